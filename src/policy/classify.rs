@@ -1,0 +1,186 @@
+//! Judges an outcome once: did it succeed, may it be retried, and what does it say about the service?
+
+use serde::{Deserialize, Serialize};
+
+use super::condition::{Clause, Condition, Pattern, Subject};
+use super::outcome::{Kind, Outcome};
+
+#[derive(Clone, Debug, Default)]
+pub struct Rules {
+    pub subject: Subject,
+    pub success_on: Vec<Condition>,
+    pub fail_on: Vec<Condition>,
+    /// Every list must have a condition that holds.
+    pub until: Vec<Vec<Condition>>,
+    pub retry_on: Vec<Condition>,
+    pub stop_on: Vec<Condition>,
+    /// What the target must look for. `Condition::Text` points in here.
+    pub patterns: Vec<Pattern>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Verdict {
+    Success,
+    Retry,
+    Stop,
+}
+
+/// What a call tells the breaker.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Health {
+    Healthy,
+    Unhealthy,
+    Ignored,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Judgement {
+    pub verdict: Verdict,
+    pub health: Health,
+    /// What happened, in words that are the same each time it happens, so that they can be counted.
+    pub reason: String,
+    /// Why a failure is not retried.
+    pub why_stop: Option<&'static str>,
+}
+
+/// Why an attempt is not a success.
+enum Failure {
+    /// It failed in itself.
+    Plain,
+    /// The user's own test of success turned it down.
+    TurnedDown(&'static str),
+}
+
+impl Rules {
+    /// Takes over a clause's pattern and returns all its conditions.
+    pub fn adopt(&mut self, clause: Clause) -> Vec<Condition> {
+        let mut conditions = clause.conditions;
+        if let Some(pattern) = clause.pattern {
+            conditions.push(Condition::Text(self.patterns.len()));
+            self.patterns.push(pattern);
+        }
+        conditions
+    }
+
+    /// Whether `transient` can change the judgement of an attempt whose code is good, or of one whose code is not.
+    pub fn asks_about_transient(&self, code_is_good: bool) -> bool {
+        let on_success = self.fail_on.iter().chain(self.until.iter().flatten());
+        let on_failure = self.success_on.iter().chain(&self.retry_on).chain(&self.stop_on).filter(|_| !code_is_good);
+        on_success.chain(on_failure).any(|condition| *condition == Condition::Transient)
+    }
+
+    pub fn succeeds(&self, outcome: &Outcome) -> bool {
+        self.failure(outcome).is_none()
+    }
+
+    pub fn judge(&self, outcome: &Outcome) -> Judgement {
+        let what = outcome.kind.describe();
+        let Some(failure) = self.failure(outcome) else {
+            return Judgement { verdict: Verdict::Success, health: Health::Healthy, reason: what, why_stop: None };
+        };
+        let reason = match (&failure, outcome.transient, outcome.kind) {
+            (Failure::TurnedDown(why), ..) => format!("{what}, {why}"),
+            (Failure::Plain, Some(why), Kind::Exit(_) | Kind::Signal(_)) => format!("{what}, {why}"),
+            _ => what,
+        };
+        let permanent = self.why_permanent(outcome, &failure);
+        let health = if permanent.is_some() { Health::Ignored } else { Health::Unhealthy };
+        let why_stop = permanent.or(outcome.unrepeatable);
+        Judgement { verdict: if why_stop.is_some() { Verdict::Stop } else { Verdict::Retry }, health, reason, why_stop }
+    }
+
+    fn failure(&self, outcome: &Outcome) -> Option<Failure> {
+        if matches!(outcome.kind, Kind::Timeout(_) | Kind::Spawn { .. }) || outcome.reader_gone || outcome.superseded {
+            return Some(Failure::Plain);
+        }
+        let until_holds = self.until.iter().all(|list| any_holds(list, outcome));
+        let until_sets_codes = self.until.iter().flatten().any(|condition| !matches!(condition, Condition::Text(_)));
+        let in_the_running = outcome.kind.is_good()
+            || any_holds(&self.success_on, outcome)
+            || (until_sets_codes && (until_holds || outcome.kind.code().is_some()));
+        if !in_the_running {
+            Some(Failure::Plain)
+        } else if any_holds(&self.fail_on, outcome) {
+            Some(Failure::TurnedDown("--fail-on matched"))
+        } else if !until_holds {
+            Some(Failure::TurnedDown("--until not met"))
+        } else {
+            outcome.flaw.map(Failure::TurnedDown)
+        }
+    }
+
+    fn why_permanent(&self, outcome: &Outcome, failure: &Failure) -> Option<&'static str> {
+        if matches!(outcome.kind, Kind::Spawn { .. }) {
+            Some("check its name, its permissions and PATH")
+        } else if outcome.reader_gone {
+            Some("stdout was closed")
+        } else if outcome.superseded {
+            Some("another copy won")
+        } else if any_holds(&self.stop_on, outcome) {
+            Some("--stop-on matched")
+        } else if matches!(outcome.kind, Kind::Timeout(_)) || matches!(failure, Failure::TurnedDown(_)) {
+            None
+        } else if !self.retry_on.is_empty() {
+            (!any_holds(&self.retry_on, outcome)).then_some("--retry-on does not match it")
+        } else {
+            (self.subject == Subject::Http && outcome.transient.is_none()).then_some("it is not a transient failure")
+        }
+    }
+}
+
+fn any_holds(conditions: &[Condition], outcome: &Outcome) -> bool {
+    conditions.iter().any(|condition| condition.holds(outcome))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::outcome::Limit;
+    use super::*;
+
+    fn list(text: &str) -> Vec<Condition> {
+        text.parse::<Clause>().unwrap().conditions
+    }
+
+    fn judged(rules: &Rules, outcome: impl Into<Outcome>) -> (Verdict, Health) {
+        let judgement = rules.judge(&outcome.into());
+        (judgement.verdict, judgement.health)
+    }
+
+    const SUCCESS: (Verdict, Health) = (Verdict::Success, Health::Healthy);
+    const RETRY: (Verdict, Health) = (Verdict::Retry, Health::Unhealthy);
+    const STOP: (Verdict, Health) = (Verdict::Stop, Health::Ignored);
+
+    #[test]
+    fn stop_on_wins_and_timeouts_pass_retry_on() {
+        let rules = Rules { retry_on: list("3,4,137"), stop_on: list("4"), ..Rules::default() };
+        assert_eq!(judged(&rules, Kind::Exit(3)), RETRY);
+        assert_eq!(judged(&rules, Kind::Exit(4)), STOP);
+        assert_eq!(judged(&rules, Kind::Exit(5)), STOP);
+        assert_eq!(judged(&rules, Kind::Signal(9)), RETRY);
+        assert_eq!(judged(&rules, Kind::Timeout(Limit::Attempt)), RETRY);
+    }
+
+    #[test]
+    fn codes_in_until_replace_the_default() {
+        let rules = Rules { subject: Subject::Http, until: vec![list("404")], ..Rules::default() };
+        assert_eq!(judged(&rules, Kind::Status(404)), SUCCESS);
+        assert_eq!(judged(&rules, Kind::Status(200)), RETRY);
+        assert_eq!(judged(&rules, Kind::Status(409)), RETRY);
+        assert_eq!(judged(&rules, Kind::Network { curl_code: 60, what: "bad certificate" }), STOP);
+    }
+
+    #[test]
+    fn nothing_makes_a_timeout_succeed_or_a_missing_program_retry() {
+        let rules = Rules { success_on: list("any"), retry_on: list("any"), ..Rules::default() };
+        assert_eq!(judged(&rules, Kind::Timeout(Limit::Idle)), RETRY);
+        assert_eq!(judged(&rules, Kind::Spawn { not_found: true }), STOP);
+    }
+
+    #[test]
+    fn an_unrepeatable_failure_stops_but_still_counts_against_the_service() {
+        let rules = Rules { subject: Subject::Http, ..Rules::default() };
+        let outcome = Outcome { transient: Some("status 503"), unrepeatable: Some("POST"), ..Kind::Status(503).into() };
+        assert_eq!(judged(&rules, outcome), (Verdict::Stop, Health::Unhealthy));
+    }
+}

@@ -1,0 +1,215 @@
+//! The one syntax behind `--success-on`, `--fail-on`, `--until`, `--retry-on` and `--stop-on`.
+
+use std::ops::RangeInclusive;
+use std::str::FromStr;
+
+use nix::sys::signal::Signal;
+use regex::bytes::{Regex, RegexBuilder};
+
+use super::outcome::{Kind, Outcome};
+
+/// What is being attempted. It decides which conditions make sense, and what is retried by default.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Subject {
+    #[default]
+    Command,
+    Http,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Condition {
+    Codes(RangeInclusive<u16>),
+    Timeout,
+    Signal(Option<i32>),
+    Network,
+    Transient,
+    Any,
+    /// The pattern at this index of the rules matched.
+    Text(usize),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Place {
+    Stdout,
+    Stderr,
+    Output,
+    Body,
+    /// A reply header, by its name in lower case.
+    Header(String),
+}
+
+#[derive(Clone, Debug)]
+pub struct Pattern {
+    pub place: Place,
+    /// `^` and `$` match at the ends of each line.
+    pub regex: Regex,
+}
+
+/// One argument of a condition flag: a comma list that may end in a pattern.
+#[derive(Clone, Debug, Default)]
+pub struct Clause {
+    pub conditions: Vec<Condition>,
+    pub pattern: Option<Pattern>,
+}
+
+impl Condition {
+    pub fn holds(&self, outcome: &Outcome) -> bool {
+        match self {
+            Self::Codes(codes) => outcome.kind.code().is_some_and(|code| codes.contains(&code)),
+            Self::Timeout => matches!(outcome.kind, Kind::Timeout(_)),
+            Self::Signal(wanted) => {
+                matches!(outcome.kind, Kind::Signal(got) if wanted.is_none_or(|wanted| wanted == got))
+            }
+            Self::Network => matches!(outcome.kind, Kind::Network { .. }),
+            Self::Transient => outcome.transient.is_some(),
+            Self::Any => true,
+            Self::Text(index) => outcome.matched.get(*index) == Some(&true),
+        }
+    }
+
+    /// Why this can never hold for the subject, if so.
+    pub fn misfit(&self, subject: Subject) -> Option<&'static str> {
+        match (self, subject) {
+            (Self::Codes(codes), Subject::Command) if *codes.end() > 255 => {
+                Some("exit codes go from 0 to 255; HTTP statuses are for `dobara http`")
+            }
+            (Self::Codes(codes), Subject::Http) if *codes.start() < 100 => {
+                Some("HTTP statuses go from 100 to 999; for a request that got no reply, use `network` or `timeout`")
+            }
+            (Self::Network, Subject::Command) => Some("`network` is for `dobara http`; for a command, use `transient`"),
+            (Self::Signal(_), Subject::Http) => Some("`signal` is for commands"),
+            _ => None,
+        }
+    }
+}
+
+impl Pattern {
+    /// Why this can never match for the subject, if so.
+    pub fn misfit(&self, subject: Subject) -> Option<&'static str> {
+        match (matches!(self.place, Place::Body | Place::Header(_)), subject) {
+            (true, Subject::Command) => {
+                Some("`body:` and `header:` are for `dobara http`; use `stdout:`, `stderr:` or `output:`")
+            }
+            (false, Subject::Http) => {
+                Some("`stdout:`, `stderr:` and `output:` are for commands; use `body:` or `header:`")
+            }
+            _ => None,
+        }
+    }
+}
+
+impl FromStr for Clause {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let mut clause = Self::default();
+        let mut rest = text;
+        loop {
+            clause.pattern = pattern(rest.trim_start())?;
+            if clause.pattern.is_some() {
+                return Ok(clause);
+            }
+            let (item, more) = rest.split_once(',').map_or((rest, None), |(item, more)| (item, Some(more)));
+            clause.conditions.push(condition(item.trim())?);
+            match more {
+                Some(more) => rest = more,
+                None => return Ok(clause),
+            }
+        }
+    }
+}
+
+fn pattern(text: &str) -> Result<Option<Pattern>, String> {
+    let (place, source) = match text.split_once(':') {
+        Some(("stdout", source)) => (Place::Stdout, source),
+        Some(("stderr", source)) => (Place::Stderr, source),
+        Some(("output", source)) => (Place::Output, source),
+        Some(("body", source)) => (Place::Body, source),
+        Some(("header", rest)) => match rest.split_once(':') {
+            Some((name, source)) if !name.is_empty() => (Place::Header(name.to_ascii_lowercase()), source),
+            _ => return Err("write a header condition as header:NAME:REGEX".into()),
+        },
+        _ => return Ok(None),
+    };
+    // An ASCII pattern is matched byte by byte, so that `.` also crosses output that is not UTF-8.
+    let regex = RegexBuilder::new(source)
+        .unicode(!source.is_ascii() || source.contains(r"\p"))
+        .multi_line(true)
+        .crlf(true)
+        .build();
+    regex.map(|regex| Some(Pattern { place, regex })).map_err(|error| error.to_string())
+}
+
+fn condition(item: &str) -> Result<Condition, String> {
+    Ok(match item {
+        "timeout" => Condition::Timeout,
+        "signal" => Condition::Signal(None),
+        "network" => Condition::Network,
+        "transient" => Condition::Transient,
+        "any" => Condition::Any,
+        _ => match item.strip_prefix("signal:") {
+            Some(name) => Condition::Signal(Some(signal(name)?)),
+            None => Condition::Codes(codes(item)?),
+        },
+    })
+}
+
+fn signal(name: &str) -> Result<i32, String> {
+    let upper = name.to_ascii_uppercase();
+    let named = Signal::from_str(&format!("SIG{}", upper.trim_start_matches("SIG"))).map(|signal| signal as i32);
+    let numbered = name.parse().ok().filter(|number| (1..=64).contains(number));
+    named.ok().or(numbered).ok_or_else(|| format!("'{name}' is not a signal; write one like signal:KILL or signal:9"))
+}
+
+fn codes(item: &str) -> Result<RangeInclusive<u16>, String> {
+    let number = |text: &str| text.parse::<u16>().ok().filter(|&code| code <= 999);
+    let bounds = match (item.to_ascii_lowercase().strip_suffix("xx"), item.split_once('-')) {
+        (Some(class), _) => {
+            number(class).filter(|class| (1..=9).contains(class)).map(|class| (class * 100, class * 100 + 99))
+        }
+        (None, Some((low, high))) => number(low).zip(number(high)),
+        (None, None) => number(item).map(|code| (code, code)),
+    };
+    match bounds {
+        Some((low, high)) if low <= high => Ok(low..=high),
+        Some((low, high)) => Err(format!("the range {item} is backwards; write {high}-{low}")),
+        None => Err(format!(
+            "'{item}' is not a condition; use codes (1,75-78,5xx), timeout, signal, signal:NAME, network, transient, any, \
+             or a regex after stdout:, stderr:, output:, body: or header:NAME:"
+        )),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    #[test]
+    fn a_list_may_end_in_a_pattern_with_commas() {
+        let clause: Clause = "1, 75-78,5xx,signal:kill,header:X-State:a{1,2}:b".parse().unwrap();
+        let codes = Condition::Codes;
+        assert_eq!(clause.conditions, [codes(1..=1), codes(75..=78), codes(500..=599), Condition::Signal(Some(9))]);
+        let pattern = clause.pattern.unwrap();
+        assert_eq!((pattern.place, pattern.regex.as_str()), (Place::Header("x-state".into()), "a{1,2}:b"));
+    }
+
+    #[test]
+    fn nonsense_is_refused() {
+        for text in ["", "1,", "5-1", "1000", "0xx", "-1", "signal:NOPE", "signal:0", "stdout:(", "header:x", "soon"] {
+            assert!(text.parse::<Clause>().is_err(), "{text}");
+        }
+    }
+
+    proptest! {
+        #![proptest_config(crate::policy::seeded())]
+
+        #[test]
+        fn any_text_is_refused_or_means_something(text in "(signal:|stdout:|header:|xx|[0-9]{1,6}|[-,:(]|\\PC){0,6}") {
+            if let Ok(clause) = text.parse::<Clause>() {
+                prop_assert!(clause.pattern.is_some() || !clause.conditions.is_empty());
+            }
+        }
+    }
+}

@@ -1,0 +1,110 @@
+//! What one attempt did, before any judgement of it.
+
+use std::time::Duration;
+
+/// Which limit an attempt ran into.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Limit {
+    Attempt,
+    Idle,
+    Connect,
+    Total,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Kind {
+    Exit(u8),
+    Signal(i32),
+    Timeout(Limit),
+    /// A whole HTTP reply.
+    Status(u16),
+    /// No whole reply. `curl_code` is what curl exits with for the same fault, and `what` names it in a few fixed words.
+    Network {
+        curl_code: u8,
+        what: &'static str,
+    },
+    /// The program could not be started.
+    Spawn {
+        not_found: bool,
+    },
+}
+
+#[derive(Clone, Debug)]
+pub struct Outcome {
+    pub kind: Kind,
+    /// Detail for the log and the message. It holds no secret.
+    pub error: Option<String>,
+    /// For each of the rules' patterns, in order, whether it matched.
+    pub matched: Vec<bool>,
+    /// Why the failure looks short-lived, if it does.
+    pub transient: Option<&'static str>,
+    /// What is wrong with a result that would otherwise be a success, such as its checksum.
+    pub flaw: Option<&'static str>,
+    /// Why there may be no further attempt whatever the conditions say, and the remedy.
+    pub unrepeatable: Option<&'static str>,
+    pub retry_after: Option<Duration>,
+    /// The attempt moved a download forward.
+    pub progressed: bool,
+    /// Whoever read our stdout has closed it.
+    pub reader_gone: bool,
+    /// Another copy of a hedged request won, so this one says nothing about the service.
+    pub superseded: bool,
+}
+
+impl From<Kind> for Outcome {
+    fn from(kind: Kind) -> Self {
+        Self {
+            kind,
+            error: None,
+            matched: Vec::new(),
+            transient: None,
+            flaw: None,
+            unrepeatable: None,
+            retry_after: None,
+            progressed: false,
+            reader_gone: false,
+            superseded: false,
+        }
+    }
+}
+
+impl Kind {
+    /// Whether this is a success when no condition says otherwise.
+    pub fn is_good(self) -> bool {
+        matches!(self, Self::Exit(0) | Self::Status(..400))
+    }
+
+    /// The number that a list of codes is compared with. A signal counts as a shell reports it.
+    pub fn code(self) -> Option<u16> {
+        match self {
+            Self::Exit(code) => Some(code.into()),
+            Self::Signal(signal) => u16::try_from(signal).ok()?.checked_add(128),
+            Self::Status(status) => Some(status),
+            Self::Timeout(_) | Self::Network { .. } | Self::Spawn { .. } => None,
+        }
+    }
+
+    /// A few fixed words, the same for every attempt that ended this way.
+    pub fn describe(self) -> String {
+        match self {
+            Self::Exit(code) => format!("exit {code}"),
+            Self::Signal(signal) => format!("signal {}", signal_name(signal)),
+            Self::Timeout(Limit::Attempt) => "timeout".into(),
+            Self::Timeout(Limit::Idle) => "idle timeout".into(),
+            Self::Timeout(Limit::Connect) => "connect timeout".into(),
+            Self::Timeout(Limit::Total) => "total timeout".into(),
+            Self::Status(status) => format!("status {status}"),
+            Self::Network { what, .. } => what.into(),
+            Self::Spawn { not_found: true } => "command not found".into(),
+            Self::Spawn { not_found: false } => "command cannot be run".into(),
+        }
+    }
+}
+
+/// `KILL` for 9; the number itself for a signal with no name.
+pub fn signal_name(signal: i32) -> String {
+    match nix::sys::signal::Signal::try_from(signal) {
+        Ok(known) => known.as_str().trim_start_matches("SIG").into(),
+        Err(_) => signal.to_string(),
+    }
+}

@@ -1,0 +1,157 @@
+//! Whether another attempt follows a failure that may be retried, and after how long.
+
+use std::fmt;
+use std::time::Duration;
+
+use super::Random;
+use super::backoff::{Backoff, Position, Range};
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Attempts {
+    AtMost(u64),
+    Unlimited,
+}
+
+#[derive(Clone, Debug)]
+pub struct Retry {
+    pub attempts: Attempts,
+    pub backoff: Backoff,
+    pub splay: Option<Duration>,
+    pub reset_after: Option<Duration>,
+    pub max_retry_after: Duration,
+    /// No retry starts later than this into the run. Unlike the total timeout, it cuts nothing short.
+    pub retry_window: Option<Duration>,
+    pub hedge: Option<Duration>,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Timeouts {
+    pub attempt: Option<Duration>,
+    pub idle: Option<Duration>,
+    pub total: Option<Duration>,
+}
+
+/// Where a run stands when an attempt has failed.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Setback {
+    pub attempts_made: u64,
+    pub attempt_duration: Duration,
+    pub run_duration: Duration,
+    /// What remains of the total timeout, if there is one.
+    pub time_left: Option<Duration>,
+    pub retry_after: Option<Duration>,
+    /// The attempt moved a download forward.
+    pub progressed: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Next {
+    Wait(Duration),
+    OutOfAttempts,
+    /// This wait does not fit in the total timeout.
+    OutOfTime(Duration),
+    OutsideWindow,
+    /// The server asked for this wait, which is over the limit.
+    ServerAsksTooMuch(Duration),
+}
+
+impl Attempts {
+    pub fn allow_more_than(self, made: u64) -> bool {
+        match self {
+            Self::AtMost(limit) => made < limit,
+            Self::Unlimited => true,
+        }
+    }
+}
+
+impl fmt::Display for Attempts {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::AtMost(limit) => limit.fmt(f),
+            Self::Unlimited => f.write_str("unlimited"),
+        }
+    }
+}
+
+impl Retry {
+    pub fn first_wait(&self, random: &mut Random) -> Duration {
+        self.splay.map_or(Duration::ZERO, |splay| Range::up_to(splay).sample(random))
+    }
+
+    pub fn next(&self, setback: &Setback, position: &mut Position, random: &mut Random) -> Next {
+        if !self.attempts.allow_more_than(setback.attempts_made) {
+            return Next::OutOfAttempts;
+        }
+        if setback.progressed || self.reset_after.is_some_and(|long| setback.attempt_duration >= long) {
+            *position = Position::default();
+        }
+        let spread = self.backoff.range(*position).width();
+        let mut wait = self.backoff.next_wait(position, random);
+        let fits = |wait: Duration| setback.time_left.is_none_or(|left| wait < left);
+
+        if let Some(floor) = setback.retry_after {
+            if !fits(floor) {
+                return Next::OutOfTime(floor);
+            }
+            if floor > self.max_retry_after {
+                return Next::ServerAsksTooMuch(floor);
+            }
+            // Clients that were told the same time must not all come back at it.
+            let late = floor.saturating_add(Range::up_to(spread.min(floor / 2)).sample(random));
+            wait = wait.max(if fits(late) { late } else { floor });
+        }
+        if self.retry_window.is_some_and(|window| setback.run_duration.saturating_add(wait) > window) {
+            return Next::OutsideWindow;
+        }
+        if fits(wait) { Next::Wait(wait) } else { Next::OutOfTime(wait) }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use rand::SeedableRng;
+
+    use super::super::backoff::{Curve, Jitter};
+    use super::*;
+
+    fn retry(jitter: Jitter) -> Retry {
+        let secs = Duration::from_secs;
+        Retry {
+            attempts: Attempts::AtMost(5),
+            backoff: Backoff { curve: Curve::Exponential { factor: 2.0 }, delay: secs(1), max_delay: secs(60), jitter },
+            splay: None,
+            reset_after: Some(secs(30)),
+            max_retry_after: secs(600),
+            retry_window: None,
+            hedge: None,
+        }
+    }
+
+    #[test]
+    fn a_long_attempt_or_progress_starts_the_backoff_over() {
+        let (mut position, mut random) = (Position::default(), Random::seed_from_u64(0));
+        let long = Setback { attempt_duration: Duration::from_secs(30), ..Setback::default() };
+        let progress = Setback { progressed: true, ..Setback::default() };
+        let waits = [Setback::default(), Setback::default(), long, Setback::default(), progress]
+            .map(|setback| retry(Jitter::None).next(&setback, &mut position, &mut random));
+        assert_eq!(waits, [1, 2, 1, 2, 1].map(|secs| Next::Wait(Duration::from_secs(secs))));
+    }
+
+    proptest! {
+        #![proptest_config(crate::policy::seeded())]
+
+        #[test]
+        fn a_wait_obeys_the_server_the_deadline_and_the_count(made in 1u64..7, floor in 0u64..900_000, left in 0u64..900_000, seed: u64) {
+            let (floor, left) = (Duration::from_millis(floor), Duration::from_millis(left));
+            let setback = Setback { attempts_made: made, retry_after: Some(floor), time_left: Some(left), ..Setback::default() };
+            match retry(Jitter::Full).next(&setback, &mut Position::default(), &mut Random::seed_from_u64(seed)) {
+                Next::Wait(wait) => prop_assert!(made < 5 && floor <= wait && wait < left && floor.as_secs() <= 600),
+                Next::OutOfAttempts => prop_assert!(made >= 5),
+                Next::OutOfTime(wait) => prop_assert!(wait >= left),
+                Next::ServerAsksTooMuch(asked) => prop_assert!(asked.as_secs() >= 600),
+                Next::OutsideWindow => prop_assert!(false, "there is no window"),
+            }
+        }
+    }
+}
