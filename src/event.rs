@@ -1,0 +1,105 @@
+//! The engine's only narration. Messages, the JSON log and `stats` all read these types.
+
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use crate::policy::classify::Verdict;
+
+#[derive(Debug)]
+pub enum Event {
+    /// Something that the log keeps.
+    Entry(Entry),
+    /// A wait of known length begins.
+    WaitBegins(Duration),
+    WaitEnds,
+    /// Said only under `-v`.
+    Detail(String),
+    /// Said unless `-q`.
+    Notice(String),
+    /// A fault that does not change the run's status.
+    Warning(String),
+    /// Why the run failed, was rejected or was interrupted.
+    GivingUp(String),
+    /// dobara's own failure, which even `-q` does not hide.
+    Error(String),
+}
+
+pub trait Listener {
+    fn emit(&self, event: Event);
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(tag = "event", rename_all = "lowercase")]
+pub enum Entry {
+    Attempt(AttemptEntry),
+    Breaker { from: String, to: String },
+    Run(RunEntry),
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct AttemptEntry {
+    pub attempt: u64,
+    pub duration_ms: u64,
+    pub outcome: OutcomeName,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub exit_code: Option<u8>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub signal: Option<i32>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub status: Option<u16>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub error: Option<String>,
+    pub verdict: Verdict,
+    pub reason: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub delay_ms: Option<u64>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum OutcomeName {
+    Exit,
+    Signal,
+    Timeout,
+    Status,
+    Network,
+    Spawn,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct RunEntry {
+    pub result: RunResult,
+    pub reason: String,
+    pub attempts: u64,
+    pub duration_ms: u64,
+    pub exit_code: u8,
+    pub fallback: bool,
+    pub target: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum RunResult {
+    Success,
+    Exhausted,
+    Permanent,
+    Timeout,
+    Rejected,
+    Skipped,
+    Interrupted,
+}
+
+impl RunResult {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Success => "success",
+            Self::Exhausted => "exhausted",
+            Self::Permanent => "permanent",
+            Self::Timeout => "timeout",
+            Self::Rejected => "rejected",
+            Self::Skipped => "skipped",
+            Self::Interrupted => "interrupted",
+        }
+    }
+}

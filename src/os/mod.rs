@@ -1,0 +1,8 @@
+//! Calls to the operating system. Each Linux-only path has a portable one beside it.
+
+pub mod pipe;
+pub mod signals;
+pub mod stdio;
+pub mod terminal;
+pub mod tree;
+pub mod worker;

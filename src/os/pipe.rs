@@ -1,0 +1,54 @@
+//! What dobara needs of pipes beyond reading and writing.
+
+use std::io;
+use std::os::fd::{AsFd, AsRawFd};
+
+use nix::fcntl::{FcntlArg, OFlag, fcntl};
+
+use super::stdio::Stream;
+
+/// Large enough that a busy stream seldom waits for its reader.
+pub const ROOMY: usize = 256 * 1024;
+
+pub fn set_nonblocking(pipe: impl AsFd) -> io::Result<()> {
+    Ok(fcntl(pipe, FcntlArg::F_SETFL(OFlag::O_NONBLOCK)).map(drop)?)
+}
+
+/// How many bytes are in the pipe. Linux answers for either end, other systems for the reading end.
+pub fn unread(pipe: impl AsFd) -> io::Result<usize> {
+    let mut count: libc::c_int = 0;
+    // SAFETY: FIONREAD writes one int, and the descriptor is borrowed for the call.
+    nix::errno::Errno::result(unsafe { libc::ioctl(pipe.as_fd().as_raw_fd(), libc::FIONREAD, &mut count) })?;
+    Ok(usize::try_from(count).unwrap_or(0))
+}
+
+/// Sets the capacity, rounded up to a page, and says whether that worked.
+#[cfg(target_os = "linux")]
+pub fn resize(pipe: impl AsFd, bytes: usize) -> bool {
+    i32::try_from(bytes).is_ok_and(|bytes| fcntl(pipe, FcntlArg::F_SETPIPE_SZ(bytes)).is_ok())
+}
+
+#[cfg(not(target_os = "linux"))]
+pub fn resize(_pipe: impl AsFd, _bytes: usize) -> bool {
+    false
+}
+
+/// Copies the first bytes of stdin, a pipe or a socket, into an empty one-page pipe without consuming them. 0 is the end.
+#[cfg(target_os = "linux")]
+pub fn offer_stdin(pipe: impl AsFd, most: usize) -> io::Result<usize> {
+    if Stream::Stdin.file_type() == nix::sys::stat::SFlag::S_IFIFO {
+        return Ok(nix::fcntl::tee(Stream::Stdin, pipe, most, nix::fcntl::SpliceFFlags::SPLICE_F_NONBLOCK)?);
+    }
+    let mut page = [0u8; 4096];
+    // SAFETY: the length is within the buffer's.
+    let peeked =
+        unsafe { libc::recv(0, page.as_mut_ptr().cast(), page.len().min(most), libc::MSG_PEEK | libc::MSG_DONTWAIT) };
+    let peeked = usize::try_from(peeked).map_err(|_| io::Error::last_os_error())?;
+    Ok(nix::unistd::write(pipe, &page[..peeked])?)
+}
+
+/// Never reached: it is used only on a pipe that `resize` has shrunk.
+#[cfg(not(target_os = "linux"))]
+pub fn offer_stdin(_pipe: impl AsFd, _most: usize) -> io::Result<usize> {
+    Err(io::ErrorKind::Unsupported.into())
+}

@@ -1,0 +1,75 @@
+//! The standard streams as plain descriptors, with no buffer and no lock.
+
+use std::io::{self, Write};
+use std::os::fd::{AsFd, BorrowedFd, IntoRawFd};
+
+use nix::errno::Errno;
+use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
+use nix::sys::stat::{FileStat, SFlag, fstat};
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Stream {
+    Stdin = 0,
+    Stdout = 1,
+    Stderr = 2,
+}
+
+impl AsFd for Stream {
+    fn as_fd(&self) -> BorrowedFd<'_> {
+        // SAFETY: `open_if_closed` runs first, and dobara never closes these three.
+        unsafe { BorrowedFd::borrow_raw(*self as i32) }
+    }
+}
+
+impl Write for Stream {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        loop {
+            match nix::unistd::write(*self, bytes) {
+                // Another program that shares the stream has made it non-blocking.
+                Err(Errno::EAGAIN) => {
+                    let _ = poll(&mut [PollFd::new(self.as_fd(), PollFlags::POLLOUT)], PollTimeout::NONE);
+                }
+                result => return Ok(result?),
+            }
+        }
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+impl Stream {
+    /// The type of the file behind it, such as `S_IFREG` or `S_IFIFO`.
+    pub fn file_type(self) -> SFlag {
+        fstat(self).map_or(SFlag::empty(), |stat| SFlag::from_bits_truncate(stat.st_mode) & SFlag::S_IFMT)
+    }
+
+    pub fn is_file(self, other: &FileStat) -> bool {
+        fstat(self).is_ok_and(|own| (own.st_dev, own.st_ino) == (other.st_dev, other.st_ino))
+    }
+
+    pub fn shares_file_with(self, other: Self) -> bool {
+        fstat(other).is_ok_and(|stat| self.is_file(&stat))
+    }
+
+    /// Whether this is a pipe or socket whose reader has gone.
+    pub fn is_abandoned(self) -> bool {
+        let mut polled = [PollFd::new(self.as_fd(), PollFlags::POLLOUT)];
+        let gone = poll(&mut polled, PollTimeout::ZERO).is_ok()
+            && polled[0].revents().is_some_and(|events| events.intersects(PollFlags::POLLERR | PollFlags::POLLHUP));
+        gone && [SFlag::S_IFIFO, SFlag::S_IFSOCK].contains(&self.file_type())
+    }
+}
+
+/// Points any closed standard stream at `/dev/null`, so that no file we open later is taken for one.
+pub fn open_if_closed() -> io::Result<()> {
+    for descriptor in 0..3 {
+        // SAFETY: F_GETFD only asks about the number.
+        if unsafe { libc::fcntl(descriptor, libc::F_GETFD) } == -1 {
+            let _ =
+                nix::fcntl::open("/dev/null", nix::fcntl::OFlag::O_RDWR, nix::sys::stat::Mode::empty())?.into_raw_fd();
+        }
+    }
+    Ok(())
+}

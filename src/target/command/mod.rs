@@ -1,0 +1,88 @@
+//! A program as a target: its process, its stdin, and as much of its output as the options need.
+
+mod capture;
+mod launcher;
+mod process;
+
+use std::cell::RefCell;
+use std::ffi::OsString;
+use std::io;
+use std::time::Duration;
+
+use anyhow::Result;
+use async_trait::async_trait;
+
+use super::Target;
+use super::control::{Control, Stop};
+use super::input::Input;
+use super::output::{Destination, Held};
+use crate::event::Listener;
+use crate::os::signals;
+use crate::os::stdio::Stream;
+use crate::policy::classify::Rules;
+use crate::policy::outcome::{Kind, Limit, Outcome};
+use capture::Capture;
+pub use launcher::{Launcher, RunVariables};
+
+/// How long a stalled reader of our output may hold up a run that has been told to end.
+pub const LAST_WORDS: Duration = Duration::from_secs(1);
+
+pub struct CommandTarget<'a> {
+    pub words: Vec<OsString>,
+    pub launcher: &'a Launcher,
+    pub variables: &'a RunVariables,
+    pub input: &'a Input,
+    pub rules: &'a Rules,
+    /// `None` leaves stdout live.
+    pub held_for: Option<Destination>,
+    pub watches_idleness: bool,
+    pub listener: &'a dyn Listener,
+    /// The last attempt's stdout, until it is settled.
+    pub held: RefCell<Option<Held>>,
+}
+
+#[async_trait(?Send)]
+impl Target for CommandTarget<'_> {
+    async fn attempt(&self, number: u64, control: &Control) -> Result<Outcome> {
+        let mut command = self.launcher.command(&self.words);
+        self.variables.set(&mut command, number);
+        let (feed, stdin) = self.input.feed(control)?;
+        command.stdin(stdin);
+        let held = self.held_for.as_ref().map(Destination::hold).transpose()?;
+        let capture = Capture::attach(&mut command, self.rules, held, self.watches_idleness, control)?;
+
+        let mut outcome = self.launcher.run(command, control, self.listener).await;
+
+        let already_ending = outcome.kind == Kind::Timeout(Limit::Total) || signals::interrupted().is_some();
+        let gather = async {
+            feed.finish().await?;
+            capture.finish(self.rules, &mut outcome).await
+        };
+        tokio::select! {
+            held = gather => *self.held.borrow_mut() = held?,
+            () = run_is_ending(control, already_ending) => return Ok(Stop::Timeout(Limit::Total).outcome()),
+        }
+        outcome.reader_gone |= !self.rules.succeeds(&outcome) && Stream::Stdout.is_abandoned();
+        Ok(outcome)
+    }
+
+    async fn settle(&self, _number: u64, succeeded: bool) -> Result<()> {
+        let held = self.held.take();
+        match held {
+            Some(held) if succeeded => held.deliver().await?,
+            Some(held) => held.divert().await,
+            None => {}
+        }
+        Ok(())
+    }
+}
+
+/// The command has ended, so only the end of the whole run can cut short the delivery of its output.
+async fn run_is_ending(control: &Control, already: bool) {
+    while !already && !matches!(control.stopped().await, Stop::Timeout(Limit::Total) | Stop::Interrupt(_)) {}
+    tokio::time::sleep(LAST_WORDS).await;
+}
+
+fn is_broken_pipe(error: &io::Error) -> bool {
+    error.kind() == io::ErrorKind::BrokenPipe
+}

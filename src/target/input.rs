@@ -1,0 +1,155 @@
+//! Gives every attempt the same stdin, without waiting for its end or taking what nobody reads.
+
+use std::io::{self, PipeWriter, Write};
+use std::process::Stdio;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use anyhow::{Context, Result};
+use nix::errno::Errno;
+use nix::poll::PollFlags;
+use nix::sys::stat::SFlag;
+use nix::unistd::{Whence, lseek};
+
+use super::control::{Control, Stop};
+use super::spool::Spool;
+use crate::os::pipe::{self, ROOMY};
+use crate::os::stdio::Stream;
+use crate::os::worker::{Leash, Worker};
+
+/// Up to here, only bytes that the command has really read are taken from stdin. After it, dobara reads ahead, for speed.
+const EXACT_BYTES: u64 = 1024 * 1024;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum StdinMode {
+    #[default]
+    Replay,
+    Inherit,
+    Null,
+}
+
+pub enum Input {
+    Inherit,
+    Null,
+    /// A file, and where in it dobara found stdin.
+    Rewind(i64),
+    /// A pipe or a socket.
+    Spooled(Arc<Mutex<Replay>>),
+}
+
+/// What has been taken from stdin so far.
+pub struct Replay {
+    spool: Spool,
+    ended: bool,
+}
+
+/// One reader's supply. Finish it when the reader is done.
+pub struct Feed(Option<Worker<io::Result<()>>>);
+
+impl Input {
+    pub fn new(mode: StdinMode) -> Self {
+        match mode {
+            StdinMode::Inherit => Self::Inherit,
+            StdinMode::Null => Self::Null,
+            StdinMode::Replay => match Stream::Stdin.file_type() {
+                SFlag::S_IFIFO | SFlag::S_IFSOCK => {
+                    Self::Spooled(Arc::new(Mutex::new(Replay { spool: Spool::new(), ended: false })))
+                }
+                SFlag::S_IFREG | SFlag::S_IFBLK => {
+                    lseek(Stream::Stdin, 0, Whence::SeekCur).map_or(Self::Inherit, Self::Rewind)
+                }
+                _ => Self::Inherit,
+            },
+        }
+    }
+
+    /// Stdin from its start. If it cannot be kept whole, the reader is stopped through `control`.
+    pub fn feed(&self, control: &Control) -> Result<(Feed, Stdio)> {
+        match self {
+            Self::Inherit => Ok((Feed(None), Stdio::inherit())),
+            Self::Null => Ok((Feed(None), Stdio::null())),
+            Self::Rewind(start) => {
+                lseek(Stream::Stdin, *start, Whence::SeekSet).context("cannot rewind stdin")?;
+                Ok((Feed(None), Stdio::inherit()))
+            }
+            Self::Spooled(replay) => {
+                let (reader, writer) = io::pipe()?;
+                pipe::set_nonblocking(&writer)?;
+                let (replay, control) = (Arc::clone(replay), control.clone());
+                let worker = Worker::start(move |leash| {
+                    let result = replay.lock().unwrap_or_else(PoisonError::into_inner).pour(&writer, &leash);
+                    if result.is_err() {
+                        // The pipe stays open until the reader is dead, or it would take cut input for the whole.
+                        control.stop(Stop::Abandon);
+                        let _ = leash.wait(&writer, PollFlags::empty());
+                    }
+                    result
+                })?;
+                Ok((Feed(Some(worker)), reader.into()))
+            }
+        }
+    }
+}
+
+impl Feed {
+    pub async fn finish(self) -> Result<()> {
+        let Some(worker) = self.0 else { return Ok(()) };
+        worker.finish().await?.context("cannot replay stdin (--stdin inherit turns replay off)")
+    }
+}
+
+impl Replay {
+    /// Writes the spool, then more of stdin, until stdin ends or the reader does.
+    fn pour(&mut self, mut pipe: &PipeWriter, leash: &Leash) -> io::Result<()> {
+        let mut buffer = vec![0; ROOMY];
+        // A pipe of one page is writable only when it is empty, which tells us that the command has read it.
+        let mut exact = pipe::resize(pipe, 1);
+        let mut sent: u64 = 0;
+        while (sent < self.spool.len() || !self.ended) && leash.wait(pipe, PollFlags::POLLOUT)? {
+            if exact && sent >= EXACT_BYTES {
+                pipe::resize(pipe, ROOMY);
+                exact = false;
+            }
+            let step = if sent < self.spool.len() {
+                let room = if exact { 4096 } else { ROOMY };
+                self.spool.read_at(sent, &mut buffer[..room]).and_then(|count| pipe.write(&buffer[..count]))
+            } else if !leash.wait(Stream::Stdin, PollFlags::POLLIN)? {
+                break;
+            } else if exact {
+                self.offer(pipe, leash, &mut buffer)
+            } else {
+                self.take(&mut buffer).and_then(|count| pipe.write(&buffer[..count]))
+            };
+            match step {
+                Ok(count) => sent += count as u64,
+                Err(error) if error.kind() == io::ErrorKind::WouldBlock => {}
+                Err(error) if error.kind() == io::ErrorKind::BrokenPipe => break,
+                Err(error) => return Err(error),
+            }
+        }
+        Ok(())
+    }
+
+    /// Shows the command the next bytes, and takes from stdin as many as it reads.
+    fn offer(&mut self, pipe: &PipeWriter, leash: &Leash, buffer: &mut [u8]) -> io::Result<usize> {
+        let offered = pipe::offer_stdin(pipe, buffer.len())?;
+        self.ended = offered == 0;
+        leash.wait(pipe, PollFlags::POLLOUT)?;
+        let read = offered.saturating_sub(pipe::unread(pipe)?);
+        let mut owed = read;
+        while owed > 0 && !self.ended {
+            owed -= self.take(&mut buffer[..owed])?;
+        }
+        if read < offered { Err(io::ErrorKind::BrokenPipe.into()) } else { Ok(read) }
+    }
+
+    /// Moves bytes from stdin to the spool, leaving a copy in the buffer.
+    fn take(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let count = match nix::unistd::read(Stream::Stdin, buffer) {
+            Err(Errno::EINTR) => return Ok(0),
+            result => result?,
+        };
+        self.ended = count == 0;
+        self.spool.write_all(&buffer[..count])?;
+        Ok(count)
+    }
+}

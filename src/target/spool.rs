@@ -1,0 +1,56 @@
+//! Bytes kept for later: in memory up to a small bound, then in an unlinked temporary file.
+
+use std::io::{self, Read, Seek, SeekFrom, Write};
+
+use tempfile::SpooledTempFile;
+
+const IN_MEMORY: usize = 1024 * 1024;
+
+pub struct Spool {
+    file: SpooledTempFile,
+    len: u64,
+}
+
+impl Spool {
+    pub fn new() -> Self {
+        Self { file: SpooledTempFile::new(IN_MEMORY), len: 0 }
+    }
+
+    pub fn len(&self) -> u64 {
+        self.len
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.len == 0
+    }
+
+    pub fn read_at(&mut self, offset: u64, buffer: &mut [u8]) -> io::Result<usize> {
+        self.file.seek(SeekFrom::Start(offset))?;
+        self.file.read(buffer)
+    }
+
+    pub fn copy_to(&mut self, sink: &mut impl Write) -> io::Result<()> {
+        self.file.rewind()?;
+        io::copy(&mut io::BufReader::with_capacity(crate::os::pipe::ROOMY, &mut self.file), sink).map(drop)
+    }
+}
+
+impl Write for Spool {
+    /// Appends.
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        let written =
+            self.file.seek(SeekFrom::Start(self.len)).and_then(|_| self.file.write(bytes)).map_err(|error| {
+                let directory = std::env::temp_dir();
+                io::Error::new(
+                    error.kind(),
+                    format!("cannot spool to {}: {error}; free some space or set TMPDIR", directory.display()),
+                )
+            })?;
+        self.len += written as u64;
+        Ok(written)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
