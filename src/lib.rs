@@ -1,0 +1,46 @@
+//! dobara runs a command or an HTTP request under backoff, classification, timeouts and guards that processes share.
+//!
+//! Its interface is the command line, described in the README. This library exists for the `dobara` binary alone.
+
+mod cli;
+mod commands;
+mod engine;
+mod event;
+mod exit;
+mod os;
+mod policy;
+mod report;
+mod target;
+mod text;
+
+use std::ffi::OsString;
+
+use exit::Exit;
+use os::signals;
+
+/// Runs the whole program, `arguments[0]` being its name, and ends the process.
+#[doc(hidden)]
+pub fn main(arguments: &[OsString]) -> ! {
+    signals::survive_failed_writes();
+    let exit = run(arguments).unwrap_or_else(|error| {
+        if engine::ending::is_broken_pipe(&error) {
+            return Exit::READER_GONE;
+        }
+        report::terminal::say(&format!("{error:#}"));
+        Exit::OWN_FAILURE
+    });
+    if let Exit::Signal(signal) = exit {
+        signals::raise_fatally(signal);
+    }
+    std::process::exit(exit.code().into())
+}
+
+fn run(arguments: &[OsString]) -> anyhow::Result<Exit> {
+    os::stdio::open_if_closed()?;
+    match arguments {
+        [name] if name == target::pump::DRAINER => {
+            Ok(std::io::copy(&mut std::io::stdin(), &mut std::io::sink()).map(|_| Exit::SUCCESS)?)
+        }
+        _ => commands::dispatch(arguments.get(1..).unwrap_or_default()),
+    }
+}

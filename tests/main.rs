@@ -1,0 +1,5 @@
+//! Tests through the real binary, one file a feature.
+
+mod harness;
+
+mod grammar;

@@ -1,0 +1,142 @@
+//! Turns words into a subcommand and its settings. Only the chosen subcommand's definition is built.
+
+use std::ffi::OsString;
+
+use anyhow::{Result, anyhow, bail};
+use clap::{Arg, ArgAction, Command, ValueHint};
+
+use super::flag::Group;
+use super::settings::Settings;
+use crate::exit::Exit;
+
+/// The positional argument that holds a command and its arguments.
+pub const COMMAND: &str = "COMMAND";
+
+pub struct Subcommand {
+    pub name: &'static str,
+    pub about: &'static str,
+    /// What follows `Usage:`.
+    pub usage: &'static str,
+    /// Lines of shell, indented by two spaces, that open the help.
+    pub examples: &'static str,
+    /// What closes the help.
+    pub notes: &'static str,
+    pub groups: &'static [&'static Group],
+    pub positionals: fn() -> Vec<Arg>,
+    /// Gives a better message for an unknown flag, if it has one.
+    pub unknown_flag: fn(&str) -> Option<String>,
+    pub run: fn(Settings) -> Result<Exit>,
+}
+
+/// The closed list of subcommands. The first is the one that needs no name.
+pub struct Grammar {
+    pub default: &'static Subcommand,
+    pub others: &'static [&'static Subcommand],
+}
+
+pub enum Parsed {
+    Run(&'static Subcommand, Box<Settings>),
+    /// Help or the version.
+    Print(String),
+}
+
+/// A positional argument whose words are kept byte for byte.
+pub fn positional(name: &'static str, help: &'static str) -> Arg {
+    Arg::new(name).help(help).value_parser(clap::value_parser!(OsString))
+}
+
+/// A command to run: its first word ends dobara's options.
+pub fn command_words(help: &'static str) -> Arg {
+    positional(COMMAND, help)
+        .action(ArgAction::Append)
+        .num_args(1..)
+        .trailing_var_arg(true)
+        .value_hint(ValueHint::CommandWithArguments)
+}
+
+impl Subcommand {
+    pub fn definition(&self) -> Command {
+        let flags =
+            self.groups.iter().flat_map(|group| group.flags.iter().map(|flag| flag.spec().to_arg(group.heading)));
+        let command =
+            Command::new(self.name).about(self.about).override_usage(self.usage).args((self.positionals)()).args(flags);
+        let command = if self.notes.is_empty() { command } else { command.after_help(self.notes) };
+        if self.examples.is_empty() {
+            return command;
+        }
+        command.help_template(format!(
+            "{{about}}\n\nExamples:\n{}\n\n{{usage-heading}} {{usage}}\n\n{{all-args}}{{after-help}}",
+            self.examples
+        ))
+    }
+}
+
+impl Grammar {
+    pub fn all(&self) -> impl Iterator<Item = &'static Subcommand> {
+        std::iter::once(self.default).chain(self.others.iter().copied())
+    }
+
+    pub fn find(&self, word: &OsString) -> Option<&'static Subcommand> {
+        self.all().find(|subcommand| word == subcommand.name)
+    }
+
+    /// The whole program, for help, man pages and completions.
+    pub fn definition(&self) -> Command {
+        self.nameless()
+            .disable_help_subcommand(true)
+            .subcommand_value_name("SUBCOMMAND")
+            .subcommand_help_heading("Subcommands")
+            .subcommands(self.all().map(Subcommand::definition))
+    }
+
+    fn nameless(&self) -> Command {
+        self.default.definition().name("dobara").version(env!("CARGO_PKG_VERSION"))
+    }
+
+    /// `words` are the arguments after the program's name.
+    pub fn parse(&self, words: &[OsString]) -> Result<Parsed> {
+        let named = words.first().and_then(|word| self.find(word));
+        let (subcommand, definition, words) = match (named, words) {
+            (Some(subcommand), [_, rest @ ..]) => (subcommand, subcommand.definition(), rest),
+            _ => (self.default, self.nameless(), words),
+        };
+        let mut definition = definition.no_binary_name(true);
+        let parsed = definition.try_get_matches_from_mut(words);
+        // The process ends soon, and freeing the definition piece by piece takes as long as parsing.
+        std::mem::forget(definition);
+        let matches = match parsed {
+            Ok(matches) => matches,
+            Err(error) if error.kind() == clap::error::ErrorKind::DisplayHelp && named.is_none() => {
+                return Ok(Parsed::Print(self.definition().render_help().to_string()));
+            }
+            Err(error) if !error.use_stderr() => return Ok(Parsed::Print(error.to_string())),
+            Err(error) => return Err(usage_error(subcommand, &error)),
+        };
+        let settings = Settings::new(matches, subcommand.groups)?;
+        if named.is_none() {
+            self.refuse_misplaced_subcommand(words, &settings.words(COMMAND))?;
+        }
+        Ok(Parsed::Run(subcommand, Box::new(settings)))
+    }
+
+    fn refuse_misplaced_subcommand(&self, words: &[OsString], command: &[OsString]) -> Result<()> {
+        let after_dashes = words.iter().rev().nth(command.len()).is_some_and(|word| word == "--");
+        match command.first().and_then(|word| self.find(word)) {
+            Some(Subcommand { name, .. }) if !after_dashes => bail!(
+                "'{name}' is a subcommand and goes first: dobara {name} [OPTIONS] ...\n\
+                 To run a program called {name}, put -- before it: dobara [OPTIONS] -- {name} ..."
+            ),
+            _ => Ok(()),
+        }
+    }
+}
+
+fn usage_error(subcommand: &Subcommand, error: &clap::Error) -> anyhow::Error {
+    let unknown = error
+        .get(clap::error::ContextKind::InvalidArg)
+        .filter(|_| error.kind() == clap::error::ErrorKind::UnknownArgument);
+    match unknown.and_then(|flag| (subcommand.unknown_flag)(&flag.to_string())) {
+        Some(message) => anyhow!(message),
+        None => anyhow!("{}", error.to_string().trim_start_matches("error: ").trim_end()),
+    }
+}

@@ -1,0 +1,14 @@
+//! The command line. Each file declares one group of flags and resolves them into one part of the policy.
+
+pub mod conditions;
+pub mod flag;
+pub mod grammar;
+pub mod guards;
+pub mod profile;
+pub mod reporting;
+pub mod retry;
+pub mod scripts;
+pub mod settings;
+pub mod streams;
+pub mod timeouts;
+pub mod values;

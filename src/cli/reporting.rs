@@ -1,0 +1,34 @@
+//! Flags for what dobara says about a run, and where.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+
+use super::flag::{Flag, Group};
+use super::settings::Settings;
+use crate::report::log::Log;
+use crate::report::terminal::{Terminal, Verbosity};
+use crate::report::{Identity, Reporter};
+
+pub const LOG: Flag<PathBuf> =
+    Flag::path("log", "FILE", "Append a JSON line for each attempt and run; - is stderr").env();
+pub const QUIET: Flag<bool> = Flag::switch("quiet", "Say nothing about retries or giving up").short('q').env();
+pub const VERBOSE: Flag<bool> = Flag::switch("verbose", "Say more").short('v').env();
+
+pub const GROUP: Group = Group { heading: "Reporting", flags: &[&LOG, &QUIET, &VERBOSE] };
+
+pub fn verbosity(settings: &Settings) -> Result<Verbosity> {
+    if settings.is_on(&QUIET)? && settings.is_on(&VERBOSE)? {
+        settings.exclusive(&QUIET, &VERBOSE)?;
+    }
+    Ok(match (settings.is_on(&QUIET)?, settings.is_on(&VERBOSE)?) {
+        (true, _) => Verbosity::Quiet,
+        (_, true) => Verbosity::Verbose,
+        _ => Verbosity::Normal,
+    })
+}
+
+pub fn reporter(settings: &Settings, identity: Identity, terminal: Terminal) -> Result<Reporter> {
+    let log = settings.get(&LOG)?.map(|path| Log::open(&path)).transpose()?;
+    Ok(Reporter { identity, terminal, log })
+}

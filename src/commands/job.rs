@@ -1,0 +1,125 @@
+//! What `run` and `http` share: everything around the target.
+
+use anyhow::Result;
+use rand::{RngExt, SeedableRng};
+
+use crate::cli::settings::Settings;
+use crate::cli::{guards, reporting, retry, scripts, streams};
+use crate::engine::context::Context;
+use crate::engine::gate::{Gate, GateConfig};
+use crate::engine::scripts::Hooks;
+use crate::engine::{Engine, Finished};
+use crate::event::{Event, Listener};
+use crate::exit::Exit;
+use crate::policy::Random;
+use crate::policy::classify::Rules;
+use crate::policy::retry::{Attempts, Retry, Timeouts};
+use crate::report::curtain::{Curtain, Show};
+use crate::report::terminal::{Terminal, Verbosity};
+use crate::report::{Identity, Reporter};
+use crate::target::Target;
+use crate::target::command::{Launcher, RunVariables};
+use crate::target::input::{Input, StdinMode};
+
+/// The parts of a job that depend on what it attempts.
+pub struct Particulars<'a> {
+    pub retry: Retry,
+    pub timeouts: Timeouts,
+    pub rules: Rules,
+    pub verbosity: Verbosity,
+    /// What the log calls the target. It holds no secret.
+    pub label: String,
+    /// Called only if something will use the name.
+    pub default_name: &'a dyn Fn() -> String,
+}
+
+/// A run that is ready but for its target, which borrows from it.
+pub struct Job {
+    pub retry: Retry,
+    pub timeouts: Timeouts,
+    pub rules: Rules,
+    pub reporter: Reporter,
+    pub launcher: Launcher,
+    pub variables: RunVariables,
+    pub input: Input,
+    label: String,
+    hooks: Hooks,
+    show: Show,
+    random: Random,
+}
+
+/// 64 random bits in hex. `--seed` does not apply, or seeded runs would share an id.
+pub fn new_run_id() -> Result<String> {
+    Ok(format!("{:016x}", Random::try_from_rng(&mut rand::rngs::SysRng)?.random::<u64>()))
+}
+
+impl Job {
+    pub fn new(settings: &Settings, particulars: Particulars) -> Result<(Self, GateConfig)> {
+        let Particulars { retry, timeouts, rules, verbosity, label, default_name } = particulars;
+        let is_named = settings.source(&reporting::LOG).is_some()
+            || guards::GROUP.flags.iter().any(|flag| settings.source(*flag).is_some());
+        let name =
+            settings.get(&guards::NAME)?.unwrap_or_else(|| if is_named { default_name() } else { label.clone() });
+        let gate = guards::resolve(settings, &name)?;
+        let hooks = scripts::hooks(settings)?;
+        let stdin = match settings.get(&streams::STDIN)?.unwrap_or_default() {
+            StdinMode::Replay if retry.attempts == Attempts::AtMost(1) && hooks.fallback.is_none() => {
+                StdinMode::Inherit
+            }
+            mode => mode,
+        };
+        let run_id = new_run_id()?;
+        let job = Self {
+            launcher: scripts::launcher(settings)?,
+            variables: RunVariables { run_id: run_id.clone(), max_attempts: retry.attempts },
+            input: Input::new(stdin),
+            show: settings.get(&streams::SHOW)?.unwrap_or_default(),
+            random: retry::random(settings)?,
+            // Last, so that a usage error leaves no empty log behind.
+            reporter: reporting::reporter(
+                settings,
+                Identity { run_id, name },
+                Terminal::new(verbosity, retry.attempts),
+            )?,
+            retry,
+            timeouts,
+            rules,
+            label,
+            hooks,
+        };
+        Ok((job, gate))
+    }
+
+    pub fn run(&self, gate: GateConfig, target: &dyn Target) -> Result<Exit> {
+        super::block_on_with_signals(async {
+            let curtain = (self.show != Show::Always).then(Curtain::lower).transpose()?;
+            let context = Context::new(&self.reporter, &self.launcher, &self.variables, self.timeouts);
+            let gate = Gate::new(gate, &context);
+            let Self { retry, rules, hooks, label, input, .. } = self;
+            let engine = Engine { context: &context, retry, rules, hooks, gate: &gate, target, label, input };
+            let finished = engine.run(self.random.clone()).await;
+            match curtain {
+                Some(curtain) => self.raise(curtain, &finished).await,
+                None => Ok(finished.exit),
+            }
+        })
+    }
+
+    async fn raise(&self, curtain: Curtain, finished: &Finished) -> Result<Exit> {
+        let failed = finished.exit != Exit::SUCCESS;
+        let reveal = finished.own_failure || if self.show == Show::Change { finished.changed } else { failed };
+        // Cron sends no mail for a job that prints nothing.
+        if self.show == Show::Change && finished.changed && finished.succeeded {
+            self.reporter.emit(Event::Notice(format!("{} succeeded after failing", self.reporter.identity.name)));
+        }
+        let stalled = async {
+            let signal = crate::os::signals::interrupt().await;
+            tokio::time::sleep(crate::target::command::LAST_WORDS).await;
+            Exit::Signal(signal)
+        };
+        tokio::select! {
+            raised = curtain.raise(reveal) => raised.map(|()| finished.exit),
+            exit = stalled => Ok(exit),
+        }
+    }
+}

@@ -1,0 +1,147 @@
+//! `help`, `man` and `completions`, all drawn from the one definition of the command line.
+
+use std::io::Write;
+
+use anyhow::{Context, Result, anyhow};
+use clap::builder::PossibleValuesParser;
+use clap::{Arg, Command};
+use clap_complete::Shell;
+use clap_mangen::Man;
+use clap_mangen::roff::{Roff, roman};
+
+use super::{GRAMMAR, print};
+use crate::cli::grammar::{Subcommand, positional};
+use crate::cli::settings::Settings;
+use crate::exit::Exit;
+
+/// Closes the help of each subcommand that retries.
+pub const NOTES: &str = "\
+Values:
+  DUR   500ms, 1.5s, '2m 30s', or a number of seconds
+  COND  a comma list of codes (1,75-78,429,5xx), timeout, signal, signal:KILL,
+        network, transient, any; or a regex after stdout:, stderr:, output:,
+        body: or header:NAME:
+
+Environment:
+  Policy, state and log options can be set as DOBARA_<FLAG>: DOBARA_ATTEMPTS=3.
+  Attempts and scripts see DOBARA_ATTEMPT, DOBARA_MAX_ATTEMPTS, DOBARA_RUN_ID;
+  scripts also see DOBARA_RESULT and DOBARA_LAST_EXIT.
+
+Exit status:
+  0         an attempt succeeded, or --min-interval skipped the run
+  75        a guard rejected the run, and nothing ran
+  124       the total timeout passed, or a command's last attempt timed out
+  125       dobara itself failed, or was used wrongly
+  126, 127  the command cannot be run, or was not found
+  other     the last attempt's status; for HTTP, curl's";
+
+const TOPIC: &str = "SUBCOMMAND";
+const SHELL: &str = "SHELL";
+
+pub const HELP: Subcommand = Subcommand {
+    name: "help",
+    about: "Print the help of dobara or of a subcommand",
+    usage: "dobara help [SUBCOMMAND]",
+    examples: "",
+    notes: "",
+    groups: &[],
+    positionals: || vec![positional(TOPIC, "The subcommand to describe")],
+    unknown_flag: |_| None,
+    run: |settings| {
+        print(topic(&settings)?.map_or_else(|| GRAMMAR.definition(), Subcommand::definition).render_help().to_string())
+    },
+};
+
+pub const MAN: Subcommand = Subcommand {
+    name: "man",
+    about: "Print a man page",
+    usage: "dobara man [SUBCOMMAND]",
+    examples: "  dobara man http | man -l -",
+    run: |settings| print(man_page(topic(&settings)?)?),
+    ..HELP
+};
+
+pub const COMPLETIONS: Subcommand = Subcommand {
+    name: "completions",
+    about: "Print a completion script for bash, zsh or fish",
+    usage: "dobara completions SHELL",
+    examples: "  dobara completions fish > ~/.config/fish/completions/dobara.fish",
+    positionals: || {
+        vec![
+            Arg::new(SHELL)
+                .help("The shell")
+                .required(true)
+                .value_parser(PossibleValuesParser::new(["bash", "zsh", "fish"])),
+        ]
+    },
+    run: completions,
+    ..HELP
+};
+
+fn topic(settings: &Settings) -> Result<Option<&'static Subcommand>> {
+    let names = || GRAMMAR.all().map(|subcommand| subcommand.name).collect::<Vec<_>>().join(", ");
+    let found = |word| {
+        GRAMMAR
+            .find(&word)
+            .with_context(|| format!("there is no subcommand '{}'; choose from {}", word.display(), names()))
+    };
+    settings.words(TOPIC).pop().map(found).transpose()
+}
+
+fn completions(settings: Settings) -> Result<Exit> {
+    let shell: Shell = settings
+        .words(SHELL)
+        .pop()
+        .unwrap_or_default()
+        .to_string_lossy()
+        .parse()
+        .map_err(|error: String| anyhow!(error))?;
+    let mut script: Vec<u8> = Vec::new();
+    clap_complete::generate(shell, &mut GRAMMAR.definition(), "dobara", &mut script);
+    print(script)
+}
+
+fn man_page(topic: Option<&'static Subcommand>) -> Result<Vec<u8>> {
+    let subcommand = topic.unwrap_or(GRAMMAR.default);
+    let definition: Command = match topic {
+        Some(topic) => topic.definition().display_name(format!("dobara-{}", topic.name)),
+        None => GRAMMAR.definition(),
+    };
+    let title = definition.get_display_name().unwrap_or("dobara").to_uppercase();
+    let man = Man::new(definition)
+        .title(title)
+        .date("2026-12-25")
+        .source(concat!("dobara ", env!("CARGO_PKG_VERSION")))
+        .manual("General Commands");
+    let mut page: Vec<u8> = Vec::new();
+    man.render_title(&mut page)?;
+    man.render_name_section(&mut page)?;
+    verbatim_section(&mut page, "SYNOPSIS", subcommand.usage.lines().map(str::trim_start))?;
+    verbatim_section(&mut page, "EXAMPLES", subcommand.examples.lines().map(str::trim_start))?;
+    man.render_options_section(&mut page)?;
+    if topic.is_none() {
+        man.render_subcommands_section(&mut page)?;
+    }
+    for note in subcommand.notes.split("\n\n").filter(|note| !note.is_empty()) {
+        let (heading, body) = note.split_once(":\n").unwrap_or(("Notes", note));
+        verbatim_section(
+            &mut page,
+            &heading.to_uppercase(),
+            body.lines().map(|line| line.strip_prefix("  ").unwrap_or(line)),
+        )?;
+    }
+    Ok(page)
+}
+
+fn verbatim_section<'a>(page: &mut dyn Write, heading: &str, lines: impl Iterator<Item = &'a str>) -> Result<()> {
+    let mut lines = lines.peekable();
+    if lines.peek().is_none() {
+        return Ok(());
+    }
+    let mut roff = Roff::new();
+    roff.control("SH", [heading]).control("nf", []);
+    for line in lines {
+        roff.text([roman(line)]);
+    }
+    Ok(roff.control("fi", []).to_writer(page)?)
+}

@@ -1,0 +1,92 @@
+//! `dobara [run]`: a program or a script under the policy.
+
+use std::cell::RefCell;
+use std::ffi::{OsStr, OsString};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, bail};
+use sha2::{Digest, Sha256};
+
+use super::job::{Job, Particulars};
+use crate::cli::flag::{Flag, Group};
+use crate::cli::grammar::{COMMAND, Subcommand, command_words};
+use crate::cli::settings::Settings;
+use crate::cli::{conditions, guards, profile, reporting, retry, scripts, streams, timeouts};
+use crate::exit::Exit;
+use crate::policy::condition::Subject;
+use crate::policy::retry::Timeouts;
+use crate::target::command::CommandTarget;
+
+const SCRIPT: Flag<OsString> =
+    Flag::script("command", "Run SCRIPT with the shell; any failing line fails it").short('c').typed_only();
+
+pub const RUN: Subcommand = Subcommand {
+    name: "run",
+    about: "Run a command or an HTTP request again until it works",
+    usage: "dobara [run] [OPTIONS] [--] COMMAND [ARG...]\n       dobara [run] [OPTIONS] -c SCRIPT\n       dobara SUBCOMMAND ...",
+    examples: "  dobara -- npm ci
+  dobara --retry-on transient -t 5m --total-timeout 20m -- git fetch
+  dobara http --log tries.jsonl https://api.example.com/items
+  dobara --name backup --lock --breaker 3 --cooldown 1h --show change -- ./backup.sh
+  dobara wait tcp://db:5432 http://api:8080/health -- ./migrate",
+    notes: super::manuals::NOTES,
+    groups: &[
+        &Group { heading: "Command", flags: &[&SCRIPT] },
+        &retry::GROUP,
+        &timeouts::GROUP,
+        &conditions::GROUP,
+        &streams::GROUP,
+        &scripts::GROUP,
+        &guards::GROUP,
+        &reporting::GROUP,
+        &profile::GROUP,
+    ],
+    positionals: || vec![command_words("The program and its arguments, run with no shell")],
+    unknown_flag: |_| None,
+    run,
+};
+
+fn run(settings: Settings) -> Result<Exit> {
+    let words = match (settings.get(&SCRIPT)?, settings.words(COMMAND)) {
+        (Some(script), words) if words.is_empty() => scripts::launcher(&settings)?.script_words(&script),
+        (Some(_), _) => bail!("give either -c SCRIPT or a command, not both; quote the whole script as one argument"),
+        (None, words) => words,
+    };
+    let Some(program) = words.first() else { bail!("nothing to run; try 'dobara -- COMMAND', or see 'dobara --help'") };
+    let label = Path::new(program).file_name().unwrap_or(program).to_string_lossy().into_owned();
+    let held_for = streams::held_for(&settings)?;
+    let particulars = Particulars {
+        retry: retry::resolve(&settings, &retry::DEFAULTS)?,
+        timeouts: timeouts::resolve(&settings, Timeouts::default())?,
+        rules: conditions::resolve(&settings, Subject::Command)?,
+        verbosity: reporting::verbosity(&settings)?,
+        label: label.clone(),
+        default_name: &|| format!("{label}-{}", fingerprint(program, &words[1..])),
+    };
+    let (job, gate) = Job::new(&settings, particulars)?;
+    let target = CommandTarget {
+        words,
+        launcher: &job.launcher,
+        variables: &job.variables,
+        input: &job.input,
+        rules: &job.rules,
+        held_for,
+        watches_idleness: job.timeouts.idle.is_some(),
+        listener: &job.reporter,
+        held: RefCell::default(),
+    };
+    job.run(gate, &target)
+}
+
+/// Names stored state, so it must stay the same from release to release.
+fn fingerprint(program: &OsStr, arguments: &[OsString]) -> String {
+    let path =
+        which::which(program).and_then(|found| found.canonicalize().map_err(|_| which::Error::CannotCanonicalize));
+    let mut hash = Sha256::new();
+    hash.update(path.unwrap_or_else(|_| PathBuf::from(program)).as_os_str().as_encoded_bytes());
+    for argument in arguments {
+        hash.update([0]);
+        hash.update(argument.as_encoded_bytes());
+    }
+    hash.finalize().iter().take(4).map(|byte| format!("{byte:02x}")).collect()
+}

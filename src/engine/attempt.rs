@@ -1,0 +1,135 @@
+//! One attempt under its timeouts, or two that race when a request is hedged.
+
+use std::time::Duration;
+
+use tokio::time::Instant;
+
+use super::Engine;
+use super::ending::{Ending, Failure};
+use super::gate::Ticket;
+use crate::event::{AttemptEntry, OutcomeName};
+use crate::policy::classify::{Judgement, Verdict};
+use crate::policy::outcome::{Kind, Limit, Outcome};
+use crate::policy::{Health, millis};
+use crate::target::control::{Control, Stop};
+
+/// An attempt that has ended, and is yet to be settled, recorded and logged.
+pub struct Attempted {
+    pub number: u64,
+    pub duration: Duration,
+    pub outcome: Outcome,
+    pub judgement: Judgement,
+    /// The run's ending, where something other than the policy has decided it.
+    pub forced: Option<Ending>,
+}
+
+/// One attempt, and the copy that lost to it if there was one.
+pub struct Round {
+    pub decisive: (Attempted, Ticket),
+    pub loser: Option<(Attempted, Ticket)>,
+}
+
+impl Engine<'_> {
+    pub(super) async fn round(&self, number: u64, ticket: Ticket) -> Round {
+        let (first, second) = (Control::new(), Control::new());
+        let Some(delay) = self.retry.hedge.filter(|_| self.retry.attempts.allow_more_than(number)) else {
+            return Round { decisive: (self.attempt(number, &first).await, ticket), loser: None };
+        };
+        let first_ended = tokio::sync::Notify::new();
+        let race = async |number: u64, own: &Control, rival: &Control| -> (Attempted, Instant) {
+            let attempted = self.attempt(number, own).await;
+            if attempted.judgement.verdict == Verdict::Success || attempted.forced.is_some() {
+                rival.stop(Stop::Superseded);
+            }
+            (attempted, Instant::now())
+        };
+        let original = async {
+            let ended = race(number, &first, &second).await;
+            first_ended.notify_one();
+            ended
+        };
+        let copy = async {
+            let admission = async {
+                tokio::time::sleep(delay).await;
+                if first.has_replied() { None } else { self.gate.admit_hedge().await }
+            };
+            let ticket = tokio::select! {
+                biased;
+                () = first_ended.notified() => None,
+                ticket = admission => ticket,
+            }?;
+            Some((race(number + 1, &second, &first).await, ticket))
+        };
+
+        let ((original, original_ended), copy) = tokio::join!(original, copy);
+        let Some(((copy, copy_ended), copy_ticket)) = copy else {
+            return Round { decisive: (original, ticket), loser: None };
+        };
+        let copy_decides = (copy.weight(), copy_ended) > (original.weight(), original_ended);
+        let (original, copy) = ((original, ticket), (copy, copy_ticket));
+        let (mut decisive, loser) = if copy_decides { (copy, original) } else { (original, copy) };
+        decisive.0.outcome.retry_after = decisive.0.outcome.retry_after.max(loser.0.outcome.retry_after);
+        Round { decisive, loser: Some(loser) }
+    }
+
+    async fn attempt(&self, number: u64, control: &Control) -> Attempted {
+        let started = Instant::now();
+        control.touch();
+        let (outcome, broken) =
+            match self.context.supervise(control, self.context.timeouts, self.target.attempt(number, control)).await {
+                Ok(outcome) => (outcome, None),
+                Err(error) => (Stop::Abandon.outcome(), Some(Ending::from(error))),
+            };
+        let mut judgement = self.rules.judge(&outcome);
+        let succeeded = judgement.verdict == Verdict::Success;
+        // A lease that is lost once the work is done takes nothing away from it.
+        let forced =
+            self.context.forced_ending().filter(|ending| !succeeded || matches!(ending, Ending::Interrupted(_)));
+        let mut forced = forced.or(broken).or(outcome.reader_gone.then_some(Ending::ReaderGone));
+        if let Some(ending) = &forced {
+            judgement =
+                Judgement { verdict: Verdict::Stop, health: Health::Ignored, reason: ending.reason(), why_stop: None };
+        } else if outcome.kind == Kind::Timeout(Limit::Total) {
+            forced = Some(Ending::total_timeout());
+        }
+        Attempted { number, duration: started.elapsed(), outcome, judgement, forced }
+    }
+}
+
+impl Attempted {
+    /// Of two copies, the heavier speaks for the round, so an early error never beats a later success.
+    fn weight(&self) -> (bool, bool, bool, bool) {
+        let Self { outcome, judgement, forced, .. } = self;
+        (judgement.verdict == Verdict::Success, !outcome.superseded, forced.is_some(), outcome.unrepeatable.is_some())
+    }
+
+    pub fn failure(&self) -> Failure {
+        let reason = self.judgement.reason.clone();
+        let account = self.outcome.error.as_ref().map_or_else(|| reason.clone(), |error| format!("{reason}: {error}"));
+        Failure { kind: self.outcome.kind, reason, account }
+    }
+
+    /// `verdict` says what dobara does next, so a failure that could be retried but is the last one is a `stop`.
+    pub fn entry(&self, verdict: Verdict, wait: Option<Duration>) -> AttemptEntry {
+        let (outcome, exit_code, signal, status) = match self.outcome.kind {
+            Kind::Exit(code) => (OutcomeName::Exit, Some(code), None, None),
+            Kind::Signal(signal) => (OutcomeName::Signal, None, Some(signal), None),
+            Kind::Timeout(_) => (OutcomeName::Timeout, None, None, None),
+            Kind::Status(status) => (OutcomeName::Status, None, None, Some(status)),
+            Kind::Network { .. } => (OutcomeName::Network, None, None, None),
+            Kind::Spawn { .. } => (OutcomeName::Spawn, None, None, None),
+        };
+        AttemptEntry {
+            attempt: self.number,
+            duration_ms: millis(self.duration),
+            outcome,
+            exit_code,
+            signal,
+            status,
+            error: self.outcome.error.clone(),
+            verdict,
+            reason: self.judgement.reason.clone(),
+            delay_ms: wait.map(millis),
+        }
+    }
+}

@@ -1,0 +1,150 @@
+//! What every part of a run shares: its clock and deadline, its listener, and the things that can cut it short.
+
+use std::cell::OnceCell;
+use std::convert::Infallible;
+use std::future::pending;
+use std::time::Duration;
+
+use tokio::sync::Notify;
+use tokio::time::{Instant, sleep_until};
+
+use super::ending::Ending;
+use crate::event::Listener;
+use crate::os::signals;
+use crate::policy::outcome::Limit;
+use crate::policy::retry::Timeouts;
+use crate::target::command::{Launcher, RunVariables};
+use crate::target::control::{Control, Stop};
+
+pub struct Context<'a> {
+    pub listener: &'a dyn Listener,
+    pub launcher: &'a Launcher,
+    pub variables: &'a RunVariables,
+    pub timeouts: Timeouts,
+    pub started: Instant,
+    /// Why dobara cannot go on, once that is so.
+    abandoned: OnceCell<String>,
+    on_abandon: Notify,
+}
+
+impl<'a> Context<'a> {
+    /// Starts the run's clock.
+    pub fn new(
+        listener: &'a dyn Listener,
+        launcher: &'a Launcher,
+        variables: &'a RunVariables,
+        timeouts: Timeouts,
+    ) -> Self {
+        Self {
+            listener,
+            launcher,
+            variables,
+            timeouts,
+            started: Instant::now(),
+            abandoned: OnceCell::new(),
+            on_abandon: Notify::new(),
+        }
+    }
+
+    pub fn deadline(&self) -> Option<Instant> {
+        self.timeouts.total.map(|total| self.started + total)
+    }
+
+    pub fn time_left(&self) -> Option<Duration> {
+        self.deadline().map(|deadline| deadline.saturating_duration_since(Instant::now()))
+    }
+
+    /// Stops whatever is running, and ends the run as dobara's own failure.
+    pub fn abandon(&self, why: anyhow::Error) {
+        let _ = self.abandoned.set(format!("{why:#}"));
+        self.on_abandon.notify_waiters();
+    }
+
+    /// The ending that an interrupt or `abandon` has already forced.
+    pub fn forced_ending(&self) -> Option<Ending> {
+        signals::interrupted().map(Ending::Interrupted).or_else(|| self.abandoned.get().cloned().map(Ending::Broken))
+    }
+
+    /// Waits for work that can simply be dropped, unless the run ends first.
+    pub async fn bounded<T>(&self, work: impl Future<Output = T>) -> Result<T, Ending> {
+        tokio::select! {
+            biased;
+            ending = self.interrupted_or_late() => Err(ending),
+            why = self.abandonment() => Err(Ending::Broken(why.into())),
+            value = work => Ok(value),
+        }
+    }
+
+    pub async fn interrupted_or_late(&self) -> Ending {
+        tokio::select! {
+            biased;
+            signal = signals::interrupt() => Ending::Interrupted(signal),
+            () = until(self.deadline()) => Ending::total_timeout(),
+        }
+    }
+
+    /// Runs work that must clean up after itself, telling it through `control` of each limit and interrupt.
+    /// `limits.total` is counted from the start of the run.
+    pub async fn supervise<T>(&self, control: &Control, limits: Timeouts, work: impl Future<Output = T>) -> T {
+        let stop_at = async |deadline: Option<Instant>, limit: Limit| {
+            until(deadline).await;
+            control.stop(Stop::Timeout(limit));
+        };
+        let watch = async {
+            tokio::join!(
+                biased;
+                relay_interrupts(control),
+                stop_at(limits.total.map(|total| self.started + total), Limit::Total),
+                stop_at(limits.attempt.map(|limit| Instant::now() + limit), Limit::Attempt),
+                stop_when_idle(control, limits.idle),
+                async {
+                    self.abandonment().await;
+                    control.stop(Stop::Abandon);
+                },
+            )
+            .0
+        };
+        tokio::select! {
+            biased;
+            never = watch => match never {},
+            value = work => value,
+        }
+    }
+
+    async fn abandonment(&self) -> &str {
+        loop {
+            match self.abandoned.get() {
+                Some(why) => return why,
+                None => self.on_abandon.notified().await,
+            }
+        }
+    }
+}
+
+async fn until(deadline: Option<Instant>) {
+    match deadline {
+        Some(deadline) if deadline <= Instant::now() => {}
+        Some(deadline) => sleep_until(deadline).await,
+        None => pending().await,
+    }
+}
+
+async fn relay_interrupts(control: &Control) -> Infallible {
+    let mut signals = signals::subscribe();
+    if let Some(received) = signals::served_interrupt() {
+        control.stop(Stop::Interrupt(received));
+    }
+    loop {
+        if let Some(received) = signals.recv().await.ok().filter(|received| received.is_interrupt()) {
+            control.stop(Stop::Interrupt(received));
+        }
+    }
+}
+
+async fn stop_when_idle(control: &Control, limit: Option<Duration>) {
+    let Some(limit) = limit else { return };
+    while control.idle_since().elapsed() < limit {
+        sleep_until((control.idle_since() + limit).into()).await;
+    }
+    control.stop(Stop::Timeout(Limit::Idle));
+}

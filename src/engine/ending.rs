@@ -1,0 +1,127 @@
+//! Why a run stopped, and what that means for its status, its log line and its last message.
+
+use std::io;
+use std::time::Duration;
+
+use super::gate::Rejection;
+use crate::event::{Event, RunResult};
+use crate::exit::Exit;
+use crate::policy::condition::Subject;
+use crate::policy::outcome::{Kind, signal_name};
+use crate::text::{brief, counted};
+
+#[derive(Clone, Debug)]
+pub enum Ending {
+    /// With the successful attempt's reason.
+    Success(String),
+    /// Nothing ran, and that is fine.
+    Skipped(String),
+    /// The last attempt's failure could have been retried, but something has run out.
+    Exhausted(Failure),
+    Permanent(Failure),
+    /// With the details for the message.
+    OutOfTime(String),
+    Rejected(Rejection),
+    Interrupted(i32),
+    ReaderGone,
+    /// dobara's own failure.
+    Broken(String),
+}
+
+/// The last attempt of a run that failed.
+#[derive(Clone, Debug)]
+pub struct Failure {
+    pub kind: Kind,
+    /// For the log.
+    pub reason: String,
+    /// For the message: the reason with its details.
+    pub account: String,
+}
+
+impl Failure {
+    /// Adds why no attempt follows: in fixed words for the log, if they matter there, and in full for the message.
+    pub fn because(mut self, reason: Option<&str>, why: &str) -> Self {
+        self.reason = reason.map_or(self.reason, String::from);
+        self.account = format!("{}; {why}", self.account);
+        self
+    }
+}
+
+impl From<anyhow::Error> for Ending {
+    fn from(error: anyhow::Error) -> Self {
+        if is_broken_pipe(&error) { Self::ReaderGone } else { Self::Broken(format!("{error:#}")) }
+    }
+}
+
+/// Whether the error is a write to stdout after its reader went away.
+pub fn is_broken_pipe(error: &anyhow::Error) -> bool {
+    error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe)
+        && crate::os::stdio::Stream::Stdout.is_abandoned()
+}
+
+impl Ending {
+    pub fn total_timeout() -> Self {
+        Self::OutOfTime("the total timeout has passed".into())
+    }
+
+    pub fn wait_does_not_fit(wait: Duration) -> Self {
+        Self::OutOfTime(format!("a wait of {} does not fit in the total timeout", brief(wait)))
+    }
+
+    pub fn exit(&self, subject: Subject, rejected: u8) -> Exit {
+        match self {
+            Self::Success(_) | Self::Skipped(_) => Exit::SUCCESS,
+            Self::Exhausted(failure) | Self::Permanent(failure) => Exit::of_failure(failure.kind, subject),
+            Self::OutOfTime(_) => Exit::TIMED_OUT,
+            Self::Rejected(_) => Exit::Status(rejected),
+            Self::Interrupted(signal) => Exit::Signal(*signal),
+            Self::ReaderGone => Exit::READER_GONE,
+            Self::Broken(_) => Exit::OWN_FAILURE,
+        }
+    }
+
+    pub fn result(&self) -> RunResult {
+        match self {
+            Self::Success(_) => RunResult::Success,
+            Self::Skipped(_) => RunResult::Skipped,
+            Self::Exhausted(_) => RunResult::Exhausted,
+            Self::Permanent(_) | Self::Broken(_) => RunResult::Permanent,
+            Self::OutOfTime(_) => RunResult::Timeout,
+            Self::Rejected(_) => RunResult::Rejected,
+            Self::Interrupted(_) | Self::ReaderGone => RunResult::Interrupted,
+        }
+    }
+
+    pub fn reason(&self) -> String {
+        match self {
+            Self::Success(reason) | Self::Broken(reason) => reason.clone(),
+            Self::Skipped(_) => "min interval".into(),
+            Self::Exhausted(failure) | Self::Permanent(failure) => failure.reason.clone(),
+            Self::OutOfTime(_) => "total timeout".into(),
+            Self::Rejected(rejection) => rejection.reason().into(),
+            Self::Interrupted(signal) => format!("interrupted by {}", signal_name(*signal)),
+            Self::ReaderGone => "stdout was closed".into(),
+        }
+    }
+
+    pub fn allows_fallback(&self) -> bool {
+        matches!(self, Self::Exhausted(_) | Self::Permanent(_) | Self::OutOfTime(_) | Self::Rejected(_))
+    }
+
+    pub fn announcement(&self, attempts: u64) -> Option<Event> {
+        let giving_up = |why: &str| match attempts {
+            0 => Event::GivingUp(format!("giving up before the first attempt: {why}")),
+            _ => Event::GivingUp(format!("giving up after {}: {why}", counted(attempts, "attempt"))),
+        };
+        Some(match self {
+            Self::Success(_) | Self::ReaderGone => return None,
+            Self::Skipped(why) => Event::Detail(format!("skipped: {why}")),
+            Self::Permanent(Failure { kind: Kind::Spawn { .. }, account, .. }) => Event::Error(account.clone()),
+            Self::Exhausted(failure) | Self::Permanent(failure) => giving_up(&failure.account),
+            Self::OutOfTime(why) => giving_up(why),
+            Self::Rejected(rejection) => Event::GivingUp(format!("rejected: {rejection}")),
+            Self::Interrupted(_) => Event::Detail(self.reason()),
+            Self::Broken(why) => Event::Error(why.clone()),
+        })
+    }
+}

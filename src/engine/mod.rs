@@ -1,0 +1,143 @@
+//! One run, for any target. Outermost first: fallback, total timeout, bulkhead, retries, breaker and rate and budget,
+//! attempt timeout, target.
+
+mod attempt;
+pub mod context;
+pub mod ending;
+pub mod gate;
+mod retries;
+pub mod scripts;
+
+use std::time::Duration;
+
+use anyhow::Result;
+
+use crate::event::{Entry, Event, RunEntry};
+use crate::exit::Exit;
+use crate::os::signals;
+use crate::policy::classify::Rules;
+use crate::policy::retry::Retry;
+use crate::policy::{Random, millis};
+use crate::target::command::LAST_WORDS;
+use crate::target::input::Input;
+use crate::target::{Summary, Target};
+use context::Context;
+use ending::Ending;
+use gate::Gate;
+use retries::Progress;
+use scripts::Hooks;
+
+pub struct Engine<'a> {
+    pub context: &'a Context<'a>,
+    pub retry: &'a Retry,
+    pub rules: &'a Rules,
+    pub hooks: &'a Hooks,
+    pub gate: &'a Gate<'a>,
+    pub target: &'a dyn Target,
+    /// What the log calls the target. It holds no secret.
+    pub label: &'a str,
+    /// The fallback's stdin.
+    pub input: &'a Input,
+}
+
+pub struct Finished {
+    pub exit: Exit,
+    /// Success or failure differs from this name's last run.
+    pub changed: bool,
+    /// An attempt succeeded, which a fallback does not make so.
+    pub succeeded: bool,
+    pub own_failure: bool,
+}
+
+impl Engine<'_> {
+    pub async fn run(&self, random: Random) -> Finished {
+        let mut progress = Progress::new(random);
+        let mut ending = self.guarded(&mut progress).await;
+        let changed = self.gate.leave(&ending, progress.health).await;
+        let attempts = progress.attempts;
+
+        let mut fallback =
+            self.hooks.fallback.as_ref().filter(|_| ending.allows_fallback() && !self.target.bars_fallback());
+        let summary = Summary {
+            exit: self.exit(&ending),
+            attempts,
+            reason: ending.reason(),
+            fallback_follows: fallback.is_some(),
+        };
+        if let Err(cut) = self.deliver(self.target.finish(&summary)).await {
+            (ending, fallback) = (cut, None);
+        }
+        if let Some(event) = ending.announcement(attempts) {
+            self.context.listener.emit(event);
+        }
+        let mut exit = self.exit(&ending);
+        if let Some(script) = fallback {
+            exit = self.fall_back(script, &ending, attempts).await;
+        }
+        if let Some(signal) = signals::interrupted() {
+            ending = Ending::Interrupted(signal);
+            exit = self.exit(&ending);
+        }
+
+        self.context.listener.emit(Event::Entry(Entry::Run(RunEntry {
+            result: ending.result(),
+            reason: ending.reason(),
+            attempts,
+            duration_ms: millis(self.context.started.elapsed()),
+            exit_code: exit.code(),
+            fallback: fallback.is_some(),
+            target: self.label.into(),
+        })));
+        Finished {
+            exit,
+            changed,
+            succeeded: matches!(ending, Ending::Success(_)),
+            own_failure: matches!(ending, Ending::Broken(_)),
+        }
+    }
+
+    /// The attempts, for as long as the gate's lease holds.
+    async fn guarded(&self, progress: &mut Progress) -> Ending {
+        let watch_lease = async {
+            self.context.abandon(self.gate.lost().await);
+            std::future::pending().await
+        };
+        tokio::select! {
+            biased;
+            Err(ending) = self.retry_loop(progress) => ending,
+            never = watch_lease => never,
+        }
+    }
+
+    /// Lets output be written even as the run is being ended, but not for long: its reader may have stalled.
+    async fn deliver(&self, delivery: impl Future<Output = Result<()>>) -> Result<(), Ending> {
+        let cut = async {
+            let ending = self.context.interrupted_or_late().await;
+            tokio::time::sleep(LAST_WORDS).await;
+            ending
+        };
+        tokio::select! {
+            biased;
+            result = delivery => Ok(result?),
+            ending = cut => Err(ending),
+        }
+    }
+
+    async fn wait(&self, duration: Duration) -> Result<(), Ending> {
+        if duration.is_zero() {
+            // Signals are served only when the runtime gets a turn.
+            return self.context.bounded(tokio::task::yield_now()).await;
+        }
+        if self.context.time_left().is_some_and(|left| duration >= left) {
+            return Err(Ending::wait_does_not_fit(duration));
+        }
+        self.context.listener.emit(Event::WaitBegins(duration));
+        let waited = self.context.bounded(tokio::time::sleep(duration)).await;
+        self.context.listener.emit(Event::WaitEnds);
+        waited
+    }
+
+    fn exit(&self, ending: &Ending) -> Exit {
+        ending.exit(self.rules.subject, self.gate.rejected_exit())
+    }
+}

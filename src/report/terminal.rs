@@ -1,0 +1,105 @@
+//! Messages for people, on stderr.
+
+use std::cell::RefCell;
+use std::io::Write;
+use std::time::Duration;
+
+use indicatif::{ProgressBar, ProgressState, ProgressStyle};
+
+use crate::event::{AttemptEntry, Entry, Event, RunResult};
+use crate::os::stdio::Stream;
+use crate::os::terminal::can_draw;
+use crate::policy::classify::Verdict;
+use crate::policy::retry::Attempts;
+use crate::text::{brief, counted, printable};
+
+/// A shorter wait would only flicker.
+const SHORTEST_COUNTDOWN: Duration = Duration::from_millis(300);
+
+#[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
+pub enum Verbosity {
+    Quiet,
+    Normal,
+    Verbose,
+}
+
+pub struct Terminal {
+    verbosity: Verbosity,
+    max_attempts: Attempts,
+    countdown: RefCell<Option<ProgressBar>>,
+}
+
+/// Writes one message, in one write. Nothing can be done if stderr is closed.
+pub fn say(message: &str) {
+    let _ = Stream::Stderr.write_all(format!("dobara: {message}\n").as_bytes());
+}
+
+impl Terminal {
+    pub fn new(verbosity: Verbosity, max_attempts: Attempts) -> Self {
+        Self { verbosity, max_attempts, countdown: RefCell::default() }
+    }
+
+    pub fn show(&self, event: &Event) {
+        if let Some(bar) = self.countdown.take() {
+            bar.finish_and_clear();
+        }
+        let (needs, message) = match event {
+            Event::WaitBegins(wait) => return self.count_down(*wait),
+            Event::WaitEnds => return,
+            Event::Entry(Entry::Attempt(attempt)) => self.describe(attempt),
+            Event::Entry(Entry::Breaker { from, to }) => {
+                (Verbosity::Normal, format!("the breaker went from {from} to {to}"))
+            }
+            Event::Entry(Entry::Run(run)) if run.result == RunResult::Success => {
+                let took = brief(Duration::from_millis(run.duration_ms));
+                (Verbosity::Verbose, format!("succeeded after {} in {took}", counted(run.attempts, "attempt")))
+            }
+            Event::Entry(Entry::Run(_)) => return,
+            Event::Detail(message) => (Verbosity::Verbose, message.clone()),
+            Event::Notice(message) | Event::GivingUp(message) => (Verbosity::Normal, message.clone()),
+            Event::Warning(message) => (Verbosity::Quiet, format!("warning: {message}")),
+            Event::Error(message) => (Verbosity::Quiet, message.clone()),
+        };
+        if self.verbosity >= needs {
+            say(&printable(&message));
+        }
+    }
+
+    fn describe(&self, attempt: &AttemptEntry) -> (Verbosity, String) {
+        let number = match self.max_attempts {
+            Attempts::AtMost(limit) => format!("{}/{limit}", attempt.attempt),
+            Attempts::Unlimited => attempt.attempt.to_string(),
+        };
+        let ended = if attempt.verdict == Verdict::Success { "succeeded" } else { "failed" };
+        let mut message = format!("attempt {number} {ended}");
+        if self.verbosity == Verbosity::Verbose {
+            message += &format!(" after {}", brief(Duration::from_millis(attempt.duration_ms)));
+        }
+        for part in std::iter::once(&attempt.reason).chain(&attempt.error) {
+            message += &format!(": {part}");
+        }
+        match attempt.delay_ms {
+            Some(0) => (Verbosity::Normal, format!("{message}; retrying now")),
+            Some(millis) => {
+                (Verbosity::Normal, format!("{message}; retrying in {}", brief(Duration::from_millis(millis))))
+            }
+            None => (Verbosity::Verbose, message),
+        }
+    }
+
+    fn count_down(&self, wait: Duration) {
+        if self.verbosity == Verbosity::Quiet || wait < SHORTEST_COUNTDOWN || !can_draw() {
+            return;
+        }
+        let Ok(style) = ProgressStyle::with_template("dobara: waiting {countdown}") else { return };
+        let style = style.with_key("countdown", move |state: &ProgressState, out: &mut dyn std::fmt::Write| {
+            const WIDTH: usize = 24;
+            let left = wait.saturating_sub(state.elapsed());
+            let filled = (left.div_duration_f64(wait) * WIDTH as f64).ceil() as usize;
+            let _ = write!(out, "[{:<WIDTH$}] {}", "=".repeat(filled), brief(left));
+        });
+        let bar = ProgressBar::no_length().with_style(style);
+        bar.enable_steady_tick(Duration::from_millis(100));
+        self.countdown.replace(Some(bar));
+    }
+}

@@ -1,0 +1,131 @@
+//! The forms of the command line, and where settings come from.
+
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
+
+use crate::harness::Scratch;
+
+#[test]
+fn every_form_runs_the_command_and_says_nothing() {
+    let dir = Scratch::new();
+    for form in [
+        "-- echo hi",
+        "echo hi",
+        "run echo hi",
+        "run -n 2 -- echo hi",
+        "-n2 echo hi",
+        "-c 'echo hi'",
+        "run -c 'echo hi'",
+    ] {
+        dir.dobara(form).run().code(0).stdout("hi\n").stderr("");
+    }
+}
+
+#[test]
+fn options_end_at_the_commands_first_word() {
+    Scratch::new().dobara("printf %s, -n 3 -- --help").run().code(0).stdout("-n,3,--,--help,");
+}
+
+#[test]
+fn arguments_arrive_byte_for_byte() {
+    let ran = Scratch::new().dobara("-- printf '[%s]' 'a b' '' '*'").arg(OsStr::from_bytes(b"\xff\xfe")).run().code(0);
+    assert_eq!(ran.bytes, b"[a b][][*][\xff\xfe]");
+}
+
+#[test]
+fn a_subcommands_name_is_a_program_only_after_dashes_or_run() {
+    let dir = Scratch::new();
+    dir.write("bin/help", "#!/bin/sh\necho mine\n");
+    dir.sh("chmod +x bin/help; PATH=bin:$PATH; dobara -- help; dobara -n 1 -- help; dobara run help")
+        .run()
+        .stdout("mine\nmine\nmine\n");
+    dir.dobara("-n 2 help").run().refused("dobara help [OPTIONS]");
+}
+
+#[test]
+fn any_failing_line_fails_a_script() {
+    let dir = Scratch::new();
+    dir.dobara("-n 1").script("false\ntrue").run().code(1);
+    dir.dobara("-n 1").script("false | true").run().code(0);
+}
+
+#[test]
+#[ignore = "needs bash"]
+fn bash_also_gets_pipefail() {
+    Scratch::new().dobara("-n 1 --shell bash").script("[[ 1 ]] && (exit 4) | true").run().code(4);
+}
+
+#[test]
+fn bad_input_is_named_and_nothing_runs() {
+    let dir = Scratch::new();
+    for (flags, named) in [
+        ("-n 0", "--attempts"),
+        ("-n 2 -n 3", "--attempts"),
+        ("--delay soon", "--delay"),
+        ("--delay -1", "--delay"),
+        ("--delay 5M", "minutes"),
+        ("-t 18446744073709551615days", "100 years"),
+        ("--retry-on 9-3", "backwards"),
+        ("--retry-on 5xx", "dobara http"),
+        ("--retry-on body:x", "stdout:"),
+        ("--retry-on 'stdout:('", "--retry-on"),
+        ("--success-on timeout", "never succeeds"),
+        ("--jitter 150%", "--jitter"),
+        ("--factor 0.5", "--factor"),
+        ("--backoff fixed --factor 3", "--factor"),
+        ("--backoff decorrelated --jitter full", "--jitter"),
+        ("--delays 1s --delay 2s", "contradicts"),
+        ("--hold --live", "contradicts"),
+        ("-o out --live", "contradicts"),
+        ("-q -v", "contradicts"),
+        ("--shell bash", "--shell"),
+        ("-c true", "not both"),
+        ("--log missing/log", "missing/log"),
+        ("-o missing/out", "missing/out"),
+        ("-o .", "directory"),
+        ("--atempts 3", "--attempts"),
+    ] {
+        dir.dobara(&format!("{flags} -- touch ran")).run().refused(named);
+        assert!(!dir.exists("ran"), "{flags}");
+    }
+    dir.dobara("").run().refused("nothing to run");
+}
+
+#[test]
+fn a_flag_beats_the_environment_which_beats_the_default() {
+    let dir = Scratch::new();
+    let call =
+        |flags| dir.dobara(flags).env("DOBARA_ATTEMPTS", "2").env("DOBARA_DELAYS", "0").script("echo x; false").run();
+    call("").stdout("x\nx\n");
+    call("-n 3 --delay 0").stdout("x\nx\nx\n");
+    dir.dobara("true").env("DOBARA_TIMEOUT", "soon").run().refused("DOBARA_TIMEOUT");
+    dir.dobara("true").env("DOBARA_TIMEOUT", "").run().code(0);
+}
+
+#[test]
+fn a_setting_from_the_environment_applies_where_it_can() {
+    let call = Scratch::new();
+    let call =
+        call.dobara("-n 2 --backoff fixed --delay 0").env("DOBARA_FACTOR", "3").env("DOBARA_RETRY_ON", "5xx,network,3");
+    call.script("echo x; exit 3").run().code(3).stdout("x\nx\n");
+}
+
+#[test]
+fn the_environment_never_supplies_a_script() {
+    let dir = Scratch::new();
+    let variables = ["DOBARA_FALLBACK", "DOBARA_ON_RETRY", "DOBARA_COMMAND"];
+    variables.iter().fold(dir.dobara("-n 2 --delay 0 false"), |call, name| call.env(name, "touch ran")).run().code(1);
+    assert!(!dir.exists("ran"));
+}
+
+#[test]
+fn a_nested_dobara_keeps_its_own_count_and_name() {
+    let script = "dobara -q -n 2 --delay 0 -c 'echo $DOBARA_ATTEMPT/$DOBARA_MAX_ATTEMPTS ${DOBARA_NAME-none}; false'";
+    Scratch::new()
+        .dobara("-n 1")
+        .env("DOBARA_NAME", "outer")
+        .script(script)
+        .run()
+        .code(1)
+        .stdout("1/2 none\n2/2 none\n");
+}
