@@ -1,0 +1,44 @@
+//! The guards that processes share, as pure functions over one name's [`Record`].
+//!
+//! A store makes each function atomic and supplies the time. It may run a function more than once,
+//! so none has any effect beyond the record that it is given.
+
+mod admission;
+mod breaker;
+mod budget;
+mod bulkhead;
+mod moment;
+mod rate;
+mod record;
+mod rejection;
+mod seat;
+mod threshold;
+mod window;
+
+#[cfg(test)]
+mod breaker_model;
+
+use std::time::Duration;
+
+pub use admission::{Admitted, Arrival, Call, CallKind};
+pub use breaker::{Breaker, BreakerState, Counts, Pass, Transition};
+pub use budget::Budget;
+pub use bulkhead::Bulkhead;
+pub use moment::Moment;
+pub use rate::Rate;
+pub use record::{Record, Unreadable};
+pub use rejection::Rejection;
+pub use seat::{Crowd, Seat};
+pub use threshold::{Percent, Threshold};
+
+/// The limits that one caller asks to be held to. A guard that is off is `None`.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Guards {
+    pub breaker: Option<Breaker>,
+    pub bulkhead: Option<Bulkhead>,
+    pub rate: Option<Rate>,
+    pub budget: Option<Budget>,
+    pub min_interval: Option<Duration>,
+    /// `None` leaves each guard its own default; `Duration::MAX` is no limit.
+    pub max_wait: Option<Duration>,
+}

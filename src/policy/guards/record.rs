@@ -1,0 +1,219 @@
+//! All that is remembered under one name, and its stored form (docs/state.md).
+
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::Moment;
+use super::breaker::Circuit;
+use super::rate::Level;
+use super::window::Window;
+
+const VERSION: u64 = 1;
+
+/// Fields that a later release wrote. They are written back as they were.
+pub type Unknown = serde_json::Map<String, Value>;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Record {
+    v: u64,
+    /// The time of the latest change, by which a clock that was set back is noticed.
+    #[serde(default)]
+    updated: Moment,
+    #[serde(default)]
+    pub breaker: Circuit,
+    /// [`Moment::NEVER`] for a pause that only `reset` ends.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub paused_until: Option<Moment>,
+    /// The end of a server's `Retry-After`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) held_until: Option<Moment>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) rate: Option<Level>,
+    #[serde(default, skip_serializing_if = "Window::is_empty")]
+    pub(super) budget: Window,
+    /// Runs that were turned away.
+    #[serde(default)]
+    pub rejected: u64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub last_success: Option<Moment>,
+    #[serde(default)]
+    pub(super) last_run_failed: bool,
+    /// The longest `--min-interval` seen, for which `last_success` must be kept.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) min_interval_s: Option<u64>,
+    #[serde(flatten)]
+    unknown: Unknown,
+}
+
+#[derive(Debug, PartialEq)]
+pub enum Unreadable {
+    /// Written in this later format, and so not ours to touch.
+    Newer(u64),
+    Garbage(String),
+}
+
+impl Default for Record {
+    fn default() -> Self {
+        Self {
+            v: VERSION,
+            updated: Moment::default(),
+            breaker: Circuit::default(),
+            paused_until: None,
+            held_until: None,
+            rate: None,
+            budget: Window::default(),
+            rejected: 0,
+            last_success: None,
+            last_run_failed: false,
+            min_interval_s: None,
+            unknown: Unknown::new(),
+        }
+    }
+}
+
+impl Record {
+    /// Callers read the time at slightly different moments. Only a larger step back is the clock's.
+    pub const CLOCK_SLACK: Duration = Duration::from_secs(3);
+
+    pub fn parse(bytes: &[u8]) -> Result<Self, Unreadable> {
+        let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
+        let problem = match serde_json::from_slice::<Self>(bytes) {
+            Ok(record) if record.v == VERSION => return Ok(record),
+            Ok(record) => format!("there is no format {}", record.v),
+            Err(error) => error.to_string(),
+        };
+        let document: Value = serde_json::from_slice(bytes).unwrap_or_default();
+        match document.get("v").and_then(Value::as_u64) {
+            Some(version) if version > VERSION => Err(Unreadable::Newer(version)),
+            _ => Err(Unreadable::Garbage(problem)),
+        }
+    }
+
+    pub fn to_json(&self) -> serde_json::Result<Vec<u8>> {
+        let mut json = serde_json::to_vec(self)?;
+        json.push(b'\n');
+        Ok(json)
+    }
+
+    /// The record after `change`, or `None` if there is nothing to write.
+    pub fn changed_by(&self, now: Moment, change: impl FnOnce(&mut Self)) -> Option<Self> {
+        let mut next = self.clone();
+        next.follow_clock(now);
+        change(&mut next);
+        (next != *self).then(|| {
+            next.updated = next.updated.max(now);
+            next
+        })
+    }
+
+    /// If the clock was set back, moves every moment back with it, so that no wait grows.
+    pub fn follow_clock(&mut self, now: Moment) {
+        let step = self.updated.since(now);
+        if step <= Self::CLOCK_SLACK {
+            return;
+        }
+        self.updated = now;
+        let moments = (self.breaker.moments().chain(self.budget.moments()))
+            .chain(self.rate.iter_mut().map(|level| &mut level.at))
+            .chain(self.paused_until.iter_mut().filter(|until| **until != Moment::NEVER))
+            .chain(&mut self.held_until)
+            .chain(&mut self.last_success);
+        moments.for_each(|moment| *moment = moment.minus(step));
+    }
+
+    /// Until when forgetting this record would let through a run that should not go.
+    pub fn binding_until(&self) -> Moment {
+        let interval = Duration::from_secs(self.min_interval_s.unwrap_or(0));
+        let skips_until = self.last_success.map(|success| success.plus(interval));
+        let ends = [self.paused_until, self.held_until, self.breaker.retry_at, skips_until];
+        ends.into_iter().flatten().max().unwrap_or_default()
+    }
+
+    pub fn pause(&mut self, span: Option<Duration>, now: Moment) {
+        self.paused_until = Some(span.map_or(Moment::NEVER, |span| now.plus(span)));
+    }
+
+    /// A fresh start, in which calls that are still under way count for nothing.
+    pub fn reset(&mut self) {
+        let Self { mut breaker, unknown, .. } = std::mem::take(self);
+        breaker.close();
+        *self = Self { breaker, unknown, ..Self::default() };
+    }
+
+    pub fn count_rejection(&mut self) {
+        self.rejected = self.rejected.saturating_add(1);
+    }
+
+    /// Asks every caller to wait this long, as a server asked one of them.
+    pub fn hold_off(&mut self, span: Duration, now: Moment) {
+        self.held_until = self.held_until.max(Some(now.plus(span)));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::policy::Health;
+    use crate::policy::guards::*;
+
+    const FIXTURE: &str = include_str!("../../../tests/fixtures/state-v1.json");
+
+    #[test]
+    fn format_one_is_read_and_written_without_loss() {
+        let written = Record::parse(FIXTURE.as_bytes()).unwrap().to_json().unwrap();
+        let value = |json: &[u8]| serde_json::from_slice::<Value>(json).unwrap();
+        assert_eq!(value(&written), value(FIXTURE.as_bytes()));
+    }
+
+    #[test]
+    fn a_newer_format_is_told_from_garbage() {
+        assert_eq!(Record::parse(br#"{"v": 2}"#), Err(Unreadable::Newer(2)));
+        assert_eq!(Record::parse(br#"{"v": 7, "breaker": []}"#), Err(Unreadable::Newer(7)));
+        assert_eq!(Record::parse(b"\xef\xbb\xbf{\"v\": 1}\r\n"), Ok(Record::default()));
+        for garbage in ["", "{}", "[2]", r#"{"v": 0}"#, r#"{"v": 1, "rejected": -1}"#] {
+            assert!(matches!(Record::parse(garbage.as_bytes()), Err(Unreadable::Garbage(_))), "{garbage}");
+        }
+    }
+
+    #[test]
+    fn waits_do_not_grow_when_the_clock_is_set_back() {
+        let (hour, year) = (Duration::from_secs(3600), Duration::from_secs(365 * 86_400));
+        let then = Moment::default().plus(year * 50);
+        let record = Record::default().changed_by(then, |record| record.pause(Some(hour), then)).unwrap();
+        assert_eq!(record.changed_by(then.plus(hour), |_| ()), None);
+        let moved = record.changed_by(then.minus(year), |_| ()).unwrap();
+        assert_eq!(moved.binding_until(), then.minus(year).plus(hour));
+    }
+
+    proptest! {
+        #![proptest_config(crate::policy::seeded())]
+
+        #[test]
+        fn no_edit_of_a_record_causes_a_panic(
+            start in 0..FIXTURE.len(),
+            length in 0..4usize,
+            insert in "[0-9]{0,20}|-|e300|é|null|[ -~]{0,3}",
+            now in any::<u64>(),
+        ) {
+            let mut text = FIXTURE.to_owned();
+            text.replace_range(start..(start + length).min(text.len()), &insert);
+            let Ok(mut record) = Record::parse(text.as_bytes()) else { return Ok(()) };
+            let guards = Guards {
+                breaker: Some(Breaker::new(Threshold::OfLast(Percent(50.0), 3))),
+                rate: Some(Rate { permits: 1, per: Duration::MAX, burst: u32::MAX }),
+                budget: Some(Budget { share: Percent(10.0), min: 1 }),
+                ..Guards::default()
+            };
+            let now = Moment::from_micros(now >> 6);
+            record.follow_clock(now);
+            if let Ok(Admitted { pass: Some(pass), .. }) = guards.admit(&mut record, Call::new(CallKind::Retry), &|_| 0, now) {
+                guards.record(&mut record, pass, Health::Unhealthy, Duration::MAX, now);
+            }
+            prop_assert!(Record::parse(&record.to_json().unwrap()).is_ok());
+        }
+    }
+}

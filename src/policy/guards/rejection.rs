@@ -1,0 +1,76 @@
+//! Why a guard turns a caller away, and when it is worth coming back.
+
+use std::fmt;
+use std::time::Duration;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Rejection {
+    /// For so much longer, or until `reset`.
+    Paused(Option<Duration>),
+    Open(Duration),
+    /// The breaker is half-open and other callers are its probes.
+    Probing,
+    Full {
+        slots: u32,
+    },
+    QueueFull {
+        slots: u32,
+        places: u32,
+    },
+    RateLimited(Duration),
+    /// A server sent some caller a `Retry-After`.
+    HeldOff(Duration),
+    BudgetSpent,
+}
+
+impl Rejection {
+    /// The guard, as the log names it.
+    pub fn reason(self) -> &'static str {
+        match self {
+            Self::Paused(_) => "paused",
+            Self::Open(_) | Self::Probing => "breaker open",
+            Self::Full { .. } | Self::QueueFull { .. } => "bulkhead full",
+            Self::RateLimited(_) | Self::HeldOff(_) => "rate limited",
+            Self::BudgetSpent => "retry budget spent",
+        }
+    }
+
+    pub fn is_full(self) -> bool {
+        matches!(self, Self::Full { .. } | Self::QueueFull { .. })
+    }
+
+    /// How long this will last, where that is known.
+    pub fn wait(self) -> Option<Duration> {
+        match self {
+            Self::Paused(wait) => wait,
+            Self::Open(wait) | Self::RateLimited(wait) | Self::HeldOff(wait) => Some(wait),
+            Self::Probing | Self::Full { .. } | Self::QueueFull { .. } | Self::BudgetSpent => None,
+        }
+    }
+}
+
+impl fmt::Display for Rejection {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let wait = humantime::format_duration(rounded_up(self.wait().unwrap_or_default()));
+        write!(f, "{}", self.reason())?;
+        match self {
+            Self::Paused(None) => write!(f, " until `dobara reset`"),
+            Self::Paused(Some(_)) => write!(f, " for another {wait}"),
+            Self::Open(_) => write!(f, "; next probe in {wait}"),
+            Self::Probing => write!(f, "; a probe is under way, try again when it ends"),
+            Self::Full { slots } => write!(f, " (limit {slots}); try again when a run ends"),
+            Self::QueueFull { slots, places } => {
+                write!(f, " (limit {slots}, queue of {places} full); try again when a run ends")
+            }
+            Self::RateLimited(_) => write!(f, "; next permit in {wait}"),
+            Self::HeldOff(_) => write!(f, " by the server's Retry-After; try again in {wait}"),
+            Self::BudgetSpent => write!(f, "; it refills within a minute"),
+        }
+    }
+}
+
+/// Upward, so that a caller who waits as told is not early.
+fn rounded_up(wait: Duration) -> Duration {
+    let millis = u64::try_from(wait.as_micros().div_ceil(1000)).unwrap_or(u64::MAX);
+    if millis < 1000 { Duration::from_millis(millis) } else { Duration::from_secs(millis.div_ceil(1000)) }
+}
