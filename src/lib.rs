@@ -10,6 +10,7 @@ mod exit;
 mod os;
 mod policy;
 mod report;
+mod store;
 mod target;
 mod text;
 
