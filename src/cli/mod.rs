@@ -1,8 +1,10 @@
 //! The command line. Each file declares one group of flags and resolves them into one part of the policy.
 
+pub mod breaker;
 pub mod conditions;
 pub mod flag;
 pub mod grammar;
+pub mod guard_values;
 pub mod guards;
 pub mod profile;
 pub mod reporting;

@@ -3,6 +3,7 @@
 mod job;
 mod manuals;
 mod run;
+mod state;
 
 use std::ffi::OsString;
 use std::io::Write;
@@ -14,8 +15,10 @@ use crate::exit::Exit;
 use crate::os::signals;
 use crate::os::stdio::Stream;
 
-const GRAMMAR: Grammar =
-    Grammar { default: &run::RUN, others: &[&manuals::COMPLETIONS, &manuals::MAN, &manuals::HELP] };
+const GRAMMAR: Grammar = Grammar {
+    default: &run::RUN,
+    others: &[&state::STATUS, &state::RESET, &state::PAUSE, &manuals::COMPLETIONS, &manuals::MAN, &manuals::HELP],
+};
 
 /// `words` are the arguments after the program's name.
 pub fn dispatch(words: &[OsString]) -> Result<Exit> {

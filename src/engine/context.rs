@@ -22,8 +22,8 @@ pub struct Context<'a> {
     pub variables: &'a RunVariables,
     pub timeouts: Timeouts,
     pub started: Instant,
-    /// Why dobara cannot go on, once that is so.
-    abandoned: OnceCell<String>,
+    /// Why dobara cannot go on, once that is so, and when whatever still runs must be killed.
+    abandoned: OnceCell<(String, Instant)>,
     on_abandon: Notify,
 }
 
@@ -54,15 +54,17 @@ impl<'a> Context<'a> {
         self.deadline().map(|deadline| deadline.saturating_duration_since(Instant::now()))
     }
 
-    /// Stops whatever is running, and ends the run as dobara's own failure.
-    pub fn abandon(&self, why: anyhow::Error) {
-        let _ = self.abandoned.set(format!("{why:#}"));
+    /// Stops whatever is running, by force after `grace`, and ends the run as dobara's own failure.
+    pub fn abandon(&self, why: anyhow::Error, grace: Duration) {
+        let _ = self.abandoned.set((format!("{why:#}"), Instant::now() + grace));
         self.on_abandon.notify_waiters();
     }
 
     /// The ending that an interrupt or `abandon` has already forced.
     pub fn forced_ending(&self) -> Option<Ending> {
-        signals::interrupted().map(Ending::Interrupted).or_else(|| self.abandoned.get().cloned().map(Ending::Broken))
+        signals::interrupted()
+            .map(Ending::Interrupted)
+            .or_else(|| self.abandoned.get().map(|(why, _)| Ending::Broken(why.clone())))
     }
 
     /// Waits for work that can simply be dropped, unless the run ends first.
@@ -70,7 +72,7 @@ impl<'a> Context<'a> {
         tokio::select! {
             biased;
             ending = self.interrupted_or_late() => Err(ending),
-            why = self.abandonment() => Err(Ending::Broken(why.into())),
+            (why, _) = self.abandonment() => Err(Ending::Broken(why.into())),
             value = work => Ok(value),
         }
     }
@@ -98,8 +100,10 @@ impl<'a> Context<'a> {
                 stop_at(limits.attempt.map(|limit| Instant::now() + limit), Limit::Attempt),
                 stop_when_idle(control, limits.idle),
                 async {
-                    self.abandonment().await;
+                    let (_, kill_at) = self.abandonment().await;
                     control.stop(Stop::Abandon);
+                    sleep_until(*kill_at).await;
+                    control.stop(Stop::Kill);
                 },
             )
             .0
@@ -111,7 +115,7 @@ impl<'a> Context<'a> {
         }
     }
 
-    async fn abandonment(&self) -> &str {
+    async fn abandonment(&self) -> &(String, Instant) {
         loop {
             match self.abandoned.get() {
                 Some(why) => return why,

@@ -99,7 +99,8 @@ impl Engine<'_> {
     /// The attempts, for as long as the gate's lease holds.
     async fn guarded(&self, progress: &mut Progress) -> Ending {
         let watch_lease = async {
-            self.context.abandon(self.gate.lost().await);
+            let (why, grace) = self.gate.lost().await;
+            self.context.abandon(why, grace);
             std::future::pending().await
         };
         tokio::select! {

@@ -2,6 +2,7 @@
 
 pub mod curtain;
 pub mod log;
+pub mod status;
 pub mod terminal;
 
 use crate::event::{Event, Listener};

@@ -15,6 +15,8 @@ pub enum Stop {
     Interrupt(Received),
     /// dobara itself cannot go on: a spool is full, or a lease is lost.
     Abandon,
+    /// Follows `Abandon` when a lease is about to pass on: what is left of `--kill-after` is cut.
+    Kill,
     /// Another copy of a hedged request has won.
     Superseded,
 }
@@ -44,7 +46,7 @@ impl Stop {
         match self {
             Self::Timeout(limit) => Kind::Timeout(limit).into(),
             Self::Interrupt(received) => Kind::Signal(received.signal).into(),
-            Self::Abandon => Kind::Signal(libc::SIGTERM).into(),
+            Self::Abandon | Self::Kill => Kind::Signal(libc::SIGTERM).into(),
             Self::Superseded => {
                 Outcome { superseded: true, ..Kind::Network { curl_code: 56, what: "superseded" }.into() }
             }

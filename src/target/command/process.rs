@@ -125,8 +125,10 @@ impl Process {
             }
             tokio::select! {
                 _ = tokio::time::timeout_at(deadline.min(Instant::now() + RECHECK), signals::child_ended()) => {}
-                stop = control.stopped() => if let Stop::Interrupt(received) = stop {
-                    self.pass_on(received);
+                stop = control.stopped() => match stop {
+                    Stop::Interrupt(received) => self.pass_on(received),
+                    Stop::Kill => return,
+                    _ => {}
                 },
             }
         }

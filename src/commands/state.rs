@@ -1,0 +1,116 @@
+//! `status`, `pause` and `reset`: seeing and steering the state that runs share.
+
+use std::rc::Rc;
+use std::time::Duration;
+
+use anyhow::{Context, Result, anyhow};
+
+use super::{block_on, print};
+use crate::cli::flag::{Flag, Group};
+use crate::cli::grammar::{Subcommand, positional};
+use crate::cli::guards::{self, STATE};
+use crate::cli::settings::Settings;
+use crate::cli::{profile, values};
+use crate::exit::Exit;
+use crate::policy::guards::{Moment, Record};
+use crate::report::status::{self, Row};
+use crate::report::terminal::say;
+use crate::store::{Lease, Name, Warn};
+use crate::text::printable;
+
+const NAME: &str = "NAME";
+const JSON: Flag<bool> = Flag::switch("json", "Print a JSON array").typed_only();
+const PROMETHEUS: Flag<bool> = Flag::switch("prometheus", "Print Prometheus text exposition").typed_only();
+const FOR: Flag<Duration> =
+    Flag::new("for", "DUR", values::duration, "End the pause after this long [default: at reset]").typed_only();
+
+pub const STATUS: Subcommand = Subcommand {
+    name: "status",
+    about: "Show the breaker, running and queued runs, and last success of each name",
+    usage: "dobara status [OPTIONS] [NAME]",
+    examples: "  dobara status\n  dobara status backup --json",
+    notes: "",
+    groups: &[&Group { heading: "State", flags: &[&JSON, &PROMETHEUS, &STATE] }, &profile::GROUP],
+    positionals: || vec![positional(NAME, "Show only this name")],
+    unknown_flag,
+    run: show,
+};
+
+pub const PAUSE: Subcommand = Subcommand {
+    name: "pause",
+    about: "Reject every run of a name, until reset or for a time",
+    usage: "dobara pause [OPTIONS] NAME",
+    examples: "  dobara pause backup --for 2h",
+    notes: "",
+    groups: &[&Group { heading: "State", flags: &[&FOR, &STATE] }, &profile::GROUP],
+    positionals: || vec![positional(NAME, "The name to pause").required(true)],
+    unknown_flag,
+    run: |settings| {
+        let span = settings.get(&FOR)?;
+        change(&settings, Absent::Create, |record, now| record.pause(span, now))
+    },
+};
+
+pub const RESET: Subcommand = Subcommand {
+    name: "reset",
+    about: "Close a name's breaker, end its pause and forget its history",
+    usage: "dobara reset [OPTIONS] NAME",
+    examples: "  dobara reset backup",
+    notes: "",
+    groups: &[&Group { heading: "State", flags: &[&STATE] }, &profile::GROUP],
+    positionals: || vec![positional(NAME, "The name to reset").required(true)],
+    unknown_flag,
+    run: |settings| change(&settings, Absent::Leave, |record, _| record.reset()),
+};
+
+fn unknown_flag(flag: &str) -> Option<String> {
+    (flag == "--name").then(|| "give the name as an argument, as in: dobara status backup".into())
+}
+
+fn name(settings: &Settings) -> Result<Option<Name>> {
+    let Some(word) = settings.words(NAME).pop() else { return Ok(None) };
+    Name::new(word.to_str().context("the name is not valid UTF-8")?).map(Some)
+}
+
+fn warn() -> Warn {
+    Rc::new(|warning| say(&format!("warning: {}", printable(&warning))))
+}
+
+fn show(settings: Settings) -> Result<Exit> {
+    settings.exclusive(&JSON, &PROMETHEUS)?;
+    let (name, location) = (name(&settings)?, guards::location(&settings)?);
+    let rows: Vec<Row> = block_on(location.survey(name.as_ref(), &warn()))?.into_iter().map(Row::from).collect();
+    if settings.is_on(&JSON)? {
+        return print(status::json(&rows)?);
+    }
+    if settings.is_on(&PROMETHEUS)? {
+        return print(status::prometheus(&rows));
+    }
+    if let Some(name) = name.filter(|_| rows.is_empty()) {
+        say(&format!("nothing is recorded for {name}"));
+    }
+    print(status::table(&rows))
+}
+
+/// What to do about a name that has no state, which may be a typing mistake.
+#[derive(PartialEq)]
+enum Absent {
+    Create,
+    Leave,
+}
+
+fn change(settings: &Settings, absent: Absent, apply: impl Fn(&mut Record, Moment)) -> Result<Exit> {
+    let (name, location) = (name(settings)?.ok_or_else(|| anyhow!("give a NAME"))?, guards::location(settings)?);
+    block_on(async {
+        // A record that cannot be read is for the transaction to set aside or refuse.
+        let found = location.survey(Some(&name), &warn()).await;
+        if found.is_ok_and(|surveys| surveys.is_empty()) {
+            say(&format!("nothing was recorded for {name}; `dobara status` lists the names"));
+            if absent == Absent::Leave {
+                return Ok(Exit::SUCCESS);
+            }
+        }
+        location.open(&name, Lease::default(), warn())?.transact(|record, _, now| apply(record, now)).await?;
+        Ok(Exit::SUCCESS)
+    })
+}

@@ -1,0 +1,264 @@
+//! Admission: what the shared guards allow this run to do. The decisions are the policy's and the
+//! atomicity the store's; the gate adds the waiting and the narration.
+
+mod calls;
+mod results;
+mod slot;
+
+use std::cell::{Cell, RefCell};
+use std::ffi::OsString;
+use std::rc::Rc;
+use std::time::Duration;
+
+use anyhow::{Result, anyhow};
+use tokio::time::timeout;
+
+use self::results::Unrecorded;
+pub use self::results::{CallReport, Ticket};
+use super::context::Context;
+use super::ending::Ending;
+use crate::event::{Entry, Event};
+pub use crate::policy::guards::Rejection;
+use crate::policy::guards::{BreakerState, Guards, Moment, Pass, Record, Seat, Transition};
+use crate::policy::retry::Timeouts;
+use crate::store::{Lease, Location, Name, Seats, Store};
+
+/// How long a run that is interrupted or out of time still tries to record its result and free its slot.
+const LAST_WRITE: Duration = Duration::from_millis(500);
+/// `--on-change` gets this long even if the total timeout, which may be what opened the breaker, has passed.
+const LAST_HOOK: Duration = Duration::from_secs(5);
+
+pub struct GateConfig {
+    /// `None` for a run with no name and no guard.
+    pub sharing: Option<Sharing>,
+    pub rejected_exit: u8,
+}
+
+pub struct Sharing {
+    pub name: Name,
+    pub guards: Guards,
+    pub location: Location,
+    pub lease: Lease,
+    pub ignore_errors: bool,
+    /// Finding no slot is remembered as a failed run, as `--show change` wants.
+    pub full_is_failure: bool,
+    pub on_change: Option<OsString>,
+}
+
+pub struct Gate<'a> {
+    context: &'a Context<'a>,
+    shared: Option<Shared<'a>>,
+    rejected_exit: u8,
+}
+
+/// How far a run has come.
+#[derive(Clone, Copy, PartialEq)]
+enum Stage {
+    Arriving,
+    /// It found the bulkhead full, and has not got in since.
+    KeptOut,
+    /// It is past the bulkhead, after waiting so long.
+    Inside(Duration),
+    /// It has begun so many attempts.
+    Running(u64),
+}
+
+/// A run's dealings with its store.
+struct Shared<'a> {
+    context: &'a Context<'a>,
+    config: Sharing,
+    store: Result<Box<dyn Store>>,
+    store_warnings: Rc<RefCell<Vec<String>>>,
+    /// The state could not be reached before the first attempt, and is not tried again.
+    cut_off: Cell<bool>,
+    /// The last transaction failed, and a warning has said so.
+    failing: Cell<bool>,
+    stage: Cell<Stage>,
+    /// Where the breaker counts runs: this run's pass, and how long its last attempt took.
+    run_call: Cell<Option<(Pass, Duration)>>,
+    unrecorded: RefCell<Unrecorded>,
+    unannounced: RefCell<Vec<Transition>>,
+}
+
+impl Default for GateConfig {
+    fn default() -> Self {
+        Self { sharing: None, rejected_exit: crate::exit::REJECTED }
+    }
+}
+
+impl<'a> Gate<'a> {
+    /// Never waits or fails: a store that cannot be reached shows in `enter`, under the total timeout.
+    pub fn new(config: GateConfig, context: &'a Context<'a>) -> Self {
+        Self {
+            context,
+            shared: config.sharing.map(|sharing| Shared::new(sharing, context)),
+            rejected_exit: config.rejected_exit,
+        }
+    }
+
+    fn reachable(&self) -> Option<&Shared<'a>> {
+        self.shared.as_ref().filter(|shared| !shared.cut_off.get())
+    }
+
+    /// Passes the pause, `--min-interval` and the bulkhead.
+    pub async fn enter(&self) -> Result<(), Ending> {
+        let Some(shared) = self.reachable() else { return Ok(()) };
+        shared.enter().await.unwrap_or_else(|error| {
+            shared.cut_off.set(true);
+            shared.fail_before_running(error)
+        })
+    }
+
+    /// Passes the budget, the breaker and the rate limit.
+    pub async fn admit(&self, is_retry: bool) -> Result<Ticket, Ending> {
+        let Some(shared) = self.reachable() else { return Ok(Ticket::default()) };
+        let ticket = match shared.admit(is_retry).await {
+            Ok(admission) => admission?,
+            Err(error) if is_retry => {
+                shared.warn_of(error);
+                Ticket::default()
+            }
+            Err(error) => shared.fail_before_running(error).map(|()| Ticket::default())?,
+        };
+        shared.stage.set(Stage::Running(shared.attempts() + 1));
+        Ok(ticket)
+    }
+
+    /// Never waits. A hedge is optional, so it is left out if the state cannot be reached.
+    pub async fn admit_hedge(&self) -> Option<Ticket> {
+        let Some(shared) = self.reachable() else { return Some(Ticket::default()) };
+        let ticket = shared.admit_hedge().await.map_err(|error| shared.warn_of(error)).ok()??;
+        shared.stage.set(Stage::Running(shared.attempts() + 1));
+        Some(ticket)
+    }
+
+    /// Returns a rejection if the retry is sure to be turned away, so that the run ends without waiting for it.
+    pub async fn record(&self, ticket: Ticket, report: CallReport) -> Option<Rejection> {
+        self.reachable()?.record(ticket, report).await
+    }
+
+    /// Emits the breaker's changes and runs `--on-change`, after the attempt that caused them is logged.
+    pub async fn announce(&self) {
+        let Some(shared) = &self.shared else { return };
+        for transition in shared.unannounced.take() {
+            shared.log(transition);
+            // A failed probe is the same outage, and no news.
+            let is_news = transition.from == BreakerState::Closed || transition.to == BreakerState::Closed;
+            let Some(script) = shared.config.on_change.as_ref().filter(|_| is_news) else { continue };
+            let variables =
+                [("DOBARA_RUN_NAME", shared.config.name.as_str()), ("DOBARA_BREAKER_STATE", transition.to.as_str())];
+            let limits = [self.context.timeouts.attempt, self.context.time_left().map(|left| left.max(LAST_HOOK))];
+            let limits = Timeouts { attempt: limits.into_iter().flatten().min(), ..Timeouts::default() };
+            self.context.run_hook("--on-change", script, shared.attempts(), &variables, limits).await;
+        }
+    }
+
+    /// Frees the slot, and says whether `--show change` has something to show.
+    pub async fn leave(&self, ending: &Ending, last_health: crate::policy::Health) -> bool {
+        let changed = match self.reachable() {
+            Some(shared) => shared.leave(ending, last_health).await,
+            None => None,
+        };
+        self.announce().await;
+        // With no last run to compare with, any failure is news.
+        changed.unwrap_or(!matches!(ending, Ending::Success(_) | Ending::Skipped(_) | Ending::Rejected(_)))
+    }
+
+    /// Resolves only if a lease is lost, with the time that the command has left to stop.
+    pub async fn lost(&self) -> (anyhow::Error, Duration) {
+        match &self.shared {
+            Some(Shared { store: Ok(store), config, .. }) => (store.lost().await, config.lease.time_to_stop),
+            _ => std::future::pending().await,
+        }
+    }
+
+    pub fn rejected_exit(&self) -> u8 {
+        self.rejected_exit
+    }
+}
+
+impl<'a> Shared<'a> {
+    fn new(config: Sharing, context: &'a Context<'a>) -> Self {
+        let store_warnings = Rc::new(RefCell::new(Vec::new()));
+        let inbox = Rc::clone(&store_warnings);
+        Self {
+            context,
+            store: config.location.open(
+                &config.name,
+                config.lease,
+                Rc::new(move |warning| inbox.borrow_mut().push(warning)),
+            ),
+            config,
+            store_warnings,
+            cut_off: Cell::new(false),
+            failing: Cell::new(false),
+            stage: Cell::new(Stage::Arriving),
+            run_call: Cell::new(None),
+            unrecorded: RefCell::default(),
+            unannounced: RefCell::default(),
+        }
+    }
+
+    fn attempts(&self) -> u64 {
+        if let Stage::Running(attempts) = self.stage.get() { attempts } else { 0 }
+    }
+
+    /// One transaction, which also carries any results that are yet to be recorded.
+    async fn transact<T>(&self, mut change: impl FnMut(&mut Record, &mut dyn Seats, Moment) -> T) -> Result<T> {
+        let store = self.store.as_ref().map_err(|error| anyhow!("{error:#}"))?;
+        let unrecorded = self.unrecorded.borrow().clone();
+        let both = |record: &mut Record, seats: &mut dyn Seats, now| {
+            (unrecorded.apply(&self.config.guards, record, seats, now), change(record, seats, now))
+        };
+        let result = store.transact(both).await;
+        self.store_warnings.take().into_iter().for_each(|warning| self.say(Event::Warning(warning)));
+        let (transitions, value) = result?;
+        self.failing.set(false);
+        self.unrecorded.take();
+        self.unannounced.borrow_mut().extend(transitions);
+        Ok(value)
+    }
+
+    /// A transaction whose failure is only a warning, and which the end of the run cuts short only after a grace.
+    async fn write<T>(&self, change: impl FnMut(&mut Record, &mut dyn Seats, Moment) -> T) -> Option<T> {
+        let cut = async {
+            self.context.interrupted_or_late().await;
+            tokio::time::sleep(LAST_WRITE).await;
+        };
+        let result = tokio::select! {
+            biased;
+            result = self.transact(change) => result,
+            () = cut => Err(anyhow!("the run ended before its state could be written")),
+        };
+        result.map_err(|error| self.warn_of(error)).ok()
+    }
+
+    async fn wait_in(&self, line: Seat, at_most: Duration) {
+        if let Ok(store) = &self.store {
+            let _ = timeout(at_most, store.wait_in(line)).await;
+        }
+    }
+
+    fn fail_before_running(&self, error: anyhow::Error) -> Result<(), Ending> {
+        self.failing.set(true);
+        if !self.config.ignore_errors {
+            return Err(Ending::Broken(format!("{error:#}")));
+        }
+        self.say(Event::Warning(format!("{error:#}; running unguarded")));
+        Ok(())
+    }
+
+    fn warn_of(&self, error: anyhow::Error) {
+        if !self.failing.replace(true) {
+            self.say(Event::Warning(format!("{error:#}")));
+        }
+    }
+
+    fn log(&self, Transition { from, to }: Transition) {
+        self.say(Event::Entry(Entry::Breaker { from: from.as_str().into(), to: to.as_str().into() }));
+    }
+
+    fn say(&self, event: Event) {
+        self.context.listener.emit(event);
+    }
+}
