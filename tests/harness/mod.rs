@@ -1,5 +1,7 @@
 //! A scratch directory for each test, and a fluent way to run the binary in it.
 
+pub mod server;
+
 use std::ffi::OsStr;
 use std::io::{Read, Write};
 use std::os::unix::process::{CommandExt, ExitStatusExt};
