@@ -3,3 +3,4 @@
 mod harness;
 
 mod grammar;
+mod guards;

@@ -87,7 +87,7 @@ fn show(settings: Settings) -> Result<Exit> {
         return print(status::prometheus(&rows));
     }
     if let Some(name) = name.filter(|_| rows.is_empty()) {
-        say(&format!("nothing is recorded for {name}"));
+        say(&format!("nothing is recorded for {name} in {location}"));
     }
     print(status::table(&rows))
 }
@@ -105,7 +105,7 @@ fn change(settings: &Settings, absent: Absent, apply: impl Fn(&mut Record, Momen
         // A record that cannot be read is for the transaction to set aside or refuse.
         let found = location.survey(Some(&name), &warn()).await;
         if found.is_ok_and(|surveys| surveys.is_empty()) {
-            say(&format!("nothing was recorded for {name}; `dobara status` lists the names"));
+            say(&format!("nothing was recorded for {name} in {location}; `dobara status` lists the names"));
             if absent == Absent::Leave {
                 return Ok(Exit::SUCCESS);
             }

@@ -135,6 +135,15 @@ impl Location {
     }
 }
 
+impl std::fmt::Display for Location {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Directory(directory) => f.write_str(&crate::text::printable(&directory.to_string_lossy())),
+            Self::Redis(server) => server.fmt(f),
+        }
+    }
+}
+
 fn unreadable(place: impl std::fmt::Display, problem: &Unreadable) -> anyhow::Error {
     match problem {
         Unreadable::Newer(version) => {
@@ -143,5 +152,24 @@ fn unreadable(place: impl std::fmt::Display, problem: &Unreadable) -> anyhow::Er
             )
         }
         Unreadable::Garbage(why) => anyhow!("{place} is not valid state ({why})"),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use nix::unistd::{Uid, User};
+
+    use super::*;
+
+    /// Runs itself again with a bare environment. Through the binary, it would write to the account's real state.
+    #[test]
+    fn with_no_home_variable_the_directory_is_that_of_a_login() {
+        if std::env::var_os("HOME").is_some() {
+            let mut again = std::process::Command::new(std::env::current_exe().unwrap());
+            let output = again.arg("with_no_home_variable").env_clear().output().unwrap();
+            return assert!(String::from_utf8_lossy(&output.stdout).contains("ok. 1 passed"), "{output:?}");
+        }
+        let home = User::from_uid(Uid::current()).unwrap().unwrap().dir;
+        assert_eq!(Location::in_home().unwrap().to_string(), format!("{}/.local/state/dobara", home.display()));
     }
 }

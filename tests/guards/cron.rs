@@ -1,0 +1,67 @@
+//! What scheduled jobs need: `--min-interval`, `--show change` and `pause`.
+
+use serde_json::json;
+
+use super::{Site, time_until};
+
+fn only_a_recent_success_skips_a_run(site: &Site) {
+    site.run("--min-interval 1h false").code(1);
+    site.run("--min-interval 1h echo ran").code(0).stdout("ran\n");
+    let success = site.status()["last_success"].clone();
+    site.run("--min-interval 1h --log log echo ran").code(0).stdout("").stderr("");
+    assert_eq!(site.scratch.column("log", "run", "result"), json!(["skipped"]));
+    assert_eq!(site.status()["last_success"], success);
+    site.run("--min-interval 1ms echo ran").code(0).stdout("ran\n");
+}
+
+fn a_waiter_is_skipped_if_the_holder_succeeds(site: &Site) {
+    let holder = site.hold("--lock");
+    let waiter = site.queue("--lock --queue 1 --min-interval 1h echo ran");
+    holder.end(0).code(0);
+    waiter.finish().code(0).stdout("");
+}
+
+fn only_a_change_is_shown(site: &Site) {
+    for (code, shown) in [(0, ""), (3, "said\n"), (3, ""), (0, "said\n"), (0, "")] {
+        let run = site.call("--show change").script(&format!("echo said; exit {code}")).run().code(code).stdout(shown);
+        assert_eq!(run.err.is_empty(), shown.is_empty());
+    }
+}
+
+fn a_hung_job_is_reported_once_and_other_rejections_never(site: &Site) {
+    let tick = || site.run("--lock --show change true").code(75);
+    site.dobara("pause x").run().code(0);
+    tick().stderr("");
+    site.dobara("reset x").run().code(0);
+    let _hung = site.hold("--lock");
+    tick().stderr_has("bulkhead full");
+    tick().stderr("");
+}
+
+fn a_pause_rejects_every_run_until_reset_or_its_end(site: &Site) {
+    site.dobara("pause x").run().code(0);
+    site.run("--max-wait 1h echo ran").code(75).stdout("").stderr_has("paused until `dobara reset`");
+    assert_eq!(json!([site.status()["breaker"], site.status()["retry_at"]]), json!(["paused", null]));
+    site.dobara("reset x").run().code(0);
+    site.run("true").code(0);
+
+    site.dobara("pause x --for 2h").run().code(0).stderr("");
+    site.run("true").code(75).stderr_has("paused for another");
+    assert_eq!(time_until(&site.status()["retry_at"]).as_secs().div_ceil(3600), 2);
+    site.dobara("pause x --for 100ms").run().code(0);
+    site.wait_until("breaker", "closed");
+    site.run("true").code(0);
+}
+
+fn a_pause_ends_a_run_at_its_next_retry(site: &Site) {
+    site.call("-n 5").script("echo tried; dobara pause x; exit 6").run().code(6).stdout("tried\n");
+}
+
+on_both_stores!(
+    only_a_recent_success_skips_a_run,
+    a_waiter_is_skipped_if_the_holder_succeeds,
+    only_a_change_is_shown,
+    a_hung_job_is_reported_once_and_other_rejections_never,
+    a_pause_rejects_every_run_until_reset_or_its_end,
+    a_pause_ends_a_run_at_its_next_retry,
+);

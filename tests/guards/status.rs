@@ -1,0 +1,81 @@
+//! `status` and `reset`.
+
+use std::time::SystemTime;
+
+use serde_json::json;
+
+use super::{Site, time};
+
+fn saturation_shows_in_every_form(site: &Site) {
+    site.dobara("status --json").run().code(0).stdout("[]\n");
+    let began = SystemTime::now();
+    site.run("true").code(0);
+    let _holder = site.hold("--lock");
+    let _waiter = site.queue("--lock --queue 1 true");
+    site.run("--lock true").code(75);
+    site.run("--breaker 1 --cooldown 1h false").code(1);
+
+    let mut status = site.status();
+    assert!(time(&status["last_success"].take()) >= began && time(&status["retry_at"].take()) > began);
+    let counts = json!({"name": "x", "breaker": "open", "failures": 1, "retry_at": null, "running": 1, "queued": 1,
+        "rejected": 1, "last_success": null});
+    assert_eq!(status, counts);
+
+    let table = site.dobara("status").run().code(0).stdout_has("RETRY IN").stdout_has(" ago\n").out;
+    assert!(table.lines().nth(1).unwrap().starts_with("x     open     1         59m"), "{table}");
+    let metrics = site.dobara("status --prometheus").run().code(0).out;
+    for line in [
+        r#"dobara_breaker_state{name="x",state="open"} 1"#,
+        r#"dobara_breaker_state{name="x",state="closed"} 0"#,
+        r#"dobara_running{name="x"} 1"#,
+        r#"dobara_queued{name="x"} 1"#,
+        r#"dobara_rejected_total{name="x"} 1"#,
+        "# TYPE dobara_rejected_total counter",
+    ] {
+        assert!(metrics.lines().any(|found| found == line), "{line} in {metrics}");
+    }
+}
+
+fn a_name_stays_text(site: &Site) {
+    let name = "../\"a\\\n\u{1b}[31m{é}";
+    site.dobara("--name").args([name, "true"]).run().code(0);
+    assert_eq!(site.dobara("status --json").arg(name).run().json()[0]["name"], name);
+    site.dobara("status").run().stdout_has(r"\n\u{1b}[31m{é}");
+    site.dobara("status --prometheus").run().stdout_has(r#"{name="../\"a\\\n"#);
+    let outside =
+        std::fs::read_dir(site.scratch.path("")).unwrap().flatten().find(|entry| entry.file_name() != "state");
+    assert!(outside.is_none(), "{outside:?}");
+}
+
+fn reset_forgets_the_past_but_takes_no_slot(site: &Site) {
+    site.dobara("reset x").run().code(0).stderr_has("nothing was recorded for x");
+    site.dobara("status --json").run().stdout("[]\n");
+    site.run("true").code(0);
+    let from_before = site.hold("--lock --breaker 1");
+    site.run("--breaker 1 --cooldown 1h false").code(1);
+    site.dobara("reset x").run().code(0).stderr("");
+    site.run("--lock true").code(75);
+    from_before.end(1).code(1);
+    site.run("--breaker 1 --min-interval 1h echo ran").code(0).stdout("ran\n");
+}
+
+on_both_stores!(saturation_shows_in_every_form, a_name_stays_text, reset_forgets_the_past_but_takes_no_slot);
+
+#[test]
+fn the_default_name_tells_commands_apart() {
+    let site = Site::in_directory();
+    for (command, code) in [("false a", 1), ("false a", 75), ("false b", 1)] {
+        site.dobara(&format!("-n 1 --breaker 1 --cooldown 1h {command}")).run().code(code);
+    }
+    assert!(site.dobara("status --json").run().json()[1]["name"].as_str().unwrap().starts_with("false-"));
+}
+
+#[test]
+fn one_bad_record_does_not_hide_the_others() {
+    let site = Site::in_directory();
+    site.run("true").code(0);
+    site.scratch.write("state/bad.json", "{");
+    assert_eq!(site.dobara("status --json").run().code(0).stderr_has("bad.json").json()[0]["name"], "x");
+    site.dobara("status bad").run().refused("bad.json");
+    site.dobara("status --json --prometheus").run().refused("contradicts");
+}
