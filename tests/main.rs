@@ -2,5 +2,12 @@
 
 mod harness;
 
+mod conditions;
 mod grammar;
 mod guards;
+mod log;
+mod output;
+mod processes;
+mod retries;
+mod stdin;
+mod terminal;

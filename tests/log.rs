@@ -1,0 +1,89 @@
+//! The JSON log, and the messages on stderr.
+
+use serde_json::{Value, json};
+
+use crate::harness::{Scratch, eventually};
+
+/// A line without the fields that differ from run to run.
+fn steady(mut line: Value) -> Value {
+    let fields = line.as_object_mut().unwrap();
+    humantime::parse_rfc3339(fields.remove("time").unwrap().as_str().unwrap()).unwrap();
+    assert!(fields.remove("run_id").unwrap().is_string() && fields.remove("duration_ms").unwrap().is_u64());
+    line
+}
+
+#[test]
+fn each_attempt_and_the_run_have_a_line() {
+    let dir = Scratch::new();
+    let script = "echo $DOBARA_RUN_ID >id; case $DOBARA_ATTEMPT in 1) exit 3;; 2) kill -KILL $$;; esac";
+    dir.dobara("--log log --name job --delays 1ms").script(script).run().code(0);
+    let lines: Vec<Value> = dir.read("log").lines().map(|line| serde_json::from_str(line).unwrap()).collect();
+    assert!(lines.iter().all(|line| line["run_id"] == dir.read("id").trim()));
+    assert_eq!(
+        lines.into_iter().map(steady).collect::<Value>(),
+        json!([
+            {"v": 1, "name": "job", "event": "attempt", "attempt": 1, "outcome": "exit", "exit_code": 3, "verdict": "retry", "reason": "exit 3", "delay_ms": 1},
+            {"v": 1, "name": "job", "event": "attempt", "attempt": 2, "outcome": "signal", "signal": 9, "verdict": "retry", "reason": "signal KILL", "delay_ms": 1},
+            {"v": 1, "name": "job", "event": "attempt", "attempt": 3, "outcome": "exit", "exit_code": 0, "verdict": "success", "reason": "exit 0"},
+            {"v": 1, "name": "job", "event": "run", "result": "success", "reason": "exit 0", "attempts": 3, "exit_code": 0, "fallback": false, "target": "sh"},
+        ])
+    );
+}
+
+#[test]
+fn the_result_says_why_a_run_failed() {
+    let dir = Scratch::new();
+    for flags in ["-n 1 false", "--stop-on 1 false", "-n 1 -t 10ms sleep 600", "--total-timeout 10ms sleep 600"] {
+        dir.dobara(&format!("--log log {flags}")).run();
+    }
+    assert_eq!(dir.column("log", "run", "result"), json!(["exhausted", "permanent", "exhausted", "timeout"]));
+    assert_eq!(dir.column("log", "run", "exit_code"), json!([1, 1, 124, 124]));
+}
+
+#[test]
+fn the_default_name_tells_arguments_apart_without_showing_them() {
+    let dir = Scratch::new();
+    for command in ["true hunter2", "true hunter2", "true hunter 2"] {
+        dir.dobara(&format!("-v --seed 1 --log log {command}")).run().code(0).stderr_lacks("hunter");
+    }
+    let (names, ids) = (dir.column("log", "run", "name"), dir.column("log", "run", "run_id"));
+    assert!(names[0].as_str().unwrap().starts_with("true-") && names[0] == names[1] && names[0] != names[2]);
+    assert!(ids[0] != ids[1] && !dir.read("log").contains("hunter"));
+    assert!(!dir.exists(".local"), "a log alone touches no state");
+}
+
+#[test]
+fn a_killed_run_leaves_what_it_did() {
+    let dir = Scratch::new();
+    let _running = dir.dobara("--log log --delay 1h false").spawn();
+    eventually("the attempt is logged during the wait", || dir.events("log", "attempt").len() == 1);
+}
+
+#[test]
+fn many_processes_share_a_log() {
+    let dir = Scratch::new();
+    dir.sh("for n in $(seq 10); do dobara -q --log log -n 20 --delay 0 false & done; wait").run();
+    assert_eq!((dir.events("log", "attempt").len(), dir.events("log", "run").len()), (200, 10));
+}
+
+#[test]
+fn a_log_that_fills_up_is_a_warning() {
+    let ran = Scratch::new().dobara("--log /dev/full echo hi").run().code(0).stdout("hi\n");
+    assert_eq!(ran.err.matches("warning: cannot write to the log").count(), 1);
+}
+
+#[test]
+fn quiet_silences_messages_but_not_a_log_on_stderr() {
+    let dir = Scratch::new();
+    dir.dobara("-q -n 2 --delay 0 false").run().code(1).stderr("");
+    let ran = dir.dobara("-q -n 2 --delay 0 --log - false").run().stdout("");
+    assert_eq!(
+        ran.err.lines().map(|line| serde_json::from_str::<Value>(line).unwrap()).filter(|line| line["v"] == 1).count(),
+        3
+    );
+}
+
+#[test]
+fn verbose_also_tells_of_success() {
+    Scratch::new().dobara("-v true").run().stderr_has("attempt 1/5 succeeded").stderr_has("succeeded after 1 attempt");
+}

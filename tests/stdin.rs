@@ -1,0 +1,89 @@
+//! Every attempt reads the same stdin, and what no attempt reads is left for others.
+
+use std::io::Write;
+use std::os::fd::OwnedFd;
+use std::os::unix::net::UnixStream;
+
+use crate::harness::Scratch;
+
+/// Bytes with no short period, so that a piece out of place shows.
+pub fn varied(len: usize) -> Vec<u8> {
+    (0..len).map(|index| (index ^ (index >> 8) ^ (index >> 16)) as u8).collect()
+}
+
+#[test]
+fn a_retry_reads_all_of_a_pipe_that_was_read_half_way() {
+    for len in [10, 10_000, 5_000_000] {
+        let script = format!("if [ $DOBARA_ATTEMPT = 1 ]; then head -c {} >/dev/null; exit 1; fi; cat", len / 2);
+        assert!(
+            Scratch::new().dobara("--delay 0").script(&script).input(varied(len)).run().code(0).bytes == varied(len)
+        );
+    }
+}
+
+#[test]
+fn a_socket_is_replayed_too() {
+    let dir = Scratch::new();
+    let (mut ours, theirs) = UnixStream::pair().unwrap();
+    ours.write_all(b"one\ntwo\n").unwrap();
+    ours.shutdown(std::net::Shutdown::Write).unwrap();
+    let mut call = dir.sh("dobara -n 2 --delay 0 -c 'read line; echo $line; false'; cat");
+    call.command.stdin(OwnedFd::from(theirs));
+    call.run().stdout("one\none\ntwo\n");
+}
+
+#[test]
+fn a_file_is_rewound_to_where_dobara_found_it() {
+    let dir = Scratch::new();
+    dir.write("file", "skip\nrest\n");
+    dir.sh("(read first; dobara -n 2 --delay 0 -c 'cat; false') <file").run().stdout("rest\nrest\n");
+}
+
+#[test]
+fn an_open_pipe_is_never_waited_for() {
+    let dir = Scratch::new();
+    let mut running = dir.dobara("-n 3 --delay 0").script("read line; echo $line; false").open_stdin().spawn();
+    running.stdin.as_mut().unwrap().write_all(b"early\n").unwrap();
+    running.finish().code(1).stdout("early\nearly\nearly\n");
+    dir.dobara("true").open_stdin().run().code(0);
+}
+
+#[test]
+fn input_that_is_never_read_does_no_harm() {
+    Scratch::new().dobara("-n 3 --delay 0").script("exit 3").input(varied(1_000_000)).run().code(3);
+}
+
+#[test]
+fn a_read_loop_sees_every_line_that_the_command_leaves() {
+    let dir = Scratch::new();
+    dir.sh("seq 4 | while read n; do dobara -- true; echo $n; done").run().stdout("1\n2\n3\n4\n");
+    dir.sh("seq 4 | while read n; do dobara -c 'read m; echo got $m'; done").run().stdout("got 2\ngot 4\n");
+}
+
+#[test]
+fn the_other_modes_share_stdin_or_withhold_it() {
+    let run = |mode| {
+        Scratch::new()
+            .dobara(&format!("-n 2 --delay 0 --stdin {mode}"))
+            .script("read line || true; echo [$line]; false")
+            .input("a\nb\n")
+            .run()
+    };
+    run("replay").stdout("[a]\n[a]\n");
+    run("inherit").stdout("[a]\n[b]\n");
+    run("null").stdout("[]\n[]\n");
+}
+
+#[test]
+fn a_full_spool_never_passes_cut_input_off_as_whole() {
+    let dir = Scratch::new();
+    let call = dir.sh("ulimit -f 3000; dobara -c 'cat >/dev/null; echo whole'");
+    call.input(varied(8_000_000)).run().refused("cannot spool");
+}
+
+#[test]
+fn closed_standard_streams_are_no_trouble() {
+    let dir = Scratch::new();
+    dir.sh("dobara --log log -n 2 --delay 0 -c 'echo out; false' <&- >&- 2>&-").run().code(1);
+    assert_eq!(dir.read("log").lines().count(), 3);
+}
