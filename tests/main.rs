@@ -2,12 +2,14 @@
 
 mod harness;
 
+mod annotations;
 mod conditions;
 mod grammar;
 mod guards;
 mod log;
 mod output;
 mod processes;
+mod profiles;
 mod retries;
 mod stdin;
 mod terminal;

@@ -11,14 +11,14 @@ use nix::sys::termios::{LocalFlags, tcgetattr};
 use crate::harness::{Call, Collected, Running, Scratch, eventually};
 use crate::processes::Noted;
 
-struct Session {
+pub struct Session {
     keyboard: File,
-    screen: Collected,
+    pub screen: Collected,
     running: Running,
 }
 
 impl Session {
-    fn start(call: Call) -> Self {
+    pub fn start(call: Call) -> Self {
         let pty = openpty(&Winsize { ws_row: 24, ws_col: 100, ws_xpixel: 0, ws_ypixel: 0 }, None).unwrap();
         // Copies are close-on-exec, so that other tests' children do not keep them.
         let (keyboard, terminal) = (File::from(pty.master.try_clone().unwrap()), pty.slave.try_clone().unwrap());
@@ -32,7 +32,7 @@ impl Session {
         Self { screen: Collected::from(keyboard.try_clone().ok()), keyboard, running: call.spawn() }
     }
 
-    fn press(&self, keys: &str) {
+    pub fn press(&self, keys: &str) {
         (&self.keyboard).write_all(keys.as_bytes()).unwrap();
     }
 }

@@ -112,7 +112,8 @@ impl Grammar {
             Err(error) if !error.use_stderr() => return Ok(Parsed::Print(error.to_string())),
             Err(error) => return Err(usage_error(subcommand, &error)),
         };
-        let settings = Settings::new(matches, subcommand.groups)?;
+        let every_flag = self.all().flat_map(|any| any.groups).flat_map(|group| group.flags.iter().copied());
+        let settings = Settings::new(matches, subcommand.groups, every_flag)?;
         if named.is_none() {
             self.refuse_misplaced_subcommand(words, &settings.words(COMMAND))?;
         }

@@ -1,24 +1,184 @@
-//! Named sets of settings in a TOML file.
+//! Named sets of settings in a TOML file. No file is read unless a profile is asked for.
 
-use std::ffi::OsStr;
+use std::ffi::{OsStr, OsString};
+use std::fs::File;
+use std::io::Read;
+use std::path::{Path, PathBuf};
 
-use anyhow::Result;
+use anyhow::{Context, Result, anyhow, bail};
+use toml::Spanned;
+use toml::de::{DeTable, DeValue};
 
-use super::flag::Group;
+use super::flag::{AnyFlag, Flag, Group, Reach, Spec};
 use super::settings::Settings;
+use crate::text::printable;
 
-pub const GROUP: Group = Group { heading: "Profiles", flags: &[] };
+pub const PROFILE: Flag<String> =
+    Flag::new("profile", "NAME", |name| Ok(name.into()), "Take settings from the [NAME] table of dobara.toml")
+        .private_env();
+pub const CONFIG: Flag<PathBuf> =
+    Flag::path("config", "FILE", "The file of profiles [default: the nearest dobara.toml upward, else the user's]")
+        .env();
 
-pub enum Profile {}
+pub const GROUP: Group = Group { heading: "Profiles", flags: &[&PROFILE, &CONFIG] };
+
+const FILE_NAME: &str = "dobara.toml";
+const MOST_BYTES: u64 = 1024 * 1024;
+
+pub struct Profile(Vec<Setting>);
+
+struct Setting {
+    key: &'static str,
+    place: String,
+    values: Vec<OsString>,
+}
+
+struct Config {
+    path: PathBuf,
+    text: String,
+}
 
 impl Profile {
     /// The file and line of a key, and its values.
-    pub fn get(&self, _key: &str) -> Option<(String, Vec<&OsStr>)> {
-        match *self {}
+    pub fn get(&self, key: &str) -> Option<(String, Vec<&OsStr>)> {
+        let setting = self.0.iter().find(|setting| setting.key == key)?;
+        Some((setting.place.clone(), setting.values.iter().map(OsString::as_os_str).collect()))
     }
 }
 
-/// The profile that the settings ask for, if any.
-pub fn load(_settings: &Settings) -> Result<Option<Profile>> {
-    Ok(None)
+/// The profile that the settings ask for, if any. `known` are the flags of every subcommand, since one profile may serve several.
+pub fn load(settings: &Settings, known: impl Iterator<Item = &'static dyn AnyFlag>) -> Result<Option<Profile>> {
+    let Some(name) = settings.get(&PROFILE)? else {
+        return settings.forbid(&CONFIG, "needs --profile NAME to say which of its profiles to use").map(|()| None);
+    };
+    let known: Vec<&dyn AnyFlag> = known.collect();
+    let mut looked_in: Vec<String> = Vec::new();
+    for path in settings.get(&CONFIG)?.map_or_else(usual_files, |path| vec![path]) {
+        let config = Config::read(path)?;
+        let profiles = config.profiles()?;
+        if let Some((_, table)) = profiles.iter().find(|(defined, _)| *defined == name) {
+            return table
+                .iter()
+                .map(|(key, value)| config.setting(key, value, &known))
+                .collect::<Result<_>>()
+                .map(|all| Some(Profile(all)));
+        }
+        let names: Vec<&str> = profiles.iter().map(|(name, _)| name.as_str()).collect();
+        looked_in.push(format!(
+            "{} has {}",
+            config.path.display(),
+            if names.is_empty() { "none".into() } else { names.join(", ") }
+        ));
+    }
+    if looked_in.is_empty() {
+        looked_in.push(format!(
+            "there is no {FILE_NAME} here, above, or in ~/.config/dobara; make one, or give --config FILE"
+        ));
+    }
+    bail!(printable(&format!("no profile '{name}': {}", looked_in.join("; "))))
+}
+
+/// The nearest project's file, then the user's.
+fn usual_files() -> Vec<PathBuf> {
+    let here = std::env::current_dir().unwrap_or_default();
+    let nearest = here.ancestors().map(|directory| directory.join(FILE_NAME)).find(|path| path.is_file());
+    let configured = std::env::var_os("XDG_CONFIG_HOME").map(PathBuf::from).filter(|path| path.is_absolute());
+    let base = configured.or_else(|| Some(std::env::home_dir()?.join(".config")));
+    let users = base.and_then(|base| {
+        ["dobara/dobara.toml", "dobara/config.toml", FILE_NAME]
+            .iter()
+            .map(|name| base.join(name))
+            .find(|path| path.is_file())
+    });
+    nearest.into_iter().chain(users).collect()
+}
+
+impl Config {
+    fn read(path: PathBuf) -> Result<Self> {
+        let text = read_text(&path).with_context(|| format!("cannot read profiles from {}", path.display()))?;
+        Ok(Self { path, text })
+    }
+
+    fn place(&self, offset: usize) -> String {
+        let line = self.text.bytes().take(offset).filter(|&byte| byte == b'\n').count() + 1;
+        format!("{}:{line}", self.path.display())
+    }
+
+    fn error(&self, offset: usize, message: &str) -> anyhow::Error {
+        anyhow!(printable(&format!("{}: {message}", self.place(offset))))
+    }
+
+    fn profiles(&self) -> Result<Vec<(String, DeTable<'_>)>> {
+        // The parser's own report quotes the line, which may hold a password.
+        let document = DeTable::parse(&self.text)
+            .map_err(|error| self.error(error.span().map_or(0, |span| span.start), error.message()))?;
+        let entries = document.into_inner().into_iter().map(|(name, value)| match value.into_inner() {
+            DeValue::Table(table) => Ok((name.get_ref().to_string(), table)),
+            _ => Err(self.error(
+                name.span().start,
+                &format!("'{}' is in no profile; put it under a [NAME] line", name.get_ref()),
+            )),
+        });
+        entries.collect()
+    }
+
+    fn setting(
+        &self,
+        key: &Spanned<impl AsRef<str>>,
+        value: &Spanned<DeValue>,
+        known: &[&dyn AnyFlag],
+    ) -> Result<Setting> {
+        let (offset, key) = (key.span().start, key.get_ref().as_ref());
+        let settable = known.iter().filter(|flag| {
+            flag.spec().reach >= Reach::Profile
+                && ![PROFILE.spec().long, CONFIG.spec().long].contains(&flag.spec().long)
+        });
+        let Some(flag) = settable.clone().find(|flag| flag.spec().long == key) else {
+            if known.iter().any(|flag| flag.spec().long == key) {
+                return Err(
+                    self.error(offset, &format!("'{key}' cannot be set in a profile; put --{key} on the command line"))
+                );
+            }
+            let nearest = settable
+                .map(|flag| flag.spec().long)
+                .max_by(|a, b| strsim::jaro(key, a).total_cmp(&strsim::jaro(key, b)));
+            return Err(
+                self.error(offset, &format!("unknown key '{key}'; the nearest is '{}'", nearest.unwrap_or_default()))
+            );
+        };
+        let refuse = |why: String| self.error(offset, &format!("invalid value for {key}: {why}"));
+        let values = words(value.get_ref(), flag.spec()).map_err(refuse)?;
+        values.iter().try_for_each(|value| flag.check(value)).map_err(refuse)?;
+        Ok(Setting { key: flag.spec().long, place: self.place(offset), values })
+    }
+}
+
+fn read_text(path: &Path) -> Result<String> {
+    let mut bytes: Vec<u8> = Vec::new();
+    File::open(path)?.take(MOST_BYTES + 1).read_to_end(&mut bytes)?;
+    if bytes.len() as u64 > MOST_BYTES {
+        bail!("it is larger than the limit of 1 MiB");
+    }
+    String::from_utf8(bytes).ok().filter(|text| !text.contains('\0')).context("it is not UTF-8 text; save it as UTF-8")
+}
+
+/// A value as it would be typed: once, or once for each item of a list.
+fn words(value: &DeValue, spec: &Spec) -> Result<Vec<OsString>, String> {
+    let word = |value: &DeValue| -> Result<String, String> {
+        match value {
+            // A script of several lines must not keep the line ends of the editor that saved it.
+            DeValue::String(text) => Ok(text.replace("\r\n", "\n")),
+            DeValue::Integer(number) if number.radix() == 10 => Ok(number.as_str().into()),
+            DeValue::Float(number) => Ok(number.as_str().into()),
+            DeValue::Boolean(truth) => Ok(truth.to_string()),
+            _ => Err("write a string, a decimal number, true or false".into()),
+        }
+    };
+    let DeValue::Array(items) = value else { return Ok(vec![word(value)?.into()]) };
+    let items: Vec<String> = items.iter().map(|item| word(item.get_ref())).collect::<Result<_, _>>()?;
+    match spec {
+        Spec { repeatable: true, .. } => Ok(items.into_iter().map(OsString::from).collect()),
+        Spec { value: Some(placeholder), .. } if placeholder.ends_with(",...") => Ok(vec![items.join(",").into()]),
+        _ => Err("it takes one value, not a list".into()),
+    }
 }

@@ -6,6 +6,7 @@ use anyhow::Result;
 
 use super::flag::{Flag, Group};
 use super::settings::Settings;
+use crate::report::annotations::Annotations;
 use crate::report::log::Log;
 use crate::report::terminal::{Terminal, Verbosity};
 use crate::report::{Identity, Reporter};
@@ -14,8 +15,13 @@ pub const LOG: Flag<PathBuf> =
     Flag::path("log", "FILE", "Append a JSON line for each attempt and run; - is stderr").env();
 pub const QUIET: Flag<bool> = Flag::switch("quiet", "Say nothing about retries or giving up").short('q').env();
 pub const VERBOSE: Flag<bool> = Flag::switch("verbose", "Say more").short('v').env();
+pub const NO_ANNOTATIONS: Flag<bool> = Flag::switch(
+    "no-annotations",
+    "Under GitHub Actions, leave no warning or summary row for a run that needed retries",
+)
+.env();
 
-pub const GROUP: Group = Group { heading: "Reporting", flags: &[&LOG, &QUIET, &VERBOSE] };
+pub const GROUP: Group = Group { heading: "Reporting", flags: &[&LOG, &QUIET, &VERBOSE, &NO_ANNOTATIONS] };
 
 pub fn verbosity(settings: &Settings) -> Result<Verbosity> {
     if settings.is_on(&QUIET)? && settings.is_on(&VERBOSE)? {
@@ -29,6 +35,7 @@ pub fn verbosity(settings: &Settings) -> Result<Verbosity> {
 }
 
 pub fn reporter(settings: &Settings, identity: Identity, terminal: Terminal) -> Result<Reporter> {
+    let annotations = if settings.is_on(&NO_ANNOTATIONS)? { None } else { Annotations::if_on_github() };
     let log = settings.get(&LOG)?.map(|path| Log::open(&path)).transpose()?;
-    Ok(Reporter { identity, terminal, log })
+    Ok(Reporter { identity, terminal, log, annotations })
 }

@@ -60,12 +60,16 @@ impl fmt::Display for Source {
 }
 
 impl Settings {
-    pub fn new(matches: ArgMatches, groups: &'static [&'static Group]) -> Result<Self> {
+    pub fn new(
+        matches: ArgMatches,
+        groups: &'static [&'static Group],
+        every_flag: impl Iterator<Item = &'static dyn AnyFlag>,
+    ) -> Result<Self> {
         let environment = std::env::vars_os()
             .filter(|(name, value)| name.as_encoded_bytes().starts_with(b"DOBARA_") && !value.is_empty())
             .collect();
         let mut settings = Self { matches, groups, environment, profile: None, overruled: RefCell::default() };
-        settings.profile = profile::load(&settings)?;
+        settings.profile = profile::load(&settings, every_flag)?;
         Ok(settings)
     }
 

@@ -1,0 +1,51 @@
+//! Retries show up in GitHub Actions.
+
+use crate::harness::{Ran, Scratch};
+
+const FLAKY: &str = "printf unfinished >&2; [ $DOBARA_ATTEMPT = 2 ]";
+
+fn on_github(dir: &Scratch, flags: &str, script: &str) -> Ran {
+    dir.dobara(&format!("--delay 0 {flags}"))
+        .env("GITHUB_ACTIONS", "true")
+        .env("GITHUB_STEP_SUMMARY", "summary")
+        .script(script)
+        .run()
+}
+
+#[test]
+fn each_retried_run_leaves_a_warning_and_a_row_in_one_table() {
+    let dir = Scratch::new();
+    on_github(&dir, "--name build", FLAKY)
+        .code(0)
+        .stdout("")
+        .stderr_has("\n::warning title=dobara retried::build succeeded after 2 attempts");
+    on_github(&dir, "--name deploy", "exit 3").code(3).stderr_has("::deploy failed after 5 attempts");
+    let summary = dir.read("summary");
+    let rows: Vec<&str> = summary.trim().lines().collect();
+    assert!(
+        rows.len() == 4 && rows[2].starts_with("| build | success | 2 |") && rows[3].contains("| exit 3 "),
+        "{summary}"
+    );
+}
+
+#[test]
+fn nothing_is_left_without_a_retry_or_when_turned_off() {
+    let dir = Scratch::new();
+    on_github(&dir, "", "true").stderr("");
+    on_github(&dir, "--no-annotations", FLAKY).stderr_lacks("::warning");
+    dir.dobara("--delay 0").script(FLAKY).run().stderr_lacks("::warning");
+    assert!(!dir.exists("summary"));
+}
+
+#[test]
+fn a_programs_name_stays_text() {
+    let dir = Scratch::new();
+    let name = "100%|<b>\n::error::x";
+    dir.write(name, "#!/bin/sh\nexit 1\n");
+    let run = dir.sh("chmod +x ./\"$0\"; dobara -n 2 --delay 0 ./\"$0\"").arg(name).env("GITHUB_ACTIONS", "true");
+    run.env("GITHUB_STEP_SUMMARY", "summary")
+        .run()
+        .stderr_has("::100%25|<b>%0A::error::x failed")
+        .stderr_lacks("\n::error");
+    assert!(dir.read("summary").contains("| 100%&#124;&#60;b&#62;&#92;n::error::x |"));
+}

@@ -1,0 +1,74 @@
+//! Profiles: where they are found, what they may hold, and how mistakes are reported.
+
+use crate::harness::Scratch;
+
+const COUNT: &str = "echo $DOBARA_MAX_ATTEMPTS";
+
+#[test]
+fn a_flag_beats_the_environment_which_beats_the_profile() {
+    let dir = Scratch::new();
+    dir.write("dobara.toml", "[ci]\nattempts = 7\ndelays = ['1ms', 0.002]\n");
+    dir.dobara("--profile ci").script(COUNT).run().stdout("7\n");
+    dir.dobara("")
+        .env("DOBARA_PROFILE", "ci")
+        .script("echo $DOBARA_MAX_ATTEMPTS ${DOBARA_PROFILE-gone}")
+        .run()
+        .stdout("7 gone\n");
+    dir.dobara("--profile ci").env("DOBARA_ATTEMPTS", "8").script(COUNT).run().stdout("8\n");
+    dir.dobara("--profile ci -n 9 --delay 0").env("DOBARA_ATTEMPTS", "8").script(COUNT).run().stdout("9\n");
+    dir.dobara("--profile ci false").run().code(1).stderr_has("attempt 6/7 failed: exit 1; retrying in 2ms");
+}
+
+#[test]
+fn the_named_file_then_the_nearest_then_the_users() {
+    let dir = Scratch::new();
+    dir.write("named.toml", "[ci]\nattempts = 1\n");
+    dir.write("project/dobara.toml", "[ci]\nattempts = 2\n");
+    dir.write(".config/dobara/dobara.toml", "[ci]\nattempts = 3\n[mine]\nattempts = 4\n");
+    let below = |flags| dir.sh(&format!("mkdir -p project/a/b; cd project/a/b; dobara {flags} -c '{COUNT}'")).run();
+    below("--profile ci --config $HOME/named.toml").stdout("1\n");
+    below("--profile ci").stdout("2\n");
+    below("--profile mine").stdout("4\n");
+    dir.dobara("--profile ci").script(COUNT).run().stdout("3\n");
+    below("--profile nope").refused("has ci, mine");
+}
+
+#[test]
+fn no_file_is_read_without_a_profile() {
+    let dir = Scratch::new();
+    dir.dobara("--profile ci true").run().refused("no dobara.toml");
+    dir.write("dobara.toml", "not toml at all");
+    dir.dobara("true").run().code(0);
+    dir.dobara("--config dobara.toml true").run().refused("--profile");
+}
+
+#[test]
+fn a_mistake_is_refused_with_its_file_and_line() {
+    let dir = Scratch::new();
+    for (line, why) in [
+        ("max_delay = '1s'", "unknown key 'max_delay'; the nearest is 'max-delay'"),
+        ("delay = 'soon'", "invalid value for delay: write a duration"),
+        ("attempts = [1, 2]", "invalid value for attempts: it takes one value"),
+        ("command = 'touch ran'", "'command' cannot be set in a profile"),
+        ("state = redis://:hunter2@db", ""),
+    ] {
+        dir.write("dobara.toml", format!("[ci]\n\n{line}\n"));
+        dir.dobara("--profile ci touch ran").run().refused(&format!("dobara.toml:3: {why}")).stderr_lacks("hunter2");
+    }
+    dir.write("dobara.toml", "attempts = 2\n[ci]\n");
+    dir.dobara("--profile ci touch ran").run().refused("dobara.toml:1: 'attempts' is in no profile");
+    dir.dobara("--profile ci --config /dev/zero touch ran").run().refused("1 MiB");
+    dir.write("dobara.toml", format!("[ci]\ndelays = {}", "[".repeat(100_000)));
+    dir.dobara("--profile ci touch ran").run().refused("dobara.toml:");
+    assert!(!dir.exists("ran"));
+}
+
+#[test]
+fn a_file_saved_on_windows_reads_the_same() {
+    let dir = Scratch::new();
+    let text = "\u{feff}[ci]\r\n\r\nquiet = true\r\nretry-on = [3, 'stderr:x']\r\nfallback = '''\r\necho one\r\necho two\r\n'''\r\n";
+    dir.write("dobara.toml", text);
+    dir.dobara("--profile ci false").run().code(0).stdout("one\ntwo\n").stderr("");
+    dir.write("dobara.toml", text.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<u8>>());
+    dir.dobara("--profile ci false").run().refused("save it as UTF-8");
+}
