@@ -13,3 +13,4 @@ mod profiles;
 mod retries;
 mod stdin;
 mod terminal;
+mod transient;
