@@ -2,6 +2,7 @@
 //!
 //! Its interface is the command line, described in the README. This library exists for the `dobara` binary alone.
 
+mod analysis;
 mod cli;
 mod commands;
 mod engine;

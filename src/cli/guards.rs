@@ -45,35 +45,35 @@ const LEASE: Flag<Duration> = Flag::new(
 )
 .env();
 
-const CONCURRENCY: Flag<u32> =
+pub const CONCURRENCY: Flag<u32> =
     Flag::new("concurrency", "N", guard_values::positive, "At most N runs at once").private_env();
-const LOCK: Flag<bool> = Flag::switch("lock", "One run at a time: --concurrency 1").private_env();
-const MAX_WAIT: Flag<Option<Duration>> = Flag::new(
+pub const LOCK: Flag<bool> = Flag::switch("lock", "One run at a time: --concurrency 1").private_env();
+pub const MAX_WAIT: Flag<Option<Duration>> = Flag::new(
     "max-wait",
     "DUR",
     duration_or_unlimited,
     "How long to wait for a slot, a permit or the breaker, or 'unlimited' [default: 0; unlimited for a permit]",
 )
 .private_env();
-const QUEUE: Flag<u32> =
+pub const QUEUE: Flag<u32> =
     Flag::new("queue", "N", guard_values::count, "Let at most N runs wait for a slot, in order of arrival")
         .private_env();
-const TRIP_ON_FULL: Flag<bool> =
+pub const TRIP_ON_FULL: Flag<bool> =
     Flag::switch("trip-on-full", "Count a run that finds no slot as a failure for the breaker").private_env();
-const RATE: Flag<Rate> =
+pub const RATE: Flag<Rate> =
     Flag::new("rate", "N/DUR", guard_values::rate, "Attempts started across all processes, such as 10/s or 100/5m")
         .private_env();
-const BURST: Flag<u32> =
+pub const BURST: Flag<u32> =
     Flag::new("burst", "N", guard_values::positive, "Attempts that may start at once under --rate [default: 1]")
         .private_env();
-const BUDGET: Flag<Percent> = Flag::new(
+pub const BUDGET: Flag<Percent> = Flag::new(
     "budget",
     "P%",
     guard_values::share,
     "In any minute, keep all processes' retries within this share of first attempts",
 )
 .private_env();
-const BUDGET_MIN: Flag<u32> =
+pub const BUDGET_MIN: Flag<u32> =
     Flag::new("budget-min", "N", guard_values::count, "Retries a minute on top of --budget [default: 10]")
         .private_env();
 const MIN_INTERVAL: Flag<Duration> =

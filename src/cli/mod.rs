@@ -1,5 +1,6 @@
 //! The command line. Each file declares one group of flags and resolves them into one part of the policy.
 
+pub mod analysis;
 pub mod breaker;
 pub mod conditions;
 pub mod flag;
@@ -11,6 +12,7 @@ pub mod reporting;
 pub mod retry;
 pub mod scripts;
 pub mod settings;
+pub mod simulation;
 pub mod streams;
 pub mod timeouts;
 pub mod values;

@@ -2,8 +2,12 @@
 
 mod job;
 mod manuals;
+mod plan;
+mod present;
 mod run;
+mod simulate;
 mod state;
+mod stats;
 
 use std::ffi::OsString;
 use std::io::Write;
@@ -17,7 +21,17 @@ use crate::os::stdio::Stream;
 
 const GRAMMAR: Grammar = Grammar {
     default: &run::RUN,
-    others: &[&state::STATUS, &state::RESET, &state::PAUSE, &manuals::COMPLETIONS, &manuals::MAN, &manuals::HELP],
+    others: &[
+        &state::STATUS,
+        &state::RESET,
+        &state::PAUSE,
+        &plan::PLAN,
+        &simulate::SIMULATE,
+        &stats::STATS,
+        &manuals::COMPLETIONS,
+        &manuals::MAN,
+        &manuals::HELP,
+    ],
 };
 
 /// `words` are the arguments after the program's name.

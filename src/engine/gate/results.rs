@@ -69,8 +69,6 @@ impl Shared<'_> {
         report.next_wait?;
         let (guards, call) = (&self.config.guards, self.call(CallKind::Retry));
         let obstacle = self.write(|record, seats, now| guards.look(record, call, seats, now)).await?.err()?;
-        // The probes may well be done by the time of the retry.
-        let is_final = obstacle != Rejection::Probing && !guards.waits_for(obstacle, call.kind, Duration::ZERO);
-        is_final.then_some(obstacle)
+        guards.ends_run(obstacle).then_some(obstacle)
     }
 }

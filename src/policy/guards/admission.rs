@@ -95,6 +95,12 @@ impl Guards {
         !left.is_zero() && obstacle.wait().is_none_or(|wait| wait <= left)
     }
 
+    /// Whether an obstacle seen before the backoff is sure to turn the retry away, so that the run ends at once.
+    pub fn ends_run(&self, obstacle: Rejection) -> bool {
+        // The probes may well be done by the time of the retry.
+        obstacle != Rejection::Probing && !self.waits_for(obstacle, CallKind::Retry, Duration::ZERO)
+    }
+
     /// If `--min-interval` skips a run now, how long ago the last success was.
     fn skips(&self, record: &mut Record, now: Moment) -> Option<Duration> {
         let age = now.since(record.last_success?);

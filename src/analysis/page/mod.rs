@@ -1,0 +1,150 @@
+//! A report as a list of blocks, drawn either for a terminal or as HTML.
+//!
+//! Blocks hold text as it came. Each renderer makes it safe for its own medium.
+
+pub mod html;
+mod svg;
+pub mod terminal;
+
+use std::time::Duration;
+
+pub enum Block {
+    Heading(String),
+    Text(String),
+    List(Vec<String>),
+    Table(Table),
+    Histogram(Histogram),
+    Chart(Chart),
+}
+
+pub struct Table {
+    /// The most important first: a narrow terminal drops the last.
+    pub columns: Vec<Column>,
+    pub rows: Vec<Row>,
+}
+
+#[derive(Clone, Copy)]
+pub enum Column {
+    Words(&'static str),
+    Figures(&'static str),
+}
+
+pub struct Row {
+    pub cells: Vec<String>,
+    pub bar: Bar,
+}
+
+/// A solid stretch, then a light one, in any unit that the table's rows share.
+#[derive(Clone, Copy, Default)]
+pub struct Bar {
+    pub solid: f64,
+    pub light: f64,
+}
+
+pub struct Histogram {
+    pub title: String,
+    /// What the bins' labels are.
+    pub measure: &'static str,
+    /// What is counted: one kind of thing, or two that are stacked.
+    pub kinds: &'static [&'static str],
+    pub bins: Vec<(String, [u64; 2])>,
+}
+
+/// Quantities over time, on one pair of axes.
+pub struct Chart {
+    pub title: &'static str,
+    pub span: Duration,
+    /// The top of the scale, if the values are not to set it.
+    pub ceiling: Option<f64>,
+    pub series: Vec<Series>,
+}
+
+pub struct Series {
+    pub label: &'static str,
+    /// The mean in each of so many equal parts of the span.
+    pub values: Vec<f64>,
+}
+
+impl Column {
+    fn head(self) -> &'static str {
+        let (Self::Words(head) | Self::Figures(head)) = self;
+        head
+    }
+}
+
+impl Row {
+    pub fn new(cells: impl Into<Vec<String>>) -> Self {
+        Self { cells: cells.into(), bar: Bar::default() }
+    }
+
+    pub fn with_bar(self, solid: f64, light: f64) -> Self {
+        Self { bar: Bar { solid, light }, ..self }
+    }
+}
+
+impl Table {
+    fn longest_bar(&self) -> f64 {
+        largest(self.rows.iter().map(|row| row.bar.solid + row.bar.light))
+    }
+}
+
+impl Chart {
+    /// Each series in so many parts, and the top of the scale.
+    fn sampled(&self, parts: usize) -> (Vec<Vec<f64>>, f64) {
+        let series: Vec<_> =
+            self.series.iter().map(|series| resample(&series.values, series.values.len() as f64, parts)).collect();
+        let top = self.ceiling.unwrap_or_else(|| largest(series.iter().flatten().copied()));
+        (series, if top > 0.0 { top } else { 1.0 })
+    }
+}
+
+fn largest(values: impl Iterator<Item = f64>) -> f64 {
+    values.fold(0.0, f64::max)
+}
+
+/// The means of so many equal `parts` of the first `length` values. Values past the end count as zero.
+pub fn resample(values: &[f64], length: f64, parts: usize) -> Vec<f64> {
+    let step = length / parts as f64;
+    let mean = |part: usize| {
+        let (from, to) = (part as f64 * step, (part + 1) as f64 * step);
+        let covered = values.iter().enumerate().take(to.ceil() as usize).skip(from as usize);
+        covered.map(|(at, value)| value * (to.min(at as f64 + 1.0) - from.max(at as f64))).sum::<f64>() / step
+    };
+    (0..parts).map(mean).collect()
+}
+
+/// A mean, with the decimals that its size deserves.
+pub fn figure(value: f64) -> String {
+    match value {
+        100.0.. => format!("{value:.0}"),
+        1.0.. => ((value * 10.0).round() / 10.0).to_string(),
+        _ => ((value * 1000.0).round() / 1000.0).abs().to_string(),
+    }
+}
+
+/// A share from 0 to 1. Only none is `0%` and only all is `100%`.
+pub fn percent(share: f64) -> String {
+    match share * 100.0 {
+        small if small > 0.0 && small < 1.0 => "<1%".into(),
+        large if large > 99.0 && large < 100.0 => ">99%".into(),
+        percent => format!("{percent:.0}%"),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(crate::policy::seeded())]
+
+        #[test]
+        fn resampling_keeps_the_area(values in prop::collection::vec(0.0..1e3, 1..50), parts in 1usize..90) {
+            let length = values.len() as f64;
+            let area = resample(&values, length, parts).iter().sum::<f64>() * length / parts as f64;
+            prop_assert!((area - values.iter().sum::<f64>()).abs() < 1e-6);
+        }
+    }
+}

@@ -1,0 +1,93 @@
+//! The page's pictures, drawn by plotters, which escapes their text.
+
+use anyhow::Result;
+use plotters::prelude::*;
+use plotters::style::text_anchor::{HPos, Pos, VPos};
+
+use super::{Chart, Histogram, figure, largest};
+
+/// Okabe and Ito's palette, which colour-blind readers can tell apart.
+pub const COLOURS: [RGBColor; 7] = [
+    RGBColor(0, 114, 178),
+    RGBColor(230, 159, 0),
+    RGBColor(0, 158, 115),
+    RGBColor(213, 94, 0),
+    RGBColor(204, 121, 167),
+    RGBColor(86, 180, 233),
+    RGBColor(60, 60, 60),
+];
+const INK: RGBColor = RGBColor(89, 99, 110);
+const GRID: RGBColor = RGBColor(227, 230, 234);
+
+fn lettering() -> TextStyle<'static> {
+    ("sans-serif", 15).into_font().color(&INK)
+}
+
+/// Bars that lie on their sides, so that each has room for its label and its count.
+pub fn histogram(histogram: &Histogram) -> Result<String> {
+    const ROW_HEIGHT: u32 = 22;
+    let rows = histogram.bins.len().max(1) as u32;
+    let total = |counts: &[u64; 2]| counts[0].saturating_add(counts[1]);
+    let longest = largest(histogram.bins.iter().map(|(_, counts)| total(counts) as f64)).max(1.0);
+    let mut svg = String::new();
+    {
+        let canvas = SVGBackend::with_string(&mut svg, (340, rows * ROW_HEIGHT)).into_drawing_area();
+        let mut plot = ChartBuilder::on(&canvas)
+            .margin_left(96)
+            .margin_right(60)
+            .build_cartesian_2d(0.0..longest, f64::from(rows)..0.0)?;
+        for (row, (label, counts)) in histogram.bins.iter().enumerate() {
+            let (row, first, all) = (row as f64, counts[0] as f64, total(counts) as f64);
+            let stretches = [(0.0, first), (first, all)].into_iter().zip(COLOURS);
+            plot.draw_series(
+                stretches.filter(|((from, to), _)| to > from).map(|((from, to), colour)| {
+                    Rectangle::new([(from, row + 0.12), (to, row + 0.88)], colour.filled())
+                }),
+            )?;
+            let (start, end) = (plot.backend_coord(&(0.0, row + 0.5)), plot.backend_coord(&(all, row + 0.5)));
+            let anchored = |side| lettering().pos(Pos::new(side, VPos::Center));
+            canvas.draw_text(label, &anchored(HPos::Right), (start.0 - 8, start.1))?;
+            canvas.draw_text(&total(counts).to_string(), &anchored(HPos::Left), (end.0 + 6, end.1))?;
+        }
+        canvas.present()?;
+    }
+    Ok(svg)
+}
+
+pub fn chart(chart: &Chart) -> Result<String> {
+    const POINTS: usize = 160;
+    let (lines, top) = chart.sampled(POINTS);
+    let (unit, span) = match chart.span.as_secs_f64().max(1e-3) {
+        seconds @ ..2.0 => ("ms", seconds * 1000.0),
+        seconds @ ..600.0 => ("s", seconds),
+        seconds @ ..36_000.0 => ("m", seconds / 60.0),
+        seconds => ("h", seconds / 3600.0),
+    };
+    let mut svg = String::new();
+    {
+        let canvas = SVGBackend::with_string(&mut svg, (1080, 320)).into_drawing_area();
+        let mut plot = ChartBuilder::on(&canvas)
+            .margin_top(10)
+            .margin_right(24)
+            .x_label_area_size(28)
+            .y_label_area_size(60)
+            .build_cartesian_2d(0.0..span, 0.0..top * 1.04)?;
+        plot.configure_mesh()
+            .max_light_lines(0)
+            .bold_line_style(GRID)
+            .axis_style(INK)
+            .label_style(lettering())
+            .y_labels(6)
+            .x_label_formatter(&|time| format!("{}{unit}", figure(*time)))
+            .y_label_formatter(&|value| figure(*value))
+            .draw()?;
+        // The first series is the user's own, so it goes on top.
+        for (index, (values, colour)) in lines.iter().zip(COLOURS).enumerate().rev() {
+            let points =
+                values.iter().enumerate().map(|(at, value)| ((at as f64 + 0.5) / POINTS as f64 * span, *value));
+            plot.draw_series(LineSeries::new(points, colour.stroke_width(if index == 0 { 3 } else { 2 })))?;
+        }
+        canvas.present()?;
+    }
+    Ok(svg)
+}

@@ -1,0 +1,201 @@
+//! Blocks as plain text that fits a width. There are no control codes, so a pipe gets what a terminal does.
+
+use std::time::Duration;
+
+use textwrap::core::display_width;
+use textwrap::{Options, WordSplitter};
+
+use super::{Bar, Block, Chart, Column, Histogram, Row, Table, figure};
+use crate::text::{brief, printable};
+
+const GAP: &str = "  ";
+const NARROWEST_WORDS: usize = 12;
+const SHORTEST_BAR: usize = 8;
+const LEVELS: [char; 9] = [' ', '▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'];
+
+pub fn render(blocks: &[Block], width: usize) -> String {
+    let drawn = blocks.iter().map(|block| match block {
+        Block::Heading(text) => {
+            let mut lines = wrap(text, width);
+            lines.push("─".repeat(width));
+            lines
+        }
+        Block::Text(text) => wrap(text, width),
+        Block::List(items) => items.iter().flat_map(|item| bullet(item, width)).collect(),
+        Block::Table(content) => table(content, width),
+        Block::Histogram(content) => histogram(content, width),
+        Block::Chart(content) => chart(content, width),
+    });
+    let mut text = String::new();
+    let mut follows_heading = true;
+    for (block, lines) in blocks.iter().zip(drawn) {
+        if !follows_heading {
+            text.push('\n');
+        }
+        text.extend(lines.iter().flat_map(|line| [line.trim_end(), "\n"]));
+        follows_heading = matches!(block, Block::Heading(_));
+    }
+    text
+}
+
+fn wrap(text: &str, width: usize) -> Vec<String> {
+    // A flag's name stays whole.
+    let options = Options::new(width).word_splitter(WordSplitter::NoHyphenation);
+    textwrap::wrap(&printable(text), options).into_iter().map(String::from).collect()
+}
+
+fn bullet(text: &str, width: usize) -> impl Iterator<Item = String> {
+    let lines = wrap(text, width.saturating_sub(2)).into_iter().enumerate();
+    lines.map(|(number, line)| format!("{} {line}", if number == 0 { '*' } else { ' ' }))
+}
+
+fn table(table: &Table, width: usize) -> Vec<String> {
+    let longest_bar = table.longest_bar();
+    let widths = column_widths(table, width, if longest_bar > 0.0 { SHORTEST_BAR } else { 0 });
+    let bar_width = width.saturating_sub(widths.iter().map(|width| width + GAP.len()).sum());
+    let head = Row::new(table.columns.iter().map(|column| column.head().into()).collect::<Vec<_>>());
+    let mut lines = Vec::new();
+    for row in std::iter::once(&head).chain(&table.rows) {
+        let cells: Vec<_> = row.cells.iter().zip(&widths).map(|(cell, width)| wrap(cell, *width)).collect();
+        for number in 0..cells.iter().map(Vec::len).max().unwrap_or(0) {
+            let mut line = String::new();
+            for ((cell, width), column) in cells.iter().zip(&widths).zip(&table.columns) {
+                let text = cell.get(number).map_or("", String::as_str);
+                let padding = " ".repeat(width.saturating_sub(display_width(text)));
+                line.extend(match column {
+                    Column::Words(_) => [text, &padding, GAP],
+                    Column::Figures(_) => [&padding, text, GAP],
+                });
+            }
+            if number == 0 && longest_bar > 0.0 {
+                line += &bar(row.bar, longest_bar, bar_width);
+            }
+            lines.push(line);
+        }
+    }
+    lines
+}
+
+/// Makes room by wrapping words, then by giving up the bar, then by dropping columns.
+fn column_widths(table: &Table, width: usize, for_bar: usize) -> Vec<usize> {
+    let natural = |(index, column): (usize, &Column)| {
+        let cells = table.rows.iter().filter_map(|row| row.cells.get(index));
+        cells.map(|cell| display_width(&printable(cell))).fold(column.head().len(), usize::max).min(width)
+    };
+    let mut widths: Vec<usize> = table.columns.iter().enumerate().map(natural).collect();
+    let needed = |widths: &[usize]| widths.iter().sum::<usize>() + GAP.len() * widths.len().saturating_sub(1);
+    while needed(&widths) + for_bar > width {
+        let words = widths.iter_mut().zip(&table.columns).filter(|(_, column)| matches!(column, Column::Words(_)));
+        let Some(widest) = words.map(|(width, _)| width).filter(|width| **width > NARROWEST_WORDS).max() else { break };
+        *widest -= 1;
+    }
+    while needed(&widths) > width {
+        widths.pop();
+    }
+    widths
+}
+
+fn bar(Bar { solid, light }: Bar, longest: f64, width: usize) -> String {
+    let cells = |length: f64| (length / longest * width as f64).round() as usize;
+    let (solid_cells, all_cells) = (cells(solid), cells(solid + light));
+    if all_cells == 0 && solid + light > 0.0 && width > 0 {
+        return "▏".into();
+    }
+    "█".repeat(solid_cells) + &"░".repeat(all_cells.saturating_sub(solid_cells))
+}
+
+fn histogram(histogram: &Histogram, width: usize) -> Vec<String> {
+    let Histogram { title, measure, kinds, bins } = histogram;
+    let columns = [measure].into_iter().chain(*kinds).map(|head| Column::Figures(head)).collect();
+    let row = |(label, counts): &(String, [u64; 2])| {
+        let cells = [label.clone()].into_iter().chain(counts.iter().take(kinds.len()).map(u64::to_string));
+        Row::new(cells.collect::<Vec<_>>()).with_bar(counts[0] as f64, counts[1] as f64)
+    };
+    let title = match kinds {
+        [solid, light] => format!("{title} (█ {solid}, ░ {light})"),
+        _ => title.clone(),
+    };
+    [wrap(&title, width), table(&Table { columns, rows: bins.iter().map(row).collect() }, width)].concat()
+}
+
+/// Each series is an area of its own, over one time axis and on one scale.
+fn chart(chart: &Chart, width: usize) -> Vec<String> {
+    const SCALE_WIDTH: usize = 8;
+    let columns = width.saturating_sub(SCALE_WIDTH + 1);
+    let (areas, top) = chart.sampled(columns);
+    let is_alone = areas.len() == 1;
+    let height = match (is_alone, chart.ceiling) {
+        (true, None) => 8,
+        (true, Some(_)) => 4,
+        (false, None) => 3,
+        (false, Some(_)) => 2,
+    };
+    let mut lines = wrap(chart.title, width);
+    for (series, values) in chart.series.iter().zip(areas) {
+        if !is_alone {
+            lines.extend(wrap(series.label, width));
+        }
+        // Anything at all shows, however small beside the peak.
+        let eighths = |value: f64| ((value / top * (height * 8) as f64).round() as usize).max(usize::from(value > 0.0));
+        for row in (0..height).rev() {
+            let scale = if row + 1 == height { figure(top) } else { String::new() };
+            let cells = values.iter().map(|value| LEVELS[eighths(*value).saturating_sub(row * 8).min(8)]);
+            lines.push(format!("{scale:>7.7} │{}", cells.collect::<String>()));
+        }
+    }
+    let (rule, times) = time_axis(chart.span, columns);
+    lines.extend([format!("{:>7} └{rule}", 0), format!("{:SCALE_WIDTH$} {times}", "")]);
+    lines
+}
+
+/// The rule with its ticks, and the line of labels under it.
+fn time_axis(span: Duration, columns: usize) -> (String, String) {
+    const ROOM_FOR_LABEL: f64 = 9.0;
+    let per_column = span.as_secs_f64() * 1000.0 / columns as f64;
+    let short = [1, 2, 5, 10, 20, 50, 100, 200, 500, 1000, 2000, 5000, 10_000, 15_000, 30_000];
+    let long = [1, 2, 5, 10, 15, 30, 60, 120, 360, 720].map(|minutes| minutes * 60_000);
+    let mut steps = short.into_iter().chain(long).chain((0..20).map(|doublings| 86_400_000_u64 << doublings));
+    let step = steps.find(|step| *step as f64 >= per_column * ROOM_FOR_LABEL).unwrap_or(u64::MAX);
+    let (mut rule, mut times) = (vec!['─'; columns], String::new());
+    for millis in (0..columns as u64).map(|tick| tick.saturating_mul(step)) {
+        let (column, label) = ((millis as f64 / per_column) as usize, brief(Duration::from_millis(millis)));
+        let has_room = column + label.len() <= columns && (times.is_empty() || times.len() < column);
+        if let Some(tick) = rule.get_mut(column).filter(|_| has_room) {
+            *tick = '┬';
+            times = format!("{times:column$}{label}");
+        }
+    }
+    (rule.into_iter().collect(), times)
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::super::Series;
+    use super::*;
+
+    proptest! {
+        #![proptest_config(crate::policy::seeded())]
+
+        #[test]
+        fn nothing_is_wider_than_the_terminal(
+            text in "[a-z \u{1b}\n日本é-]{0,150}", count: u64, millis in 0u64..1 << 42, width in 20usize..130
+        ) {
+            let row = || Row::new([text.clone(), count.to_string(), text.clone()]).with_bar(count as f64, 1.0);
+            let columns = vec![Column::Words("name"), Column::Figures("runs"), Column::Words("why")];
+            let series = vec![Series { label: "calls", values: vec![count as f64, 0.0, 3.0] }];
+            let bins = vec![(text.clone(), [count, 7])];
+            let blocks = [
+                Block::Heading(text.clone()),
+                Block::List(vec![text.clone()]),
+                Block::Table(Table { columns, rows: vec![row(), row()] }),
+                Block::Histogram(Histogram { title: text.clone(), measure: "took", kinds: &["a", "b"], bins }),
+                Block::Chart(Chart { title: "load", span: Duration::from_millis(millis), ceiling: None, series }),
+            ];
+            for line in render(&blocks, width).lines() {
+                prop_assert!(display_width(line) <= width && !line.contains(char::is_control), "{line:?}");
+            }
+        }
+    }
+}

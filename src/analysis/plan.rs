@@ -1,0 +1,242 @@
+//! What a policy does when every attempt fails: the bounds of each wait, and the worst case.
+
+use std::time::Duration;
+
+use serde_json::{Value, json};
+
+use super::page::{Block, Column, Row, Table};
+use crate::policy::backoff::{Position, Range};
+use crate::policy::millis;
+use crate::policy::retry::{Attempts, Retry, Timeouts};
+use crate::text::{brief, counted};
+
+/// Waits past these are taken together, at an upper bound.
+const MOST_COMPUTED: usize = 100_000;
+const MOST_LISTED: usize = 1000;
+const MOST_CHARTED: usize = 20;
+
+pub struct Plan<'a> {
+    retry: &'a Retry,
+    timeouts: Timeouts,
+    /// The first waits, in order.
+    waits: Vec<Range>,
+}
+
+/// Waits in a row that have the same bounds.
+struct Stretch {
+    first_attempt: u64,
+    last_attempt: u64,
+    range: Range,
+    /// All the waiting up to its end.
+    waited: Range,
+}
+
+impl<'a> Plan<'a> {
+    pub fn new(retry: &'a Retry, timeouts: Timeouts) -> Self {
+        let mut position = Position::default();
+        let next = |_| {
+            let range = retry.backoff.range(position);
+            position = position.after(range.max);
+            range
+        };
+        let made = (1..).take_while(|made| retry.attempts.allow_more_than(*made));
+        Self { retry, timeouts, waits: made.take(MOST_COMPUTED).map(next).collect() }
+    }
+
+    /// The number of waits that are not in `waits`; `None` if there is no end to them.
+    fn uncomputed(&self) -> Option<u64> {
+        let Attempts::AtMost(attempts) = self.retry.attempts else { return None };
+        Some(attempts.saturating_sub(self.waits.len() as u64 + 1))
+    }
+
+    /// The most time that the splay and the waits can take.
+    fn most_waiting(&self) -> Option<Duration> {
+        let (mut sum, mut longest) = (self.retry.splay.unwrap_or_default(), Duration::ZERO);
+        for wait in &self.waits {
+            // Starting over can bring an earlier wait back, and in a list that may be a longer one.
+            longest = if self.retry.reset_after.is_some() { longest.max(wait.max) } else { wait.max };
+            sum = sum.saturating_add(longest);
+        }
+        let has_settled = self.waits.last() == self.waits.get(self.waits.len() / 2);
+        let each_later = if has_settled { longest } else { self.retry.backoff.max_delay };
+        Some(sum.saturating_add(times(each_later, self.uncomputed()?)))
+    }
+
+    /// The waits and the attempts' timeouts, were there no total timeout.
+    fn uncut(&self) -> Option<Duration> {
+        let Attempts::AtMost(attempts) = self.retry.attempts else { return None };
+        Some(self.most_waiting()?.saturating_add(times(self.timeouts.attempt.unwrap_or_default(), attempts)))
+    }
+
+    /// With no timeout of either kind, this is the waiting alone.
+    fn worst_case(&self) -> Option<Duration> {
+        match self.timeouts {
+            Timeouts { total: None, .. } => self.uncut(),
+            Timeouts { total, attempt: None, .. } => total,
+            Timeouts { total: Some(total), .. } => Some(self.uncut().map_or(total, |uncut| uncut.min(total))),
+        }
+    }
+
+    /// How many attempts start within `limit` if each failure and its wait take this long; `None` if all do.
+    fn attempts_within(&self, limit: Duration, cost: impl Fn(&Range) -> Duration) -> Option<u64> {
+        let mut elapsed = Duration::ZERO;
+        let too_late = self.waits.iter().position(|wait| {
+            elapsed = elapsed.saturating_add(cost(wait));
+            elapsed >= limit
+        });
+        too_late.map(|waits| waits as u64 + 1)
+    }
+
+    /// The last attempt that can start at all, where the total timeout decides it.
+    fn last_reachable(&self) -> Option<u64> {
+        // Shorter waits come back if the backoff can start over in time.
+        let total = self.timeouts.total.filter(|total| self.retry.reset_after.is_none_or(|long| long >= *total))?;
+        self.attempts_within(total, |wait| wait.min)
+    }
+
+    pub fn warnings(&self) -> Vec<String> {
+        let Some(total) = self.timeouts.total else { return Vec::new() };
+        let mut warnings = Vec::new();
+        if let (Some(last), Attempts::AtMost(attempts)) = (self.last_reachable(), self.retry.attempts) {
+            let lost = match last + 1 {
+                only if only == attempts => format!("attempt {only} is"),
+                first => format!("attempts {first} to {attempts} are"),
+            };
+            warnings.push(format!(
+                "{lost} unreachable: the waits alone pass the total timeout of {}; \
+                 raise it, shorten the waits, or use --attempts {last}",
+                brief(total)
+            ));
+        }
+        if self.timeouts.attempt.is_some_and(|limit| limit >= total) && self.retry.attempts.allow_more_than(1) {
+            warnings.push(
+                "--timeout is not shorter than the total timeout, so an attempt that hangs is never retried".into(),
+            );
+        }
+        warnings
+    }
+
+    pub fn to_json(&self) -> Value {
+        let mut listed = self.waits.get(..MOST_LISTED).unwrap_or(&self.waits);
+        if self.retry.attempts == Attempts::Unlimited {
+            while let [rest @ .., last] = listed
+                && rest.last() == Some(last)
+            {
+                listed = rest;
+            }
+        }
+        let waits = listed.iter().map(|wait| json!({"min_ms": millis(wait.min), "max_ms": millis(wait.max)}));
+        let attempts_are_timed = self.timeouts.attempt.is_some() || self.timeouts.total.is_some();
+        json!({
+            "waits": waits.collect::<Value>(),
+            "more_waits": self.retry.attempts.allow_more_than(listed.len() as u64 + 1),
+            "worst_case_ms": self.worst_case().map(millis),
+            "bounded": attempts_are_timed && self.worst_case().is_some(),
+            "last_reachable_attempt": self.last_reachable(),
+            "warnings": self.warnings(),
+        })
+    }
+
+    /// `extras` are other things that can take time.
+    pub fn blocks(&self, extras: &[&str]) -> Vec<Block> {
+        let attempts = match self.retry.attempts {
+            Attempts::AtMost(1) => "One attempt, and no retry.".into(),
+            Attempts::AtMost(attempts) => format!("Up to {attempts} attempts."),
+            Attempts::Unlimited => "Unlimited attempts.".into(),
+        };
+        let mut blocks = match self.chart() {
+            chart if chart.rows.is_empty() => vec![Block::Text(attempts)],
+            chart => {
+                let key =
+                    if chart.rows.iter().any(|row| row.bar.light > 0.0) { " (█ at least, ░ at most)" } else { "" };
+                vec![Block::Text(format!("{attempts} The wait before each{key}:")), Block::Table(chart)]
+            }
+        };
+        let is_open = !extras.is_empty() && self.worst_case() != self.timeouts.total;
+        let extras = is_open.then(|| format!("Not counted: {}.", extras.join(", and ")));
+        blocks.push(Block::Text(
+            [Some(self.verdict()), extras, self.squeeze()].into_iter().flatten().collect::<Vec<_>>().join(" "),
+        ));
+        blocks
+    }
+
+    fn stretches(&self) -> Vec<Stretch> {
+        let splay = self.retry.splay.map(Range::up_to);
+        let mut waited = splay.unwrap_or(Range::up_to(Duration::ZERO));
+        let mut stretches: Vec<Stretch> =
+            splay.map(|range| Stretch { first_attempt: 1, last_attempt: 1, range, waited }).into_iter().collect();
+        let is_long = self.waits.len() > MOST_CHARTED / 2;
+        let first_lost = self.last_reachable().map(|last| last + 1);
+        for (attempt, &range) in (2..).zip(&self.waits) {
+            waited = Range { min: waited.min.saturating_add(range.min), max: waited.max.saturating_add(range.max) };
+            match stretches.last_mut() {
+                Some(last) if is_long && last.range == range && Some(attempt) != first_lost => {
+                    (last.last_attempt, last.waited) = (attempt, waited);
+                }
+                _ => stretches.push(Stretch { first_attempt: attempt, last_attempt: attempt, range, waited }),
+            }
+        }
+        stretches
+    }
+
+    fn chart(&self) -> Table {
+        let last_reachable = self.last_reachable().unwrap_or(u64::MAX);
+        let stretches = self.stretches();
+        let goes_on = |stretch: &Stretch| stretch.last_attempt > MOST_COMPUTED as u64 && self.uncomputed() != Some(0);
+        let row = |stretch: &Stretch| {
+            let Stretch { first_attempt: first, last_attempt: last, range, waited } = *stretch;
+            let attempts = match last - first {
+                _ if goes_on(stretch) => format!("{first} on"),
+                0 => first.to_string(),
+                _ => format!("{first}–{last}"),
+            };
+            let waited = match first > last_reachable {
+                true => "unreachable".into(),
+                false if goes_on(stretch) => String::new(),
+                false => bounds(waited),
+            };
+            Row::new([attempts, bounds(range), waited]).with_bar(range.min.as_secs_f64(), range.width().as_secs_f64())
+        };
+        let mut rows: Vec<Row> = stretches.iter().take(MOST_CHARTED).map(row).collect();
+        if let Some([between @ .., last]) = stretches.get(MOST_CHARTED..) {
+            rows.extend((!between.is_empty()).then(|| Row::new(["…".into()])));
+            rows.push(row(last));
+        }
+        Table { columns: ["attempt", "wait", "waited in all"].map(Column::Figures).into(), rows }
+    }
+
+    fn verdict(&self) -> String {
+        let Some(worst) = self.worst_case() else {
+            return "Worst case: it never ends. --total-timeout or --attempts would end it.".into();
+        };
+        let account = match (self.timeouts, self.retry.attempts, self.most_waiting()) {
+            (Timeouts { total, .. }, ..) if total == Some(worst) => ", the total timeout.".into(),
+            (Timeouts { attempt: Some(limit), .. }, Attempts::AtMost(attempts), Some(waiting)) => {
+                format!(": {} of {}, and {} of waiting.", counted(attempts, "attempt"), brief(limit), brief(waiting))
+            }
+            _ => " of waiting, plus the attempts themselves, which have no --timeout.".into(),
+        };
+        format!("Worst case: {}{account}", brief(worst))
+    }
+
+    /// What the total timeout leaves of the attempts when things go badly.
+    fn squeeze(&self) -> Option<String> {
+        let time = self.timeouts.total?.saturating_sub(self.retry.splay.unwrap_or_default());
+        let each = self.timeouts.attempt;
+        let fewest = self.attempts_within(time, |wait| wait.max.saturating_add(each.unwrap_or_default()))?;
+        let attempts = if each.is_some() { "times out" } else { "fails at once" };
+        Some(format!(
+            "If every attempt {attempts} and every wait is its longest, there is time to start {}.",
+            counted(fewest, "attempt")
+        ))
+    }
+}
+
+fn times(each: Duration, count: u64) -> Duration {
+    let nanos = each.as_nanos().saturating_mul(count.into());
+    if nanos > Duration::MAX.as_nanos() { Duration::MAX } else { Duration::from_nanos_u128(nanos) }
+}
+
+fn bounds(range: Range) -> String {
+    if range.min == range.max { brief(range.min) } else { format!("{} – {}", brief(range.min), brief(range.max)) }
+}

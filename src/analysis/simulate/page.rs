@@ -1,0 +1,82 @@
+//! A simulation's results for people.
+
+use std::time::Duration;
+
+use super::{Figures, Results, Scenario, Simulation, Strategy};
+use crate::analysis::page::{Block, Chart, Column, Row, Series, Table, figure, percent};
+use crate::text::{brief, counted};
+
+const SAMPLES: usize = 960;
+
+pub fn blocks(simulation: &Simulation, strategies: &[Strategy]) -> Vec<Block> {
+    let finished: Vec<(&str, &Results)> =
+        strategies.iter().filter_map(|strategy| Some((strategy.name, strategy.results.as_ref().ok()?))).collect();
+    let mut blocks = vec![Block::Text(setting(simulation)), Block::Table(table(simulation, strategies))];
+    for Strategy { name, results } in strategies {
+        blocks.extend(results.as_ref().err().map(|why| Block::Text(format!("With {name}, {why}."))));
+    }
+
+    // A little past the end, so that the last success shows.
+    let span = finished.iter().map(|(_, results)| results.span).max().unwrap_or_default().mul_f64(1.02);
+    let span = span.max(Duration::from_millis(100));
+    let trials = f64::from(simulation.trials);
+    let load = |results: &Results| {
+        let seconds = span.as_secs_f64() / SAMPLES as f64;
+        results.calls.parts(span, SAMPLES).map(|calls| calls / trials / seconds).collect()
+    };
+    let progress = |results: &Results| {
+        let so_far = results.successes.parts(span, SAMPLES).scan(0.0, |sum, successes| {
+            *sum += successes;
+            Some(*sum)
+        });
+        so_far.map(|sum| sum / trials / f64::from(simulation.clients) * 100.0).collect()
+    };
+    let chart = |title, ceiling, values: &dyn Fn(&Results) -> Vec<f64>| {
+        let series = finished.iter().map(|&(label, results)| Series { label, values: values(results) }).collect();
+        Block::Chart(Chart { title, span, ceiling, series })
+    };
+    blocks.push(chart("Load on the service, in calls a second", None, &load));
+    blocks.push(chart("Clients that have succeeded, in percent", Some(100.0), &progress));
+    blocks
+}
+
+fn setting(simulation: &Simulation) -> String {
+    let service = match simulation.scenario {
+        Scenario::Contention => "to update one row".into(),
+        Scenario::Calls { outage, capacity } => {
+            let down = (!outage.is_zero()).then(|| format!("is down for {}", brief(outage)));
+            let limit = capacity.map(|calls| format!("can serve {} a second", counted(calls.into(), "call")));
+            let traits: Vec<String> = down.into_iter().chain(limit).collect();
+            format!(
+                "against a service that {}",
+                if traits.is_empty() { "is up".into() } else { traits.join(", then ") }
+            )
+        }
+    };
+    let arrivals = match simulation.arrivals {
+        Duration::ZERO => "at once".into(),
+        over => format!("over {}", brief(over)),
+    };
+    let (clients, trials) = (counted(simulation.clients.into(), "client"), counted(simulation.trials.into(), "trial"));
+    format!("{clients}, starting {arrivals}, {service}. Means of {trials}:")
+}
+
+fn table(simulation: &Simulation, strategies: &[Strategy]) -> Table {
+    let is_comparison = strategies.len() > 1;
+    let row = |Strategy { name, results }: &Strategy| {
+        let Ok(Results { figures, .. }) = results else { return Row::new([name.to_string(), "cut off".into()]) };
+        let Figures { calls, time_ms, success_rate, peak_calls_per_s, rejected_rate } = *figures;
+        let time = brief(Duration::from_millis(time_ms.round() as u64));
+        let mut cells = vec![name.to_string(), percent(success_rate), time, figure(peak_calls_per_s), figure(calls)];
+        if simulation.is_guarded() {
+            cells.insert(2, percent(rejected_rate));
+        }
+        Row::new(cells).with_bar(if is_comparison { calls } else { 0.0 }, 0.0)
+    };
+    let mut columns = vec![Column::Words("strategy")];
+    columns.extend(["succeeded", "time", "busiest second", "calls"].map(Column::Figures));
+    if simulation.is_guarded() {
+        columns.insert(2, Column::Figures("rejected"));
+    }
+    Table { columns, rows: strategies.iter().map(row).collect() }
+}

@@ -1,0 +1,65 @@
+//! The simulated service, and the network between it and its clients.
+
+use std::time::Duration;
+
+use rand::RngExt;
+use rand_distr::StandardNormal;
+
+use crate::policy::Random;
+use crate::policy::guards::Moment;
+
+/// A call is refused if this much work is waiting.
+const QUEUE: Duration = Duration::from_secs(1);
+/// Refusals pile up work too, but no more than this.
+const WORST_BACKLOG: Duration = Duration::from_secs(2);
+const REFUSALS_PER_CALL: u32 = 4;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Scenario {
+    /// Each client reads a row's version and writes it back; the write fails if the version has moved.
+    Contention,
+    /// Every call fails for a while at first, and after that so many a second can be served.
+    Calls { outage: Duration, capacity: Option<u32> },
+}
+
+#[derive(Default)]
+pub struct Service {
+    pub version: u32,
+    busy_until: Moment,
+}
+
+pub struct Answer {
+    pub succeeded: bool,
+    pub sent: Moment,
+}
+
+impl Service {
+    /// `read` is the version that a contending client saw.
+    pub fn answer(&mut self, scenario: Scenario, read: u32, now: Moment) -> Answer {
+        let at_once = |succeeded| Answer { succeeded, sent: now };
+        match scenario {
+            Scenario::Contention => {
+                let is_current = read == self.version;
+                self.version += u32::from(is_current);
+                at_once(is_current)
+            }
+            Scenario::Calls { outage, .. } if now.since(Moment::default()) < outage => at_once(false),
+            Scenario::Calls { capacity: None, .. } => at_once(true),
+            Scenario::Calls { capacity: Some(capacity), .. } => {
+                let (work, backlog) = (Duration::from_secs(1) / capacity, self.busy_until.since(now));
+                if backlog >= QUEUE {
+                    self.busy_until = now.plus((backlog + work / REFUSALS_PER_CALL).min(WORST_BACKLOG));
+                    return at_once(false);
+                }
+                self.busy_until = now.plus(backlog + work);
+                Answer { succeeded: true, sent: self.busy_until }
+            }
+        }
+    }
+}
+
+/// When a message that is `sent` arrives: |normal(10, 2)| milliseconds later.
+pub fn delivered(sent: Moment, random: &mut Random) -> Moment {
+    let micros = (10_000.0 + 2000.0 * random.sample::<f64, _>(StandardNormal)).abs();
+    Moment::from_micros(sent.micros() + micros as u64)
+}

@@ -1,0 +1,337 @@
+//! One trial: each client makes one run, in the engine's order of splay, bulkhead, admission, attempt and wait.
+
+use std::time::Duration;
+
+use super::agenda::Agenda;
+use super::crowd::Seating;
+use super::service::{Scenario, Service, delivered};
+use super::{CutOff, Results, Simulation};
+use crate::policy::backoff::Position;
+use crate::policy::guards::{Arrival, Call, CallKind, Counts, Guards, Moment, Pass, Record, Rejection, Seat};
+use crate::policy::retry::{Next, Setback};
+use crate::policy::{Health, LONGEST, Random};
+
+/// Bounds memory when clients time out and call again faster than their messages travel.
+const MOST_PENDING: usize = 1_000_000;
+const TICK: Duration = Duration::from_micros(1);
+
+#[derive(Clone, Copy)]
+enum Step {
+    /// The client comes to the bulkhead, or looks at it again.
+    Enter,
+    /// The client asks the guards for an attempt.
+    Ask,
+    ReadArrives,
+    /// With the version that the client read.
+    CallArrives(u32),
+    Succeeds,
+    /// By a reply or by a timeout.
+    Fails,
+}
+
+struct Event {
+    client: u32,
+    /// The client's turn when this was set in motion. If it has moved on since, it takes no notice.
+    turn: u32,
+    step: Step,
+}
+
+#[derive(Clone, Default)]
+struct Client {
+    turn: u32,
+    started: Moment,
+    deadline: Option<Moment>,
+    attempts: u64,
+    attempt_started: Moment,
+    attempt_deadline: Option<Moment>,
+    last_took: Duration,
+    position: Position,
+    /// When it began to wait for a guard, and how long it stood in line for its slot.
+    waiting_since: Option<Moment>,
+    waited_for_slot: Duration,
+    /// The breaker's pass, until its result is recorded.
+    pass: Option<Pass>,
+}
+
+pub struct Trial<'a> {
+    simulation: &'a Simulation,
+    guards: &'a Guards,
+    is_guarded: bool,
+    random: &'a mut Random,
+    /// Its figures are sums until the last trial is over.
+    results: &'a mut Results,
+    now: Moment,
+    agenda: Agenda<Event>,
+    clients: Vec<Client>,
+    unfinished: u32,
+    last_ending: Moment,
+    service: Service,
+    record: Record,
+    seating: Seating,
+    /// The current whole second, its calls, and the most in any second.
+    second: u64,
+    calls_this_second: u64,
+    peak: u64,
+}
+
+impl<'a> Trial<'a> {
+    pub fn new(simulation: &'a Simulation, random: &'a mut Random, results: &'a mut Results) -> Self {
+        Self {
+            simulation,
+            guards: &simulation.guards,
+            is_guarded: simulation.is_guarded(),
+            random,
+            results,
+            now: Moment::default(),
+            agenda: Agenda::new(),
+            clients: vec![Client::default(); simulation.clients as usize],
+            unfinished: simulation.clients,
+            last_ending: Moment::default(),
+            service: Service::default(),
+            record: Record::default(),
+            seating: Seating::new(simulation.clients as usize),
+            second: 0,
+            calls_this_second: 0,
+            peak: 0,
+        }
+    }
+
+    pub fn run(mut self, most_events: u64) -> Result<(), CutOff> {
+        (0..self.clients.len()).for_each(|id| self.start(id));
+        let mut events = 0;
+        while let Some((at, Event { client, turn, step })) = self.agenda.take_next() {
+            let id = client as usize;
+            let is_current = turn == self.clients[id].turn;
+            if !is_current && !matches!(step, Step::CallArrives(_)) {
+                continue;
+            }
+            (self.now, events) = (at, events + 1);
+            if events > most_events || self.agenda.len() > MOST_PENDING {
+                let reached = at.since(Moment::default());
+                return Err(CutOff::TooManyEvents { limit: events - 1, reached, unfinished: self.unfinished });
+            }
+            if at > Moment::default().plus(LONGEST) {
+                return Err(CutOff::TooLong);
+            }
+            match step {
+                Step::Enter | Step::Ask if self.time_left(id) == Some(Duration::ZERO) => self.finish(id, false),
+                Step::Enter => self.enter(id),
+                Step::Ask => self.ask(id),
+                Step::ReadArrives => self.read(id),
+                Step::CallArrives(version) => self.serve(id, version, is_current),
+                Step::Succeeds => self.conclude(id, true),
+                Step::Fails => self.conclude(id, false),
+            }
+        }
+        let took = self.last_ending.since(Moment::default());
+        self.results.figures.time_ms += took.as_secs_f64() * 1000.0;
+        self.results.figures.peak_calls_per_s += self.peak as f64;
+        self.results.span = self.results.span.max(self.now.since(Moment::default()));
+        Ok(())
+    }
+
+    fn schedule(&mut self, id: usize, at: Moment, step: Step) {
+        self.agenda.add(at, Event { client: id as u32, turn: self.clients[id].turn, step });
+    }
+
+    /// Makes the client deaf to all that it has set in motion so far.
+    fn move_on(&mut self, id: usize) {
+        self.clients[id].turn = self.clients[id].turn.wrapping_add(1);
+    }
+
+    fn time_left(&self, id: usize) -> Option<Duration> {
+        self.clients[id].deadline.map(|deadline| deadline.since(self.now))
+    }
+
+    fn start(&mut self, id: usize) {
+        let Simulation { arrivals, clients, retry, timeouts, .. } = self.simulation;
+        let started = Moment::default().plus(arrivals.mul_f64(id as f64 / f64::from(*clients)));
+        self.clients[id].started = started;
+        self.clients[id].deadline = timeouts.total.map(|total| started.plus(total));
+        let splay = retry.first_wait(self.random);
+        self.now = started;
+        if self.time_left(id).is_some_and(|left| splay >= left) {
+            return self.finish(id, false);
+        }
+        self.schedule(id, started.plus(splay), Step::Enter);
+    }
+
+    fn enter(&mut self, id: usize) {
+        let in_line = self.clients[id].waiting_since.map(|since| self.now.since(since));
+        let arrival = self.guards.arrive(&mut self.record, in_line, &self.seating.around(id), self.now);
+        match arrival {
+            Arrival::Enters => {
+                if self.guards.bulkhead.is_some() {
+                    self.seating.take(id, Seat::Slot);
+                }
+                self.give(id, Seat::SlotLine);
+                (self.clients[id].waiting_since, self.clients[id].waited_for_slot) =
+                    (None, in_line.unwrap_or_default());
+                self.ask(id);
+            }
+            Arrival::Waits(full) => {
+                let patience = self.guards.patience(full, CallKind::First).saturating_sub(in_line.unwrap_or_default());
+                self.wait_in(id, Seat::SlotLine, patience);
+            }
+            Arrival::Rejected(..) | Arrival::Skips(_) => self.reject(id),
+        }
+    }
+
+    fn counts_runs(&self) -> bool {
+        self.guards.breaker.is_some_and(|breaker| breaker.counts == Counts::Runs)
+    }
+
+    fn next_call(&self, id: usize) -> Call {
+        let client = &self.clients[id];
+        let kind = if client.attempts == 0 { CallKind::First } else { CallKind::Retry };
+        Call { kind, run_pass: client.pass, waited: client.waiting_since.is_some() }
+    }
+
+    fn ask(&mut self, id: usize) {
+        let call = self.next_call(id);
+        if call.run_pass.is_some_and(|pass| !self.record.breaker.honours(pass)) {
+            self.give(id, Seat::Probe);
+        }
+        let admission = self.guards.admit(&mut self.record, call, &self.seating.around(id), self.now);
+        match admission {
+            Ok(admitted) => {
+                if admitted.pass.is_some_and(|pass| pass.probe) {
+                    self.seating.take(id, Seat::Probe);
+                }
+                self.give(id, Seat::CallLine);
+                (self.clients[id].pass, self.clients[id].waiting_since) = (admitted.pass, None);
+                self.attempt(id, self.now);
+            }
+            Err(obstacle) => self.wait_out(id, obstacle, call.kind),
+        }
+    }
+
+    fn wait_out(&mut self, id: usize, obstacle: Rejection, kind: CallKind) {
+        let client = &self.clients[id];
+        let before = if kind == CallKind::First { client.waited_for_slot } else { Duration::ZERO };
+        let waited = before + client.waiting_since.map_or(Duration::ZERO, |since| self.now.since(since));
+        if !self.guards.waits_for(obstacle, kind, waited) {
+            return self.reject(id);
+        }
+        if obstacle.wait().zip(self.time_left(id)).is_some_and(|(wait, left)| wait >= left) {
+            return self.finish(id, false);
+        }
+        let nap = obstacle.wait().unwrap_or_else(|| self.guards.patience(obstacle, kind).saturating_sub(waited));
+        self.wait_in(id, Seat::CallLine, nap);
+    }
+
+    /// The first in a line is woken sooner if a seat is given up.
+    fn wait_in(&mut self, id: usize, line: Seat, nap: Duration) {
+        self.move_on(id);
+        self.seating.take(id, line);
+        self.clients[id].waiting_since.get_or_insert(self.now);
+        let nap = self.time_left(id).map_or(nap, |left| nap.min(left));
+        self.schedule(id, self.now.plus(nap.max(TICK)), step_from(line));
+    }
+
+    fn give(&mut self, id: usize, seat: Seat) {
+        let line = if matches!(seat, Seat::Slot | Seat::SlotLine) { Seat::SlotLine } else { Seat::CallLine };
+        if self.seating.give(id, seat)
+            && let Some(first) = self.seating.first_in(line)
+        {
+            self.schedule(first, self.now, step_from(line));
+        }
+    }
+
+    fn attempt(&mut self, id: usize, at: Moment) {
+        self.move_on(id);
+        let client = &mut self.clients[id];
+        let limits = [self.simulation.timeouts.attempt.map(|limit| at.plus(limit.max(TICK))), client.deadline];
+        let deadline = limits.into_iter().flatten().min();
+        (client.attempts, client.attempt_started, client.attempt_deadline) = (client.attempts + 1, at, deadline);
+        if let Some(deadline) = deadline {
+            self.schedule(id, deadline, Step::Fails);
+        }
+        let first =
+            if self.simulation.scenario == Scenario::Contention { Step::ReadArrives } else { Step::CallArrives(0) };
+        let arrives = delivered(at, self.random);
+        self.schedule(id, arrives, first);
+    }
+
+    fn read(&mut self, id: usize) {
+        let replied = delivered(self.now, self.random);
+        if self.clients[id].attempt_deadline.is_none_or(|deadline| replied < deadline) {
+            let arrives = delivered(replied, self.random);
+            self.schedule(id, arrives, Step::CallArrives(self.service.version));
+        }
+    }
+
+    /// The service does the work even for a client that has stopped listening.
+    fn serve(&mut self, id: usize, version: u32, is_listening: bool) {
+        let second = self.now.micros() / 1_000_000;
+        self.calls_this_second = if second == self.second { self.calls_this_second + 1 } else { 1 };
+        (self.second, self.peak) = (second, self.peak.max(self.calls_this_second));
+        self.results.figures.calls += 1.0;
+        self.results.calls.add(self.now);
+
+        let answer = self.service.answer(self.simulation.scenario, version, self.now);
+        if is_listening {
+            let arrives = delivered(answer.sent, self.random);
+            self.schedule(id, arrives, if answer.succeeded { Step::Succeeds } else { Step::Fails });
+        }
+    }
+
+    fn conclude(&mut self, id: usize, succeeded: bool) {
+        self.move_on(id);
+        self.clients[id].last_took = self.now.since(self.clients[id].attempt_started);
+        if !self.counts_runs() {
+            self.tell_breaker(id, succeeded);
+        }
+        if succeeded {
+            return self.finish(id, true);
+        }
+        let time_left = self.time_left(id);
+        let client = &mut self.clients[id];
+        let setback = Setback {
+            attempts_made: client.attempts,
+            attempt_duration: client.last_took,
+            run_duration: self.now.since(client.started),
+            time_left,
+            ..Setback::default()
+        };
+        match self.simulation.retry.next(&setback, &mut client.position, self.random) {
+            // With no guard to ask when the wait is over, the attempt can be set in motion now.
+            Next::Wait(wait) if !self.is_guarded => self.attempt(id, self.now.plus(wait)),
+            Next::Wait(wait) if self.may_retry(id) => self.schedule(id, self.now.plus(wait), Step::Ask),
+            _ => self.finish(id, false),
+        }
+    }
+
+    fn may_retry(&self, id: usize) -> bool {
+        let obstacle = self.guards.look(&self.record, self.next_call(id), &self.seating.around(id), self.now).err();
+        obstacle.is_none_or(|obstacle| !self.guards.ends_run(obstacle))
+    }
+
+    fn tell_breaker(&mut self, id: usize, succeeded: bool) {
+        let Some(pass) = self.clients[id].pass.take() else { return };
+        let health = if succeeded { Health::Healthy } else { Health::Unhealthy };
+        self.guards.record(&mut self.record, pass, health, self.clients[id].last_took, self.now);
+        self.give(id, Seat::Probe);
+    }
+
+    fn reject(&mut self, id: usize) {
+        self.results.figures.rejected_rate += f64::from(self.clients[id].attempts == 0);
+        self.finish(id, false);
+    }
+
+    fn finish(&mut self, id: usize, succeeded: bool) {
+        self.move_on(id);
+        self.tell_breaker(id, succeeded);
+        Seat::ALL.into_iter().for_each(|seat| self.give(id, seat));
+        if succeeded {
+            self.results.figures.success_rate += 1.0;
+            self.results.successes.add(self.now);
+        }
+        self.unfinished -= 1;
+        self.last_ending = self.last_ending.max(self.now);
+    }
+}
+
+fn step_from(line: Seat) -> Step {
+    if line == Seat::SlotLine { Step::Enter } else { Step::Ask }
+}

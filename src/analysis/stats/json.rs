@@ -1,0 +1,72 @@
+//! The statistics as JSON.
+
+use serde::{Serialize, Serializer};
+use serde_json::{Value, json};
+
+use super::Stats;
+use super::advice::advice;
+use super::distribution::Distribution;
+use super::tally::{Bin, Counts, Reasons, Tally};
+
+#[derive(Serialize)]
+struct Whole<'a> {
+    #[serde(flatten)]
+    counts: &'a Counts,
+    skipped_lines: u64,
+    names: &'a [Tally],
+}
+
+#[derive(Serialize)]
+struct OneName<'a> {
+    name: &'a str,
+    #[serde(flatten)]
+    counts: &'a Counts,
+    reasons: Value,
+    rejections: Value,
+    success_ms: Option<Value>,
+    histograms: Value,
+    advice: Vec<String>,
+}
+
+impl Serialize for Stats {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        Whole { counts: &self.total, skipped_lines: self.skipped.lines, names: &self.names }.serialize(serializer)
+    }
+}
+
+impl Serialize for Tally {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let by_result = ["succeeded", "failed"];
+        let name = OneName {
+            name: &self.name,
+            counts: &self.counts,
+            reasons: reasons(&self.reasons),
+            rejections: reasons(&self.rejections),
+            success_ms: quantiles(&self.good_attempts),
+            histograms: json!({
+                "attempts": bins(self.attempt_bins(), &by_result),
+                "durations_ms": bins(self.duration_bins(), &by_result),
+                "delays_ms": bins(self.delay_bins(), &["count"]),
+            }),
+            advice: advice(self),
+        };
+        name.serialize(serializer)
+    }
+}
+
+fn reasons(reasons: &Reasons) -> Value {
+    reasons.ranked().into_iter().collect()
+}
+
+fn quantiles(values: &Distribution) -> Option<Value> {
+    let [p50, p95, p99] = [0.5, 0.95, 0.99].map(|share| values.quantile(share));
+    (values.count > 0).then(|| json!({"p50": p50, "p95": p95, "p99": p99, "max": values.max}))
+}
+
+fn bins(bins: Vec<Bin>, kinds: &[&str]) -> Value {
+    let bin = |Bin { from, to, counts }| -> Value {
+        let counts = kinds.iter().copied().zip(counts.map(Some));
+        [("from", Some(from)), ("below", to)].into_iter().chain(counts).collect()
+    };
+    bins.into_iter().map(bin).collect()
+}

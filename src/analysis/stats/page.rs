@@ -1,0 +1,150 @@
+//! The statistics for people: a line for each name, then the flakiest in full.
+
+use std::time::Duration;
+
+use super::advice::advice;
+use super::tally::{Bin, Counts, Reasons, Tally};
+use super::{MOST_NAMES, Stats};
+use crate::analysis::page::{Block, Column, Histogram, Row, Table, percent};
+use crate::text::{brief, counted};
+
+/// How many names a report has room for.
+#[derive(Clone, Copy)]
+pub struct Detail {
+    listed: usize,
+    in_full: usize,
+}
+
+impl Detail {
+    pub const TERMINAL: Self = Self { listed: 30, in_full: 3 };
+    pub const PAGE: Self = Self { listed: usize::MAX, in_full: 50 };
+}
+
+impl Stats {
+    pub fn blocks(&self, detail: Detail) -> Vec<Block> {
+        let mut blocks = vec![Block::Text(self.extent())];
+        if self.names.len() > 1 {
+            blocks.push(Block::Text(format!("{} The flakiest first:", account(&self.total))));
+            blocks.push(Block::Table(overview(self.names.iter().take(detail.listed))));
+        }
+        blocks.extend(self.names.iter().take(detail.in_full).flat_map(in_full));
+        if self.names.iter().any(|tally| tally.is_mixed) {
+            blocks.push(Block::Text(format!("Names after the first {MOST_NAMES} are counted together.")));
+        }
+        if self.names.len() > detail.in_full {
+            let rest = counted((self.names.len() - detail.in_full) as u64, "more name");
+            blocks.push(Block::Text(format!("{rest} not shown in full: pick one with --name, or use --json.")));
+        }
+        blocks
+    }
+
+    /// What was read, and what could not be.
+    fn extent(&self) -> String {
+        let periods = self.names.iter().filter_map(|tally| tally.period);
+        let mut text = match periods.reduce(|all, one| (all.0.min(one.0), all.1.max(one.1))) {
+            None => "No runs found.".into(),
+            Some((first, last)) => format!(
+                "{} and {}, from {} to {}.",
+                counted(self.total.runs, "run"),
+                counted(self.total.attempts, "attempt"),
+                humantime::format_rfc3339_seconds(first),
+                humantime::format_rfc3339_seconds(last)
+            ),
+        };
+        let (newer, unreadable) = (self.skipped.newer, self.skipped.lines - self.skipped.newer);
+        if unreadable > 0 {
+            text += &format!(" Skipped {}.", counted(unreadable, "torn or foreign line"));
+        }
+        if newer > 0 {
+            text += &format!(" Skipped {} in a later format, which a newer dobara reads.", counted(newer, "line"));
+        }
+        text
+    }
+}
+
+fn overview<'a>(names: impl Iterator<Item = &'a Tally>) -> Table {
+    let row = |Tally { name, counts, .. }: &Tally| {
+        let shares = [counts.succeeded_first_try(), counts.succeeded_after_retry, counts.failed, counts.rejected];
+        let [first_try, after_retry, failed, rejected] = shares.map(|runs| percent(counts.share(runs)));
+        let runs = counts.runs.to_string();
+        Row::new([name.clone(), runs, first_try, after_retry, failed, rejected, time(counts.time_lost_ms)])
+    };
+    let figures = ["runs", "first try", "after retry", "failed", "rejected", "time lost"].map(Column::Figures);
+    Table { columns: [Column::Words("name")].into_iter().chain(figures).collect(), rows: names.map(row).collect() }
+}
+
+fn account(counts: &Counts) -> String {
+    let endings = [
+        (counts.succeeded_first_try(), "succeeded on the first try"),
+        (counts.succeeded_after_retry, "succeeded after a retry"),
+        (counts.failed, "failed"),
+        (counts.rejected, "rejected"),
+        (counts.skipped, "skipped"),
+        (counts.interrupted, "interrupted"),
+        (counts.unfinished, "unfinished"),
+    ];
+    let endings: Vec<_> =
+        endings.iter().filter(|(runs, _)| *runs > 0).map(|(runs, how)| format!("{runs} {how}")).collect();
+    let retries = if counts.retries == 1 { "retry" } else { "retries" };
+    let sentences = [
+        (!endings.is_empty()).then(|| format!("{}.", endings.join(", "))),
+        (counts.retries > 0).then(|| format!("{} {retries} cost {}.", counts.retries, time(counts.time_lost_ms))),
+        (counts.breaker_openings > 0)
+            .then(|| format!("A breaker opened {}.", counted(counts.breaker_openings, "time"))),
+        (counts.fallbacks > 0).then(|| format!("A fallback ran {}.", counted(counts.fallbacks, "time"))),
+    ];
+    sentences.into_iter().flatten().collect::<Vec<_>>().join(" ")
+}
+
+fn in_full(tally: &Tally) -> Vec<Block> {
+    let by_result: &[&str] = &["succeeded", "failed"];
+    let advice = advice(tally);
+    let blocks = [
+        Some(Block::Heading(tally.name.clone())),
+        Some(Block::Text(account(&tally.counts))),
+        (!advice.is_empty()).then_some(Block::List(advice)),
+        reasons("why attempts failed", "attempts", &tally.reasons),
+        reasons("why runs were rejected", "runs", &tally.rejections),
+        histogram("Runs by attempts made", "attempts", by_result, tally.attempt_bins(), count_label),
+        histogram("Attempts by duration", "took", by_result, tally.duration_bins(), time_label),
+        histogram("Delays before a retry", "delay", &["retries"], tally.delay_bins(), time_label),
+    ];
+    blocks.into_iter().flatten().collect()
+}
+
+fn reasons(head: &'static str, unit: &'static str, reasons: &Reasons) -> Option<Block> {
+    let row = |(reason, count): (&str, u64)| Row::new([reason.into(), count.to_string()]).with_bar(count as f64, 0.0);
+    let rows: Vec<Row> = reasons.ranked().into_iter().map(row).collect();
+    (!rows.is_empty()).then(|| Block::Table(Table { columns: vec![Column::Words(head), Column::Figures(unit)], rows }))
+}
+
+fn histogram(
+    title: &str,
+    measure: &'static str,
+    kinds: &'static [&'static str],
+    bins: Vec<Bin>,
+    label: fn(&Bin) -> String,
+) -> Option<Block> {
+    let bins: Vec<_> = bins.iter().map(|bin| (label(bin), bin.counts)).collect();
+    (!bins.is_empty()).then(|| Block::Histogram(Histogram { title: title.into(), measure, kinds, bins }))
+}
+
+fn count_label(bin: &Bin) -> String {
+    match bin.to {
+        Some(to) if to == bin.from + 1 => bin.from.to_string(),
+        Some(to) => format!("{}–{}", bin.from, to - 1),
+        None => format!("{}+", bin.from),
+    }
+}
+
+fn time_label(bin: &Bin) -> String {
+    match bin.to {
+        Some(to) if bin.from == 0 => format!("<{}", time(to)),
+        Some(to) => format!("{}–{}", time(bin.from), time(to)),
+        None => format!("{}+", time(bin.from)),
+    }
+}
+
+fn time(millis: u64) -> String {
+    brief(Duration::from_millis(millis))
+}

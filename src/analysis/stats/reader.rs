@@ -1,0 +1,150 @@
+//! Reads the lines of a log, and counts those that are not ours or not whole.
+
+use std::borrow::Cow;
+use std::io::{self, BufRead, Read};
+use std::time::SystemTime;
+
+use serde::Deserialize;
+
+use crate::event::{OutcomeName, RunResult};
+use crate::policy::classify::Verdict;
+use crate::report::log::VERSION;
+
+/// Far more than dobara writes. The rest of a longer line is passed over without being kept.
+const LONGEST_LINE: u64 = 1 << 20;
+const LINE_START: &[u8] = br#"{"v":"#;
+
+pub struct Line<'a> {
+    pub time: SystemTime,
+    pub run_id: Cow<'a, str>,
+    pub name: Cow<'a, str>,
+    pub reason: Cow<'a, str>,
+    pub happening: Happening,
+}
+
+#[derive(Clone, Copy)]
+pub enum Happening {
+    Attempt { number: u64, duration_ms: u64, verdict: Verdict, timed_out: bool, delay_ms: Option<u64> },
+    Breaker { opened: bool },
+    Run { result: RunResult, attempts: u64, duration_ms: u64, fallback: bool },
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct Skipped {
+    pub lines: u64,
+    /// Those of them that are in a later format.
+    pub newer: u64,
+}
+
+/// The fields of every kind of `event::Entry`, flat and borrowed. Serde reads a tagged enum by first
+/// copying the whole line into a tree, which is several times slower.
+#[derive(Deserialize)]
+struct Fields<'a> {
+    v: u64,
+    event: &'a str,
+    time: &'a str,
+    #[serde(borrow)]
+    run_id: Cow<'a, str>,
+    #[serde(borrow)]
+    name: Cow<'a, str>,
+    #[serde(borrow, default)]
+    reason: Cow<'a, str>,
+    attempt: Option<u64>,
+    duration_ms: Option<u64>,
+    outcome: Option<OutcomeName>,
+    verdict: Option<Verdict>,
+    delay_ms: Option<u64>,
+    to: Option<&'a str>,
+    result: Option<RunResult>,
+    attempts: Option<u64>,
+    #[serde(default)]
+    fallback: bool,
+}
+
+pub fn read(mut log: impl BufRead, skipped: &mut Skipped, mut each: impl FnMut(&Line)) -> io::Result<()> {
+    refuse_other_encodings(log.fill_buf()?)?;
+    let mut buffer = Vec::new();
+    loop {
+        buffer.clear();
+        let length = (&mut log).take(LONGEST_LINE).read_until(b'\n', &mut buffer)?;
+        if length == 0 {
+            return Ok(());
+        }
+        if length as u64 == LONGEST_LINE && !buffer.ends_with(b"\n") {
+            log.skip_until(b'\n')?;
+        }
+        let text = buffer.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&buffer).trim_ascii();
+        if let Some(line) = parse(text) {
+            each(&line);
+        } else if !text.is_empty() {
+            skipped.lines += 1;
+            skipped.newer += u64::from(is_newer(text));
+            // A torn line has no line end, so the next writer's line follows it at once.
+            let glued = memchr::memmem::rfind(text, LINE_START).and_then(|start| parse(text.get(start..)?));
+            glued.iter().for_each(&mut each);
+        }
+    }
+}
+
+fn refuse_other_encodings(start: &[u8]) -> io::Result<()> {
+    Err(io::Error::other(match start {
+        [0x1f, 0x8b, ..] => "it is compressed; try 'gzip -dc FILE | dobara stats -'",
+        [0xff, 0xfe, ..] | [0xfe, 0xff, ..] | [b'{', 0, ..] | [0, b'{', ..] => {
+            "it is UTF-16, and a log is UTF-8; try 'iconv -f UTF-16 -t UTF-8 FILE | dobara stats -'"
+        }
+        _ => return Ok(()),
+    }))
+}
+
+fn parse(text: &[u8]) -> Option<Line<'_>> {
+    let fields: Fields = serde_json::from_str(str::from_utf8(text).ok()?).ok()?;
+    let happening = match (fields.v, fields.event) {
+        (VERSION, "attempt") => Happening::Attempt {
+            number: fields.attempt?,
+            duration_ms: fields.duration_ms?,
+            verdict: fields.verdict?,
+            timed_out: fields.outcome == Some(OutcomeName::Timeout),
+            delay_ms: fields.delay_ms,
+        },
+        (VERSION, "breaker") => Happening::Breaker { opened: fields.to? == "open" },
+        (VERSION, "run") => Happening::Run {
+            result: fields.result?,
+            attempts: fields.attempts?,
+            duration_ms: fields.duration_ms?,
+            fallback: fields.fallback,
+        },
+        _ => return None,
+    };
+    let time = humantime::parse_rfc3339(fields.time).ok()?;
+    Some(Line { time, run_id: fields.run_id, name: fields.name, reason: fields.reason, happening })
+}
+
+fn is_newer(text: &[u8]) -> bool {
+    #[derive(Deserialize)]
+    struct Versioned {
+        v: u64,
+    }
+    serde_json::from_slice(text).is_ok_and(|Versioned { v }| v > VERSION)
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    const WHOLE: &str = r#"{"v":1,"time":"2026-01-02T03:04:05.678Z","run_id":"a","name":"é\"","event":"run","result":"success","attempts":1,"duration_ms":5}"#;
+
+    proptest! {
+        #![proptest_config(crate::policy::seeded())]
+
+        #[test]
+        fn a_torn_line_costs_only_itself(cut in 1..WHOLE.len(), noise: Vec<u8>) {
+            let log = [WHOLE.as_bytes(), b"\n", &noise, b"\n", &WHOLE.as_bytes()[..cut], WHOLE.as_bytes(), b"\r\n"].concat();
+            let (mut skipped, mut names) = (Skipped::default(), Vec::new());
+            read(log.as_slice(), &mut skipped, |line| names.push(line.name.to_string())).unwrap();
+            prop_assert_eq!(names, ["é\"", "é\""]);
+            prop_assert!(skipped.lines >= 1);
+        }
+    }
+}

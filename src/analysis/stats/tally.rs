@@ -1,0 +1,212 @@
+//! Everything that is counted for one name.
+
+use std::time::{Duration, SystemTime};
+
+use serde::Serialize;
+
+use super::clipped;
+use super::distribution::Distribution;
+use super::reader::{Happening, Line};
+use crate::event::RunResult;
+use crate::policy::classify::Verdict;
+
+const MOST_REASONS: usize = 24;
+const LONGEST_REASON: usize = 120;
+const OTHER_REASONS: &str = "(other reasons)";
+
+/// The lower edges of the bins of time, in milliseconds.
+const TIME_EDGES: [u64; 21] = [
+    0, 10, 20, 50, 100, 200, 500, 1000, 2000, 5000, 10_000, 30_000, 60_000, 120_000, 300_000, 600_000, 1_800_000,
+    3_600_000, 7_200_000, 18_000_000, 36_000_000,
+];
+const ATTEMPT_EDGES: [u64; 15] = [1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 20, 50, 100, 1000];
+
+#[derive(Clone, Copy, Default, Serialize)]
+pub struct Counts {
+    /// Runs that ended: the sum of succeeded, failed, rejected, skipped and interrupted.
+    pub runs: u64,
+    pub attempts: u64,
+    pub retries: u64,
+    pub succeeded: u64,
+    pub succeeded_after_retry: u64,
+    pub failed: u64,
+    pub rejected: u64,
+    pub skipped: u64,
+    pub interrupted: u64,
+    pub unfinished: u64,
+    pub fallbacks: u64,
+    pub breaker_openings: u64,
+    /// The attempts that were retried, and the waits after them.
+    pub time_lost_ms: u64,
+}
+
+#[derive(Default)]
+pub struct Tally {
+    pub name: String,
+    /// It stands for all the names past the limit.
+    pub is_mixed: bool,
+    pub counts: Counts,
+    /// Of failed attempts.
+    pub reasons: Reasons,
+    pub rejections: Reasons,
+    /// The attempts that each run made.
+    pub to_success: Distribution,
+    pub to_failure: Distribution,
+    /// Milliseconds.
+    pub good_attempts: Distribution,
+    pub bad_attempts: Distribution,
+    pub delays: Distribution,
+    pub timeouts: u64,
+    pub longest_timeout_ms: u64,
+    /// From the start of the first run to the last line.
+    pub period: Option<(SystemTime, SystemTime)>,
+}
+
+#[derive(Default)]
+pub struct Reasons {
+    named: Vec<(String, u64)>,
+    others: u64,
+}
+
+/// Values from `from` up to but not including `to`, counted in each of two distributions.
+pub struct Bin {
+    pub from: u64,
+    pub to: Option<u64>,
+    pub counts: [u64; 2],
+}
+
+impl Counts {
+    pub fn plus(self, other: &Self) -> Self {
+        Self {
+            runs: self.runs + other.runs,
+            attempts: self.attempts + other.attempts,
+            retries: self.retries + other.retries,
+            succeeded: self.succeeded + other.succeeded,
+            succeeded_after_retry: self.succeeded_after_retry + other.succeeded_after_retry,
+            failed: self.failed + other.failed,
+            rejected: self.rejected + other.rejected,
+            skipped: self.skipped + other.skipped,
+            interrupted: self.interrupted + other.interrupted,
+            unfinished: self.unfinished + other.unfinished,
+            fallbacks: self.fallbacks + other.fallbacks,
+            breaker_openings: self.breaker_openings + other.breaker_openings,
+            time_lost_ms: self.time_lost_ms.saturating_add(other.time_lost_ms),
+        }
+    }
+
+    pub fn succeeded_first_try(&self) -> u64 {
+        self.succeeded - self.succeeded_after_retry
+    }
+
+    /// So many runs, as a share of all that ended.
+    pub fn share(&self, runs: u64) -> f64 {
+        runs as f64 / self.runs.max(1) as f64
+    }
+}
+
+impl Reasons {
+    fn add(&mut self, reason: &str) {
+        let reason = clipped(reason, LONGEST_REASON);
+        if let Some((_, count)) = self.named.iter_mut().find(|(known, _)| known == reason) {
+            *count += 1;
+        } else if self.named.len() < MOST_REASONS {
+            self.named.push((reason.into(), 1));
+        } else {
+            self.others += 1;
+        }
+    }
+
+    /// The commonest first.
+    pub fn ranked(&self) -> Vec<(&str, u64)> {
+        let mut ranked: Vec<_> = self.named.iter().map(|(reason, count)| (reason.as_str(), *count)).collect();
+        ranked.sort_by_key(|&(reason, count)| (std::cmp::Reverse(count), reason));
+        ranked.extend((self.others > 0).then_some((OTHER_REASONS, self.others)));
+        ranked
+    }
+}
+
+impl Tally {
+    pub fn new(name: &str) -> Self {
+        Self { name: name.into(), ..Self::default() }
+    }
+
+    pub fn add(&mut self, line: &Line) {
+        let mut began = line.time;
+        match line.happening {
+            Happening::Attempt { number, duration_ms, verdict, timed_out, delay_ms } => {
+                self.counts.attempts += 1;
+                self.counts.retries += u64::from(number > 1);
+                if verdict == Verdict::Success {
+                    self.good_attempts.add(duration_ms);
+                } else {
+                    self.bad_attempts.add(duration_ms);
+                    self.reasons.add(&line.reason);
+                }
+                if timed_out {
+                    self.timeouts += 1;
+                    self.longest_timeout_ms = self.longest_timeout_ms.max(duration_ms);
+                }
+                if let Some(delay_ms) = delay_ms {
+                    self.delays.add(delay_ms);
+                    self.counts.time_lost_ms =
+                        self.counts.time_lost_ms.saturating_add(duration_ms.saturating_add(delay_ms));
+                }
+            }
+            Happening::Breaker { opened } => self.counts.breaker_openings += u64::from(opened),
+            Happening::Run { result, attempts, duration_ms, fallback } => {
+                self.add_run(result, attempts, &line.reason);
+                self.counts.fallbacks += u64::from(fallback);
+                let earlier = began.checked_sub(Duration::from_millis(duration_ms));
+                began = earlier.filter(|time| *time >= SystemTime::UNIX_EPOCH).unwrap_or(began);
+            }
+        }
+        let (first, last) = self.period.unwrap_or((began, line.time));
+        self.period = Some((first.min(began), last.max(line.time)));
+    }
+
+    fn add_run(&mut self, result: RunResult, attempts: u64, reason: &str) {
+        self.counts.runs += 1;
+        match result {
+            RunResult::Success => {
+                self.counts.succeeded += 1;
+                self.counts.succeeded_after_retry += u64::from(attempts > 1);
+                self.to_success.add(attempts);
+            }
+            RunResult::Exhausted | RunResult::Permanent | RunResult::Timeout => {
+                self.counts.failed += 1;
+                self.to_failure.add(attempts);
+            }
+            RunResult::Rejected => {
+                self.counts.rejected += 1;
+                self.rejections.add(reason);
+            }
+            RunResult::Skipped => self.counts.skipped += 1,
+            RunResult::Interrupted => self.counts.interrupted += 1,
+        }
+    }
+
+    /// Runs by their number of attempts: succeeded, failed.
+    pub fn attempt_bins(&self) -> Vec<Bin> {
+        bins(&ATTEMPT_EDGES, [&self.to_success, &self.to_failure])
+    }
+
+    /// Attempts by their duration: succeeded, failed.
+    pub fn duration_bins(&self) -> Vec<Bin> {
+        bins(&TIME_EDGES, [&self.good_attempts, &self.bad_attempts])
+    }
+
+    pub fn delay_bins(&self) -> Vec<Bin> {
+        bins(&TIME_EDGES, [&self.delays, &Distribution::default()])
+    }
+}
+
+/// From the first bin that holds anything to the last.
+fn bins(edges: &[u64], distributions: [&Distribution; 2]) -> Vec<Bin> {
+    let bin = |(index, &from): (usize, &u64)| {
+        let to = edges.get(index + 1).copied();
+        Bin { from, to, counts: distributions.map(|distribution| distribution.within(from, to)) }
+    };
+    let mut bins: Vec<Bin> = edges.iter().enumerate().map(bin).skip_while(|bin| bin.counts == [0, 0]).collect();
+    while bins.pop_if(|bin| bin.counts == [0, 0]).is_some() {}
+    bins
+}

@@ -1,0 +1,29 @@
+//! Flags of `plan`, `stats` and `simulate` that say what to report, and in what form.
+
+use std::path::PathBuf;
+use std::time::{Duration, SystemTime};
+
+use anyhow::Result;
+
+use super::flag::{Flag, Group};
+use super::settings::Settings;
+use super::values::{duration, not_empty};
+use crate::analysis::stats::Filter;
+
+pub const JSON: Flag<bool> = Flag::switch("json", "Print JSON in place of the charts").typed_only();
+pub const HTML: Flag<PathBuf> =
+    Flag::path("html", "FILE", "Also write the charts as one self-contained page").typed_only();
+
+pub const FORMS: Group = Group { heading: "Output", flags: &[&JSON, &HTML] };
+
+const NAME: Flag<String> =
+    Flag::new("name", "NAME", |name| not_empty(name.as_ref()).map(|_| name.into()), "Count only the runs of this name")
+        .typed_only();
+const SINCE: Flag<Duration> = Flag::new("since", "DUR", duration, "Count only the last DUR, such as 7d").typed_only();
+
+pub const FILTERS: Group = Group { heading: "Filters", flags: &[&NAME, &SINCE] };
+
+pub fn filter(settings: &Settings) -> Result<Filter> {
+    let since = settings.get(&SINCE)?.and_then(|age| SystemTime::now().checked_sub(age));
+    Ok(Filter { name: settings.get(&NAME)?, since })
+}

@@ -1,0 +1,75 @@
+//! `dobara simulate`: a policy against a failing service, on a virtual clock.
+
+use anyhow::{Result, bail};
+use serde::Serialize;
+
+use super::present::Presenter;
+use super::run::RUN;
+use crate::analysis::simulate::{Figures, Strategy, blocks};
+use crate::cli::grammar::Subcommand;
+use crate::cli::settings::Settings;
+use crate::cli::{analysis, profile, retry, simulation};
+use crate::exit::Exit;
+
+pub const SIMULATE: Subcommand = Subcommand {
+    name: "simulate",
+    about: "Try a policy on a crowd of simulated clients, and chart the load",
+    usage: "dobara simulate [OPTIONS]",
+    examples: "  dobara simulate --scenario outage --outage 30s -n 8 --compare
+  dobara simulate --scenario overload --clients 500 --rate 20/s
+  dobara simulate --scenario contention -n unlimited --delay 10ms --jitter full",
+    notes: "",
+    groups: &[&simulation::GROUP, &analysis::FORMS, &retry::GROUP, &simulation::LIMITS, &profile::GROUP],
+    positionals: Vec::new,
+    unknown_flag,
+    run,
+};
+
+#[derive(Serialize)]
+struct Json<'a> {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    strategy: Option<&'a str>,
+    #[serde(flatten)]
+    figures: Option<Figures>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    cut_off: Option<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    strategies: Vec<Self>,
+}
+
+fn unknown_flag(flag: &str) -> Option<String> {
+    let mut of_a_run = RUN.groups.iter().flat_map(|group| group.flags).map(|known| known.spec());
+    of_a_run
+        .any(|spec| flag == format!("--{}", spec.long) || spec.short.is_some_and(|short| flag == format!("-{short}")))
+        .then(|| format!("{flag} cannot apply to a simulation, which runs nothing and stores nothing; leave it out"))
+}
+
+fn run(settings: Settings) -> Result<Exit> {
+    let simulation = simulation::resolve(&settings)?;
+    let presenter = Presenter::new(&settings)?;
+    let random = retry::random(&settings)?;
+    let mut strategies = vec![Strategy { name: "this policy", results: simulation.run(random.clone()) }];
+    if settings.is_on(&simulation::COMPARE)? {
+        let delay = Some(simulation.retry.backoff.delay).filter(|delay| !delay.is_zero());
+        strategies.extend(simulation.compare(delay.unwrap_or(retry::DEFAULTS.delay), &random));
+    }
+    if strategies.iter().all(|strategy| strategy.results.is_err())
+        && let Some(Strategy { results: Err(why), .. }) = strategies.first()
+    {
+        bail!("{why}");
+    }
+    presenter.write_page("dobara simulate", || blocks(&simulation, &strategies))?;
+    presenter.print(&json(&strategies), || blocks(&simulation, &strategies))
+}
+
+/// The first strategy's figures, and in a comparison a list of all.
+fn json(strategies: &[Strategy]) -> Option<Json<'_>> {
+    let one = |Strategy { name, results }: &Strategy| Json {
+        strategy: Some(*name),
+        figures: results.as_ref().ok().map(|results| results.figures),
+        cut_off: results.as_ref().err().map(ToString::to_string),
+        strategies: Vec::new(),
+    };
+    let all = strategies.iter().filter(|_| strategies.len() > 1).map(one).collect();
+    Some(Json { strategy: None, strategies: all, ..one(strategies.first()?) })
+}

@@ -1,0 +1,60 @@
+//! `dobara stats`: what the attempt logs say.
+
+use std::fs::File;
+use std::io::{self, BufReader, IsTerminal, Read};
+use std::path::Path;
+
+use anyhow::{Context, Result, bail};
+use clap::{ArgAction, ValueHint};
+
+use super::present::Presenter;
+use crate::analysis::stats::{Collector, Detail};
+use crate::cli::analysis;
+use crate::cli::grammar::{Subcommand, positional};
+use crate::cli::settings::Settings;
+use crate::exit::Exit;
+
+const LOG: &str = "LOG";
+
+pub const STATS: Subcommand = Subcommand {
+    name: "stats",
+    about: "Sum up attempt logs: what is flaky, why, and what to change",
+    usage: "dobara stats [OPTIONS] LOG...",
+    examples: "  dobara stats tries.jsonl
+  dobara stats --since 7d --html report.html logs/*.jsonl
+  gzip -dc tries.jsonl.gz | dobara stats --json -",
+    notes: "",
+    groups: &[&analysis::FILTERS, &analysis::FORMS],
+    positionals: || {
+        vec![
+            positional(LOG, "Files that --log wrote; - is stdin")
+                .action(ArgAction::Append)
+                .value_hint(ValueHint::FilePath),
+        ]
+    },
+    unknown_flag: |_| None,
+    run,
+};
+
+fn run(settings: Settings) -> Result<Exit> {
+    let presenter = Presenter::new(&settings)?;
+    let mut collector = Collector::new(analysis::filter(&settings)?);
+    let mut logs = settings.words(LOG);
+    if logs.is_empty() {
+        if io::stdin().is_terminal() {
+            bail!("name a log to read, such as one that 'dobara --log FILE' wrote, or pipe one in");
+        }
+        logs.push("-".into());
+    }
+    for log in logs.iter().map(Path::new) {
+        let read = open(log).and_then(|source| collector.read(BufReader::with_capacity(1 << 16, source)));
+        read.with_context(|| format!("cannot read the log {}", log.display()))?;
+    }
+    let stats = collector.finish();
+    presenter.write_page("dobara stats", || stats.blocks(Detail::PAGE))?;
+    presenter.print(&stats, || stats.blocks(Detail::TERMINAL))
+}
+
+fn open(log: &Path) -> io::Result<Box<dyn Read>> {
+    Ok(if log == Path::new("-") { Box::new(io::stdin()) } else { Box::new(File::open(log)?) })
+}
