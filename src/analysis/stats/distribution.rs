@@ -69,7 +69,7 @@ mod tests {
         #[test]
         fn agrees_with_a_sorted_list(
             mut values in prop::collection::vec((0u32..33, any::<u64>()).prop_map(|(bits, n)| n % (1 << bits)), 1..60),
-            digits in 0u64..100, zeros in 0u32..8, share in 0.01..=1.0,
+            digits in 0u64..100, zeros in 0u32..8, share in 0.01..=1.0_f64,
         ) {
             let mut distribution = Distribution::default();
             values.iter().for_each(|value| distribution.add(*value));
