@@ -34,12 +34,13 @@ fn a_waiter_is_woken_long_before_any_lease_ends() {
 #[ignore = "needs redis-server"]
 fn keys_expire_but_never_before_a_pause_or_an_interval() {
     let site = Site::on_redis();
-    let days_left = |key: &str| site.redis().query::<i64>(&["TTL", key]).div_euclid(86_400);
+    let ttl = |key: &str| site.redis().query::<i64>(&["TTL", key]);
+    let days_left = |key: &str| ttl(key) / 86_400;
     site.run("true").code(0);
     let (holder, waiter) = (site.hold("--lock").0, site.queue("--lock --queue 1 true"));
     let keys = || site.redis().query::<Vec<String>>(&["KEYS", "*"]);
-    assert_eq!(keys().len(), 4);
-    assert!(keys().iter().all(|key| key.starts_with("dobara:v1:{x}:") && (0..=35).contains(&days_left(key))));
+    assert!(keys().len() >= 4);
+    assert!(keys().iter().all(|key| key.starts_with("dobara:v1:{x}:") && ttl(key) != -1 && days_left(key) <= 35));
     waiter.signal(Signal::SIGKILL);
     holder.signal(Signal::SIGKILL);
     crate::harness::eventually("only the record is left", || keys().len() == 1);
@@ -48,7 +49,7 @@ fn keys_expire_but_never_before_a_pause_or_an_interval() {
     assert!(days_left("dobara:v1:{x}:record") > 400);
     site.dobara("pause x").run().code(0);
     site.run("true").code(75);
-    assert_eq!(days_left("dobara:v1:{x}:record"), -1);
+    assert_eq!(ttl("dobara:v1:{x}:record"), -1);
 }
 
 #[test]

@@ -123,3 +123,17 @@ fn a_holder_whose_slot_was_taken_after_a_restart_stops() {
     assert_eq!(site.status()["running"], 1);
     usurper.end(0).code(0);
 }
+
+#[test]
+#[ignore = "needs redis-server"]
+fn writers_that_die_in_their_line_hold_no_one_up_for_long() {
+    let site = Site::on_redis();
+    let (seconds, _): (u64, u64) = site.redis().query(&["TIME"]);
+    for number in 1..=50 {
+        let (dead, lapses) = (format!("dead{number}.1"), ((seconds + 2) * 1000).to_string());
+        site.redis().query::<()>(&["ZADD", "dobara:v1:{x}:turn-line", &lapses, &dead]);
+        site.redis().query::<()>(&["ZADD", "dobara:v1:{x}:turn-order", &number.to_string(), &dead]);
+    }
+    assert_eq!(site.crowd(5, "--concurrency 5 --breaker 9 false"), [1; 5]);
+    assert_eq!(site.status()["failures"], 5);
+}

@@ -53,10 +53,11 @@ impl Shared<'_> {
                 obstacle.wait().into_iter().for_each(|wait| self.say(Event::WaitBegins(wait)));
             }
             call.waited = true;
-            let nap = obstacle
-                .wait()
-                .unwrap_or_else(|| self.config.guards.patience(obstacle, call.kind).saturating_sub(waited));
-            self.wait_in(Seat::CallLine, if is_first { nap.min(LOOK_AGAIN) } else { nap }).await;
+            // Those behind the first are woken as they move up. Their own timer is for a first who is stopped.
+            let due = obstacle.wait().unwrap_or(Duration::MAX);
+            let nap = if is_first { due.min(LOOK_AGAIN) } else { due.saturating_add(LOOK_AGAIN) };
+            let patience = self.config.guards.patience(obstacle, call.kind).saturating_sub(waited);
+            self.wait_in(Seat::CallLine, nap.min(patience)).await;
         }
     }
 

@@ -81,7 +81,8 @@ pub fn draft(
     snapshot: &Snapshot,
     stored: Option<&Record>,
     held: BySeat<usize>,
-    next_revision: &str,
+    claimed: BySeat<usize>,
+    next_revision: String,
     change: Change<'_>,
 ) -> Result<Commit> {
     let (now, fresh) = (snapshot.now(), Record::default());
@@ -95,7 +96,8 @@ pub fn draft(
         now_ms: now.micros() / 1000,
         slack_ms: Record::CLOCK_SLACK.as_millis(),
         bounds: seats.bounds.get(),
-        next_revision: next_revision.to_owned(),
+        writes: to_write.is_some() || seats.kept != seats.held || seats.held != claimed,
+        next_revision,
         json: to_write.as_ref().map(Record::to_json).transpose()?.unwrap_or_default(),
         corrupt: stored.is_none(),
         keep_s: if binding == Moment::NEVER { 0 } else { (binding.since(now) + IDLE_LIFE).as_secs() },

@@ -29,6 +29,10 @@ impl Lease {
     pub(super) fn safe_span(&self) -> Duration {
         (self.length - self.length / 10).saturating_sub(self.time_to_stop)
     }
+
+    pub(super) fn renewal_interval(&self) -> Duration {
+        self.safe_span() / 4
+    }
 }
 
 /// How sure this process is of its slot.
@@ -41,7 +45,7 @@ pub enum Tenure {
 
 /// Runs until it is aborted.
 pub async fn keep_renewing(link: Arc<Mutex<Link>>, lease: Lease) {
-    let interval = lease.safe_span() / 4;
+    let interval = lease.renewal_interval();
     let mut pause = interval;
     loop {
         sleep(pause).await;

@@ -21,14 +21,13 @@ use tokio::time::{Instant, sleep, timeout_at};
 pub use self::lease::Lease;
 use self::lease::Tenure;
 use self::protocol::{BySeat, Caller, Commit, PREFIX, Request, Snapshot};
+use self::server::Connection;
 pub use self::server::Server;
-use self::server::{CALL_TIMEOUT, Connection};
 use super::{Change, Name, Store, Survey, Warn, unreadable};
 use crate::policy::guards::{Record, Seat, Unreadable};
 
-/// How long a transaction goes on losing to others before it gives up.
+/// How long a transaction waits for its turn before it gives up.
 const CONTENTION_TIMEOUT: Duration = Duration::from_secs(30);
-const LONGEST_BACKOFF: Duration = Duration::from_secs(1);
 const RECONNECT_PAUSE: Duration = Duration::from_millis(250);
 
 /// What transactions share with the task that renews leases.
@@ -62,6 +61,11 @@ impl Link {
             self.tenure.send_replace(Tenure::Until(asked + lease.safe_span()));
         }
         Ok(true)
+    }
+
+    /// The caller will not wait on, so its places must lapse rather than hold up a line.
+    fn abandon_places(&mut self) {
+        (self.held[Seat::SlotLine], self.held[Seat::CallLine]) = (0, 0);
     }
 
     fn is_in_line(&self) -> bool {
@@ -125,6 +129,10 @@ impl RedisStore {
         let Some(snapshot) = &link.snapshot else {
             return link.exchange(&Request::Read {}).await.map(|_| Round::Again);
         };
+        if is_fresh && snapshot.writers_ahead > Some(0) {
+            // No longer than the task that renews leases can spare the link.
+            return link.exchange(&Request::ReadInTurn(self.lease.renewal_interval())).await.map(|_| Round::Again);
+        }
         let stored = snapshot.json.as_deref().map_or_else(|| Ok(Record::default()), Record::parse);
         let problem = stored.as_ref().err().map(|problem| unreadable(place(&self.name, &self.server), problem));
         if let (Err(Unreadable::Newer(_)), Some(problem)) = (&stored, &problem) {
@@ -132,9 +140,9 @@ impl RedisStore {
             bail!("{problem}");
         }
         let revision = format!("{:016x}", random());
-        let commit = draft::draft(snapshot, stored.as_ref().ok(), link.held, &revision, change)?;
-        let moves_seats = commit.kept != commit.held || commit.held != link.caller.claimed;
-        let needs_server = !is_fresh || moves_seats || !commit.json.is_empty();
+        let commit = draft::draft(snapshot, stored.as_ref().ok(), link.held, link.caller.claimed, revision, change)?;
+        // A fresh snapshot needs no check, but a turn must be passed on even if it is not used.
+        let needs_server = commit.writes || !is_fresh || snapshot.writers_ahead.is_some();
         if needs_server && !link.commit(&commit, self.lease).await? {
             return Ok(Round::Again);
         }
@@ -160,45 +168,38 @@ impl RedisStore {
 impl Store for RedisStore {
     async fn update(&self, change: Change<'_>) -> Result<()> {
         let began = Instant::now();
-        let (mut is_fresh, mut backoff) = (false, Duration::ZERO);
+        let mut is_fresh = false;
         loop {
             let mut link = self.link.lock().await;
-            let asked = Instant::now();
-            let pause = match self.round(&mut link, is_fresh, change).await {
+            match self.round(&mut link, is_fresh, change).await {
                 Ok(Round::Done) => return Ok(()),
-                Ok(Round::Again) if began.elapsed() > CONTENTION_TIMEOUT => {
+                Ok(Round::Again) if began.elapsed() < CONTENTION_TIMEOUT => is_fresh = true,
+                Ok(Round::Again) => {
+                    link.abandon_places();
                     bail!("cannot update {}: too many processes are changing it", place(&self.name, &self.server))
                 }
-                Ok(Round::Again) if !is_fresh => Duration::ZERO,
-                // Beaten by another writer. The spread grows from one round trip, as on an Ethernet.
-                Ok(Round::Again) => {
-                    backoff = (backoff * 2).max(asked.elapsed()).min(LONGEST_BACKOFF);
-                    backoff.mul_f64(random() as f64 / u64::MAX as f64) + Duration::from_micros(1)
-                }
                 // A waiter sits out a restart for as long as its place would last.
-                Err(_) if link.is_in_line() && began.elapsed() < self.lease.length => RECONNECT_PAUSE,
+                Err(_) if link.is_in_line() && began.elapsed() < self.lease.length => {
+                    drop(link);
+                    sleep(RECONNECT_PAUSE).await;
+                    is_fresh = false;
+                }
                 Err(error) => {
-                    // The caller will not wait on, so its place must lapse rather than hold up the line.
-                    (link.held[Seat::SlotLine], link.held[Seat::CallLine]) = (0, 0);
+                    link.abandon_places();
                     return Err(error);
                 }
-            };
-            drop(link);
-            is_fresh = pause.is_zero();
-            if !is_fresh {
-                sleep(pause).await;
             }
         }
     }
 
     async fn wait_in(&self, _: Seat) {
-        let link = self.link.lock().await;
+        let mut link = self.link.lock().await;
         if self.listener.borrow().is_empty() {
             let listening = listen(Connection::to(&self.server), link.caller.bell(), Arc::clone(&self.bell));
             self.listener.borrow_mut().spawn(listening);
         }
-        // A holder that dies rings no bell.
-        let lapse = link.snapshot.as_ref().map_or_else(Instant::now, |snapshot| snapshot.next_lapse);
+        // A holder that dies rings no bell. The snapshot is taken because, after a wait, it would only mislead.
+        let lapse = link.snapshot.take().map_or_else(Instant::now, |snapshot| snapshot.next_lapse);
         drop(link);
         let _ = timeout_at(lapse, self.bell.notified()).await;
     }
@@ -212,10 +213,10 @@ impl Store for RedisStore {
 /// Passes on each ring of this process's bell. It blocks a connection, so it has its own.
 async fn listen(mut connection: Connection, key: String, bell: Arc<Notify>) {
     const BLOCK: Duration = Duration::from_secs(30);
-    let mut command = redis::cmd("BLPOP");
-    command.arg(key).arg(BLOCK.as_secs());
+    let mut command = redis::pipe();
+    command.cmd("BLPOP").arg(key).arg(BLOCK.as_secs());
     loop {
-        match connection.call::<Option<(String, String)>>(&command, BLOCK + CALL_TIMEOUT).await {
+        match connection.call::<Option<(String, String)>>(&command, BLOCK).await {
             Ok(None) => continue,
             Ok(Some(_)) => {}
             Err(_) => sleep(RECONNECT_PAUSE).await,
@@ -231,9 +232,9 @@ pub async fn names(server: &Server) -> Result<BTreeSet<Name>> {
         Name::from_escaped(tagged.split_once('}')?.0)
     };
     loop {
-        let mut command = redis::cmd("SCAN");
-        command.arg(cursor).arg("MATCH").arg(format!("{PREFIX}*")).arg("COUNT").arg(1000);
-        let (next, keys): (u64, Vec<Vec<u8>>) = connection.call(&command, CALL_TIMEOUT).await?;
+        let mut command = redis::pipe();
+        command.cmd("SCAN").arg(cursor).arg("MATCH").arg(format!("{PREFIX}*")).arg("COUNT").arg(1000);
+        let (next, keys): (u64, Vec<Vec<u8>>) = connection.call(&command, Duration::ZERO).await?;
         names.extend(keys.iter().filter_map(name));
         if next == 0 {
             return Ok(names);

@@ -6,14 +6,17 @@ use anyhow::Result;
 use serde::Serialize;
 use tokio::time::Instant;
 
-use super::server::{CALL_TIMEOUT, Connection};
+use super::server::Connection;
 use crate::policy::guards::{Moment, Seat};
 use crate::store::Name;
 
 /// Sent whole each time: asking by digest would cost a round trip whenever the server had forgotten it.
 const SCRIPT: &str = include_str!("exchange.lua");
 pub const PREFIX: &str = "dobara:v1:";
-const KEYS: [&str; 7] = ["record", "slots", "probes", "slot-line", "call-line", "slot-order", "call-order"];
+const KEYS: [&str; 9] =
+    ["record", "slots", "probes", "slot-line", "call-line", "turn-line", "slot-order", "call-order", "turn-order"];
+/// The lease on a place among the writers: as long as those that die there can hold up the rest.
+const TURN_LEASE: Duration = Duration::from_secs(2);
 
 /// A value for each kind of seat.
 #[derive(Clone, Copy, Default, PartialEq, Serialize)]
@@ -36,11 +39,10 @@ impl<T> std::ops::IndexMut<Seat> for BySeat<T> {
 /// One process under one name.
 #[derive(Serialize)]
 pub struct Caller {
-    #[serde(skip)]
+    /// The start of the name's keys.
     stem: String,
     me: String,
-    /// The start of the key on which a waiter is woken.
-    bells: String,
+    turn_ms: u128,
     lease_ms: u128,
     /// The most seats that the server may have down to this caller, counting requests that got no reply.
     pub claimed: BySeat<usize>,
@@ -50,7 +52,13 @@ pub struct Caller {
 #[serde(rename_all = "lowercase")]
 pub enum Request<'a> {
     Read {},
-    Renew { held: BySeat<usize>, slots: u32 },
+    /// A read that first waits, for so long at most, until this caller is the first of the writers.
+    #[serde(rename = "read")]
+    ReadInTurn(Duration),
+    Renew {
+        held: BySeat<usize>,
+        slots: u32,
+    },
     Commit(&'a Commit),
 }
 
@@ -63,6 +71,8 @@ pub struct Commit {
     /// The least and the most rivals for which the change would be the same.
     pub bounds: BySeat<(usize, usize)>,
 
+    /// Otherwise the commit only checks its assumptions, and needs no turn.
+    pub writes: bool,
     pub next_revision: String,
     /// Empty if the record is unchanged.
     #[serde(skip)]
@@ -84,6 +94,8 @@ pub struct Snapshot {
     pub seated: BySeat<bool>,
     /// When the first of the name's leases ends, unless it is renewed.
     pub next_lapse: Instant,
+    /// `None` unless this caller is in the line of writers.
+    pub writers_ahead: Option<usize>,
     server_time: Moment,
     received: Instant,
 }
@@ -99,12 +111,18 @@ impl Caller {
     pub fn new(name: &Name, id: u64, lease: Duration) -> Self {
         // The braces keep a name's keys together on a server that shards them.
         let stem = format!("{PREFIX}{{{}}}:", name.escaped());
-        let bells = format!("{stem}bell:");
-        Self { stem, me: format!("{id:016x}"), bells, lease_ms: lease.as_millis(), claimed: BySeat::default() }
+        Self {
+            stem,
+            me: format!("{id:016x}"),
+            turn_ms: TURN_LEASE.as_millis(),
+            lease_ms: lease.as_millis(),
+            claimed: BySeat::default(),
+        }
     }
 
+    /// The list on which this caller is woken in the line for a slot or a call.
     pub fn bell(&self) -> String {
-        format!("{}{}.1", self.bells, self.me)
+        format!("{}bell:{}.1", self.stem, self.me)
     }
 
     /// Whether the request was granted, and the state that it left.
@@ -118,19 +136,24 @@ impl Caller {
         }
 
         let json = if let Request::Commit(commit) = request { commit.json.as_slice() } else { &[] };
-        let mut command = redis::cmd("EVAL");
-        command.arg(SCRIPT).arg(KEYS.len()).arg(&KEYS.map(|key| format!("{}{key}", self.stem)));
+        let (mut command, mut block) = (redis::pipe(), Duration::ZERO);
+        if let Request::ReadInTurn(at_most) = request {
+            block = (TURN_LEASE / 4).min(*at_most);
+            command.cmd("BLPOP").arg(format!("{}turn-bell:{}.1", self.stem, self.me)).arg(block.as_secs_f64()).ignore();
+        }
+        command.cmd("EVAL").arg(SCRIPT).arg(KEYS.len()).arg(&KEYS.map(|key| format!("{}{key}", self.stem)));
         command.arg(serde_json::to_string(&Ask { caller: self, request })?).arg(json);
 
-        let (granted, seconds, micros, revision, json, rivals, seated, lapse_ms): (_, u64, u64, _, _, _, _, u32) =
-            connection.call(&command, CALL_TIMEOUT).await?;
+        let (granted, seconds, micros, revision, json, rivals, seated, lapse_ms, writers_ahead) =
+            connection.call(&command, block).await?;
         let received = Instant::now();
         let snapshot = Snapshot {
             revision,
             json,
             rivals: BySeat(rivals),
             seated: BySeat(seated),
-            next_lapse: received + Duration::from_millis(lapse_ms.into()),
+            next_lapse: received + Duration::from_millis(u64::min(lapse_ms, u32::MAX.into())),
+            writers_ahead,
             server_time: Moment::from_micros(micros).plus(Duration::from_secs(seconds)),
             received,
         };

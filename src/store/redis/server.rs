@@ -6,11 +6,11 @@ use std::time::Duration;
 use anyhow::{Result, anyhow, ensure};
 use redis::aio::MultiplexedConnection;
 use redis::{
-    AsyncConnectionConfig, Cmd, ConnectionAddr, ConnectionInfo, FromRedisValue, IntoConnectionInfo, RedisResult,
+    AsyncConnectionConfig, ConnectionAddr, ConnectionInfo, FromRedisValue, IntoConnectionInfo, Pipeline, RedisResult,
 };
 
 /// For one call, with any connecting that it needs.
-pub const CALL_TIMEOUT: Duration = Duration::from_secs(3);
+const CALL_TIMEOUT: Duration = Duration::from_secs(3);
 
 const FORMS: &str = "expected redis://[USER:PASSWORD@]HOST[:PORT][/DB], rediss://... or redis+unix:///PATH, \
     with special characters of the password percent-encoded";
@@ -70,30 +70,30 @@ impl Connection {
         Self { server: server.clone(), open: None }
     }
 
-    /// `command` must be safe to send twice.
-    pub async fn call<T: FromRedisValue>(&mut self, command: &Cmd, timeout: Duration) -> Result<T> {
-        match tokio::time::timeout(timeout, self.send(command)).await {
-            Ok(Ok(reply)) => Ok(reply),
+    /// `commands` must be safe to send twice, and give one reply. They may block on the server for `block`.
+    pub async fn call<T: FromRedisValue>(&mut self, commands: &Pipeline, block: Duration) -> Result<T> {
+        // If this future is dropped, the next call must not queue behind a command that is still blocked.
+        let mut open = if block.is_zero() { self.open.clone() } else { self.open.take() };
+        let reply = tokio::time::timeout(block + CALL_TIMEOUT, self.send(&mut open, commands)).await;
+        self.open = open.filter(|_| matches!(reply, Ok(Ok(_))));
+        match reply {
+            Ok(Ok((reply,))) => Ok(reply),
             Ok(Err(error)) => Err(self.server.failure(error)),
-            Err(_) => {
-                self.open = None;
-                Err(self.server.failure(format_args!("no reply within {}", humantime::format_duration(timeout))))
-            }
+            Err(_) => Err(self.server.failure(format_args!("no reply within {}s", CALL_TIMEOUT.as_secs()))),
         }
     }
 
-    async fn send<T: FromRedisValue>(&mut self, command: &Cmd) -> RedisResult<T> {
-        if let Some(connection) = &mut self.open {
-            match command.query_async(connection).await {
-                // The server has restarted or failed over, or closed a connection that was idle.
-                Err(error)
-                    if error.is_unrecoverable_error() || error.is_io_error() || error.code() == Some("READONLY") =>
-                {
-                    self.open = None;
-                }
-                reply => return reply,
-            }
+    async fn send<T: FromRedisValue>(
+        &self,
+        open: &mut Option<MultiplexedConnection>,
+        commands: &Pipeline,
+    ) -> RedisResult<T> {
+        // An old connection fails if the server has restarted or failed over, or has closed it as idle.
+        if let Some(connection) = open
+            && let Ok(reply) = commands.query_async(connection).await
+        {
+            return Ok(reply);
         }
-        command.query_async(self.open.insert(self.server.connect().await?)).await
+        commands.query_async(open.insert(self.server.connect().await?)).await
     }
 }
