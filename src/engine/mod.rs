@@ -54,6 +54,7 @@ impl Engine<'_> {
         let mut progress = Progress::new(random);
         let mut ending = self.guarded(&mut progress).await;
         let changed = self.gate.leave(&ending, progress.health).await;
+        self.gate.announce(ending.result().name(), self.exit(&ending)).await;
         let attempts = progress.attempts;
 
         let mut fallback =

@@ -8,6 +8,7 @@ use super::attempt::{Attempted, Round};
 use super::ending::{Ending, Failure};
 use super::gate::{CallReport, Rejection, Ticket};
 use crate::event::{Entry, Event};
+use crate::exit::Exit;
 use crate::policy::backoff::Position;
 use crate::policy::classify::Verdict;
 use crate::policy::retry::{Next, Setback};
@@ -120,7 +121,9 @@ impl Engine<'_> {
         self.context
             .listener
             .emit(Event::Entry(Entry::Attempt(attempted.entry(verdict, decision.as_ref().ok().copied()))));
-        self.gate.announce().await;
+        if decision.is_ok() {
+            self.gate.announce("retry", Exit::of_failure(attempted.outcome.kind, self.rules.subject)).await;
+        }
         decision
     }
 

@@ -100,8 +100,13 @@ fn it_ends_the_run_in_which_it_opens(site: &Site) {
 }
 
 fn max_wait_that_covers_the_cooldown_waits_it_out(site: &Site) {
-    let options = "--breaker 1 --cooldown 200ms --max-wait 1m -n 3 --log log";
-    site.call(options).script("test $DOBARA_ATTEMPT = 3").run().code(0);
+    let options = "--breaker 1 --cooldown 200ms --max-wait 1m -n 3 --log log --on-change 'echo $DOBARA_RESULT'";
+    site.call(options)
+        .script("test $DOBARA_ATTEMPT = 3")
+        .run()
+        .code(0)
+        .stderr_has("\nretry\n")
+        .stderr_has("\nsuccess\n");
     assert_eq!(
         site.scratch.column("log", "breaker", "to"),
         json!(["open", "half-open", "open", "half-open", "closed"])
@@ -182,6 +187,7 @@ fn the_cooldown_doubles_up_to_its_maximum() {
 
 #[test]
 fn a_failing_hook_is_a_warning_and_stays_off_stdout() {
-    let run = Site::in_directory().run(&format!("{ONE} --on-change 'echo paged; exit 9' -c 'exit 4'"));
-    run.code(4).stdout("").stderr_has("paged").stderr_has("--on-change failed");
+    let run = Site::in_directory()
+        .run(&format!("{ONE} --on-change 'echo paged $DOBARA_RESULT $DOBARA_LAST_EXIT; exit 9' -c 'exit 4'"));
+    run.code(4).stdout("").stderr_has("paged exhausted 4").stderr_has("--on-change failed");
 }

@@ -8,6 +8,7 @@ use tokio::time::Instant;
 use super::{Ending, Shared, Stage, Ticket};
 use crate::event::Event;
 use crate::policy::guards::{Admitted, Call, CallKind, Counts, Rejection, Seat};
+use crate::text::brief;
 
 /// The first in line looks this often, to notice a `reset` or a `pause`. Those behind it sleep.
 const LOOK_AGAIN: Duration = Duration::from_secs(1);
@@ -45,7 +46,7 @@ impl Shared<'_> {
             {
                 return Ok(Err(Ending::OutOfTime(format!(
                     "{obstacle}; a wait of {} does not fit in the total timeout",
-                    crate::text::brief(wait)
+                    brief(wait)
                 ))));
             }
             if !call.waited {

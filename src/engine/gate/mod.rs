@@ -18,6 +18,8 @@ pub use self::results::{CallReport, Ticket};
 use super::context::Context;
 use super::ending::Ending;
 use crate::event::{Entry, Event};
+use crate::exit::{Exit, REJECTED};
+use crate::policy::Health;
 pub use crate::policy::guards::Rejection;
 use crate::policy::guards::{BreakerState, Guards, Moment, Pass, Record, Seat, Transition};
 use crate::policy::retry::Timeouts;
@@ -82,7 +84,7 @@ struct Shared<'a> {
 
 impl Default for GateConfig {
     fn default() -> Self {
-        Self { sharing: None, rejected_exit: crate::exit::REJECTED }
+        Self { sharing: None, rejected_exit: REJECTED }
     }
 }
 
@@ -138,15 +140,21 @@ impl<'a> Gate<'a> {
     }
 
     /// Emits the breaker's changes and runs `--on-change`, after the attempt that caused them is logged.
-    pub async fn announce(&self) {
+    /// `result` and `last_exit` are the run's so far, for the script.
+    pub async fn announce(&self, result: &str, last_exit: Exit) {
         let Some(shared) = &self.shared else { return };
         for transition in shared.unannounced.take() {
             shared.log(transition);
             // A failed probe is the same outage, and no news.
             let is_news = transition.from == BreakerState::Closed || transition.to == BreakerState::Closed;
             let Some(script) = shared.config.on_change.as_ref().filter(|_| is_news) else { continue };
-            let variables =
-                [("DOBARA_RUN_NAME", shared.config.name.as_str()), ("DOBARA_BREAKER_STATE", transition.to.as_str())];
+            let last_exit = last_exit.code().to_string();
+            let variables = [
+                ("DOBARA_RUN_NAME", shared.config.name.as_str()),
+                ("DOBARA_BREAKER_STATE", transition.to.as_str()),
+                ("DOBARA_RESULT", result),
+                ("DOBARA_LAST_EXIT", &last_exit),
+            ];
             let limits = [self.context.timeouts.attempt, self.context.time_left().map(|left| left.max(LAST_HOOK))];
             let limits = Timeouts { attempt: limits.into_iter().flatten().min(), ..Timeouts::default() };
             self.context.run_hook("--on-change", script, shared.attempts(), &variables, limits).await;
@@ -154,12 +162,11 @@ impl<'a> Gate<'a> {
     }
 
     /// Frees the slot, and says whether `--show change` has something to show.
-    pub async fn leave(&self, ending: &Ending, last_health: crate::policy::Health) -> bool {
+    pub async fn leave(&self, ending: &Ending, last_health: Health) -> bool {
         let changed = match self.reachable() {
             Some(shared) => shared.leave(ending, last_health).await,
             None => None,
         };
-        self.announce().await;
         // With no last run to compare with, any failure is news.
         changed.unwrap_or(!matches!(ending, Ending::Success(_) | Ending::Skipped(_) | Ending::Rejected(_)))
     }
