@@ -1,0 +1,187 @@
+#!/usr/bin/env python3
+"""The shared guards under load, with real processes. Linux only.
+
+Usage: benches/guards.py [contenders] [throughput] [kills] [budget] [isolation]
+"""
+
+import http.server
+import json
+import os
+import random
+import statistics
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from common import DOBARA, interleaved
+
+
+def start(*words, **options):
+    quiet = {"stdin": subprocess.DEVNULL, "stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+    return subprocess.Popen([DOBARA, *map(str, words)], **{**quiet, **options})
+
+
+def status(name):
+    rows = json.loads(subprocess.check_output([DOBARA, "status", name, "--json"], stderr=subprocess.DEVNULL))
+    return rows[0] if rows else {"running": 0, "queued": 0}
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 60
+    while not condition():
+        if time.monotonic() > deadline:
+            raise TimeoutError("the processes did not get there within a minute")
+        time.sleep(0.002)
+
+
+def job(number, seconds):
+    """A script that notes its start and end in the file `trace`."""
+    return f"echo +{number} >> trace; sleep {seconds}; echo -{number} >> trace"
+
+
+def read_trace():
+    """The jobs in the order that they started, and the most that ran at once."""
+    started, running, peak = [], 0, 0
+    for line in Path("trace").read_text().split():
+        running += 1 if line[0] == "+" else -1
+        peak = max(peak, running)
+        if line[0] == "+":
+            started.append(int(line[1:]))
+    os.remove("trace")
+    return started, peak
+
+
+def cpu_nanoseconds(processes):
+    threads = (thread for process in processes for thread in Path(f"/proc/{process.pid}/task").iterdir())
+    return sum(int((thread / "schedstat").read_text().split()[0]) for thread in threads)
+
+
+def contenders(count=500, slots=5):
+    guard = ["--name", "pool", "--concurrency", slots, "--queue", count]
+    holders = [start(*guard, "--stdin", "inherit", "cat", stdin=subprocess.PIPE) for _ in range(slots)]
+    wait_until(lambda: status("pool")["running"] == slots)
+    waiters = []
+    for number in range(count):
+        waiters.append(start(*guard, "-c", job(number, 0.1)))
+        wait_until(lambda: status("pool")["queued"] == len(waiters))
+    time.sleep(0.5)
+    before = cpu_nanoseconds(waiters)
+    time.sleep(3)
+    idle = cpu_nanoseconds(waiters) - before
+    for holder in holders:
+        holder.communicate()
+    succeeded = sum(waiter.wait() == 0 for waiter in waiters)
+    started, peak = read_trace()
+    # Slots that come free together are granted in order, but the shells then race to their first line.
+    drift = max(abs(place - number) for place, number in enumerate(started))
+    print(f"{count} contenders for {slots} slots: {succeeded} ran, at most {peak} at once")
+    print(f"  furthest from its place in the line at its first output: {drift}")
+    print(f"  CPU used by all waiters in 3 s: {idle / 1e6:.3f} ms")
+
+
+def throughput(count=50, slots=5):
+    def xargs(width, *prefix):
+        subprocess.run(["xargs", f"-P{width}", "-n1", *prefix, "sleep"], input=b"0.3\n" * count, check=True)
+
+    guard = [DOBARA, "--name", "jobs", "--concurrency", str(slots), "--max-wait", "unlimited", "--"]
+    ours, peer = interleaved(3, lambda: xargs(count, *guard), lambda: xargs(slots))
+    print(f"{count} jobs of 0.3 s through {slots} slots: {ours:.2f} s, {ours / peer:.3f}x xargs -P{slots}")
+
+
+def kills(count=1000):
+    guard = ["--name", "k", "--concurrency", 3, "--max-wait", "5s", "--breaker", 1, "--cooldown", "2ms", "-n", 3, "--delay", 0]
+    record, chance = Path("state/k.json"), random.Random(1)
+    killed = torn = 0
+    while killed < count:
+        batch = [start(*guard, chance.choice(["true", "false"])) for _ in range(8)]
+        chance.shuffle(batch)
+        for process in batch:
+            time.sleep(chance.uniform(0, 0.002))
+            process.kill()
+        killed += sum(process.wait() == -9 for process in batch)
+        try:
+            json.loads(record.read_text() if record.exists() else "{}")
+        except ValueError:
+            torn += 1
+    torn += Path("state/k.json.corrupt").exists()
+    time.sleep(0.1)
+    after = status("k")
+    probed = start("--name", "k", "--lock", "--breaker", 1, "true").wait() == 0 and status("k")["breaker"] == "closed"
+    print(f"{killed} kills: {torn} torn records, {after['running']} lost slots, {after['queued']} lost places, "
+          f"{int(not probed)} stuck probes")
+
+
+class Service(http.server.ThreadingHTTPServer):
+    """Answers each GET with one status after one delay, and counts them."""
+
+    request_queue_size = 1024
+
+    def __init__(self, code=200, seconds=0.0):
+        self.requests = []
+
+        class Handler(http.server.BaseHTTPRequestHandler):
+            def do_GET(handler):
+                self.requests.append(handler.path)
+                time.sleep(seconds)
+                handler.send_response(code)
+                handler.send_header("Content-Length", "0")
+                handler.end_headers()
+
+            def log_message(*_):
+                pass
+
+        super().__init__(("127.0.0.1", 0), Handler)
+        self.url = f"http://127.0.0.1:{self.server_port}/"
+        threading.Thread(target=self.serve_forever, daemon=True).start()
+
+
+def budget(clients=100):
+    for guard in ([], ["--budget", "10%"], ["--breaker", "5"], ["--breaker", "5", "--concurrency", "10", "--queue", "100"]):
+        service = Service(503)
+        for client in [start("http", "-n", 5, "--delay", "100ms", *guard, service.url) for _ in range(clients)]:
+            client.wait()
+        print(f"{clients} clients, 5 attempts, a dead service, {' '.join(guard) or 'no guard'}: {len(service.requests)} requests")
+        service.shutdown()
+
+
+def isolation(workers=100, per_second=15, seconds=12):
+    def call(service, guard, arrived):
+        code = start("http", "-n", 1, *guard, service.url).wait()
+        return code, time.monotonic() - arrived
+
+    for title, slowness, bulkhead in [("all well", 0.2, []), ("one takes 15 s", 15, []), ("the same, 10 slots", 15, ["--concurrency", 10])]:
+        slow, *others = [Service(seconds=delay) for delay in (slowness, 0.2, 0.2)]
+        slow_calls, other_calls = [], []
+        with ThreadPoolExecutor(workers) as pool:
+            began = time.monotonic()
+            for tick in range(per_second * seconds):
+                time.sleep(max(0, began + tick / per_second - time.monotonic()))
+                slow_calls.append(pool.submit(call, slow, bulkhead, time.monotonic()))
+                other_calls += [pool.submit(call, service, [], time.monotonic()) for service in others]
+        waits = sorted(done.result()[1] for done in other_calls)
+        failed = sum(done.result()[0] != 0 for done in other_calls)
+        rejected = sum(done.result()[0] == 75 for done in slow_calls)
+        print(f"three services, {workers} workers, {title}: the other two answer in {statistics.median(waits):.2f} s "
+              f"(median) and {waits[len(waits) * 95 // 100]:.2f} s (p95), {failed} fail; {rejected} slow calls rejected")
+        for service in (slow, *others):
+            service.shutdown()
+
+
+def main():
+    benchmarks = {run.__name__: run for run in (contenders, throughput, kills, budget, isolation)}
+    if not set(sys.argv[1:]) <= set(benchmarks):
+        sys.exit(__doc__)
+    os.environ["NO_PROXY"] = "127.0.0.1"
+    for name in sys.argv[1:] or benchmarks:
+        with tempfile.TemporaryDirectory() as scratch:
+            os.chdir(scratch)
+            os.environ["DOBARA_STATE"] = f"{scratch}/state"
+            benchmarks[name]()
+
+
+if __name__ == "__main__":
+    main()
