@@ -1,17 +1,20 @@
 //! The user's scripts around the attempts. Values reach them through the environment only.
 
 use std::ffi::{OsStr, OsString};
-use std::process::{Command, Stdio};
+use std::os::fd::AsFd;
 
 use super::Engine;
 use super::context::Context;
 use super::ending::{Ending, Failure};
 use crate::event::Event;
 use crate::exit::Exit;
+use crate::os::spawn::Launch;
+use crate::os::stdio::Stream;
 use crate::policy::condition::Subject;
 use crate::policy::outcome::{Kind, Outcome};
 use crate::policy::retry::Timeouts;
 use crate::target::control::Control;
+use crate::target::input::Input;
 
 #[derive(Default)]
 pub struct Hooks {
@@ -29,23 +32,30 @@ impl Context<'_> {
         variables: &[(&str, &str)],
         limits: Timeouts,
     ) {
-        let mut command = self.script(script, attempt, variables);
-        command.stdin(Stdio::null()).stdout(std::io::stderr());
-        let outcome = self.run_script(command, &Control::new(), limits).await;
-        if !outcome.kind.is_good() && self.forced_ending().is_none() {
-            self.warn_of(flag, outcome);
+        let ran = async {
+            let mut launch = self.script(script, attempt, variables);
+            launch.redirect(Stream::Stdout, Stream::Stderr.as_fd().try_clone_to_owned()?);
+            self.run_script(launch, &Input::Null, limits).await
+        };
+        match ran.await {
+            Ok(outcome) if outcome.kind.is_good() || self.forced_ending().is_some() => {}
+            Ok(outcome) => self.warn_of(flag, outcome),
+            Err(error) => self.listener.emit(Event::Warning(format!("{flag} failed: {error:#}"))),
         }
     }
 
-    fn script(&self, script: &OsStr, attempt: u64, variables: &[(&str, &str)]) -> Command {
-        let mut command = self.launcher.command(&self.launcher.script_words(script));
-        self.variables.set(&mut command, attempt);
-        command.envs(variables.iter().copied());
-        command
+    fn script(&self, script: &OsStr, attempt: u64, variables: &[(&str, &str)]) -> Launch {
+        let mut launch = self.launcher.prepare(&self.launcher.script_words(script));
+        self.variables.set(&mut launch, attempt);
+        variables.iter().for_each(|(name, value)| launch.set_variable(name, value));
+        launch
     }
 
-    async fn run_script(&self, command: Command, control: &Control, limits: Timeouts) -> Outcome {
-        self.supervise(control, limits, self.launcher.run(command, control, self.listener)).await
+    async fn run_script(&self, mut launch: Launch, input: &Input, limits: Timeouts) -> anyhow::Result<Outcome> {
+        let control = Control::new();
+        let feed = input.feed(&mut launch, &control)?;
+        let outcome = self.supervise(&control, limits, self.launcher.run(launch, &control, self.listener)).await;
+        feed.finish().await.map(|()| outcome)
     }
 
     fn warn_of(&self, flag: &str, outcome: Outcome) {
@@ -70,21 +80,9 @@ impl Engine<'_> {
         let context = self.context;
         context.listener.emit(Event::Detail("running the fallback".into()));
         let last_exit = self.exit(ending).code().to_string();
-        let mut command = context.script(
-            script,
-            attempts,
-            &[("DOBARA_RESULT", ending.result().name()), ("DOBARA_LAST_EXIT", &last_exit)],
-        );
-        let control = Control::new();
-        let ran = async {
-            let (feed, stdin) = self.input.feed(&control)?;
-            command.stdin(stdin);
-            let outcome = context
-                .run_script(command, &control, Timeouts { attempt: context.timeouts.attempt, ..Timeouts::default() })
-                .await;
-            feed.finish().await.map(|()| outcome)
-        };
-        match ran.await {
+        let variables = [("DOBARA_RESULT", ending.result().name()), ("DOBARA_LAST_EXIT", &last_exit)];
+        let limits = Timeouts { attempt: context.timeouts.attempt, ..Timeouts::default() };
+        match context.run_script(context.script(script, attempts, &variables), self.input, limits).await {
             Ok(outcome) if outcome.kind.is_good() => Exit::SUCCESS,
             Ok(outcome) => {
                 let kind = outcome.kind;

@@ -2,6 +2,7 @@
 
 pub mod pipe;
 pub mod signals;
+pub mod spawn;
 pub mod stdio;
 pub mod terminal;
 pub mod tree;

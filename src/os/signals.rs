@@ -6,7 +6,7 @@ use std::io;
 use std::os::fd::{IntoRawFd, RawFd};
 use std::os::unix::process::ExitStatusExt;
 use std::process::ExitStatus;
-use std::sync::atomic::{AtomicBool, AtomicI32, Ordering::SeqCst};
+use std::sync::atomic::{AtomicBool, AtomicI32, AtomicU32, Ordering::SeqCst};
 use std::sync::{LazyLock, Mutex, PoisonError};
 
 use libc::{SIGCHLD, SIGHUP, SIGINT, SIGPIPE, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGXFSZ, c_int};
@@ -29,7 +29,8 @@ const FROM_TERMINAL: u8 = 0x80;
 static DOORBELL: AtomicI32 = AtomicI32::new(-1);
 static FIRST_INTERRUPT: AtomicI32 = AtomicI32::new(0);
 static INTERRUPT_WAS_SERVED: AtomicBool = AtomicBool::new(false);
-static PIPE_WAS_IGNORED: AtomicBool = AtomicBool::new(false);
+/// A bit for each signal that has our handler.
+static CAUGHT: AtomicU32 = AtomicU32::new(0);
 static RECEIVED: LazyLock<broadcast::Sender<Received>> = LazyLock::new(|| broadcast::Sender::new(16));
 static CHILD_ENDED: Notify = Notify::const_new();
 static AWAITED: Mutex<Vec<(i32, oneshot::Sender<ExitStatus>)>> = Mutex::new(Vec::new());
@@ -43,13 +44,20 @@ impl Received {
 /// Makes a write to a closed pipe, or past the file size limit, an error in place of a death.
 /// A handler does that without being inherited by commands, as ignoring would be.
 pub fn survive_failed_writes() {
-    PIPE_WAS_IGNORED.store(!catch_unless_ignored(SIGPIPE), SeqCst);
+    catch_unless_ignored(SIGPIPE);
     catch_unless_ignored(SIGXFSZ);
 }
 
-/// Whether dobara was started with PIPE ignored. The standard library would undo that for a child.
-pub fn pipe_was_ignored() -> bool {
-    PIPE_WAS_IGNORED.load(SeqCst)
+pub fn is_caught(signal: c_int) -> bool {
+    CAUGHT.load(SeqCst) & (1 << signal) != 0
+}
+
+/// Takes our handlers away, in a child that is about to call `exec`. It is async-signal-safe.
+#[cfg(target_os = "linux")]
+pub fn restore_default_actions() {
+    for signal in (1..32).filter(|&signal| is_caught(signal)) {
+        set_action(signal, libc::SIG_DFL);
+    }
 }
 
 /// Starts serving signals on the current runtime. One that was ignored at start-up, as under `nohup`, stays ignored.
@@ -63,6 +71,7 @@ pub fn listen() -> io::Result<()> {
         catch_unless_ignored(signal);
     }
     set_action(SIGCHLD, ring as *const () as usize);
+    CAUGHT.fetch_or(1 << SIGCHLD, SeqCst);
     Ok(SigSet::from(Signal::SIGCHLD).thread_unblock()?)
 }
 
@@ -149,13 +158,13 @@ async fn dispatch(mut doorbell: UnixStream) {
     }
 }
 
-fn catch_unless_ignored(signal: c_int) -> bool {
-    let ignored = set_action(signal, ring as *const () as usize) == libc::SIG_IGN;
-    if ignored {
+fn catch_unless_ignored(signal: c_int) {
+    if set_action(signal, ring as *const () as usize) == libc::SIG_IGN {
         set_action(signal, libc::SIG_IGN);
         let _ = FIRST_INTERRUPT.compare_exchange(signal, 0, SeqCst, SeqCst);
+    } else {
+        CAUGHT.fetch_or(1 << signal, SeqCst);
     }
-    !ignored
 }
 
 /// Returns the handler that was there before.

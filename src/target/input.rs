@@ -1,7 +1,6 @@
 //! Gives every attempt the same stdin, without waiting for its end or taking what nobody reads.
 
 use std::io::{self, PipeWriter, Write};
-use std::process::Stdio;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use anyhow::{Context, Result};
@@ -13,6 +12,7 @@ use nix::unistd::{Whence, lseek};
 use super::control::{Control, Stop};
 use super::spool::Spool;
 use crate::os::pipe::{self, ROOMY};
+use crate::os::spawn::Launch;
 use crate::os::stdio::Stream;
 use crate::os::worker::{Leash, Worker};
 
@@ -62,14 +62,17 @@ impl Input {
         }
     }
 
-    /// Stdin from its start. If it cannot be kept whole, the reader is stopped through `control`.
-    pub fn feed(&self, control: &Control) -> Result<(Feed, Stdio)> {
+    /// Gives a program stdin from its start. If it cannot be kept whole, the reader is stopped through `control`.
+    pub fn feed(&self, launch: &mut Launch, control: &Control) -> Result<Feed> {
         match self {
-            Self::Inherit => Ok((Feed(None), Stdio::inherit())),
-            Self::Null => Ok((Feed(None), Stdio::null())),
+            Self::Inherit => Ok(Feed(None)),
+            Self::Null => {
+                launch.redirect(Stream::Stdin, std::fs::File::open("/dev/null").context("cannot open /dev/null")?);
+                Ok(Feed(None))
+            }
             Self::Rewind(start) => {
                 lseek(Stream::Stdin, *start, Whence::SeekSet).context("cannot rewind stdin")?;
-                Ok((Feed(None), Stdio::inherit()))
+                Ok(Feed(None))
             }
             Self::Spooled(replay) => {
                 let (reader, writer) = io::pipe()?;
@@ -84,7 +87,8 @@ impl Input {
                     }
                     result
                 })?;
-                Ok((Feed(Some(worker)), reader.into()))
+                launch.redirect(Stream::Stdin, reader);
+                Ok(Feed(Some(worker)))
             }
         }
     }

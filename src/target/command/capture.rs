@@ -2,11 +2,11 @@
 
 use std::collections::VecDeque;
 use std::io::{self, Write};
-use std::process::Command;
 
 use anyhow::{Context, Result};
 
 use super::is_broken_pipe;
+use crate::os::spawn::Launch;
 use crate::os::stdio::Stream;
 use crate::policy::classify::Rules;
 use crate::policy::condition::Place;
@@ -34,7 +34,7 @@ struct Tap {
 
 impl Capture {
     pub fn attach(
-        command: &mut Command,
+        launch: &mut Launch,
         rules: &Rules,
         held: Option<Held>,
         watches_idleness: bool,
@@ -58,15 +58,16 @@ impl Capture {
             pumps.push(pump);
             // Where both go to one place, as in a CI log, one pipe keeps their order.
             if !streams_are_told_apart && Stream::Stdout.shares_file_with(Stream::Stderr) {
-                command.stdout(pipe.try_clone()?).stderr(pipe);
+                launch.redirect(Stream::Stdout, pipe.try_clone()?);
+                launch.redirect(Stream::Stderr, pipe);
                 return Ok(Self(pumps));
             }
-            command.stderr(pipe);
+            launch.redirect(Stream::Stderr, pipe);
         }
         if let Some(tap) = tap(Stream::Stdout, Place::Stdout, held) {
             let (pump, pipe) = Pump::start(tap, control.clone())?;
             pumps.push(pump);
-            command.stdout(pipe);
+            launch.redirect(Stream::Stdout, pipe);
         }
         Ok(Self(pumps))
     }

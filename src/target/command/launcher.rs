@@ -3,11 +3,11 @@
 use std::ffi::{OsStr, OsString};
 use std::io;
 use std::path::Path;
-use std::process::Command;
 use std::time::Duration;
 
 use super::process::Process;
 use crate::event::Listener;
+use crate::os::spawn::Launch;
 use crate::policy::outcome::{Kind, Outcome};
 use crate::policy::retry::Attempts;
 use crate::target::control::Control;
@@ -26,10 +26,10 @@ pub struct RunVariables {
 }
 
 impl RunVariables {
-    pub fn set(&self, command: &mut Command, attempt: u64) {
-        command.env("DOBARA_ATTEMPT", attempt.to_string());
-        command.env("DOBARA_MAX_ATTEMPTS", self.max_attempts.to_string());
-        command.env("DOBARA_RUN_ID", &self.run_id);
+    pub fn set(&self, launch: &mut Launch, attempt: u64) {
+        launch.set_variable("DOBARA_ATTEMPT", &attempt.to_string());
+        launch.set_variable("DOBARA_MAX_ATTEMPTS", &self.max_attempts.to_string());
+        launch.set_variable("DOBARA_RUN_ID", &self.run_id);
     }
 }
 
@@ -44,24 +44,23 @@ impl Launcher {
             .collect()
     }
 
-    pub fn command(&self, words: &[OsString]) -> Command {
-        let mut command = Command::new(words.first().map_or(OsStr::new(""), OsString::as_os_str));
-        command.args(words.iter().skip(1));
-        for variable in &self.private_variables {
-            command.env_remove(variable);
-        }
-        command
+    pub fn prepare(&self, words: &[OsString]) -> Launch {
+        let mut launch = Launch::new(words);
+        self.private_variables.iter().for_each(|variable| launch.remove_variable(variable));
+        launch
     }
 
     /// Runs it until it ends or is stopped. If it was stopped, nothing that it started is left.
-    pub async fn run(&self, command: Command, control: &Control, listener: &dyn Listener) -> Outcome {
-        let program = command.get_program().to_owned();
-        match Process::spawn(command) {
+    pub async fn run(&self, launch: Launch, control: &Control, listener: &dyn Listener) -> Outcome {
+        let program = launch.program().to_owned();
+        match Process::spawn(launch) {
             Ok(process) => process.finish(control, self.kill_after, listener).await.into(),
-            Err(error) => Outcome {
-                error: Some(format!("{}: {error}", program.display())),
-                ..Kind::Spawn { not_found: error.kind() == io::ErrorKind::NotFound }.into()
-            },
+            Err(error) => failure_to_start(&program, &error),
         }
     }
+}
+
+pub fn failure_to_start(program: &OsStr, error: &io::Error) -> Outcome {
+    let kind = Kind::Spawn { not_found: error.kind() == io::ErrorKind::NotFound };
+    Outcome { error: Some(format!("{}: {error}", program.display())), ..kind.into() }
 }

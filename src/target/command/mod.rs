@@ -22,7 +22,7 @@ use crate::os::stdio::Stream;
 use crate::policy::classify::Rules;
 use crate::policy::outcome::{Kind, Limit, Outcome};
 use capture::Capture;
-pub use launcher::{Launcher, RunVariables};
+pub use launcher::{Launcher, RunVariables, failure_to_start};
 
 /// How long a stalled reader of our output may hold up a run that has been told to end.
 pub const LAST_WORDS: Duration = Duration::from_secs(1);
@@ -44,14 +44,13 @@ pub struct CommandTarget<'a> {
 #[async_trait(?Send)]
 impl Target for CommandTarget<'_> {
     async fn attempt(&self, number: u64, control: &Control) -> Result<Outcome> {
-        let mut command = self.launcher.command(&self.words);
-        self.variables.set(&mut command, number);
-        let (feed, stdin) = self.input.feed(control)?;
-        command.stdin(stdin);
+        let mut launch = self.launcher.prepare(&self.words);
+        self.variables.set(&mut launch, number);
+        let feed = self.input.feed(&mut launch, control)?;
         let held = self.held_for.as_ref().map(Destination::hold).transpose()?;
-        let capture = Capture::attach(&mut command, self.rules, held, self.watches_idleness, control)?;
+        let capture = Capture::attach(&mut launch, self.rules, held, self.watches_idleness, control)?;
 
-        let mut outcome = self.launcher.run(command, control, self.listener).await;
+        let mut outcome = self.launcher.run(launch, control, self.listener).await;
 
         let already_ending = outcome.kind == Kind::Timeout(Limit::Total) || signals::interrupted().is_some();
         let gather = async {

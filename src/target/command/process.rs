@@ -1,8 +1,8 @@
 //! The life of one child: started so that job control works as it would unwrapped, and ended with all its descendants.
 
 use std::io;
-use std::os::unix::process::{CommandExt, ExitStatusExt};
-use std::process::{Command, ExitStatus};
+use std::os::unix::process::ExitStatusExt;
+use std::process::ExitStatus;
 use std::time::Duration;
 
 use nix::sys::signal::{Signal, kill};
@@ -12,6 +12,7 @@ use tokio::time::{Instant, timeout};
 
 use crate::event::{Event, Listener};
 use crate::os::signals::{self, Received};
+use crate::os::spawn::Launch;
 use crate::os::terminal::{self, Modes};
 use crate::os::tree::{Bystanders, Member, Tree};
 use crate::policy::outcome::Kind;
@@ -33,27 +34,11 @@ pub struct Process {
 }
 
 impl Process {
-    pub fn spawn(mut command: Command) -> io::Result<Self> {
+    pub fn spawn(launch: Launch) -> io::Result<Self> {
         // In a group of its own a command can be signalled at one stroke, but cannot use the terminal.
         let shares_group = terminal::is_attached();
-        if !shares_group {
-            command.process_group(0);
-        }
-        let pipe_was_ignored = signals::pipe_was_ignored();
-        // SAFETY: between fork and exec, the closure makes only plain system calls and allocates nothing.
-        unsafe {
-            command.pre_exec(move || {
-                if pipe_was_ignored {
-                    libc::signal(libc::SIGPIPE, libc::SIG_IGN);
-                }
-                // If dobara is killed outright its lock is freed, so the command must not go on.
-                #[cfg(target_os = "linux")]
-                nix::sys::prctl::set_pdeathsig(Signal::SIGKILL)?;
-                Ok(())
-            });
-        }
         let (bystanders, modes) = (Bystanders::note(), Modes::save());
-        let pid = command.spawn()?.id().cast_signed();
+        let pid = launch.spawn(!shares_group)?;
         let tree = Tree::new(pid, !shares_group, bystanders);
         Ok(Self { pid: Pid::from_raw(pid), exit: signals::exit_of(pid), status: None, tree, shares_group, modes })
     }
