@@ -45,12 +45,18 @@ fn each_jitter_fills_its_range() {
         ("--backoff fixed --jitter full", 0, 10),
         ("--backoff fixed --jitter equal", 5, 10),
         ("--backoff fixed --jitter 20%", 8, 12),
-        ("--backoff decorrelated --max-delay 15ms", 10, 15),
     ] {
         let waits = waits(&format!("-n 40 --seed 1 --delay 10ms {flags}"));
         let (min, max) = (*waits.iter().min().unwrap(), *waits.iter().max().unwrap());
         assert!((low..=low + 1).contains(&min) && (high - 2..=high).contains(&max), "{flags}: {waits:?}");
     }
+}
+
+#[test]
+fn a_decorrelated_wait_is_drawn_from_the_last_and_then_capped() {
+    let waits = waits("-n 40 --seed 1 --delay 2ms --backoff decorrelated --max-delay 15ms");
+    assert!(waits.windows(2).all(|pair| (2..3 * (pair[0] + 1)).contains(&pair[1])), "{waits:?}");
+    assert!(waits.iter().max() == Some(&15) && waits.iter().min() < Some(&5), "{waits:?}");
 }
 
 #[test]

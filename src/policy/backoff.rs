@@ -85,9 +85,8 @@ impl Backoff {
                 listed.or(waits.last()).copied().unwrap_or_default()
             }
             Curve::Decorrelated => {
-                let min = self.delay.min(self.max_delay);
-                let max = position.last_wait.unwrap_or(self.delay).saturating_mul(3);
-                return Range { min, max: max.clamp(min, self.max_delay) };
+                let Range { min, max } = self.decorrelated(position);
+                return Range { min: min.min(self.max_delay), max: max.min(self.max_delay) };
             }
         };
         self.jittered(wait.min(self.max_delay))
@@ -95,9 +94,16 @@ impl Backoff {
 
     /// Draws the next wait and moves along the curve.
     pub fn next_wait(&self, position: &mut Position, random: &mut Random) -> Duration {
-        let wait = self.range(*position).sample(random);
+        // Decorrelated backoff is defined as a draw that is then capped. Cutting its range would shorten its waits.
+        let range =
+            if self.curve == Curve::Decorrelated { self.decorrelated(*position) } else { self.range(*position) };
+        let wait = range.sample(random).min(self.max_delay);
         *position = position.after(wait);
         wait
+    }
+
+    fn decorrelated(&self, position: Position) -> Range {
+        Range { min: self.delay, max: position.last_wait.unwrap_or(self.delay).saturating_mul(3).max(self.delay) }
     }
 
     fn jittered(&self, wait: Duration) -> Range {
@@ -159,9 +165,8 @@ mod tests {
 
     #[test]
     fn jitter_does_not_pile_up_at_the_cap() {
-        for curve in [Curve::Exponential { factor: 2.0 }, Curve::Decorrelated] {
-            assert!(waits(curve, Jitter::Spread(0.5), 1000).iter().filter(|&&wait| wait == 10000).count() < 3);
-        }
+        let waits = waits(Curve::Exponential { factor: 2.0 }, Jitter::Spread(0.5), 1000);
+        assert!(waits.iter().filter(|&&wait| wait == 10000).count() < 3);
     }
 
     fn duration() -> impl Strategy<Value = Duration> {
