@@ -197,11 +197,10 @@ impl<'a> Plan<'a> {
             };
             Row::new([attempts, bounds(range), waited]).with_bar(range.min.as_secs_f64(), range.width().as_secs_f64())
         };
-        let mut rows: Vec<Row> = stretches.iter().take(MOST_CHARTED).map(row).collect();
-        if let Some([between @ .., last]) = stretches.get(MOST_CHARTED..) {
-            rows.extend((!between.is_empty()).then(|| Row::new(["…".into()])));
-            rows.push(row(last));
-        }
+        // Of many waits, every so many stand for the curve.
+        let step = stretches.len().div_ceil(MOST_CHARTED);
+        let charted = stretches.iter().enumerate().filter(|(at, _)| at % step == 0 || at + 1 == stretches.len());
+        let rows = charted.map(|(_, stretch)| row(stretch)).collect();
         Table { columns: ["attempt", "wait", "waited in all"].map(Column::Figures).into(), rows }
     }
 

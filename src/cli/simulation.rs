@@ -33,7 +33,7 @@ const SCENARIO: Flag<Kind> = Flag::new(
 const CLIENTS: Flag<u32> =
     Flag::new("clients", "N", positive, "Clients, each making one run [default: 100]").typed_only();
 const ARRIVALS: Flag<Duration> =
-    Flag::new("arrive-over", "DUR", duration, "Start the clients evenly over this time [default: all at once]")
+    Flag::new("arrive-over", "DUR", duration, "Start each client at random within this time [default: all at once]")
         .typed_only();
 const OUTAGE: Flag<Duration> =
     Flag::new("outage", "DUR", duration, "How long the service is down at first [default: 10s in an outage]")

@@ -5,6 +5,7 @@ mod manuals;
 mod plan;
 mod present;
 mod run;
+mod shown_settings;
 mod simulate;
 mod state;
 mod stats;

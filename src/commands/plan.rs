@@ -1,14 +1,13 @@
 //! `dobara plan`: what a run's options would do, with nothing run.
 
 use anyhow::{Result, bail};
-use serde_json::{Value, json};
 
 use super::GRAMMAR;
 use super::present::Presenter;
 use super::run::RUN;
-use crate::analysis::page::{Block, Column, Row, Table};
+use super::shown_settings::ShownSettings;
 use crate::analysis::plan::Plan;
-use crate::cli::flag::{AnyFlag, Group, Reach};
+use crate::cli::flag::Group;
 use crate::cli::grammar::{COMMAND, Subcommand, command_words};
 use crate::cli::settings::Settings;
 use crate::cli::{analysis, conditions, guards, reporting, retry, scripts, streams, timeouts};
@@ -38,13 +37,6 @@ pub const PLAN: Subcommand = Subcommand {
     run,
 };
 
-/// A flag that is set and applies.
-struct Setting {
-    flag: &'static str,
-    value: String,
-    source: String,
-}
-
 fn run(settings: Settings) -> Result<Exit> {
     refuse_subcommand(&settings)?;
     let presenter = Presenter::new(&settings)?;
@@ -57,13 +49,12 @@ fn run(settings: Settings) -> Result<Exit> {
     scripts::launcher(&settings)?;
     let guards = guards::resolve(&settings, PLAN.name)?.sharing.map(|sharing| sharing.guards);
     let verbosity = reporting::verbosity(&settings)?;
-    let shown = settings.flags().filter_map(|flag| setting(&settings, flag).transpose()).collect::<Result<Vec<_>>>()?;
+    let shown = ShownSettings::new(&settings)?;
 
     let mut json = plan.to_json();
-    let entry = |Setting { flag, value, source }: &Setting| (*flag, json!({"value": value, "source": source}));
-    json["settings"] = shown.iter().map(entry).collect::<Value>();
+    json["settings"] = shown.to_json();
     let extras = extras(&settings, &guards.unwrap_or_default());
-    let exit = presenter.print(&json, || table(shown).into_iter().chain(plan.blocks(&extras)).collect())?;
+    let exit = presenter.print(&json, || shown.table().into_iter().chain(plan.blocks(&extras)).collect())?;
     for warning in plan.warnings().iter().filter(|_| verbosity > Verbosity::Quiet) {
         say(&format!("warning: {warning}"));
     }
@@ -75,32 +66,11 @@ fn refuse_subcommand(settings: &Settings) -> Result<()> {
     let command = settings.words(COMMAND);
     let after_dashes = std::env::args_os().rev().nth(command.len()).is_some_and(|word| word == "--");
     match command.first().and_then(|word| GRAMMAR.find(word)).filter(|_| !after_dashes) {
-        Some(Subcommand { name, .. }) => bail!("'plan' takes the place of '{name}': dobara plan [OPTIONS]"),
+        Some(Subcommand { name, .. }) => bail!(
+            "'{name}' is a subcommand and goes first; to plan its waits, give just the options: dobara plan [OPTIONS]"
+        ),
         None => Ok(()),
     }
-}
-
-fn setting(settings: &Settings, flag: &dyn AnyFlag) -> Result<Option<Setting>> {
-    let spec = flag.spec();
-    let Some((source, values)) = settings.raw(flag) else { return Ok(None) };
-    for value in &values {
-        flag.check(value).map_err(|why| settings.refusal(flag, value, &why))?;
-    }
-    // A script is as likely to hold a password as a command's arguments are.
-    let value = if spec.secret || spec.value == Some("SCRIPT") {
-        "(not shown)".into()
-    } else {
-        values.iter().map(|value| value.to_string_lossy()).collect::<Vec<_>>().join("; ")
-    };
-    // What can only be typed says what to run or to print, and is no part of a policy.
-    Ok((spec.reach > Reach::CommandLine).then(|| Setting { flag: spec.long, value, source: source.to_string() }))
-}
-
-fn table(settings: Vec<Setting>) -> Option<Block> {
-    let row = |Setting { flag, value, source }| Row::new([format!("--{flag}"), value, source]);
-    let rows: Vec<Row> = settings.into_iter().map(row).collect();
-    (!rows.is_empty())
-        .then(|| Block::Table(Table { columns: ["setting", "value", "from"].map(Column::Words).into(), rows }))
 }
 
 /// What else can take time before the total timeout, and cannot be known beforehand.

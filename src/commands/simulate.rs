@@ -5,6 +5,7 @@ use serde::Serialize;
 
 use super::present::Presenter;
 use super::run::RUN;
+use super::shown_settings::ShownSettings;
 use crate::analysis::simulate::{Figures, Strategy, blocks};
 use crate::cli::grammar::Subcommand;
 use crate::cli::settings::Settings;
@@ -47,6 +48,7 @@ fn unknown_flag(flag: &str) -> Option<String> {
 fn run(settings: Settings) -> Result<Exit> {
     let simulation = simulation::resolve(&settings)?;
     let presenter = Presenter::new(&settings)?;
+    let shown = ShownSettings::new(&settings)?;
     let random = retry::random(&settings)?;
     let mut strategies = vec![Strategy { name: "this policy", results: simulation.run(random.clone()) }];
     if settings.is_on(&simulation::COMPARE)? {
@@ -58,8 +60,9 @@ fn run(settings: Settings) -> Result<Exit> {
     {
         bail!("{why}");
     }
-    presenter.write_page("dobara simulate", || blocks(&simulation, &strategies))?;
-    presenter.print(&json(&strategies), || blocks(&simulation, &strategies))
+    let report = |is_page| shown.table().into_iter().chain(blocks(&simulation, &strategies, is_page)).collect();
+    presenter.write_page("dobara simulate", || report(true))?;
+    presenter.print(&json(&strategies), || report(false))
 }
 
 /// The first strategy's figures, and in a comparison a list of all.

@@ -13,6 +13,8 @@ use crate::cli::analysis;
 use crate::cli::grammar::{Subcommand, positional};
 use crate::cli::settings::Settings;
 use crate::exit::Exit;
+use crate::report::terminal::say;
+use crate::text::printable;
 
 const LOG: &str = "LOG";
 
@@ -47,10 +49,14 @@ fn run(settings: Settings) -> Result<Exit> {
         logs.push("-".into());
     }
     for log in logs.iter().map(Path::new) {
-        let read = open(log).and_then(|source| collector.read(BufReader::with_capacity(1 << 16, source)));
-        read.with_context(|| format!("cannot read the log {}", log.display()))?;
+        let label = printable(&log.to_string_lossy());
+        let read = open(log).and_then(|source| collector.read(BufReader::with_capacity(1 << 16, source), &label));
+        read.with_context(|| format!("cannot read the log {label}"))?;
     }
     let stats = collector.finish();
+    if let Some(notice) = stats.skipped.notice() {
+        say(&format!("warning: {notice}"));
+    }
     presenter.write_page("dobara stats", || stats.blocks(Detail::PAGE))?;
     presenter.print(&stats, || stats.blocks(Detail::TERMINAL))
 }

@@ -88,6 +88,7 @@ fn table(table: &Table) -> String {
         format!("<tr>{cells}</tr>\n")
     };
     let head: String = table.columns.iter().map(|column| cell("th", column, column.head())).collect();
+    let head = if longest_bar > 0.0 { head + "<th></th>" } else { head };
     let rows: String = table.rows.iter().map(row).collect();
     format!("<div class=\"table\"><table><thead><tr>{head}</tr></thead><tbody>\n{rows}</tbody></table></div>")
 }

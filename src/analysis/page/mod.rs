@@ -54,9 +54,15 @@ pub struct Histogram {
 pub struct Chart {
     pub title: &'static str,
     pub span: Duration,
-    /// The top of the scale, if the values are not to set it.
-    pub ceiling: Option<f64>,
+    pub scale: Scale,
     pub series: Vec<Series>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Scale {
+    /// Up to the largest value, by square roots, so that one tall burst does not flatten the rest.
+    SquareRoot,
+    Percent,
 }
 
 pub struct Series {
@@ -89,12 +95,25 @@ impl Table {
 }
 
 impl Chart {
-    /// Each series in so many parts, and the top of the scale.
-    fn sampled(&self, parts: usize) -> (Vec<Vec<f64>>, f64) {
-        let series: Vec<_> =
+    /// Each series in so many parts, as heights on the scale, and the height of the scale's top.
+    fn heights(&self, parts: usize) -> (Vec<Vec<f64>>, f64) {
+        let mut all: Vec<_> =
             self.series.iter().map(|series| resample(&series.values, series.values.len() as f64, parts)).collect();
-        let top = self.ceiling.unwrap_or_else(|| largest(series.iter().flatten().copied()));
-        (series, if top > 0.0 { top } else { 1.0 })
+        if self.scale == Scale::Percent {
+            return (all, 100.0);
+        }
+        all.iter_mut().flatten().for_each(|value| *value = value.max(0.0).sqrt());
+        let top = largest(all.iter().flatten().copied());
+        (all, if top > 0.0 { top } else { 1.0 })
+    }
+}
+
+impl Scale {
+    fn label(self, height: f64) -> String {
+        match self {
+            Self::SquareRoot => figure(height * height),
+            Self::Percent => format!("{height:.0}%"),
+        }
     }
 }
 

@@ -4,7 +4,7 @@ use anyhow::Result;
 use plotters::prelude::*;
 use plotters::style::text_anchor::{HPos, Pos, VPos};
 
-use super::{Chart, Histogram, figure, largest};
+use super::{Chart, Histogram, Scale, figure, largest};
 
 /// Okabe and Ito's palette, which colour-blind readers can tell apart.
 pub const COLOURS: [RGBColor; 7] = [
@@ -16,6 +16,8 @@ pub const COLOURS: [RGBColor; 7] = [
     RGBColor(86, 180, 233),
     RGBColor(60, 60, 60),
 ];
+/// For bars that stand for neither success nor failure.
+const NEUTRAL: RGBColor = RGBColor(130, 145, 162);
 const INK: RGBColor = RGBColor(89, 99, 110);
 const GRID: RGBColor = RGBColor(227, 230, 234);
 
@@ -27,18 +29,19 @@ fn lettering() -> TextStyle<'static> {
 pub fn histogram(histogram: &Histogram) -> Result<String> {
     const ROW_HEIGHT: u32 = 22;
     let rows = histogram.bins.len().max(1) as u32;
+    let colours = if histogram.kinds.len() > 1 { [COLOURS[0], COLOURS[1]] } else { [NEUTRAL; 2] };
     let total = |counts: &[u64; 2]| counts[0].saturating_add(counts[1]);
     let longest = largest(histogram.bins.iter().map(|(_, counts)| total(counts) as f64)).max(1.0);
     let mut svg = String::new();
     {
         let canvas = SVGBackend::with_string(&mut svg, (340, rows * ROW_HEIGHT)).into_drawing_area();
         let mut plot = ChartBuilder::on(&canvas)
-            .margin_left(96)
+            .margin_left(104)
             .margin_right(60)
             .build_cartesian_2d(0.0..longest, f64::from(rows)..0.0)?;
         for (row, (label, counts)) in histogram.bins.iter().enumerate() {
             let (row, first, all) = (row as f64, counts[0] as f64, total(counts) as f64);
-            let stretches = [(0.0, first), (first, all)].into_iter().zip(COLOURS);
+            let stretches = [(0.0, first), (first, all)].into_iter().zip(colours);
             plot.draw_series(
                 stretches.filter(|((from, to), _)| to > from).map(|((from, to), colour)| {
                     Rectangle::new([(from, row + 0.12), (to, row + 0.88)], colour.filled())
@@ -54,38 +57,49 @@ pub fn histogram(histogram: &Histogram) -> Result<String> {
     Ok(svg)
 }
 
+/// Lines that share a plot, or where they would tangle, a strip for each.
 pub fn chart(chart: &Chart) -> Result<String> {
     const POINTS: usize = 160;
-    let (lines, top) = chart.sampled(POINTS);
+    let (lines, top) = chart.heights(POINTS);
     let (unit, span) = match chart.span.as_secs_f64().max(1e-3) {
         seconds @ ..2.0 => ("ms", seconds * 1000.0),
         seconds @ ..600.0 => ("s", seconds),
         seconds @ ..36_000.0 => ("m", seconds / 60.0),
         seconds => ("h", seconds / 3600.0),
     };
+    let lines: Vec<_> = lines.iter().zip(COLOURS).zip(&chart.series).collect();
+    let in_strips = chart.scale == Scale::SquareRoot && lines.len() > 1;
+    let plots: Vec<_> = lines.chunks(if in_strips { 1 } else { COLOURS.len() }).collect();
+    let height = if in_strips { 104 * plots.len() as u32 } else { 320 };
     let mut svg = String::new();
     {
-        let canvas = SVGBackend::with_string(&mut svg, (1080, 320)).into_drawing_area();
-        let mut plot = ChartBuilder::on(&canvas)
-            .margin_top(10)
-            .margin_right(24)
-            .x_label_area_size(28)
-            .y_label_area_size(60)
-            .build_cartesian_2d(0.0..span, 0.0..top * 1.04)?;
-        plot.configure_mesh()
-            .max_light_lines(0)
-            .bold_line_style(GRID)
-            .axis_style(INK)
-            .label_style(lettering())
-            .y_labels(6)
-            .x_label_formatter(&|time| format!("{}{unit}", figure(*time)))
-            .y_label_formatter(&|value| figure(*value))
-            .draw()?;
-        // The first series is the user's own, so it goes on top.
-        for (index, (values, colour)) in lines.iter().zip(COLOURS).enumerate().rev() {
-            let points =
-                values.iter().enumerate().map(|(at, value)| ((at as f64 + 0.5) / POINTS as f64 * span, *value));
-            plot.draw_series(LineSeries::new(points, colour.stroke_width(if index == 0 { 3 } else { 2 })))?;
+        let canvas = SVGBackend::with_string(&mut svg, (1080, height)).into_drawing_area();
+        for (area, lines) in canvas.split_evenly((plots.len(), 1)).iter().zip(plots) {
+            let mut plot = ChartBuilder::on(area)
+                .margin_top(8)
+                .margin_right(24)
+                .x_label_area_size(24)
+                .y_label_area_size(60)
+                .build_cartesian_2d(0.0..span, 0.0..top * 1.04)?;
+            plot.configure_mesh()
+                .max_light_lines(0)
+                .bold_line_style(GRID)
+                .axis_style(INK)
+                .label_style(lettering())
+                .y_labels(if in_strips { 4 } else { 6 })
+                .x_label_formatter(&|time| format!("{}{unit}", figure(*time)))
+                .y_label_formatter(&|height| chart.scale.label(*height))
+                .draw()?;
+            // The first series is the user's own, so it goes on top.
+            for ((heights, colour), series) in lines.iter().rev() {
+                let points =
+                    (0..).zip(*heights).map(|(at, height)| ((f64::from(at) + 0.5) / POINTS as f64 * span, *height));
+                let fill = colour.mix(if lines.len() == 1 { 0.25 } else { 0.0 });
+                plot.draw_series(AreaSeries::new(points, 0.0, fill).border_style(colour.stroke_width(2)))?;
+                if in_strips {
+                    area.draw_text(series.label, &lettering().pos(Pos::new(HPos::Right, VPos::Top)), (1050, 12))?;
+                }
+            }
         }
         canvas.present()?;
     }

@@ -5,7 +5,7 @@ use std::time::Duration;
 use textwrap::core::display_width;
 use textwrap::{Options, WordSplitter};
 
-use super::{Bar, Block, Chart, Column, Histogram, Row, Table, figure};
+use super::{Bar, Block, Chart, Column, Histogram, Row, Scale, Table};
 use crate::text::{brief, printable};
 
 const GAP: &str = "  ";
@@ -120,31 +120,35 @@ fn histogram(histogram: &Histogram, width: usize) -> Vec<String> {
 
 /// Each series is an area of its own, over one time axis and on one scale.
 fn chart(chart: &Chart, width: usize) -> Vec<String> {
-    const SCALE_WIDTH: usize = 8;
-    let columns = width.saturating_sub(SCALE_WIDTH + 1);
-    let (areas, top) = chart.sampled(columns);
-    let is_alone = areas.len() == 1;
-    let height = match (is_alone, chart.ceiling) {
-        (true, None) => 8,
-        (true, Some(_)) => 4,
-        (false, None) => 3,
-        (false, Some(_)) => 2,
+    let is_alone = chart.series.len() == 1;
+    let (margin, rows) = match (is_alone, chart.scale) {
+        (true, Scale::SquareRoot) => (7, 8),
+        (true, Scale::Percent) => (7, 4),
+        (false, _) => (12, 2),
     };
-    let mut lines = wrap(chart.title, width);
-    for (series, values) in chart.series.iter().zip(areas) {
-        if !is_alone {
-            lines.extend(wrap(series.label, width));
-        }
+    let columns = width.saturating_sub(margin + 2);
+    let (areas, top) = chart.heights(columns);
+    let mut lines = match is_alone {
+        true => wrap(chart.title, width),
+        false => wrap(&format!("{}, each from 0 to {}", chart.title, chart.scale.label(top)), width),
+    };
+    for (series, heights) in chart.series.iter().zip(areas) {
         // Anything at all shows, however small beside the peak.
-        let eighths = |value: f64| ((value / top * (height * 8) as f64).round() as usize).max(usize::from(value > 0.0));
-        for row in (0..height).rev() {
-            let scale = if row + 1 == height { figure(top) } else { String::new() };
-            let cells = values.iter().map(|value| LEVELS[eighths(*value).saturating_sub(row * 8).min(8)]);
-            lines.push(format!("{scale:>7.7} │{}", cells.collect::<String>()));
+        let eighths =
+            |height: f64| ((height / top * (rows * 8) as f64).round() as usize).max(usize::from(height > 0.0));
+        for row in (0..rows).rev() {
+            let label = match is_alone {
+                true if row % 2 == 1 => chart.scale.label(top * (row + 1) as f64 / rows as f64),
+                false if row == 0 => series.label.into(),
+                _ => String::new(),
+            };
+            let cells = heights.iter().map(|height| LEVELS[eighths(*height).saturating_sub(row * 8).min(8)]);
+            let label = if label.len() > margin { "…".into() } else { label };
+            lines.push(format!("{label:>margin$} │{}", cells.collect::<String>()));
         }
     }
     let (rule, times) = time_axis(chart.span, columns);
-    lines.extend([format!("{:>7} └{rule}", 0), format!("{:SCALE_WIDTH$} {times}", "")]);
+    lines.extend([format!("{:margin$} └{rule}", ""), format!("{:margin$}  {times}", "")]);
     lines
 }
 
@@ -191,7 +195,7 @@ mod tests {
                 Block::List(vec![text.clone()]),
                 Block::Table(Table { columns, rows: vec![row(), row()] }),
                 Block::Histogram(Histogram { title: text.clone(), measure: "took", kinds: &["a", "b"], bins }),
-                Block::Chart(Chart { title: "load", span: Duration::from_millis(millis), ceiling: None, series }),
+                Block::Chart(Chart { title: "load", span: Duration::from_millis(millis), scale: Scale::SquareRoot, series }),
             ];
             for line in render(&blocks, width).lines() {
                 prop_assert!(display_width(line) <= width && !line.contains(char::is_control), "{line:?}");

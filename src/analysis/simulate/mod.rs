@@ -30,7 +30,7 @@ const MOST_EVENTS: u64 = 100_000_000;
 pub struct Simulation {
     pub scenario: Scenario,
     pub clients: u32,
-    /// The clients start at even intervals over this time.
+    /// The clients start at random within this time.
     pub arrivals: Duration,
     pub trials: u32,
     pub retry: Retry,
@@ -49,12 +49,11 @@ pub struct Figures {
     pub rejected_rate: f64,
 }
 
+#[derive(Default)]
 pub struct Results {
     pub figures: Figures,
     calls: Timeline,
     successes: Timeline,
-    /// The end of the longest trial.
-    span: Duration,
 }
 
 /// Why a simulation was given up.
@@ -76,12 +75,7 @@ impl Simulation {
     }
 
     pub fn run(&self, mut random: Random) -> Result<Results, CutOff> {
-        let mut results = Results {
-            figures: Figures::default(),
-            calls: Timeline::default(),
-            successes: Timeline::default(),
-            span: Duration::ZERO,
-        };
+        let mut results = Results::default();
         for _ in 0..self.trials {
             Trial::new(self, &mut random, &mut results).run(MOST_EVENTS / u64::from(self.trials))?;
         }

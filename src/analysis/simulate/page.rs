@@ -3,12 +3,13 @@
 use std::time::Duration;
 
 use super::{Figures, Results, Scenario, Simulation, Strategy};
-use crate::analysis::page::{Block, Chart, Column, Row, Series, Table, figure, percent};
+use crate::analysis::page::{Block, Chart, Column, Row, Scale, Series, Table, figure, percent};
 use crate::text::{brief, counted};
 
 const SAMPLES: usize = 960;
 
-pub fn blocks(simulation: &Simulation, strategies: &[Strategy]) -> Vec<Block> {
+/// `can_overlay` says whether lines can share a plot. Without that, curves of success are too alike to compare.
+pub fn blocks(simulation: &Simulation, strategies: &[Strategy], can_overlay: bool) -> Vec<Block> {
     let finished: Vec<(&str, &Results)> =
         strategies.iter().filter_map(|strategy| Some((strategy.name, strategy.results.as_ref().ok()?))).collect();
     let mut blocks = vec![Block::Text(setting(simulation)), Block::Table(table(simulation, strategies))];
@@ -16,9 +17,7 @@ pub fn blocks(simulation: &Simulation, strategies: &[Strategy]) -> Vec<Block> {
         blocks.extend(results.as_ref().err().map(|why| Block::Text(format!("With {name}, {why}."))));
     }
 
-    // A little past the end, so that the last success shows.
-    let span = finished.iter().map(|(_, results)| results.span).max().unwrap_or_default().mul_f64(1.02);
-    let span = span.max(Duration::from_millis(100));
+    let span = span(&finished);
     let trials = f64::from(simulation.trials);
     let load = |results: &Results| {
         let seconds = span.as_secs_f64() / SAMPLES as f64;
@@ -31,13 +30,23 @@ pub fn blocks(simulation: &Simulation, strategies: &[Strategy]) -> Vec<Block> {
         });
         so_far.map(|sum| sum / trials / f64::from(simulation.clients) * 100.0).collect()
     };
-    let chart = |title, ceiling, values: &dyn Fn(&Results) -> Vec<f64>| {
+    let chart = |title, scale, values: &dyn Fn(&Results) -> Vec<f64>| {
         let series = finished.iter().map(|&(label, results)| Series { label, values: values(results) }).collect();
-        Block::Chart(Chart { title, span, ceiling, series })
+        Block::Chart(Chart { title, span, scale, series })
     };
-    blocks.push(chart("Load on the service, in calls a second", None, &load));
-    blocks.push(chart("Clients that have succeeded, in percent", Some(100.0), &progress));
+    blocks.push(chart("Load in calls a second, on a square-root scale", Scale::SquareRoot, &load));
+    if can_overlay || finished.len() == 1 {
+        blocks.push(chart("Clients that have succeeded", Scale::Percent, &progress));
+    }
     blocks
+}
+
+/// The time that the charts cover. One slow trial or strategy must not squeeze all the others into a corner.
+fn span(finished: &[(&str, &Results)]) -> Duration {
+    let mut times: Vec<f64> = finished.iter().map(|(_, results)| results.figures.time_ms / 1000.0).collect();
+    times.sort_by(f64::total_cmp);
+    let (usual, longest) = (times.get(times.len() / 2).unwrap_or(&0.0), times.last().unwrap_or(&0.0));
+    Duration::from_secs_f64((longest * 1.15).min(usual * 2.5).max(0.1))
 }
 
 fn setting(simulation: &Simulation) -> String {

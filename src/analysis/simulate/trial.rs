@@ -6,7 +6,7 @@ use super::agenda::Agenda;
 use super::crowd::Seating;
 use super::service::{Scenario, Service, delivered};
 use super::{CutOff, Results, Simulation};
-use crate::policy::backoff::Position;
+use crate::policy::backoff::{Position, Range};
 use crate::policy::guards::{Arrival, Call, CallKind, Counts, Guards, Moment, Pass, Record, Rejection, Seat};
 use crate::policy::retry::{Next, Setback};
 use crate::policy::{Health, LONGEST, Random};
@@ -126,7 +126,6 @@ impl<'a> Trial<'a> {
         let took = self.last_ending.since(Moment::default());
         self.results.figures.time_ms += took.as_secs_f64() * 1000.0;
         self.results.figures.peak_calls_per_s += self.peak as f64;
-        self.results.span = self.results.span.max(self.now.since(Moment::default()));
         Ok(())
     }
 
@@ -144,8 +143,8 @@ impl<'a> Trial<'a> {
     }
 
     fn start(&mut self, id: usize) {
-        let Simulation { arrivals, clients, retry, timeouts, .. } = self.simulation;
-        let started = Moment::default().plus(arrivals.mul_f64(id as f64 / f64::from(*clients)));
+        let Simulation { arrivals, retry, timeouts, .. } = self.simulation;
+        let started = Moment::default().plus(Range::up_to(*arrivals).sample(self.random));
         self.clients[id].started = started;
         self.clients[id].deadline = timeouts.total.map(|total| started.plus(total));
         let splay = retry.first_wait(self.random);

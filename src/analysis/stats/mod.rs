@@ -39,7 +39,7 @@ pub struct Stats {
     /// The flakiest first.
     names: Vec<Tally>,
     total: Counts,
-    skipped: Skipped,
+    pub skipped: Skipped,
 }
 
 impl Collector {
@@ -53,9 +53,10 @@ impl Collector {
         }
     }
 
-    pub fn read(&mut self, log: impl BufRead) -> io::Result<()> {
-        let mut skipped = self.skipped;
-        reader::read(log, &mut skipped, |line| self.add(line))?;
+    /// `label` names the log in a message.
+    pub fn read(&mut self, log: impl BufRead, label: &str) -> io::Result<()> {
+        let mut skipped = std::mem::take(&mut self.skipped);
+        reader::read(log, label, &mut skipped, |line| self.add(line))?;
         self.skipped = skipped;
         Ok(())
     }

@@ -51,12 +51,8 @@ impl Stats {
                 humantime::format_rfc3339_seconds(last)
             ),
         };
-        let (newer, unreadable) = (self.skipped.newer, self.skipped.lines - self.skipped.newer);
-        if unreadable > 0 {
-            text += &format!(" Skipped {}.", counted(unreadable, "torn or foreign line"));
-        }
-        if newer > 0 {
-            text += &format!(" Skipped {} in a later format, which a newer dobara reads.", counted(newer, "line"));
+        if self.skipped.lines > 0 {
+            text += &format!(" Skipped {}.", counted(self.skipped.lines, "torn or foreign line"));
         }
         text
     }
@@ -89,11 +85,14 @@ fn account(counts: &Counts) -> String {
     let sentences = [
         (!endings.is_empty()).then(|| format!("{}.", endings.join(", "))),
         (counts.retries > 0).then(|| format!("{} {retries} cost {}.", counts.retries, time(counts.time_lost_ms))),
-        (counts.breaker_openings > 0)
-            .then(|| format!("A breaker opened {}.", counted(counts.breaker_openings, "time"))),
-        (counts.fallbacks > 0).then(|| format!("A fallback ran {}.", counted(counts.fallbacks, "time"))),
+        (counts.breaker_openings > 0).then(|| format!("A breaker opened {}.", times(counts.breaker_openings))),
+        (counts.fallbacks > 0).then(|| format!("A fallback ran {}.", times(counts.fallbacks))),
     ];
     sentences.into_iter().flatten().collect::<Vec<_>>().join(" ")
+}
+
+fn times(count: u64) -> String {
+    if count == 1 { "once".into() } else { format!("{count} times") }
 }
 
 fn in_full(tally: &Tally) -> Vec<Block> {

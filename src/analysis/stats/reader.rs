@@ -9,6 +9,7 @@ use serde::Deserialize;
 use crate::event::{OutcomeName, RunResult};
 use crate::policy::classify::Verdict;
 use crate::report::log::VERSION;
+use crate::text::counted;
 
 /// Far more than dobara writes. The rest of a longer line is passed over without being kept.
 const LONGEST_LINE: u64 = 1 << 20;
@@ -29,11 +30,18 @@ pub enum Happening {
     Run { result: RunResult, attempts: u64, duration_ms: u64, fallback: bool },
 }
 
-#[derive(Clone, Copy, Default)]
+#[derive(Default)]
 pub struct Skipped {
     pub lines: u64,
-    /// Those of them that are in a later format.
-    pub newer: u64,
+    /// Where the first is and what is wrong with it, with none of its text, which may be anything.
+    first: Option<String>,
+}
+
+impl Skipped {
+    pub fn notice(&self) -> Option<String> {
+        let lines = counted(self.lines, "torn or foreign line");
+        Some(format!("skipped {lines}, starting with {}", self.first.as_ref()?))
+    }
 }
 
 /// The fields of every kind of `event::Entry`, flat and borrowed. Serde reads a tagged enum by first
@@ -61,9 +69,9 @@ struct Fields<'a> {
     fallback: bool,
 }
 
-pub fn read(mut log: impl BufRead, skipped: &mut Skipped, mut each: impl FnMut(&Line)) -> io::Result<()> {
+pub fn read(mut log: impl BufRead, label: &str, skipped: &mut Skipped, mut each: impl FnMut(&Line)) -> io::Result<()> {
     refuse_other_encodings(log.fill_buf()?)?;
-    let mut buffer = Vec::new();
+    let (mut buffer, mut number) = (Vec::new(), 0_u64);
     loop {
         buffer.clear();
         let length = (&mut log).take(LONGEST_LINE).read_until(b'\n', &mut buffer)?;
@@ -73,12 +81,13 @@ pub fn read(mut log: impl BufRead, skipped: &mut Skipped, mut each: impl FnMut(&
         if length as u64 == LONGEST_LINE && !buffer.ends_with(b"\n") {
             log.skip_until(b'\n')?;
         }
+        number += 1;
         let text = buffer.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&buffer).trim_ascii();
         if let Some(line) = parse(text) {
             each(&line);
         } else if !text.is_empty() {
             skipped.lines += 1;
-            skipped.newer += u64::from(is_newer(text));
+            skipped.first.get_or_insert_with(|| format!("{label}:{number}, which {}", fault(text)));
             // A torn line has no line end, so the next writer's line follows it at once.
             let glued = memchr::memmem::rfind(text, LINE_START).and_then(|start| parse(text.get(start..)?));
             glued.iter().for_each(&mut each);
@@ -119,12 +128,18 @@ fn parse(text: &[u8]) -> Option<Line<'_>> {
     Some(Line { time, run_id: fields.run_id, name: fields.name, reason: fields.reason, happening })
 }
 
-fn is_newer(text: &[u8]) -> bool {
+fn fault(text: &[u8]) -> &'static str {
     #[derive(Deserialize)]
     struct Versioned {
-        v: u64,
+        v: Option<f64>,
     }
-    serde_json::from_slice(text).is_ok_and(|Versioned { v }| v > VERSION)
+    match serde_json::from_slice(text) {
+        Ok(Versioned { v: Some(version) }) if version > VERSION as f64 => "is in a later format than this dobara reads",
+        Ok(Versioned { v: Some(_) }) => "lacks a field, or has a number, word or time that dobara does not write",
+        Ok(Versioned { v: None }) => "was not written by dobara",
+        Err(_) if text.trim_ascii().contains(&b'\r') => "has a carriage return in it, where a line feed should be",
+        Err(_) => "is not one whole JSON object of a log",
+    }
 }
 
 #[cfg(test)]
@@ -142,7 +157,7 @@ mod tests {
         fn a_torn_line_costs_only_itself(cut in 1..WHOLE.len(), noise: Vec<u8>) {
             let log = [WHOLE.as_bytes(), b"\n", &noise, b"\n", &WHOLE.as_bytes()[..cut], WHOLE.as_bytes(), b"\r\n"].concat();
             let (mut skipped, mut names) = (Skipped::default(), Vec::new());
-            read(log.as_slice(), &mut skipped, |line| names.push(line.name.to_string())).unwrap();
+            read(log.as_slice(), "log", &mut skipped, |line| names.push(line.name.to_string())).unwrap();
             prop_assert_eq!(names, ["é\"", "é\""]);
             prop_assert!(skipped.lines >= 1);
         }
