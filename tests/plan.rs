@@ -81,6 +81,7 @@ fn it_takes_the_options_of_a_run_and_touches_nothing() {
         "--name job --breaker 3 --rate 1/s --state state --log log -o out --retry-on 75 --on-retry 'touch hook'";
     let ran = dir.dobara(&format!("plan {options} -- touch ran")).run().code(0);
     ran.stdout_has("--breaker").stdout_has("--retry-on").stdout_has("Not counted: waiting for the guards");
+    dir.dobara("plan --retry-on 429,5xx,network").run().code(0);
     dir.dobara("plan").script("touch ran").run().code(0);
     assert_eq!(std::fs::read_dir(dir.path("")).unwrap().count(), 0);
 }
@@ -90,7 +91,7 @@ fn it_refuses_what_a_run_refuses() {
     for (options, complaint) in [
         ("--backoff fixed --factor 3", "--factor"),
         ("--cooldown 1s", "--breaker"),
-        ("--retry-on network", "cannot apply"),
+        ("--retry-on network --stop-on stderr:x", "cannot apply"),
         ("--stdin nowhere", "--stdin"),
         ("-n 3 status", "goes first"),
     ] {

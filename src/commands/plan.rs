@@ -44,7 +44,8 @@ fn run(settings: Settings) -> Result<Exit> {
     let plan = Plan::new(&retry, timeouts::resolve(&settings, Timeouts::default())?);
 
     // A run's checks refuse what a run would refuse, and strike out the settings that it would pass over.
-    conditions::resolve(&settings, Subject::Command)?;
+    conditions::resolve(&settings, Subject::Command)
+        .or_else(|misfit| conditions::resolve(&settings, Subject::Http).map_err(|_| misfit))?;
     streams::held_for(&settings)?;
     scripts::launcher(&settings)?;
     let guards = guards::resolve(&settings, PLAN.name)?.sharing.map(|sharing| sharing.guards);

@@ -8,6 +8,8 @@ use crate::policy::guards::Moment;
 pub struct Agenda<T> {
     due: BinaryHeap<Reverse<Item<T>>>,
     added: u64,
+    /// The top item has been taken. Most events add one more, and replacing the top is cheaper than a pop and a push.
+    top_is_spent: bool,
 }
 
 struct Item<T> {
@@ -16,18 +18,29 @@ struct Item<T> {
     what: T,
 }
 
-impl<T> Agenda<T> {
+impl<T: Copy> Agenda<T> {
     pub fn new() -> Self {
-        Self { due: BinaryHeap::new(), added: 0 }
+        Self { due: BinaryHeap::new(), added: 0, top_is_spent: false }
     }
 
     pub fn add(&mut self, at: Moment, what: T) {
         self.added += 1;
-        self.due.push(Reverse(Item { rank: u128::from(at.micros()) << 64 | u128::from(self.added), what }));
+        let item = Reverse(Item { rank: u128::from(at.micros()) << 64 | u128::from(self.added), what });
+        if std::mem::take(&mut self.top_is_spent)
+            && let Some(mut top) = self.due.peek_mut()
+        {
+            *top = item;
+            return;
+        }
+        self.due.push(item);
     }
 
     pub fn take_next(&mut self) -> Option<(Moment, T)> {
-        self.due.pop().map(|Reverse(item)| (Moment::from_micros((item.rank >> 64) as u64), item.what))
+        if self.top_is_spent {
+            self.due.pop();
+        }
+        self.top_is_spent = !self.due.is_empty();
+        self.due.peek().map(|Reverse(item)| (Moment::from_micros((item.rank >> 64) as u64), item.what))
     }
 
     pub fn len(&self) -> usize {

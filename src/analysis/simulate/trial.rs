@@ -29,6 +29,7 @@ enum Step {
     Fails,
 }
 
+#[derive(Clone, Copy)]
 struct Event {
     client: u32,
     /// The client's turn when this was set in motion. If it has moved on since, it takes no notice.

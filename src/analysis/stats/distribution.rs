@@ -1,20 +1,19 @@
 //! How whole numbers are spread, kept to two significant decimal digits so that round bin edges are exact.
 
-/// Larger values share the last bucket. As milliseconds, this is 115 days.
-const LARGEST: u64 = 9_999_999_999;
 const BUCKETS_PER_DECADE: u64 = 90;
 
+/// Values over `LARGEST` share the last bucket. As milliseconds, the default is 11 days.
 #[derive(Default)]
-pub struct Distribution {
+pub struct Distribution<const LARGEST: u64 = 999_999_999> {
     buckets: Vec<u64>,
     pub count: u64,
     pub sum: u64,
     pub max: u64,
 }
 
-impl Distribution {
+impl<const LARGEST: u64> Distribution<LARGEST> {
     pub fn add(&mut self, value: u64) {
-        let bucket = bucket_of(value);
+        let bucket = bucket_of(value.min(LARGEST));
         if bucket >= self.buckets.len() {
             self.buckets.reserve_exact(bucket + 1 - self.buckets.len());
             self.buckets.resize(bucket + 1, 0);
@@ -27,7 +26,7 @@ impl Distribution {
 
     /// How many values are at least `edge`, which is cut to two digits.
     pub fn at_least(&self, edge: u64) -> u64 {
-        self.buckets.iter().skip(bucket_of(edge)).sum()
+        self.buckets.iter().skip(bucket_of(edge.min(LARGEST))).sum()
     }
 
     /// How many values are at least `from`, and less than `to` if there is one.
@@ -47,7 +46,6 @@ impl Distribution {
 }
 
 fn bucket_of(value: u64) -> usize {
-    let value = value.min(LARGEST);
     let dropped_digits = value.max(10).ilog10() - 1;
     (u64::from(dropped_digits) * BUCKETS_PER_DECADE + value / 10_u64.pow(dropped_digits)) as usize
 }
@@ -68,10 +66,10 @@ mod tests {
 
         #[test]
         fn agrees_with_a_sorted_list(
-            mut values in prop::collection::vec((0u32..33, any::<u64>()).prop_map(|(bits, n)| n % (1 << bits)), 1..60),
-            digits in 0u64..100, zeros in 0u32..8, share in 0.01..=1.0_f64,
+            mut values in prop::collection::vec((0u32..30, any::<u64>()).prop_map(|(bits, n)| n % (1 << bits)), 1..60),
+            digits in 0u64..100, zeros in 0u32..7, share in 0.01..=1.0_f64,
         ) {
-            let mut distribution = Distribution::default();
+            let mut distribution = <Distribution>::default();
             values.iter().for_each(|value| distribution.add(*value));
             values.sort();
             let edge = digits * 10_u64.pow(zeros);

@@ -50,8 +50,8 @@ pub struct Tally {
     pub reasons: Reasons,
     pub rejections: Reasons,
     /// The attempts that each run made.
-    pub to_success: Distribution,
-    pub to_failure: Distribution,
+    pub to_success: Distribution<1000>,
+    pub to_failure: Distribution<1000>,
     /// Milliseconds.
     pub good_attempts: Distribution,
     pub bad_attempts: Distribution,
@@ -201,7 +201,7 @@ impl Tally {
 }
 
 /// From the first bin that holds anything to the last.
-fn bins(edges: &[u64], distributions: [&Distribution; 2]) -> Vec<Bin> {
+fn bins<const LARGEST: u64>(edges: &[u64], distributions: [&Distribution<LARGEST>; 2]) -> Vec<Bin> {
     let bin = |(index, &from): (usize, &u64)| {
         let to = edges.get(index + 1).copied();
         Bin { from, to, counts: distributions.map(|distribution| distribution.within(from, to)) }
