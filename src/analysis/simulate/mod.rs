@@ -25,6 +25,8 @@ pub const MOST_CLIENTS: u64 = 100_000;
 pub const MOST_RUNS: u64 = 10_000_000;
 /// Shared evenly between the trials, so that a simulation which is too large is cut off in its first.
 const MOST_EVENTS: u64 = 100_000_000;
+/// One that would never end is cut off within seconds even if it is the only trial.
+const FEWEST_SHARES: u32 = 5;
 
 #[derive(Clone)]
 pub struct Simulation {
@@ -59,7 +61,7 @@ pub struct Results {
 /// Why a simulation was given up.
 #[derive(Clone, Copy, Debug)]
 pub enum CutOff {
-    TooManyEvents { limit: u64, reached: Duration, unfinished: u32 },
+    TooManyEvents { events: u64, reached: Duration, unfinished: u32 },
     TooLong,
 }
 
@@ -77,7 +79,7 @@ impl Simulation {
     pub fn run(&self, mut random: Random) -> Result<Results, CutOff> {
         let mut results = Results::default();
         for _ in 0..self.trials {
-            Trial::new(self, &mut random, &mut results).run(MOST_EVENTS / u64::from(self.trials))?;
+            Trial::new(self, &mut random, &mut results).run(MOST_EVENTS / u64::from(self.trials.max(FEWEST_SHARES)))?;
         }
         let (sums, trials) = (results.figures, f64::from(self.trials));
         let runs = trials * f64::from(self.clients);
@@ -118,9 +120,9 @@ impl Simulation {
 impl std::fmt::Display for CutOff {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         match *self {
-            Self::TooManyEvents { limit, reached, unfinished } => write!(
+            Self::TooManyEvents { events, reached, unfinished } => write!(
                 f,
-                "a trial was cut off at its limit of {limit} events, {} in, with {} still trying. \
+                "a trial was cut off after {events} events, {} in, with {} still trying. \
                  If retries keep them failing, it never ends: set --attempts or --total-timeout, or back off more. \
                  If it is only large, use fewer --trials or --clients",
                 crate::text::brief(reached),

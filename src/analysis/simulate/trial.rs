@@ -109,7 +109,7 @@ impl<'a> Trial<'a> {
             (self.now, events) = (at, events + 1);
             if events > most_events || self.agenda.len() > MOST_PENDING {
                 let reached = at.since(Moment::default());
-                return Err(CutOff::TooManyEvents { limit: events - 1, reached, unfinished: self.unfinished });
+                return Err(CutOff::TooManyEvents { events: events - 1, reached, unfinished: self.unfinished });
             }
             if at > Moment::default().plus(LONGEST) {
                 return Err(CutOff::TooLong);
