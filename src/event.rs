@@ -12,7 +12,10 @@ pub enum Event {
     Entry(Entry),
     /// A wait of known length begins.
     WaitBegins(Duration),
+    /// A wait or a download is over.
     WaitEnds,
+    /// How many bytes of a long download are here.
+    Progress { done: u64, total: Option<u64> },
     /// Said only under `-v`.
     Detail(String),
     /// Said unless `-q`.

@@ -26,3 +26,7 @@ pub fn printable(text: &str) -> String {
     }
     safe
 }
+
+pub fn hex(bytes: &[u8]) -> String {
+    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
+}

@@ -7,6 +7,7 @@ pub mod flag;
 pub mod grammar;
 pub mod guard_values;
 pub mod guards;
+pub mod http;
 pub mod profile;
 pub mod reporting;
 pub mod retry;

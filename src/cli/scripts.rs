@@ -22,8 +22,12 @@ pub fn hooks(settings: &Settings) -> Result<Hooks> {
     Ok(Hooks { on_retry: settings.get(&ON_RETRY)?, fallback: settings.get(&FALLBACK)? })
 }
 
+pub fn are_given(settings: &Settings) -> bool {
+    settings.flags().any(|flag| flag.spec().value == Some("SCRIPT") && settings.source(flag).is_some())
+}
+
 pub fn launcher(settings: &Settings) -> Result<Launcher> {
-    if !settings.flags().any(|flag| flag.spec().value == Some("SCRIPT") && settings.source(flag).is_some()) {
+    if !are_given(settings) {
         settings
             .forbid(&SHELL, "applies only to -c and to scripts such as --on-retry; a command runs with no shell")?;
     }

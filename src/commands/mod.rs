@@ -1,5 +1,6 @@
 //! One file a subcommand: wiring, and nothing else.
 
+mod http;
 mod job;
 mod manuals;
 mod plan;
@@ -23,6 +24,7 @@ use crate::os::stdio::Stream;
 const GRAMMAR: Grammar = Grammar {
     default: &run::RUN,
     others: &[
+        &http::HTTP,
         &state::STATUS,
         &state::RESET,
         &state::PAUSE,

@@ -88,5 +88,5 @@ fn fingerprint(program: &OsStr, arguments: &[OsString]) -> String {
         hash.update([0]);
         hash.update(argument.as_encoded_bytes());
     }
-    hash.finalize().iter().take(4).map(|byte| format!("{byte:02x}")).collect()
+    crate::text::hex(&hash.finalize()[..4])
 }

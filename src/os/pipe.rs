@@ -1,9 +1,12 @@
 //! What dobara needs of pipes beyond reading and writing.
 
+use std::fs::File;
 use std::io;
 use std::os::fd::{AsFd, AsRawFd};
 
 use nix::fcntl::{FcntlArg, OFlag, fcntl};
+use tokio::io::Interest;
+use tokio::io::unix::AsyncFd;
 
 use super::stdio::Stream;
 
@@ -12,6 +15,12 @@ pub const ROOMY: usize = 256 * 1024;
 
 pub fn set_nonblocking(pipe: impl AsFd) -> io::Result<()> {
     Ok(fcntl(pipe, FcntlArg::F_SETFL(OFlag::O_NONBLOCK)).map(drop)?)
+}
+
+/// Lets the runtime wait until a pipe is ready.
+pub fn watch(pipe: File, interest: Interest) -> io::Result<AsyncFd<File>> {
+    // SAFETY: a `File` owns its descriptor, which stays open and the same until the `AsyncFd` drops it.
+    Ok(unsafe { AsyncFd::register_with_interest(pipe, interest) }?)
 }
 
 /// How many bytes are in the pipe. Linux answers for either end, other systems for the reading end.

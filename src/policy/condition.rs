@@ -22,6 +22,8 @@ pub enum Condition {
     Timeout,
     Signal(Option<i32>),
     Network,
+    /// It has no syntax: `--retry-connrefused` adds it.
+    CannotConnect,
     Transient,
     Any,
     /// The pattern at this index of the rules matched.
@@ -61,6 +63,7 @@ impl Condition {
                 matches!(outcome.kind, Kind::Signal(got) if wanted.is_none_or(|wanted| wanted == got))
             }
             Self::Network => matches!(outcome.kind, Kind::Network { .. }),
+            Self::CannotConnect => matches!(outcome.kind, Kind::Network { curl_code: 7, .. }),
             Self::Transient => outcome.transient.is_some(),
             Self::Any => true,
             Self::Text(index) => outcome.matched.get(*index) == Some(&true),

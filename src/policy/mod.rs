@@ -5,6 +5,7 @@ pub mod backoff;
 pub mod classify;
 pub mod condition;
 pub mod guards;
+pub mod http;
 pub mod outcome;
 pub mod plain;
 pub mod retry;

@@ -19,6 +19,8 @@ const SHORTEST_COUNTDOWN: Duration = Duration::from_millis(300);
 #[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
 pub enum Verbosity {
     Quiet,
+    /// Only why the run failed.
+    Failures,
     Normal,
     Verbose,
 }
@@ -26,7 +28,7 @@ pub enum Verbosity {
 pub struct Terminal {
     verbosity: Verbosity,
     max_attempts: Attempts,
-    countdown: RefCell<Option<ProgressBar>>,
+    bar: RefCell<Option<ProgressBar>>,
 }
 
 /// Writes one message, in one write. Nothing can be done if stderr is closed.
@@ -36,16 +38,19 @@ pub fn say(message: &str) {
 
 impl Terminal {
     pub fn new(verbosity: Verbosity, max_attempts: Attempts) -> Self {
-        Self { verbosity, max_attempts, countdown: RefCell::default() }
+        Self { verbosity, max_attempts, bar: RefCell::default() }
     }
 
     pub fn show(&self, event: &Event) {
-        if let Some(bar) = self.countdown.take() {
+        if let Event::Progress { done, total } = event {
+            return self.show_progress(*done, *total);
+        }
+        if let Some(bar) = self.bar.take() {
             bar.finish_and_clear();
         }
         let (needs, message) = match event {
             Event::WaitBegins(wait) => return self.count_down(*wait),
-            Event::WaitEnds => return,
+            Event::WaitEnds | Event::Progress { .. } => return,
             Event::Entry(Entry::Attempt(attempt)) => self.describe(attempt),
             Event::Entry(Entry::Breaker { from, to }) => {
                 (Verbosity::Normal, format!("the breaker went from {from} to {to}"))
@@ -56,7 +61,8 @@ impl Terminal {
             }
             Event::Entry(Entry::Run(_)) => return,
             Event::Detail(message) => (Verbosity::Verbose, message.clone()),
-            Event::Notice(message) | Event::GivingUp(message) => (Verbosity::Normal, message.clone()),
+            Event::Notice(message) => (Verbosity::Normal, message.clone()),
+            Event::GivingUp(message) => (Verbosity::Failures, message.clone()),
             Event::Warning(message) => (Verbosity::Quiet, format!("warning: {message}")),
             Event::Error(message) => (Verbosity::Quiet, message.clone()),
         };
@@ -87,8 +93,27 @@ impl Terminal {
         }
     }
 
+    fn show_progress(&self, done: u64, total: Option<u64>) {
+        if self.verbosity < Verbosity::Normal || !can_draw() {
+            return;
+        }
+        let template = match total {
+            Some(_) => "dobara: downloading [{bar:24}] {bytes} of {total_bytes}, {eta} left",
+            None => "dobara: downloading {bytes}",
+        };
+        let Ok(style) = ProgressStyle::with_template(template) else { return };
+        let mut slot = self.bar.borrow_mut();
+        let bar = slot.get_or_insert_with(|| {
+            let bar = ProgressBar::new(total.unwrap_or(0)).with_style(style.progress_chars("= ")).with_position(done);
+            // Bytes from before a resume say nothing about the speed.
+            bar.reset_eta();
+            bar
+        });
+        bar.set_position(done);
+    }
+
     fn count_down(&self, wait: Duration) {
-        if self.verbosity == Verbosity::Quiet || wait < SHORTEST_COUNTDOWN || !can_draw() {
+        if self.verbosity < Verbosity::Normal || wait < SHORTEST_COUNTDOWN || !can_draw() {
             return;
         }
         let Ok(style) = ProgressStyle::with_template("dobara: waiting {countdown}") else { return };
@@ -100,6 +125,6 @@ impl Terminal {
         });
         let bar = ProgressBar::no_length().with_style(style);
         bar.enable_steady_tick(Duration::from_millis(100));
-        self.countdown.replace(Some(bar));
+        self.bar.replace(Some(bar));
     }
 }

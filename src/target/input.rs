@@ -1,11 +1,12 @@
 //! Gives every attempt the same stdin, without waiting for its end or taking what nobody reads.
 
 use std::io::{self, PipeWriter, Write};
+use std::os::fd::AsFd;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use anyhow::{Context, Result};
 use nix::errno::Errno;
-use nix::poll::PollFlags;
+use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 use nix::sys::stat::SFlag;
 use nix::unistd::{Whence, lseek};
 
@@ -51,9 +52,7 @@ impl Input {
             StdinMode::Inherit => Self::Inherit,
             StdinMode::Null => Self::Null,
             StdinMode::Replay => match Stream::Stdin.file_type() {
-                SFlag::S_IFIFO | SFlag::S_IFSOCK => {
-                    Self::Spooled(Arc::new(Mutex::new(Replay { spool: Spool::new(), ended: false })))
-                }
+                SFlag::S_IFIFO | SFlag::S_IFSOCK => Self::Spooled(Arc::default()),
                 SFlag::S_IFREG | SFlag::S_IFBLK => {
                     lseek(Stream::Stdin, 0, Whence::SeekCur).map_or(Self::Inherit, Self::Rewind)
                 }
@@ -101,7 +100,25 @@ impl Feed {
     }
 }
 
+impl Default for Replay {
+    fn default() -> Self {
+        Self { spool: Spool::new(), ended: false }
+    }
+}
+
 impl Replay {
+    /// Reads what `source` gave from `offset` on, taking more from it if need be. 0 is the end; `None`, nothing yet.
+    pub fn read_at(&mut self, source: impl AsFd, offset: u64, buffer: &mut [u8]) -> io::Result<Option<usize>> {
+        if offset < self.spool.len() || self.ended {
+            return self.spool.read_at(offset, buffer).map(Some);
+        }
+        if poll(&mut [PollFd::new(source.as_fd(), PollFlags::POLLIN)], PollTimeout::ZERO) != Ok(1) {
+            return Ok(None);
+        }
+        let count = self.take(source, buffer)?;
+        Ok((count > 0 || self.ended).then_some(count))
+    }
+
     /// Writes the spool, then more of stdin, until stdin ends or the reader does.
     fn pour(&mut self, mut pipe: &PipeWriter, leash: &Leash) -> io::Result<()> {
         let mut buffer = vec![0; ROOMY];
@@ -121,7 +138,7 @@ impl Replay {
             } else if exact {
                 self.offer(pipe, leash, &mut buffer)
             } else {
-                self.take(&mut buffer).and_then(|count| pipe.write(&buffer[..count]))
+                self.take(Stream::Stdin, &mut buffer).and_then(|count| pipe.write(&buffer[..count]))
             };
             match step {
                 Ok(count) => sent += count as u64,
@@ -141,14 +158,14 @@ impl Replay {
         let read = offered.saturating_sub(pipe::unread(pipe)?);
         let mut owed = read;
         while owed > 0 && !self.ended {
-            owed -= self.take(&mut buffer[..owed])?;
+            owed -= self.take(Stream::Stdin, &mut buffer[..owed])?;
         }
         if read < offered { Err(io::ErrorKind::BrokenPipe.into()) } else { Ok(read) }
     }
 
-    /// Moves bytes from stdin to the spool, leaving a copy in the buffer.
-    fn take(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let count = match nix::unistd::read(Stream::Stdin, buffer) {
+    /// Moves bytes from their source to the spool, leaving a copy in the buffer.
+    fn take(&mut self, source: impl AsFd, buffer: &mut [u8]) -> io::Result<usize> {
+        let count = match nix::unistd::read(source, buffer) {
             Err(Errno::EINTR) => return Ok(0),
             result => result?,
         };

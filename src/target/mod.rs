@@ -2,6 +2,7 @@
 
 pub mod command;
 pub mod control;
+pub mod http;
 pub mod input;
 pub mod matcher;
 pub mod output;

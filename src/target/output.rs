@@ -128,17 +128,20 @@ impl Write for Held {
     }
 }
 
-/// A temporary file in the same directory, with the mode and, where allowed, the owner of the file it will replace.
+/// A temporary file in the same directory as the one that it will replace.
 fn beside(path: &Path) -> io::Result<NamedTempFile> {
-    let old = fs::metadata(path).ok();
-    let mode = Permissions::from_mode(if old.is_some() { 0o600 } else { 0o666 });
+    let mode = Permissions::from_mode(if path.exists() { 0o600 } else { 0o666 });
     let file = tempfile::Builder::new().prefix(".dobara-").permissions(mode).tempfile_in(directory_of(path))?;
-    if let Some(old) = old {
-        let chown = |owner: Option<u32>| std::os::unix::fs::fchown(file.as_file(), owner, Some(old.gid()));
-        let _ = chown(Some(old.uid())).or_else(|_| chown(None));
-        file.as_file().set_permissions(old.permissions())?;
-    }
+    take_on_mode(file.as_file(), path)?;
     Ok(file)
+}
+
+/// Gives a file the mode and, where allowed, the owner of the one at `path`, if there is one.
+pub fn take_on_mode(file: &File, path: &Path) -> io::Result<()> {
+    let Ok(old) = fs::metadata(path) else { return Ok(()) };
+    let chown = |owner: Option<u32>| std::os::unix::fs::fchown(file, owner, Some(old.gid()));
+    let _ = chown(Some(old.uid())).or_else(|_| chown(None));
+    file.set_permissions(old.permissions())
 }
 
 fn directory_of(absolute: &Path) -> &Path {

@@ -1,0 +1,186 @@
+//! Flags for the request's body.
+
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, bail};
+use reqwest::Method;
+use reqwest::header::HeaderValue;
+use url::Url;
+
+use super::form::{self, Field};
+use super::{as_path, path, split_once};
+use crate::cli::flag::{AnyFlag, Flag, Group};
+use crate::cli::settings::Settings;
+use crate::os::small_file;
+use crate::target::http::upload::{Filter, Piece, Source, Upload};
+
+/// One value of a data flag: text, then perhaps a file's bytes.
+pub struct Datum {
+    text: Vec<u8>,
+    file: Option<(PathBuf, Filter)>,
+    /// What goes between it and the one before.
+    joint: &'static str,
+}
+
+const fn data(
+    long: &'static str,
+    parse: fn(&std::ffi::OsStr) -> Result<Datum, String>,
+    help: &'static str,
+) -> Flag<Datum> {
+    Flag::bytes(long, "DATA", parse, help).curl_style().secret().repeatable()
+}
+
+const DATA: Flag<Datum> = data(
+    "data",
+    |value| text_or_file(value.as_bytes(), Filter::OneLine),
+    "POST this form data; @FILE or @- reads it, without line ends",
+)
+.short('d');
+const DATA_ASCII: Flag<Datum> =
+    data("data-ascii", |value| text_or_file(value.as_bytes(), Filter::OneLine), "The same as --data");
+const DATA_RAW: Flag<Datum> = data("data-raw", |value| Ok(literal(value.as_bytes())), "As --data, but @ is only text");
+const DATA_BINARY: Flag<Datum> =
+    data("data-binary", |value| text_or_file(value.as_bytes(), Filter::Unchanged), "As --data, with a file unchanged");
+const DATA_URLENCODE: Flag<Datum> = data(
+    "data-urlencode",
+    |value| url_encoded(value.as_bytes()),
+    "As --data, encoded: TEXT, NAME=TEXT, @FILE or NAME@FILE",
+);
+pub const JSON: Flag<Datum> = data(
+    "json",
+    |value| Ok(Datum { joint: "", ..text_or_file(value.as_bytes(), Filter::Unchanged)? }),
+    "POST this JSON, and accept JSON; @FILE or @- reads it",
+);
+const GET: Flag<bool> = Flag::switch("get", "Put the data in the URL's query").short('G');
+const FORM: Flag<Field> = Flag::bytes(
+    "form",
+    "NAME=VALUE",
+    |value| form::field(value.as_bytes()),
+    "POST a multipart field; NAME=@FILE attaches a file, NAME=<FILE reads the text",
+)
+.short('F')
+.curl_style()
+.secret()
+.repeatable();
+const FORM_STRING: Flag<Field> = Flag::bytes(
+    "form-string",
+    "NAME=VALUE",
+    |value| form::literal_field(value.as_bytes()),
+    "As --form, but @, < and ; are only text",
+)
+.curl_style()
+.secret()
+.repeatable();
+const UPLOAD_FILE: Flag<PathBuf> = path("upload-file", "FILE", "PUT this file; - is stdin").short('T').repeatable();
+
+pub const GROUP: Group = Group {
+    heading: "Request body",
+    flags: &[
+        &DATA,
+        &DATA_ASCII,
+        &DATA_RAW,
+        &DATA_BINARY,
+        &DATA_URLENCODE,
+        &JSON,
+        &GET,
+        &FORM,
+        &FORM_STRING,
+        &UPLOAD_FILE,
+    ],
+};
+
+const DATA_FLAGS: [&Flag<Datum>; 6] = [&DATA, &DATA_ASCII, &DATA_RAW, &DATA_BINARY, &DATA_URLENCODE, &JSON];
+
+/// The body and the method that it implies. `-G` and `-T` may add to the URLs.
+pub fn resolve(settings: &Settings, urls: &mut [Url]) -> Result<Option<(Method, Upload)>> {
+    for form in [&FORM, &FORM_STRING] {
+        settings.exclusive(form, &UPLOAD_FILE)?;
+        DATA_FLAGS.iter().try_for_each(|data| settings.exclusive(*data, form))?;
+    }
+    DATA_FLAGS.iter().try_for_each(|data| settings.exclusive(*data, &UPLOAD_FILE))?;
+
+    let data = settings.all_in_order(&DATA_FLAGS)?;
+    if settings.is_on(&GET)? {
+        for flag in [&FORM as &dyn AnyFlag, &FORM_STRING, &UPLOAD_FILE] {
+            settings.forbid(flag, "contradicts --get, which sends no body")?;
+        }
+        return add_to_query(data, urls).map(|()| None);
+    }
+    let fields = settings.all_in_order(&[&FORM, &FORM_STRING])?;
+    Ok(match settings.all(&UPLOAD_FILE)?.as_slice() {
+        [file] => Some((Method::PUT, whole_file(file, urls)?)),
+        [_, _, ..] => bail!("--upload-file is given twice, and dobara http makes one request"),
+        [] if !fields.is_empty() => Some((Method::POST, form::upload(fields)?)),
+        [] if !data.is_empty() => Some((Method::POST, joined(data, settings.source(&JSON).is_none())?)),
+        [] => None,
+    })
+}
+
+fn joined(data: Vec<Datum>, is_form: bool) -> Result<Upload> {
+    let mut pieces = Vec::new();
+    for Datum { text, file, joint } in data {
+        let joint = if pieces.is_empty() { "" } else { joint };
+        pieces.push(Piece::Text([joint.as_bytes(), &text].concat().into()));
+        if let Some((path, filter)) = file {
+            pieces.push(Piece::Content(Source::open(&path)?, filter));
+        }
+    }
+    Upload::new(pieces, is_form.then_some(HeaderValue::from_static("application/x-www-form-urlencoded")))
+}
+
+fn add_to_query(data: Vec<Datum>, urls: &mut [Url]) -> Result<()> {
+    let mut query: Vec<u8> = Vec::new();
+    for Datum { text, file, joint } in data {
+        query.extend(if query.is_empty() { "" } else { joint }.bytes().chain(text));
+        if let Some((path, filter)) = file {
+            query.extend(filter.apply(small_file::bytes(&path)?));
+        }
+    }
+    let query = percent_encoding::percent_encode(&query, percent_encoding::CONTROLS).to_string();
+    for url in urls.iter_mut().filter(|_| !query.is_empty()) {
+        let before = url.query().unwrap_or_default();
+        let joint = if before.is_empty() || before.ends_with('&') { "" } else { "&" };
+        url.set_query(Some(&format!("{before}{joint}{query}")));
+    }
+    Ok(())
+}
+
+fn whole_file(file: &Path, urls: &mut [Url]) -> Result<Upload> {
+    let file = if file == "." { Path::new("-") } else { file };
+    if let Some(name) = file.file_name().filter(|_| file != "-") {
+        let name = String::from_utf8_lossy(&Filter::UrlEncoded.apply(name.as_bytes().into())).replace('+', "%20");
+        for url in urls.iter_mut().filter(|url| url.path().ends_with('/')) {
+            url.set_path(&format!("{}{name}", url.path()));
+        }
+    }
+    let source = Source::open(file)?;
+    let chunked = source.is_stream();
+    let mut upload = Upload::new(vec![Piece::Content(source, Filter::Unchanged)], None)?;
+    upload.chunked = chunked;
+    Ok(upload)
+}
+
+fn literal(text: &[u8]) -> Datum {
+    Datum { text: text.into(), file: None, joint: "&" }
+}
+
+fn text_or_file(value: &[u8], filter: Filter) -> Result<Datum, String> {
+    match value.strip_prefix(b"@") {
+        Some([]) => Err("there is no file's name after the @".into()),
+        Some(file) => Ok(Datum { file: Some((as_path(file).into(), filter)), ..literal(b"") }),
+        None => Ok(literal(value)),
+    }
+}
+
+fn url_encoded(value: &[u8]) -> Result<Datum, String> {
+    let named = |name: &[u8]| if name.is_empty() { Vec::new() } else { [name, b"="].concat() };
+    let encoded = |text: &[u8]| Filter::UrlEncoded.apply(text.into());
+    Ok(match (split_once(value, b'='), split_once(value, b'@')) {
+        (Some((name, text)), _) => literal(&[named(name), encoded(text)].concat()),
+        (None, Some((name, _))) => {
+            Datum { text: named(name), ..text_or_file(&value[name.len()..], Filter::UrlEncoded)? }
+        }
+        (None, None) => literal(&encoded(value)),
+    })
+}

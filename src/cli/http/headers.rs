@@ -1,0 +1,217 @@
+//! Flags that become headers: the user's own, credentials and cookies.
+
+use std::time::SystemTime;
+
+use anyhow::{Context, Result, anyhow, bail};
+use rand::{RngExt, SeedableRng};
+use reqwest::header::{
+    ACCEPT, ACCEPT_ENCODING, AUTHORIZATION, CONTENT_LENGTH, CONTENT_TYPE, COOKIE, HOST, HeaderName, HeaderValue, RANGE,
+    REFERER, USER_AGENT,
+};
+
+use super::{as_path, body, output, path, repeats, sent, split_once};
+use crate::cli::flag::{AnyFlag, Flag, Group};
+use crate::cli::settings::Settings;
+use crate::os::small_file;
+use crate::policy::Random;
+use crate::target::http::decode;
+use crate::target::http::netrc::Netrc;
+use crate::target::http::request::{IDEMPOTENCY_KEY, Request, basic};
+
+const HEADER: Flag<Vec<u8>> =
+    sent("header", "LINE", "'Name: value' adds a header, 'Name:' removes it, @FILE reads one a line")
+        .short('H')
+        .repeatable();
+const AGENT: Flag<Vec<u8>> = sent("user-agent", "TEXT", "The User-Agent header").short('A');
+const FROM_PAGE: Flag<Vec<u8>> =
+    sent("referer", "URL", "The Referer header; add ';auto' to set it on each redirect").short('e');
+const COOKIES: Flag<Vec<u8>> =
+    sent("cookie", "DATA", "Cookies as NAME=VALUE, or a Netscape cookie file").short('b').repeatable();
+pub const BYTE_RANGE: Flag<String> =
+    Flag::new("range", "RANGE", range, "Ask for these bytes only, such as 0-499").short('r').curl_style();
+const USER: Flag<Vec<u8>> =
+    sent("user", "USER:PASSWORD", "Basic authentication; a missing password is asked for").short('u');
+const BEARER: Flag<Vec<u8>> = sent("oauth2-bearer", "TOKEN", "Bearer authentication");
+const NETRC: Flag<bool> = Flag::switch("netrc", "Take each host's login from ~/.netrc");
+const NETRC_OPTIONAL: Flag<bool> = Flag::switch("netrc-optional", "As --netrc, if the file exists");
+const NETRC_FILE: Flag<std::path::PathBuf> = path("netrc-file", "FILE", "As --netrc, from FILE");
+
+pub const GROUP: Group = Group {
+    heading: "Headers and credentials",
+    flags: &[&HEADER, &AGENT, &FROM_PAGE, &COOKIES, &BYTE_RANGE, &USER, &BEARER, &NETRC, &NETRC_OPTIONAL, &NETRC_FILE],
+};
+
+/// A header to send, or with `None` to leave out.
+type Line = (HeaderName, Option<HeaderValue>);
+
+pub fn resolve(settings: &Settings, request: &mut Request) -> Result<()> {
+    let typed = typed_lines(settings)?;
+    let implied = implied_lines(settings, request)?;
+    for (name, value) in implied {
+        match value {
+            Some(value) => request.headers.insert(name, value),
+            None => request.headers.remove(name),
+        };
+    }
+    for (name, value) in &typed {
+        request.headers.remove(name);
+        if *name == IDEMPOTENCY_KEY {
+            settings.forbid(&repeats::IDEMPOTENCY_KEY, "contradicts the Idempotency-Key header; leave one out")?;
+        }
+        if let Some(upload) = request.upload.as_mut().filter(|_| name == CONTENT_TYPE) {
+            upload.content_type = with_boundary(value.as_ref(), upload.content_type.as_ref());
+        }
+    }
+    for (name, value) in typed {
+        match value {
+            Some(value) => drop(request.headers.try_append(name, value).context("too many headers")?),
+            None if name == HOST => bail!("the Host header can be replaced but not removed"),
+            None => {}
+        }
+    }
+    if request.upload.is_none() && request.headers.get(CONTENT_LENGTH).is_some_and(|length| length != "0") {
+        bail!("there is a Content-Length header but no body; leave the header out");
+    }
+    request.netrc = netrc(settings)?;
+    Ok(())
+}
+
+fn typed_lines(settings: &Settings) -> Result<Vec<Line>> {
+    let mut lines = Vec::new();
+    for value in settings.all(&HEADER)? {
+        let Some(file) = value.strip_prefix(b"@").map(as_path) else {
+            lines.extend(line(&value).map_err(|why| anyhow!("invalid value for --header: {why}"))?);
+            continue;
+        };
+        for (index, text) in small_file::text(file)?.lines().enumerate() {
+            let parsed = line(text.trim_start().as_bytes());
+            lines.extend(parsed.map_err(|why| anyhow!("invalid header at {}:{}: {why}", file.display(), index + 1))?);
+        }
+    }
+    Ok(lines)
+}
+
+/// An empty line says nothing, as when a script's variable is unset.
+fn line(text: &[u8]) -> Result<Option<Line>, &'static str> {
+    if text.iter().any(|byte| b"\r\n".contains(byte)) {
+        return Err("it has a line break (CR or LF); was a value read from a file with its line ending?");
+    }
+    let (name, value) = match (split_once(text, b':'), text.trim_ascii_end().strip_suffix(b";")) {
+        (Some((name, value)), _) => (name, Some(value.trim_ascii()).filter(|value| !value.is_empty())),
+        (None, Some(name)) => (name, Some(&b""[..])),
+        (None, None) if text.trim_ascii().is_empty() => return Ok(None),
+        (None, None) => return Err("write it as 'Name: value'"),
+    };
+    let name =
+        HeaderName::from_bytes(name).map_err(|_| "its name is empty, or has a space or another odd character")?;
+    let value = value.map(HeaderValue::from_bytes).transpose().map_err(|_| "its value has a control character")?;
+    Ok(Some((name, value)))
+}
+
+/// The headers that other flags ask for. `-H` overrides them.
+fn implied_lines(settings: &Settings, request: &mut Request) -> Result<Vec<Line>> {
+    let mut lines: Vec<Line> = Vec::new();
+    let mut add = |name: HeaderName, flag: &dyn AnyFlag, bytes: &[u8]| -> Result<()> {
+        let value = HeaderValue::from_bytes(bytes).map_err(|_| {
+            anyhow!("invalid value for --{}: it has a line break or another control character", flag.spec().long)
+        })?;
+        lines.push((name, Some(value).filter(|value| !value.is_empty())));
+        Ok(())
+    };
+    if let Some(agent) = settings.get(&AGENT)? {
+        add(USER_AGENT, &AGENT, &agent)?;
+    }
+    if let Some(page) = settings.get(&FROM_PAGE)? {
+        add(REFERER, &FROM_PAGE, page.strip_suffix(b";auto").unwrap_or(&page))?;
+        request.redirects.iter_mut().for_each(|redirects| redirects.sets_referer = page.ends_with(b";auto"));
+    }
+    if let Some(range) = settings.get(&BYTE_RANGE)?.or(output::skipped_bytes(settings)?.map(|from| format!("{from}-")))
+    {
+        add(RANGE, &BYTE_RANGE, format!("bytes={range}").as_bytes())?;
+    }
+    if settings.is_on(&output::COMPRESSED)? {
+        add(ACCEPT_ENCODING, &output::COMPRESSED, decode::ACCEPTED.as_bytes())?;
+    }
+    if settings.source(&body::JSON).is_some() {
+        add(CONTENT_TYPE, &body::JSON, b"application/json")?;
+        add(ACCEPT, &body::JSON, b"application/json")?;
+    }
+    settings.exclusive(&USER, &BEARER)?;
+    if let Some(token) = settings.get(&BEARER)? {
+        add(AUTHORIZATION, &BEARER, &[b"Bearer ", &token[..]].concat())?;
+    }
+    if let Some(user) = settings.get(&USER)? {
+        add(AUTHORIZATION, &USER, basic(&with_password(user)?).as_bytes())?;
+    }
+    if let Some(key) = settings.get(&repeats::IDEMPOTENCY_KEY)? {
+        add(IDEMPOTENCY_KEY, &repeats::IDEMPOTENCY_KEY, if key == "auto" { new_uuid()? } else { key }.as_bytes())?;
+    }
+    let (pairs, files): (Vec<_>, Vec<_>) = settings.all(&COOKIES)?.into_iter().partition(|value| value.contains(&b'='));
+    add(COOKIE, &COOKIES, &pairs.join(&b"; "[..]))?;
+    for file in files.iter().filter(|file| !file.is_empty()).map(|file| as_path(file)) {
+        let text = small_file::text(file).context("--cookie takes NAME=VALUE or a cookie file")?;
+        let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs();
+        request.jar.load(&text, now).map_err(|why| anyhow!("cannot read cookies from {}: {why}", file.display()))?;
+    }
+    Ok(lines)
+}
+
+/// A form needs its boundary whatever type the user gives it. Any other type of ours simply gives way.
+fn with_boundary(typed: Option<&HeaderValue>, own: Option<&HeaderValue>) -> Option<HeaderValue> {
+    let (_, boundary) = split_once(own?.as_bytes(), b';')?;
+    HeaderValue::from_bytes(&[typed?.as_bytes(), b";", boundary].concat()).ok()
+}
+
+fn with_password(user: Vec<u8>) -> Result<Vec<u8>> {
+    if user.contains(&b':') {
+        return Ok(user);
+    }
+    let password = rpassword::prompt_password("dobara: password for --user: ")
+        .context("--user has no password, and there is no terminal to ask on; write USER:PASSWORD")?;
+    Ok([&user[..], b":", password.as_bytes()].concat())
+}
+
+fn netrc(settings: &Settings) -> Result<Netrc> {
+    let (given, optional) = (settings.get(&NETRC_FILE)?, settings.is_on(&NETRC_OPTIONAL)?);
+    if given.is_none() && !optional && !settings.is_on(&NETRC)? {
+        return Ok(Netrc::default());
+    }
+    let file = given.or_else(|| std::env::var_os("NETRC").map(Into::into));
+    let file = file.unwrap_or_else(|| std::env::home_dir().unwrap_or_default().join(".netrc"));
+    Ok(if optional && !file.exists() { Netrc::default() } else { Netrc::parse(&small_file::text(&file)?) })
+}
+
+/// A version 4 UUID. `--seed` does not apply, or two runs would pass for one.
+fn new_uuid() -> Result<String> {
+    let bits = Random::try_from_rng(&mut rand::rngs::SysRng)?.random::<u128>();
+    let hex = format!("{:032x}", bits & !(0xf << 76 | 0x3 << 62) | (0x4 << 76 | 0x2 << 62));
+    Ok([&hex[..8], &hex[8..12], &hex[12..16], &hex[16..20], &hex[20..]].join("-"))
+}
+
+fn range(text: &str) -> Result<String, String> {
+    let is_valid =
+        text.bytes().any(|byte| byte.is_ascii_digit()) && text.bytes().all(|byte| b"0123456789-, ".contains(&byte));
+    match text {
+        _ if !is_valid => Err("write bytes like 0-499, 500- or -500".into()),
+        _ if text.contains('-') => Ok(text.into()),
+        _ => Ok(format!("{text}-")),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(crate::policy::seeded())]
+
+        #[test]
+        fn no_line_can_smuggle_another(text in "(a|:|;| |\r|\n|\0|é){0,8}") {
+            if let Ok(Some((_, Some(value)))) = line(text.as_bytes()) {
+                prop_assert!(!value.as_bytes().iter().any(|byte| b"\r\n\0".contains(byte)));
+            }
+        }
+    }
+}

@@ -1,0 +1,93 @@
+//! URLs as curl takes them, and as dobara may show them.
+
+use percent_encoding::percent_decode_str;
+use url::Url;
+
+/// A URL with no scheme is `http://`. The error never quotes the text, which may hold a secret.
+pub fn parse(text: &str) -> Result<Url, String> {
+    let url = parse_any_scheme(text)?;
+    if is_web(&url) { Ok(url) } else { Err(format!("only http and https are spoken, not {}", url.scheme())) }
+}
+
+pub fn parse_any_scheme(text: &str) -> Result<Url, String> {
+    if text.chars().any(|character| character == ' ' || character.is_control()) {
+        return Err("it has a space or a control character; write a space as %20".into());
+    }
+    let is_scheme = |word: &str| word.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'+');
+    let parsed = match text.split_once(":/") {
+        Some((scheme, _)) if is_scheme(scheme) => Url::parse(text),
+        // The parser would take the path's first word for the host.
+        _ if text.starts_with('/') => Err(url::ParseError::EmptyHost),
+        _ => Url::parse(&format!("http://{text}")),
+    };
+    parsed.map_err(|error| error.to_string())
+}
+
+pub fn is_web(url: &Url) -> bool {
+    matches!(url.scheme(), "http" | "https")
+}
+
+/// The host, without the brackets of an IPv6 address.
+pub fn host(url: &Url) -> &str {
+    url.host_str().unwrap_or_default().trim_matches(['[', ']'])
+}
+
+pub fn host_and_port(url: &Url) -> String {
+    format!("{}:{}", url.host_str().unwrap_or_default(), url.port_or_known_default().unwrap_or_default())
+}
+
+/// `user:password`, if the URL has them.
+pub fn login(url: &Url) -> Option<Vec<u8>> {
+    let joined = format!("{}:{}", url.username(), url.password().unwrap_or_default());
+    (joined != ":").then(|| percent_decode_str(&joined).collect())
+}
+
+pub fn without_login(url: &Url) -> Url {
+    let mut bare = url.clone();
+    let _ = (bare.set_username(""), bare.set_password(None));
+    bare.set_fragment(None);
+    bare
+}
+
+/// The URL with no credentials and no query values.
+pub fn redacted(url: &Url) -> String {
+    let mut bare = without_login(url);
+    // A word with no `=` may itself be a token.
+    let name = |pair: &str| pair.split_once('=').map_or(String::new(), |(name, _)| format!("{name}="));
+    bare.set_query(url.query().map(|query| query.split('&').map(name).collect::<Vec<_>>().join("&")).as_deref());
+    bare.into()
+}
+
+/// Whether `host` is `domain` or lies under it.
+pub fn is_within(host: &str, domain: &str) -> bool {
+    let (host, domain) = (host.trim_end_matches('.'), domain.trim_matches('.').to_ascii_lowercase());
+    !domain.is_empty() && host.strip_suffix(&domain).is_some_and(|rest| rest.is_empty() || rest.ends_with('.'))
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    #[test]
+    fn a_missing_scheme_is_http() {
+        for (text, whole) in [("localhost:80/a", "http://localhost/a"), ("a.test/?to=x://y", "http://a.test/?to=x://y")]
+        {
+            assert_eq!(parse(text).unwrap().as_str(), whole);
+        }
+        for text in ["", "/path", "ftp://a.test", "http://a.test/a b", "http://a.test/\n", "http://a.test:99999"] {
+            assert!(parse(text).is_err(), "{text}");
+        }
+    }
+
+    proptest! {
+        #![proptest_config(crate::policy::seeded())]
+
+        #[test]
+        fn no_secret_survives_redaction(query in "((a=SECRET[=/?]?)?SECRET&){1,3}") {
+            let url = parse(&format!("https://SECRET:SECRET@a.test/p?{query}#SECRET")).unwrap();
+            prop_assert!(!redacted(&url).contains("SECRET"));
+        }
+    }
+}

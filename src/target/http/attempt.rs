@@ -1,0 +1,276 @@
+//! One attempt: asks for the body or the rest of it, tells payload from error, and says what came of it.
+
+use std::time::{Instant, SystemTime};
+
+use reqwest::Method;
+use reqwest::header::{HeaderMap, RANGE};
+use ring::digest;
+use url::Url;
+
+use super::HttpTarget;
+use super::decode::Decoder;
+use super::download::Download;
+use super::exchange::Trace;
+use super::fault::{Fault, Halt};
+use super::head::Head;
+use super::output::{ErrorBody, Payload};
+use super::part::{Note, Part};
+use super::resume::Edition;
+use super::sink::Sink;
+use crate::event::Event;
+use crate::policy::condition::Place;
+use crate::policy::http;
+use crate::policy::outcome::{Kind, Outcome};
+use crate::target::control::Control;
+use crate::target::matcher::LineMatcher;
+use crate::text::hex;
+
+const MAY_HAVE_ACTED: &str = "the server may have acted on the request, so it is not sent again; \
+    allow that with --idempotency-key auto or --retry-unsafe";
+const BYTES_ARE_OUT: &str = "part of the body is on stdout and the rest cannot be had; use --hold or -o FILE";
+
+/// An attempt's state, kept outside its future so that a timeout loses none of it.
+pub struct Attempt {
+    pub trace: Trace,
+    pub payload: Option<Download>,
+    /// The body of a reply that is no success.
+    pub error_body: Option<Vec<u8>>,
+    /// How much of the payload there was when this attempt began to add to it.
+    resumed_from: Option<u64>,
+    pub downloaded: u64,
+    pub ended: Instant,
+}
+
+impl Attempt {
+    pub fn new(url: &Url, method: &Method, payload: Option<Download>) -> Self {
+        let trace = Trace::new(url, method);
+        Self { ended: trace.started, trace, payload, error_body: None, resumed_from: None, downloaded: 0 }
+    }
+
+    fn is_out(&self) -> bool {
+        self.payload.as_ref().is_some_and(|payload| payload.sink.is_out())
+    }
+}
+
+impl HttpTarget<'_> {
+    pub(super) async fn fetch(&self, attempt: &mut Attempt, control: &Control) -> Result<Outcome, Halt> {
+        let source = attempt.trace.url.clone();
+        if let (None, Payload::Part(path)) = (&attempt.payload, &self.output.payload) {
+            attempt.payload = Some(self.recover(Part::open(path)?, &source));
+        }
+        let mut rest = HeaderMap::new();
+        if let Some(payload) = attempt.payload.as_mut().filter(|payload| payload.source == source) {
+            payload.catch_up(control).await?;
+            if let Some(edition) = payload.edition.as_ref().filter(|_| payload.received > 0 || payload.sink.is_out()) {
+                self.listener.emit(Event::Detail(format!("resuming after {} bytes", payload.received)));
+                rest = edition.ask_from(payload.received);
+            }
+        }
+        let resumes = !rest.is_empty();
+        let (head, response) = self.exchange(&mut attempt.trace, rest, control).await?;
+        control.mark_replied();
+
+        let overlap = match if resumes { self.carry_on(attempt, &head)? } else { None } {
+            Some(overlap) => overlap,
+            None if self.may_be_payload(&head) => self.begin(attempt, &source, &head).map(|()| 0)?,
+            None => return self.set_aside(attempt, &source, &head, response, control).await,
+        };
+        let Some(payload) = &mut attempt.payload else { return Ok(self.judge_head(&head)) };
+        payload.receive(response, overlap, control, self.output.shows_progress.then_some(self.listener)).await?;
+        if let Some(sending) = &mut attempt.trace.sending {
+            sending.finish().await?;
+        }
+        Ok(self.conclude(attempt, &head))
+    }
+
+    /// Adds what every outcome needs, however the attempt ended.
+    pub(super) fn annotate(&self, attempt: &mut Attempt, mut outcome: Outcome) -> Outcome {
+        attempt.ended = Instant::now();
+        attempt.trace.sending.iter_mut().for_each(super::upload::Sending::stop);
+        let received = attempt.payload.as_ref().map_or(0, |payload| payload.received);
+        if attempt.error_body.is_none() && attempt.trace.head.is_some() {
+            attempt.downloaded = attempt.downloaded.max(received);
+        }
+        if matches!(outcome.kind, Kind::Timeout(_)) {
+            outcome.transient = Some("timeout");
+        }
+        if self.rules.succeeds(&outcome) {
+            return outcome;
+        }
+        outcome.progressed =
+            !matches!(outcome.kind, Kind::Status(_)) && attempt.resumed_from.is_some_and(|before| received > before);
+        if let Some(head) = &attempt.trace.head {
+            outcome.retry_after = http::retry_after(&|name| head.header(name), SystemTime::now());
+        }
+        if !self.request.is_safe_to_repeat() && !attempt.trace.delivery().had_no_effect() {
+            outcome.unrepeatable = Some(MAY_HAVE_ACTED);
+        } else if attempt.is_out() && attempt.payload.as_ref().is_some_and(|payload| payload.edition.is_none()) {
+            outcome.unrepeatable = Some(BYTES_ARE_OUT);
+        }
+        outcome
+    }
+
+    /// The download that an earlier invocation left in the part, or an empty one.
+    fn recover(&self, part: Part, source: &Url) -> Download {
+        let sources = || std::iter::once(&self.request.url).chain(&self.request.mirrors);
+        let left = part.left_over().and_then(|(note, length)| {
+            let source = sources().find(|url| self.fingerprint(url) == note.request)?;
+            note.edition.length.is_none_or(|whole| length <= whole).then_some((source, Some(note.edition), length))
+        });
+        let (source, edition, received) = left.unwrap_or((source, None, 0));
+        Download { edition, received, sink: Sink::Part(part), ..self.inspected(source, None) }
+    }
+
+    fn fingerprint(&self, url: &Url) -> String {
+        let range = self.request.headers.get(RANGE).map(|range| range.as_bytes()).unwrap_or_default();
+        hex(digest::digest(&digest::SHA256, &[url.as_str().as_bytes(), b" ", range].concat()).as_ref())
+    }
+
+    /// Looks at the reply to a request for the rest. `None` means that it is to be judged like any first reply.
+    fn carry_on(&self, attempt: &mut Attempt, head: &Head) -> Result<Option<u64>, Halt> {
+        let is_out = attempt.is_out();
+        let Some(payload) = &mut attempt.payload else { return Ok(None) };
+        // A whole reply is better taken whole, where it still can be and was what the user asked for.
+        let starts_over = head.status == 200 && !is_out && !self.request.headers.contains_key(RANGE);
+        if starts_over || ![200, 206, 416].contains(&head.status.as_u16()) {
+            return Ok(None);
+        }
+        let Some(overlap) = payload.edition.as_mut().and_then(|edition| edition.overlap(head, payload.received)) else {
+            payload.spoil();
+            return Err(Fault::CannotResume.because("the file has changed, or the server sent another part of it"));
+        };
+        payload.head.get_or_insert_with(|| head.clone());
+        attempt.resumed_from = Some(payload.received);
+        Ok(Some(overlap))
+    }
+
+    /// Under a `body:` condition, a good status may yet be turned down, but such a payload is held.
+    fn may_be_payload(&self, head: &Head) -> bool {
+        if self.reads_body() { head.status.as_u16() < 400 } else { self.rules.succeeds(&self.judge_head(head)) }
+    }
+
+    fn reads_body(&self) -> bool {
+        self.rules.patterns.iter().any(|pattern| pattern.place == Place::Body)
+    }
+
+    /// Starts the payload afresh with this reply.
+    fn begin(&self, attempt: &mut Attempt, source: &Url, head: &Head) -> Result<(), Halt> {
+        if attempt.is_out() {
+            attempt.payload.iter_mut().for_each(Download::spoil);
+            return Err(Fault::CannotResume.because(format!("the server now answers {}", head.status.as_u16())));
+        }
+        if self.output.needs_range && head.status == 200 {
+            return Err(Fault::NoRanges.because("it sent the whole file, not the part that -C asks for"));
+        }
+        let mut payload = self.inspected(source, Some(head));
+        if attempt.trace.method != Method::HEAD {
+            payload.check_size(head.content_length().unwrap_or(0))?;
+        }
+        // Only a plain GET can be asked again for a part of its reply.
+        let is_plain_get = self.request.method == Method::GET && self.request.upload.is_none();
+        payload.edition = Edition::of(head).filter(|_| is_plain_get);
+        // The old sink goes first: it may have a file to cut back.
+        let part =
+            attempt.payload.take().and_then(|old| if let Sink::Part(part) = old.sink { Some(part) } else { None });
+        payload.sink = match part {
+            Some(mut part) => {
+                // A decoder's state cannot be kept for another invocation.
+                let edition = payload.edition.clone().filter(|_| payload.decoder.is_plain());
+                part.start_over(edition.map(|edition| Note { request: self.fingerprint(source), edition }))?;
+                Sink::Part(part)
+            }
+            None => self.output.sink()?,
+        };
+        if self.output.includes_heads {
+            payload.sink.accept(attempt.trace.transcript.clone().into())?;
+        }
+        attempt.payload = Some(payload);
+        Ok(())
+    }
+
+    /// A download that is looked at as the flags ask, and goes nowhere yet.
+    fn inspected(&self, source: &Url, head: Option<&Head>) -> Download {
+        let encoding = head.filter(|_| self.output.decodes).and_then(|head| head.header("content-encoding"));
+        Download {
+            head: head.cloned(),
+            decoder: Decoder::new(encoding.unwrap_or_default()),
+            matcher: self.reads_body().then(|| LineMatcher::new(&self.rules.patterns, &[Place::Body])),
+            digest: self.output.checksum.as_ref().map(|checksum| digest::Context::new(checksum.algorithm)),
+            most_bytes: self.output.most_bytes,
+            copy: self.reads_body().then(Vec::new),
+            ..Download::new(source)
+        }
+    }
+
+    /// Reads a reply that is not the payload, unless a `body:` condition then makes it so.
+    async fn set_aside(
+        &self,
+        attempt: &mut Attempt,
+        source: &Url,
+        head: &Head,
+        response: reqwest::Response,
+        control: &Control,
+    ) -> Result<Outcome, Halt> {
+        let mut outcome = self.judge_head(head);
+        attempt.error_body = Some(Vec::new());
+        if self.output.error_body == ErrorBody::Nowhere && !self.reads_body() {
+            return Ok(outcome);
+        }
+        let inspected = self.inspected(source, Some(head));
+        let mut aside = Download { copy: Some(Vec::new()), most_bytes: None, is_aside: true, ..inspected };
+        // The status says what went wrong, even if its explanation is cut.
+        let _ = aside.receive(response, 0, control, None).await;
+        attempt.downloaded = aside.received;
+        aside.matcher.take().into_iter().for_each(|matcher| matcher.finish(&mut outcome.matched));
+        if !self.rules.succeeds(&outcome) {
+            attempt.error_body = aside.copy;
+            return Ok(outcome);
+        }
+        if !aside.is_whole {
+            return Err(Fault::CutBody.because("a reply with an error status is kept only if whole and within 8 MiB"));
+        }
+        self.begin(attempt, source, head)?;
+        if let Some(mut payload) = attempt.payload.take() {
+            payload.check_size(aside.size)?;
+            payload.sink.accept(aside.copy.unwrap_or_default().into())?;
+            attempt.payload = Some(Download { is_whole: true, ..payload });
+        }
+        attempt.error_body = None;
+        Ok(self.with_checksum(outcome, aside.digest))
+    }
+
+    /// The outcome of a whole payload. A resumed one is judged by the reply that began it.
+    fn conclude(&self, attempt: &mut Attempt, last: &Head) -> Outcome {
+        let Some(payload) = &mut attempt.payload else { return self.judge_head(last) };
+        let head = payload.head.take().unwrap_or_else(|| last.clone());
+        let mut outcome = self.judge_head(&head);
+        payload.matcher.take().into_iter().for_each(|matcher| matcher.finish(&mut outcome.matched));
+        let outcome = self.with_checksum(outcome, payload.digest.take());
+        if !self.rules.succeeds(&outcome) {
+            payload.spoil();
+            attempt.downloaded = payload.received;
+            attempt.error_body = payload.copy.take();
+        }
+        attempt.trace.head = Some(head);
+        outcome
+    }
+
+    fn with_checksum(&self, mut outcome: Outcome, digest: Option<digest::Context>) -> Outcome {
+        if let Some((checksum, digest)) = self.output.checksum.as_ref().zip(digest.map(digest::Context::finish))
+            && hex(digest.as_ref()) != checksum.hex
+        {
+            outcome.flaw = Some("wrong checksum");
+            outcome.error = Some(format!("the body's is {}", hex(digest.as_ref())));
+        }
+        outcome
+    }
+
+    fn judge_head(&self, head: &Head) -> Outcome {
+        let status = head.status.as_u16();
+        Outcome {
+            matched: head.matches(&self.rules.patterns),
+            transient: http::transient(status, &|name| head.header(name), self.request.has_key()),
+            ..Kind::Status(status).into()
+        }
+    }
+}

@@ -1,0 +1,103 @@
+//! A reply's status line and headers.
+
+use std::net::SocketAddr;
+
+use reqwest::header::{HeaderMap, HeaderName, HeaderValue};
+use reqwest::{StatusCode, Version};
+use url::Url;
+
+use super::request::looks_secret;
+use crate::policy::condition::{Pattern, Place};
+
+#[derive(Clone)]
+pub struct Head {
+    pub url: Url,
+    pub status: StatusCode,
+    pub headers: HeaderMap,
+    pub peer: Option<SocketAddr>,
+    version: Version,
+    reason: Option<hyper::ext::ReasonPhrase>,
+}
+
+impl Head {
+    pub fn take_from(response: &mut reqwest::Response) -> Self {
+        Self {
+            url: response.url().clone(),
+            status: response.status(),
+            headers: std::mem::take(response.headers_mut()),
+            peer: response.remote_addr(),
+            version: response.version(),
+            reason: response.extensions_mut().remove(),
+        }
+    }
+
+    pub fn header(&self, name: &str) -> Option<&str> {
+        std::str::from_utf8(self.headers.get(name)?.as_bytes()).ok().map(str::trim)
+    }
+
+    pub fn content_length(&self) -> Option<u64> {
+        self.header("content-length").filter(|_| !self.headers.contains_key("transfer-encoding"))?.parse().ok()
+    }
+
+    /// Where a redirect points. As in curl, a fragment is of no account.
+    pub fn location(&self) -> Option<Result<Url, url::ParseError>> {
+        let location = self.headers.get("location").filter(|_| self.status.is_redirection() && self.status != 304)?;
+        let text = percent_encoding::percent_encode(location.as_bytes(), percent_encoding::CONTROLS).to_string();
+        (!text.is_empty()).then(|| self.url.join(&text))
+    }
+
+    pub fn version(&self) -> &'static str {
+        match self.version {
+            Version::HTTP_10 => "1.0",
+            Version::HTTP_2 => "2",
+            _ => "1.1",
+        }
+    }
+
+    /// For each pattern, whether it is about a header and matches one.
+    pub fn matches(&self, patterns: &[Pattern]) -> Vec<bool> {
+        let holds = |pattern: &Pattern| match &pattern.place {
+            Place::Header(name) => {
+                self.headers.get_all(name.as_str()).iter().any(|value| pattern.regex.is_match(value.as_bytes()))
+            }
+            _ => false,
+        };
+        patterns.iter().map(holds).collect()
+    }
+
+    /// As `-i` shows it. The parser has lost the case of the names, so HTTP/1 gets the usual capitals.
+    pub fn render(&self) -> Vec<u8> {
+        let is_http1 = self.version != Version::HTTP_2;
+        let usual = self.status.canonical_reason().filter(|_| is_http1).unwrap_or_default();
+        let mut text = format!("HTTP/{} {} ", self.version(), self.status.as_u16()).into_bytes();
+        text.extend(self.reason.as_ref().map_or(usual.as_bytes(), |reason| reason.as_bytes()));
+        for (name, value) in &self.headers {
+            let name = if is_http1 { capitalized(name) } else { name.to_string() };
+            text.extend([b"\r\n", name.as_bytes(), b": ", value.as_bytes()].concat());
+        }
+        text.extend(b"\r\n\r\n");
+        text
+    }
+}
+
+fn capitalized(name: &HeaderName) -> String {
+    if name == "etag" {
+        return "ETag".into();
+    }
+    let mut starts_word = true;
+    let letter = |letter: char| {
+        if std::mem::replace(&mut starts_word, letter == '-') { letter.to_ascii_uppercase() } else { letter }
+    };
+    name.as_str().chars().map(letter).collect()
+}
+
+/// A header for `-v`. Any name may carry a credential, so only values that are known to be harmless are shown.
+pub fn masked(name: &HeaderName, value: &HeaderValue) -> String {
+    const HARMLESS: &str = "accept accept-encoding accept-language accept-ranges age allow cache-control connection \
+        content-encoding content-language content-length content-range content-type date etag expires host if-range \
+        last-modified range retry-after retry-after-ms server stripe-should-retry transfer-encoding user-agent vary via \
+        x-request-id x-should-retry";
+    let is_harmless = HARMLESS.split(' ').any(|harmless| name == harmless)
+        || (name.as_str().contains("ratelimit") && !looks_secret(name));
+    format!("{name}: {}", if is_harmless { String::from_utf8_lossy(value.as_bytes()) } else { "***".into() })
+}

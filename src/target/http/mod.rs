@@ -1,0 +1,135 @@
+//! An HTTP request as a target. No byte of an error reply reaches the payload's destination, and no byte does twice.
+
+pub mod address;
+mod attempt;
+pub mod cookies;
+pub mod decode;
+pub mod download;
+mod exchange;
+mod fault;
+mod head;
+pub mod netrc;
+pub mod output;
+mod part;
+pub mod proxy;
+pub mod request;
+mod resume;
+mod sink;
+pub mod tls;
+pub mod transport;
+pub mod upload;
+pub mod write_out;
+
+use std::cell::{Cell, RefCell};
+
+use anyhow::Result;
+use async_trait::async_trait;
+use url::Url;
+
+use super::control::Control;
+use super::{Summary, Target};
+use crate::event::{Event, Listener};
+use crate::policy::classify::Rules;
+use crate::policy::outcome::Outcome;
+use attempt::Attempt;
+use download::Download;
+use fault::Halt;
+use output::Output;
+use request::Request;
+use sink::Sink;
+use transport::Transport;
+
+pub struct HttpTarget<'a> {
+    request: Request,
+    transport: Transport,
+    output: Output,
+    rules: &'a Rules,
+    listener: &'a dyn Listener,
+    /// By number. A hedged round has two.
+    unsettled: RefCell<Vec<(u64, Attempt)>>,
+    /// A cut payload that the next attempt may go on with.
+    partial: RefCell<Option<Download>>,
+    last: RefCell<Option<Attempt>>,
+    /// The total timeout can end a run while its payload is being written.
+    began_delivery: Cell<bool>,
+}
+
+impl<'a> HttpTarget<'a> {
+    pub fn new(
+        request: Request,
+        transport: Transport,
+        output: Output,
+        rules: &'a Rules,
+        listener: &'a dyn Listener,
+    ) -> Self {
+        let (unsettled, partial, last, began_delivery) = Default::default();
+        Self { request, transport, output, rules, listener, unsettled, partial, last, began_delivery }
+    }
+
+    /// A plain GET whose body is looked at for the rules and then dropped. `address::parse` makes the URL.
+    pub fn probe(url: Url, tls: &tls::Tls, rules: &'a Rules, listener: &'a dyn Listener) -> Result<Self> {
+        let transport = Transport::new(tls.config(url.scheme() == "https")?);
+        transport.proxy_for(&url)?;
+        Ok(Self::new(Request::get(url), transport, Output::default(), rules, listener))
+    }
+}
+
+#[async_trait(?Send)]
+impl Target for HttpTarget<'_> {
+    async fn attempt(&self, number: u64, control: &Control) -> Result<Outcome> {
+        let partial = self.partial.take();
+        // Bytes that are out can be continued only by the server that sent them.
+        let bound = partial.as_ref().filter(|partial| partial.sink.is_out()).map(|partial| partial.source.clone());
+        let url = bound.as_ref().unwrap_or(self.request.start_of(number));
+        let mut attempt = Attempt::new(url, &self.request.method, partial);
+        let ended = tokio::select! {
+            biased;
+            stop = control.stopped() => Ok(stop.outcome()),
+            fetched = self.fetch(&mut attempt, control) => match fetched {
+                Ok(outcome) => Ok(outcome),
+                Err(Halt::Failed(outcome)) => Ok(*outcome),
+                Err(Halt::Own(error)) => Err(error),
+            },
+        };
+        if self.output.shows_progress {
+            self.listener.emit(Event::WaitEnds);
+        }
+        let ended = ended.map(|outcome| self.annotate(&mut attempt, outcome));
+        self.unsettled.borrow_mut().push((number, attempt));
+        ended
+    }
+
+    async fn settle(&self, number: u64, succeeded: bool) -> Result<()> {
+        let found = self.unsettled.borrow_mut().extract_if(.., |(own, _)| *own == number).next();
+        let Some((_, mut attempt)) = found else { return Ok(()) };
+        let payload = attempt.payload.take();
+        self.last.replace(Some(attempt));
+        match payload {
+            Some(payload) if succeeded && payload.is_whole => {
+                self.began_delivery.set(true);
+                payload.sink.deliver().await?;
+            }
+            Some(payload)
+                if payload.edition.is_some() || payload.sink.is_out() || matches!(payload.sink, Sink::Part(_)) =>
+            {
+                let mut partial = self.partial.borrow_mut();
+                if partial.as_ref().is_none_or(|rival| rival.received < payload.received) {
+                    *partial = Some(payload);
+                }
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    async fn finish(&self, summary: &Summary) -> Result<()> {
+        let stdout_is_free = !self.bars_fallback() && !summary.fallback_follows;
+        drop(self.partial.take());
+        let last = self.last.take().unwrap_or_else(|| Attempt::new(&self.request.url, &self.request.method, None));
+        self.output.close(last, summary, stdout_is_free).await
+    }
+
+    fn bars_fallback(&self) -> bool {
+        self.partial.borrow().as_ref().is_some_and(|partial| partial.sink.is_out()) || self.began_delivery.get()
+    }
+}

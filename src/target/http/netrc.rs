@@ -1,0 +1,96 @@
+//! Logins by host, from a `.netrc` file.
+
+#[derive(Default)]
+pub struct Netrc(Vec<Entry>);
+
+#[derive(Default)]
+struct Entry {
+    /// `None` is the default entry.
+    host: Option<String>,
+    login: String,
+    password: String,
+}
+
+impl Netrc {
+    pub fn parse(text: &str) -> Self {
+        let mut entries: Vec<Entry> = Vec::new();
+        let mut in_macro = false;
+        let lines = text.lines().map(str::trim).filter(|line| {
+            in_macro = line.starts_with("macdef") || (in_macro && !line.is_empty());
+            !in_macro && !line.starts_with('#')
+        });
+        let mut words = lines.flat_map(words_of);
+        while let Some(word) = words.next() {
+            match (word.to_ascii_lowercase().as_str(), entries.last_mut()) {
+                ("machine", _) => {
+                    entries.push(Entry { host: words.next().or(Some(String::new())), ..Entry::default() })
+                }
+                ("default", _) => entries.push(Entry::default()),
+                ("login", Some(entry)) => entry.login = words.next().unwrap_or_default(),
+                ("password", Some(entry)) => entry.password = words.next().unwrap_or_default(),
+                ("account", _) => drop(words.next()),
+                _ => {}
+            }
+        }
+        entries.sort_by_key(|entry| entry.host.is_none());
+        Self(entries)
+    }
+
+    /// The `user:password` for a host: the given one if it has a password, else the first entry that fits it.
+    pub fn complete(&self, host: &str, given: Option<Vec<u8>>) -> Option<Vec<u8>> {
+        let fits = |entry: &&Entry| {
+            entry.host.as_ref().is_none_or(|own| own.eq_ignore_ascii_case(host))
+                && given.as_ref().is_none_or(|given| given.strip_suffix(b":") == Some(entry.login.as_bytes()))
+        };
+        let found = self.0.iter().find(fits).map(|entry| format!("{}:{}", entry.login, entry.password).into_bytes());
+        found.filter(|login| login != b":").or(given)
+    }
+}
+
+/// Words are split at blanks, except within double quotes, where a backslash escapes.
+fn words_of(line: &str) -> Vec<String> {
+    let mut words = Vec::new();
+    let mut rest = line.chars();
+    while let Some(first) = rest.find(|character| !character.is_whitespace()) {
+        let mut word = String::new();
+        if first == '"' {
+            while let Some(character) = rest.next().filter(|character| *character != '"') {
+                word.extend(if character == '\\' { rest.next() } else { Some(character) });
+            }
+        } else {
+            word.push(first);
+            word.extend(rest.by_ref().take_while(|character| !character.is_whitespace()));
+        }
+        words.push(word);
+    }
+    words
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    #[test]
+    fn entries_are_found_by_host_and_user() {
+        let netrc = Netrc::parse(
+            "default login any password x\n# machine a login no\nmacdef init\nmachine a login no\n\n\
+             machine A\r\n login one\n password \"p \\\"q\"\nmachine a login two password machine",
+        );
+        let login = |host, given: Option<&str>| netrc.complete(host, given.map(Vec::from)).unwrap();
+        assert_eq!(login("a", None), b"one:p \"q");
+        assert_eq!(login("a", Some("two:")), b"two:machine");
+        assert_eq!(login("a", Some("two:own")), b"two:own");
+        assert_eq!(login("b", None), b"any:x");
+    }
+
+    proptest! {
+        #![proptest_config(crate::policy::seeded())]
+
+        #[test]
+        fn a_login_never_goes_to_an_unnamed_host(text in "(machine |login |password |macdef |[ab\"\\\\# \n]){0,20}") {
+            prop_assert_eq!(Netrc::parse(&text).complete("c", None), None);
+        }
+    }
+}

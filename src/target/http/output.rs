@@ -1,0 +1,106 @@
+//! What is done with a reply: where its body, its heads and the closing report go.
+
+use std::io::Write;
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+
+use super::attempt::Attempt;
+use super::download::Checksum;
+use super::sink::Sink;
+use super::write_out::{Facts, Template};
+use crate::exit::Exit;
+use crate::os::outlet::Outlet;
+use crate::os::stdio::Stream;
+use crate::os::worker::blocking;
+use crate::target::Summary;
+use crate::target::output::Destination;
+
+/// By default a body is discarded and nothing is shown.
+#[derive(Default)]
+pub struct Output {
+    pub payload: Payload,
+    pub error_body: ErrorBody,
+    /// The replies' heads go before the body.
+    pub includes_heads: bool,
+    pub dump_heads: Option<Destination>,
+    pub write_out: Option<Template>,
+    pub decodes: bool,
+    pub checksum: Option<Checksum>,
+    pub most_bytes: Option<u64>,
+    /// The whole file will not do in place of the range asked for.
+    pub needs_range: bool,
+    pub shows_progress: bool,
+    /// Each head is told to the listener.
+    pub narrates: bool,
+}
+
+#[derive(Default)]
+pub enum Payload {
+    #[default]
+    Discard,
+    /// After holding back this many bytes.
+    Streamed(usize),
+    Held(Destination),
+    /// By way of a `.part` file beside this one, which outlives the process.
+    Part(PathBuf),
+}
+
+#[derive(Clone, Copy, Default, PartialEq)]
+pub enum ErrorBody {
+    #[default]
+    Nowhere,
+    Stderr,
+    Stdout,
+}
+
+impl Output {
+    pub fn shows_heads(&self) -> bool {
+        self.includes_heads || self.dump_heads.is_some()
+    }
+
+    pub(super) fn sink(&self) -> Result<Sink> {
+        Ok(match &self.payload {
+            Payload::Discard => Sink::Discard,
+            Payload::Streamed(hold_back) => Sink::stdout(*hold_back),
+            Payload::Held(destination) => Sink::Held(destination.hold()?),
+            Payload::Part(path) => Sink::Held(Destination::File(path.clone()).hold()?),
+        })
+    }
+
+    /// Writes what follows the last attempt: `-D`, an error's body, and `-w`.
+    pub(super) async fn close(&self, mut last: Attempt, summary: &Summary, stdout_is_free: bool) -> Result<()> {
+        if let Some(destination) = self.dump_heads.as_ref().filter(|_| !last.trace.transcript.is_empty()) {
+            let mut held = destination.hold()?;
+            held.write_all(&last.trace.transcript)?;
+            held.deliver().await?;
+        }
+        if let Some(body) = last.error_body.take().filter(|_| summary.exit != Exit::SUCCESS) {
+            let mut text = if self.includes_heads { [&last.trace.transcript[..], &body].concat() } else { body };
+            match self.error_body {
+                ErrorBody::Nowhere => {}
+                ErrorBody::Stdout if stdout_is_free => to_stdout(text).await?,
+                _ => {
+                    text.extend(text.last().is_some_and(|last| *last != b'\n').then_some(b'\n'));
+                    to_stderr(text).await;
+                }
+            }
+        }
+        if let Some(template) = &self.write_out {
+            let (out, err) = template.render(&Facts { attempt: &last, summary, output: self });
+            to_stdout(out).await?;
+            to_stderr(err).await;
+        }
+        Ok(())
+    }
+}
+
+async fn to_stdout(bytes: Vec<u8>) -> Result<()> {
+    Outlet::write_once(bytes).await.context("cannot write to stdout")
+}
+
+async fn to_stderr(bytes: Vec<u8>) {
+    if !bytes.is_empty() {
+        let _ = blocking(move || Stream::Stderr.write_all(&bytes)).await;
+    }
+}

@@ -1,0 +1,114 @@
+//! `-C -`: a download kept as `FILE.part` between invocations, with its edition in `FILE.part.json`.
+
+use std::fs::{self, File};
+use std::io::{self, Write};
+use std::os::unix::fs::{FileExt, MetadataExt, OpenOptionsExt};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail};
+use serde::{Deserialize, Serialize};
+
+use super::resume::Edition;
+use crate::target::output::take_on_mode;
+
+pub struct Part {
+    file: File,
+    destination: PathBuf,
+    /// A later invocation could go on from it.
+    is_resumable: bool,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Note {
+    /// A hash of the URL and range asked for, since a URL may hold a secret.
+    pub request: String,
+    pub edition: Edition,
+}
+
+impl Part {
+    /// Opens or creates the part, and keeps other processes from it.
+    pub fn open(destination: &Path) -> Result<Self> {
+        let path = suffixed(destination, ".part");
+        let mode = if destination.exists() { 0o600 } else { 0o666 };
+        let opened = options().read(true).append(true).mode(mode).open(&path);
+        let file = opened.with_context(|| format!("cannot write {}", path.display()))?;
+        // The other process may also have finished, and renamed the file, between our opening and locking it.
+        let is_taken = matches!(file.try_lock(), Err(fs::TryLockError::WouldBlock));
+        if is_taken || fs::metadata(&path).ok().map(|named| named.ino()) != Some(file.metadata()?.ino()) {
+            bail!("another process is downloading to {}; wait for it, or use --lock", path.display());
+        }
+        Ok(Self { file, destination: destination.into(), is_resumable: true })
+    }
+
+    /// What an earlier invocation left, if anything: its note, and how many bytes.
+    pub fn left_over(&self) -> Option<(Note, u64)> {
+        let note = serde_json::from_slice(&crate::os::small_file::bytes(&self.note_path()).ok()?).ok()?;
+        Some((note, self.file.metadata().ok()?.len())).filter(|(_, length)| *length > 0)
+    }
+
+    /// Empties the part for a new edition. In this order, a kill never leaves a note beside another edition's bytes.
+    pub fn start_over(&mut self, note: Option<Note>) -> Result<()> {
+        self.is_resumable = note.is_some();
+        let _ = fs::remove_file(self.note_path());
+        let started = self.file.set_len(0).and_then(|()| match note {
+            Some(note) => options().truncate(true).open(self.note_path())?.write_all(&serde_json::to_vec(&note)?),
+            None => Ok(()),
+        });
+        started.with_context(|| self.failure())
+    }
+
+    /// Makes sure that no later invocation goes on from these bytes.
+    pub fn spoil(&mut self) {
+        self.is_resumable = false;
+    }
+
+    pub fn append(&mut self, bytes: &[u8]) -> Result<()> {
+        self.file.write_all(bytes).with_context(|| self.failure())
+    }
+
+    pub fn read_exact_at(&self, buffer: &mut [u8], offset: u64) -> io::Result<()> {
+        self.file.read_exact_at(buffer, offset)
+    }
+
+    pub fn deliver(mut self) -> Result<()> {
+        take_on_mode(&self.file, &self.destination)
+            .and_then(|()| fs::rename(self.path(), &self.destination))
+            .with_context(|| format!("cannot replace {}", self.destination.display()))?;
+        self.is_resumable = true;
+        let _ = fs::remove_file(self.note_path());
+        Ok(())
+    }
+
+    fn path(&self) -> PathBuf {
+        suffixed(&self.destination, ".part")
+    }
+
+    fn note_path(&self) -> PathBuf {
+        suffixed(&self.destination, ".part.json")
+    }
+
+    fn failure(&self) -> String {
+        format!("cannot write {}", self.path().display())
+    }
+}
+
+impl Drop for Part {
+    fn drop(&mut self) {
+        if !self.is_resumable || self.file.metadata().is_ok_and(|metadata| metadata.len() == 0) {
+            let _ = (fs::remove_file(self.note_path()), fs::remove_file(self.path()));
+        }
+    }
+}
+
+/// The names are easy to guess, so a link planted under one is not followed.
+fn options() -> fs::OpenOptions {
+    let mut options = File::options();
+    options.write(true).create(true).custom_flags(libc::O_NOFOLLOW | libc::O_NONBLOCK);
+    options
+}
+
+fn suffixed(path: &Path, suffix: &str) -> PathBuf {
+    let mut name = path.as_os_str().to_owned();
+    name.push(suffix);
+    name.into()
+}

@@ -1,0 +1,87 @@
+//! Which proxy serves a URL, by curl's rules.
+
+use std::net::IpAddr;
+
+use anyhow::{Result, anyhow};
+use ipnet::IpNet;
+use url::Url;
+
+use super::address;
+
+#[derive(Default)]
+pub struct Proxies {
+    /// A variable's mistake matters only to a URL that would use it.
+    http: Option<Result<Url, String>>,
+    https: Option<Result<Url, String>>,
+    exceptions: String,
+}
+
+impl Proxies {
+    /// What is given replaces the environment's. An empty `proxy` means none.
+    pub fn new(proxy: Option<&str>, exceptions: Option<String>) -> Self {
+        let variable = |names: &[&'static str]| {
+            names.iter().find_map(|name| Some((*name, std::env::var(name).ok().filter(|value| !value.is_empty())?)))
+        };
+        let choose = |names: &[&'static str]| {
+            let (name, text) = proxy.map(|text| ("--proxy", text.to_owned())).or_else(|| variable(names))?;
+            (!text.is_empty()).then(|| parse(&text).map_err(|why| format!("invalid proxy in {name}: {why}")))
+        };
+        Self {
+            // Under CGI, HTTP_PROXY is set by whoever sends the request.
+            http: choose(&["http_proxy", "all_proxy", "ALL_PROXY"]),
+            https: choose(&["https_proxy", "HTTPS_PROXY", "all_proxy", "ALL_PROXY"]),
+            exceptions: exceptions.or_else(|| Some(variable(&["no_proxy", "NO_PROXY"])?.1)).unwrap_or_default(),
+        }
+    }
+
+    pub fn for_url(&self, url: &Url) -> Result<Option<&Url>> {
+        let proxy = if url.scheme() == "https" { &self.https } else { &self.http };
+        let proxy = proxy.as_ref().filter(|_| !is_excepted(address::host(url), &self.exceptions));
+        proxy.map(|proxy| proxy.as_ref().map_err(|why| anyhow!("{why}"))).transpose()
+    }
+}
+
+fn parse(text: &str) -> Result<Url, String> {
+    let mut url = address::parse_any_scheme(text)?;
+    if !["http", "https", "socks4", "socks4a", "socks5", "socks5h"].contains(&url.scheme()) || !url.has_host() {
+        return Err("write it as http://HOST:PORT, https://HOST:PORT or socks5://HOST:PORT".into());
+    }
+    // The parser hides a port that is its scheme's default.
+    if url.port().is_none() && url.scheme() != "https" && !text.trim_end_matches('/').ends_with(":80") {
+        let _ = url.set_port(Some(1080));
+    }
+    Ok(url)
+}
+
+fn is_excepted(host: &str, exceptions: &str) -> bool {
+    let ip = host.parse::<IpAddr>().ok();
+    exceptions.split([',', ' ']).any(|entry| match ip {
+        _ if entry == "*" => true,
+        Some(ip) => {
+            entry.trim_matches(['[', ']']).parse() == Ok(ip) || entry.parse().is_ok_and(|net: IpNet| net.contains(&ip))
+        }
+        None => address::is_within(host, entry),
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn exceptions_are_domains_addresses_and_networks() {
+        let list = "A.test, .b.test,10.0.0.0/8,::1,,0.1";
+        for host in ["a.test", "x.a.test", "b.test.", "10.1.2.3", "::1"] {
+            assert!(is_excepted(host, list), "{host}");
+        }
+        for host in ["xa.test", "test", "11.0.0.1"] {
+            assert!(!is_excepted(host, list) && is_excepted(host, "*"), "{host}");
+        }
+    }
+
+    #[test]
+    fn the_default_port_is_curls() {
+        let port = |text| parse(text).unwrap().port_or_known_default();
+        assert_eq!(["p", "http://p:80/", "https://p", "socks5h://p"].map(port), [1080, 80, 443, 1080].map(Some));
+    }
+}

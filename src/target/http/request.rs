@@ -1,0 +1,108 @@
+//! The request that the user asked for, and the headers that each server on its way may see.
+
+use base64::Engine;
+use reqwest::Method;
+use reqwest::header::{AUTHORIZATION, COOKIE, HOST, HeaderMap, HeaderName, HeaderValue, PROXY_AUTHORIZATION};
+use url::Url;
+
+use super::address;
+use super::cookies::Jar;
+use super::netrc::Netrc;
+use super::upload::Upload;
+use crate::policy::http::is_idempotent;
+
+pub const USER_AGENT: &str = concat!("dobara/", env!("CARGO_PKG_VERSION"));
+pub const IDEMPOTENCY_KEY: HeaderName = HeaderName::from_static("idempotency-key");
+
+pub struct Request {
+    pub method: Method,
+    pub url: Url,
+    pub mirrors: Vec<Url>,
+    pub headers: HeaderMap,
+    pub upload: Option<Upload>,
+    pub jar: Jar,
+    pub netrc: Netrc,
+    /// `None` takes a redirect as the reply.
+    pub redirects: Option<Redirects>,
+    /// The user accepts that the server may act twice.
+    pub retry_unsafe: bool,
+}
+
+#[derive(Clone, Copy)]
+pub struct Redirects {
+    pub most: u64,
+    /// Credentials follow a redirect to any origin.
+    pub trusted: bool,
+    pub sets_referer: bool,
+}
+
+impl Request {
+    pub fn get(url: Url) -> Self {
+        Self {
+            method: Method::GET,
+            url,
+            mirrors: Vec::new(),
+            headers: HeaderMap::from_iter([(reqwest::header::USER_AGENT, HeaderValue::from_static(USER_AGENT))]),
+            upload: None,
+            jar: Jar::default(),
+            netrc: Netrc::default(),
+            redirects: None,
+            retry_unsafe: false,
+        }
+    }
+
+    /// What the log calls it.
+    pub fn label(&self) -> String {
+        format!("{} {}", self.method, address::redacted(&self.url))
+    }
+
+    pub fn has_key(&self) -> bool {
+        self.headers.get(IDEMPOTENCY_KEY).is_some_and(|key| !key.is_empty())
+    }
+
+    pub fn is_safe_to_repeat(&self) -> bool {
+        is_idempotent(self.method.as_str()) || self.has_key() || self.retry_unsafe
+    }
+
+    /// The URL that an attempt starts from: the first, then each mirror, and round again.
+    pub fn start_of(&self, attempt: u64) -> &Url {
+        let turn = attempt.saturating_sub(1) % (self.mirrors.len() as u64 + 1);
+        (turn as usize).checked_sub(1).and_then(|mirror| self.mirrors.get(mirror)).unwrap_or(&self.url)
+    }
+
+    /// The headers for `url`, which was reached from `start`.
+    pub fn headers_for(&self, url: &Url, start: &Url) -> HeaderMap {
+        let mut headers = self.headers.clone();
+        if url.origin() != self.url.origin() {
+            let via_mirror = start.origin() != self.url.origin();
+            let trusted = !via_mirror && self.redirects.is_some_and(|redirects| redirects.trusted);
+            let stays_home = |name: &&HeaderName| {
+                *name == HOST
+                    || (!trusted && [AUTHORIZATION, PROXY_AUTHORIZATION, COOKIE].contains(name))
+                    || (via_mirror && looks_secret(name))
+            };
+            self.headers.keys().filter(stays_home).for_each(|name| drop(headers.remove(name)));
+        }
+        let own_login =
+            address::login(url).or_else(|| address::login(start).filter(|_| start.origin() == url.origin()));
+        if let Some(login) = self.netrc.complete(address::host(url), own_login) {
+            headers.entry(AUTHORIZATION).or_insert_with(|| basic(&login));
+        }
+        if let Some(cookies) = self.jar.header_for(url, headers.get(COOKIE)) {
+            headers.insert(COOKIE, cookies);
+        }
+        headers
+    }
+}
+
+/// The `Authorization` value for `user:password`.
+pub fn basic(login: &[u8]) -> HeaderValue {
+    let text = format!("Basic {}", base64::engine::general_purpose::STANDARD.encode(login));
+    HeaderValue::try_from(text).unwrap_or(HeaderValue::from_static("Basic"))
+}
+
+/// Whether a header's name suggests a credential, as `X-Api-Key` and `Private-Token` do.
+pub fn looks_secret(name: &HeaderName) -> bool {
+    let hints = ["auth", "cookie", "credential", "jwt", "key", "pass", "secret", "session", "signature", "token"];
+    name != IDEMPOTENCY_KEY && hints.iter().any(|hint| name.as_str().contains(hint))
+}

@@ -1,0 +1,245 @@
+//! A request's body: text, files and pipes, streamed, and the same for every attempt.
+
+use std::fs::File;
+use std::io::{self, Seek};
+use std::os::fd::AsFd;
+use std::os::unix::fs::{FileExt, OpenOptionsExt};
+use std::path::Path;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, Mutex, PoisonError};
+
+use anyhow::{Context, Result, bail};
+use bytes::Bytes;
+use reqwest::header::HeaderValue;
+use tokio::io::Interest;
+use tokio::sync::oneshot;
+
+use crate::os::pipe::{self, ROOMY};
+use crate::os::stdio::Stream;
+use crate::target::control::Control;
+use crate::target::input::Replay;
+
+pub struct Upload {
+    pieces: Arc<[Piece]>,
+    pub content_type: Option<HeaderValue>,
+    /// Sent as it comes, with no length.
+    pub chunked: bool,
+}
+
+pub enum Piece {
+    Text(Bytes),
+    Content(Source, Filter),
+}
+
+/// What is done to a file's bytes on their way.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Filter {
+    Unchanged,
+    OneLine,
+    UrlEncoded,
+}
+
+pub struct Source {
+    name: String,
+    file: File,
+    extent: Extent,
+    is_stdin: bool,
+}
+
+enum Extent {
+    /// The bytes of a regular file, as it was when the run began.
+    Fixed { start: u64, len: u64 },
+    /// What can be read only once is kept as it is read.
+    Spooled(Arc<Mutex<Replay>>),
+}
+
+/// One transmission of the body. Dropping it stops the transmission.
+pub struct Sending {
+    ended: oneshot::Receiver<anyhow::Error>,
+    sent: Arc<AtomicU64>,
+}
+
+struct Cursor {
+    pieces: Arc<[Piece]>,
+    index: usize,
+    offset: u64,
+}
+
+impl Filter {
+    pub fn apply(self, mut bytes: Vec<u8>) -> Vec<u8> {
+        const RESERVED: &percent_encoding::AsciiSet =
+            &percent_encoding::NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~').remove(b' ');
+        match self {
+            Self::Unchanged => {}
+            Self::OneLine => bytes.retain(|byte| !b"\r\n\0".contains(byte)),
+            Self::UrlEncoded => {
+                bytes = percent_encoding::percent_encode(&bytes, RESERVED).to_string().replace(' ', "+").into_bytes();
+            }
+        }
+        bytes
+    }
+}
+
+impl Source {
+    /// `-` is stdin.
+    pub fn open(path: &Path) -> Result<Self> {
+        let name = if path == "-" { "stdin".into() } else { path.display().to_string() };
+        Self::named(path, name.clone()).with_context(|| format!("cannot read {name}"))
+    }
+
+    fn named(path: &Path, name: String) -> Result<Self> {
+        let is_stdin = path == "-" || path == "/dev/stdin";
+        let mut file = if is_stdin {
+            File::from(Stream::Stdin.as_fd().try_clone_to_owned()?)
+        } else {
+            // Opening a FIFO must not wait for its writer: no timeout runs yet.
+            File::options().read(true).custom_flags(libc::O_NONBLOCK).open(path)?
+        };
+        let metadata = file.metadata()?;
+        let extent = match metadata.len() {
+            _ if metadata.is_dir() => bail!("it is a directory"),
+            // Files under /proc claim to be empty.
+            len @ 1.. if metadata.is_file() => {
+                let start = file.stream_position()?;
+                Extent::Fixed { start, len: len.saturating_sub(start) }
+            }
+            _ => Extent::Spooled(Arc::default()),
+        };
+        Ok(Self { name, file, extent, is_stdin })
+    }
+
+    pub fn is_stream(&self) -> bool {
+        self.is_stdin || !self.file.metadata().is_ok_and(|metadata| metadata.is_file())
+    }
+
+    /// The next bytes from `offset`; none at the end.
+    async fn read_at(&self, offset: u64) -> io::Result<Vec<u8>> {
+        let replay = match &self.extent {
+            Extent::Spooled(replay) => replay,
+            Extent::Fixed { start, len } => {
+                let mut buffer = vec![0; len.saturating_sub(offset).min(ROOMY as u64) as usize];
+                return match self.file.read_exact_at(&mut buffer, start + offset) {
+                    Err(error) if error.kind() == io::ErrorKind::UnexpectedEof => {
+                        Err(io::Error::other("it has become shorter since the run began"))
+                    }
+                    read => read.map(|()| buffer),
+                };
+            }
+        };
+        let mut buffer = vec![0; 64 * 1024];
+        loop {
+            let read =
+                replay.lock().unwrap_or_else(PoisonError::into_inner).read_at(&self.file, offset, &mut buffer)?;
+            if let Some(count) = read {
+                buffer.truncate(count);
+                return Ok(buffer);
+            }
+            // A descriptor of its own, since two copies of a hedged request may wait at once.
+            drop(pipe::watch(self.file.try_clone()?, Interest::READABLE)?.readable().await?);
+        }
+    }
+}
+
+impl Upload {
+    pub fn new(pieces: Vec<Piece>, content_type: Option<HeaderValue>) -> Result<Self> {
+        let upload = Self { pieces: pieces.into(), content_type, chunked: false };
+        if upload.sources().filter(|source| source.is_stdin).count() > 1 {
+            bail!("stdin can be only one part of a request's body");
+        }
+        Ok(upload)
+    }
+
+    fn sources(&self) -> impl Iterator<Item = &Source> {
+        self.pieces.iter().filter_map(|piece| if let Piece::Content(source, _) = piece { Some(source) } else { None })
+    }
+
+    /// What the body takes from stdin, so that a fallback can read it too.
+    pub fn stdin_replay(&self) -> Option<Arc<Mutex<Replay>>> {
+        match &self.sources().find(|source| source.is_stdin)?.extent {
+            Extent::Spooled(replay) => Some(Arc::clone(replay)),
+            Extent::Fixed { .. } => None,
+        }
+    }
+
+    /// Reads through whatever has no known length.
+    pub async fn measure(&self, control: &Control) -> Result<u64> {
+        let mut length = 0;
+        for (index, piece) in self.pieces.iter().enumerate() {
+            if let Piece::Content(Source { extent: Extent::Fixed { len, .. }, .. }, Filter::Unchanged) = piece {
+                length += len;
+                continue;
+            }
+            let mut cursor = Cursor { pieces: Arc::clone(&self.pieces), index, offset: 0 };
+            while cursor.index == index {
+                length += cursor.step().await?.len() as u64;
+                control.touch();
+                tokio::task::yield_now().await;
+            }
+        }
+        Ok(length)
+    }
+
+    pub fn send(&self, control: &Control) -> (reqwest::Body, Sending) {
+        let (report, ended) = oneshot::channel();
+        let sent = Arc::new(AtomicU64::new(0));
+        let cursor = Cursor { pieces: Arc::clone(&self.pieces), index: 0, offset: 0 };
+        let state = (cursor, report, Arc::clone(&sent), control.clone());
+        let stream = futures_util::stream::try_unfold(state, async |(mut cursor, report, sent, control)| {
+            while cursor.index < cursor.pieces.len() {
+                match cursor.step().await {
+                    _ if report.is_closed() => return Err("the attempt has ended"),
+                    Ok(bytes) if bytes.is_empty() => tokio::task::coop::consume_budget().await,
+                    Ok(bytes) => {
+                        sent.fetch_add(bytes.len() as u64, Relaxed);
+                        control.touch();
+                        return Ok(Some((bytes, (cursor, report, sent, control))));
+                    }
+                    Err(error) => {
+                        let _ = report.send(error);
+                        return Err("the body cannot be read");
+                    }
+                }
+            }
+            Ok(None)
+        });
+        (reqwest::Body::wrap_stream(stream), Sending { ended, sent })
+    }
+}
+
+impl Sending {
+    pub fn sent(&self) -> u64 {
+        self.sent.load(Relaxed)
+    }
+
+    pub fn stop(&mut self) {
+        self.ended.close();
+    }
+
+    /// Fails if the body could not be read.
+    pub fn check(&mut self) -> Result<()> {
+        self.ended.try_recv().map_or(Ok(()), Err)
+    }
+
+    /// Waits until the body is sent or the server takes no more: a server may answer before it has read it all.
+    pub async fn finish(&mut self) -> Result<()> {
+        if self.ended.is_terminated() { Ok(()) } else { (&mut self.ended).await.map_or(Ok(()), Err) }
+    }
+}
+
+impl Cursor {
+    /// The next bytes of the current piece, which may be none.
+    async fn step(&mut self) -> Result<Bytes> {
+        let (bytes, taken) = match self.pieces.get(self.index) {
+            Some(Piece::Content(source, filter)) => {
+                let bytes =
+                    source.read_at(self.offset).await.with_context(|| format!("cannot read {}", source.name))?;
+                let taken = bytes.len() as u64;
+                (filter.apply(bytes).into(), taken)
+            }
+            Some(Piece::Text(text)) => (text.clone(), 0),
+            None => (Bytes::new(), 0),
+        };
+        (self.index, self.offset) = if taken == 0 { (self.index + 1, 0) } else { (self.index, self.offset + taken) };
+        Ok(bytes)
+    }
+}
