@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::harness::Scratch;
+use crate::harness::server::{Reply, Server};
 
 fn plan(options: &str) -> Value {
     Scratch::new().dobara(&format!("plan --json {options}")).run().code(0).json()
@@ -87,13 +88,29 @@ fn it_takes_the_options_of_a_run_and_touches_nothing() {
 }
 
 #[test]
+fn it_goes_in_front_of_run_and_http_too() {
+    assert_eq!(waits("run -n 2 --delays 3s -- true"), [(3000, 3000)]);
+    let server = Server::script([Reply::status(200)]);
+    let http = |options: &str| format!("http {options} {}", server.url("/"));
+    assert_eq!(waits(&http("--retry 2 --retry-delay 4")), [(4000, 4000); 2]);
+    let windowed = plan(&http("--retry 9 --retry-delay 4 --retry-max-time 8 -m 1"));
+    assert_eq!([&windowed["last_reachable_attempt"], &windowed["worst_case_ms"]], [3, 9000]);
+
+    let dir = Scratch::new();
+    let secrets = "-H 'X-Key: hunter2' -u me:hunter2 -d hunter2 -b a=hunter2 --create-dirs -o new/out";
+    let ran = dir.dobara(&format!("plan {}?hunter2", http(secrets))).run().code(0).stdout_has("Retry-After");
+    assert!(!ran.out.contains("hunter2") && !dir.exists("new") && server.count() == 0, "{}", ran.out);
+}
+
+#[test]
 fn it_refuses_what_a_run_refuses() {
     for (options, complaint) in [
         ("--backoff fixed --factor 3", "--factor"),
         ("--cooldown 1s", "--breaker"),
         ("--retry-on network --stop-on stderr:x", "cannot apply"),
         ("--stdin nowhere", "--stdin"),
-        ("-n 3 status", "goes first"),
+        ("status", "has no plan"),
+        ("-n 3 http localhost", "goes before its options"),
     ] {
         Scratch::new().dobara(&format!("plan {options}")).run().refused(complaint);
     }

@@ -18,6 +18,8 @@ const MOST_CHARTED: usize = 20;
 pub struct Plan<'a> {
     retry: &'a Retry,
     timeouts: Timeouts,
+    /// Other things that can take time, for which there is no figure.
+    extras: Vec<&'static str>,
     /// The first waits, in order.
     waits: Vec<Range>,
 }
@@ -32,7 +34,7 @@ struct Stretch {
 }
 
 impl<'a> Plan<'a> {
-    pub fn new(retry: &'a Retry, timeouts: Timeouts) -> Self {
+    pub fn new(retry: &'a Retry, timeouts: Timeouts, extras: Vec<&'static str>) -> Self {
         let mut position = Position::default();
         let next = |_| {
             let range = retry.backoff.range(position);
@@ -40,7 +42,7 @@ impl<'a> Plan<'a> {
             range
         };
         let made = (1..).take_while(|made| retry.attempts.allow_more_than(*made));
-        Self { retry, timeouts, waits: made.take(MOST_COMPUTED).map(next).collect() }
+        Self { retry, timeouts, extras, waits: made.take(MOST_COMPUTED).map(next).collect() }
     }
 
     /// The number of waits that are not in `waits`; `None` if there is no end to them.
@@ -71,10 +73,27 @@ impl<'a> Plan<'a> {
     /// With no timeout of either kind, this is the waiting alone.
     fn worst_case(&self) -> Option<Duration> {
         match self.timeouts {
-            Timeouts { total: None, .. } => self.uncut(),
-            Timeouts { total, attempt: None, .. } => total,
-            Timeouts { total: Some(total), .. } => Some(self.uncut().map_or(total, |uncut| uncut.min(total))),
+            Timeouts { total: Some(total), attempt: None, .. } => Some(total),
+            Timeouts { total, .. } => [self.uncut(), self.windowed(), total].into_iter().flatten().min(),
         }
+    }
+
+    /// The end of an attempt that starts as late as `--retry-max-time` allows.
+    fn windowed(&self) -> Option<Duration> {
+        let last_start = self.retry.retry_window?.max(self.retry.splay.unwrap_or_default());
+        Some(last_start.saturating_add(self.timeouts.attempt.unwrap_or_default()))
+    }
+
+    fn omits_extras(&self) -> bool {
+        !self.extras.is_empty() && self.worst_case() != self.timeouts.total
+    }
+
+    /// The time from which no attempt starts, and the limit that sets it.
+    fn closing(&self) -> Option<(Duration, &'static str)> {
+        let total = self.timeouts.total.map(|total| (total, "the total timeout"));
+        // A retry may start at the very end of its window.
+        let window = self.retry.retry_window.map(|window| (window + Duration::from_nanos(1), "the --retry-max-time"));
+        total.into_iter().chain(window).min()
     }
 
     /// How many attempts start within `limit` if each failure and its wait take this long; `None` if all do.
@@ -87,15 +106,16 @@ impl<'a> Plan<'a> {
         too_late.map(|waits| waits as u64 + 1)
     }
 
-    /// The last attempt that can start at all, where the total timeout decides it.
+    /// The last attempt that can start at all, where a limit of time decides it.
     fn last_reachable(&self) -> Option<u64> {
         // Shorter waits come back if the backoff can start over in time.
-        let total = self.timeouts.total.filter(|total| self.retry.reset_after.is_none_or(|long| long >= *total))?;
-        self.attempts_within(total, |wait| wait.min)
+        let (limit, _) =
+            self.closing().filter(|(limit, _)| self.retry.reset_after.is_none_or(|long| long >= *limit))?;
+        self.attempts_within(limit, |wait| wait.min)
     }
 
     pub fn warnings(&self) -> Vec<String> {
-        let Some(total) = self.timeouts.total else { return Vec::new() };
+        let Some((limit, limit_name)) = self.closing() else { return Vec::new() };
         let mut warnings = Vec::new();
         if let (Some(last), Attempts::AtMost(attempts)) = (self.last_reachable(), self.retry.attempts) {
             let lost = match last + 1 {
@@ -103,15 +123,14 @@ impl<'a> Plan<'a> {
                 first => format!("attempts {first} to {attempts} are"),
             };
             warnings.push(format!(
-                "{lost} unreachable: the waits alone pass the total timeout of {}; \
+                "{lost} unreachable: the waits alone pass {limit_name} of {}; \
                  raise it, shorten the waits, or use --attempts {last}",
-                brief(total)
+                brief(limit)
             ));
         }
-        if self.timeouts.attempt.is_some_and(|limit| limit >= total) && self.retry.attempts.allow_more_than(1) {
-            warnings.push(
-                "--timeout is not shorter than the total timeout, so an attempt that hangs is never retried".into(),
-            );
+        if self.timeouts.attempt.is_some_and(|each| each >= limit) && self.retry.attempts.allow_more_than(1) {
+            warnings
+                .push(format!("--timeout is not shorter than {limit_name}, so an attempt that hangs is never retried"));
         }
         warnings
     }
@@ -131,14 +150,13 @@ impl<'a> Plan<'a> {
             "waits": waits.collect::<Value>(),
             "more_waits": self.retry.attempts.allow_more_than(listed.len() as u64 + 1),
             "worst_case_ms": self.worst_case().map(millis),
-            "bounded": attempts_are_timed && self.worst_case().is_some(),
+            "bounded": attempts_are_timed && self.worst_case().is_some() && !self.omits_extras(),
             "last_reachable_attempt": self.last_reachable(),
             "warnings": self.warnings(),
         })
     }
 
-    /// `extras` are other things that can take time.
-    pub fn blocks(&self, extras: &[&str]) -> Vec<Block> {
+    pub fn blocks(&self) -> Vec<Block> {
         let attempts = match self.retry.attempts {
             Attempts::AtMost(1) => "One attempt, and no retry.".into(),
             Attempts::AtMost(attempts) => format!("Up to {attempts} attempts."),
@@ -152,8 +170,7 @@ impl<'a> Plan<'a> {
                 vec![Block::Text(format!("{attempts} The wait before each{key}:")), Block::Table(chart)]
             }
         };
-        let is_open = !extras.is_empty() && self.worst_case() != self.timeouts.total;
-        let extras = is_open.then(|| format!("Not counted: {}.", extras.join(", and ")));
+        let extras = self.omits_extras().then(|| format!("Not counted: {}.", self.extras.join(", and ")));
         blocks.push(Block::Text(
             [Some(self.verdict()), extras, self.squeeze()].into_iter().flatten().collect::<Vec<_>>().join(" "),
         ));
@@ -210,6 +227,9 @@ impl<'a> Plan<'a> {
         };
         let account = match (self.timeouts, self.retry.attempts, self.most_waiting()) {
             (Timeouts { total, .. }, ..) if total == Some(worst) => ", the total timeout.".into(),
+            (Timeouts { attempt: Some(_), .. }, ..) if self.windowed() == Some(worst) => {
+                ", if an attempt starts at --retry-max-time and times out.".into()
+            }
             (Timeouts { attempt: Some(limit), .. }, Attempts::AtMost(attempts), Some(waiting)) => {
                 format!(": {} of {}, and {} of waiting.", counted(attempts, "attempt"), brief(limit), brief(waiting))
             }
@@ -218,9 +238,9 @@ impl<'a> Plan<'a> {
         format!("Worst case: {}{account}", brief(worst))
     }
 
-    /// What the total timeout leaves of the attempts when things go badly.
+    /// What a limit of time leaves of the attempts when things go badly.
     fn squeeze(&self) -> Option<String> {
-        let time = self.timeouts.total?.saturating_sub(self.retry.splay.unwrap_or_default());
+        let time = self.closing()?.0.saturating_sub(self.retry.splay.unwrap_or_default());
         let each = self.timeouts.attempt;
         let fewest = self.attempts_within(time, |wait| wait.max.saturating_add(each.unwrap_or_default()))?;
         let attempts = if each.is_some() { "times out" } else { "fails at once" };

@@ -2,19 +2,21 @@
 
 use anyhow::{Result, bail};
 
-use super::GRAMMAR;
+use super::http::HTTP;
 use super::present::Presenter;
 use super::run::RUN;
 use super::shown_settings::ShownSettings;
+use super::{GRAMMAR, print};
 use crate::analysis::plan::Plan;
-use crate::cli::flag::Group;
-use crate::cli::grammar::{COMMAND, Subcommand, command_words};
+use crate::cli::flag::{AnyFlag, Group};
+use crate::cli::grammar::{COMMAND, Parsed, Subcommand, command_words};
+use crate::cli::http::{output, repeats, request};
 use crate::cli::settings::Settings;
 use crate::cli::{analysis, conditions, guards, reporting, retry, scripts, streams, timeouts};
 use crate::exit::Exit;
 use crate::policy::condition::Subject;
 use crate::policy::guards::Guards;
-use crate::policy::retry::Timeouts;
+use crate::policy::retry::{Retry, Timeouts};
 use crate::report::terminal::{Verbosity, say};
 
 /// Its own flag, then every flag of a run.
@@ -27,9 +29,10 @@ const GROUPS: [&Group; RUN.groups.len() + 1] = {
 pub const PLAN: Subcommand = Subcommand {
     name: "plan",
     about: "Chart the waits and the worst case of a policy, and run nothing",
-    usage: "dobara plan [OPTIONS] [[--] COMMAND [ARG...]]",
+    usage: "dobara plan [OPTIONS] [[--] COMMAND [ARG...]]\n       dobara plan [--json] http [OPTIONS] URL",
     examples: "  dobara plan -n 8 --delay 500ms -t 30s --total-timeout 5m
-  dobara plan --profile deploy -- ./deploy.sh",
+  dobara plan --profile deploy -- ./deploy.sh
+  dobara plan http --retry 5 --max-time 10 https://api.example.com/items",
     notes: "",
     groups: &GROUPS,
     positionals: || vec![command_words("A command, which is not run")],
@@ -37,48 +40,84 @@ pub const PLAN: Subcommand = Subcommand {
     run,
 };
 
-fn run(settings: Settings) -> Result<Exit> {
-    refuse_subcommand(&settings)?;
-    let presenter = Presenter::new(&settings)?;
-    let retry = retry::resolve(&settings, &retry::DEFAULTS)?;
-    let plan = Plan::new(&retry, timeouts::resolve(&settings, Timeouts::default())?);
+/// The parts of a policy that are read differently for a command and for a request. Reading them also
+/// refuses what a run would refuse, and strikes out the settings that it would pass over.
+struct Particulars {
+    retry: Retry,
+    timeouts: Timeouts,
+    verbosity: Verbosity,
+    subject: Subject,
+}
 
-    // A run's checks refuse what a run would refuse, and strike out the settings that it would pass over.
-    conditions::resolve(&settings, Subject::Command)
-        .or_else(|misfit| conditions::resolve(&settings, Subject::Http).map_err(|_| misfit))?;
-    streams::held_for(&settings)?;
-    scripts::launcher(&settings)?;
-    let guards = guards::resolve(&settings, PLAN.name)?.sharing.map(|sharing| sharing.guards);
-    let verbosity = reporting::verbosity(&settings)?;
-    let shown = ShownSettings::new(&settings)?;
+fn run(settings: Settings) -> Result<Exit> {
+    let presenter = Presenter::new(&settings)?;
+    let words = settings.words(COMMAND);
+    let after_dashes = std::env::args_os().rev().nth(words.len()).is_some_and(|word| word == "--");
+    let Some(Subcommand { name, .. }) = words.first().and_then(|word| GRAMMAR.find(word)).filter(|_| !after_dashes)
+    else {
+        return show(&presenter, &settings, of_command(&settings)?);
+    };
+    if ![RUN.name, HTTP.name].contains(name) {
+        bail!("'{name}' has no plan; only a command or an 'http' request has one");
+    }
+    if settings.flags().any(|flag| settings.is_typed(flag) && flag.spec().long != analysis::JSON.spec().long) {
+        bail!("'{name}' goes before its options: dobara plan [--json] {name} [OPTIONS] ...");
+    }
+    match GRAMMAR.parse(&words)? {
+        Parsed::Run(_, settings) if *name == HTTP.name => show(&presenter, &settings, of_request(&settings)?),
+        Parsed::Run(_, settings) => show(&presenter, &settings, of_command(&settings)?),
+        Parsed::Print(help) => print(help),
+    }
+}
+
+fn of_command(settings: &Settings) -> Result<Particulars> {
+    // Options with no command may be meant for a request.
+    conditions::resolve(settings, Subject::Command)
+        .or_else(|misfit| conditions::resolve(settings, Subject::Http).map_err(|_| misfit))?;
+    streams::held_for(settings)?;
+    Ok(Particulars {
+        retry: retry::resolve(settings, &retry::DEFAULTS)?,
+        timeouts: timeouts::resolve(settings, Timeouts::default())?,
+        verbosity: reporting::verbosity(settings)?,
+        subject: Subject::Command,
+    })
+}
+
+fn of_request(settings: &Settings) -> Result<Particulars> {
+    repeats::rules(settings)?;
+    Ok(Particulars {
+        retry: repeats::retry(settings, &request::resolve(settings)?)?,
+        timeouts: repeats::timeouts(settings)?,
+        verbosity: output::verbosity(settings)?,
+        subject: Subject::Http,
+    })
+}
+
+fn show(presenter: &Presenter, settings: &Settings, particulars: Particulars) -> Result<Exit> {
+    let Particulars { retry, timeouts, verbosity, subject } = particulars;
+    scripts::launcher(settings)?;
+    let guards = guards::resolve(settings, PLAN.name)?.sharing.map(|sharing| sharing.guards);
+    let shown = ShownSettings::new(settings)?;
+    let plan = Plan::new(&retry, timeouts, extras(settings, &guards.unwrap_or_default(), subject));
 
     let mut json = plan.to_json();
     json["settings"] = shown.to_json();
-    let extras = extras(&settings, &guards.unwrap_or_default());
-    let exit = presenter.print(&json, || shown.table().into_iter().chain(plan.blocks(&extras)).collect())?;
+    let exit = presenter.print(&json, || shown.table().into_iter().chain(plan.blocks()).collect())?;
     for warning in plan.warnings().iter().filter(|_| verbosity > Verbosity::Quiet) {
         say(&format!("warning: {warning}"));
     }
     Ok(exit)
 }
 
-/// Options after a subcommand's name would be taken for a command's arguments, and left out of the plan.
-fn refuse_subcommand(settings: &Settings) -> Result<()> {
-    let command = settings.words(COMMAND);
-    let after_dashes = std::env::args_os().rev().nth(command.len()).is_some_and(|word| word == "--");
-    match command.first().and_then(|word| GRAMMAR.find(word)).filter(|_| !after_dashes) {
-        Some(Subcommand { name, .. }) => bail!(
-            "'{name}' is a subcommand and goes first; to plan its waits, give just the options: dobara plan [OPTIONS]"
-        ),
-        None => Ok(()),
-    }
-}
-
 /// What else can take time before the total timeout, and cannot be known beforehand.
-fn extras(settings: &Settings, guards: &Guards) -> Vec<&'static str> {
+fn extras(settings: &Settings, guards: &Guards, subject: Subject) -> Vec<&'static str> {
     let may_wait = guards.rate.is_some()
         || guards.max_wait.is_some_and(|wait| !wait.is_zero())
         || guards.bulkhead.is_some_and(|bulkhead| bulkhead.queue.is_some());
-    let extras = [(may_wait, "waiting for the guards"), (settings.source(&scripts::ON_RETRY).is_some(), "--on-retry")];
+    let extras = [
+        (may_wait, "waiting for the guards"),
+        (settings.source(&scripts::ON_RETRY).is_some(), "--on-retry"),
+        (subject == Subject::Http, "a server's Retry-After"),
+    ];
     extras.into_iter().filter_map(|(applies, what)| applies.then_some(what)).collect()
 }
