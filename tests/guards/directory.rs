@@ -95,8 +95,9 @@ fn a_directory_that_cannot_be_written_is_named() {
     site.run("true").code(0);
     fs::copy(DOBARA, site.scratch.path("dobara")).unwrap();
     let chmod = |path, mode| fs::set_permissions(site.scratch.path(path), Permissions::from_mode(mode)).unwrap();
-    [("", 0o755), ("state", 0o555), ("state/x.locks", 0o666), ("state/x.json", 0o666)]
-        .map(|(path, mode)| chmod(path, mode));
+    for (path, mode) in [("", 0o755), ("state", 0o555), ("state/x.locks", 0o666), ("state/x.json", 0o666)] {
+        chmod(path, mode);
+    }
     // The shell waits out any other test's child that still has the copy open for writing.
     let mut call =
         site.scratch.sh("until ./dobara true 2>/dev/null; do :; done; ./dobara --state state --name x echo ran");
