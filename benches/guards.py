@@ -148,7 +148,7 @@ def budget(clients=100):
         service.shutdown()
 
 
-def isolation(workers=100, per_second=15, seconds=12):
+def isolation(workers=100, per_second=15, seconds=25):
     def call(service, guard, arrived):
         code = start("http", "-n", 1, *guard, service.url).wait()
         return code, time.monotonic() - arrived

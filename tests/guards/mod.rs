@@ -25,6 +25,7 @@ mod directory;
 mod fleet;
 mod limits;
 mod outages;
+mod requests;
 mod status;
 
 use std::io::Write;
