@@ -40,9 +40,7 @@ pub fn main(arguments: &[OsString]) -> ! {
 fn run(arguments: &[OsString]) -> anyhow::Result<Exit> {
     os::stdio::open_if_closed()?;
     match arguments {
-        [name] if name == target::pump::DRAINER => {
-            Ok(std::io::copy(&mut std::io::stdin(), &mut std::io::sink()).map(|_| Exit::SUCCESS)?)
-        }
+        [name] if name == target::pump::DRAINER => Ok(target::pump::drain().map(|()| Exit::SUCCESS)?),
         _ => commands::dispatch(arguments.get(1..).unwrap_or_default()),
     }
 }

@@ -136,3 +136,12 @@ fn show_failure_is_silent_about_a_success_even_after_retries() {
     dir.dobara("--show failure -o file echo payload").run().code(0).stdout("");
     assert_eq!(dir.read("file"), "payload\n");
 }
+
+#[test]
+fn a_daemons_later_output_still_reaches_a_redirected_file() {
+    let dir = Scratch::new();
+    dir.write("daemon", "until [ -e go ]; do sleep 0.01; done; echo late");
+    dir.sh("dobara -c 'sh daemon & echo $! >pid; echo early' >file 2>/dev/null; touch go").run().code(0);
+    let _daemon = Noted::read(&dir, "pid");
+    crate::harness::eventually("both lines", || dir.read("file") == "early\nlate\n");
+}

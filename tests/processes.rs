@@ -197,6 +197,21 @@ fn a_stalled_reader_does_not_defeat_the_total_timeout() {
 }
 
 #[test]
+fn nor_does_a_stalled_reader_of_the_messages_or_of_a_stubborn_command() {
+    for line in [
+        "--total-timeout 1s yes",
+        "--total-timeout 1s --show failure -n 1 -c 'seq 100000; false'",
+        "--total-timeout 1s -t 500ms --kill-after 1s --retry-on transient -c 'trap \"\" TERM; yes'",
+    ] {
+        let dir = Scratch::new();
+        let (_never_read, pipe) = std::io::pipe().unwrap();
+        let mut call = dir.dobara(line);
+        call.command.stdout(pipe.try_clone().unwrap()).stderr(pipe);
+        call.run().code(124);
+    }
+}
+
+#[test]
 fn ten_thousand_attempts_leak_nothing() {
     let dir = Scratch::new();
     let script = r#"case $DOBARA_ATTEMPT in 500|10000)

@@ -176,3 +176,14 @@ fn a_real_clone_succeeds_once_its_server_is_up() {
     assert_eq!(attempts.last().unwrap()["verdict"], "success");
     assert_eq!(dir.events("log", "run")[0]["attempts"], attempts.len());
 }
+
+#[test]
+fn a_mistaken_program_gets_a_hint_and_leaks_nothing() {
+    let dir = Scratch::new();
+    for program in ["TOKEN=hunter2 true", "'curl -u me:hunter2'"] {
+        dir.dobara(&format!("--log log {program}")).run().code(127).stderr_has("use -c").stderr_lacks("hunter2");
+    }
+    assert!(!dir.read("log").contains("hunter2"));
+    dir.write("windows", "#!/bin/sh\r\ntrue\r\n");
+    dir.sh("chmod +x windows; dobara ./windows").run().code(126).stderr_has("CRLF");
+}

@@ -87,3 +87,11 @@ fn closed_standard_streams_are_no_trouble() {
     dir.sh("dobara --log log -n 2 --delay 0 -c 'echo out; false' <&- >&- 2>&-").run().code(1);
     assert_eq!(dir.read("log").lines().count(), 3);
 }
+
+#[test]
+#[ignore = "needs perl"]
+fn a_command_that_enlarges_its_pipe_gets_every_byte() {
+    let enlarge_then_copy = "fcntl(STDIN, 1031, 1 << 20) or die; print while <STDIN>";
+    let ran = Scratch::new().dobara("perl -e").arg(enlarge_then_copy).input(varied(500_000)).run();
+    assert!(ran.code(0).bytes == varied(500_000));
+}

@@ -122,3 +122,30 @@ fn a_wait_shows_a_countdown_on_a_terminal_alone() {
     let ran = dir.dobara("-n 2 --delays 400ms false").env("TERM", "xterm").run();
     ran.stderr("dobara: attempt 1/2 failed: exit 1; retrying in 400ms\ndobara: giving up after 2 attempts: exit 1\n");
 }
+
+#[test]
+fn a_command_that_suspends_itself_gives_the_prompt_back() {
+    let dir = Scratch::new();
+    let session = Session::start(dir.program("sh").arg("-i"));
+    session.press("dobara -c 'kill -TSTP $$; echo went-$DOBARA_ATTEMPT'\n");
+    session.screen.wait_for("Stopped");
+    session.press("fg\n");
+    session.screen.wait_for("went-1");
+}
+
+#[test]
+fn a_prompt_that_raises_its_own_interrupt_is_not_retried() {
+    let dir = Scratch::new();
+    Session::start(dir.dobara("--delay 0 --log log").script("kill -INT $$")).running.finish().killed_by(Signal::SIGINT);
+    assert_eq!(dir.events("log", "attempt").len(), 1);
+}
+
+#[test]
+fn the_foreground_is_taken_back_from_a_killed_shell() {
+    let dir = Scratch::new();
+    let script = "if [ $DOBARA_ATTEMPT = 1 ]; then sh -i; else read line; echo got-$line; fi";
+    let session = Session::start(dir.dobara("--delay 0 -t 2s --kill-after 100ms").script(script));
+    session.screen.wait_for("retrying");
+    session.press("more\n");
+    session.screen.wait_for("got-more");
+}

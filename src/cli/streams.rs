@@ -20,7 +20,7 @@ pub const SHOW: Flag<Show> = Flag::new(
     "show",
     "WHEN",
     show,
-    "Print output and messages always, on failure, or on change from the last run [default: always]",
+    "Print stdout and stderr always, on failure, or on change from the last run; -o is still written [default: always]",
 )
 .choices(&["always", "failure", "change"])
 .private_env();

@@ -99,13 +99,13 @@ impl Job {
             let engine = Engine { context: &context, retry, rules, hooks, gate: &gate, target, label, input };
             let finished = engine.run(self.random.clone()).await;
             match curtain {
-                Some(curtain) => self.raise(curtain, &finished).await,
+                Some(curtain) => self.raise(curtain, &finished, &context).await,
                 None => Ok(finished.exit),
             }
         })
     }
 
-    async fn raise(&self, curtain: Curtain, finished: &Finished) -> Result<Exit> {
+    async fn raise(&self, curtain: Curtain, finished: &Finished, context: &Context<'_>) -> Result<Exit> {
         let failed = finished.exit != Exit::SUCCESS;
         let reveal = finished.own_failure || if self.show == Show::Change { finished.changed } else { failed };
         // Cron sends no mail for a job that prints nothing.
@@ -113,9 +113,9 @@ impl Job {
             self.reporter.emit(Event::Notice(format!("{} succeeded after failing", self.reporter.identity.name)));
         }
         let stalled = async {
-            let signal = crate::os::signals::interrupt().await;
+            let ending = context.interrupted_or_late().await;
             tokio::time::sleep(crate::target::command::LAST_WORDS).await;
-            Exit::Signal(signal)
+            ending.exit(self.rules.subject, crate::exit::REJECTED)
         };
         tokio::select! {
             raised = curtain.raise(reveal) => raised.map(|()| finished.exit),

@@ -2,7 +2,7 @@
 
 use std::cell::RefCell;
 use std::ffi::{OsStr, OsString};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::{Result, bail};
 use sha2::{Digest, Sha256};
@@ -15,7 +15,7 @@ use crate::cli::{conditions, guards, profile, reporting, retry, scripts, streams
 use crate::exit::Exit;
 use crate::policy::condition::Subject;
 use crate::policy::retry::Timeouts;
-use crate::target::command::CommandTarget;
+use crate::target::command::{CommandTarget, shown_name};
 
 const SCRIPT: Flag<OsString> =
     Flag::script("command", "Run SCRIPT with the shell; any failing line fails it").short('c').typed_only();
@@ -42,7 +42,10 @@ pub const RUN: Subcommand = Subcommand {
         &profile::GROUP,
     ],
     positionals: || vec![command_words("The program and its arguments, run with no shell")],
-    unknown_flag: |_| None,
+    unknown_flag: |flag| {
+        matches!(flag, "--retry" | "--retries" | "--times" | "--tries")
+            .then(|| format!("there is no {flag}; -n N sets the number of attempts, the first included"))
+    },
     run,
 };
 
@@ -53,7 +56,8 @@ fn run(settings: Settings) -> Result<Exit> {
         (None, words) => words,
     };
     let Some(program) = words.first() else { bail!("nothing to run; try 'dobara -- COMMAND', or see 'dobara --help'") };
-    let label = Path::new(program).file_name().unwrap_or(program).to_string_lossy().into_owned();
+    let shown = shown_name(program);
+    let label = shown.rsplit('/').next().unwrap_or_default().to_owned();
     let held_for = streams::held_for(&settings)?;
     let particulars = Particulars {
         retry: retry::resolve(&settings, &retry::DEFAULTS)?,
@@ -71,6 +75,7 @@ fn run(settings: Settings) -> Result<Exit> {
         input: &job.input,
         rules: &job.rules,
         held_for,
+        held_unasked: !settings.is_on(&streams::HOLD)? && settings.source(&streams::OUTPUT).is_none(),
         watches_idleness: job.timeouts.idle.is_some(),
         listener: &job.reporter,
         held: RefCell::default(),

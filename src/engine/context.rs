@@ -35,15 +35,11 @@ impl<'a> Context<'a> {
         variables: &'a RunVariables,
         timeouts: Timeouts,
     ) -> Self {
-        Self {
-            listener,
-            launcher,
-            variables,
-            timeouts,
-            started: Instant::now(),
-            abandoned: OnceCell::new(),
-            on_abandon: Notify::new(),
+        let started = Instant::now();
+        if let Some(total) = timeouts.total {
+            crate::os::stdio::drop_stalled_messages_after((started + total).into());
         }
+        Self { listener, launcher, variables, timeouts, started, abandoned: OnceCell::new(), on_abandon: Notify::new() }
     }
 
     pub fn deadline(&self) -> Option<Instant> {

@@ -71,8 +71,10 @@ impl Engine<'_> {
             return Err(Ending::Success(judgement.reason.clone()));
         }
         let failure = attempted.failure();
-        if let Some(why) = judgement.why_stop {
-            return Err(Ending::Permanent(failure.because(None, why)));
+        if judgement.verdict == Verdict::Stop {
+            return Err(Ending::Permanent(
+                judgement.why_stop.into_iter().fold(failure, |failure, why| failure.because(None, why)),
+            ));
         }
         let setback = Setback {
             attempts_made: progress.attempts,

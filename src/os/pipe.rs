@@ -5,6 +5,7 @@ use std::io;
 use std::os::fd::{AsFd, AsRawFd};
 
 use nix::fcntl::{FcntlArg, OFlag, fcntl};
+use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 use tokio::io::Interest;
 use tokio::io::unix::AsyncFd;
 
@@ -21,6 +22,13 @@ pub fn set_nonblocking(pipe: impl AsFd) -> io::Result<()> {
 pub fn watch(pipe: File, interest: Interest) -> io::Result<AsyncFd<File>> {
     // SAFETY: a `File` owns its descriptor, which stays open and the same until the `AsyncFd` drops it.
     Ok(unsafe { AsyncFd::register_with_interest(pipe, interest) }?)
+}
+
+/// Whether the reader of a pipe or socket has gone.
+pub fn is_abandoned(pipe: impl AsFd) -> bool {
+    let mut polled = [PollFd::new(pipe.as_fd(), PollFlags::POLLOUT)];
+    poll(&mut polled, PollTimeout::ZERO).is_ok()
+        && polled[0].revents().is_some_and(|events| events.intersects(PollFlags::POLLERR | PollFlags::POLLHUP))
 }
 
 /// How many bytes are in the pipe. Linux answers for either end, other systems for the reading end.

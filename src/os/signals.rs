@@ -118,13 +118,15 @@ pub fn reap() -> bool {
     loop {
         let mut status: c_int = 0;
         // SAFETY: `status` is a valid place for the result. nix's wrapper would lose a death by a real-time signal.
-        let pid = unsafe { libc::waitpid(-1, &mut status, libc::WNOHANG) };
+        let pid = unsafe { libc::waitpid(-1, &mut status, libc::WNOHANG | libc::WUNTRACED) };
         if pid <= 0 {
             return pid == 0;
         }
         let mut awaited = AWAITED.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(index) = awaited.iter().position(|(wanted, _)| *wanted == pid) {
-            let _ = awaited.swap_remove(index).1.send(ExitStatus::from_raw(status));
+        match awaited.iter().position(|(wanted, _)| *wanted == pid) {
+            Some(_) if libc::WIFSTOPPED(status) => super::terminal::follow_stop(libc::WSTOPSIG(status)),
+            Some(index) => _ = awaited.swap_remove(index).1.send(ExitStatus::from_raw(status)),
+            None => {}
         }
         CHILD_ENDED.notify_waiters();
     }
@@ -173,7 +175,7 @@ fn set_action(signal: c_int, handler: libc::sighandler_t) -> libc::sighandler_t 
     unsafe {
         let (mut action, mut previous): (libc::sigaction, libc::sigaction) = (std::mem::zeroed(), std::mem::zeroed());
         action.sa_sigaction = handler;
-        action.sa_flags = libc::SA_SIGINFO | libc::SA_RESTART | libc::SA_NOCLDSTOP;
+        action.sa_flags = libc::SA_SIGINFO | libc::SA_RESTART;
         libc::sigaction(signal, &action, &mut previous);
         previous.sa_sigaction
     }

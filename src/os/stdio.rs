@@ -2,10 +2,14 @@
 
 use std::io::{self, Write};
 use std::os::fd::{AsFd, BorrowedFd, IntoRawFd};
+use std::sync::OnceLock;
+use std::time::Instant;
 
 use nix::errno::Errno;
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 use nix::sys::stat::{FileStat, SFlag, fstat};
+
+static DEADLINE: OnceLock<Instant> = OnceLock::new();
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Stream {
@@ -45,6 +49,11 @@ impl Stream {
         fstat(self).map_or(SFlag::empty(), |stat| SFlag::from_bits_truncate(stat.st_mode) & SFlag::S_IFMT)
     }
 
+    /// Whether a writer can keep it open for ever without keeping a reader waiting for its end.
+    pub fn is_file_or_terminal(self) -> bool {
+        self.file_type() == SFlag::S_IFREG || nix::unistd::isatty(self) == Ok(true)
+    }
+
     pub fn is_file(self, other: &FileStat) -> bool {
         fstat(self).is_ok_and(|own| (own.st_dev, own.st_ino) == (other.st_dev, other.st_ino))
     }
@@ -55,11 +64,28 @@ impl Stream {
 
     /// Whether this is a pipe or socket whose reader has gone.
     pub fn is_abandoned(self) -> bool {
-        let mut polled = [PollFd::new(self.as_fd(), PollFlags::POLLOUT)];
-        let gone = poll(&mut polled, PollTimeout::ZERO).is_ok()
-            && polled[0].revents().is_some_and(|events| events.intersects(PollFlags::POLLERR | PollFlags::POLLHUP));
-        gone && [SFlag::S_IFIFO, SFlag::S_IFSOCK].contains(&self.file_type())
+        super::pipe::is_abandoned(self) && [SFlag::S_IFIFO, SFlag::S_IFSOCK].contains(&self.file_type())
     }
+}
+
+/// From this moment on, a stalled stderr no longer holds up `write_message`.
+pub fn drop_stalled_messages_after(deadline: Instant) {
+    let _ = DEADLINE.set(deadline);
+}
+
+/// Writes one of dobara's own messages to stderr. It waits for a slow reader, but not once the run must end.
+pub fn write_message(bytes: &[u8]) -> io::Result<()> {
+    const PATIENCE_MILLIS: u8 = 250;
+    while matches!(
+        poll(&mut [PollFd::new(Stream::Stderr.as_fd(), PollFlags::POLLOUT)], PATIENCE_MILLIS),
+        Ok(0) | Err(Errno::EINTR)
+    ) {
+        if super::signals::interrupted().is_some() || DEADLINE.get().is_some_and(|deadline| *deadline <= Instant::now())
+        {
+            return Err(io::ErrorKind::TimedOut.into());
+        }
+    }
+    Stream::Stderr.write_all(bytes)
 }
 
 /// Points any closed standard stream at `/dev/null`, so that no file we open later is taken for one.

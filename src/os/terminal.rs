@@ -4,8 +4,9 @@ use std::fs::File;
 use std::os::unix::fs::OpenOptionsExt;
 use std::sync::LazyLock;
 
+use nix::sys::signal::{SigSet, SigmaskHow, Signal, killpg, raise};
 use nix::sys::termios::{SetArg, Termios, tcgetattr, tcsetattr};
-use nix::unistd::{getpgrp, tcgetpgrp};
+use nix::unistd::{getpgrp, tcgetpgrp, tcsetpgrp};
 
 static CONTROLLING: LazyLock<Option<File>> =
     LazyLock::new(|| File::options().read(true).custom_flags(libc::O_NONBLOCK).open("/dev/tty").ok());
@@ -19,6 +20,20 @@ fn in_foreground() -> Option<&'static File> {
     CONTROLLING.as_ref().filter(|terminal| tcgetpgrp(terminal) == Ok(getpgrp()))
 }
 
+/// Stops dobara when its command has suspended itself, as an editor does on Ctrl-Z. The shell watches only dobara.
+pub fn follow_stop(signal: i32) {
+    if signal == libc::SIGTSTP && is_attached() {
+        let _ = raise(Signal::SIGTSTP);
+    }
+}
+
+/// Takes a command's death by INT for Ctrl-C, as a shell does: a prompt in raw mode reads that key and raises the signal.
+pub fn follow_interrupt() {
+    if in_foreground().is_some() {
+        let _ = raise(Signal::SIGINT);
+    }
+}
+
 pub struct Modes(Option<Termios>);
 
 impl Modes {
@@ -27,7 +42,15 @@ impl Modes {
     }
 
     pub fn restore(&self) {
-        if let (Some(saved), Some(terminal)) = (&self.0, in_foreground()) {
+        let (Some(saved), Some(terminal)) = (&self.0, CONTROLLING.as_ref()) else { return };
+        // A killed shell had given the foreground to a group of its own. Taking it back would raise TTOU.
+        if tcgetpgrp(terminal).is_ok_and(|group| killpg(group, None) == Err(nix::errno::Errno::ESRCH))
+            && let Ok(mask) = SigSet::from(Signal::SIGTTOU).thread_swap_mask(SigmaskHow::SIG_BLOCK)
+        {
+            let _ = tcsetpgrp(terminal, getpgrp());
+            let _ = mask.thread_set_mask();
+        }
+        if in_foreground().is_some() {
             let _ = tcsetattr(terminal, SetArg::TCSANOW, saved);
         }
     }

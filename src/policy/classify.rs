@@ -112,7 +112,7 @@ impl Rules {
 
     fn why_permanent(&self, outcome: &Outcome, failure: &Failure) -> Option<&'static str> {
         if matches!(outcome.kind, Kind::Spawn { .. }) {
-            Some("check its name, its permissions and PATH")
+            Some("nothing was run")
         } else if outcome.reader_gone {
             Some("stdout was closed")
         } else if outcome.superseded {

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use crate::event::{Entry, RunEntry, RunResult};
-use crate::os::stdio::Stream;
+use crate::os::stdio::write_message;
 use crate::text::{brief, counted, printable};
 
 const MOST_REASONS: usize = 5;
@@ -49,8 +49,7 @@ impl Annotations {
         let ended = if run.result == RunResult::Success { "succeeded" } else { "failed" };
         let message = format!("{name} {ended} after {} in {took} ({reasons})", counted(run.attempts, "attempt"));
         // A workflow command must start its line, and the command's last one may be unfinished.
-        let _ = Stream::Stderr
-            .write_all(format!("\n::warning title=dobara retried::{}\n", workflow_data(&message)).as_bytes());
+        let _ = write_message(format!("\n::warning title=dobara retried::{}\n", workflow_data(&message)).as_bytes());
 
         let row = format!(
             "| {} | {} | {} | {took} | {} {ROW_END}",

@@ -53,7 +53,7 @@ impl Curtain {
             if reveal || result.is_err() {
                 whole = whole.and(blocking(move || spool.copy_to(&mut stream)).await);
             }
-            whole = result.and(whole);
+            whole = result.map(drop).and(whole);
         }
         whole.context("the output that --show held is cut short")
     }

@@ -11,7 +11,7 @@ use serde::Serialize;
 
 use super::Identity;
 use crate::event::Entry;
-use crate::os::stdio::Stream;
+use crate::os::stdio::write_message;
 
 pub const VERSION: u64 = 1;
 
@@ -52,7 +52,7 @@ impl Log {
         line.push(b'\n');
         match self.file.as_ref() {
             Some(mut file) => file.write_all(&line),
-            None => Stream::Stderr.write_all(&line),
+            None => write_message(&line),
         }
     }
 }

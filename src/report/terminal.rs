@@ -1,13 +1,12 @@
 //! Messages for people, on stderr.
 
 use std::cell::RefCell;
-use std::io::Write;
 use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressState, ProgressStyle};
 
 use crate::event::{AttemptEntry, Entry, Event, RunResult};
-use crate::os::stdio::Stream;
+use crate::os::stdio::write_message;
 use crate::os::terminal::can_draw;
 use crate::policy::classify::Verdict;
 use crate::policy::retry::Attempts;
@@ -33,7 +32,7 @@ pub struct Terminal {
 
 /// Writes one message, in one write. Nothing can be done if stderr is closed.
 pub fn say(message: &str) {
-    let _ = Stream::Stderr.write_all(format!("dobara: {message}\n").as_bytes());
+    let _ = write_message(format!("dobara: {message}\n").as_bytes());
 }
 
 impl Terminal {

@@ -30,6 +30,7 @@ struct Shared {
     inbox: tokio::sync::Mutex<mpsc::UnboundedReceiver<Stop>>,
     activity: Mutex<Activity>,
     replied: AtomicBool,
+    run_is_ending: AtomicBool,
 }
 
 struct Activity {
@@ -58,10 +59,17 @@ impl Control {
     pub fn new() -> Self {
         let (orders, inbox) = mpsc::unbounded_channel();
         let activity = Mutex::new(Activity { last: Instant::now(), deliveries: 0 });
-        Self(Arc::new(Shared { orders, inbox: inbox.into(), activity, replied: AtomicBool::new(false) }))
+        Self(Arc::new(Shared {
+            orders,
+            inbox: inbox.into(),
+            activity,
+            replied: false.into(),
+            run_is_ending: false.into(),
+        }))
     }
 
     pub fn stop(&self, why: Stop) {
+        self.0.run_is_ending.fetch_or(matches!(why, Stop::Timeout(Limit::Total) | Stop::Interrupt(_)), Relaxed);
         let _ = self.0.orders.send(why);
     }
 
@@ -69,6 +77,13 @@ impl Control {
     pub async fn stopped(&self) -> Stop {
         // The channel cannot close while `self` holds its sender.
         self.0.inbox.lock().await.recv().await.unwrap_or(Stop::Abandon)
+    }
+
+    /// Resolves once there has been an order that ends the whole run, even one that was already acted on.
+    pub async fn run_is_ending(&self) {
+        while !self.0.run_is_ending.load(Relaxed) {
+            self.stopped().await;
+        }
     }
 
     /// Notes that bytes have arrived, for `--idle-timeout`.

@@ -154,13 +154,16 @@ impl Replay {
     fn offer(&mut self, pipe: &PipeWriter, leash: &Leash, buffer: &mut [u8]) -> io::Result<usize> {
         let offered = pipe::offer_stdin(pipe, buffer.len())?;
         self.ended = offered == 0;
-        leash.wait(pipe, PollFlags::POLLOUT)?;
-        let read = offered.saturating_sub(pipe::unread(pipe)?);
-        let mut owed = read;
+        // A command that has enlarged the pipe leaves bytes in it while it is writable. They count as read.
+        let is_reading = leash.wait(pipe, PollFlags::POLLOUT)? && !pipe::is_abandoned(pipe);
+        let read = if is_reading { offered } else { offered.saturating_sub(pipe::unread(pipe)?) };
+        // Fewer are there only if another process reads our stdin too.
+        let taken = read.min(pipe::unread(Stream::Stdin)?);
+        let mut owed = taken;
         while owed > 0 && !self.ended {
-            owed -= self.take(Stream::Stdin, &mut buffer[..owed])?;
+            owed -= self.take(&mut buffer[..owed])?;
         }
-        if read < offered { Err(io::ErrorKind::BrokenPipe.into()) } else { Ok(read) }
+        if is_reading { Ok(taken) } else { Err(io::ErrorKind::BrokenPipe.into()) }
     }
 
     /// Moves bytes from their source to the spool, leaving a copy in the buffer.

@@ -4,8 +4,8 @@ use std::collections::VecDeque;
 use std::io::{self, Write};
 
 use anyhow::{Context, Result};
+use futures_util::future::try_join_all;
 
-use super::is_broken_pipe;
 use crate::os::spawn::Launch;
 use crate::os::stdio::Stream;
 use crate::policy::classify::Rules;
@@ -15,7 +15,7 @@ use crate::policy::transient;
 use crate::target::control::Control;
 use crate::target::matcher::LineMatcher;
 use crate::target::output::Held;
-use crate::target::pump::Pump;
+use crate::target::pump::{Lingering, Pump};
 
 /// How much of the end of each stream `transient` looks at.
 const TAIL_BYTES: usize = 1024 * 1024;
@@ -73,17 +73,22 @@ impl Capture {
     }
 
     /// Adds what the output showed to the outcome, and returns the stdout that was held.
-    pub async fn finish(self, rules: &Rules, outcome: &mut Outcome) -> Result<Option<Held>> {
-        let mut held: Option<Held> = None;
+    pub async fn finish(self, rules: &Rules, outcome: &mut Outcome) -> Result<Option<(Held, Lingering)>> {
+        let mut held: Option<(Held, Lingering)> = None;
         let (mut stdout, mut stderr): (Vec<u8>, Vec<u8>) = Default::default();
-        for pump in self.0 {
-            let (tap, result) = pump.finish().await?;
-            match result {
-                Err(error) if is_broken_pipe(&error) => outcome.reader_gone |= Stream::Stdout.is_abandoned(),
+        for (tap, result) in try_join_all(self.0.into_iter().map(Pump::finish)).await? {
+            let mut lingering = match result {
+                Err(error) if error.kind() == io::ErrorKind::BrokenPipe => {
+                    outcome.reader_gone |= Stream::Stdout.is_abandoned();
+                    Lingering::default()
+                }
                 result => result.context("the command's output would be cut short")?,
-            }
+            };
             tap.matcher.finish(&mut outcome.matched);
-            held = held.or(tap.held);
+            match tap.held {
+                Some(payload) => held = Some((payload, lingering)),
+                None => lingering.forward_to = Some(tap.stream),
+            }
             *(if tap.stream == Stream::Stdout { &mut stdout } else { &mut stderr }) =
                 tap.tail.unwrap_or_default().into();
         }

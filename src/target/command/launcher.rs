@@ -60,7 +60,25 @@ impl Launcher {
     }
 }
 
+/// The program as logs and messages name it. A whole command line or `TOKEN=...` given as one is cut before any secret.
+pub fn shown_name(program: &OsStr) -> String {
+    let text = program.to_string_lossy();
+    match text.find([' ', '\t', '\n', '=']).filter(|_| which::which(program).is_err()) {
+        Some(cut) => format!("{}...", &text[..=cut]),
+        None => text.into_owned(),
+    }
+}
+
 pub fn failure_to_start(program: &OsStr, error: &io::Error) -> Outcome {
-    let kind = Kind::Spawn { not_found: error.kind() == io::ErrorKind::NotFound };
-    Outcome { error: Some(format!("{}: {error}", program.display())), ..kind.into() }
+    let (name, missing) = (shown_name(program), error.kind() == io::ErrorKind::NotFound);
+    let lacks_interpreter = missing && which::which(program).is_ok();
+    let hint = if lacks_interpreter {
+        "; the interpreter on its #! line is missing, or that line ends in CRLF"
+    } else if missing && *program != *name {
+        "; for a line of shell, use -c"
+    } else {
+        ""
+    };
+    let kind = Kind::Spawn { not_found: missing && !lacks_interpreter };
+    Outcome { error: Some(format!("{name}: {error}{hint}")), ..kind.into() }
 }

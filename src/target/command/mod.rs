@@ -6,7 +6,6 @@ mod process;
 
 use std::cell::RefCell;
 use std::ffi::OsString;
-use std::io;
 use std::time::Duration;
 
 use anyhow::Result;
@@ -16,13 +15,13 @@ use super::Target;
 use super::control::{Control, Stop};
 use super::input::Input;
 use super::output::{Destination, Held};
+use super::pump::Lingering;
 use crate::event::Listener;
-use crate::os::signals;
 use crate::os::stdio::Stream;
 use crate::policy::classify::Rules;
-use crate::policy::outcome::{Kind, Limit, Outcome};
+use crate::policy::outcome::{Limit, Outcome};
 use capture::Capture;
-pub use launcher::{Launcher, RunVariables, failure_to_start};
+pub use launcher::{Launcher, RunVariables, failure_to_start, shown_name};
 
 /// How long a stalled reader of our output may hold up a run that has been told to end.
 pub const LAST_WORDS: Duration = Duration::from_secs(1);
@@ -35,10 +34,12 @@ pub struct CommandTarget<'a> {
     pub rules: &'a Rules,
     /// `None` leaves stdout live.
     pub held_for: Option<Destination>,
+    /// Stdout is held only because it is a file, so a daemon's later output still belongs there.
+    pub held_unasked: bool,
     pub watches_idleness: bool,
     pub listener: &'a dyn Listener,
     /// The last attempt's stdout, until it is settled.
-    pub held: RefCell<Option<Held>>,
+    pub held: RefCell<Option<(Held, Lingering)>>,
 }
 
 #[async_trait(?Send)]
@@ -52,14 +53,18 @@ impl Target for CommandTarget<'_> {
 
         let mut outcome = self.launcher.run(launch, control, self.listener).await;
 
-        let already_ending = outcome.kind == Kind::Timeout(Limit::Total) || signals::interrupted().is_some();
         let gather = async {
             feed.finish().await?;
             capture.finish(self.rules, &mut outcome).await
         };
+        // The command has ended, so only the end of the whole run can cut short the delivery of its output.
+        let cut = async {
+            control.run_is_ending().await;
+            tokio::time::sleep(LAST_WORDS).await;
+        };
         tokio::select! {
             held = gather => *self.held.borrow_mut() = held?,
-            () = run_is_ending(control, already_ending) => return Ok(Stop::Timeout(Limit::Total).outcome()),
+            () = cut => return Ok(Stop::Timeout(Limit::Total).outcome()),
         }
         outcome.reader_gone |= !self.rules.succeeds(&outcome) && Stream::Stdout.is_abandoned();
         Ok(outcome)
@@ -68,20 +73,13 @@ impl Target for CommandTarget<'_> {
     async fn settle(&self, _number: u64, succeeded: bool) -> Result<()> {
         let held = self.held.take();
         match held {
-            Some(held) if succeeded => held.deliver().await?,
-            Some(held) => held.divert().await,
+            Some((held, mut lingering)) if succeeded => {
+                held.deliver().await?;
+                lingering.forward_to = self.held_unasked.then_some(Stream::Stdout);
+            }
+            Some((held, _)) => held.divert().await,
             None => {}
         }
         Ok(())
     }
-}
-
-/// The command has ended, so only the end of the whole run can cut short the delivery of its output.
-async fn run_is_ending(control: &Control, already: bool) {
-    while !already && !matches!(control.stopped().await, Stop::Timeout(Limit::Total) | Stop::Interrupt(_)) {}
-    tokio::time::sleep(LAST_WORDS).await;
-}
-
-fn is_broken_pipe(error: &io::Error) -> bool {
-    error.kind() == io::ErrorKind::BrokenPipe
 }

@@ -49,6 +49,9 @@ impl Process {
             if matches!(kind, Kind::Signal(_)) {
                 self.modes.restore();
             }
+            if kind == Kind::Signal(libc::SIGINT) {
+                terminal::follow_interrupt();
+            }
             return kind;
         };
         self.end_tree(stop, control, kill_after).await;
@@ -74,7 +77,10 @@ impl Process {
                 }
                 stop = control.stopped() => match stop {
                     // The command has had it too, and a shell or an editor may well choose to carry on.
-                    Stop::Interrupt(received) if self.got_directly(received) && received.signal != libc::SIGHUP => typed = Some(stop),
+                    Stop::Interrupt(received) if self.got_directly(received) && received.signal != libc::SIGHUP => {
+                        let _ = kill(self.pid, Signal::SIGCONT);
+                        typed = Some(stop);
+                    }
                     _ => return Some(stop),
                 },
                 Ok(received) = others.recv() => if !received.is_interrupt() {
