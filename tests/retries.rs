@@ -161,13 +161,15 @@ fn a_real_clone_succeeds_once_its_server_is_up() {
     let dir = Scratch::new();
     let commit = "git -c user.name=t -c user.email=t@example.com commit -qm one";
     dir.sh(&format!("git init -q origin && cd origin && echo hello >file && git add file && {commit}")).run().code(0);
-    let port = std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
+    let reserved = crate::harness::server::ClosedPort::new();
+    let port = reserved.port();
     let flags = "-n 200 --delays 200ms --retry-on transient --log log";
     let clone = dir.dobara(&format!("{flags} -- git clone git://127.0.0.1:{port}/origin copy")).spawn();
     clone.stderr.wait_for("attempt 2/200 failed");
     let daemon = format!(
         "exec \"$(git --exec-path)/git-daemon\" --listen=127.0.0.1 --port={port} --reuseaddr --export-all --base-path=."
     );
+    drop(reserved);
     let _server = dir.sh(&daemon).spawn();
     clone.finish().code(0);
     assert_eq!(dir.read("copy/file"), "hello\n");

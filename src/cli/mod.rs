@@ -1,6 +1,7 @@
 //! The command line. Each file declares one group of flags and resolves them into one part of the policy.
 
 pub mod analysis;
+pub mod awaited;
 pub mod breaker;
 pub mod conditions;
 pub mod flag;

@@ -34,8 +34,11 @@ pub fn verbosity(settings: &Settings) -> Result<Verbosity> {
     })
 }
 
+pub fn log(settings: &Settings) -> Result<Option<Log>> {
+    settings.get(&LOG)?.map(|path| Log::open(&path)).transpose()
+}
+
 pub fn reporter(settings: &Settings, identity: Identity, terminal: Terminal) -> Result<Reporter> {
     let annotations = if settings.is_on(&NO_ANNOTATIONS)? { None } else { Annotations::if_on_github() };
-    let log = settings.get(&LOG)?.map(|path| Log::open(&path)).transpose()?;
-    Ok(Reporter { identity, terminal, log, annotations })
+    Ok(Reporter { identity, terminal, log: log(settings)?, annotations })
 }

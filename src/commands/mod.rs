@@ -10,6 +10,7 @@ mod shown_settings;
 mod simulate;
 mod state;
 mod stats;
+mod wait;
 
 use std::ffi::OsString;
 use std::io::Write;
@@ -25,6 +26,7 @@ const GRAMMAR: Grammar = Grammar {
     default: &run::RUN,
     others: &[
         &http::HTTP,
+        &wait::WAIT,
         &state::STATUS,
         &state::RESET,
         &state::PAUSE,

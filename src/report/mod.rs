@@ -3,6 +3,7 @@
 pub mod annotations;
 pub mod curtain;
 pub mod log;
+pub mod readiness;
 pub mod status;
 pub mod terminal;
 

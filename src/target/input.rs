@@ -161,7 +161,7 @@ impl Replay {
         let taken = read.min(pipe::unread(Stream::Stdin)?);
         let mut owed = taken;
         while owed > 0 && !self.ended {
-            owed -= self.take(&mut buffer[..owed])?;
+            owed -= self.take(Stream::Stdin, &mut buffer[..owed])?;
         }
         if is_reading { Ok(taken) } else { Err(io::ErrorKind::BrokenPipe.into()) }
     }

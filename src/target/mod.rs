@@ -6,6 +6,7 @@ pub mod http;
 pub mod input;
 pub mod matcher;
 pub mod output;
+pub mod probe;
 pub mod pump;
 pub mod spool;
 

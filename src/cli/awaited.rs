@@ -1,0 +1,52 @@
+//! The targets of `wait`.
+
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
+use std::path::PathBuf;
+
+use anyhow::{Result, bail};
+use url::Url;
+
+use crate::target::http::address;
+use crate::target::probe::Probe;
+
+pub enum Awaited {
+    Http(Url),
+    Other(Probe),
+}
+
+/// No error quotes the target, which may be a database URL with its password.
+pub fn parse(target: &OsStr) -> Result<Awaited> {
+    let path_after = |scheme: &str| -> Option<PathBuf> {
+        target
+            .as_bytes()
+            .strip_prefix(scheme.as_bytes())
+            .filter(|path| !path.is_empty())
+            .map(|path| OsStr::from_bytes(path).into())
+    };
+    if let Some(path) = path_after("file://") {
+        return Ok(Awaited::Other(Probe::File(path)));
+    }
+    if let Some(path) = path_after("unix://") {
+        if std::os::unix::net::SocketAddr::from_pathname(&path).is_err() {
+            bail!("the path is too long for a Unix socket; give a relative one");
+        }
+        return Ok(Awaited::Other(Probe::Unix(path)));
+    }
+    let text = target.to_string_lossy();
+    match text.split_once("://").unwrap_or(("tcp", &text)) {
+        ("http" | "https", _) => Ok(Awaited::Http(address::parse(&text).map_err(anyhow::Error::msg)?)),
+        ("tcp", address) if is_host_and_port(address.trim_end_matches('/')) => {
+            Ok(Awaited::Other(Probe::Tcp(address.trim_end_matches('/').into())))
+        }
+        _ => bail!(
+            "write HOST:PORT, tcp://HOST:PORT, http(s)://..., unix://PATH or file://PATH; a command goes after --"
+        ),
+    }
+}
+
+fn is_host_and_port(address: &str) -> bool {
+    address
+        .rsplit_once(':')
+        .is_some_and(|(host, port)| url::Host::parse(host).is_ok() && port.parse::<std::num::NonZeroU16>().is_ok())
+}

@@ -1,0 +1,111 @@
+//! The help, the man pages, the completions and the examples in the docs say what the program does.
+
+use std::path::{Path, PathBuf};
+
+use crate::harness::Scratch;
+
+const SUBCOMMANDS: [&str; 9] = ["run", "http", "wait", "status", "reset", "pause", "plan", "simulate", "stats"];
+
+fn project(path: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
+}
+
+/// Each generated file, with the arguments that print it.
+fn generated() -> Vec<(String, String)> {
+    let fixed = [
+        ("completions/dobara.bash", "completions bash"),
+        ("completions/_dobara", "completions zsh"),
+        ("completions/dobara.fish", "completions fish"),
+        ("man/dobara.1", "man"),
+    ];
+    let pages = SUBCOMMANDS
+        .iter()
+        .chain(&["completions", "man", "help"])
+        .map(|name| (format!("man/dobara-{name}.1"), format!("man {name}")));
+    fixed.iter().map(|(file, arguments)| (file.to_string(), arguments.to_string())).chain(pages).collect()
+}
+
+#[test]
+fn generated_files_have_not_drifted() {
+    for (file, arguments) in generated() {
+        let current = Scratch::new().dobara(&arguments).run().code(0).out;
+        if std::env::var_os("REGENERATE").is_some() {
+            std::fs::write(project(&file), &current).unwrap();
+        }
+        let committed = std::fs::read_to_string(project(&file)).unwrap_or_default();
+        assert!(committed == current, "{file} is out of date; run REGENERATE=1 cargo test drifted");
+    }
+}
+
+#[test]
+fn the_help_opens_with_examples_and_groups_its_flags() {
+    let dir = Scratch::new();
+    let help =
+        dir.dobara("--help").run().code(0).stderr("").stdout_has("\nRetries:\n").stdout_has("\nSubcommands:\n").out;
+    assert!(help.find("Examples:").unwrap() < help.find("Usage:").unwrap());
+    dir.dobara("help").run().code(0).stdout(&help);
+    for name in SUBCOMMANDS {
+        let help = dir.dobara(&format!("{name} --help")).run().code(0).out;
+        dir.dobara(&format!("help {name}")).run().stdout(&help);
+    }
+    dir.dobara("--version").run().code(0).stdout(concat!("dobara ", env!("CARGO_PKG_VERSION"), "\n"));
+    dir.dobara("help nope").run().refused("choose from run");
+}
+
+#[test]
+#[ignore = "needs mandoc"]
+fn man_pages_pass_lint() {
+    let pages = generated().into_iter().filter(|(file, _)| file.starts_with("man/")).map(|(file, _)| project(&file));
+    Scratch::new().program("mandoc").args(["-T", "lint"]).args(pages).run().stdout("").code(0);
+}
+
+#[test]
+#[ignore = "needs bash"]
+fn bash_completes_flags_and_their_values() {
+    let script = r#"source "$0"; COMP_WORDS=("$@"); COMP_CWORD=$(($# - 1)); _dobara dobara "${@: -1}" "${@: -2:1}"; echo "${COMPREPLY[*]}""#;
+    let complete = |line: &str| {
+        Scratch::new()
+            .program("bash")
+            .args(["-c", script])
+            .arg(project("completions/dobara.bash"))
+            .args(line.split(' '))
+            .run()
+    };
+    complete("dobara --total-t").stdout("--total-timeout\n");
+    complete("dobara --backoff fib").stdout("fibonacci\n");
+    complete("dobara http --idem").stdout("--idempotency-key\n");
+}
+
+#[test]
+#[ignore = "needs fish"]
+fn fish_completes_flags_and_their_values() {
+    let script = "source $argv[1]; complete -C $argv[2]";
+    let complete = |line: &str| {
+        Scratch::new().program("fish").args(["-c", script]).arg(project("completions/dobara.fish")).arg(line).run()
+    };
+    complete("dobara --total-t").stdout_has("--total-timeout\t");
+    complete("dobara --backoff fib").stdout_has("fibonacci");
+    complete("dobara http --idem").stdout_has("--idempotency-key\t");
+}
+
+#[test]
+#[ignore = "needs zsh"]
+fn zsh_completes_flags_and_their_values() {
+    let dir = Scratch::new();
+    dir.write(
+        ".zshrc",
+        format!(
+            "fpath=({} $fpath); autoload -U compinit; compinit -u; PS1='ready> '",
+            project("completions").display()
+        ),
+    );
+    let session = crate::terminal::Session::start(dir.program("zsh").args(["-d", "-i"]));
+    session.screen.wait_for("ready> ");
+    for (typed, offered) in
+        [("dobara --total-t", "imeout"), ("dobara --backoff fib", "onacci"), ("dobara http --idem", "potency-key")]
+    {
+        session.press(&format!("{typed}\t"));
+        session.screen.wait_for(offered);
+        session.press("\x15");
+    }
+}

@@ -1,0 +1,93 @@
+//! `dobara wait`: ports, URLs, sockets and files, and the command that follows.
+
+use std::os::unix::net::UnixListener;
+
+use nix::sys::signal::Signal;
+use serde_json::json;
+
+use crate::harness::Scratch;
+use crate::harness::server::{ClosedPort, Reply};
+
+#[test]
+fn every_kind_of_target_is_watched_at_once_and_then_the_command_replaces_dobara() {
+    let (dir, tcp, http) = (Scratch::new(), ClosedPort::new(), ClosedPort::new());
+    let (port, url) = (tcp.port(), http.url("/health?token="));
+    let call = dir.dobara(&format!(
+        "wait localhost:{port} {url}hunter2 unix://socket file://flag -- sh -c 'echo $$; cat; exit 3'"
+    ));
+    let running = call.input("untouched\n").spawn();
+    for target in [&format!("tcp://localhost:{port}"), &url, "unix://socket", "file://flag"] {
+        running.stderr.wait_for(&format!("waiting for {target}: "));
+    }
+    // The last one first, which a wait in turn would not notice.
+    dir.write("flag", "");
+    running.stderr.wait_for("file://flag is ready after");
+    let _unix = UnixListener::bind(dir.path("socket")).unwrap();
+    let _http = http.serve(|request| if request.number == 1 { Reply::status(404) } else { Reply::ok("body") });
+    assert_eq!(running.stdout.text(), "");
+    let _tcp = tcp.listen();
+    let pid = running.pid();
+    running.finish().code(3).stdout(&format!("{pid}\nuntouched\n")).stderr_lacks("hunter2");
+}
+
+#[test]
+fn running_out_of_time_names_what_was_not_ready() {
+    let (dir, closed) = (Scratch::new(), ClosedPort::new());
+    let target = format!("tcp://127.0.0.1:{}", closed.port());
+    let ran = dir.dobara(&format!("wait --total-timeout 2s --log log file://. {target} -- touch ran")).run().code(124);
+    ran.stderr_has(&format!("{target} is not ready")).stderr_lacks("file://");
+    assert!(!dir.exists("ran"));
+    assert_eq!(dir.column("log", "run", "result"), json!(["success", "timeout"]));
+}
+
+#[test]
+fn until_applies_to_http_targets_alone() {
+    let dir = Scratch::new();
+    let closed = ClosedPort::new();
+    let url = closed.url("/");
+    let _server = closed.serve(|request| Reply::ok(if request.number < 3 { "DOWN" } else { "UP" }));
+    dir.dobara(&format!("wait --until body:UP --log log {url} file://.")).run().code(0).stdout("");
+    assert_eq!(dir.events("log", "attempt").len(), 4);
+    dir.dobara("wait --until body:UP file://.").run().refused("only to http");
+}
+
+#[test]
+fn the_policy_comes_from_flags_and_not_from_the_environment() {
+    let dir = Scratch::new();
+    dir.dobara("wait -q -n 3 --log log file://missing")
+        .env("DOBARA_DELAY", "1h")
+        .env("DOBARA_TIMEOUT", "1ns")
+        .run()
+        .code(37)
+        .stderr("");
+    let waits = dir.column("log", "attempt", "delay_ms");
+    assert!((25..=75).contains(&waits[0].as_u64().unwrap()) && waits[2].is_null(), "{waits}");
+}
+
+#[test]
+fn an_interrupt_runs_no_command() {
+    let dir = Scratch::new();
+    let running = dir.dobara("wait file://one file://two -- touch ran").spawn();
+    running.stderr.wait_for("waiting for");
+    running.signal(Signal::SIGTERM);
+    running.finish().killed_by(Signal::SIGTERM);
+    assert!(!dir.exists("ran"));
+}
+
+#[test]
+fn mistakes_are_refused() {
+    let dir = Scratch::new();
+    for targets in [
+        "db",
+        "db:0",
+        "db:http",
+        "file://",
+        "postgres://me:hunter2@db:5432",
+        "tcp://me:hunter2@db:5432",
+        "file://. ./migrate",
+    ] {
+        dir.dobara(&format!("wait {targets}")).run().refused("HOST:PORT").stderr_lacks("hunter2");
+    }
+    dir.dobara("wait").run().refused("TARGET");
+    dir.dobara("wait file://. -- no-such-program").run().code(127).stderr_has("no-such-program");
+}
