@@ -115,18 +115,18 @@ complete -c dobara -n "__fish_dobara_needs_command" -s v -l verbose -d 'Say more
 complete -c dobara -n "__fish_dobara_needs_command" -l no-annotations -d 'Under GitHub Actions, leave no warning or summary row for a run that needed retries'
 complete -c dobara -n "__fish_dobara_needs_command" -s h -l help -d 'Print help'
 complete -c dobara -n "__fish_dobara_needs_command" -s V -l version -d 'Print version'
-complete -c dobara -n "__fish_dobara_needs_command" -a "run" -d 'Run a command or an HTTP request again until it works'
-complete -c dobara -n "__fish_dobara_needs_command" -a "http" -d 'Make a curl-style request, with retries that never repeat a byte or a POST'
-complete -c dobara -n "__fish_dobara_needs_command" -a "wait" -d 'Wait for ports, URLs, sockets and files, then run a command'
-complete -c dobara -n "__fish_dobara_needs_command" -a "status" -d 'Show the breaker, running and queued runs, and last success of each name'
-complete -c dobara -n "__fish_dobara_needs_command" -a "reset" -d 'Close a name\'s breaker, end its pause and forget its history'
-complete -c dobara -n "__fish_dobara_needs_command" -a "pause" -d 'Reject every run of a name, until reset or for a time'
-complete -c dobara -n "__fish_dobara_needs_command" -a "plan" -d 'Chart the waits and the worst case of a policy, and run nothing'
-complete -c dobara -n "__fish_dobara_needs_command" -a "simulate" -d 'Try a policy on a crowd of simulated clients, and chart the load'
-complete -c dobara -n "__fish_dobara_needs_command" -a "stats" -d 'Sum up attempt logs: what is flaky, why, and what to change'
-complete -c dobara -n "__fish_dobara_needs_command" -a "completions" -d 'Print a completion script for bash, zsh or fish'
-complete -c dobara -n "__fish_dobara_needs_command" -a "man" -d 'Print a man page'
-complete -c dobara -n "__fish_dobara_needs_command" -a "help" -d 'Print the help of dobara or of a subcommand'
+complete -c dobara -n "__fish_dobara_needs_command" -f -a "run" -d 'Run a command or an HTTP request again until it works'
+complete -c dobara -n "__fish_dobara_needs_command" -f -a "http" -d 'Make a curl-style request, with retries that never repeat a byte or a POST'
+complete -c dobara -n "__fish_dobara_needs_command" -f -a "wait" -d 'Wait for ports, URLs, sockets and files, then run a command'
+complete -c dobara -n "__fish_dobara_needs_command" -f -a "status" -d 'Show the breaker, running and queued runs, and last success of each name'
+complete -c dobara -n "__fish_dobara_needs_command" -f -a "reset" -d 'Close a name\'s breaker, end its pause and forget its history'
+complete -c dobara -n "__fish_dobara_needs_command" -f -a "pause" -d 'Reject every run of a name, until reset or for a time'
+complete -c dobara -n "__fish_dobara_needs_command" -f -a "plan" -d 'Chart the waits and the worst case of a policy, and run nothing'
+complete -c dobara -n "__fish_dobara_needs_command" -f -a "simulate" -d 'Try a policy on a crowd of simulated clients, and chart the load'
+complete -c dobara -n "__fish_dobara_needs_command" -f -a "stats" -d 'Sum up attempt logs: what is flaky, why, and what to change'
+complete -c dobara -n "__fish_dobara_needs_command" -f -a "completions" -d 'Print a completion script for bash, zsh or fish'
+complete -c dobara -n "__fish_dobara_needs_command" -f -a "man" -d 'Print a man page'
+complete -c dobara -n "__fish_dobara_needs_command" -f -a "help" -d 'Print the help of dobara or of a subcommand'
 complete -c dobara -n "__fish_dobara_using_subcommand run" -s c -l command -d 'Run SCRIPT with the shell; any failing line fails it' -r -f
 complete -c dobara -n "__fish_dobara_using_subcommand run" -s n -l attempts -d 'Attempts in all, or \'unlimited\' [default: 5]' -r -f
 complete -c dobara -n "__fish_dobara_using_subcommand run" -l backoff -d 'How waits grow: fixed, linear, exponential, fibonacci or decorrelated [default: exponential]' -r -f -a "fixed\t''
@@ -362,7 +362,7 @@ complete -c dobara -n "__fish_dobara_using_subcommand http" -l compressed -d 'As
 complete -c dobara -n "__fish_dobara_using_subcommand http" -s s -l silent -d 'The same as --quiet'
 complete -c dobara -n "__fish_dobara_using_subcommand http" -s S -l show-error -d 'Under -s, still say why the run failed'
 complete -c dobara -n "__fish_dobara_using_subcommand http" -l no-progress-meter -d 'Show no download bar'
-complete -c dobara -n "__fish_dobara_using_subcommand http" -s # -l progress-bar -d 'Show a download bar on a terminal, as by default'
+complete -c dobara -n "__fish_dobara_using_subcommand http" -l progress-bar -d 'Show a download bar on a terminal, as by default'
 complete -c dobara -n "__fish_dobara_using_subcommand http" -s k -l insecure -d 'Accept any certificate'
 complete -c dobara -n "__fish_dobara_using_subcommand http" -l tlsv1.2 -d 'TLS 1.2 or later, as is always so'
 complete -c dobara -n "__fish_dobara_using_subcommand http" -l tlsv1.3 -d 'TLS 1.3 only'
@@ -594,3 +594,10 @@ complete -c dobara -n "__fish_dobara_using_subcommand stats" -s h -l help -d 'Pr
 complete -c dobara -n "__fish_dobara_using_subcommand completions" -s h -l help -d 'Print help'
 complete -c dobara -n "__fish_dobara_using_subcommand man" -s h -l help -d 'Print help'
 complete -c dobara -n "__fish_dobara_using_subcommand help" -s h -l help -d 'Print help'
+
+function __fish_dobara_needs_command
+    set -l words (commandline -opc)
+    set -q words[2]; and not string match -q -- '-*' $words[2]; or return 0
+    echo $words[2]
+    return 1
+end

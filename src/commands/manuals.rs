@@ -35,6 +35,16 @@ Exit status:
   126, 127  the command cannot be run, or was not found
   other     the last attempt's status; for HTTP, curl's";
 
+/// Replaces the generated function, which gives up while a flag lacks its value. A subcommand is always the first word.
+const FISH_SUBCOMMAND: &str = "
+function __fish_dobara_needs_command
+    set -l words (commandline -opc)
+    set -q words[2]; and not string match -q -- '-*' $words[2]; or return 0
+    echo $words[2]
+    return 1
+end
+";
+
 const TOPIC: &str = "SUBCOMMAND";
 const SHELL: &str = "SHELL";
 
@@ -69,7 +79,8 @@ pub const COMPLETIONS: Subcommand = Subcommand {
     positionals: || {
         vec![
             Arg::new(SHELL)
-                .help("The shell")
+                .help("bash, zsh or fish")
+                .hide_possible_values(true)
                 .required(true)
                 .value_parser(PossibleValuesParser::new(["bash", "zsh", "fish"])),
         ]
@@ -97,8 +108,24 @@ fn completions(settings: Settings) -> Result<Exit> {
         .parse()
         .map_err(|error: String| anyhow!(error))?;
     let mut script: Vec<u8> = Vec::new();
-    clap_complete::generate(shell, &mut GRAMMAR.definition(), "dobara", &mut script);
+    clap_complete::generate(shell, &mut completable(), "dobara", &mut script);
+    if shell == Shell::Fish {
+        script.extend(FISH_SUBCOMMAND.as_bytes());
+    }
     print(script)
+}
+
+/// The definition without what the generators get wrong: a positional argument beside subcommands, and `-#`.
+fn completable() -> Command {
+    let plain_short = |arg: Arg| if arg.get_short() == Some('#') { arg.short(None) } else { arg };
+    let subcommands = GRAMMAR.all().map(|subcommand| subcommand.definition().mut_args(plain_short));
+    let whole = GRAMMAR.definition();
+    let flags = whole.get_arguments().filter(|arg| !arg.is_positional());
+    Command::new("dobara")
+        .version(env!("CARGO_PKG_VERSION"))
+        .disable_help_subcommand(true)
+        .args(flags)
+        .subcommands(subcommands)
 }
 
 fn man_page(topic: Option<&'static Subcommand>) -> Result<Vec<u8>> {
@@ -115,13 +142,17 @@ fn man_page(topic: Option<&'static Subcommand>) -> Result<Vec<u8>> {
         .manual("General Commands");
     let mut page: Vec<u8> = Vec::new();
     man.render_title(&mut page)?;
-    man.render_name_section(&mut page)?;
+    let mut name: Vec<u8> = Vec::new();
+    man.render_name_section(&mut name)?;
+    write_wrapped(&mut page, &String::from_utf8(name)?)?;
     verbatim_section(&mut page, "SYNOPSIS", subcommand.usage.lines().map(str::trim_start))?;
     verbatim_section(&mut page, "EXAMPLES", subcommand.examples.lines().map(str::trim_start))?;
-    man.render_options_section(&mut page)?;
+    let mut options: Vec<u8> = Vec::new();
+    man.render_options_section(&mut options)?;
     if topic.is_none() {
-        man.render_subcommands_section(&mut page)?;
+        man.render_subcommands_section(&mut options)?;
     }
+    write_wrapped(&mut page, &String::from_utf8(options)?)?;
     for note in subcommand.notes.split("\n\n").filter(|note| !note.is_empty()) {
         let (heading, body) = note.split_once(":\n").unwrap_or(("Notes", note));
         verbatim_section(
@@ -131,6 +162,22 @@ fn man_page(topic: Option<&'static Subcommand>) -> Result<Vec<u8>> {
         )?;
     }
     Ok(page)
+}
+
+/// Keeps lines of running text short, as `mandoc -T lint` asks. `\&` stops a dot from being taken for a request.
+fn write_wrapped(page: &mut dyn Write, roff: &str) -> Result<()> {
+    let options = textwrap::Options::new(76)
+        .break_words(false)
+        .word_splitter(textwrap::WordSplitter::NoHyphenation)
+        .subsequent_indent("\\&");
+    let mut previous = "";
+    for line in roff.lines().filter(|line| !line.is_empty()) {
+        // A request, and the tag that follows `.TP`, must each stay on one line.
+        let is_whole = line.starts_with('.') || previous == ".TP";
+        writeln!(page, "{}", if is_whole { line.into() } else { textwrap::fill(line, &options) })?;
+        previous = line;
+    }
+    Ok(())
 }
 
 fn verbatim_section<'a>(page: &mut dyn Write, heading: &str, lines: impl Iterator<Item = &'a str>) -> Result<()> {

@@ -1,5 +1,7 @@
 //! One file a subcommand: wiring, and nothing else.
 
+#[cfg(test)]
+mod doc_examples;
 mod http;
 mod job;
 mod manuals;
