@@ -6,6 +6,7 @@ mod annotations;
 mod conditions;
 mod grammar;
 mod guards;
+mod http;
 mod log;
 mod manuals;
 mod output;

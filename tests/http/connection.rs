@@ -1,0 +1,126 @@
+//! How the server is reached, and the exit code for each way that it is not.
+
+use std::io::{BufReader, Read, Write};
+use std::os::unix::net::UnixListener;
+
+use super::{column, http};
+use crate::harness::Scratch;
+use crate::harness::server::{ClosedPort, Reply, Request, Server};
+
+/// A label this long fits in no DNS query, so the resolver refuses it without asking anyone.
+fn unresolvable() -> String {
+    format!("{}.invalid", "x".repeat(70))
+}
+
+/// Has `conduct` serve the first connections to a new port.
+fn raw_server(connections: usize, conduct: fn(std::net::TcpStream)) -> u16 {
+    let closed = ClosedPort::new();
+    let (port, listener) = (closed.port(), closed.listen());
+    std::thread::spawn(move || listener.incoming().flatten().take(connections).for_each(conduct));
+    port
+}
+
+#[test]
+fn each_fault_has_curls_code_and_only_passing_ones_are_retried() {
+    let (dir, closed) = (Scratch::new(), ClosedPort::new());
+    let reset = Reply::with(|stream| {
+        socket2::SockRef::from(&*stream).set_linger(Some(std::time::Duration::ZERO))?;
+        Err(std::io::ErrorKind::Other.into())
+    });
+    let hangs_up = raw_server(2, |mut stream| drop(stream.read(&mut [0; 4096])));
+    let speaks_plain = raw_server(1, |mut stream| {
+        let _ = (stream.read(&mut [0; 4096]), stream.write_all(b"HTTP/1.1 400 No\r\n\r\n"), stream.read(&mut [0; 99]));
+    });
+    for (reply, arguments, code, attempts) in [
+        (Reply::close(), format!("-x {} URL", unresolvable()), 5, 2),
+        (Reply::close(), unresolvable(), 6, 2),
+        (Reply::close(), closed.url("/"), 7, 2),
+        (Reply::close(), "--unix-socket missing URL".into(), 7, 2),
+        (Reply::raw("SSH-2.0-x\r\n"), "URL".into(), 8, 1),
+        (Reply::raw("HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n1\r\na\r\n"), "URL".into(), 18, 2),
+        (Reply::close(), format!("https://127.0.0.1:{hangs_up}"), 35, 2),
+        (Reply::close(), format!("https://127.0.0.1:{speaks_plain}"), 35, 1),
+        (Reply::close(), "URL".into(), 52, 2),
+        (reset, "URL".into(), 56, 2),
+        (Reply::status(502), format!("-x URL https://127.0.0.1:{}", closed.port()), 56, 2),
+        (Reply::status(407), format!("-x URL https://127.0.0.1:{}", closed.port()), 56, 1),
+    ] {
+        let ran = http(&dir, &Server::script([reply]), &format!("-n 2 {arguments}")).run();
+        ran.code(code).stdout("").stderr_has(&format!("giving up after {attempts} attempt"));
+    }
+}
+
+#[test]
+fn proxy_variables_are_read_as_curl_reads_them() {
+    let dir = Scratch::new();
+    let (origin, proxy) = (Server::script([Reply::ok("direct")]), Server::script([Reply::ok("proxied")]));
+    let (via, closed) = (proxy.url(""), ClosedPort::new());
+    for (variables, flags, expected) in [
+        (&[("http_proxy", via.as_str())][..], "", "proxied"),
+        (&[("HTTP_PROXY", &via), ("https_proxy", &via)], "", "direct"),
+        (&[("ALL_PROXY", &via)], "", "proxied"),
+        (&[("http_proxy", &via), ("all_proxy", &closed.url(""))], "", "proxied"),
+        (&[("http_proxy", &via), ("no_proxy", "a.test, 127.0.0.0/8")], "", "direct"),
+        (&[("http_proxy", &via), ("NO_PROXY", "*")], "", "direct"),
+        (&[("http_proxy", &via), ("no_proxy", "*")], "--noproxy ''", "proxied"),
+        (&[("http_proxy", &via)], "-x ''", "direct"),
+        (&[("https_proxy", "no such proxy")], "", "direct"),
+    ] {
+        let call = http(&dir, &origin, &format!("{flags} URL"));
+        variables.iter().fold(call, |call, (name, value)| call.env(name, value)).run().code(0).stdout(expected);
+    }
+    http(&dir, &origin, &format!("-x me:x@127.0.0.1:{} URL/p", proxy.port)).run().code(0);
+    assert_eq!(column(&proxy, "proxy-authorization").pop().unwrap(), "Basic bWU6eA==");
+    assert_eq!(proxy.requests().pop().unwrap().target, origin.url("/p"));
+}
+
+#[test]
+fn a_socks_proxy_is_given_the_name() {
+    let port = raw_server(1, |mut stream| {
+        stream.read_exact(&mut [0; 3]).and_then(|()| stream.write_all(&[5, 0])).unwrap();
+        let mut asked = [0; 5 + 9 + 2];
+        stream.read_exact(&mut asked).and_then(|()| stream.write_all(&[5, 0, 0, 1, 0, 0, 0, 0, 0, 0])).unwrap();
+        Request::read(&mut BufReader::new(&stream)).unwrap();
+        stream.write_all(&[b"HTTP/1.1 200 OK\r\n\r\n", &asked[5..14]].concat()).unwrap();
+    });
+    Scratch::new()
+        .dobara(&format!("http -n 1 -x socks5h://127.0.0.1:{port} localhost:1"))
+        .run()
+        .code(0)
+        .stdout("localhost");
+}
+
+#[test]
+fn a_unix_socket_carries_the_request() {
+    let dir = Scratch::new();
+    let listener = UnixListener::bind(dir.path("socket")).unwrap();
+    let running = dir.dobara("http --unix-socket socket http://localhost/info").spawn();
+    let (mut stream, _) = listener.accept().unwrap();
+    assert_eq!(Request::read(&mut BufReader::new(&stream)).unwrap().target, "/info");
+    stream.write_all(b"HTTP/1.1 200 OK\r\nContent-Length: 2\r\n\r\nok").unwrap();
+    running.finish().code(0).stdout("ok");
+}
+
+#[test]
+fn resolve_pins_a_name_for_one_port_and_family() {
+    let (dir, server) = (Scratch::new(), Server::script([Reply::ok("ok")]));
+    let (name, port) = (unresolvable(), server.port);
+    let call = |flags: &str| dir.dobara(&format!("http -n 1 {flags} {name}:{port}")).run();
+    call(&format!("-4 --resolve {name}:{port}:[::1],127.0.0.1")).code(0);
+    call(&format!("--resolve *:{port}:127.0.0.1")).code(0);
+    call(&format!("--resolve {name}:1:127.0.0.1")).code(6);
+    call(&format!("-6 --resolve {name}:{port}:127.0.0.1")).code(6).stderr_has("family");
+}
+
+#[test]
+fn an_upload_goes_on_after_an_early_success() {
+    let (dir, closed) = (Scratch::new(), ClosedPort::new());
+    dir.write("body", super::pattern(super::LARGE, 0));
+    let (url, listener) = (closed.url("/"), closed.listen());
+    let running = dir.dobara(&format!("http -T body {url}")).spawn();
+    let (mut stream, _) = listener.accept().unwrap();
+    stream.peek(&mut [0]).unwrap();
+    stream.write_all(b"HTTP/1.1 200 OK\r\nContent-Length: 2\r\n\r\nok").unwrap();
+    assert_eq!(Request::read(&mut BufReader::new(&stream)).map(|request| request.body.len()), Some(super::LARGE));
+    running.finish().code(0).stdout("ok");
+}

@@ -1,0 +1,228 @@
+//! Where a reply goes, and what never gets there.
+
+use std::io::{Read, Write};
+use std::os::unix::fs::PermissionsExt;
+use std::process::Stdio;
+use std::time::Duration;
+
+use nix::sys::signal::Signal;
+
+use super::{LARGE, gzip, http, pattern, redirect, script, sha256};
+use crate::harness::Scratch;
+use crate::harness::server::{ClosedPort, Reply, Server};
+use crate::terminal::Session;
+
+fn busy_then(body: &str) -> Server {
+    Server::script([Reply::status(503).body("busy"), Reply::ok("cut short").cut_after(3), Reply::ok(body)])
+}
+
+#[test]
+fn only_the_good_body_reaches_any_destination() {
+    let dir = Scratch::new();
+    for line in [
+        "dobara http URL",
+        "dobara http --hold URL",
+        "dobara http -o - URL",
+        "dobara http URL > out; cat out",
+        "dobara http -o out URL; cat out",
+        "dobara http -O 'URL/a/b%20c?d=e'; cat b%20c",
+        "dobara http --create-dirs --output-dir x -o y/z URL; cat x/y/z",
+        "mkfifo fifo; cat fifo & dobara http -o fifo URL; wait; test -p fifo",
+        "dobara http -o /dev/null URL && test -c /dev/null && printf good",
+    ] {
+        script(&dir, &busy_then("good"), line).run().code(0).stdout("good").stderr_lacks("busy");
+    }
+}
+
+#[test]
+fn the_output_file_is_replaced_only_on_success_and_keeps_its_mode() {
+    let dir = Scratch::new();
+    dir.sh("mkdir d; printf old > d/out; chmod 640 d/out").run();
+    let server = busy_then("new");
+    http(&dir, &server, "-n 2 -o d/out URL").run().code(18);
+    dir.sh("cat d/out; ls -A d").run().stdout("oldout\n");
+    http(&dir, &server, "-o d/out URL").run().code(0).stdout("").stderr("");
+    assert_eq!(
+        (dir.read("d/out"), dir.path("d/out").metadata().unwrap().permissions().mode() & 0o777),
+        ("new".into(), 0o640)
+    );
+}
+
+#[test]
+fn a_full_disk_is_a_clear_failure() {
+    let (dir, server) = (Scratch::new(), Server::script([Reply::ok(pattern(2_000_000, 0))]));
+    dir.write("out", "old");
+    script(&dir, &server, "ulimit -f 100; dobara http -o out URL").run().refused("cannot write");
+    script(&dir, &server, "ulimit -f 100; dobara http --hold URL").run().refused("TMPDIR");
+    script(&dir, &server, "dobara http URL > /dev/full").run().refused("stdout");
+    assert_eq!((dir.read("out").as_str(), server.count()), ("old", 3));
+}
+
+#[test]
+fn the_last_errors_body_goes_where_the_flags_say() {
+    let (dir, server) =
+        (Scratch::new(), Server::start(|request| Reply::status(503).body(format!("busy {}", request.number))));
+    http(&dir, &server, "-n 2 URL").run().code(22).stdout("").stderr_has("busy 2\n").stderr_lacks("busy 1");
+    http(&dir, &server, "-n 2 --fail-with-body URL").run().code(22).stdout("busy 4").stderr_lacks("busy");
+    http(&dir, &server, "-n 2 -f URL").run().code(22).stdout("").stderr_lacks("busy");
+    http(&dir, &server, "-n 1 -i URL").run().code(22).stdout("").stderr_has("HTTP/1.1 503");
+}
+
+#[test]
+fn silent_says_nothing_and_show_error_says_why_it_failed() {
+    let (dir, server) = (Scratch::new(), Server::script([Reply::status(503)]));
+    http(&dir, &server, "-s URL").run().code(22).stderr("");
+    http(&dir, &server, "-sS URL").run().code(22).stderr("dobara: giving up after 5 attempts: status 503\n");
+    http(&dir, &server, "-sv URL").run().code(22).stderr_has("< HTTP/1.1 503");
+    http(&dir, &busy_then("good"), "--show failure URL").run().code(0).stdout("").stderr("");
+}
+
+#[test]
+fn heads_are_those_of_the_last_attempt_alone() {
+    let dir = Scratch::new();
+    let server = || Server::script([Reply::status(503), redirect(302, "/b"), Reply::ok("body").header("x-a", "1")]);
+    let heads = "HTTP/1.1 302 X\r\nLocation: /b\r\nContent-Length: 5\r\nConnection: close\r\n\r\n\
+                 HTTP/1.1 200 X\r\nX-A: 1\r\nContent-Length: 4\r\nConnection: close\r\n\r\n";
+    http(&dir, &server(), "-Li URL").run().code(0).stdout(&format!("{heads}body"));
+    http(&dir, &server(), "-LD- URL").run().code(0).stdout(&format!("{heads}body"));
+    http(&dir, &server(), "-LI URL").run().code(0).stdout(heads);
+    http(&dir, &server(), "-L -D - -o /dev/null URL").run().code(0).stdout(heads);
+    http(&dir, &server(), "-L -D heads URL").run().code(0).stdout("body");
+    assert_eq!(dir.read("heads"), heads);
+}
+
+#[test]
+fn write_out_is_printed_once_whatever_happens() {
+    let dir = Scratch::new();
+    let server =
+        Server::script([Reply::status(503), redirect(307, "/b"), Reply::ok("body").header("Content-Type", "a/b")]);
+    let format = r"-w '|%{http_code} %{num_retries} %{num_redirects} %{size_download} %{size_upload} %{content_type} %header{content-length} %{url_effective} [%{errormsg}] 5%%\n'";
+    let expected = format!("body|200 1 1 4 3 a/b 4 {} [] 5%\n", server.url("/b"));
+    http(&dir, &server, &format!("-L -X PUT -d abc {format} URL")).run().code(0).stdout(&expected);
+
+    let facts = http(&dir, &server, "-o /dev/null -w %{json} URL").run().code(0).json();
+    assert!(
+        facts["time_total"].as_f64() >= facts["time_starttransfer"].as_f64()
+            && facts["time_connect"].as_f64() > Some(0.0)
+    );
+    assert_eq!((&facts["remote_port"], &facts["method"]), (&server.port.into(), &"GET".into()));
+
+    dir.write("format", "%{http_code} \n%{exitcode}%{onerror}%{stderr}%{errormsg}\n");
+    let closed = ClosedPort::new();
+    http(&dir, &server, &format!("-s -w @format {}", closed.url("/")))
+        .run()
+        .code(7)
+        .stdout("000 7")
+        .stderr("cannot connect");
+    http(&dir, &server, "-w @format URL").run().stdout("body200 0").stderr("");
+}
+
+#[test]
+fn no_buffer_streams_at_once_and_then_nothing_can_start_over() {
+    let (dir, server) = (Scratch::new(), Server::script([Reply::ok("first second").cut_after(5).then_hang()]));
+    http(&dir, &server, "-N URL").spawn().stdout.wait_for("first");
+    let server = Server::script([Reply::ok("first second").cut_after(5), Reply::ok("first second")]);
+    http(&dir, &server, "-N --fallback 'echo no' URL").run().code(18).stdout("first").stderr_has("--hold");
+}
+
+#[test]
+fn a_body_is_decoded_only_under_compressed() {
+    let dir = Scratch::new();
+    let encoded = |coding: &str, body: &[u8]| Server::script([Reply::ok(body).header("Content-Encoding", coding)]);
+    let packed = gzip(b"plain");
+    http(&dir, &encoded("gzip", &packed), "--compressed URL").run().code(0).stdout("plain");
+    http(&dir, &encoded("gzip", &packed), "--compressed -I URL").run().code(0);
+    http(&dir, &encoded("zstd", &zstd::encode_all(&b"plain"[..], 1).unwrap()), "--compressed URL")
+        .run()
+        .stdout("plain");
+    assert_eq!(http(&dir, &encoded("gzip", &packed), "URL").run().code(0).bytes, packed);
+    for (coding, body) in [("gzip", &packed[..packed.len() - 2]), ("gzip", b"not packed at all"), ("odd", b"x")] {
+        http(&dir, &encoded(coding, body), "--compressed URL").run().code(61).stdout("").stderr_has("1 attempt");
+    }
+}
+
+#[test]
+fn a_bomb_or_an_endless_reply_costs_bounded_memory() {
+    let dir = Scratch::new();
+    let bomb = zstd::encode_all(&vec![0; 1 << 24][..], 1).unwrap().repeat(64);
+    let bomb = Server::script([Reply::ok(bomb).header("Content-Encoding", "zstd")]);
+    let endless = |start: &'static str| {
+        Server::script([Reply::with(move |stream| {
+            stream.write_all(start.as_bytes())?;
+            (0..1 << 14).try_for_each(|_| stream.write_all(&[b'a'; 1 << 16]))
+        })])
+    };
+    let limited = |server: &Server, flags: &str| {
+        script(&dir, server, &format!("ulimit -d 100000; dobara http -n 1 {flags} URL > /dev/null")).run()
+    };
+    limited(&bomb, "--compressed").code(0);
+    limited(&bomb, "--compressed --max-filesize 1M").code(63);
+    limited(&endless("HTTP/1.1 200 OK\r\nX: "), "").code(56).stderr_has("headers too large");
+    limited(&endless("HTTP/1.1 500 No\r\n\r\n"), "--fail-with-body").code(22);
+}
+
+#[test]
+fn max_filesize_refuses_a_larger_body_with_or_without_a_length() {
+    let dir = Scratch::new();
+    for reply in [Reply::ok("12345"), Reply::raw("HTTP/1.1 200 OK\r\n\r\n12345")] {
+        let server = Server::script([reply]);
+        http(&dir, &server, "--max-filesize 4 -o out URL").run().code(63).stderr_has("1 attempt");
+        assert!(!dir.exists("out"));
+        http(&dir, &server, "--max-filesize 5 URL").run().code(0).stdout("12345");
+    }
+}
+
+#[test]
+fn a_wrong_checksum_is_retried_and_never_delivered() {
+    let (dir, good) = (Scratch::new(), pattern(LARGE, 0));
+    let server = Server::script([Reply::ok(pattern(LARGE, 1)), Reply::ok(&good)]);
+    let flags = format!("--checksum sha256:{} URL", sha256(&good).to_uppercase());
+    assert!(http(&dir, &server, &flags).run().code(0).stderr_has("wrong checksum").bytes == good);
+    let server = Server::script([Reply::ok("bad")]);
+    http(&dir, &server, &format!("-o out {flags}")).run().code(1).stderr_has(&sha256(b"bad"));
+    assert!(!dir.exists("out"));
+}
+
+#[test]
+fn a_slow_download_shows_a_bar_on_a_terminal_only() {
+    let dir = Scratch::new();
+    let server = Server::script([Reply::with(|stream| {
+        stream.write_all(b"HTTP/1.1 200 OK\r\nContent-Length: 2000\r\n\r\n")?;
+        (0..2000).try_for_each(|_| stream.write_all(b"x").map(|()| std::thread::sleep(Duration::from_millis(20))))
+    })]);
+    Session::start(http(&dir, &server, "-# -o out URL")).screen.wait_for("of 1.95 KiB");
+    let quiet = Session::start(http(&dir, &server, "--no-progress-meter -n 1 -m 1 -o out URL"));
+    quiet.screen.wait_for("giving up");
+    assert!(!quiet.screen.text().contains("downloading"));
+    http(&dir, &server, "-n 1 -m 1 -o out URL").run().stderr("dobara: giving up after 1 attempt: timeout\n");
+}
+
+#[test]
+fn a_reader_that_leaves_ends_the_run_quietly() {
+    let (dir, server) = (Scratch::new(), Server::script([Reply::ok(pattern(LARGE, 0))]));
+    script(&dir, &server, "{ dobara http URL; echo $? > code; } | head -c 1 > /dev/null").run().stderr("");
+    assert_eq!((dir.read("code").as_str(), server.count()), ("141\n", 1));
+}
+
+#[test]
+fn a_stalled_reader_stops_no_timeout_and_no_signal() {
+    let (dir, server) = (Scratch::new(), Server::script([Reply::ok(pattern(LARGE, 0))]));
+    let pipe = || std::io::pipe().map(|(reader, writer)| (Box::new(reader) as Box<dyn Read>, Stdio::from(writer)));
+    let socket = || {
+        let (ours, theirs) = std::os::unix::net::UnixStream::pair()?;
+        Ok((Box::new(ours) as Box<dyn Read>, Stdio::from(std::os::fd::OwnedFd::from(theirs))))
+    };
+    for connect in [pipe, socket] {
+        let start = |flags: &str| {
+            let ((reader, stdout), mut call) = (connect().unwrap(), http(&dir, &server, flags));
+            call.command.stdout(stdout);
+            (reader, call.spawn())
+        };
+        let (_reader, running) = start("--total-timeout 0.5 URL");
+        running.finish().code(124);
+        let (mut reader, running) = start("URL");
+        reader.read_exact(&mut [0]).unwrap();
+        running.signal(Signal::SIGTERM);
+        running.finish().killed_by(Signal::SIGTERM);
+    }
+}

@@ -1,0 +1,243 @@
+//! Cut downloads: each byte once, and all from one version.
+
+use std::io::Read;
+
+use nix::sys::signal::Signal;
+use serde_json::json;
+
+use super::{LARGE, column, file, gzip, http, pattern, redirect, script, sha256};
+use crate::harness::server::{Reply, Server};
+use crate::harness::{Scratch, eventually};
+
+/// Past what stdout holds back.
+const LATE: usize = LARGE - 1_000_000;
+const DIGITS: &[u8] = b"0123456789";
+
+/// Serves `body`, cutting the first replies after these many bytes.
+fn cutting(body: &[u8], cuts: &'static [usize]) -> Server {
+    let body = body.to_vec();
+    Server::start(move |request| {
+        file(request, &body, "\"1\"").cut_after(*cuts.get(request.number - 1).unwrap_or(&usize::MAX))
+    })
+}
+
+fn partial(range: &str, body: &str) -> Reply {
+    Reply::status(206).header("Content-Range", format!("bytes {range}")).body(body)
+}
+
+#[test]
+fn a_cut_body_is_resumed_to_any_destination() {
+    let (dir, body) = (Scratch::new(), pattern(LARGE, 0));
+    let checked = format!("dobara http --checksum sha256:{} --until 200 URL", sha256(&body));
+    for line in [
+        "dobara http URL",
+        "dobara http -N URL",
+        &checked,
+        "dobara http -o out URL; cat out",
+        "dobara http URL > out; cat out",
+    ] {
+        let server = cutting(&body, &[1000, LATE]);
+        assert!(script(&dir, &server, line).run().code(0).bytes == body, "{line}");
+        assert_eq!(column(&server, "range"), ["-", "bytes=1000-", &format!("bytes={}-", LATE + 1000)]);
+        assert_eq!(column(&server, "if-range"), ["-", "\"1\"", "\"1\""]);
+    }
+}
+
+#[test]
+fn a_changed_file_is_fetched_anew_where_that_can_be_done() {
+    let (dir, old, new) = (Scratch::new(), pattern(LARGE, 0), pattern(LARGE, 1));
+    let changing = || {
+        Server::script([
+            Reply::ok(&old).header("ETag", "\"1\"").cut_after(LATE),
+            Reply::ok(&new).header("ETag", "\"2\""),
+        ])
+    };
+    for line in [
+        "dobara http -o out URL; cat out",
+        "dobara http --hold URL",
+        "{ echo; dobara http URL; } > out; tail -c +2 out",
+    ] {
+        assert!(script(&dir, &changing(), line).run().code(0).bytes == new, "{line}");
+    }
+    let ran = http(&dir, &changing(), "--fallback 'echo no' URL")
+        .run()
+        .code(18)
+        .stderr_has("after 2 attempts: cannot resume");
+    assert!(ran.bytes == old[..LATE]);
+}
+
+#[test]
+fn with_no_validator_a_pipe_gets_the_body_once_or_a_failure() {
+    let (dir, body) = (Scratch::new(), pattern(LARGE, 0));
+    let server = |cut| Server::script([Reply::ok(&body).cut_after(cut), Reply::ok(&body)]);
+    assert!(http(&dir, &server(LARGE / 2), "URL").run().code(0).bytes == body);
+    assert!(http(&dir, &server(LATE), "URL").run().code(18).stderr_has("1 attempt").bytes == body[..LATE]);
+}
+
+#[test]
+fn a_failed_run_leaves_a_redirected_stdout_as_it_was() {
+    let (dir, server) = (Scratch::new(), Server::script([Reply::ok(pattern(LARGE, 0)).cut_after(LATE)]));
+    script(&dir, &server, "echo old > out; dobara http -n 2 --fallback 'echo cached' URL >> out").run().code(0);
+    assert_eq!(dir.read("out"), "old\ncached\n");
+}
+
+#[test]
+fn a_server_with_no_ranges_can_still_finish_a_stream() {
+    let whole = Reply::ok(DIGITS).header("ETag", "\"1\"");
+    let server = Server::script([whole.clone().cut_after(4), Reply::status(503).body("busy"), whole]);
+    http(&Scratch::new(), &server, "-N URL").run().code(0).stdout("0123456789");
+}
+
+#[test]
+fn only_a_strong_validator_is_resumed_under() {
+    let (dir, then) = (Scratch::new(), "Sun, 06 Nov 1994 08:49:37 GMT");
+    let dated = |now: &str| Reply::ok(DIGITS).header("Last-Modified", then).header("Date", now);
+    let later = "Sun, 06 Nov 1994 08:50:37 GMT";
+    for (reply, sent) in [(dated(later), then), (dated(then), "-"), (dated(later).header("ETag", "W/\"1\""), "-")] {
+        let server = Server::script([reply.cut_after(4), Reply::ok(DIGITS)]);
+        http(&dir, &server, "URL").run().code(0).stdout("0123456789");
+        assert_eq!(column(&server, "if-range"), ["-", sent]);
+    }
+}
+
+#[test]
+fn a_part_that_does_not_fit_is_never_spliced() {
+    let dir = Scratch::new();
+    for wrong in [
+        partial("5-9/10", "xxxxx"),
+        partial("4-10/11", "xxxxxxx"),
+        partial("4-9/10", "xxxxxxx"),
+        partial("4-9/10", "xxxxxx").header("ETag", "\"2\""),
+        partial("4-9/10", "xxxxxx").header("Content-Encoding", "gzip"),
+        Reply::status(206).body("xxxxxx"),
+        Reply::status(416),
+    ] {
+        let server =
+            Server::script([Reply::ok(DIGITS).header("ETag", "\"1\"").cut_after(4), wrong, Reply::ok("fresh")]);
+        http(&dir, &server, "URL").run().code(0).stdout("fresh");
+        assert_eq!(column(&server, "range"), ["-", "bytes=4-", "-"]);
+    }
+}
+
+#[test]
+fn a_part_may_start_early_or_end_short() {
+    let first = Reply::ok(DIGITS).header("ETag", "\"1\"").cut_after(4);
+    let server = Server::script([first, partial("2-6/10", "23456"), partial("7-9/10", "789")]);
+    http(&Scratch::new(), &server, "-w ' %{http_code}' URL").run().code(0).stdout("0123456789 200");
+}
+
+#[test]
+fn another_file_with_the_same_validator_is_not_the_rest() {
+    let dir = Scratch::new();
+    let server = Server::start(|request| match request.target.as_str() {
+        "/latest" => redirect(302, if request.number == 1 { "/old" } else { "/new" }),
+        "/old" => file(request, DIGITS, "\"1\"").cut_after(4),
+        _ => file(request, b"abcdefghij", "\"1\""),
+    });
+    http(&dir, &server, "-L URL/latest").run().code(0).stdout("abcdefghij");
+    http(&dir, &server, "--mirror URL/new URL/old").run().code(0).stdout("abcdefghij");
+}
+
+#[test]
+fn a_stream_stays_with_its_server_and_not_its_mirror() {
+    let server = cutting(DIGITS, &[4]);
+    http(&Scratch::new(), &server, "-N --mirror URL/mirror URL/first").run().code(0).stdout("0123456789");
+    assert_eq!(server.requests()[1].target, "/first");
+}
+
+#[test]
+fn a_range_and_a_compressed_body_resume_rightly() {
+    let (dir, server) = (Scratch::new(), cutting(DIGITS, &[2]));
+    http(&dir, &server, "-r 2-7 URL").run().code(0).stdout("234567");
+    assert_eq!(column(&server, "range"), ["bytes=2-7", "bytes=4-7"]);
+    http(&dir, &server, "-C 7 URL").run().code(0).stdout("789");
+    http(&dir, &Server::script([Reply::ok(DIGITS)]), "-C 7 URL").run().code(33).stdout("");
+
+    let server = Server::start(|request| match request.number {
+        1 => file(request, DIGITS, "\"1\"").cut_after(2),
+        _ => file(request, b"abcdefghij", "\"2\""),
+    });
+    http(&dir, &server, "-r 2-7 URL").run().code(0).stdout("cdefgh");
+
+    let plain = pattern(200_000, 0);
+    let packed = gzip(&plain);
+    let server = Server::start(move |request| {
+        file(request, &packed, "\"1\"").header("Content-Encoding", "gzip").cut_after(packed.len() / 3 + 1)
+    });
+    assert!(http(&dir, &server, "--compressed -N URL").run().code(0).bytes == plain);
+    assert_eq!(server.count(), 3);
+}
+
+#[test]
+fn progress_starts_the_backoff_over() {
+    let (dir, server) = (Scratch::new(), cutting(DIGITS, &[1, 0, 0, 1]));
+    http(&dir, &server, "--delay 1ms --jitter none --log log URL").run().code(0).stdout("0123456789");
+    assert_eq!(dir.column("log", "attempt", "delay_ms"), json!([1, 2, 4, 1, null]));
+}
+
+#[test]
+fn a_timeout_while_the_reader_is_stalled_loses_and_repeats_nothing() {
+    let (dir, body) = (Scratch::new(), pattern(3_000_000, 0));
+    let server = cutting(&body, &[]);
+    let ((mut reader, writer), mut call) =
+        (std::io::pipe().unwrap(), http(&dir, &server, "-N -n unlimited -t 0.3 URL"));
+    call.command.stdout(writer);
+    let running = call.spawn();
+    running.stderr.wait_for("attempt 2 failed: timeout");
+    let mut received = Vec::new();
+    reader.read_to_end(&mut received).unwrap();
+    running.finish().code(0);
+    assert!(received == body);
+}
+
+#[test]
+fn only_continue_keeps_a_part_for_the_next_invocation() {
+    let (dir, server) = (Scratch::new(), cutting(DIGITS, &[4, 4, 3]));
+    dir.write("d/out", "old");
+    let listing = || dir.sh("ls -A d; cat d/out").run();
+    http(&dir, &server, "-n 1 -o d/out URL").run().code(18);
+    listing().stdout("out\nold");
+    let flags = format!("-n 1 -C - --checksum sha256:{} -o d/out URL/?SECRET", sha256(DIGITS));
+    http(&dir, &server, &flags).run().code(18);
+    listing().stdout("out\nout.part\nout.part.json\nold");
+    assert!(!dir.read("d/out.part.json").contains("SECRET"));
+    http(&dir, &server, &flags).run().code(18);
+    http(&dir, &server, &flags).run().code(0);
+    listing().stdout("out\n0123456789");
+    assert_eq!(column(&server, "range"), ["-", "-", "bytes=4-", "bytes=7-"]);
+}
+
+#[test]
+fn a_part_outlives_a_kill_and_is_one_processs_at_a_time() {
+    let dir = Scratch::new();
+    let server = Server::start(|request| match request.number {
+        1 => file(request, DIGITS, "\"1\"").cut_after(4).then_hang(),
+        _ => file(request, DIGITS, "\"1\""),
+    });
+    let first = http(&dir, &server, "-C - -o out URL").spawn();
+    eventually("the part grows", || dir.read("out.part") == "0123");
+    http(&dir, &server, "-C - -o out URL").run().refused("another process");
+    first.signal(Signal::SIGKILL);
+    first.finish();
+    http(&dir, &server, "-C - -o out URL").run().code(0);
+    assert_eq!((dir.read("out").as_str(), column(&server, "range")[1].as_str()), ("0123456789", "bytes=4-"));
+}
+
+#[test]
+fn a_part_that_cannot_be_trusted_is_started_over() {
+    for (meddling, path) in [
+        ("rm out.part.json", "/"),
+        ("echo junk > out.part.json", "/"),
+        ("printf 0123456789xx > out.part", "/"),
+        ("printf xxxx > out.part", "/"),
+        ("printf xxxx > out.part", "/other"),
+        ("printf 0123456789 > out.part", "/"),
+    ] {
+        let (dir, server) = (Scratch::new(), cutting(DIGITS, &[4]));
+        let flags = format!("-C - -o out --checksum sha256:{}", sha256(DIGITS));
+        script(&dir, &server, &format!("dobara http -n 1 {flags} URL/; {meddling}; dobara http {flags} URL{path}"))
+            .run()
+            .code(0);
+        dir.sh("ls -A; cat out").run().stdout("out\n0123456789");
+    }
+}
