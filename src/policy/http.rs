@@ -59,7 +59,7 @@ pub fn retry_after(header: Headers, now: SystemTime) -> Option<Duration> {
         let epoch = now.duration_since(SystemTime::UNIX_EPOCH).ok()?.as_secs_f64();
         // Servers differ: seconds from now, seconds since 1970, or milliseconds since 1970.
         span(match reset {
-            ..1e9 => reset,
+            ..1e8 => reset,
             ..1e12 => reset - epoch,
             _ => reset / 1000.0 - epoch,
         })

@@ -93,7 +93,11 @@ pub const GROUP: Group = Group {
 const DATA_FLAGS: [&Flag<Datum>; 6] = [&DATA, &DATA_ASCII, &DATA_RAW, &DATA_BINARY, &DATA_URLENCODE, &JSON];
 
 /// The body and the method that it implies. `-G` and `-T` may add to the URLs.
-pub fn resolve(settings: &Settings, urls: &mut [Url]) -> Result<Option<(Method, Upload)>> {
+pub fn resolve(
+    settings: &Settings,
+    urls: &mut [Url],
+    typed_type: Option<&HeaderValue>,
+) -> Result<Option<(Method, Upload)>> {
     for form in [&FORM, &FORM_STRING] {
         settings.exclusive(form, &UPLOAD_FILE)?;
         DATA_FLAGS.iter().try_for_each(|data| settings.exclusive(*data, form))?;
@@ -108,10 +112,12 @@ pub fn resolve(settings: &Settings, urls: &mut [Url]) -> Result<Option<(Method, 
         return add_to_query(data, urls).map(|()| None);
     }
     let fields = settings.all_in_order(&[&FORM, &FORM_STRING])?;
+    let is_form =
+        typed_type.is_none_or(|typed| typed.as_bytes().to_ascii_lowercase().starts_with(b"multipart/form-data"));
     Ok(match settings.all(&UPLOAD_FILE)?.as_slice() {
         [file] => Some((Method::PUT, whole_file(file, urls)?)),
         [_, _, ..] => bail!("--upload-file is given twice, and dobara http makes one request"),
-        [] if !fields.is_empty() => Some((Method::POST, form::upload(fields)?)),
+        [] if !fields.is_empty() => Some((Method::POST, form::upload(fields, is_form)?)),
         [] if !data.is_empty() => Some((Method::POST, joined(data, settings.source(&JSON).is_none())?)),
         [] => None,
     })

@@ -95,11 +95,13 @@ fn word(text: &[u8]) -> (Vec<u8>, &[u8]) {
     (bare.trim_ascii_end().into(), rest)
 }
 
-pub fn upload(fields: Vec<Field>) -> Result<Upload> {
+/// Under a type other than a form's, such as `multipart/related`, curl calls each part an attachment.
+pub fn upload(fields: Vec<Field>, is_form: bool) -> Result<Upload> {
     let boundary = format!("{:-<8}{:032x}", "", Random::try_from_rng(&mut rand::rngs::SysRng)?.random::<u128>());
+    let disposition = if is_form { "form-data" } else { "attachment" };
     let mut pieces = Vec::new();
     for field in fields {
-        pieces.push(Piece::Text([b"--", boundary.as_bytes(), &field.head(), &field.text].concat().into()));
+        pieces.push(Piece::Text([b"--", boundary.as_bytes(), &field.head(disposition), &field.text].concat().into()));
         if let Some(file) = &field.file {
             pieces.push(Piece::Content(Source::open(file)?, Filter::Unchanged));
         }
@@ -110,8 +112,8 @@ pub fn upload(fields: Vec<Field>) -> Result<Upload> {
 }
 
 impl Field {
-    fn head(&self) -> Vec<u8> {
-        let mut head = b"\r\nContent-Disposition: form-data".to_vec();
+    fn head(&self, disposition: &str) -> Vec<u8> {
+        let mut head = format!("\r\nContent-Disposition: {disposition}").into_bytes();
         for (key, value) in
             [("name", Some(&self.name).filter(|name| !name.is_empty())), ("filename", self.filename.as_ref())]
         {
@@ -155,7 +157,7 @@ mod tests {
         #[test]
         fn no_field_can_add_a_line_to_its_head(text in "[a\"\n]{0,2}=(@|<|;|\"|\\\\|;type=|;filename=|a|=|\r\n| ){0,8}") {
             if let Ok(field) = field(text.as_bytes()) {
-                let lines = field.head().iter().filter(|byte| **byte == b'\n').count();
+                let lines = field.head("form-data").iter().filter(|byte| **byte == b'\n').count();
                 prop_assert_eq!(lines, 3 + usize::from(field.content_type.is_some() || field.guessed_type().is_some()));
             }
         }

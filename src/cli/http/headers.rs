@@ -42,10 +42,9 @@ pub const GROUP: Group = Group {
 };
 
 /// A header to send, or with `None` to leave out.
-type Line = (HeaderName, Option<HeaderValue>);
+pub type Line = (HeaderName, Option<HeaderValue>);
 
-pub fn resolve(settings: &Settings, request: &mut Request) -> Result<()> {
-    let typed = typed_lines(settings)?;
+pub fn resolve(settings: &Settings, typed: Vec<Line>, request: &mut Request) -> Result<()> {
     let implied = implied_lines(settings, request)?;
     for (name, value) in implied {
         match value {
@@ -76,7 +75,7 @@ pub fn resolve(settings: &Settings, request: &mut Request) -> Result<()> {
     Ok(())
 }
 
-fn typed_lines(settings: &Settings) -> Result<Vec<Line>> {
+pub fn typed_lines(settings: &Settings) -> Result<Vec<Line>> {
     let mut lines = Vec::new();
     for value in settings.all(&HEADER)? {
         let Some(file) = value.strip_prefix(b"@").map(as_path) else {

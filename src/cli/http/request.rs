@@ -2,6 +2,7 @@
 
 use anyhow::{Result, anyhow, bail};
 use reqwest::Method;
+use reqwest::header::CONTENT_TYPE;
 use url::Url;
 
 use super::{body, headers, repeats, text};
@@ -42,7 +43,9 @@ pub const GROUP: Group =
 pub fn resolve(settings: &Settings) -> Result<Request> {
     let mut urls = urls(settings)?;
     let is_head = settings.is_on(&HEAD)?;
-    let upload = body::resolve(settings, &mut urls)?;
+    let typed = headers::typed_lines(settings)?;
+    let typed_type = typed.iter().find(|(name, _)| name == CONTENT_TYPE).and_then(|(_, value)| value.as_ref());
+    let upload = body::resolve(settings, &mut urls, typed_type)?;
     if is_head && upload.is_some() {
         bail!("--head sends no body; leave the body out, or add -G to put the data in the URL");
     }
@@ -56,7 +59,7 @@ pub fn resolve(settings: &Settings) -> Result<Request> {
         ..Request::get(urls.remove(0))
     };
     request.mirrors = urls;
-    headers::resolve(settings, &mut request)?;
+    headers::resolve(settings, typed, &mut request)?;
     Ok(request)
 }
 

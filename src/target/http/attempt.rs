@@ -123,7 +123,11 @@ impl HttpTarget<'_> {
 
     fn fingerprint(&self, url: &Url) -> String {
         let range = self.request.headers.get(RANGE).map(|range| range.as_bytes()).unwrap_or_default();
-        hex(digest::digest(&digest::SHA256, &[url.as_str().as_bytes(), b" ", range].concat()).as_ref())
+        hex(digest::digest(
+            &digest::SHA256,
+            &[url.as_str().as_bytes(), &[u8::from(self.output.decodes)], range].concat(),
+        )
+        .as_ref())
     }
 
     /// Looks at the reply to a request for the rest. `None` means that it is to be judged like any first reply.

@@ -150,7 +150,7 @@ mod tests {
                 ("deflate", all(DeflateEncoder::new(plain, level))),
                 ("zstd", zstd::encode_all(plain, 1).unwrap()),
                 ("br", brotli(plain)),
-                ("br, gzip", gzip(&brotli(plain))),
+                ("gzip, br", brotli(&gzip(plain))),
             ] {
                 prop_assert_eq!(&decode(coding, &wire, chunk).unwrap(), plain, "{}", coding);
                 prop_assert!(decode(coding, &wire[..wire.len() - 1], chunk).is_err(), "{}", coding);

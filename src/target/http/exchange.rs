@@ -165,10 +165,10 @@ async fn describe(upload: &Upload, headers: &mut HeaderMap, control: &Control) -
         headers.insert(TRANSFER_ENCODING, HeaderValue::from_static("chunked"));
         return Ok(());
     }
-    let length = HeaderValue::from(upload.measure(control).await?);
-    match headers.insert(CONTENT_LENGTH, length.clone()) {
-        Some(typed) if typed != length => {
-            Err(anyhow!("the body has {length:?} bytes, which is not the Content-Length given; leave that header out")
+    let length = upload.measure(control).await?;
+    match headers.insert(CONTENT_LENGTH, length.into()) {
+        Some(typed) if typed != HeaderValue::from(length) => {
+            Err(anyhow!("the body has {length} bytes, which is not the Content-Length given; leave that header out")
                 .into())
         }
         _ => Ok(()),
