@@ -136,6 +136,17 @@ fn uploads_and_compression_work_over_http2() {
 
 #[test]
 #[ignore = "needs nginx and openssl"]
+fn a_refusal_that_comes_during_an_upload_is_seen() {
+    let dir = site();
+    dir.write("body", pattern(super::LARGE, 0));
+    let nginx = Nginx::with_tls(&dir, "server", "client_max_body_size 1k;");
+    for flag in ["--http1.1", "--http2"] {
+        get(&dir, &nginx, &format!("-k {flag} -T body")).code(22).stderr_has("after 1 attempt: status 413");
+    }
+}
+
+#[test]
+#[ignore = "needs nginx and openssl"]
 fn a_download_cut_again_and_again_arrives_whole() {
     let (dir, body) = (site(), pattern(2_500_000, 0));
     dir.write("www/file", &body);

@@ -1,0 +1,104 @@
+#!/usr/bin/env python3
+"""`dobara http`: peak memory on large transfers, and what `--hedge` does to the tail. Needs GNU time."""
+
+import contextlib
+import random
+import socketserver
+import statistics
+import subprocess
+import tempfile
+import threading
+import time
+import zlib
+from collections.abc import Iterator
+
+from common import DOBARA, MIB, peak_mib
+
+SIZE_MIB: int = 1024
+STALL_SECONDS: float = 2.0
+STALL_SHARE: float = 0.1
+REQUESTS: int = 200
+
+
+class Handler(socketserver.StreamRequestHandler):
+    stalls = random.Random(1)
+
+    def handle(self) -> None:
+        with contextlib.suppress(ConnectionError, IndexError):
+            path = self.rfile.readline().split()[1].decode()
+            headers = dict(line.lower().rstrip().split(b": ", 1) for line in iter(self.rfile.readline, b"\r\n"))
+            getattr(self, path.strip("/"))(headers)
+
+    def reply(self, pieces: list[bytes], extra: str = "") -> None:
+        self.wfile.write(f"HTTP/1.1 200 OK\r\n{extra}Content-Length: {sum(map(len, pieces))}\r\n\r\n".encode())
+        for piece in pieces:
+            self.wfile.write(piece)
+
+    def large(self, _: dict[bytes, bytes]) -> None:
+        self.reply([bytes(MIB)] * SIZE_MIB)
+
+    def bomb(self, _: dict[bytes, bytes]) -> None:
+        self.reply([zlib.compress(bytes(MIB), wbits=31)] * SIZE_MIB, "Content-Encoding: gzip\r\n")
+
+    def upload(self, headers: dict[bytes, bytes]) -> None:
+        received = self.skip(int(headers.get(b"content-length", 0)))
+        if b"transfer-encoding" in headers:
+            while size := int(self.rfile.readline(), 16):
+                received += self.skip(size + 2) - 2
+            self.skip(2)
+        assert received >= SIZE_MIB * MIB
+        self.reply([])
+
+    def skip(self, count: int) -> int:
+        return sum(len(self.rfile.read(min(MIB, count - at))) for at in range(0, count, MIB))
+
+    def moody(self, _: dict[bytes, bytes]) -> None:
+        if self.stalls.random() < STALL_SHARE:
+            time.sleep(STALL_SECONDS)
+        self.reply([b"ok"])
+
+
+@contextlib.contextmanager
+def serving() -> Iterator[str]:
+    with socketserver.ThreadingTCPServer(("127.0.0.1", 0), Handler) as server:
+        server.daemon_threads = True
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        yield f"http://127.0.0.1:{server.server_address[1]}"
+        server.shutdown()
+
+
+def memory(url: str) -> None:
+    with open("body", "wb") as body:
+        body.truncate(SIZE_MIB * MIB)
+    http = f"WEIGHED {DOBARA} http"
+    for work, script in [
+        ("download to a pipe", f"test $({http} {url}/large | wc -c) = {SIZE_MIB * MIB}"),
+        ("download with -o", f"{http} -o out {url}/large; rm out"),
+        ("download with --hold", f"{http} --hold {url}/large > /dev/null"),
+        ("download with --compressed", f"{http} --compressed {url}/bomb > /dev/null"),
+        ("upload of a file", f"{http} -T body {url}/upload"),
+        ("upload of a pipe", f"cat body | {http} -T - {url}/upload"),
+        ("upload of a form", f"{http} -F file=@body {url}/upload"),
+    ]:
+        print(f"{SIZE_MIB} MiB {work:28} {peak_mib(script):5.1f} MiB resident", flush=True)
+
+
+def hedging(url: str) -> None:
+    def seconds(*flags: str) -> float:
+        start = time.perf_counter()
+        subprocess.run([DOBARA, "http", *flags, f"{url}/moody"], check=True, stdout=subprocess.DEVNULL)
+        return time.perf_counter() - start
+
+    pairs = [(seconds(), seconds("--hedge", "50ms")) for _ in range(REQUESTS)]
+    plain, hedged = (statistics.quantiles(times, n=20)[-1] * 1000 for times in zip(*pairs))
+    print(f"95th percentile of {REQUESTS}: {plain:.0f} ms, and {hedged:.0f} ms with --hedge 50ms: {plain / hedged:.0f}x less")
+
+
+def main() -> None:
+    with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(scratch), serving() as url:
+        memory(url)
+        hedging(url)
+
+
+if __name__ == "__main__":
+    main()
