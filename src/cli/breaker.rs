@@ -3,7 +3,7 @@
 use std::ffi::OsString;
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 
 use super::flag::{AnyFlag, Flag};
 use super::guard_values::{positive, threshold};
@@ -58,7 +58,7 @@ pub fn resolve(settings: &Settings) -> Result<Option<Breaker>> {
     let default = Breaker::new(threshold);
     let max_cooldown = || settings.get(&MAX_COOLDOWN);
     if settings.get(&COOLDOWN)?.zip(max_cooldown()?).is_some_and(|(cooldown, max)| cooldown > max) {
-        settings.exclusive(&COOLDOWN, &MAX_COOLDOWN)?;
+        settings.exclusive(&COOLDOWN, &MAX_COOLDOWN).context("the maximum is shorter than the cooldown")?;
     }
     let cooldown = settings.get(&COOLDOWN)?.unwrap_or(default.cooldown.min(max_cooldown()?.unwrap_or(Duration::MAX)));
     Ok(Some(Breaker {

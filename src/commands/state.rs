@@ -105,10 +105,11 @@ fn change(settings: &Settings, absent: Absent, apply: impl Fn(&mut Record, Momen
         // A record that cannot be read is for the transaction to set aside or refuse.
         let found = location.survey(Some(&name), &warn()).await;
         if found.is_ok_and(|surveys| surveys.is_empty()) {
-            say(&format!("nothing was recorded for {name} in {location}; `dobara status` lists the names"));
             if absent == Absent::Leave {
+                say(&format!("nothing was recorded for {name} in {location}; `dobara status` lists the names"));
                 return Ok(Exit::SUCCESS);
             }
+            say(&format!("pausing {name}, a name that has not run in {location}; `dobara status` lists the names"));
         }
         location.open(&name, Lease::default(), warn())?.transact(|record, _, now| apply(record, now)).await?;
         Ok(Exit::SUCCESS)

@@ -108,7 +108,7 @@ impl Ending {
         matches!(self, Self::Exhausted(_) | Self::Permanent(_) | Self::OutOfTime(_) | Self::Rejected(_))
     }
 
-    pub fn announcement(&self, attempts: u64) -> Option<Event> {
+    pub fn announcement(&self, attempts: u64, name: Option<&str>) -> Option<Event> {
         let giving_up = |why: &str| match attempts {
             0 => Event::GivingUp(format!("giving up before the first attempt: {why}")),
             _ => Event::GivingUp(format!("giving up after {}: {why}", counted(attempts, "attempt"))),
@@ -119,7 +119,7 @@ impl Ending {
             Self::Permanent(Failure { kind: Kind::Spawn { .. }, account, .. }) => Event::Error(account.clone()),
             Self::Exhausted(failure) | Self::Permanent(failure) => giving_up(&failure.account),
             Self::OutOfTime(why) => giving_up(why),
-            Self::Rejected(rejection) => Event::GivingUp(format!("rejected: {rejection}")),
+            Self::Rejected(rejection) => Event::GivingUp(format!("{} was rejected: {rejection}", name.unwrap_or("the run"))),
             Self::Interrupted(_) => Event::Detail(self.reason()),
             Self::Broken(why) => Event::Error(why.clone()),
         })

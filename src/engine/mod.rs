@@ -68,7 +68,7 @@ impl Engine<'_> {
         if let Err(cut) = self.deliver(self.target.finish(&summary)).await {
             (ending, fallback) = (cut, None);
         }
-        if let Some(event) = ending.announcement(attempts) {
+        if let Some(event) = ending.announcement(attempts, self.gate.name()) {
             self.context.listener.emit(event);
         }
         let mut exit = self.exit(&ending);

@@ -37,11 +37,11 @@ impl Engine<'_> {
         if !splay.is_zero() {
             self.wait(splay).await?;
         }
-        self.context.bounded(self.gate.enter()).await??;
+        self.context.bounded(self.gate.enter()).await.map_err(while_held_back)??;
 
         let mut last_failure: Option<Failure> = None;
         loop {
-            let ticket = match (self.context.bounded(self.gate.admit(last_failure.is_some())).await?, last_failure) {
+            let ticket = match (self.context.bounded(self.gate.admit(last_failure.is_some())).await.map_err(while_held_back)?, last_failure) {
                 (Err(Ending::Rejected(rejection)), Some(failure)) => return Err(refused(failure, &rejection)),
                 (admission, _) => admission?,
             };
@@ -144,6 +144,13 @@ impl Engine<'_> {
             retry_after: attempted.outcome.retry_after.map(|asked| asked.min(self.retry.max_retry_after)),
             next_wait,
         }
+    }
+}
+
+fn while_held_back(ending: Ending) -> Ending {
+    match ending {
+        Ending::OutOfTime(why) => Ending::OutOfTime(format!("{why} while waiting for a slot, a permit or the shared state")),
+        other => other,
     }
 }
 

@@ -179,6 +179,10 @@ impl<'a> Gate<'a> {
         }
     }
 
+    pub fn name(&self) -> Option<&str> {
+        self.shared.as_ref().map(|shared| shared.config.name.as_str())
+    }
+
     pub fn rejected_exit(&self) -> u8 {
         self.rejected_exit
     }
