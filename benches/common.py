@@ -1,6 +1,7 @@
 """What the benchmarks share: the binary under test, and ways to time and weigh a process."""
 
 import os
+import socket
 import statistics
 import subprocess
 import tempfile
@@ -10,6 +11,11 @@ from pathlib import Path
 
 DOBARA: str = str(Path(os.environ.get("DOBARA", Path(__file__).parent.parent / "target/release/dobara")).resolve())
 MIB: int = 1024 * 1024
+
+
+def free_port() -> int:
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
 
 
 def interleaved(rounds: int, *contenders: Callable[[], object]) -> list[float]:

@@ -14,23 +14,25 @@ import sys
 import tempfile
 import threading
 import time
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from typing import Any
 
 from common import DOBARA, interleaved
 
 
-def start(*words, **options):
+def start(*words: object, **options: Any) -> subprocess.Popen[bytes]:
     quiet = {"stdin": subprocess.DEVNULL, "stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
     return subprocess.Popen([DOBARA, *map(str, words)], **{**quiet, **options})
 
 
-def status(name):
+def status(name: str) -> dict[str, Any]:
     rows = json.loads(subprocess.check_output([DOBARA, "status", name, "--json"], stderr=subprocess.DEVNULL))
     return rows[0] if rows else {"running": 0, "queued": 0}
 
 
-def wait_until(condition):
+def wait_until(condition: Callable[[], bool]) -> None:
     deadline = time.monotonic() + 60
     while not condition():
         if time.monotonic() > deadline:
@@ -38,12 +40,12 @@ def wait_until(condition):
         time.sleep(0.002)
 
 
-def job(number, seconds):
+def job(number: int, seconds: float) -> str:
     """A script that notes its start and end in the file `trace`."""
     return f"echo +{number} >> trace; sleep {seconds}; echo -{number} >> trace"
 
 
-def read_trace():
+def read_trace() -> tuple[list[int], int]:
     """The jobs in the order that they started, and the most that ran at once."""
     started, running, peak = [], 0, 0
     for line in Path("trace").read_text().split():
@@ -55,12 +57,12 @@ def read_trace():
     return started, peak
 
 
-def cpu_nanoseconds(processes):
+def cpu_nanoseconds(processes: list[subprocess.Popen[bytes]]) -> int:
     threads = (thread for process in processes for thread in Path(f"/proc/{process.pid}/task").iterdir())
     return sum(int((thread / "schedstat").read_text().split()[0]) for thread in threads)
 
 
-def contenders(count=500, slots=5):
+def contenders(count: int = 500, slots: int = 5) -> None:
     guard = ["--name", "pool", "--concurrency", slots, "--queue", count]
     holders = [start(*guard, "--stdin", "inherit", "cat", stdin=subprocess.PIPE) for _ in range(slots)]
     wait_until(lambda: status("pool")["running"] == slots)
@@ -83,8 +85,8 @@ def contenders(count=500, slots=5):
     print(f"  CPU used by all waiters in 3 s: {idle / 1e6:.3f} ms")
 
 
-def throughput(count=50, slots=5):
-    def xargs(width, *prefix):
+def throughput(count: int = 50, slots: int = 5) -> None:
+    def xargs(width: int, *prefix: str) -> None:
         subprocess.run(["xargs", f"-P{width}", "-n1", *prefix, "sleep"], input=b"0.3\n" * count, check=True)
 
     guard = [DOBARA, "--name", "jobs", "--concurrency", str(slots), "--max-wait", "unlimited", "--"]
@@ -92,7 +94,7 @@ def throughput(count=50, slots=5):
     print(f"{count} jobs of 0.3 s through {slots} slots: {ours:.2f} s, {ours / peer:.3f}x xargs -P{slots}")
 
 
-def kills(count=1000):
+def kills(count: int = 1000) -> None:
     guard = ["--name", "k", "--concurrency", 3, "--max-wait", "5s", "--breaker", 1, "--cooldown", "2ms", "-n", 3, "--delay", 0]
     record, chance = Path("state/k.json"), random.Random(1)
     killed = torn = 0
@@ -120,18 +122,18 @@ class Service(http.server.ThreadingHTTPServer):
 
     request_queue_size = 1024
 
-    def __init__(self, code=200, seconds=0.0):
-        self.requests = []
+    def __init__(self, code: int = 200, seconds: float = 0.0) -> None:
+        self.requests: list[str] = []
 
         class Handler(http.server.BaseHTTPRequestHandler):
-            def do_GET(handler):
+            def do_GET(handler) -> None:
                 self.requests.append(handler.path)
                 time.sleep(seconds)
                 handler.send_response(code)
                 handler.send_header("Content-Length", "0")
                 handler.end_headers()
 
-            def log_message(*_):
+            def log_message(*_: object) -> None:
                 pass
 
         super().__init__(("127.0.0.1", 0), Handler)
@@ -139,7 +141,7 @@ class Service(http.server.ThreadingHTTPServer):
         threading.Thread(target=self.serve_forever, daemon=True).start()
 
 
-def budget(clients=100):
+def budget(clients: int = 100) -> None:
     for guard in ([], ["--budget", "10%"], ["--breaker", "5"], ["--breaker", "5", "--concurrency", "10", "--queue", "100"]):
         service = Service(503)
         for client in [start("http", "-n", 5, "--delay", "100ms", *guard, service.url) for _ in range(clients)]:
@@ -148,8 +150,8 @@ def budget(clients=100):
         service.shutdown()
 
 
-def isolation(workers=100, per_second=15, seconds=25):
-    def call(service, guard, arrived):
+def isolation(workers: int = 100, per_second: int = 15, seconds: int = 25) -> None:
+    def call(service: Service, guard: list[object], arrived: float) -> tuple[int, float]:
         code = start("http", "-n", 1, *guard, service.url).wait()
         return code, time.monotonic() - arrived
 
@@ -171,7 +173,7 @@ def isolation(workers=100, per_second=15, seconds=25):
             service.shutdown()
 
 
-def main():
+def main() -> None:
     benchmarks = {run.__name__: run for run in (contenders, throughput, kills, budget, isolation)}
     if not set(sys.argv[1:]) <= set(benchmarks):
         sys.exit(__doc__)

@@ -5,14 +5,13 @@ import contextlib
 import os
 import shlex
 import shutil
-import socket
 import subprocess
 import sys
 import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from common import DOBARA, MIB, interleaved
+from common import DOBARA, MIB, free_port, interleaved
 
 NGINX: str = """
 daemon off; master_process off; pid nginx.pid; error_log stderr error;
@@ -25,11 +24,6 @@ http {
 }
 """
 SYSTEM_ROOTS: Path = Path("/etc/ssl/certs/ca-certificates.crt")
-
-
-def free_port() -> int:
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
 
 
 def make_certificate() -> None:

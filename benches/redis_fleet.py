@@ -14,26 +14,27 @@ import subprocess
 import tempfile
 import threading
 import time
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime
 from pathlib import Path
 
+from common import free_port
 from guards import job, read_trace, start, wait_until
 
-PROCESSES = 200
-EVERY_GUARD = ["--concurrency", 1000, "--breaker", "50%/100", "--rate", "100000/s", "--burst", 1000, "--budget", "10%"]
+PROCESSES: int = 200
+EVERY_GUARD: list[object] = ["--concurrency", 1000, "--breaker", "50%/100", "--rate", "100000/s", "--burst", 1000, "--budget", "10%"]
 
 
-def ask(port, command):
+def ask(port: int, command: str) -> str:
     with socket.create_connection(("127.0.0.1", port)) as connection:
         connection.sendall(f"{command}\r\nQUIT\r\n".encode())
         return connection.makefile().read()
 
 
 @contextlib.contextmanager
-def redis_server():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
+def redis_server() -> Iterator[int]:
+    port = free_port()
     words = ["redis-server", "--bind", "127.0.0.1", "--port", str(port), "--save", "", "--logfile", "redis.log"]
     server = subprocess.Popen(words)
     try:
@@ -44,11 +45,11 @@ def redis_server():
         server.wait()
 
 
-def round_trips(port, guard):
+def round_trips(port: int, guard: list[object]) -> int:
     """Relays one run's connection, counting the times that the client speaks after the server has."""
     trips = []
 
-    def relay(listener):
+    def relay(listener: socket.socket) -> None:
         with listener.accept()[0] as client, socket.create_connection(("127.0.0.1", port)) as server:
             last = server
             with contextlib.suppress(ConnectionError):
@@ -67,11 +68,11 @@ def round_trips(port, guard):
     return len(trips)
 
 
-def server_cpu(port):
+def server_cpu(port: int) -> float:
     return sum(map(float, re.findall(r"used_cpu_(?:sys|user):([\d.]+)", ask(port, "INFO cpu"))))
 
 
-def fleet(port, title, words, each=10, processes=PROCESSES):
+def fleet(port: int, title: str, words: list[object], each: int = 10, processes: int = PROCESSES) -> int:
     """So many processes at once, each followed by another until it has made `each` runs."""
     ask(port, "CONFIG RESETSTAT")
     cpu, began = server_cpu(port), time.monotonic()
@@ -86,7 +87,7 @@ def fleet(port, title, words, each=10, processes=PROCESSES):
     return runs
 
 
-def main():
+def main() -> None:
     with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(scratch), redis_server() as port:
         os.environ["DOBARA_STATE"] = f"redis://127.0.0.1:{port}"
         print(f"round trips, uncontended: {round_trips(port, ['--lock'])} with --lock, "

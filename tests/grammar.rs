@@ -129,3 +129,17 @@ fn a_nested_dobara_keeps_its_own_count_and_name() {
         .code(1)
         .stdout("1/2 none\n2/2 none\n");
 }
+
+#[test]
+fn a_mistyped_redis_url_never_becomes_a_directory() {
+    let dir = Scratch::new();
+    for state in [
+        "\"redis://:hunter2@127.0.0.1:1\"",
+        "redis:/:hunter2@127.0.0.1:1",
+        "'redis:hunter2",
+        "reddis://:hunter2@127.0.0.1:1",
+    ] {
+        dir.dobara("--name job true").env("DOBARA_STATE", state).run().refused("redis://").stderr_lacks("hunter2");
+    }
+    assert_eq!(dir.path("").read_dir().unwrap().count(), 0);
+}

@@ -57,7 +57,7 @@ fn a_mistake_is_refused_with_its_file_and_line() {
     }
     dir.write("dobara.toml", "attempts = 2\n[ci]\n");
     dir.dobara("--profile ci touch ran").run().refused("dobara.toml:1: 'attempts' is in no profile");
-    dir.dobara("--profile ci --config /dev/zero touch ran").run().refused("1 MiB");
+    dir.dobara("--profile ci --config /dev/zero touch ran").run().refused("8 MiB");
     dir.write("dobara.toml", format!("[ci]\ndelays = {}", "[".repeat(100_000)));
     dir.dobara("--profile ci touch ran").run().refused("dobara.toml:");
     assert!(!dir.exists("ran"));
@@ -71,4 +71,12 @@ fn a_file_saved_on_windows_reads_the_same() {
     dir.dobara("--profile ci false").run().code(0).stdout("one\ntwo\n").stderr("");
     dir.write("dobara.toml", text.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<u8>>());
     dir.dobara("--profile ci false").run().refused("save it as UTF-8");
+}
+
+#[test]
+fn a_tilde_is_the_home_directory() {
+    let dir = Scratch::new();
+    dir.write("dobara.toml", "[ci]\nname = 'job'\nlog = '~/log'\n");
+    dir.sh("mkdir below; cd below; DOBARA_STATE='~/state' dobara --profile ci true").run().code(0);
+    assert!(dir.exists("log") && dir.exists("state/job.json") && !dir.exists("below/~"));
 }

@@ -65,6 +65,25 @@ fn the_policy_comes_from_flags_and_not_from_the_environment() {
 }
 
 #[test]
+fn neither_retry_after_nor_an_endless_body_holds_up_the_answer() {
+    let busy = Reply::status(503).header("Retry-After", 3600);
+    let server = crate::harness::server::Server::script([busy, Reply::ok("endless").cut_after(2).then_hang()]);
+    Scratch::new().dobara(&format!("wait -t 1h {}", server.url("/"))).run().code(0);
+    assert_eq!(server.count(), 2);
+}
+
+#[test]
+fn a_long_wait_is_cut_short_and_not_given_up() {
+    let dir = Scratch::new();
+    dir.write("dobara.toml", "[once]\nattempts = 1\n");
+    dir.dobara("wait --total-timeout 2s --delay 1h --log log file://missing")
+        .env("DOBARA_PROFILE", "once")
+        .run()
+        .code(124);
+    assert!(dir.events("log", "attempt")[0]["delay_ms"].as_u64().is_some_and(|wait| wait < 2000));
+}
+
+#[test]
 fn an_interrupt_runs_no_command() {
     let dir = Scratch::new();
     let running = dir.dobara("wait file://one file://two -- touch ran").spawn();

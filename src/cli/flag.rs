@@ -150,7 +150,7 @@ impl Flag<bool> {
 
 impl Flag<PathBuf> {
     pub const fn path(long: &'static str, value: &'static str, help: &'static str) -> Self {
-        Self::bytes(long, value, |path| super::values::not_empty(path).map(PathBuf::from), help)
+        Self::bytes(long, value, super::values::path, help)
     }
 }
 

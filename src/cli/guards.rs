@@ -24,7 +24,7 @@ pub const NAME: Flag<String> = Flag::new(
 pub const STATE: Flag<Location> = Flag::bytes(
     "state",
     "DIR",
-    |text| Location::parse(text).map_err(|error| error.to_string()),
+    |text| Location::parse(super::values::path(text)?.as_os_str()).map_err(|error| error.to_string()),
     "Where state lives: a directory or a redis:// URL [default: ~/.local/state/dobara]",
 )
 .env()

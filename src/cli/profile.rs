@@ -1,16 +1,15 @@
 //! Named sets of settings in a TOML file. No file is read unless a profile is asked for.
 
 use std::ffi::{OsStr, OsString};
-use std::fs::File;
-use std::io::Read;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Result, anyhow, bail};
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
 use super::flag::{AnyFlag, Flag, Group, Reach, Spec};
 use super::settings::Settings;
+use crate::os::small_file;
 use crate::text::printable;
 
 pub const PROFILE: Flag<String> =
@@ -23,7 +22,6 @@ pub const CONFIG: Flag<PathBuf> =
 pub const GROUP: Group = Group { heading: "Profiles", flags: &[&PROFILE, &CONFIG] };
 
 const FILE_NAME: &str = "dobara.toml";
-const MOST_BYTES: u64 = 1024 * 1024;
 
 pub struct Profile(Vec<Setting>);
 
@@ -95,8 +93,7 @@ fn usual_files() -> Vec<PathBuf> {
 
 impl Config {
     fn read(path: PathBuf) -> Result<Self> {
-        let text = read_text(&path).with_context(|| format!("cannot read profiles from {}", path.display()))?;
-        Ok(Self { path, text })
+        Ok(Self { text: small_file::text(&path)?, path })
     }
 
     fn place(&self, offset: usize) -> String {
@@ -153,21 +150,11 @@ impl Config {
     }
 }
 
-fn read_text(path: &Path) -> Result<String> {
-    let mut bytes: Vec<u8> = Vec::new();
-    File::open(path)?.take(MOST_BYTES + 1).read_to_end(&mut bytes)?;
-    if bytes.len() as u64 > MOST_BYTES {
-        bail!("it is larger than the limit of 1 MiB");
-    }
-    String::from_utf8(bytes).ok().filter(|text| !text.contains('\0')).context("it is not UTF-8 text; save it as UTF-8")
-}
-
 /// A value as it would be typed: once, or once for each item of a list.
 fn words(value: &DeValue, spec: &Spec) -> Result<Vec<OsString>, String> {
     let word = |value: &DeValue| -> Result<String, String> {
         match value {
-            // A script of several lines must not keep the line ends of the editor that saved it.
-            DeValue::String(text) => Ok(text.replace("\r\n", "\n")),
+            DeValue::String(text) => Ok(text.to_string()),
             DeValue::Integer(number) if number.radix() == 10 => Ok(number.as_str().into()),
             DeValue::Float(number) => Ok(number.as_str().into()),
             DeValue::Boolean(truth) => Ok(truth.to_string()),

@@ -66,6 +66,7 @@ pub fn resolve(settings: &Settings, defaults: &Defaults) -> Result<Retry> {
         max_retry_after: Duration::from_secs(10 * 60),
         retry_window: None,
         hedge: None,
+        is_polling: false,
     })
 }
 

@@ -78,6 +78,13 @@ impl Settings {
         self.environment.retain(|(name, _)| group.flags.iter().all(|flag| *name != *flag.spec().variable()));
     }
 
+    /// Forgets a profile that only the environment asked for.
+    pub fn ignore_untyped_profile(&mut self) {
+        if !self.is_typed(&profile::PROFILE) {
+            self.profile = None;
+        }
+    }
+
     /// The variables that are set and that a command must not inherit.
     pub fn private_variables(&self) -> Vec<OsString> {
         let private =

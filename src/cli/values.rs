@@ -1,6 +1,7 @@
 //! The syntax of values that several flags share.
 
 use std::ffi::{OsStr, OsString};
+use std::path::PathBuf;
 use std::time::Duration;
 
 use crate::policy::LONGEST;
@@ -58,6 +59,15 @@ pub fn boolean(text: &str) -> Result<bool, String> {
 
 pub fn not_empty(value: &OsStr) -> Result<OsString, String> {
     if value.is_empty() { Err("it is empty; is a variable unset?".into()) } else { Ok(value.to_owned()) }
+}
+
+/// A path, with `~/` for the home directory: no shell expands it in a profile or a crontab's variable.
+pub fn path(value: &OsStr) -> Result<PathBuf, String> {
+    let path = PathBuf::from(not_empty(value)?);
+    match path.strip_prefix("~") {
+        Ok(rest) => Ok(std::env::home_dir().ok_or("there is no home directory for ~ to mean")?.join(rest)),
+        Err(_) => Ok(path),
+    }
 }
 
 /// The value that goes with one of a fixed set of words.

@@ -21,7 +21,7 @@ use crate::exit::Exit;
 use crate::os::signals;
 use crate::policy::classify::Rules;
 use crate::policy::condition::{Condition, Subject};
-use crate::policy::retry::{Attempts, Timeouts};
+use crate::policy::retry::{Attempts, Retry, Timeouts};
 use crate::report::Identity;
 use crate::report::readiness::Readiness;
 use crate::report::terminal::say;
@@ -76,6 +76,7 @@ Defaults:
 };
 
 fn run(mut settings: Settings) -> Result<Exit> {
+    settings.ignore_untyped_profile();
     for group in [&TIMEOUTS, &retry::GROUP, &conditions::GROUP] {
         settings.ignore_environment_of(group);
     }
@@ -109,8 +110,8 @@ async fn watch(settings: &Settings, awaited: Awaited) -> Result<Exit> {
     if rules.retry_on.is_empty() {
         rules.retry_on.push(Condition::Any);
     }
-    let (retry, timeouts) =
-        (retry::resolve(settings, &RETRY_DEFAULTS)?, timeouts::resolve(settings, TIMEOUT_DEFAULTS)?);
+    let retry = Retry { is_polling: true, ..retry::resolve(settings, &RETRY_DEFAULTS)? };
+    let timeouts = timeouts::resolve(settings, TIMEOUT_DEFAULTS)?;
     let variables = RunVariables { run_id: new_run_id()?, max_attempts: retry.attempts };
     let identity = Identity { run_id: variables.run_id.clone(), name: label.clone() };
     let listener = Readiness::new(identity, reporting::verbosity(settings)?, reporting::log(settings)?);

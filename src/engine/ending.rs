@@ -119,7 +119,9 @@ impl Ending {
             Self::Permanent(Failure { kind: Kind::Spawn { .. }, account, .. }) => Event::Error(account.clone()),
             Self::Exhausted(failure) | Self::Permanent(failure) => giving_up(&failure.account),
             Self::OutOfTime(why) => giving_up(why),
-            Self::Rejected(rejection) => Event::GivingUp(format!("{} was rejected: {rejection}", name.unwrap_or("the run"))),
+            Self::Rejected(rejection) => {
+                Event::GivingUp(format!("{} was rejected: {rejection}", name.unwrap_or("the run")))
+            }
             Self::Interrupted(_) => Event::Detail(self.reason()),
             Self::Broken(why) => Event::Error(why.clone()),
         })

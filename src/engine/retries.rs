@@ -41,7 +41,10 @@ impl Engine<'_> {
 
         let mut last_failure: Option<Failure> = None;
         loop {
-            let ticket = match (self.context.bounded(self.gate.admit(last_failure.is_some())).await.map_err(while_held_back)?, last_failure) {
+            let ticket = match (
+                self.context.bounded(self.gate.admit(last_failure.is_some())).await.map_err(while_held_back)?,
+                last_failure,
+            ) {
                 (Err(Ending::Rejected(rejection)), Some(failure)) => return Err(refused(failure, &rejection)),
                 (admission, _) => admission?,
             };
@@ -149,7 +152,9 @@ impl Engine<'_> {
 
 fn while_held_back(ending: Ending) -> Ending {
     match ending {
-        Ending::OutOfTime(why) => Ending::OutOfTime(format!("{why} while waiting for a slot, a permit or the shared state")),
+        Ending::OutOfTime(why) => {
+            Ending::OutOfTime(format!("{why} while waiting for a slot, a permit or the shared state"))
+        }
         other => other,
     }
 }

@@ -6,6 +6,9 @@ use std::time::Duration;
 use super::Random;
 use super::backoff::{Backoff, Position, Range};
 
+/// How long before the deadline polling looks for the last time.
+const LAST_LOOK: Duration = Duration::from_millis(50);
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Attempts {
     AtMost(u64),
@@ -22,6 +25,9 @@ pub struct Retry {
     /// No retry starts later than this into the run. Unlike the total timeout, it cuts nothing short.
     pub retry_window: Option<Duration>,
     pub hedge: Option<Duration>,
+    /// The attempts only look whether something is ready. They keep their own pace whatever a server asks, and the
+    /// last wait is cut short to leave time for one more look.
+    pub is_polling: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -89,7 +95,10 @@ impl Retry {
         let mut wait = self.backoff.next_wait(position, random);
         let fits = |wait: Duration| setback.time_left.is_none_or(|left| wait < left);
 
-        if let Some(floor) = setback.retry_after {
+        if self.is_polling {
+            let until_last_look = setback.time_left.and_then(|left| left.checked_sub(LAST_LOOK));
+            wait = until_last_look.map_or(wait, |longest| wait.min(longest));
+        } else if let Some(floor) = setback.retry_after {
             if !fits(floor) {
                 return Next::OutOfTime(floor);
             }
@@ -125,6 +134,7 @@ mod tests {
             max_retry_after: secs(600),
             retry_window: None,
             hedge: None,
+            is_polling: false,
         }
     }
 

@@ -11,7 +11,7 @@ use std::ffi::OsStr;
 use std::path::PathBuf;
 use std::rc::Rc;
 
-use anyhow::{Result, anyhow, bail};
+use anyhow::{Result, anyhow};
 use async_trait::async_trait;
 
 pub use self::name::Name;
@@ -89,12 +89,13 @@ impl Location {
     /// The error never quotes `text`, which may hold a password.
     pub fn parse(text: &OsStr) -> Result<Self> {
         let lossy = text.to_string_lossy();
-        let is_scheme = |word: &str| word.chars().all(|c| c.is_ascii_alphanumeric() || c == '+');
-        match lossy.trim().split_once("://") {
-            Some((scheme, _)) if is_scheme(scheme) => Ok(Self::Redis(Box::new(Server::parse(lossy.trim())?))),
-            _ if text.is_empty() => bail!("expected a directory or a redis:// URL"),
-            _ => Ok(Self::Directory(text.into())),
+        // A mistyped or quoted URL must not become a directory, with no fleet behind it and a password in its name.
+        let start =
+            lossy.trim_start_matches(|character: char| !character.is_alphanumeric() && !"./".contains(character));
+        if lossy.contains("://") || ["redis:", "rediss:"].iter().any(|scheme| start.starts_with(scheme)) {
+            return Ok(Self::Redis(Box::new(Server::parse(lossy.trim())?)));
         }
+        Ok(Self::Directory(text.into()))
     }
 
     /// `~/.local/state/dobara`. Without `HOME`, the user database says where `~` is.

@@ -80,6 +80,7 @@ fn a_password_works_over_tcp_and_a_unix_socket_and_is_never_shown() {
         |url: String| scratch.dobara("-v --log log --name x --min-interval 1h --state").args([&url, "echo"]).run();
     run(format!("redis://:{PASSWORD}@127.0.0.1:{port}")).code(0).stdout("\n").stderr_lacks(PASSWORD);
     run(format!("redis+unix://{}?pass={PASSWORD}", socket.display())).code(0).stderr_has("skipped");
+    run(format!("redis://127.0.0.1:{port}")).refused("needs a password");
     for wrong in [
         format!("redis://:{PASSWORD}-not@127.0.0.1:{port}"),
         format!("redis://:{PASSWORD}@127.0.0.1:{port}/first"),

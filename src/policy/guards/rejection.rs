@@ -59,7 +59,7 @@ impl fmt::Display for Rejection {
             Self::Open(_) => write!(f, "; next probe in {wait}"),
             Self::Probing => write!(f, "; a probe is under way, try again when it ends"),
             Self::Full { slots: 1 } => write!(f, ": another run holds the lock; try again when it ends"),
-Self::Full { slots } => write!(f, " (limit {slots}); try again when a run ends"),
+            Self::Full { slots } => write!(f, " (limit {slots}); try again when a run ends"),
             Self::QueueFull { slots, places } => {
                 write!(f, " (limit {slots}, queue of {places} full); try again when a run ends")
             }

@@ -59,6 +59,18 @@ impl fmt::Display for Server {
     }
 }
 
+fn explain(error: redis::RedisError) -> String {
+    let whole = error.to_string();
+    let errors = error.into_server_errors();
+    let Some((_, first)) = errors.as_deref().and_then(<[_]>::first) else { return whole };
+    match (first.code(), first.details().unwrap_or_default()) {
+        (code, details) if code == "NOAUTH" || details.contains("unauthenticated") => {
+            "it needs a password; write redis://:PASSWORD@HOST".into()
+        }
+        (code, details) => format!("{code} {details}"),
+    }
+}
+
 /// A connection that is made when first needed, and made again after a failure.
 pub struct Connection {
     server: Server,
@@ -78,7 +90,7 @@ impl Connection {
         self.open = open.filter(|_| matches!(reply, Ok(Ok(_))));
         match reply {
             Ok(Ok((reply,))) => Ok(reply),
-            Ok(Err(error)) => Err(self.server.failure(error)),
+            Ok(Err(error)) => Err(self.server.failure(explain(error))),
             Err(_) => Err(self.server.failure(format_args!("no reply within {}s", CALL_TIMEOUT.as_secs()))),
         }
     }

@@ -69,6 +69,10 @@ impl HttpTarget<'_> {
         let resumes = !rest.is_empty();
         let (head, response) = self.exchange(&mut attempt.trace, rest, control).await?;
         control.mark_replied();
+        // A probe need not wait for a body, which may be an endless stream.
+        if self.is_probe && !self.reads_body() {
+            return Ok(self.judge_head(&head));
+        }
 
         let overlap = match if resumes { self.carry_on(attempt, &head)? } else { None } {
             Some(overlap) => overlap,

@@ -52,6 +52,7 @@ pub struct HttpTarget<'a> {
     last: RefCell<Option<Attempt>>,
     /// The total timeout can end a run while its payload is being written.
     began_delivery: Cell<bool>,
+    is_probe: bool,
 }
 
 impl<'a> HttpTarget<'a> {
@@ -63,14 +64,14 @@ impl<'a> HttpTarget<'a> {
         listener: &'a dyn Listener,
     ) -> Self {
         let (unsettled, partial, last, began_delivery) = Default::default();
-        Self { request, transport, output, rules, listener, unsettled, partial, last, began_delivery }
+        Self { request, transport, output, rules, listener, unsettled, partial, last, began_delivery, is_probe: false }
     }
 
-    /// A plain GET whose body is looked at for the rules and then dropped. `address::parse` makes the URL.
+    /// A plain GET whose body is read only if the rules ask about it. `address::parse` makes the URL.
     pub fn probe(url: Url, tls: &tls::Tls, rules: &'a Rules, listener: &'a dyn Listener) -> Result<Self> {
         let transport = Transport::new(tls.config(url.scheme() == "https")?);
         transport.proxy_for(&url)?;
-        Ok(Self::new(Request::get(url), transport, Output::default(), rules, listener))
+        Ok(Self { is_probe: true, ..Self::new(Request::get(url), transport, Output::default(), rules, listener) })
     }
 }
 
