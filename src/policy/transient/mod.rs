@@ -19,6 +19,9 @@ const LINES: &str = include_str!("lines.toml");
 /// Colours, and the step and time that a container build puts before each line.
 const DECORATION: &str = r"(?-u)\x1b\[[0-9;?]*[A-Za-z]|^#\d+ \d+\.\d+ ";
 
+/// What a failed test hoped for, up to where it tells what happened instead.
+const EXPECTATION: &str = r"(?i-u)^\s*(?:left|right): .*|\b(?:expected|want(?:ed|Err)?):? .*?(,| but | got |$)";
+
 /// Bounds the time spent on a stream of very short lines.
 const MOST_LINES: usize = 20_000;
 
@@ -57,6 +60,7 @@ enum Evidence {
 #[serde(rename_all = "kebab-case")]
 enum Shape {
     Quotation,
+    Finding,
     Pointer,
     Document,
     Error,
@@ -67,6 +71,7 @@ struct Rules {
     catalogue: Table<Evidence>,
     shapes: Table<Shape>,
     decoration: Regex,
+    expectation: Regex,
 }
 
 impl Rules {
@@ -75,6 +80,7 @@ impl Rules {
             catalogue: Table::parse(CATALOGUE)?,
             shapes: Table::parse(LINES)?,
             decoration: Regex::new(DECORATION)?,
+            expectation: Regex::new(EXPECTATION)?,
         })
     }
 
@@ -92,7 +98,11 @@ impl Rules {
             let line = line.trim_ascii_end();
             let is = |shape| self.shapes.finds(shape, line);
             let pointed_at = mem::replace(&mut pointer_below, is(Shape::Pointer));
-            let Entry { means, reason, .. } = self.catalogue.matching(line).next()?;
+            let happened = if is_document { self.expectation.replace_all(line, b"$1") } else { Cow::Borrowed(line) };
+            let Entry { means, reason, .. } = self.catalogue.matching(&happened).next()?;
+            if is(Shape::Finding) {
+                return Some((*means, reason.as_str()));
+            }
             if pointed_at || is(Shape::Quotation) {
                 return None;
             }

@@ -132,6 +132,48 @@ fn a_closed_connection_after_a_refused_login_is_not_a_blip() {
 }
 
 #[test]
+fn a_test_is_judged_by_what_happened_not_by_what_it_hoped_for() {
+    let report = |line: &str| on_stderr(&format!("--- FAIL: TestPool (0.00s)\n    pool_test.go:9: {line}\nFAIL"));
+    assert_eq!(report("err = <nil>, want connection refused"), None);
+    assert_eq!(report("expected 502 Bad Gateway but got 200"), None);
+    assert_eq!(report("err = connection refused, want nil"), Some("connection refused"));
+    assert_eq!(report("expected no error, got connection refused"), Some("connection refused"));
+    assert_eq!(on_stderr("error: expected 9 more bytes: connection reset"), Some("connection reset"));
+}
+
+#[test]
+fn a_failed_assertion_outweighs_what_the_test_logged() {
+    let log = "= FAILURES =\nERROR    pool:pool.py:7 upstream said: 502 Bad Gateway\n";
+    assert_eq!(on_stderr(log), Some("bad gateway"));
+    assert_eq!(on_stderr(&[log, "FAILED test_pool.py::test_size - assert 4 == 5"].concat()), None);
+}
+
+#[test]
+fn a_step_or_test_named_after_a_blip_is_not_one() {
+    for line in [
+        "TASK [Page someone on a bad gateway] ****",
+        "[info] - survives a bad gateway *** FAILED ***",
+        "(fail) pool > survives a bad gateway [2.00ms]",
+        "  Failed Pool.Survives(status: BadGateway) [3 ms]",
+    ] {
+        assert_eq!(on_stderr(line), None, "{line}");
+    }
+}
+
+#[test]
+fn a_cross_marks_an_error_as_well_as_a_test() {
+    assert_eq!(on_stderr("✘ [ERROR] PUT /v1/files -> 502"), Some("bad gateway"));
+    assert_eq!(on_stderr("✘ survives a bad gateway"), None);
+}
+
+#[test]
+fn advice_to_try_again_counts_only_with_a_passing_cause() {
+    assert_eq!(on_stderr("Backend error, please try again."), Some("temporary failure"));
+    assert_eq!(on_stderr("That name is taken, please try again."), None);
+    assert_eq!(on_stderr("giving up after 1 attempt: non-retryable error"), None);
+}
+
+#[test]
 fn numbers_and_words_out_of_context_are_not_evidence() {
     for line in [
         "",
