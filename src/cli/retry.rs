@@ -74,7 +74,7 @@ pub fn resolve(settings: &Settings, defaults: &Defaults) -> Result<Retry> {
 pub fn random(settings: &Settings) -> Result<Random> {
     Ok(match settings.get(&SEED)? {
         Some(seed) => Random::seed_from_u64(seed),
-        None => Random::try_from_rng(&mut rand::rngs::SysRng)?,
+        None => crate::os::unpredictable()?,
     })
 }
 

@@ -1,7 +1,7 @@
 //! What `run` and `http` share: everything around the target.
 
 use anyhow::Result;
-use rand::{RngExt, SeedableRng};
+use rand::RngExt;
 
 use crate::cli::settings::Settings;
 use crate::cli::{guards, reporting, retry, scripts, streams};
@@ -50,7 +50,7 @@ pub struct Job {
 
 /// 64 random bits in hex. `--seed` does not apply, or seeded runs would share an id.
 pub fn new_run_id() -> Result<String> {
-    Ok(format!("{:016x}", Random::try_from_rng(&mut rand::rngs::SysRng)?.random::<u64>()))
+    Ok(format!("{:016x}", crate::os::unpredictable()?.random::<u64>()))
 }
 
 impl Job {

@@ -9,3 +9,13 @@ pub mod stdio;
 pub mod terminal;
 pub mod tree;
 pub mod worker;
+
+use anyhow::{Context, Result};
+use rand::SeedableRng;
+
+use crate::policy::Random;
+
+/// A generator seeded by the system.
+pub fn unpredictable() -> Result<Random> {
+    Random::try_from_rng(&mut rand::rngs::SysRng).context("cannot get random bytes from the system")
+}

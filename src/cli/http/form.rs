@@ -4,10 +4,9 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 
 use anyhow::Result;
-use rand::{RngExt, SeedableRng};
+use rand::RngExt;
 
 use super::{as_path, split_once};
-use crate::policy::Random;
 use crate::target::http::upload::{Filter, Piece, Source, Upload};
 
 #[derive(Debug, Default)]
@@ -97,7 +96,7 @@ fn word(text: &[u8]) -> (Vec<u8>, &[u8]) {
 
 /// Under a type other than a form's, such as `multipart/related`, curl calls each part an attachment.
 pub fn upload(fields: Vec<Field>, is_form: bool) -> Result<Upload> {
-    let boundary = format!("{:-<8}{:032x}", "", Random::try_from_rng(&mut rand::rngs::SysRng)?.random::<u128>());
+    let boundary = format!("{:-<8}{:032x}", "", crate::os::unpredictable()?.random::<u128>());
     let disposition = if is_form { "form-data" } else { "attachment" };
     let mut pieces = Vec::new();
     for field in fields {

@@ -3,7 +3,7 @@
 use std::time::SystemTime;
 
 use anyhow::{Context, Result, anyhow, bail};
-use rand::{RngExt, SeedableRng};
+use rand::RngExt;
 use reqwest::header::{
     ACCEPT, ACCEPT_ENCODING, AUTHORIZATION, CONTENT_LENGTH, CONTENT_TYPE, COOKIE, HOST, HeaderName, HeaderValue, RANGE,
     REFERER, USER_AGENT,
@@ -13,7 +13,6 @@ use super::{as_path, body, output, path, repeats, sent, split_once};
 use crate::cli::flag::{AnyFlag, Flag, Group};
 use crate::cli::settings::Settings;
 use crate::os::small_file;
-use crate::policy::Random;
 use crate::target::http::decode;
 use crate::target::http::netrc::Netrc;
 use crate::target::http::request::{IDEMPOTENCY_KEY, Request, basic};
@@ -182,7 +181,7 @@ fn netrc(settings: &Settings) -> Result<Netrc> {
 
 /// A version 4 UUID. `--seed` does not apply, or two runs would pass for one.
 fn new_uuid() -> Result<String> {
-    let bits = Random::try_from_rng(&mut rand::rngs::SysRng)?.random::<u128>();
+    let bits = crate::os::unpredictable()?.random::<u128>();
     let hex = format!("{:032x}", bits & !(0xf << 76 | 0x3 << 62) | (0x4 << 76 | 0x2 << 62));
     Ok([&hex[..8], &hex[8..12], &hex[12..16], &hex[16..20], &hex[20..]].join("-"))
 }

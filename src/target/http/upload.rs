@@ -1,5 +1,6 @@
 //! A request's body: text, files and pipes, streamed, and the same for every attempt.
 
+use std::convert::Infallible;
 use std::fs::File;
 use std::io::{self, Seek};
 use std::os::fd::AsFd;
@@ -10,9 +11,10 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use anyhow::{Context, Result, bail};
 use bytes::Bytes;
+use futures_util::TryStreamExt;
 use reqwest::header::HeaderValue;
 use tokio::io::Interest;
-use tokio::sync::oneshot;
+use tokio::sync::{mpsc, oneshot};
 
 use crate::os::pipe::{self, ROOMY};
 use crate::os::stdio::Stream;
@@ -57,6 +59,20 @@ enum Extent {
 pub struct Sending {
     ended: oneshot::Receiver<anyhow::Error>,
     sent: Arc<AtomicU64>,
+    /// Closes when the client has let go of every chunk.
+    unwritten: mpsc::Receiver<Infallible>,
+}
+
+/// Bytes that the client keeps in its queue until it has written them.
+struct Chunk {
+    bytes: Bytes,
+    _unwritten: mpsc::Sender<Infallible>,
+}
+
+impl AsRef<[u8]> for Chunk {
+    fn as_ref(&self) -> &[u8] {
+        &self.bytes
+    }
 }
 
 struct Cursor {
@@ -202,7 +218,9 @@ impl Upload {
             }
             Ok(None)
         });
-        (reqwest::Body::wrap_stream(stream), Sending { ended, sent })
+        let (token, unwritten) = mpsc::channel(1);
+        let stream = stream.map_ok(move |bytes| Bytes::from_owner(Chunk { bytes, _unwritten: token.clone() }));
+        (reqwest::Body::wrap_stream(stream), Sending { ended, sent, unwritten })
     }
 }
 
@@ -222,6 +240,7 @@ impl Sending {
 
     /// Waits until the body is sent or the server takes no more: a server may answer before it has read it all.
     pub async fn finish(&mut self) -> Result<()> {
+        self.unwritten.recv().await;
         if self.ended.is_terminated() { Ok(()) } else { (&mut self.ended).await.map_or(Ok(()), Err) }
     }
 }
