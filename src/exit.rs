@@ -13,6 +13,19 @@ pub enum Exit {
 
 pub const REJECTED: u8 = 75;
 
+/// A failure on this side of a transfer that has a status of its own. Like any of dobara's, it ends the run at once.
+#[derive(Clone, Debug)]
+pub struct LocalFailure {
+    pub curl_code: u8,
+    pub why: String,
+}
+
+impl std::fmt::Display for LocalFailure {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(&self.why)
+    }
+}
+
 impl Exit {
     pub const SUCCESS: Self = Self::Status(0);
     pub const TIMED_OUT: Self = Self::Status(124);

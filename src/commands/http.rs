@@ -2,12 +2,14 @@
 
 use anyhow::Result;
 use clap::{ArgAction, ValueHint};
+use reqwest::header::ACCEPT;
 
 use super::job::{Job, Particulars};
 use crate::cli::grammar::{Subcommand, positional};
 use crate::cli::http::{body, connection, headers, lacking, output, repeats, request};
 use crate::cli::settings::Settings;
 use crate::cli::{conditions, guards, profile, reporting, retry, scripts, timeouts};
+use crate::event::{Event, Listener};
 use crate::exit::Exit;
 use crate::target::http::upload::Upload;
 use crate::target::http::{HttpTarget, address};
@@ -68,6 +70,9 @@ fn run(settings: Settings) -> Result<Exit> {
     if let (Input::Spooled(own), Some(taken)) = (&mut job.input, request.upload.as_ref().and_then(Upload::stdin_replay))
     {
         *own = taken;
+    }
+    if request.removed.contains(&ACCEPT) {
+        job.reporter.emit(Event::Warning("the Accept header can be replaced but not removed; */* is sent".into()));
     }
     job.run(gate, &HttpTarget::new(request, transport, output, &job.rules, &job.reporter))
 }

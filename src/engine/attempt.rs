@@ -9,6 +9,7 @@ use super::ending::{Ending, Failure};
 use super::gate::Ticket;
 use crate::event::{AttemptEntry, OutcomeName};
 use crate::policy::classify::{Judgement, Verdict};
+use crate::policy::condition::Subject;
 use crate::policy::outcome::{Kind, Limit, Outcome};
 use crate::policy::{Health, millis};
 use crate::target::control::{Control, Stop};
@@ -78,7 +79,7 @@ impl Engine<'_> {
         let (outcome, broken) =
             match self.context.supervise(control, self.context.timeouts, self.target.attempt(number, control)).await {
                 Ok(outcome) => (outcome, None),
-                Err(error) => (Stop::Abandon.outcome(), Some(Ending::from(error))),
+                Err(error) => (self.abandoned(), Some(Ending::from(error))),
             };
         let mut judgement = self.rules.judge(&outcome);
         let succeeded = judgement.verdict == Verdict::Success;
@@ -93,6 +94,14 @@ impl Engine<'_> {
             forced = Some(Ending::total_timeout());
         }
         Attempted { number, duration: started.elapsed(), outcome, judgement, forced }
+    }
+
+    /// The outcome of an attempt that dobara could not go on with. No signal ends a request.
+    fn abandoned(&self) -> Outcome {
+        match self.rules.subject {
+            Subject::Http => Kind::Network { curl_code: 56, what: "abandoned" }.into(),
+            _ => Stop::Abandon.outcome(),
+        }
     }
 }
 

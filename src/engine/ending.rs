@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use super::gate::Rejection;
 use crate::event::{Event, RunResult};
-use crate::exit::Exit;
+use crate::exit::{Exit, LocalFailure};
 use crate::policy::condition::Subject;
 use crate::policy::outcome::{Kind, signal_name};
 use crate::text::{brief, counted};
@@ -26,6 +26,7 @@ pub enum Ending {
     ReaderGone,
     /// dobara's own failure.
     Broken(String),
+    Local(LocalFailure),
 }
 
 /// The last attempt of a run that failed.
@@ -49,7 +50,11 @@ impl Failure {
 
 impl From<anyhow::Error> for Ending {
     fn from(error: anyhow::Error) -> Self {
-        if is_broken_pipe(&error) { Self::ReaderGone } else { Self::Broken(format!("{error:#}")) }
+        match error.downcast_ref::<LocalFailure>() {
+            _ if is_broken_pipe(&error) => Self::ReaderGone,
+            Some(failure) => Self::Local(failure.clone()),
+            None => Self::Broken(format!("{error:#}")),
+        }
     }
 }
 
@@ -77,6 +82,7 @@ impl Ending {
             Self::Interrupted(signal) => Exit::Signal(*signal),
             Self::ReaderGone => Exit::READER_GONE,
             Self::Broken(_) => Exit::OWN_FAILURE,
+            Self::Local(failure) => Exit::Status(failure.curl_code),
         }
     }
 
@@ -85,7 +91,7 @@ impl Ending {
             Self::Success(_) => RunResult::Success,
             Self::Skipped(_) => RunResult::Skipped,
             Self::Exhausted(_) => RunResult::Exhausted,
-            Self::Permanent(_) | Self::Broken(_) => RunResult::Permanent,
+            Self::Permanent(_) | Self::Broken(_) | Self::Local(_) => RunResult::Permanent,
             Self::OutOfTime(_) => RunResult::Timeout,
             Self::Rejected(_) => RunResult::Rejected,
             Self::Interrupted(_) | Self::ReaderGone => RunResult::Interrupted,
@@ -94,7 +100,9 @@ impl Ending {
 
     pub fn reason(&self) -> String {
         match self {
-            Self::Success(reason) | Self::Broken(reason) => reason.clone(),
+            Self::Success(reason) | Self::Broken(reason) | Self::Local(LocalFailure { why: reason, .. }) => {
+                reason.clone()
+            }
             Self::Skipped(_) => "min interval".into(),
             Self::Exhausted(failure) | Self::Permanent(failure) => failure.reason.clone(),
             Self::OutOfTime(_) => "total timeout".into(),
@@ -123,7 +131,7 @@ impl Ending {
                 Event::GivingUp(format!("{} was rejected: {rejection}", name.unwrap_or("the run")))
             }
             Self::Interrupted(_) => Event::Detail(self.reason()),
-            Self::Broken(why) => Event::Error(why.clone()),
+            Self::Broken(why) | Self::Local(LocalFailure { why, .. }) => Event::Error(why.clone()),
         })
     }
 }

@@ -93,7 +93,7 @@ impl Engine<'_> {
             exit,
             changed,
             succeeded: matches!(ending, Ending::Success(_)),
-            own_failure: matches!(ending, Ending::Broken(_)),
+            own_failure: matches!(ending, Ending::Broken(_) | Ending::Local(_)),
         }
     }
 

@@ -2,6 +2,7 @@
 
 mod connection;
 mod curl;
+mod edges;
 mod hedge;
 mod nginx;
 mod output;

@@ -52,10 +52,19 @@ fn the_output_file_is_replaced_only_on_success_and_keeps_its_mode() {
 fn a_full_disk_is_a_clear_failure() {
     let (dir, server) = (Scratch::new(), Server::script([Reply::ok(pattern(2_000_000, 0))]));
     dir.write("out", "old");
-    script(&dir, &server, "ulimit -f 100; dobara http -o out URL").run().refused("cannot write");
+    script(&dir, &server, "ulimit -f 100; dobara http --log log -o out URL").run().code(23).stderr_has("cannot write");
+    assert_eq!(dir.column("log", "attempt", "outcome"), serde_json::json!(["network"]));
+    assert_eq!(dir.column("log", "run", "exit_code"), serde_json::json!([23]));
+    script(&dir, &server, "ulimit -f 100; dobara http -C - -o out URL").run().code(23);
+    for flags in ["-o /dev/full", "-o /dev/null -D /dev/full", "--hold > /dev/full"] {
+        script(&dir, &server, &format!("dobara http --retry-all-errors URL {flags}"))
+            .run()
+            .code(23)
+            .stderr_lacks("retrying");
+    }
     script(&dir, &server, "ulimit -f 100; dobara http --hold URL").run().refused("TMPDIR");
-    script(&dir, &server, "dobara http URL > /dev/full").run().refused("stdout");
-    assert_eq!((dir.read("out").as_str(), server.count()), ("old", 3));
+    script(&dir, &server, "dobara http URL > /dev/full").run().code(23).stderr_has("stdout");
+    assert_eq!((dir.read("out").as_str(), server.count()), ("old", 7));
 }
 
 #[test]

@@ -105,6 +105,9 @@ pub fn resolve(settings: &Settings, request: &Request) -> Result<Transport> {
         unix_socket: settings.get(&UNIX_SOCKET)?,
         connect_timeout: settings.get(&CONNECT_WITHIN)?.unwrap_or(Some(CONNECT_TIMEOUT)),
     };
+    if transport.proxies.is_empty() {
+        settings.forbid(&PROXY_USER, "needs a proxy; add -x URL")?;
+    }
     urls().try_for_each(|url| transport.proxy_for(url).map(drop))?;
     Ok(transport)
 }

@@ -6,7 +6,7 @@ use anyhow::{Context, Result, anyhow, bail};
 use rand::RngExt;
 use reqwest::header::{
     ACCEPT, ACCEPT_ENCODING, AUTHORIZATION, CONTENT_LENGTH, CONTENT_TYPE, COOKIE, HOST, HeaderName, HeaderValue, RANGE,
-    REFERER, USER_AGENT,
+    REFERER, TRANSFER_ENCODING, USER_AGENT,
 };
 
 use super::{as_path, body, output, path, repeats, sent, split_once};
@@ -40,10 +40,19 @@ pub const GROUP: Group = Group {
     flags: &[&HEADER, &AGENT, &FROM_PAGE, &COOKIES, &BYTE_RANGE, &USER, &BEARER, &NETRC, &NETRC_OPTIONAL, &NETRC_FILE],
 };
 
+/// Far more than a server takes, and far fewer than would overflow a header map.
+const MOST_HEADERS: usize = 1000;
+
 /// A header to send, or with `None` to leave out.
 pub type Line = (HeaderName, Option<HeaderValue>);
 
 pub fn resolve(settings: &Settings, typed: Vec<Line>, request: &mut Request) -> Result<()> {
+    if typed.len() > MOST_HEADERS {
+        bail!("--header gives {} headers, and the limit is {MOST_HEADERS}", typed.len());
+    }
+    if request.upload.is_some() {
+        settings.forbid(&BYTE_RANGE, "is for a download; to upload a part, add -H 'Content-Range: bytes ...'")?;
+    }
     let implied = implied_lines(settings, request)?;
     for (name, value) in implied {
         match value {
@@ -64,8 +73,15 @@ pub fn resolve(settings: &Settings, typed: Vec<Line>, request: &mut Request) -> 
         match value {
             Some(value) => drop(request.headers.try_append(name, value).context("too many headers")?),
             None if name == HOST => bail!("the Host header can be replaced but not removed"),
-            None => {}
+            None => request.removed.push(name),
         }
+    }
+    request.removed.retain(|name| !request.headers.contains_key(name));
+    if let Some(upload) = &mut request.upload {
+        upload.chunked = match [CONTENT_LENGTH, TRANSFER_ENCODING].map(|name| request.removed.contains(&name)) {
+            [true, true] => bail!("a body needs Content-Length or Transfer-Encoding; remove one of them at most"),
+            [no_length, no_chunks] => no_length || (upload.chunked && !no_chunks),
+        };
     }
     if request.upload.is_none() && request.headers.get(CONTENT_LENGTH).is_some_and(|length| length != "0") {
         bail!("there is a Content-Length header but no body; leave the header out");

@@ -112,13 +112,21 @@ pub fn skipped_bytes(settings: &Settings) -> Result<Option<u64>> {
 
 pub fn resolve(settings: &Settings, request: &Request, rules: &Rules) -> Result<Output> {
     settings.exclusive(&FAIL, &FAIL_WITH_BODY)?;
-    if request.method == Method::HEAD {
+    let heads_only = settings.is_on(&request::HEAD)?;
+    if heads_only || request.method == Method::HEAD {
         settings.forbid(&CHECKSUM, "needs a body, and HEAD gets none")?;
+        settings.forbid(&CONTINUE_AT, "needs a body, and HEAD gets none")?;
     }
     let write_out = settings.get(&WRITE_OUT)?.map(|format| template(&format)).transpose()?;
-    let includes_heads = settings.is_on(&INCLUDE)? || settings.is_on(&request::HEAD)?;
+    let includes_heads = settings.is_on(&INCLUDE)? || heads_only;
     let payload = payload(settings, request, rules)?;
-    let mut dump_heads = settings.get(&DUMP_HEADER)?.map(|path| Destination::of_path(&path)).transpose()?;
+    let mut dump_heads = settings.get(&DUMP_HEADER)?.map(|path| prepared(settings, &path)).transpose()?;
+    if let (Some(Destination::File(heads)), Payload::Held(Destination::File(body)) | Payload::Part(body)) =
+        (&dump_heads, &payload)
+        && heads == body
+    {
+        bail!("--dump-header names the output file, and would replace the body; for both in one file, use -i");
+    }
     // On one stream the heads go before the body, and once.
     let shares_stdout = matches!(payload, Payload::Streamed(_) | Payload::Held(Destination::Stdout))
         && dump_heads.take_if(|destination| *destination == Destination::Stdout).is_some();
@@ -131,6 +139,7 @@ pub fn resolve(settings: &Settings, request: &Request, rules: &Rules) -> Result<
             _ => ErrorBody::Stderr,
         },
         includes_heads: includes_heads || shares_stdout,
+        heads_only,
         dump_heads,
         write_out,
         decodes: settings.is_on(&COMPRESSED)?,
@@ -150,7 +159,11 @@ fn payload(settings: &Settings, request: &Request, rules: &Rules) -> Result<Payl
     if continues {
         settings.forbid(&INCLUDE, "contradicts -C -, which keeps the body alone; use -D FILE")?;
     }
-    Ok(match destination(settings, request)? {
+    let destination = destination(settings, request)?;
+    if destination != Destination::Stdout && destination != Destination::Special("/dev/null".into()) {
+        settings.forbid(&NO_BUFFER, "contradicts -o and -O, which write only a whole body; use > FILE")?;
+    }
+    Ok(match destination {
         Destination::File(path) if continues => Payload::Part(path),
         _ if continues => bail!("-C - needs a regular file to resume into; add -o FILE or -O"),
         Destination::File(_) if skipped_bytes(settings)?.is_some() => {
@@ -195,17 +208,22 @@ fn destination(settings: &Settings, request: &Request) -> Result<Destination> {
         }
         [] => {
             settings.forbid(&OUTPUT_DIR, "needs -o FILE or -O")?;
-            settings.forbid(&CREATE_DIRS, "needs -o FILE or -O")?;
+            if settings.source(&DUMP_HEADER).is_none() {
+                settings.forbid(&CREATE_DIRS, "needs -o FILE, -O or -D FILE")?;
+            }
             return Ok(Destination::Stdout);
         }
     };
-    let path = settings.get(&OUTPUT_DIR)?.unwrap_or_default().join(name);
+    prepared(settings, &settings.get(&OUTPUT_DIR)?.unwrap_or_default().join(name))
+}
+
+fn prepared(settings: &Settings, path: &Path) -> Result<Destination> {
     if let Some(directory) = path.parent().filter(|directory| *directory != "")
         && settings.is_on(&CREATE_DIRS)?
     {
         std::fs::create_dir_all(directory).with_context(|| format!("cannot create {}", directory.display()))?;
     }
-    Destination::of_path(&path)
+    Destination::of_path(path)
 }
 
 fn template(format: &[u8]) -> Result<Template> {

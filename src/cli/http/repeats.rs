@@ -30,9 +30,13 @@ const MAX_RETRY_AFTER: Flag<Duration> =
         .env();
 pub const MIRROR: Flag<String> =
     text("mirror", "URL", "Another URL for the same thing, tried in turn on later attempts").repeatable().secret();
-pub const HEDGE: Flag<Duration> =
-    Flag::new("hedge", "DUR", duration, "Send a second copy if the first has no reply by then; the first success wins")
-        .env();
+pub const HEDGE: Flag<Duration> = Flag::new(
+    "hedge",
+    "DUR",
+    duration,
+    "Send a second copy if the first has no reply by then; the first success wins. Implies --hold",
+)
+.env();
 
 pub const GROUP: Group =
     Group { heading: "Safe repeats", flags: &[&IDEMPOTENCY_KEY, &RETRY_UNSAFE, &MAX_RETRY_AFTER, &MIRROR, &HEDGE] };

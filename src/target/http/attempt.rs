@@ -1,6 +1,6 @@
 //! One attempt: asks for the body or the rest of it, tells payload from error, and says what came of it.
 
-use std::time::{Instant, SystemTime};
+use std::time::{Duration, Instant, SystemTime};
 
 use reqwest::Method;
 use reqwest::header::{HeaderMap, RANGE};
@@ -11,7 +11,7 @@ use super::HttpTarget;
 use super::decode::Decoder;
 use super::download::Download;
 use super::exchange::Trace;
-use super::fault::{Fault, Halt};
+use super::fault::{self, Fault, Halt};
 use super::head::Head;
 use super::output::{ErrorBody, Payload};
 use super::part::{Note, Part};
@@ -28,6 +28,9 @@ use crate::text::hex;
 const MAY_HAVE_ACTED: &str = "the server may have acted on the request, so it is not sent again; \
     allow that with --idempotency-key auto or --retry-unsafe";
 const BYTES_ARE_OUT: &str = "part of the body is on stdout and the rest cannot be had; use --hold or -o FILE";
+
+/// An error's body only explains, so one that stalls must not hold up the next attempt for ever.
+const ERROR_BODY_PATIENCE: Duration = Duration::from_secs(3);
 
 /// An attempt's state, kept outside its future so that a timeout loses none of it.
 pub struct Attempt {
@@ -54,7 +57,7 @@ impl Attempt {
 
 impl HttpTarget<'_> {
     pub(super) async fn fetch(&self, attempt: &mut Attempt, control: &Control) -> Result<Outcome, Halt> {
-        let source = attempt.trace.url.clone();
+        let source = attempt.trace.start.clone();
         if let (None, Payload::Part(path)) = (&attempt.payload, &self.output.payload) {
             attempt.payload = Some(self.recover(Part::open(path)?, &source));
         }
@@ -80,7 +83,11 @@ impl HttpTarget<'_> {
             None => return self.set_aside(attempt, &source, &head, response, control).await,
         };
         let Some(payload) = &mut attempt.payload else { return Ok(self.judge_head(&head)) };
-        payload.receive(response, overlap, control, self.output.shows_progress.then_some(self.listener)).await?;
+        if self.output.heads_only {
+            payload.is_whole = true;
+        } else {
+            payload.receive(response, overlap, control, self.output.shows_progress.then_some(self.listener)).await?;
+        }
         if let Some(sending) = &mut attempt.trace.sending {
             sending.finish().await?;
         }
@@ -171,7 +178,7 @@ impl HttpTarget<'_> {
             return Err(Fault::NoRanges.because("it sent the whole file, not the part that -C asks for"));
         }
         let mut payload = self.inspected(source, Some(head));
-        if attempt.trace.method != Method::HEAD {
+        if attempt.trace.method != Method::HEAD && !self.output.heads_only && head.status != 304 {
             payload.check_size(head.content_length().unwrap_or(0))?;
         }
         // Only a plain GET can be asked again for a part of its reply.
@@ -181,13 +188,16 @@ impl HttpTarget<'_> {
         let part =
             attempt.payload.take().and_then(|old| if let Sink::Part(part) = old.sink { Some(part) } else { None });
         payload.sink = match part {
+            // The file that is there is the current one.
+            _ if head.status == 304 && self.output.replaces_file_with_body() => Sink::Discard,
             Some(mut part) => {
                 // A decoder's state cannot be kept for another invocation.
                 let edition = payload.edition.clone().filter(|_| payload.decoder.is_plain());
-                part.start_over(edition.map(|edition| Note { request: self.fingerprint(source), edition }))?;
+                let note = edition.map(|edition| Note { request: self.fingerprint(source), edition });
+                part.start_over(note).map_err(fault::of_writing)?;
                 Sink::Part(part)
             }
-            None => self.output.sink()?,
+            None => self.output.sink().map_err(fault::of_writing)?,
         };
         if self.output.includes_heads {
             payload.sink.accept(attempt.trace.transcript.clone().into())?;
@@ -198,10 +208,10 @@ impl HttpTarget<'_> {
 
     /// A download that is looked at as the flags ask, and goes nowhere yet.
     fn inspected(&self, source: &Url, head: Option<&Head>) -> Download {
-        let encoding = head.filter(|_| self.output.decodes).and_then(|head| head.header("content-encoding"));
+        let encoding = head.filter(|_| self.output.decodes).and_then(Head::encoding);
         Download {
             head: head.cloned(),
-            decoder: Decoder::new(encoding.unwrap_or_default()),
+            decoder: Decoder::new(&encoding.unwrap_or_default()),
             matcher: self.reads_body().then(|| LineMatcher::new(&self.rules.patterns, &[Place::Body])),
             digest: self.output.checksum.as_ref().map(|checksum| digest::Context::new(checksum.algorithm)),
             most_bytes: self.output.most_bytes,
@@ -221,13 +231,17 @@ impl HttpTarget<'_> {
     ) -> Result<Outcome, Halt> {
         let mut outcome = self.judge_head(head);
         attempt.error_body = Some(Vec::new());
-        if self.output.error_body == ErrorBody::Nowhere && !self.reads_body() {
+        if self.output.heads_only || (self.output.error_body == ErrorBody::Nowhere && !self.reads_body()) {
             return Ok(outcome);
         }
         let inspected = self.inspected(source, Some(head));
         let mut aside = Download { copy: Some(Vec::new()), most_bytes: None, is_aside: true, ..inspected };
         // The status says what went wrong, even if its explanation is cut.
-        let _ = aside.receive(response, 0, control, None).await;
+        tokio::select! {
+            biased;
+            _ = aside.receive(response, 0, control, None) => {}
+            () = silence(control), if !self.reads_body() => {}
+        }
         attempt.downloaded = aside.received;
         aside.matcher.take().into_iter().for_each(|matcher| matcher.finish(&mut outcome.matched));
         if !self.rules.succeeds(&outcome) {
@@ -256,6 +270,7 @@ impl HttpTarget<'_> {
         let outcome = self.with_checksum(outcome, payload.digest.take());
         if !self.rules.succeeds(&outcome) {
             payload.spoil();
+            payload.is_whole = false;
             attempt.downloaded = payload.received;
             attempt.error_body = payload.copy.take();
         }
@@ -280,5 +295,11 @@ impl HttpTarget<'_> {
             transient: http::transient(status, &|name| head.header(name), self.request.has_key()),
             ..Kind::Status(status).into()
         }
+    }
+}
+
+async fn silence(control: &Control) {
+    while let Some(left) = ERROR_BODY_PATIENCE.checked_sub(control.idle_since().elapsed()) {
+        tokio::time::sleep(left).await;
     }
 }

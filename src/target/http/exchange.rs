@@ -22,6 +22,7 @@ const MOST_HEADS: usize = 4 * 1024 * 1024;
 
 /// What an attempt has done so far. It outlives the attempt's future, which a timeout drops.
 pub struct Trace {
+    pub start: Url,
     pub url: Url,
     pub method: Method,
     pub redirects: u64,
@@ -39,6 +40,7 @@ pub struct Trace {
 impl Trace {
     pub fn new(url: &Url, method: &Method) -> Self {
         Self {
+            start: url.clone(),
             url: url.clone(),
             method: method.clone(),
             redirects: 0,
@@ -70,10 +72,9 @@ impl HttpTarget<'_> {
         mut extra: HeaderMap,
         control: &Control,
     ) -> Result<(Head, reqwest::Response), Halt> {
-        let start = trace.url.clone();
         let mut upload = self.request.upload.as_ref();
         loop {
-            let mut headers = self.request.headers_for(&trace.url, &start);
+            let mut headers = self.request.headers_for(&trace.url, &trace.start);
             headers.extend(extra.clone());
             if upload.is_none() && trace.redirects > 0 {
                 headers.remove(CONTENT_LENGTH);
@@ -103,7 +104,7 @@ impl HttpTarget<'_> {
             if becomes_get(head.status.as_u16(), &trace.method) {
                 (trace.method, upload) = (Method::GET, None);
             }
-            if redirects.sets_referer {
+            if redirects.sets_referer && !self.request.removed.contains(&REFERER) {
                 extra.extend(HeaderValue::try_from(head.url.as_str()).map(|from| (REFERER, from)));
             }
             (trace.url, trace.head, trace.milestones) = (next, None, Arc::default());
@@ -157,10 +158,11 @@ async fn describe(upload: &Upload, headers: &mut HeaderMap, control: &Control) -
     if let Some(content_type) = &upload.content_type {
         headers.insert(CONTENT_TYPE, content_type.clone());
     }
-    if headers.contains_key(TRANSFER_ENCODING) || (upload.chunked && headers.contains_key(CONTENT_LENGTH)) {
+    if headers.contains_key(TRANSFER_ENCODING) {
         return Ok(());
     }
-    if upload.chunked {
+    // A length that is given is checked first, since a longer body would be cut to it without a word.
+    if upload.chunked && !headers.contains_key(CONTENT_LENGTH) {
         // HTTP/2 drops it. In HTTP/1, a GET would lose its body without it.
         headers.insert(TRANSFER_ENCODING, HeaderValue::from_static("chunked"));
         return Ok(());

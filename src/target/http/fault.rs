@@ -5,6 +5,7 @@ use std::io;
 
 use rustls::{AlertDescription, CertificateError};
 
+use crate::exit::LocalFailure;
 use crate::policy::outcome::{Kind, Limit, Outcome};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -77,6 +78,21 @@ impl Fault {
             ..kind.into()
         }))
     }
+}
+
+/// For a reply that cannot be written to where it should go.
+pub fn of_writing(error: anyhow::Error) -> anyhow::Error {
+    local(23, error)
+}
+
+/// For a request's file that cannot be read while it is sent.
+pub fn of_reading(error: anyhow::Error) -> anyhow::Error {
+    local(26, error)
+}
+
+fn local(curl_code: u8, error: anyhow::Error) -> anyhow::Error {
+    let why = format!("{error:#}");
+    error.context(LocalFailure { curl_code, why })
 }
 
 /// For an error before there was a connection to `peer`.

@@ -35,6 +35,13 @@ impl Head {
         std::str::from_utf8(self.headers.get(name)?.as_bytes()).ok().map(str::trim)
     }
 
+    /// The codings may be listed over several lines.
+    pub fn encoding(&self) -> Option<String> {
+        let lines = self.headers.get_all("content-encoding").iter();
+        let codings: Vec<_> = lines.map(|line| String::from_utf8_lossy(line.as_bytes().trim_ascii())).collect();
+        (!codings.is_empty()).then(|| codings.join(", "))
+    }
+
     pub fn content_length(&self) -> Option<u64> {
         self.header("content-length").filter(|_| !self.headers.contains_key("transfer-encoding"))?.parse().ok()
     }

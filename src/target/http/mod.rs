@@ -108,7 +108,7 @@ impl Target for HttpTarget<'_> {
         match payload {
             Some(payload) if succeeded && payload.is_whole => {
                 self.began_delivery.set(true);
-                payload.sink.deliver().await?;
+                payload.sink.deliver().await.map_err(fault::of_writing)?;
             }
             Some(payload)
                 if payload.edition.is_some() || payload.sink.is_out() || matches!(payload.sink, Sink::Part(_)) =>
@@ -127,7 +127,7 @@ impl Target for HttpTarget<'_> {
         let stdout_is_free = !self.bars_fallback() && !summary.fallback_follows;
         drop(self.partial.take());
         let last = self.last.take().unwrap_or_else(|| Attempt::new(&self.request.url, &self.request.method, None));
-        self.output.close(last, summary, stdout_is_free).await
+        self.output.close(last, summary, stdout_is_free).await.map_err(fault::of_writing)
     }
 
     fn bars_fallback(&self) -> bool {

@@ -23,6 +23,8 @@ pub struct Output {
     pub error_body: ErrorBody,
     /// The replies' heads go before the body.
     pub includes_heads: bool,
+    /// No body is read, whatever the method.
+    pub heads_only: bool,
     pub dump_heads: Option<Destination>,
     pub write_out: Option<Template>,
     pub decodes: bool,
@@ -56,7 +58,11 @@ pub enum ErrorBody {
 
 impl Output {
     pub fn shows_heads(&self) -> bool {
-        self.includes_heads || self.dump_heads.is_some()
+        self.includes_heads || self.dump_heads.is_some() || self.write_out.is_some()
+    }
+
+    pub(super) fn replaces_file_with_body(&self) -> bool {
+        !self.includes_heads && matches!(self.payload, Payload::Held(Destination::File(_)) | Payload::Part(_))
     }
 
     pub(super) fn sink(&self) -> Result<Sink> {

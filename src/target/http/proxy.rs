@@ -34,6 +34,10 @@ impl Proxies {
         }
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.http.is_none() && self.https.is_none()
+    }
+
     pub fn for_url(&self, url: &Url) -> Result<Option<&Url>> {
         let proxy = if url.scheme() == "https" { &self.https } else { &self.http };
         let proxy = proxy.as_ref().filter(|_| !is_excepted(address::host(url), &self.exceptions));

@@ -19,6 +19,8 @@ pub struct Request {
     pub url: Url,
     pub mirrors: Vec<Url>,
     pub headers: HeaderMap,
+    /// Names that the user took out, which nothing may then add.
+    pub removed: Vec<HeaderName>,
     pub upload: Option<Upload>,
     pub jar: Jar,
     pub netrc: Netrc,
@@ -43,6 +45,7 @@ impl Request {
             url,
             mirrors: Vec::new(),
             headers: HeaderMap::from_iter([(reqwest::header::USER_AGENT, HeaderValue::from_static(USER_AGENT))]),
+            removed: Vec::new(),
             upload: None,
             jar: Jar::default(),
             netrc: Netrc::default(),
@@ -91,6 +94,7 @@ impl Request {
         if let Some(cookies) = self.jar.header_for(url, headers.get(COOKIE)) {
             headers.insert(COOKIE, cookies);
         }
+        self.removed.iter().for_each(|name| drop(headers.remove(name)));
         headers
     }
 }

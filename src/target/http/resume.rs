@@ -25,7 +25,7 @@ pub struct Edition {
 impl Edition {
     /// `None` if a reply to a GET cannot be safely resumed.
     pub fn of(head: &Head) -> Option<Self> {
-        let encoding = head.header("content-encoding").map(String::from);
+        let encoding = head.encoding();
         let (validator_name, validator) = match head.header("etag") {
             Some(tag) if tag.starts_with("W/") || tag.is_empty() => return None,
             Some(tag) => ("etag", tag),
@@ -62,7 +62,7 @@ impl Edition {
         };
         let fits = is_same
             && head.url.path() == self.path
-            && head.header("content-encoding") == self.encoding.as_deref()
+            && head.encoding() == self.encoding
             && total.zip(self.total).is_none_or(|(theirs, ours)| theirs == ours)
             && length.zip(head.content_length()).is_none_or(|(stated, sent)| stated == sent);
         let overlap = self.first.checked_add(received)?.checked_sub(first).filter(|_| fits)?;

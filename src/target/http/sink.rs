@@ -6,6 +6,7 @@ use anyhow::{Context, Result};
 use bytes::Bytes;
 use nix::unistd::{Whence, ftruncate, lseek};
 
+use super::fault::of_writing;
 use super::part::Part;
 use crate::os::outlet::Outlet;
 use crate::os::stdio::Stream;
@@ -47,8 +48,10 @@ impl Sink {
                 stream.held.extend_from_slice(&bytes);
             }
             Self::Stdout(stream) => stream.release(bytes),
-            Self::Held(held) => held.write_all(&bytes)?,
-            Self::Part(part) => part.append(&bytes)?,
+            // A full spool is dobara's own failure, as it is for a command.
+            Self::Held(held @ Held::Spooled(..)) => held.write_all(&bytes)?,
+            Self::Held(held) => held.write_all(&bytes).map_err(|error| of_writing(error.into()))?,
+            Self::Part(part) => part.append(&bytes).map_err(of_writing)?,
         }
         Ok(())
     }
@@ -56,7 +59,7 @@ impl Sink {
     /// Waits for stdout's reader. The future may be dropped, and nothing is lost or repeated.
     pub async fn flush(&mut self) -> Result<()> {
         let Self::Stdout(stream) = self else { return Ok(()) };
-        stream.outlet.flush().await.context("cannot write to stdout")
+        stream.outlet.flush().await.context("cannot write to stdout").map_err(of_writing)
     }
 
     /// Whether a reader may have seen bytes that cannot be taken back.

@@ -16,6 +16,7 @@ use reqwest::header::HeaderValue;
 use tokio::io::Interest;
 use tokio::sync::{mpsc, oneshot};
 
+use super::fault::of_reading;
 use crate::os::pipe::{self, ROOMY};
 use crate::os::stdio::Stream;
 use crate::target::control::Control;
@@ -206,6 +207,9 @@ impl Upload {
                     _ if report.is_closed() => return Err("the attempt has ended"),
                     Ok(bytes) if bytes.is_empty() => tokio::task::coop::consume_budget().await,
                     Ok(bytes) => {
+                        if sent.load(Relaxed) > 0 {
+                            heed_the_server().await;
+                        }
                         sent.fetch_add(bytes.len() as u64, Relaxed);
                         control.touch();
                         return Ok(Some((bytes, (cursor, report, sent, control))));
@@ -222,6 +226,12 @@ impl Upload {
         let stream = stream.map_ok(move |bytes| Bytes::from_owner(Chunk { bytes, _unwritten: token.clone() }));
         (reqwest::Body::wrap_stream(stream), Sending { ended, sent, unwritten })
     }
+}
+
+/// A server may refuse a body and hang up, and its reply is lost if a write fails before it is read. So the runtime
+/// gets a turn to notice one. A bare yield would not do: the connection may poll its body twice in one turn.
+async fn heed_the_server() {
+    let _ = tokio::spawn(tokio::task::yield_now()).await;
 }
 
 impl Sending {
@@ -250,8 +260,10 @@ impl Cursor {
     async fn step(&mut self) -> Result<Bytes> {
         let (bytes, taken) = match self.pieces.get(self.index) {
             Some(Piece::Content(source, filter)) => {
+                let read = source.read_at(self.offset).await.with_context(|| format!("cannot read {}", source.name));
+                // What fails for a pipe is its spool, and that is dobara's own.
                 let bytes =
-                    source.read_at(self.offset).await.with_context(|| format!("cannot read {}", source.name))?;
+                    if matches!(source.extent, Extent::Fixed { .. }) { read.map_err(of_reading) } else { read }?;
                 let taken = bytes.len() as u64;
                 (filter.apply(bytes).into(), taken)
             }

@@ -48,9 +48,12 @@ const VARIABLES: &[(&str, Reader)] = &[
         }
         _ => Fact::Text(None),
     }),
+    ("header_json", |facts| Fact::Text(Some(facts.header_json().to_string()))),
     ("http_code", Facts::status),
     ("http_version", |facts| Fact::Text(Some(facts.head().map_or("0", Head::version).into()))),
     ("method", |facts| Fact::Text(Some(facts.attempt.trace.method.to_string()))),
+    ("num_connects", |facts| Fact::Count(facts.attempt.trace.redirects + u64::from(facts.connected().is_some()))),
+    ("num_headers", |facts| Fact::Count(facts.head().map_or(0, |head| head.headers.len() as u64))),
     ("num_redirects", |facts| Fact::Count(facts.attempt.trace.redirects)),
     ("num_retries", |facts| Fact::Count(facts.summary.attempts.saturating_sub(1))),
     ("redirect_url", |facts| facts.of_head(|head| head.location()?.ok().map(String::from))),
@@ -59,6 +62,7 @@ const VARIABLES: &[(&str, Reader)] = &[
     ("response_code", Facts::status),
     ("scheme", |facts| Fact::Text(Some(facts.attempt.trace.url.scheme().into()))),
     ("size_download", |facts| Fact::Count(facts.attempt.downloaded)),
+    ("size_header", |facts| Fact::Count(facts.attempt.trace.transcript.len() as u64)),
     ("size_upload", |facts| Fact::Count(facts.uploaded())),
     ("speed_download", |facts| facts.per_second(facts.attempt.downloaded)),
     ("speed_upload", |facts| facts.per_second(facts.uploaded())),
@@ -71,6 +75,7 @@ const VARIABLES: &[(&str, Reader)] = &[
     ("time_redirect", |facts| facts.time_to(facts.attempt.trace.redirected)),
     ("time_starttransfer", |facts| facts.time_to(facts.attempt.trace.replied)),
     ("time_total", |facts| facts.time_to(Some(facts.attempt.ended))),
+    ("url", |facts| Fact::Text(Some(address::without_login(&facts.attempt.trace.start).into()))),
     ("url_effective", |facts| Fact::Text(Some(address::without_login(&facts.attempt.trace.url).into()))),
 ];
 
@@ -107,7 +112,8 @@ impl Template {
                     text.extend(facts.head().and_then(|head| head.header(name)).unwrap_or("").bytes())
                 }
                 Item::Json => {
-                    let object: Value = VARIABLES.iter().map(|(name, read)| (*name, read(facts).json())).collect();
+                    let plain = VARIABLES.iter().filter(|(name, _)| *name != "header_json");
+                    let object: Value = plain.map(|(name, read)| (*name, read(facts).json())).collect();
                     text.extend(object.to_string().bytes());
                 }
                 Item::ToStderr(on) => to_stderr = *on,
@@ -150,6 +156,12 @@ impl Facts<'_> {
 
     fn of_head(&self, read: impl Fn(&Head) -> Option<String>) -> Fact {
         Fact::Text(self.head().and_then(read))
+    }
+
+    fn header_json(&self) -> Value {
+        let Some(Head { headers, .. }) = self.head() else { return json!({}) };
+        let values = |name| headers.get_all(name).iter().map(|value| String::from_utf8_lossy(value.as_bytes()));
+        headers.keys().map(|name| (name.as_str(), values(name).collect::<Value>())).collect()
     }
 
     fn status(facts: &Facts) -> Fact {

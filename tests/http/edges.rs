@@ -1,0 +1,99 @@
+//! Rare replies and rare flags, which must neither lose bytes nor be passed over.
+
+use super::{column, gzip, http, redirect};
+use crate::harness::Scratch;
+use crate::harness::server::{Reply, Server};
+
+#[test]
+fn not_modified_leaves_the_output_file_as_it_is() {
+    let (dir, server) = (Scratch::new(), Server::start(|_| Reply::status(304)));
+    dir.write("out", "current");
+    for flags in ["", "-C -"] {
+        http(&dir, &server, &format!("-H 'If-None-Match: \"1\"' {flags} -o out URL")).run().code(0);
+        assert_eq!(dir.read("out"), "current");
+    }
+    dir.sh("ls -A").run().stdout("out\n");
+}
+
+#[test]
+fn an_error_body_that_stalls_does_not_hold_up_the_retry() {
+    let server = Server::script([Reply::status(503).body("busy").cut_after(1).then_hang(), Reply::ok("ok")]);
+    http(&Scratch::new(), &server, "URL").run().code(0).stdout("ok").stderr_has("status 503");
+}
+
+#[test]
+fn head_with_another_method_reads_no_body() {
+    let server = Server::script([Reply::status(200).body("endless").cut_after(1).then_hang()]);
+    let shown = http(&Scratch::new(), &server, "-I -X GET -w '%{method} %{size_download}' URL").run();
+    shown.code(0).stdout_has("\r\n\r\nGET 0");
+}
+
+#[test]
+fn codings_on_several_lines_are_all_undone() {
+    let twice = Reply::ok(gzip(&gzip(b"plain"))).header("Content-Encoding", "gzip").header("Content-Encoding", "gzip");
+    http(&Scratch::new(), &Server::script([twice]), "--compressed URL").run().code(0).stdout("plain");
+}
+
+#[test]
+fn a_removed_header_stays_out_or_is_warned_of() {
+    let (dir, server) = (Scratch::new(), Server::start(|_| Reply::ok("")));
+    dir.write("netrc", "default login a password b");
+    dir.write("jar", "127.0.0.1\tFALSE\t/\tFALSE\t0\ta\t1");
+    http(&dir, &server, "--netrc-file netrc -b jar -H Authorization: -H Cookie: URL").run().code(0).stderr("");
+    http(&dir, &server, "-H Content-Length: -d abc URL").run().code(0);
+    http(&dir, &server, "-H Transfer-Encoding: -T - URL").input("abc").run().code(0);
+    assert_eq!([column(&server, "authorization"), column(&server, "cookie")].concat(), ["-"; 6]);
+    assert_eq!(column(&server, "content-length"), ["-", "-", "3"]);
+    assert_eq!(column(&server, "transfer-encoding"), ["-", "chunked", "-"]);
+    http(&dir, &server, "-H Accept: URL").run().code(0).stderr_has("warning: the Accept header");
+    http(&dir, &server, "-H Accept: -H 'Accept: a/b' URL").run().code(0).stderr("");
+}
+
+#[test]
+fn a_pipe_is_never_cut_to_a_given_length() {
+    let (dir, server) = (Scratch::new(), Server::start(|_| Reply::ok("")));
+    http(&dir, &server, "-H 'Content-Length: 2' -T - URL").input("hello").run().refused("5 bytes");
+    http(&dir, &server, "-H 'Content-Length: 5' -T - URL").input("hello").run().code(0);
+    assert_eq!(server.requests().iter().map(|request| request.text()).collect::<Vec<_>>(), ["hello"]);
+}
+
+#[test]
+fn a_flag_that_cannot_apply_is_refused() {
+    let (dir, server) = (Scratch::new(), Server::start(|_| Reply::ok("")));
+    dir.write("many", (0..24_575).map(|number| format!("h{number}: v\n")).collect::<String>());
+    for (flags, named) in [
+        ("-N -o out", "--no-buffer"),
+        ("-N -o out --until body:up", "--no-buffer"),
+        ("-D out -o out", "--dump-header"),
+        ("-r 0-1 -T many", "Content-Range"),
+        ("-U a:b", "--proxy-user"),
+        ("-I -X GET -C - -o out", "--continue-at"),
+        ("-H Content-Length: -H Transfer-Encoding: -d a", "one of them"),
+        ("-H @many -d a", "limit is 1000"),
+    ] {
+        http(&dir, &server, &format!("{flags} URL")).run().refused(named);
+    }
+    assert_eq!(server.count(), 0);
+}
+
+#[test]
+fn directories_are_created_for_the_headers_too() {
+    let (dir, server) = (Scratch::new(), Server::script([Reply::ok("body")]));
+    http(&dir, &server, "--create-dirs -D a/b/heads URL").run().code(0).stdout("body");
+    assert!(dir.read("a/b/heads").starts_with("HTTP/1.1 200"));
+}
+
+#[test]
+fn a_backslash_in_a_path_is_no_slash() {
+    let (dir, server) = (Scratch::new(), Server::script([Reply::ok("")]));
+    http(&dir, &server, r"-w '%{url_effective}' 'URL/a\b?c\d'").run().code(0).stdout(&server.url(r"/a%5Cb?c\d"));
+}
+
+#[test]
+fn write_out_tells_of_the_heads_and_the_first_url() {
+    let last = "HTTP/1.1 200 OK\r\nA: 1\r\nA: 2\r\nContent-Length: 0\r\n\r\n";
+    let (dir, server) = (Scratch::new(), Server::script([redirect(302, "/b"), Reply::raw(last), Reply::raw(last)]));
+    let run = http(&dir, &server, "-L -w '%{url} %{num_connects} %{num_headers} %{header_json}' URL/a").run();
+    run.code(0).stdout(&format!(r#"{} 2 3 {{"a":["1","2"],"content-length":["0"]}}"#, server.url("/a")));
+    http(&dir, &server, "-w '%{size_header}' URL").run().code(0).stdout(&last.len().to_string());
+}
