@@ -265,7 +265,7 @@ complete -c dobara -n "__fish_dobara_using_subcommand http" -l unix-socket -d 'C
 complete -c dobara -n "__fish_dobara_using_subcommand http" -l idempotency-key -d 'Send this key, or a random one for \'auto\', with every attempt, so that a POST may be repeated' -r -f -a "auto\t''"
 complete -c dobara -n "__fish_dobara_using_subcommand http" -l max-retry-after -d 'Fail at once if the server asks for a longer wait [default: 10m]' -r -f
 complete -c dobara -n "__fish_dobara_using_subcommand http" -l mirror -d 'Another URL for the same thing, tried in turn on later attempts' -r -f
-complete -c dobara -n "__fish_dobara_using_subcommand http" -l hedge -d 'Send a second copy if the first has no reply by then; the first success wins' -r -f
+complete -c dobara -n "__fish_dobara_using_subcommand http" -l hedge -d 'Send a second copy if the first has no reply by then; the first success wins. Implies --hold' -r -f
 complete -c dobara -n "__fish_dobara_using_subcommand http" -s n -l attempts -d 'Attempts in all, or \'unlimited\' [default: 5]' -r -f
 complete -c dobara -n "__fish_dobara_using_subcommand http" -l backoff -d 'How waits grow: fixed, linear, exponential, fibonacci or decorrelated [default: exponential]' -r -f -a "fixed\t''
 linear\t''
