@@ -1,6 +1,7 @@
 //! Profiles: where they are found, what they may hold, and how mistakes are reported.
 
 use crate::harness::Scratch;
+use crate::harness::server::{Reply, Server};
 
 const COUNT: &str = "echo $DOBARA_MAX_ATTEMPTS";
 
@@ -79,4 +80,15 @@ fn a_tilde_is_the_home_directory() {
     dir.write("dobara.toml", "[ci]\nname = 'job'\nlog = '~/log'\n");
     dir.sh("mkdir below; cd below; DOBARA_STATE='~/state' dobara --profile ci true").run().code(0);
     assert!(dir.exists("log") && dir.exists("state/job.json") && !dir.exists("below/~"));
+}
+
+#[test]
+fn the_first_format_still_opens() {
+    let dir = Scratch::new();
+    dir.write("dobara.toml", include_str!("fixtures/profiles-v1.toml"));
+    dir.dobara("--profile every-kind").script("exit 3").run().code(0).stdout("exhausted\n").stderr("");
+    assert_eq!(dir.column("log", "attempt", "delay_ms"), serde_json::json!([1, 2, null]));
+    let server = Server::script([Reply::ok("fine")]);
+    dir.dobara(&format!("http --profile every-kind {}", server.url("/"))).run().code(0).stdout("fine");
+    assert_eq!(server.requests()[0].header("x-team"), Some("build"));
 }

@@ -6,7 +6,8 @@ use nix::sys::signal::Signal;
 use serde_json::json;
 
 use crate::harness::Scratch;
-use crate::harness::server::{ClosedPort, Reply};
+use crate::harness::nginx::{Nginx, make_certificates};
+use crate::harness::server::{ClosedPort, Reply, Server};
 
 #[test]
 fn every_kind_of_target_is_watched_at_once_and_then_the_command_replaces_dobara() {
@@ -67,7 +68,7 @@ fn the_policy_comes_from_flags_and_not_from_the_environment() {
 #[test]
 fn neither_retry_after_nor_an_endless_body_holds_up_the_answer() {
     let busy = Reply::status(503).header("Retry-After", 3600);
-    let server = crate::harness::server::Server::script([busy, Reply::ok("endless").cut_after(2).then_hang()]);
+    let server = Server::script([busy, Reply::ok("endless").cut_after(2).then_hang()]);
     Scratch::new().dobara(&format!("wait -t 1h {}", server.url("/"))).run().code(0);
     assert_eq!(server.count(), 2);
 }
@@ -109,4 +110,16 @@ fn mistakes_are_refused() {
     }
     dir.dobara("wait").run().refused("TARGET");
     dir.dobara("wait file://. -- no-such-program").run().code(127).stderr_has("no-such-program");
+}
+
+#[test]
+#[ignore = "needs nginx and openssl"]
+fn an_https_target_needs_a_trusted_certificate() {
+    let dir = Scratch::new();
+    make_certificates(&dir);
+    let nginx = Nginx::with_tls(&dir, "server", "location / { return 204; }");
+    let wait = |flags| dir.dobara(&format!("wait -n 2 {flags} https://localhost:{}/", nginx.port)).run();
+    wait("--cacert ca.pem").code(0);
+    wait("-k").code(0);
+    wait("--cacert client.pem").code(60).stderr_has("is not ready");
 }

@@ -175,6 +175,15 @@ impl Spec {
         format!("DOBARA_{}", self.long.to_ascii_uppercase().replace('-', "_"))
     }
 
+    /// False only if the word cannot name this flag.
+    pub fn may_be_in(&self, word: &OsStr) -> bool {
+        match word.as_encoded_bytes() {
+            [b'-', b'-', long @ ..] => long.starts_with(self.long.as_bytes()),
+            [b'-', shorts @ ..] => shorts.iter().any(|&byte| Some(char::from(byte)) == self.short),
+            _ => false,
+        }
+    }
+
     pub fn to_arg(self, heading: &'static str) -> Arg {
         let arg = Arg::new(self.long).long(self.long).short(self.short).help(self.help).help_heading(heading);
         let Some(value) = self.value else {

@@ -5,7 +5,7 @@ use std::ffi::OsString;
 use anyhow::{Result, anyhow, bail};
 use clap::{Arg, ArgAction, Command, ValueHint};
 
-use super::flag::Group;
+use super::flag::{Group, Spec};
 use super::settings::Settings;
 use crate::exit::Exit;
 
@@ -56,8 +56,12 @@ pub fn command_words(help: &'static str) -> Arg {
 
 impl Subcommand {
     pub fn definition(&self) -> Command {
-        let flags =
-            self.groups.iter().flat_map(|group| group.flags.iter().map(|flag| flag.spec().to_arg(group.heading)));
+        self.with_flags(|_| true)
+    }
+
+    fn with_flags(&self, wanted: impl Fn(&Spec) -> bool) -> Command {
+        let specs = self.groups.iter().flat_map(|group| group.flags.iter().map(|flag| (flag.spec(), group.heading)));
+        let flags = specs.filter(|(spec, _)| wanted(spec)).map(|(spec, heading)| spec.to_arg(heading));
         let command =
             Command::new(self.name).about(self.about).override_usage(self.usage).args((self.positionals)()).args(flags);
         let command = if self.notes.is_empty() { command } else { command.after_help(self.notes) };
@@ -96,14 +100,15 @@ impl Grammar {
     /// `words` are the arguments after the program's name.
     pub fn parse(&self, words: &[OsString]) -> Result<Parsed> {
         let named = words.first().and_then(|word| self.find(word));
-        let (subcommand, definition, words) = match (named, words) {
-            (Some(subcommand), [_, rest @ ..]) => (subcommand, subcommand.definition(), rest),
-            _ => (self.default, self.nameless(), words),
+        let (subcommand, words) = match (named, words) {
+            (Some(subcommand), [_, rest @ ..]) => (subcommand, rest),
+            _ => (self.default, words),
         };
-        let mut definition = definition.no_binary_name(true);
-        let parsed = definition.try_get_matches_from_mut(words);
-        // The process ends soon, and freeing the definition piece by piece takes as long as parsing.
-        std::mem::forget(definition);
+        let parse_with = |definition: Command| definition.no_binary_name(true).try_get_matches_from(words);
+        // Defining a flag costs more than parsing it, and one that no word names cannot change the result.
+        // Help and suggestions need them all.
+        let parsed = parse_with(subcommand.with_flags(|spec| words.iter().any(|word| spec.may_be_in(word))))
+            .or_else(|_| parse_with(named.map_or_else(|| self.nameless(), Subcommand::definition)));
         let matches = match parsed {
             Ok(matches) => matches,
             Err(error) if error.kind() == clap::error::ErrorKind::DisplayHelp && named.is_none() => {

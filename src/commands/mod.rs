@@ -59,7 +59,7 @@ fn print(text: impl AsRef<[u8]>) -> Result<Exit> {
 fn block_on<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
     let runtime =
         tokio::runtime::Builder::new_current_thread().enable_all().build().context("cannot start the runtime")?;
-    let result = runtime.block_on(work);
+    let result = runtime.block_on(Box::pin(work));
     // Dropping it would wait for any thread that is still blocked on a stalled reader.
     std::mem::forget(runtime);
     result

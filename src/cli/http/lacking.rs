@@ -29,7 +29,10 @@ pub fn refusal(flag: &str) -> Option<String> {
     let flag = flag.split('=').next()?;
     let is_curls = match flag.strip_prefix("--") {
         Some(long) => {
-            LONGS.split(' ').any(|known| known == long) || FAMILIES.split(' ').any(|family| long.starts_with(family))
+            // curl takes `--no-` before any of its switches.
+            long.starts_with("no-")
+                || LONGS.split(' ').any(|known| known == long)
+                || FAMILIES.split(' ').any(|family| long.starts_with(family))
         }
         None => flag.strip_prefix('-').is_some_and(|short| short.len() == 1 && SHORTS.contains(short)),
     };
