@@ -18,11 +18,12 @@ def free_port() -> int:
         return listener.getsockname()[1]
 
 
-def interleaved(rounds: int, *contenders: Callable[[], object]) -> list[float]:
+def interleaved(rounds: int, *contenders: Callable[[], object], before: Callable[[], object] = lambda: None) -> list[float]:
     """The median seconds of each. They take turns, so that noise falls on all alike."""
     times: list[list[float]] = [[] for _ in contenders]
     for lap in range(rounds + 1):
         for contender, taken in zip(contenders, times):
+            before()
             start = time.perf_counter()
             contender()
             if lap > 0:

@@ -73,12 +73,13 @@ def main() -> None:
             ("guarded true", 1000, f"dobara {guarded} -- true", "flock lock timeout 10 retry -- timeout 5 true"),
             ("small GET, HTTP", 300, f"dobara http {http}/small", f"curl -s {http}/small"),
             ("small GET, HTTPS", 100, f"dobara http {https}/small", f"curl -s {https}/small"),
-            ("512 MiB to stdout", 11, f"dobara http {http}/large", f"curl -s {http}/large"),
-            ("512 MiB with -o", 11, f"dobara http -o ours {http}/large", f"curl -s -o theirs {http}/large"),
+            ("512 MiB to stdout", 21, f"dobara http {http}/large", f"curl -s {http}/large"),
+            ("512 MiB, -o, new", 21, f"dobara http -o new {http}/large", f"curl -s -o new {http}/large"),
+            ("512 MiB, -o, again", 11, f"dobara http -o ours {http}/large", f"curl -s -o theirs {http}/large"),
         ]
         for work, rounds, ours, theirs in rows:
             if all(word in work for word in sys.argv[1:]):
-                own, peer = interleaved(rounds, runner(ours), runner(theirs))
+                own, peer = interleaved(rounds, runner(ours), runner(theirs), before=lambda: Path("new").unlink(True))
                 print(f"{work:20} {own * 1000:8.2f} ms against {peer * 1000:8.2f} ms: {own / peer:.2f}x", flush=True)
     print(f"binary: {os.path.getsize(DOBARA) / 1e6:.1f} MB")
 
