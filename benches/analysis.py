@@ -1,3 +1,4 @@
+#!/usr/bin/env python3
 """`stats` on a million lines against jq, and `simulate` against the AWS Architecture Blog's simulator.
 
 Needs jq and GNU time. LINES_IN_LOG sets the size of the log.
