@@ -106,10 +106,12 @@ impl Engine<'_> {
 }
 
 impl Attempted {
-    /// Of two copies, the heavier speaks for the round, so an early error never beats a later success.
+    /// Of two copies, the heavier speaks for the round, so an early error never beats a later success,
+    /// and a reason to stop counts whichever came first.
     fn weight(&self) -> (bool, bool, bool, bool) {
         let Self { outcome, judgement, forced, .. } = self;
-        (judgement.verdict == Verdict::Success, !outcome.superseded, forced.is_some(), outcome.unrepeatable.is_some())
+        let is = |verdict: Verdict| judgement.verdict == verdict;
+        (is(Verdict::Success), !outcome.superseded, forced.is_some(), is(Verdict::Stop))
     }
 
     pub fn failure(&self) -> Failure {

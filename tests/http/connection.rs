@@ -124,3 +124,17 @@ fn an_upload_goes_on_after_an_early_success() {
     assert_eq!(Request::read(&mut BufReader::new(&stream)).map(|request| request.body.len()), Some(super::LARGE));
     running.finish().code(0).stdout("ok");
 }
+
+#[test]
+fn an_upload_that_an_early_success_cuts_short_is_warned_of() {
+    let (dir, closed) = (Scratch::new(), ClosedPort::new());
+    let (url, listener) = (closed.url("/"), closed.listen());
+    let running = dir.sh(&format!("head -c 200000000 /dev/zero | dobara http -T - {url}")).spawn();
+    let (mut stream, _) = listener.accept().unwrap();
+    stream.peek(&mut [0]).unwrap();
+    stream.write_all(b"HTTP/1.1 200 OK\r\nContent-Length: 2\r\n\r\nok").unwrap();
+    // More than the sockets hold, so that dobara has had many turns to read the reply.
+    std::io::copy(&mut std::io::Read::take(&stream, 50_000_000), &mut std::io::sink()).unwrap();
+    drop(stream);
+    running.finish().code(0).stderr_has("before it had the whole body");
+}

@@ -1,6 +1,6 @@
 //! Rare replies and rare flags, which must neither lose bytes nor be passed over.
 
-use super::{column, gzip, http, redirect};
+use super::{LARGE, column, gzip, http, pattern, redirect, sha256};
 use crate::harness::Scratch;
 use crate::harness::server::{Reply, Server};
 
@@ -67,6 +67,8 @@ fn a_flag_that_cannot_apply_is_refused() {
         ("-D out -o out", "--dump-header"),
         ("-r 0-1 -T many", "Content-Range"),
         ("-U a:b", "--proxy-user"),
+        ("-6", "--ipv6"),
+        ("--resolve 127.0.0.1:80:127.0.0.2", "names only"),
         ("-I -X GET -C - -o out", "--continue-at"),
         ("-H Content-Length: -H Transfer-Encoding: -d a", "one of them"),
         ("-H @many -d a", "limit is 1000"),
@@ -96,4 +98,73 @@ fn write_out_tells_of_the_heads_and_the_first_url() {
     let run = http(&dir, &server, "-L -w '%{url} %{num_connects} %{num_headers} %{header_json}' URL/a").run();
     run.code(0).stdout(&format!(r#"{} 2 3 {{"a":["1","2"],"content-length":["0"]}}"#, server.url("/a")));
     http(&dir, &server, "-w '%{size_header}' URL").run().code(0).stdout(&last.len().to_string());
+}
+
+#[test]
+fn not_modified_puts_the_kept_file_to_the_checksum() {
+    let (dir, server) = (Scratch::new(), Server::start(|_| Reply::status(304)));
+    for (kept, code) in [("current", 0), ("damaged", 1)] {
+        dir.write("out", kept);
+        http(&dir, &server, &format!("--checksum sha256:{} -o out URL", sha256(b"current"))).run().code(code);
+    }
+}
+
+#[test]
+fn an_error_whose_body_runs_out_of_time_keeps_its_status() {
+    let server = Server::script([Reply::status(401).body("denied").cut_after(1).then_hang()]);
+    http(&Scratch::new(), &server, "-m 2 URL").run().code(22).stderr_has("status 401");
+}
+
+#[test]
+fn a_compressed_body_with_no_length_is_known_to_be_cut() {
+    let packed = gzip(b"plain");
+    let reply =
+        |end: usize| Reply::raw([b"HTTP/1.1 200 OK\r\nContent-Encoding: gzip\r\n\r\n", &packed[..end]].concat());
+    let server = Server::script([reply(12), reply(packed.len())]);
+    http(&Scratch::new(), &server, "--compressed URL").run().code(0).stdout("plain").stderr_has("cut short");
+}
+
+#[test]
+fn a_file_that_changes_never_gives_a_retry_another_body() {
+    for (size, code, sent) in [(10, 0, 2), (LARGE, 26, 1)] {
+        let (dir, server) = (Scratch::new(), Server::script([Reply::status(503), Reply::ok("")]));
+        dir.write("body", pattern(size, 0));
+        dir.write("next", pattern(size + 1, 1));
+        http(&dir, &server, "-T body --on-retry 'cat next > body' URL/").run().code(code);
+        assert_eq!(server.requests().iter().filter(|request| request.body == pattern(size, 0)).count(), sent);
+        assert_eq!(server.count(), sent);
+    }
+}
+
+#[test]
+fn the_dump_shows_this_runs_heads_or_none() {
+    let (dir, server) = (Scratch::new(), Server::script([Reply::close(), Reply::status(404).body("secret")]));
+    dir.write("heads", "stale");
+    http(&dir, &server, "-n 1 -D heads URL").run().code(52);
+    assert_eq!(dir.read("heads"), "");
+    http(&dir, &server, "-qf -D - URL").run().code(22).stdout("").stderr_has("HTTP/1.1 404");
+}
+
+#[test]
+fn a_backslash_in_a_redirect_names_no_other_host() {
+    let server = Server::script([redirect(302, r"/\127.0.0.1:1/x"), Reply::ok("home")]);
+    http(&Scratch::new(), &server, "-L URL").run().code(0).stdout("home");
+}
+
+#[test]
+fn a_trusted_redirect_gets_the_login_in_the_url() {
+    let (dir, other) = (Scratch::new(), Server::script([Reply::ok("")]));
+    let server = Server::script([redirect(302, &other.url("/"))]);
+    for flag in ["-L", "--location-trusted"] {
+        http(&dir, &server, &format!("{flag} http://a:b@127.0.0.1:{}", server.port)).run().code(0);
+    }
+    assert_eq!(column(&other, "authorization"), ["-", "Basic YTpi"]);
+}
+
+#[test]
+fn write_out_names_the_file_as_it_was_given() {
+    let (dir, server) = (Scratch::new(), Server::script([Reply::ok("")]));
+    for flags in ["-o name", "-O"] {
+        http(&dir, &server, &format!("{flags} -w '%{{filename_effective}}' URL/name")).run().code(0).stdout("name");
+    }
 }

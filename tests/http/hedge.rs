@@ -95,3 +95,12 @@ fn an_interrupt_ends_both_copies_and_leaves_no_file() {
     running.finish().killed_by(Signal::SIGINT);
     dir.sh("ls -A").run().stdout("");
 }
+
+#[test]
+fn a_reason_to_stop_counts_whichever_copy_ends_last() {
+    let server = once_both_are_in(|number| match number {
+        1 => Reply::status(503).after(Duration::from_millis(100)),
+        _ => Reply::status(401),
+    });
+    http(&Scratch::new(), &server, "--hedge 10ms URL").run().code(22).stderr_has("after 2 attempts: status 401");
+}

@@ -60,9 +60,14 @@ fn the_fallback_reads_the_stdin_that_the_body_took() {
 
 #[test]
 fn a_file_that_shrinks_is_never_sent_short() {
-    let (dir, server) = (Scratch::new(), Server::script([Reply::status(503)]));
-    dir.write("body", "0123456789");
-    http(&dir, &server, "-f -T body --on-retry 'echo x > body' URL").run().code(26).stderr_has("shorter");
+    let dir = Scratch::new();
+    dir.write("body", super::pattern(super::LARGE, 0));
+    let body = dir.path("body");
+    let server = Server::start(move |_| {
+        std::fs::write(&body, "x").unwrap();
+        redirect(307, "/next")
+    });
+    http(&dir, &server, "-L -T body URL").run().code(26).stderr_has("shorter");
     assert_eq!(server.count(), 1);
 }
 

@@ -241,3 +241,45 @@ fn a_part_that_cannot_be_trusted_is_started_over() {
         dir.sh("ls -A; cat out").run().stdout("out\n0123456789");
     }
 }
+
+#[test]
+fn a_redirect_is_resumed_only_at_the_same_server_and_query() {
+    let dir = Scratch::new();
+    let other = Server::start(|request| file(request, b"abcdefghij", "\"1\""));
+    for (first, then, expected) in [
+        ("/f", other.url("/f"), "abcdefghij"),
+        ("/f?v=1", "/f?v=2".into(), "abcdefghij"),
+        ("/f?X-Amz-Signature=1", "/f?X-Amz-Signature=2".into(), "0123efghij"),
+    ] {
+        let server = Server::start(move |request| match (request.target.as_str(), request.number) {
+            ("/latest", 1) => redirect(302, first),
+            ("/latest", _) => redirect(302, &then),
+            (_, 2) => file(request, DIGITS, "\"1\"").cut_after(4),
+            _ => file(request, b"abcdefghij", "\"1\""),
+        });
+        http(&dir, &server, "-L URL/latest").run().code(0).stdout(expected);
+    }
+}
+
+#[test]
+fn a_part_is_continued_under_a_new_login_but_not_under_other_headers() {
+    for (header, range) in [("Authorization", "bytes=4-"), ("Accept-Language", "-"), ("Host", "-")] {
+        let (dir, server) = (Scratch::new(), cutting(DIGITS, &[4]));
+        http(&dir, &server, &format!("-n 1 -C - -o out -H '{header}: a' URL")).run().code(18);
+        http(&dir, &server, &format!("-n 1 -C - -o out -H '{header}: b' --until 200 URL")).run().code(0);
+        assert_eq!((dir.read("out").as_str(), column(&server, "range")[1].as_str()), ("0123456789", range));
+    }
+}
+
+#[test]
+fn a_part_of_a_file_of_unknown_size_is_not_taken_for_its_end() {
+    let first = Reply::raw("HTTP/1.1 200 OK\r\nETag: \"1\"\r\nTransfer-Encoding: chunked\r\n\r\n4\r\n0123\r\n");
+    let server = Server::script([first, partial("4-6/*", "456"), Reply::ok(DIGITS)]);
+    http(&Scratch::new(), &server, "URL").run().code(0).stdout("0123456789");
+}
+
+#[test]
+fn continuing_at_a_number_takes_no_other_part() {
+    let server = Server::script([partial("0-9/10", "0123456789")]);
+    http(&Scratch::new(), &server, "-C 7 URL").run().code(33).stdout("");
+}

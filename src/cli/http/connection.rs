@@ -4,13 +4,14 @@ use std::net::IpAddr;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use reqwest::header::HOST;
 
 use super::{path, text};
 use crate::cli::flag::{Flag, Group};
 use crate::cli::settings::Settings;
 use crate::cli::values::timeout;
+use crate::target::http::address;
 use crate::target::http::proxy::Proxies;
 use crate::target::http::request::Request;
 use crate::target::http::tls::Tls;
@@ -108,7 +109,14 @@ pub fn resolve(settings: &Settings, request: &Request) -> Result<Transport> {
     if transport.proxies.is_empty() {
         settings.forbid(&PROXY_USER, "needs a proxy; add -x URL")?;
     }
-    urls().try_for_each(|url| transport.proxy_for(url).map(drop))?;
+    for url in urls() {
+        // An address in a URL never reaches the resolver, which is what heeds these flags.
+        let Ok(ip) = address::host(transport.proxy_for(url)?.unwrap_or(url)).parse::<IpAddr>() else { continue };
+        settings.forbid(if ip.is_ipv4() { &IPV6 } else { &IPV4 }, &format!("contradicts the address {ip}"))?;
+        if transport.pins.iter().any(|pin| pin.host.parse() == Ok(ip)) {
+            bail!("--resolve stands in for names only; put the address itself in the URL");
+        }
+    }
     Ok(transport)
 }
 

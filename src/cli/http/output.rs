@@ -119,7 +119,8 @@ pub fn resolve(settings: &Settings, request: &Request, rules: &Rules) -> Result<
     }
     let write_out = settings.get(&WRITE_OUT)?.map(|format| template(&format)).transpose()?;
     let includes_heads = settings.is_on(&INCLUDE)? || heads_only;
-    let payload = payload(settings, request, rules)?;
+    let file_name = file_name(settings, request)?;
+    let payload = payload(settings, request, rules, file_name.as_deref())?;
     let mut dump_heads = settings.get(&DUMP_HEADER)?.map(|path| prepared(settings, &path)).transpose()?;
     if let (Some(Destination::File(heads)), Payload::Held(Destination::File(body)) | Payload::Part(body)) =
         (&dump_heads, &payload)
@@ -145,13 +146,14 @@ pub fn resolve(settings: &Settings, request: &Request, rules: &Rules) -> Result<
         decodes: settings.is_on(&COMPRESSED)?,
         checksum: settings.get(&CHECKSUM)?,
         most_bytes: settings.get(&MAX_FILESIZE)?.filter(|most| *most > 0),
-        needs_range: skipped_bytes(settings)?.is_some(),
+        starts_at: skipped_bytes(settings)?,
+        file_name,
         shows_progress: !settings.is_on(&NO_PROGRESS)? && !settings.is_on(&SILENT)?,
         narrates: verbosity == Verbosity::Verbose,
     })
 }
 
-fn payload(settings: &Settings, request: &Request, rules: &Rules) -> Result<Payload> {
+fn payload(settings: &Settings, request: &Request, rules: &Rules, file_name: Option<&Path>) -> Result<Payload> {
     let continues = settings.get(&CONTINUE_AT)? == Some(None);
     if settings.source(&CONTINUE_AT).is_some() && (request.method != Method::GET || request.upload.is_some()) {
         bail!("--continue-at resumes a plain GET only");
@@ -159,7 +161,7 @@ fn payload(settings: &Settings, request: &Request, rules: &Rules) -> Result<Payl
     if continues {
         settings.forbid(&INCLUDE, "contradicts -C -, which keeps the body alone; use -D FILE")?;
     }
-    let destination = destination(settings, request)?;
+    let destination = file_name.map_or(Ok(Destination::Stdout), |name| prepared(settings, name))?;
     if destination != Destination::Stdout && destination != Destination::Special("/dev/null".into()) {
         settings.forbid(&NO_BUFFER, "contradicts -o and -O, which write only a whole body; use > FILE")?;
     }
@@ -196,25 +198,28 @@ fn to_stdout(settings: &Settings, rules: &Rules) -> Result<Payload> {
     })
 }
 
-fn destination(settings: &Settings, request: &Request) -> Result<Destination> {
+fn file_name(settings: &Settings, request: &Request) -> Result<Option<PathBuf>> {
     settings.exclusive(&FILE, &REMOTE_NAME)?;
     let name = match settings.all(&FILE)?.as_slice() {
         [_, _, ..] => bail!("--output is given twice, and dobara http makes one request"),
-        [file] if file == "-" => return Ok(Destination::Stdout),
+        [file] if file == "-" => return Ok(None),
         [file] => file.clone(),
         [] if settings.is_on(&REMOTE_NAME)? => {
             let last = request.url.path().rsplit('/').next().filter(|name| !name.is_empty());
-            Path::new(".").join(last.context("-O needs a URL that ends in a file's name; use -o FILE")?)
+            match last.context("-O needs a URL that ends in a file's name; use -o FILE")? {
+                "-" => "./-".into(),
+                name => name.into(),
+            }
         }
         [] => {
             settings.forbid(&OUTPUT_DIR, "needs -o FILE or -O")?;
             if settings.source(&DUMP_HEADER).is_none() {
                 settings.forbid(&CREATE_DIRS, "needs -o FILE, -O or -D FILE")?;
             }
-            return Ok(Destination::Stdout);
+            return Ok(None);
         }
     };
-    prepared(settings, &settings.get(&OUTPUT_DIR)?.unwrap_or_default().join(name))
+    Ok(Some(settings.get(&OUTPUT_DIR)?.unwrap_or_default().join(name)))
 }
 
 fn prepared(settings: &Settings, path: &Path) -> Result<Destination> {

@@ -13,9 +13,7 @@ pub fn parse_any_scheme(text: &str) -> Result<Url, String> {
     if text.chars().any(|character| character == ' ' || character.is_control()) {
         return Err("it has a space or a control character; write a space as %20".into());
     }
-    // The parser would turn a backslash before the query into a slash, and so name another host or file.
-    let (before, query) = text.split_at(text.find(['?', '#']).unwrap_or(text.len()));
-    let text = &(before.replace('\\', "%5C") + query);
+    let text = &keep_backslashes(text);
     let is_scheme = |word: &str| word.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'+');
     let parsed = match text.split_once(":/") {
         Some((scheme, _)) if is_scheme(scheme) => Url::parse(text),
@@ -24,6 +22,12 @@ pub fn parse_any_scheme(text: &str) -> Result<Url, String> {
         _ => Url::parse(&format!("http://{text}")),
     };
     parsed.map_err(|error| error.to_string())
+}
+
+/// The parser would turn a backslash before the query into a slash, and so name another host or file.
+pub fn keep_backslashes(text: &str) -> String {
+    let (before, query) = text.split_at(text.find(['?', '#']).unwrap_or(text.len()));
+    before.replace('\\', "%5C") + query
 }
 
 pub fn is_web(url: &Url) -> bool {

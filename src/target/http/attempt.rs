@@ -2,8 +2,8 @@
 
 use std::time::{Duration, Instant, SystemTime};
 
-use reqwest::Method;
 use reqwest::header::{HeaderMap, RANGE};
+use reqwest::{Method, StatusCode};
 use ring::digest;
 use url::Url;
 
@@ -15,12 +15,12 @@ use super::fault::{self, Fault, Halt};
 use super::head::Head;
 use super::output::{ErrorBody, Payload};
 use super::part::{Note, Part};
-use super::resume::Edition;
+use super::resume::{self, Edition};
 use super::sink::Sink;
 use crate::event::Event;
 use crate::policy::condition::Place;
 use crate::policy::http;
-use crate::policy::outcome::{Kind, Outcome};
+use crate::policy::outcome::{Kind, Limit, Outcome};
 use crate::target::control::Control;
 use crate::target::matcher::LineMatcher;
 use crate::text::hex;
@@ -28,6 +28,7 @@ use crate::text::hex;
 const MAY_HAVE_ACTED: &str = "the server may have acted on the request, so it is not sent again; \
     allow that with --idempotency-key auto or --retry-unsafe";
 const BYTES_ARE_OUT: &str = "part of the body is on stdout and the rest cannot be had; use --hold or -o FILE";
+const UPLOAD_FELL_SHORT: &str = "and hung up before it had the whole body; check what it stored";
 
 /// An error's body only explains, so one that stalls must not hold up the next attempt for ever.
 const ERROR_BODY_PATIENCE: Duration = Duration::from_secs(3);
@@ -88,8 +89,14 @@ impl HttpTarget<'_> {
         } else {
             payload.receive(response, overlap, control, self.output.shows_progress.then_some(self.listener)).await?;
         }
+        if let Some(kept) = self.output.replaced_file().filter(|_| head.status == 304) {
+            payload.digest_file(kept).await;
+        }
         if let Some(sending) = &mut attempt.trace.sending {
             sending.finish().await?;
+            if sending.fell_short() {
+                self.listener.emit(Event::Warning(format!("the server answered {} {UPLOAD_FELL_SHORT}", head.status)));
+            }
         }
         Ok(self.conclude(attempt, &head))
     }
@@ -101,6 +108,12 @@ impl HttpTarget<'_> {
         let received = attempt.payload.as_ref().map_or(0, |payload| payload.received);
         if attempt.error_body.is_none() && attempt.trace.head.is_some() {
             attempt.downloaded = attempt.downloaded.max(received);
+        }
+        // The status says what went wrong, even if its explanation runs out of time.
+        if let Some(head) = attempt.trace.head.as_ref().filter(|_| attempt.error_body.is_some() && !self.reads_body())
+            && matches!(outcome.kind, Kind::Timeout(Limit::Attempt | Limit::Idle))
+        {
+            outcome = self.judge_head(head);
         }
         if matches!(outcome.kind, Kind::Timeout(_)) {
             outcome.transient = Some("timeout");
@@ -133,12 +146,7 @@ impl HttpTarget<'_> {
     }
 
     fn fingerprint(&self, url: &Url) -> String {
-        let range = self.request.headers.get(RANGE).map(|range| range.as_bytes()).unwrap_or_default();
-        hex(digest::digest(
-            &digest::SHA256,
-            &[url.as_str().as_bytes(), &[u8::from(self.output.decodes)], range].concat(),
-        )
-        .as_ref())
+        resume::fingerprint(url, &self.request.headers, self.output.decodes)
     }
 
     /// Looks at the reply to a request for the rest. `None` means that it is to be judged like any first reply.
@@ -154,7 +162,9 @@ impl HttpTarget<'_> {
             payload.spoil();
             return Err(Fault::CannotResume.because("the file has changed, or the server sent another part of it"));
         };
-        payload.head.get_or_insert_with(|| head.clone());
+        // An earlier invocation began it, and conditions must see the whole file that the user asked for.
+        let status = if self.request.headers.contains_key(RANGE) { head.status } else { StatusCode::OK };
+        payload.head.get_or_insert_with(|| head.with_status(status));
         attempt.resumed_from = Some(payload.received);
         Ok(Some(overlap))
     }
@@ -174,8 +184,10 @@ impl HttpTarget<'_> {
             attempt.payload.iter_mut().for_each(Download::spoil);
             return Err(Fault::CannotResume.because(format!("the server now answers {}", head.status.as_u16())));
         }
-        if self.output.needs_range && head.status == 200 {
-            return Err(Fault::NoRanges.because("it sent the whole file, not the part that -C asks for"));
+        if let Some(offset) = self.output.starts_at.filter(|_| [200, 206].contains(&head.status.as_u16()))
+            && resume::stretch(head).is_none_or(|(first, ..)| first != offset)
+        {
+            return Err(Fault::NoRanges.because("what it sent does not start where -C asks"));
         }
         let mut payload = self.inspected(source, Some(head));
         if attempt.trace.method != Method::HEAD && !self.output.heads_only && head.status != 304 {
@@ -189,7 +201,7 @@ impl HttpTarget<'_> {
             attempt.payload.take().and_then(|old| if let Sink::Part(part) = old.sink { Some(part) } else { None });
         payload.sink = match part {
             // The file that is there is the current one.
-            _ if head.status == 304 && self.output.replaces_file_with_body() => Sink::Discard,
+            _ if head.status == 304 && self.output.replaced_file().is_some() => Sink::Discard,
             Some(mut part) => {
                 // A decoder's state cannot be kept for another invocation.
                 let edition = payload.edition.clone().filter(|_| payload.decoder.is_plain());

@@ -1,5 +1,8 @@
 //! One body on its way from the wire to a sink. It outlives an attempt, so that the next one can go on with it.
 
+use std::fs::File;
+use std::io::Read;
+use std::path::Path;
 use std::time::{Duration, Instant};
 
 use anyhow::Context;
@@ -112,7 +115,13 @@ impl Download {
             );
         }
         self.decoder.close();
-        self.pass_on(control).await?;
+        match self.pass_on(control).await {
+            // With no length, only the decoder can tell that the connection ended too soon.
+            Err(Halt::Failed(outcome)) if total.is_none() && Fault::Encoding.caused(&outcome) => {
+                return Err(Fault::CutBody.because(outcome.error.unwrap_or_default()));
+            }
+            passed => passed?,
+        }
         self.is_whole = !self.is_pointless();
         Ok(())
     }
@@ -133,6 +142,17 @@ impl Download {
             tokio::task::yield_now().await;
         }
         Ok(())
+    }
+
+    /// Shows the checksum a file that stands for the body. One that cannot be read then fails it.
+    pub async fn digest_file(&mut self, path: &Path) {
+        let Some(digest) = &mut self.digest else { return };
+        let Ok(mut file) = File::open(path) else { return };
+        let mut buffer = vec![0; ROOMY];
+        while let Ok(count @ 1..) = file.read(&mut buffer) {
+            digest.update(&buffer[..count]);
+            tokio::task::yield_now().await;
+        }
     }
 
     /// Makes sure that nothing goes on from these bytes.

@@ -122,8 +122,8 @@ impl HttpTarget<'_> {
     ) -> Result<reqwest::Response, Halt> {
         let mut request = reqwest::Request::new(trace.method.clone(), address::without_login(&trace.url));
         if let Some(upload) = upload {
-            describe(upload, &mut headers, control).await?;
-            let (body, sending) = upload.send(control);
+            let length = describe(upload, &mut headers, control).await?;
+            let (body, sending) = upload.send(length, control);
             (*request.body_mut(), trace.sending) = (Some(body), Some(sending));
         }
         self.narrate('>', || format!("{} {}", trace.method, address::redacted(&trace.url)), &headers);
@@ -153,19 +153,19 @@ impl HttpTarget<'_> {
     }
 }
 
-/// Adds the body's type and length to the headers, where the user's own do not say.
-async fn describe(upload: &Upload, headers: &mut HeaderMap, control: &Control) -> Result<(), Halt> {
+/// Adds the body's type and length to the headers, where the user's own do not say. Gives the length, if one is sent.
+async fn describe(upload: &Upload, headers: &mut HeaderMap, control: &Control) -> Result<Option<u64>, Halt> {
     if let Some(content_type) = &upload.content_type {
         headers.insert(CONTENT_TYPE, content_type.clone());
     }
     if headers.contains_key(TRANSFER_ENCODING) {
-        return Ok(());
+        return Ok(None);
     }
     // A length that is given is checked first, since a longer body would be cut to it without a word.
     if upload.chunked && !headers.contains_key(CONTENT_LENGTH) {
         // HTTP/2 drops it. In HTTP/1, a GET would lose its body without it.
         headers.insert(TRANSFER_ENCODING, HeaderValue::from_static("chunked"));
-        return Ok(());
+        return Ok(None);
     }
     let length = upload.measure(control).await?;
     match headers.insert(CONTENT_LENGTH, length.into()) {
@@ -173,7 +173,7 @@ async fn describe(upload: &Upload, headers: &mut HeaderMap, control: &Control) -
             Err(anyhow!("the body has {length} bytes, which is not the Content-Length given; leave that header out")
                 .into())
         }
-        _ => Ok(()),
+        _ => Ok(Some(length)),
     }
 }
 

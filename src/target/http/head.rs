@@ -6,6 +6,7 @@ use reqwest::header::{HeaderMap, HeaderName, HeaderValue};
 use reqwest::{StatusCode, Version};
 use url::Url;
 
+use super::address::keep_backslashes;
 use super::request::looks_secret;
 use crate::policy::condition::{Pattern, Place};
 
@@ -31,6 +32,10 @@ impl Head {
         }
     }
 
+    pub fn with_status(&self, status: StatusCode) -> Self {
+        Self { status, reason: None, ..self.clone() }
+    }
+
     pub fn header(&self, name: &str) -> Option<&str> {
         std::str::from_utf8(self.headers.get(name)?.as_bytes()).ok().map(str::trim)
     }
@@ -50,7 +55,7 @@ impl Head {
     pub fn location(&self) -> Option<Result<Url, url::ParseError>> {
         let location = self.headers.get("location").filter(|_| self.status.is_redirection() && self.status != 304)?;
         let text = percent_encoding::percent_encode(location.as_bytes(), percent_encoding::CONTROLS).to_string();
-        (!text.is_empty()).then(|| self.url.join(&text))
+        (!text.is_empty()).then(|| self.url.join(&keep_backslashes(&text)))
     }
 
     pub fn version(&self) -> &'static str {

@@ -78,6 +78,9 @@ impl<'a> HttpTarget<'a> {
 #[async_trait(?Send)]
 impl Target for HttpTarget<'_> {
     async fn attempt(&self, number: u64, control: &Control) -> Result<Outcome> {
+        if let Some(upload) = self.request.upload.as_ref().filter(|_| number > 1) {
+            upload.check_unchanged()?;
+        }
         let partial = self.partial.take();
         // Bytes that are out can be continued only by the server that sent them.
         let bound = partial.as_ref().filter(|partial| partial.sink.is_out()).map(|partial| partial.source.clone());

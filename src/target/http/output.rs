@@ -1,7 +1,7 @@
 //! What is done with a reply: where its body, its heads and the closing report go.
 
 use std::io::Write;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
@@ -30,8 +30,10 @@ pub struct Output {
     pub decodes: bool,
     pub checksum: Option<Checksum>,
     pub most_bytes: Option<u64>,
-    /// The whole file will not do in place of the range asked for.
-    pub needs_range: bool,
+    /// The body must start at this offset in the file.
+    pub starts_at: Option<u64>,
+    /// As the user named it.
+    pub file_name: Option<PathBuf>,
     pub shows_progress: bool,
     /// Each head is told to the listener.
     pub narrates: bool,
@@ -61,8 +63,12 @@ impl Output {
         self.includes_heads || self.dump_heads.is_some() || self.write_out.is_some()
     }
 
-    pub(super) fn replaces_file_with_body(&self) -> bool {
-        !self.includes_heads && matches!(self.payload, Payload::Held(Destination::File(_)) | Payload::Part(_))
+    /// The file that the body alone will replace.
+    pub(super) fn replaced_file(&self) -> Option<&Path> {
+        match &self.payload {
+            Payload::Held(Destination::File(path)) | Payload::Part(path) if !self.includes_heads => Some(path),
+            _ => None,
+        }
     }
 
     pub(super) fn sink(&self) -> Result<Sink> {
@@ -76,7 +82,7 @@ impl Output {
 
     /// Writes what follows the last attempt: `-D`, an error's body, and `-w`.
     pub(super) async fn close(&self, mut last: Attempt, summary: &Summary, stdout_is_free: bool) -> Result<()> {
-        if let Some(destination) = self.dump_heads.as_ref().filter(|_| !last.trace.transcript.is_empty()) {
+        if let Some(destination) = self.dump_heads.as_ref().filter(|_| summary.attempts > 0) {
             let mut held = destination.hold()?;
             held.write_all(&last.trace.transcript)?;
             held.deliver().await?;
@@ -84,6 +90,7 @@ impl Output {
         if let Some(body) = last.error_body.take().filter(|_| summary.exit != Exit::SUCCESS) {
             let mut text = if self.includes_heads { [&last.trace.transcript[..], &body].concat() } else { body };
             match self.error_body {
+                ErrorBody::Nowhere if self.includes_heads => to_stderr(last.trace.transcript.clone()).await,
                 ErrorBody::Nowhere => {}
                 ErrorBody::Stdout if stdout_is_free => to_stdout(text).await?,
                 _ => {

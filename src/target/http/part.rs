@@ -20,7 +20,7 @@ pub struct Part {
 
 #[derive(Serialize, Deserialize)]
 pub struct Note {
-    /// A hash of the URL and range asked for, since a URL may hold a secret.
+    /// The request's fingerprint.
     pub request: String,
     pub edition: Edition,
 }

@@ -76,9 +76,9 @@ impl Request {
     /// The headers for `url`, which was reached from `start`.
     pub fn headers_for(&self, url: &Url, start: &Url) -> HeaderMap {
         let mut headers = self.headers.clone();
+        let via_mirror = start.origin() != self.url.origin();
+        let trusted = !via_mirror && self.redirects.is_some_and(|redirects| redirects.trusted);
         if url.origin() != self.url.origin() {
-            let via_mirror = start.origin() != self.url.origin();
-            let trusted = !via_mirror && self.redirects.is_some_and(|redirects| redirects.trusted);
             let stays_home = |name: &&HeaderName| {
                 *name == HOST
                     || (!trusted && [AUTHORIZATION, PROXY_AUTHORIZATION, COOKIE].contains(name))
@@ -87,7 +87,7 @@ impl Request {
             self.headers.keys().filter(stays_home).for_each(|name| drop(headers.remove(name)));
         }
         let own_login =
-            address::login(url).or_else(|| address::login(start).filter(|_| start.origin() == url.origin()));
+            address::login(url).or_else(|| address::login(start).filter(|_| trusted || start.origin() == url.origin()));
         if let Some(login) = self.netrc.complete(address::host(url), own_login) {
             headers.entry(AUTHORIZATION).or_insert_with(|| basic(&login));
         }

@@ -2,10 +2,14 @@
 
 use std::time::Duration;
 
-use reqwest::header::{HeaderMap, HeaderValue, IF_RANGE, RANGE};
+use reqwest::header::{HeaderMap, HeaderName, HeaderValue, IF_RANGE, RANGE};
+use ring::digest;
 use serde::{Deserialize, Serialize};
+use url::{Position, Url};
 
 use super::head::Head;
+use super::request::{IDEMPOTENCY_KEY, USER_AGENT, looks_secret};
+use crate::text::hex;
 
 /// One version of one file, and the stretch of it that is wanted.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -13,8 +17,8 @@ pub struct Edition {
     /// The header that `validator` came from.
     validator_name: String,
     validator: String,
-    /// A redirect may lead to another file next time, and a validator speaks for one file only.
-    path: String,
+    /// A redirect may lead elsewhere next time, and a validator speaks for one file on one server.
+    place: String,
     encoding: Option<String>,
     first: u64,
     /// Of the stretch, on the wire.
@@ -38,8 +42,9 @@ impl Edition {
             }
         };
         let (first, length, total) = stretch(head)?;
-        let (validator_name, validator, path) = (validator_name.into(), validator.into(), head.url.path().into());
-        Some(Self { validator_name, validator, path, encoding, first, length, total })
+        let place = place(&head.url, validator_name);
+        let (validator_name, validator) = (validator_name.into(), validator.into());
+        Some(Self { validator_name, validator, place, encoding, first, length, total })
     }
 
     /// The headers that ask for what follows `received` bytes. If nothing does, the last byte confirms the version.
@@ -61,7 +66,9 @@ impl Edition {
             None => head.status == 206,
         };
         let fits = is_same
-            && head.url.path() == self.path
+            && place(&head.url, &self.validator_name) == self.place
+            // A server may send less than was asked for, and with no size that would pass for the end.
+            && (head.status == 200 || total.or(self.length).is_some())
             && head.encoding() == self.encoding
             && total.zip(self.total).is_none_or(|(theirs, ours)| theirs == ours)
             && length.zip(head.content_length()).is_none_or(|(stated, sent)| stated == sent);
@@ -73,8 +80,30 @@ impl Edition {
     }
 }
 
+/// Stands for everything in a request that may choose the body. A login may be renewed between invocations.
+pub fn fingerprint(url: &Url, headers: &HeaderMap, decodes: bool) -> String {
+    let chooses = |(name, value): &(&HeaderName, &HeaderValue)| {
+        !looks_secret(name) && **name != IDEMPOTENCY_KEY && *value != USER_AGENT
+    };
+    let mut lines: Vec<_> = headers.iter().filter(chooses).map(|header| format!("{header:?}")).collect();
+    lines.sort();
+    hash(&format!("{url} {decodes} {lines:?}"))
+}
+
+fn place(url: &Url, validator_name: &str) -> String {
+    // A storage service signs each redirect anew, so there the ETag must speak for the query.
+    let signs = |name: &str| ["sig", "token", "jwt"].iter().any(|hint| name.to_ascii_lowercase().contains(hint));
+    let is_signed = validator_name == "etag" && url.query_pairs().any(|(name, _)| signs(&name));
+    hash(&url[..if is_signed { Position::AfterPath } else { Position::AfterQuery }])
+}
+
+/// A URL may hold a secret, and these are stored.
+fn hash(text: &str) -> String {
+    hex(digest::digest(&digest::SHA256, text.as_bytes()).as_ref())
+}
+
 /// Where a reply's body starts in the file, its length, and the file's.
-fn stretch(head: &Head) -> Option<(u64, Option<u64>, Option<u64>)> {
+pub fn stretch(head: &Head) -> Option<(u64, Option<u64>, Option<u64>)> {
     match head.status.as_u16() {
         200 => Some((0, head.content_length(), head.content_length())),
         206 => content_range(head.header("content-range")?).map(|(first, length, total)| (first, Some(length), total)),

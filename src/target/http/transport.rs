@@ -94,7 +94,9 @@ impl Transport {
     pub fn client(&self, url: &Url, milestones: &Arc<Milestones>) -> Result<reqwest::Client> {
         let proxy = self.proxy_for(url)?;
         let port = proxy.unwrap_or(url).port_or_known_default();
-        let pins = self.pins.iter().filter(|pin| Some(pin.port) == port).cloned().collect();
+        // Under `socks5://`, the URL's host is resolved here as well as the proxy's.
+        let names_url = |pin: &Pin| Some(pin.port) == url.port_or_known_default() && pin.host == address::host(url);
+        let pins = self.pins.iter().filter(|pin| Some(pin.port) == port || names_url(pin)).cloned().collect();
         let on_connect = Arc::clone(milestones);
         let mut tls = self.tls.clone();
         tls.alpn_protocols = match self.protocol {

@@ -1,15 +1,16 @@
 //! A request's body: text, files and pipes, streamed, and the same for every attempt.
 
 use std::convert::Infallible;
-use std::fs::File;
+use std::fs::{File, Metadata};
 use std::io::{self, Seek};
 use std::os::fd::AsFd;
 use std::os::unix::fs::{FileExt, OpenOptionsExt};
 use std::path::Path;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::time::SystemTime;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, anyhow, bail};
 use bytes::Bytes;
 use futures_util::TryStreamExt;
 use reqwest::header::HeaderValue;
@@ -21,6 +22,9 @@ use crate::os::pipe::{self, ROOMY};
 use crate::os::stdio::Stream;
 use crate::target::control::Control;
 use crate::target::input::Replay;
+
+/// A file of up to this size is kept, so that a change to it cannot reach a retry.
+const SMALL_FILE: u64 = 1024 * 1024;
 
 pub struct Upload {
     pieces: Arc<[Piece]>,
@@ -51,15 +55,21 @@ pub struct Source {
 
 enum Extent {
     /// The bytes of a regular file, as it was when the run began.
-    Fixed { start: u64, len: u64 },
-    /// What can be read only once is kept as it is read.
+    Fixed { start: u64, len: u64, stamp: Stamp },
+    /// What is small, or can be read only once, is kept as it is read.
     Spooled(Arc<Mutex<Replay>>),
 }
+
+/// A file's length and time of last change.
+#[derive(PartialEq)]
+struct Stamp(u64, Option<SystemTime>);
 
 /// One transmission of the body. Dropping it stops the transmission.
 pub struct Sending {
     ended: oneshot::Receiver<anyhow::Error>,
     sent: Arc<AtomicU64>,
+    /// The body's length, once it is known.
+    length: Arc<OnceLock<u64>>,
     /// Closes when the client has let go of every chunk.
     unwritten: mpsc::Receiver<Infallible>,
 }
@@ -97,6 +107,12 @@ impl Filter {
     }
 }
 
+impl Stamp {
+    fn of(metadata: &Metadata) -> Self {
+        Self(metadata.len(), metadata.modified().ok())
+    }
+}
+
 impl Source {
     /// `-` is stdin.
     pub fn open(path: &Path) -> Result<Self> {
@@ -116,9 +132,9 @@ impl Source {
         let extent = match metadata.len() {
             _ if metadata.is_dir() => bail!("it is a directory"),
             // Files under /proc claim to be empty.
-            len @ 1.. if metadata.is_file() => {
+            len @ 1.. if metadata.is_file() && (is_stdin || len > SMALL_FILE) => {
                 let start = file.stream_position()?;
-                Extent::Fixed { start, len: len.saturating_sub(start) }
+                Extent::Fixed { start, len: len.saturating_sub(start), stamp: Stamp::of(&metadata) }
             }
             _ => Extent::Spooled(Arc::default()),
         };
@@ -133,7 +149,7 @@ impl Source {
     async fn read_at(&self, offset: u64) -> io::Result<Vec<u8>> {
         let replay = match &self.extent {
             Extent::Spooled(replay) => replay,
-            Extent::Fixed { start, len } => {
+            Extent::Fixed { start, len, .. } => {
                 let mut buffer = vec![0; len.saturating_sub(offset).min(ROOMY as u64) as usize];
                 return match self.file.read_exact_at(&mut buffer, start + offset) {
                     Err(error) if error.kind() == io::ErrorKind::UnexpectedEof => {
@@ -178,6 +194,18 @@ impl Upload {
         }
     }
 
+    /// Fails if a file can no longer give the bytes that an earlier attempt would have sent.
+    pub fn check_unchanged(&self) -> Result<()> {
+        for source in self.sources() {
+            if let Extent::Fixed { stamp, .. } = &source.extent
+                && Stamp::of(&source.file.metadata()?) != *stamp
+            {
+                return Err(of_reading(anyhow!("{} has changed since the run began; send a copy of it", source.name)));
+            }
+        }
+        Ok(())
+    }
+
     /// Reads through whatever has no known length.
     pub async fn measure(&self, control: &Control) -> Result<u64> {
         let mut length = 0;
@@ -196,12 +224,13 @@ impl Upload {
         Ok(length)
     }
 
-    pub fn send(&self, control: &Control) -> (reqwest::Body, Sending) {
+    pub fn send(&self, length: Option<u64>, control: &Control) -> (reqwest::Body, Sending) {
         let (report, ended) = oneshot::channel();
         let sent = Arc::new(AtomicU64::new(0));
         let cursor = Cursor { pieces: Arc::clone(&self.pieces), index: 0, offset: 0 };
-        let state = (cursor, report, Arc::clone(&sent), control.clone());
-        let stream = futures_util::stream::try_unfold(state, async |(mut cursor, report, sent, control)| {
+        let length = Arc::new(length.map(OnceLock::from).unwrap_or_default());
+        let state = (cursor, report, Arc::clone(&sent), Arc::clone(&length), control.clone());
+        let stream = futures_util::stream::try_unfold(state, async |(mut cursor, report, sent, length, control)| {
             while cursor.index < cursor.pieces.len() {
                 match cursor.step().await {
                     _ if report.is_closed() => return Err("the attempt has ended"),
@@ -212,7 +241,7 @@ impl Upload {
                         }
                         sent.fetch_add(bytes.len() as u64, Relaxed);
                         control.touch();
-                        return Ok(Some((bytes, (cursor, report, sent, control))));
+                        return Ok(Some((bytes, (cursor, report, sent, length, control))));
                     }
                     Err(error) => {
                         let _ = report.send(error);
@@ -220,11 +249,12 @@ impl Upload {
                     }
                 }
             }
+            let _ = length.set(sent.load(Relaxed));
             Ok(None)
         });
         let (token, unwritten) = mpsc::channel(1);
         let stream = stream.map_ok(move |bytes| Bytes::from_owner(Chunk { bytes, _unwritten: token.clone() }));
-        (reqwest::Body::wrap_stream(stream), Sending { ended, sent, unwritten })
+        (reqwest::Body::wrap_stream(stream), Sending { ended, sent, length, unwritten })
     }
 }
 
@@ -237,6 +267,10 @@ async fn heed_the_server() {
 impl Sending {
     pub fn sent(&self) -> u64 {
         self.sent.load(Relaxed)
+    }
+
+    pub fn fell_short(&self) -> bool {
+        self.length.get().is_none_or(|length| self.sent() < *length)
     }
 
     pub fn stop(&mut self) {

@@ -7,10 +7,9 @@ use serde_json::{Value, json};
 use super::address;
 use super::attempt::Attempt;
 use super::head::Head;
-use super::output::{Output, Payload};
+use super::output::Output;
 use crate::exit::Exit;
 use crate::target::Summary;
-use crate::target::output::Destination;
 
 pub struct Template(Vec<Item>);
 
@@ -42,12 +41,7 @@ const VARIABLES: &[(&str, Reader)] = &[
     ("content_type", |facts| facts.of_head(|head| head.header("content-type").map(String::from))),
     ("errormsg", |facts| Fact::Text(facts.failed().then(|| facts.summary.reason.clone()))),
     ("exitcode", |facts| Fact::Count(facts.summary.exit.code().into())),
-    ("filename_effective", |facts| match &facts.output.payload {
-        Payload::Held(Destination::File(path) | Destination::Special(path)) | Payload::Part(path) => {
-            Fact::Text(Some(path.display().to_string()))
-        }
-        _ => Fact::Text(None),
-    }),
+    ("filename_effective", |facts| Fact::Text(facts.output.file_name.as_ref().map(|name| name.display().to_string()))),
     ("header_json", |facts| Fact::Text(Some(facts.header_json().to_string()))),
     ("http_code", Facts::status),
     ("http_version", |facts| Fact::Text(Some(facts.head().map_or("0", Head::version).into()))),
