@@ -137,9 +137,11 @@ fn a_mistyped_redis_url_never_becomes_a_directory() {
         "\"redis://:hunter2@127.0.0.1:1\"",
         "redis:/:hunter2@127.0.0.1:1",
         "'redis:hunter2",
+        ":hunter2@127.0.0.1:1",
         "reddis://:hunter2@127.0.0.1:1",
     ] {
         dir.dobara("--name job true").env("DOBARA_STATE", state).run().refused("redis://").stderr_lacks("hunter2");
     }
+    dir.dobara("status redis://:hunter2@127.0.0.1:1").run().refused("--state").stderr_lacks("hunter2");
     assert_eq!(dir.path("").read_dir().unwrap().count(), 0);
 }

@@ -145,3 +145,35 @@ fn a_daemons_later_output_still_reaches_a_redirected_file() {
     let _daemon = Noted::read(&dir, "pid");
     crate::harness::eventually("both lines", || dir.read("file") == "early\nlate\n");
 }
+
+#[test]
+fn no_fallback_follows_output_that_the_deadline_cut() {
+    for flags in ["--hold", "--retry-on transient"] {
+        let dir = Scratch::new();
+        let run = format!("dobara {flags} --total-timeout 2 --fallback 'touch fell' seq 50000; echo $? >status");
+        dir.sh(&format!("({run}) | until [ -s status ]; do sleep 0.01; done")).run();
+        assert_eq!((dir.read("status").as_str(), dir.exists("fell")), ("124\n", false), "{flags}");
+    }
+}
+
+#[test]
+fn a_slow_reader_costs_a_late_writer_nothing() {
+    let reader = "{ head -c 1; sleep 1.5; cat; } | tail -n 1";
+    let writer = "mkfifo begun; { printf 0; : >begun; exec seq 300000; } & : <begun";
+    Scratch::new().sh(&format!("dobara --retry-on transient -c '{writer}' | {reader}")).run().stdout("300000\n");
+}
+
+#[test]
+fn show_holds_back_neither_the_log_nor_word_that_the_guards_are_off() {
+    let dir = Scratch::new();
+    dir.write("file", "");
+    let ran = dir.dobara("--show failure --log - --lock --state file/x --state-errors ignore echo out").run().code(0);
+    ran.stdout("").stderr_has("running unguarded").stderr_has(r#""event":"run""#);
+}
+
+#[test]
+fn a_log_named_after_stderr_shares_it_with_the_messages() {
+    let dir = Scratch::new();
+    dir.sh("dobara -n 2 --delay 0 --log /dev/stderr false 2>both; grep -v ^dobara: both >log").run().code(0);
+    assert_eq!(dir.events("log", "attempt").len(), 2);
+}

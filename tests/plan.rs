@@ -73,6 +73,7 @@ fn it_warns_of_attempts_that_the_total_timeout_rules_out() {
     assert_eq!(plan("-n 8 --jitter none --total-timeout 15001ms")["last_reachable_attempt"], 5);
     dir.dobara("plan -n 4 --total-timeout 8s").run().code(0).stderr("").stdout_has("time to start 3 attempts");
     dir.dobara("plan -t 1m --total-timeout 1m").run().code(0).stderr_has("never retried");
+    dir.dobara("plan --splay 1h --total-timeout 1m").run().code(0).stderr_has("no attempt");
 }
 
 #[test]

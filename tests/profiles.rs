@@ -48,6 +48,8 @@ fn a_mistake_is_refused_with_its_file_and_line() {
     let dir = Scratch::new();
     for (line, why) in [
         ("max_delay = '1s'", "unknown key 'max_delay'; the nearest is 'max-delay'"),
+        ("retries = 2", "unknown key 'retries'; the nearest is 'attempts'"),
+        ("t = 2", "unknown key 't'; the nearest is 'timeout'"),
         ("delay = 'soon'", "invalid value for delay: write a duration"),
         ("attempts = [1, 2]", "invalid value for attempts: it takes one value"),
         ("command = 'touch ran'", "'command' cannot be set in a profile"),

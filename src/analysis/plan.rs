@@ -132,6 +132,9 @@ impl<'a> Plan<'a> {
             warnings
                 .push(format!("--timeout is not shorter than {limit_name}, so an attempt that hangs is never retried"));
         }
+        if self.retry.splay.zip(self.timeouts.total).is_some_and(|(splay, total)| splay >= total) {
+            warnings.push("--splay is not shorter than the total timeout, so a run may end with no attempt".into());
+        }
         warnings
     }
 

@@ -8,6 +8,7 @@ use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
 use super::flag::{AnyFlag, Flag, Group, Reach, Spec};
+use super::retry::ATTEMPTS;
 use super::settings::Settings;
 use crate::os::small_file;
 use crate::text::printable;
@@ -136,18 +137,24 @@ impl Config {
                     self.error(offset, &format!("'{key}' cannot be set in a profile; put --{key} on the command line"))
                 );
             }
-            let nearest = settable
-                .map(|flag| flag.spec().long)
-                .max_by(|a, b| strsim::jaro(key, a).total_cmp(&strsim::jaro(key, b)));
-            return Err(
-                self.error(offset, &format!("unknown key '{key}'; the nearest is '{}'", nearest.unwrap_or_default()))
-            );
+            let nearest = nearest(key, settable.map(|flag| flag.spec()));
+            return Err(self.error(offset, &format!("unknown key '{key}'; the nearest is '{nearest}'")));
         };
         let refuse = |why: String| self.error(offset, &format!("invalid value for {key}: {why}"));
         let values = words(value.get_ref(), flag.spec()).map_err(refuse)?;
         values.iter().try_for_each(|value| flag.check(value)).map_err(refuse)?;
         Ok(Setting { key: flag.spec().long, place: self.place(offset), values })
     }
+}
+
+/// By meaning where that is known, else by spelling.
+fn nearest<'a>(key: &str, specs: impl Iterator<Item = &'a Spec>) -> &'static str {
+    let likeness = |spec: &Spec| -> f64 {
+        let is_meant = spec.short.is_some_and(|short| key.chars().eq([short]))
+            || (spec.long == ATTEMPTS.spec().long && ["retries", "times", "tries"].contains(&key));
+        if is_meant { 1.0 } else { strsim::jaro(key, spec.long) }
+    };
+    specs.max_by(|a, b| likeness(a).total_cmp(&likeness(b))).map_or("", |spec| spec.long)
 }
 
 /// A value as it would be typed: once, or once for each item of a list.

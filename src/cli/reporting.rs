@@ -7,6 +7,7 @@ use anyhow::Result;
 use super::flag::{Flag, Group};
 use super::settings::Settings;
 use crate::report::annotations::Annotations;
+use crate::report::curtain::Show;
 use crate::report::log::Log;
 use crate::report::terminal::{Terminal, Verbosity};
 use crate::report::{Identity, Reporter};
@@ -34,11 +35,11 @@ pub fn verbosity(settings: &Settings) -> Result<Verbosity> {
     })
 }
 
-pub fn log(settings: &Settings) -> Result<Option<Log>> {
-    settings.get(&LOG)?.map(|path| Log::open(&path)).transpose()
+pub fn log(settings: &Settings, show: Show) -> Result<Option<Log>> {
+    settings.get(&LOG)?.map(|path| Log::open(&path, show != Show::Always)).transpose()
 }
 
-pub fn reporter(settings: &Settings, identity: Identity, terminal: Terminal) -> Result<Reporter> {
+pub fn reporter(settings: &Settings, identity: Identity, terminal: Terminal, show: Show) -> Result<Reporter> {
     let annotations = if settings.is_on(&NO_ANNOTATIONS)? { None } else { Annotations::if_on_github() };
-    Ok(Reporter { identity, terminal, log: log(settings)?, annotations })
+    Ok(Reporter { identity, terminal, log: log(settings, show)?, annotations })
 }

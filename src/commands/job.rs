@@ -68,19 +68,21 @@ impl Job {
             }
             mode => mode,
         };
+        let show = settings.get(&streams::SHOW)?.unwrap_or_default();
         let run_id = new_run_id()?;
         let job = Self {
             launcher: scripts::launcher(settings)?,
             variables: RunVariables { run_id: run_id.clone(), max_attempts: retry.attempts },
             input: Input::new(stdin),
-            show: settings.get(&streams::SHOW)?.unwrap_or_default(),
             random: retry::random(settings)?,
             // Last, so that a usage error leaves no empty log behind.
             reporter: reporting::reporter(
                 settings,
                 Identity { run_id, name },
                 Terminal::new(verbosity, retry.attempts),
+                show,
             )?,
+            show,
             retry,
             timeouts,
             rules,
@@ -118,8 +120,13 @@ impl Job {
             ending.exit(self.rules.subject, crate::exit::REJECTED)
         };
         tokio::select! {
-            raised = curtain.raise(reveal) => raised.map(|()| finished.exit),
-            exit = stalled => Ok(exit),
+            raised = curtain.raise(reveal) => raised?,
+            exit = stalled => return Ok(exit),
         }
+        // A lock that is off must not stay unseen for as long as the job succeeds.
+        if let Some(warning) = finished.unguarded_warning.clone().filter(|_| !reveal) {
+            self.reporter.emit(Event::Warning(warning));
+        }
+        Ok(finished.exit)
     }
 }

@@ -1,6 +1,6 @@
 //! `dobara [run]`: a program or a script under the policy.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::ffi::{OsStr, OsString};
 use std::path::PathBuf;
 
@@ -79,6 +79,7 @@ fn run(settings: Settings) -> Result<Exit> {
         watches_idleness: job.timeouts.idle.is_some(),
         listener: &job.reporter,
         held: RefCell::default(),
+        may_be_writing: Cell::default(),
     };
     job.run(gate, &target)
 }

@@ -23,6 +23,7 @@ use crate::policy::classify::Rules;
 use crate::policy::condition::{Condition, Subject};
 use crate::policy::retry::{Attempts, Retry, Timeouts};
 use crate::report::Identity;
+use crate::report::curtain::Show;
 use crate::report::readiness::Readiness;
 use crate::report::terminal::say;
 use crate::target::Target;
@@ -114,7 +115,7 @@ async fn watch(settings: &Settings, awaited: Awaited) -> Result<Exit> {
     let timeouts = timeouts::resolve(settings, TIMEOUT_DEFAULTS)?;
     let variables = RunVariables { run_id: new_run_id()?, max_attempts: retry.attempts };
     let identity = Identity { run_id: variables.run_id.clone(), name: label.clone() };
-    let listener = Readiness::new(identity, reporting::verbosity(settings)?, reporting::log(settings)?);
+    let listener = Readiness::new(identity, reporting::verbosity(settings)?, reporting::log(settings, Show::Always)?);
     let target: Box<dyn Target> = match awaited {
         Awaited::Http(url) => Box::new(HttpTarget::probe(url, &connection::tls(settings)?, &rules, &listener)?),
         Awaited::Other(probe) => Box::new(probe),

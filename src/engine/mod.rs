@@ -47,6 +47,7 @@ pub struct Finished {
     /// An attempt succeeded, which a fallback does not make so.
     pub succeeded: bool,
     pub own_failure: bool,
+    pub unguarded_warning: Option<String>,
 }
 
 impl Engine<'_> {
@@ -94,6 +95,7 @@ impl Engine<'_> {
             changed,
             succeeded: matches!(ending, Ending::Success(_)),
             own_failure: matches!(ending, Ending::Broken(_) | Ending::Local(_)),
+            unguarded_warning: self.gate.unguarded_warning(),
         }
     }
 

@@ -3,6 +3,7 @@
 use std::cell::Cell;
 use std::fs::File;
 use std::io::{self, Write};
+use std::os::fd::AsFd;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
@@ -11,7 +12,7 @@ use serde::Serialize;
 
 use super::Identity;
 use crate::event::Entry;
-use crate::os::stdio::write_message;
+use crate::os::stdio::{Stream, write_message};
 
 pub const VERSION: u64 = 1;
 
@@ -33,8 +34,16 @@ struct Line<'a> {
 }
 
 impl Log {
-    pub fn open(path: &Path) -> Result<Self> {
-        let file = (path != Path::new("-")).then(|| File::options().append(true).create(true).open(path));
+    /// The log is no message, so it goes past a `--show` that holds stderr.
+    pub fn open(path: &Path, stderr_is_held: bool) -> Result<Self> {
+        // Opened anew, a redirected stream would get an offset of its own, and be written over.
+        let duplicate = |stream: Stream| stream.as_fd().try_clone_to_owned().map(File::from);
+        let file = match path.to_str() {
+            Some("-") if !stderr_is_held => None,
+            Some("-" | "/dev/stderr" | "/dev/fd/2") => Some(duplicate(Stream::Stderr)),
+            Some("/dev/stdout" | "/dev/fd/1") => Some(duplicate(Stream::Stdout)),
+            _ => Some(File::options().append(true).create(true).open(path)),
+        };
         let file = file.transpose().with_context(|| format!("cannot open the --log file {}", path.display()))?;
         Ok(Self { file, path: path.into(), has_failed: Cell::new(false) })
     }

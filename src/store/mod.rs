@@ -11,7 +11,7 @@ use std::ffi::OsStr;
 use std::path::PathBuf;
 use std::rc::Rc;
 
-use anyhow::{Result, anyhow};
+use anyhow::{Result, anyhow, bail};
 use async_trait::async_trait;
 
 pub use self::name::Name;
@@ -94,6 +94,10 @@ impl Location {
             lossy.trim_start_matches(|character: char| !character.is_alphanumeric() && !"./".contains(character));
         if lossy.contains("://") || ["redis:", "rediss:"].iter().any(|scheme| start.starts_with(scheme)) {
             return Ok(Self::Redis(Box::new(Server::parse(lossy.trim())?)));
+        }
+        let ends_in_port = lossy.rsplit_once(':').is_some_and(|(_, port)| port.parse::<u16>().is_ok());
+        if ends_in_port && !lossy.contains('/') {
+            bail!("it looks like a server's address; put redis:// before it, or ./ for a directory");
         }
         Ok(Self::Directory(text.into()))
     }

@@ -24,6 +24,9 @@ impl Name {
             }
         }
         ensure!(!text.is_empty(), "a name cannot be empty");
+        // Messages and state show the name, and this would hold a password.
+        let is_redis_url = text.starts_with("redis") && text.contains("://");
+        ensure!(!is_redis_url, "a Redis URL is not a name; put --state before it");
         ensure!(
             escaped.len() <= MAX_ESCAPED,
             "the name is too long ({} bytes once escaped, and the limit is {MAX_ESCAPED}); give a shorter --name",

@@ -21,6 +21,8 @@ pub const DRAINER: &str = "dobara-drain";
 const STRAGGLER_SILENCE_MILLIS: u8 = 100;
 /// or if it is still writing after this long.
 const STRAGGLER_TIME: Duration = Duration::from_secs(1);
+/// Until this much of its output has been passed on, time lost to a slow reader is not held against it.
+const STRAGGLER_BYTES: usize = 4 * 1024 * 1024;
 
 pub struct Pump<S>(Worker<(S, io::Result<Lingering>)>);
 
@@ -72,7 +74,7 @@ fn pass_on(mut reader: PipeReader, sink: &mut impl Write, leash: &Leash, control
     while owed > 0 {
         owed = owed.saturating_sub(pass_some(&mut reader)?.max(1));
     }
-    let began = Instant::now();
+    let (mut began, mut passed) = (Instant::now(), 0usize);
     loop {
         let is_silent = match poll(&mut [PollFd::new(reader.as_fd(), PollFlags::POLLIN)], STRAGGLER_SILENCE_MILLIS) {
             Err(Errno::EINTR) => continue,
@@ -81,8 +83,13 @@ fn pass_on(mut reader: PipeReader, sink: &mut impl Write, leash: &Leash, control
         if is_silent || began.elapsed() > STRAGGLER_TIME {
             return Ok(Lingering { pipe: Some(reader), forward_to: None });
         }
-        if pass_some(&mut reader)? == 0 {
-            return Ok(Lingering::default());
+        let passing = Instant::now();
+        match pass_some(&mut reader)? {
+            0 => return Ok(Lingering::default()),
+            count => passed = passed.saturating_add(count),
+        }
+        if passed < STRAGGLER_BYTES {
+            began += passing.elapsed();
         }
     }
 }

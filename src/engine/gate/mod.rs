@@ -5,7 +5,7 @@ mod calls;
 mod results;
 mod slot;
 
-use std::cell::{Cell, RefCell};
+use std::cell::{Cell, OnceCell, RefCell};
 use std::ffi::OsString;
 use std::rc::Rc;
 use std::time::Duration;
@@ -75,6 +75,8 @@ struct Shared<'a> {
     cut_off: Cell<bool>,
     /// The last transaction failed, and a warning has said so.
     failing: Cell<bool>,
+    /// The warning, if the run went ahead without its guards.
+    unguarded: OnceCell<String>,
     stage: Cell<Stage>,
     /// Where the breaker counts runs: this run's pass, and how long its last attempt took.
     run_call: Cell<Option<(Pass, Duration)>>,
@@ -179,6 +181,10 @@ impl<'a> Gate<'a> {
         }
     }
 
+    pub fn unguarded_warning(&self) -> Option<String> {
+        self.shared.as_ref()?.unguarded.get().cloned()
+    }
+
     pub fn name(&self) -> Option<&str> {
         self.shared.as_ref().map(|shared| shared.config.name.as_str())
     }
@@ -203,6 +209,7 @@ impl<'a> Shared<'a> {
             store_warnings,
             cut_off: Cell::new(false),
             failing: Cell::new(false),
+            unguarded: OnceCell::new(),
             stage: Cell::new(Stage::Arriving),
             run_call: Cell::new(None),
             unrecorded: RefCell::default(),
@@ -255,7 +262,8 @@ impl<'a> Shared<'a> {
         if !self.config.ignore_errors {
             return Err(Ending::Broken(format!("{error:#}")));
         }
-        self.say(Event::Warning(format!("{error:#}; running unguarded")));
+        let warning = self.unguarded.get_or_init(|| format!("{error:#}; running unguarded"));
+        self.say(Event::Warning(warning.clone()));
         Ok(())
     }
 

@@ -65,7 +65,7 @@ fn explain(error: redis::RedisError) -> String {
     let Some((_, first)) = errors.as_deref().and_then(<[_]>::first) else { return whole };
     match (first.code(), first.details().unwrap_or_default()) {
         (code, details) if code == "NOAUTH" || details.contains("unauthenticated") => {
-            "it needs a password; write redis://:PASSWORD@HOST".into()
+            "it needs a password; write redis://:PASSWORD@HOST, or redis+unix:///PATH?pass=PASSWORD".into()
         }
         (code, details) => format!("{code} {details}"),
     }

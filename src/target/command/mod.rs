@@ -4,7 +4,7 @@ mod capture;
 mod launcher;
 mod process;
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::ffi::OsString;
 use std::time::Duration;
 
@@ -40,6 +40,8 @@ pub struct CommandTarget<'a> {
     pub listener: &'a dyn Listener,
     /// The last attempt's stdout, until it is settled.
     pub held: RefCell<Option<(Held, Lingering)>>,
+    /// The run's end can cut a write to stdout short, and leave its thread still writing.
+    pub may_be_writing: Cell<bool>,
 }
 
 #[async_trait(?Send)]
@@ -64,7 +66,10 @@ impl Target for CommandTarget<'_> {
         };
         tokio::select! {
             held = gather => *self.held.borrow_mut() = held?,
-            () = cut => return Ok(Stop::Timeout(Limit::Total).outcome()),
+            () = cut => {
+                self.may_be_writing.set(self.held_for.is_none());
+                return Ok(Stop::Timeout(Limit::Total).outcome());
+            }
         }
         outcome.reader_gone |= !self.rules.succeeds(&outcome) && Stream::Stdout.is_abandoned();
         Ok(outcome)
@@ -74,6 +79,7 @@ impl Target for CommandTarget<'_> {
         let held = self.held.take();
         match held {
             Some((held, mut lingering)) if succeeded => {
+                self.may_be_writing.set(self.held_for == Some(Destination::Stdout));
                 held.deliver().await?;
                 lingering.forward_to = self.held_unasked.then_some(Stream::Stdout);
             }
@@ -81,5 +87,9 @@ impl Target for CommandTarget<'_> {
             None => {}
         }
         Ok(())
+    }
+
+    fn bars_fallback(&self) -> bool {
+        self.may_be_writing.get()
     }
 }
