@@ -74,20 +74,30 @@ fn proxy_variables_are_read_as_curl_reads_them() {
     assert_eq!(proxy.requests().pop().unwrap().target, origin.url("/p"));
 }
 
-#[test]
-fn a_socks_proxy_is_given_the_name() {
-    let port = raw_server(1, |mut stream| {
+/// A SOCKS proxy that answers the request itself, with the address that it was asked for as the body.
+fn socks_echo<const ADDRESS_BYTES: usize>() -> u16 {
+    raw_server(1, |mut stream| {
         stream.read_exact(&mut [0; 3]).and_then(|()| stream.write_all(&[5, 0])).unwrap();
-        let mut asked = [0; 5 + 9 + 2];
-        stream.read_exact(&mut asked).and_then(|()| stream.write_all(&[5, 0, 0, 1, 0, 0, 0, 0, 0, 0])).unwrap();
+        let mut address = [0; ADDRESS_BYTES];
+        for field in [&mut [0; 4][..], &mut address, &mut [0; 2]] {
+            stream.read_exact(field).unwrap();
+        }
+        stream.write_all(&[5, 0, 0, 1, 0, 0, 0, 0, 0, 0]).unwrap();
         Request::read(&mut BufReader::new(&stream)).unwrap();
-        stream.write_all(&[b"HTTP/1.1 200 OK\r\n\r\n", &asked[5..14]].concat()).unwrap();
-    });
-    Scratch::new()
-        .dobara(&format!("http -n 1 -x socks5h://127.0.0.1:{port} localhost:1"))
-        .run()
-        .code(0)
-        .stdout("localhost");
+        stream.write_all(&[b"HTTP/1.1 200 OK\r\n\r\n", &address[..]].concat()).unwrap();
+    })
+}
+
+#[test]
+fn a_socks_proxy_is_given_the_name_or_the_pinned_address() {
+    let through = |proxy: String| {
+        Scratch::new()
+            .dobara(&format!("http -n 1 -x {proxy} --resolve localhost:1:127.0.0.9 localhost:1"))
+            .run()
+            .code(0)
+    };
+    through(format!("socks5h://127.0.0.1:{}", socks_echo::<10>())).stdout("\x09localhost");
+    through(format!("socks5://127.0.0.1:{}", socks_echo::<4>())).stdout("\x7f\0\0\x09");
 }
 
 #[test]

@@ -35,7 +35,7 @@ struct Sample {
 }
 
 fn samples() -> Vec<Sample> {
-    ["development", "held-out-1", "held-out-2", "held-out-3"]
+    ["development", "held-out-1", "held-out-2", "held-out-3", "held-out-4", "held-out-5"]
         .map(|set| {
             std::fs::read_to_string(format!("{}/tests/samples/{set}.jsonl", env!("CARGO_MANIFEST_DIR"))).unwrap()
         })
@@ -164,6 +164,12 @@ fn a_step_or_test_named_after_a_blip_is_not_one() {
 fn a_cross_marks_an_error_as_well_as_a_test() {
     assert_eq!(on_stderr("✘ [ERROR] PUT /v1/files -> 502"), Some("bad gateway"));
     assert_eq!(on_stderr("✘ survives a bad gateway"), None);
+}
+
+#[test]
+fn a_sentence_that_opens_with_failed_is_not_a_failed_test() {
+    assert_eq!(on_stderr("Failed to connect to the broker"), Some("could not connect"));
+    assert_eq!(on_stderr("could not connect\nFAILED (errors=1)"), None);
 }
 
 #[test]
