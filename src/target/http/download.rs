@@ -89,7 +89,7 @@ impl Download {
         let total = length.or_else(|| self.head.as_ref()?.content_length());
         let mut next_report = Instant::now() + FIRST_REPORT;
         loop {
-            self.pass_on(control).await?;
+            self.pass_on(Fault::Encoding, control).await?;
             if self.is_pointless() {
                 return Ok(());
             }
@@ -115,13 +115,8 @@ impl Download {
             );
         }
         self.decoder.close();
-        match self.pass_on(control).await {
-            // With no length, only the decoder can tell that the connection ended too soon.
-            Err(Halt::Failed(outcome)) if total.is_none() && Fault::Encoding.caused(&outcome) => {
-                return Err(Fault::CutBody.because(outcome.error.unwrap_or_default()));
-            }
-            passed => passed?,
-        }
+        // With no length, only the decoder can tell that the connection ended too soon.
+        self.pass_on(if total.is_none() { Fault::CutBody } else { Fault::Encoding }, control).await?;
         self.is_whole = !self.is_pointless();
         Ok(())
     }
@@ -174,11 +169,11 @@ impl Download {
         self.is_aside && self.size > MOST_KEPT as u64
     }
 
-    async fn pass_on(&mut self, control: &Control) -> Result<(), Halt> {
+    async fn pass_on(&mut self, if_undecodable: Fault, control: &Control) -> Result<(), Halt> {
         let _delivering = control.delivering();
         self.sink.flush().await?;
         while !self.is_pointless()
-            && let Some(bytes) = self.pull()?
+            && let Some(bytes) = self.pull(if_undecodable)?
         {
             self.inspect(&bytes)?;
             self.sink.accept(bytes)?;
@@ -191,10 +186,10 @@ impl Download {
         Ok(())
     }
 
-    fn pull(&mut self) -> Result<Option<Bytes>, Halt> {
+    fn pull(&mut self, if_undecodable: Fault) -> Result<Option<Bytes>, Halt> {
         self.decoder.pull().map_err(|error| {
             self.spoil();
-            Fault::Encoding.because(error.to_string())
+            if_undecodable.because(error.to_string())
         })
     }
 

@@ -48,22 +48,7 @@ impl From<anyhow::Error> for Halt {
 
 impl Fault {
     pub fn because(self, detail: impl Into<String>) -> Halt {
-        let (curl_code, what, transient) = self.traits();
-        let kind = Kind::Network { curl_code, what };
-        Halt::Failed(Box::new(Outcome {
-            error: Some(detail.into()),
-            transient: transient.then_some(what),
-            ..kind.into()
-        }))
-    }
-
-    pub fn caused(self, outcome: &Outcome) -> bool {
-        let (curl_code, what, _) = self.traits();
-        outcome.kind == Kind::Network { curl_code, what }
-    }
-
-    fn traits(self) -> (u8, &'static str, bool) {
-        match self {
+        let (curl_code, what, transient) = match self {
             Self::BadRedirect => (3, "bad redirect", false),
             Self::ProxyName => (5, "cannot resolve the proxy", true),
             Self::Name => (6, "cannot resolve the host", true),
@@ -85,7 +70,13 @@ impl Fault {
             Self::Encoding => (61, "cannot decode the body", false),
             Self::TooLarge => (63, "body too large", false),
             Self::Http2 => (92, "HTTP/2 error", true),
-        }
+        };
+        let kind = Kind::Network { curl_code, what };
+        Halt::Failed(Box::new(Outcome {
+            error: Some(detail.into()),
+            transient: transient.then_some(what),
+            ..kind.into()
+        }))
     }
 }
 
