@@ -90,7 +90,7 @@ impl HttpTarget<'_> {
             payload.receive(response, overlap, control, self.output.shows_progress.then_some(self.listener)).await?;
         }
         if let Some(kept) = self.output.replaced_file().filter(|_| head.status == 304) {
-            payload.digest_file(kept).await;
+            payload.digest_file(kept, control).await;
         }
         if let Some(sending) = &mut attempt.trace.sending {
             sending.finish().await?;

@@ -140,12 +140,13 @@ impl Download {
     }
 
     /// Shows the checksum a file that stands for the body. One that cannot be read then fails it.
-    pub async fn digest_file(&mut self, path: &Path) {
+    pub async fn digest_file(&mut self, path: &Path, control: &Control) {
         let Some(digest) = &mut self.digest else { return };
         let Ok(mut file) = File::open(path) else { return };
         let mut buffer = vec![0; ROOMY];
         while let Ok(count @ 1..) = file.read(&mut buffer) {
             digest.update(&buffer[..count]);
+            control.touch();
             tokio::task::yield_now().await;
         }
     }
