@@ -174,6 +174,8 @@ fn show_holds_back_neither_the_log_nor_word_that_the_guards_are_off() {
 #[test]
 fn a_log_named_after_stderr_shares_it_with_the_messages() {
     let dir = Scratch::new();
-    dir.sh("dobara -n 2 --delay 0 --log /dev/stderr false 2>both; grep -v ^dobara: both >log").run().code(0);
-    assert_eq!(dir.events("log", "attempt").len(), 2);
+    for name in ["/dev/stderr", "both"] {
+        dir.sh(&format!("dobara -n 2 --delay 0 --log {name} false 2>both; grep -v ^dobara: both >log")).run().code(0);
+        assert_eq!(dir.events("log", "attempt").len(), 2, "{name}");
+    }
 }

@@ -36,13 +36,15 @@ struct Line<'a> {
 impl Log {
     /// The log is no message, so it goes past a `--show` that holds stderr.
     pub fn open(path: &Path, stderr_is_held: bool) -> Result<Self> {
-        // Opened anew, a redirected stream would get an offset of its own, and be written over.
         let duplicate = |stream: Stream| stream.as_fd().try_clone_to_owned().map(File::from);
-        let file = match path.to_str() {
-            Some("-") if !stderr_is_held => None,
-            Some("-" | "/dev/stderr" | "/dev/fd/2") => Some(duplicate(Stream::Stderr)),
-            Some("/dev/stdout" | "/dev/fd/1") => Some(duplicate(Stream::Stdout)),
-            _ => Some(File::options().append(true).create(true).open(path)),
+        let file = if path == "-" {
+            stderr_is_held.then(|| duplicate(Stream::Stderr))
+        } else {
+            // Opened anew, a redirected stream would get an offset of its own, and be written over.
+            let stream = nix::sys::stat::stat(path)
+                .ok()
+                .and_then(|stat| [Stream::Stderr, Stream::Stdout].into_iter().find(|stream| stream.is_file(&stat)));
+            Some(stream.map_or_else(|| File::options().append(true).create(true).open(path), duplicate))
         };
         let file = file.transpose().with_context(|| format!("cannot open the --log file {}", path.display()))?;
         Ok(Self { file, path: path.into(), has_failed: Cell::new(false) })
