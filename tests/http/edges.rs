@@ -137,6 +137,18 @@ fn a_file_that_changes_never_gives_a_retry_another_body() {
 }
 
 #[test]
+fn small_files_share_one_bound_on_what_is_kept() {
+    for (changed, code, sent) in [("a", 0, 2), ("b", 26, 1)] {
+        let (dir, server) = (Scratch::new(), Server::script([Reply::status(503), Reply::ok("")]));
+        dir.write("a", pattern(600_000, 0));
+        dir.write("b", pattern(600_000, 1));
+        http(&dir, &server, &format!("-X PUT -F a=@a -F b=@b --on-retry 'echo >>{changed}' URL")).run().code(code);
+        let requests = server.requests();
+        assert_eq!(requests.iter().filter(|request| request.body == requests[0].body).count(), sent);
+    }
+}
+
+#[test]
 fn the_dump_shows_this_runs_heads_or_none() {
     let (dir, server) = (Scratch::new(), Server::script([Reply::close(), Reply::status(404).body("secret")]));
     dir.write("heads", "stale");

@@ -23,8 +23,8 @@ use crate::os::stdio::Stream;
 use crate::target::control::Control;
 use crate::target::input::Replay;
 
-/// A file of up to this size is kept, so that a change to it cannot reach a retry.
-const SMALL_FILE: u64 = 1024 * 1024;
+/// Files are kept up to this much for one body, so that a change to them cannot reach a retry.
+const MOST_KEPT: u64 = 1024 * 1024;
 
 pub struct Upload {
     pieces: Arc<[Piece]>,
@@ -132,7 +132,7 @@ impl Source {
         let extent = match metadata.len() {
             _ if metadata.is_dir() => bail!("it is a directory"),
             // Files under /proc claim to be empty.
-            len @ 1.. if metadata.is_file() && (is_stdin || len > SMALL_FILE) => {
+            len @ 1.. if metadata.is_file() => {
                 let start = file.stream_position()?;
                 Extent::Fixed { start, len: len.saturating_sub(start), stamp: Stamp::of(&metadata) }
             }
@@ -174,7 +174,17 @@ impl Source {
 }
 
 impl Upload {
-    pub fn new(pieces: Vec<Piece>, content_type: Option<HeaderValue>) -> Result<Self> {
+    pub fn new(mut pieces: Vec<Piece>, content_type: Option<HeaderValue>) -> Result<Self> {
+        let mut room = MOST_KEPT;
+        for piece in &mut pieces {
+            if let Piece::Content(Source { extent, is_stdin: false, .. }, _) = piece
+                && let Extent::Fixed { len, .. } = *extent
+                && len <= room
+            {
+                room -= len;
+                *extent = Extent::Spooled(Arc::default());
+            }
+        }
         let upload = Self { pieces: pieces.into(), content_type, chunked: false };
         if upload.sources().filter(|source| source.is_stdin).count() > 1 {
             bail!("stdin can be only one part of a request's body");
