@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use clap::{ArgAction, ValueHint};
-use reqwest::header::ACCEPT;
+use http::header::ACCEPT;
 
 use super::job::{Job, Particulars};
 use crate::cli::grammar::{Subcommand, positional};

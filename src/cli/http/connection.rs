@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Result, bail};
-use reqwest::header::HOST;
+use http::header::HOST;
 
 use super::{path, text};
 use crate::cli::flag::{Flag, Group};

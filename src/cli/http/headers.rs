@@ -3,11 +3,11 @@
 use std::time::SystemTime;
 
 use anyhow::{Context, Result, anyhow, bail};
-use rand::RngExt;
-use reqwest::header::{
+use http::header::{
     ACCEPT, ACCEPT_ENCODING, AUTHORIZATION, CONTENT_LENGTH, CONTENT_TYPE, COOKIE, HOST, HeaderName, HeaderValue, RANGE,
     REFERER, TRANSFER_ENCODING, USER_AGENT,
 };
+use rand::RngExt;
 
 use super::{as_path, body, output, path, repeats, sent, split_once};
 use crate::cli::flag::{AnyFlag, Flag, Group};

@@ -4,7 +4,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, bail};
-use reqwest::Method;
+use http::Method;
 use ring::digest;
 
 use super::{as_path, headers, path, repeats, request};

@@ -1,8 +1,8 @@
 //! Flags for where the request goes, and its method.
 
 use anyhow::{Result, anyhow, bail};
-use reqwest::Method;
-use reqwest::header::CONTENT_TYPE;
+use http::Method;
+use http::header::CONTENT_TYPE;
 use url::Url;
 
 use super::{body, headers, repeats, text};

@@ -2,8 +2,8 @@
 
 use std::time::{Duration, Instant, SystemTime};
 
-use reqwest::header::{HeaderMap, RANGE};
-use reqwest::{Method, StatusCode};
+use http::header::{HeaderMap, RANGE};
+use http::{Method, StatusCode};
 use ring::digest;
 use url::Url;
 
@@ -15,11 +15,12 @@ use super::fault::{self, Fault, Halt};
 use super::head::Head;
 use super::output::{ErrorBody, Payload};
 use super::part::{Note, Part};
+use super::reply_body::ReplyBody;
 use super::resume::{self, Edition};
 use super::sink::Sink;
 use crate::event::Event;
 use crate::policy::condition::Place;
-use crate::policy::http;
+use crate::policy::http::{retry_after, transient};
 use crate::policy::outcome::{Kind, Limit, Outcome};
 use crate::target::control::Control;
 use crate::target::matcher::LineMatcher;
@@ -124,7 +125,7 @@ impl HttpTarget<'_> {
         outcome.progressed =
             !matches!(outcome.kind, Kind::Status(_)) && attempt.resumed_from.is_some_and(|before| received > before);
         if let Some(head) = &attempt.trace.head {
-            outcome.retry_after = http::retry_after(&|name| head.header(name), SystemTime::now());
+            outcome.retry_after = retry_after(&|name| head.header(name), SystemTime::now());
         }
         if !self.request.is_safe_to_repeat() && !attempt.trace.delivery().had_no_effect() {
             outcome.unrepeatable = Some(MAY_HAVE_ACTED);
@@ -238,7 +239,7 @@ impl HttpTarget<'_> {
         attempt: &mut Attempt,
         source: &Url,
         head: &Head,
-        response: reqwest::Response,
+        response: ReplyBody,
         control: &Control,
     ) -> Result<Outcome, Halt> {
         let mut outcome = self.judge_head(head);
@@ -304,7 +305,7 @@ impl HttpTarget<'_> {
         let status = head.status.as_u16();
         Outcome {
             matched: head.matches(&self.rules.patterns),
-            transient: http::transient(status, &|name| head.header(name), self.request.has_key()),
+            transient: transient(status, &|name| head.header(name), self.request.has_key()),
             ..Kind::Status(status).into()
         }
     }

@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use reqwest::header::HeaderValue;
+use http::header::HeaderValue;
 use url::Url;
 
 use super::address;

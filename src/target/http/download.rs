@@ -11,8 +11,9 @@ use ring::digest;
 use url::Url;
 
 use super::decode::Decoder;
-use super::fault::{self, Fault, Halt};
+use super::fault::{Fault, Halt};
 use super::head::Head;
+use super::reply_body::ReplyBody;
 use super::resume::Edition;
 use super::sink::Sink;
 use crate::event::{Event, Listener};
@@ -80,7 +81,7 @@ impl Download {
     /// Takes a reply's body, but for its first `overlap` bytes. The future may be dropped at any point.
     pub async fn receive(
         &mut self,
-        mut response: reqwest::Response,
+        mut response: ReplyBody,
         mut overlap: u64,
         control: &Control,
         watcher: Option<&dyn Listener>,
@@ -93,7 +94,7 @@ impl Download {
             if self.is_pointless() {
                 return Ok(());
             }
-            let chunk = response.chunk().await.map_err(|error| fault::of_receiving(&error, self.received))?;
+            let chunk = response.next_chunk(self.received).await?;
             let Some(mut chunk) = chunk else { break };
             control.touch();
             let known = overlap.min(chunk.len() as u64);

@@ -4,12 +4,13 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use anyhow::anyhow;
-use reqwest::Method;
-use reqwest::header::{CONTENT_LENGTH, CONTENT_TYPE, HeaderMap, HeaderValue, REFERER, TRANSFER_ENCODING};
+use http::Method;
+use http::header::{CONTENT_LENGTH, CONTENT_TYPE, HeaderMap, HeaderValue, REFERER, TRANSFER_ENCODING};
 use url::Url;
 
 use super::fault::{self, Fault, Halt};
 use super::head::{Head, masked};
+use super::reply_body::ReplyBody;
 use super::transport::Milestones;
 use super::upload::{Sending, Upload};
 use super::{HttpTarget, address};
@@ -71,7 +72,7 @@ impl HttpTarget<'_> {
         trace: &mut Trace,
         mut extra: HeaderMap,
         control: &Control,
-    ) -> Result<(Head, reqwest::Response), Halt> {
+    ) -> Result<(Head, ReplyBody), Halt> {
         let mut upload = self.request.upload.as_ref();
         loop {
             let mut headers = self.request.headers_for(&trace.url, &trace.start);
@@ -94,7 +95,7 @@ impl HttpTarget<'_> {
             }
 
             let Some((redirects, location)) = self.request.redirects.zip(head.location()) else {
-                return Ok((head, response));
+                return Ok((head, ReplyBody::new(response)));
             };
             if trace.redirects >= redirects.most {
                 return Err(Fault::TooManyRedirects.because(format!("--max-redirs is {}", redirects.most)));

@@ -2,8 +2,8 @@
 
 use std::net::SocketAddr;
 
-use reqwest::header::{HeaderMap, HeaderName, HeaderValue};
-use reqwest::{StatusCode, Version};
+use http::header::{HeaderMap, HeaderName, HeaderValue};
+use http::{StatusCode, Version};
 use url::Url;
 
 use super::address::keep_backslashes;

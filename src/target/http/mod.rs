@@ -12,6 +12,7 @@ pub mod netrc;
 pub mod output;
 mod part;
 pub mod proxy;
+mod reply_body;
 pub mod request;
 mod resume;
 mod sink;

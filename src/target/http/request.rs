@@ -1,8 +1,8 @@
 //! The request that the user asked for, and the headers that each server on its way may see.
 
 use base64::Engine;
-use reqwest::Method;
-use reqwest::header::{AUTHORIZATION, COOKIE, HOST, HeaderMap, HeaderName, HeaderValue, PROXY_AUTHORIZATION};
+use http::Method;
+use http::header::{AUTHORIZATION, COOKIE, HOST, HeaderMap, HeaderName, HeaderValue, PROXY_AUTHORIZATION};
 use url::Url;
 
 use super::address;
@@ -44,7 +44,7 @@ impl Request {
             method: Method::GET,
             url,
             mirrors: Vec::new(),
-            headers: HeaderMap::from_iter([(reqwest::header::USER_AGENT, HeaderValue::from_static(USER_AGENT))]),
+            headers: HeaderMap::from_iter([(http::header::USER_AGENT, HeaderValue::from_static(USER_AGENT))]),
             removed: Vec::new(),
             upload: None,
             jar: Jar::default(),

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use reqwest::header::{HeaderMap, HeaderName, HeaderValue, IF_RANGE, RANGE};
+use http::header::{HeaderMap, HeaderName, HeaderValue, IF_RANGE, RANGE};
 use ring::digest;
 use serde::{Deserialize, Serialize};
 use url::{Position, Url};

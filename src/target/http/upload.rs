@@ -13,7 +13,7 @@ use std::time::SystemTime;
 use anyhow::{Context, Result, anyhow, bail};
 use bytes::Bytes;
 use futures_util::TryStreamExt;
-use reqwest::header::HeaderValue;
+use http::header::HeaderValue;
 use tokio::io::Interest;
 use tokio::sync::{mpsc, oneshot};
 
