@@ -14,6 +14,7 @@ mod report;
 mod store;
 mod target;
 mod text;
+mod tls;
 
 use std::ffi::OsString;
 

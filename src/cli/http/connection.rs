@@ -14,8 +14,8 @@ use crate::cli::values::timeout;
 use crate::target::http::address;
 use crate::target::http::proxy::Proxies;
 use crate::target::http::request::Request;
-use crate::target::http::tls::Tls;
 use crate::target::http::transport::{CONNECT_TIMEOUT, Pin, Protocol, Transport};
+use crate::tls::Tls;
 
 const CONNECT_WITHIN: Flag<Option<Duration>> =
     Flag::new("connect-timeout", "DUR", timeout, "Time limit for each connection, with DNS and TLS [default: 30s]")

@@ -16,7 +16,6 @@ mod reply_body;
 pub mod request;
 mod resume;
 mod sink;
-pub mod tls;
 pub mod transport;
 pub mod upload;
 pub mod write_out;
@@ -32,6 +31,7 @@ use super::{Summary, Target};
 use crate::event::{Event, Listener};
 use crate::policy::classify::Rules;
 use crate::policy::outcome::Outcome;
+use crate::tls::Tls;
 use attempt::Attempt;
 use download::Download;
 use fault::Halt;
@@ -69,7 +69,7 @@ impl<'a> HttpTarget<'a> {
     }
 
     /// A plain GET whose body is read only if the rules ask about it. `address::parse` makes the URL.
-    pub fn probe(url: Url, tls: &tls::Tls, rules: &'a Rules, listener: &'a dyn Listener) -> Result<Self> {
+    pub fn probe(url: Url, tls: &Tls, rules: &'a Rules, listener: &'a dyn Listener) -> Result<Self> {
         let transport = Transport::new(tls.config(url.scheme() == "https")?);
         transport.proxy_for(&url)?;
         Ok(Self { is_probe: true, ..Self::new(Request::get(url), transport, Output::default(), rules, listener) })

@@ -1,5 +1,7 @@
 //! Whom to trust and how to prove who we are. Roots are read at the first handshake, and only as far as it needs.
 
+mod explain;
+
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
@@ -13,6 +15,7 @@ use rustls::server::ParsedCertificate;
 use rustls::sign::{CertifiedKey, SingleCertAndKey};
 use rustls::{CertificateError, ClientConfig, DigitallySignedStruct, Error, RootCertStore, SignatureScheme};
 
+pub use self::explain::explain;
 use crate::os::small_file;
 
 #[derive(Default)]
