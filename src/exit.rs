@@ -1,6 +1,7 @@
 //! Every exit status that dobara itself chooses.
 
 use crate::policy::condition::Subject;
+use crate::policy::fault::{Fault, NotReady};
 use crate::policy::outcome::Kind;
 
 /// How the process ends.
@@ -16,8 +17,24 @@ pub const REJECTED: u8 = 75;
 /// A failure on this side of a transfer that has a status of its own. Like any of dobara's, it ends the run at once.
 #[derive(Clone, Debug)]
 pub struct LocalFailure {
-    pub curl_code: u8,
+    pub io: LocalIo,
     pub why: String,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum LocalIo {
+    WriteReply,
+    ReadUpload,
+}
+
+impl LocalFailure {
+    /// curl's status for the same failure.
+    pub fn exit(&self) -> Exit {
+        Exit::Status(match self.io {
+            LocalIo::WriteReply => 23,
+            LocalIo::ReadUpload => 26,
+        })
+    }
 }
 
 impl std::fmt::Display for LocalFailure {
@@ -41,7 +58,11 @@ impl Exit {
             Kind::Timeout(_) if subject == Subject::Http => 28,
             Kind::Timeout(_) => return Self::TIMED_OUT,
             Kind::Status(_) => 22,
-            Kind::Network { curl_code, .. } => curl_code,
+            Kind::Network(fault) => curl_status(fault),
+            Kind::NotReady(NotReady::Name) => 6,
+            Kind::NotReady(NotReady::Connect) => 7,
+            Kind::NotReady(NotReady::File) => 37,
+            Kind::Cancelled(_) => 56,
             Kind::Spawn { not_found: false } => 126,
             Kind::Spawn { not_found: true } => 127,
         })
@@ -53,5 +74,26 @@ impl Exit {
             Self::Status(code) => code,
             Self::Signal(signal) => u8::try_from(signal.saturating_add(128)).unwrap_or(u8::MAX),
         }
+    }
+}
+
+/// What curl exits with for the same fault.
+fn curl_status(fault: Fault) -> u8 {
+    match fault {
+        Fault::BadRedirect => 3,
+        Fault::ProxyName => 5,
+        Fault::Name => 6,
+        Fault::Connect => 7,
+        Fault::NotHttp => 8,
+        Fault::CutBody | Fault::CannotResume => 18,
+        Fault::NoRanges => 33,
+        Fault::CutHandshake | Fault::Handshake => 35,
+        Fault::TooManyRedirects => 47,
+        Fault::EmptyReply => 52,
+        Fault::Reset | Fault::Tunnel | Fault::ProxyLogin | Fault::TurnedAway | Fault::HugeHead => 56,
+        Fault::Certificate => 60,
+        Fault::Encoding => 61,
+        Fault::TooLarge => 63,
+        Fault::Http2 => 92,
     }
 }

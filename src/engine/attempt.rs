@@ -10,6 +10,7 @@ use super::gate::Ticket;
 use crate::event::{AttemptEntry, OutcomeName};
 use crate::policy::classify::{Judgement, Verdict};
 use crate::policy::condition::Subject;
+use crate::policy::fault::Cancellation;
 use crate::policy::outcome::{Kind, Limit, Outcome};
 use crate::policy::{Health, millis};
 use crate::target::control::{Control, Stop};
@@ -99,7 +100,7 @@ impl Engine<'_> {
     /// The outcome of an attempt that dobara could not go on with. No signal ends a request.
     fn abandoned(&self) -> Outcome {
         match self.rules.subject {
-            Subject::Http => Kind::Network { curl_code: 56, what: "abandoned" }.into(),
+            Subject::Http => Kind::Cancelled(Cancellation::Abandoned).into(),
             _ => Stop::Abandon.outcome(),
         }
     }
@@ -127,7 +128,7 @@ impl Attempted {
             Kind::Signal(signal) => (OutcomeName::Signal, None, Some(signal), None),
             Kind::Timeout(_) => (OutcomeName::Timeout, None, None, None),
             Kind::Status(status) => (OutcomeName::Status, None, None, Some(status)),
-            Kind::Network { .. } => (OutcomeName::Network, None, None, None),
+            Kind::Network(_) | Kind::NotReady(_) | Kind::Cancelled(_) => (OutcomeName::Network, None, None, None),
             Kind::Spawn { .. } => (OutcomeName::Spawn, None, None, None),
         };
         AttemptEntry {

@@ -82,7 +82,7 @@ impl Ending {
             Self::Interrupted(signal) => Exit::Signal(*signal),
             Self::ReaderGone => Exit::READER_GONE,
             Self::Broken(_) => Exit::OWN_FAILURE,
-            Self::Local(failure) => Exit::Status(failure.curl_code),
+            Self::Local(failure) => failure.exit(),
         }
     }
 

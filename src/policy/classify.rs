@@ -135,6 +135,7 @@ fn any_holds(conditions: &[Condition], outcome: &Outcome) -> bool {
 
 #[cfg(test)]
 mod tests {
+    use super::super::fault::Fault;
     use super::super::outcome::Limit;
     use super::*;
 
@@ -167,7 +168,7 @@ mod tests {
         assert_eq!(judged(&rules, Kind::Status(404)), SUCCESS);
         assert_eq!(judged(&rules, Kind::Status(200)), RETRY);
         assert_eq!(judged(&rules, Kind::Status(409)), RETRY);
-        assert_eq!(judged(&rules, Kind::Network { curl_code: 60, what: "bad certificate" }), STOP);
+        assert_eq!(judged(&rules, Kind::Network(Fault::Certificate)), STOP);
     }
 
     #[test]

@@ -6,6 +6,7 @@ use std::str::FromStr;
 use nix::sys::signal::Signal;
 use regex::bytes::{Regex, RegexBuilder};
 
+use super::fault::Fault;
 use super::outcome::{Kind, Outcome};
 
 /// What is being attempted. It decides which conditions make sense, and what is retried by default.
@@ -62,8 +63,8 @@ impl Condition {
             Self::Signal(wanted) => {
                 matches!(outcome.kind, Kind::Signal(got) if wanted.is_none_or(|wanted| wanted == got))
             }
-            Self::Network => matches!(outcome.kind, Kind::Network { .. }),
-            Self::CannotConnect => matches!(outcome.kind, Kind::Network { curl_code: 7, .. }),
+            Self::Network => matches!(outcome.kind, Kind::Network(_)),
+            Self::CannotConnect => outcome.kind == Kind::Network(Fault::Connect),
             Self::Transient => outcome.transient.is_some(),
             Self::Any => true,
             Self::Text(index) => outcome.matched.get(*index) == Some(&true),

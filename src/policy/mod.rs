@@ -4,6 +4,7 @@
 pub mod backoff;
 pub mod classify;
 pub mod condition;
+pub mod fault;
 pub mod guards;
 pub mod http;
 pub mod outcome;

@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+use super::fault::{Cancellation, Fault, NotReady};
+
 /// Which limit an attempt ran into.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Limit {
@@ -18,11 +20,10 @@ pub enum Kind {
     Timeout(Limit),
     /// A whole HTTP reply.
     Status(u16),
-    /// No whole reply. `curl_code` is what curl exits with for the same fault, and `what` names it in a few fixed words.
-    Network {
-        curl_code: u8,
-        what: &'static str,
-    },
+    /// No whole HTTP reply.
+    Network(Fault),
+    NotReady(NotReady),
+    Cancelled(Cancellation),
     /// The program could not be started.
     Spawn {
         not_found: bool,
@@ -80,7 +81,7 @@ impl Kind {
             Self::Exit(code) => Some(code.into()),
             Self::Signal(signal) => u16::try_from(signal).ok()?.checked_add(128),
             Self::Status(status) => Some(status),
-            Self::Timeout(_) | Self::Network { .. } | Self::Spawn { .. } => None,
+            Self::Timeout(_) | Self::Network(_) | Self::NotReady(_) | Self::Cancelled(_) | Self::Spawn { .. } => None,
         }
     }
 
@@ -94,7 +95,9 @@ impl Kind {
             Self::Timeout(Limit::Connect) => "connect timeout".into(),
             Self::Timeout(Limit::Total) => "total timeout".into(),
             Self::Status(status) => format!("status {status}"),
-            Self::Network { what, .. } => what.into(),
+            Self::Network(fault) => fault.describe().into(),
+            Self::NotReady(why) => why.describe().into(),
+            Self::Cancelled(why) => why.describe().into(),
             Self::Spawn { not_found: true } => "command not found".into(),
             Self::Spawn { not_found: false } => "command cannot be run".into(),
         }

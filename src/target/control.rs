@@ -7,6 +7,7 @@ use std::time::Instant;
 use tokio::sync::mpsc;
 
 use crate::os::signals::Received;
+use crate::policy::fault::Cancellation;
 use crate::policy::outcome::{Kind, Limit, Outcome};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -48,9 +49,7 @@ impl Stop {
             Self::Timeout(limit) => Kind::Timeout(limit).into(),
             Self::Interrupt(received) => Kind::Signal(received.signal).into(),
             Self::Abandon | Self::Kill => Kind::Signal(libc::SIGTERM).into(),
-            Self::Superseded => {
-                Outcome { superseded: true, ..Kind::Network { curl_code: 56, what: "superseded" }.into() }
-            }
+            Self::Superseded => Outcome { superseded: true, ..Kind::Cancelled(Cancellation::Superseded).into() },
         }
     }
 }

@@ -9,6 +9,7 @@ use tokio::net::{TcpStream, UnixStream, lookup_host};
 
 use super::Target;
 use super::control::Control;
+use crate::policy::fault::NotReady;
 use crate::policy::outcome::{Kind, Outcome};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -23,7 +24,7 @@ pub enum Probe {
 impl Target for Probe {
     async fn attempt(&self, _number: u64, control: &Control) -> Result<Outcome> {
         Ok(tokio::select! {
-            looked = self.look() => looked.map_or_else(|not_ready| not_ready, |()| Kind::Exit(0).into()),
+            looked = self.look() => looked.map_or_else(|failure| failure, |()| Kind::Exit(0).into()),
             stop = control.stopped() => stop.outcome(),
         })
     }
@@ -47,16 +48,16 @@ impl Probe {
     async fn look(&self) -> Result<(), Outcome> {
         match self {
             Self::Tcp(address) => {
-                let addresses = lookup_host(address).await.map_err(fault(6, "name resolution failed"))?;
+                let addresses = lookup_host(address).await.map_err(not_ready(NotReady::Name))?;
                 // All at once, so that an address that drops packets does not hide one that answers.
                 let tries: Vec<_> = addresses.map(|address| Box::pin(connect(address))).collect();
                 if tries.is_empty() {
-                    return Err(fault(6, "name resolution failed")(io::ErrorKind::NotFound.into()));
+                    return Err(not_ready(NotReady::Name)(io::ErrorKind::NotFound.into()));
                 }
-                futures_util::future::select_ok(tries).await.map(drop).map_err(fault(7, "could not connect"))
+                futures_util::future::select_ok(tries).await.map(drop).map_err(not_ready(NotReady::Connect))
             }
-            Self::Unix(path) => UnixStream::connect(path).await.map(drop).map_err(fault(7, "could not connect")),
-            Self::File(path) => tokio::fs::metadata(path).await.map(drop).map_err(fault(37, "no file")),
+            Self::Unix(path) => UnixStream::connect(path).await.map(drop).map_err(not_ready(NotReady::Connect)),
+            Self::File(path) => tokio::fs::metadata(path).await.map(drop).map_err(not_ready(NotReady::File)),
         }
     }
 }
@@ -67,6 +68,6 @@ async fn connect(address: std::net::SocketAddr) -> io::Result<()> {
     if stream.local_addr()? == address { Err(io::ErrorKind::ConnectionRefused.into()) } else { Ok(()) }
 }
 
-fn fault(curl_code: u8, what: &'static str) -> impl Fn(io::Error) -> Outcome {
-    move |error| Outcome { error: Some(error.to_string()), ..Kind::Network { curl_code, what }.into() }
+fn not_ready(why: NotReady) -> impl Fn(io::Error) -> Outcome {
+    move |error| Outcome { error: Some(error.to_string()), ..Kind::NotReady(why).into() }
 }

@@ -1,37 +1,13 @@
-//! Each way that a request can get no whole reply, with curl's exit code for it and whether it may pass.
+//! Turns the errors of a transfer into typed faults.
 
 use std::error::Error;
 use std::io;
 
 use rustls::{AlertDescription, CertificateError};
 
-use crate::exit::LocalFailure;
+use crate::exit::{LocalFailure, LocalIo};
+pub use crate::policy::fault::Fault;
 use crate::policy::outcome::{Kind, Limit, Outcome};
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Fault {
-    BadRedirect,
-    ProxyName,
-    Name,
-    Connect,
-    Tunnel,
-    ProxyLogin,
-    CutHandshake,
-    Handshake,
-    Certificate,
-    TurnedAway,
-    EmptyReply,
-    Reset,
-    NotHttp,
-    HugeHead,
-    Http2,
-    CutBody,
-    CannotResume,
-    NoRanges,
-    TooManyRedirects,
-    Encoding,
-    TooLarge,
-}
 
 /// Why an attempt ends early.
 pub enum Halt {
@@ -48,51 +24,27 @@ impl From<anyhow::Error> for Halt {
 
 impl Fault {
     pub fn because(self, detail: impl Into<String>) -> Halt {
-        let (curl_code, what, transient) = match self {
-            Self::BadRedirect => (3, "bad redirect", false),
-            Self::ProxyName => (5, "cannot resolve the proxy", true),
-            Self::Name => (6, "cannot resolve the host", true),
-            Self::Connect => (7, "cannot connect", true),
-            Self::NotHttp => (8, "the reply is not HTTP", false),
-            Self::CutBody => (18, "body cut short", true),
-            Self::CannotResume => (18, "cannot resume", true),
-            Self::NoRanges => (33, "the server ignores ranges", false),
-            Self::CutHandshake => (35, "TLS handshake cut", true),
-            Self::Handshake => (35, "TLS handshake failed", false),
-            Self::TooManyRedirects => (47, "too many redirects", false),
-            Self::EmptyReply => (52, "empty reply", true),
-            Self::Reset => (56, "connection lost", true),
-            Self::Tunnel => (56, "the proxy opened no tunnel", true),
-            Self::ProxyLogin => (56, "the proxy wants a login", false),
-            Self::TurnedAway => (56, "TLS connection refused", false),
-            Self::HugeHead => (56, "reply headers too large", false),
-            Self::Certificate => (60, "bad certificate", false),
-            Self::Encoding => (61, "cannot decode the body", false),
-            Self::TooLarge => (63, "body too large", false),
-            Self::Http2 => (92, "HTTP/2 error", true),
-        };
-        let kind = Kind::Network { curl_code, what };
         Halt::Failed(Box::new(Outcome {
             error: Some(detail.into()),
-            transient: transient.then_some(what),
-            ..kind.into()
+            transient: self.is_transient().then(|| self.describe()),
+            ..Kind::Network(self).into()
         }))
     }
 }
 
 /// For a reply that cannot be written to where it should go.
 pub fn of_writing(error: anyhow::Error) -> anyhow::Error {
-    local(23, error)
+    local(LocalIo::WriteReply, error)
 }
 
 /// For a request's file that cannot be read while it is sent.
 pub fn of_reading(error: anyhow::Error) -> anyhow::Error {
-    local(26, error)
+    local(LocalIo::ReadUpload, error)
 }
 
-fn local(curl_code: u8, error: anyhow::Error) -> anyhow::Error {
+fn local(io: LocalIo, error: anyhow::Error) -> anyhow::Error {
     let why = format!("{error:#}");
-    error.context(LocalFailure { curl_code, why })
+    error.context(LocalFailure { io, why })
 }
 
 /// For an error before there was a connection to `peer`.

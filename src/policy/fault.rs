@@ -1,0 +1,119 @@
+//! The ways in which an attempt can end with no reply and no exit status. `exit.rs` gives each its number.
+
+/// Why an HTTP request got no whole reply.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Fault {
+    BadRedirect,
+    ProxyName,
+    Name,
+    Connect,
+    Tunnel,
+    ProxyLogin,
+    CutHandshake,
+    Handshake,
+    Certificate,
+    TurnedAway,
+    EmptyReply,
+    Reset,
+    NotHttp,
+    HugeHead,
+    Http2,
+    CutBody,
+    CannotResume,
+    NoRanges,
+    TooManyRedirects,
+    Encoding,
+    TooLarge,
+}
+
+/// Why a socket or a file that `dobara wait` watches is not ready.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum NotReady {
+    Name,
+    Connect,
+    File,
+}
+
+/// Why dobara itself ended a request.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Cancellation {
+    /// The other copy of a hedged request won.
+    Superseded,
+    /// The run could not go on.
+    Abandoned,
+}
+
+impl Fault {
+    /// A few fixed words for messages and the log.
+    pub fn describe(self) -> &'static str {
+        match self {
+            Self::BadRedirect => "bad redirect",
+            Self::ProxyName => "cannot resolve the proxy",
+            Self::Name => "cannot resolve the host",
+            Self::Connect => "cannot connect",
+            Self::Tunnel => "the proxy opened no tunnel",
+            Self::ProxyLogin => "the proxy wants a login",
+            Self::CutHandshake => "TLS handshake cut",
+            Self::Handshake => "TLS handshake failed",
+            Self::Certificate => "bad certificate",
+            Self::TurnedAway => "TLS connection refused",
+            Self::EmptyReply => "empty reply",
+            Self::Reset => "connection lost",
+            Self::NotHttp => "the reply is not HTTP",
+            Self::HugeHead => "reply headers too large",
+            Self::Http2 => "HTTP/2 error",
+            Self::CutBody => "body cut short",
+            Self::CannotResume => "cannot resume",
+            Self::NoRanges => "the server ignores ranges",
+            Self::TooManyRedirects => "too many redirects",
+            Self::Encoding => "cannot decode the body",
+            Self::TooLarge => "body too large",
+        }
+    }
+
+    /// Whether another attempt may well not meet the same fault.
+    pub fn is_transient(self) -> bool {
+        match self {
+            Self::ProxyName
+            | Self::Name
+            | Self::Connect
+            | Self::Tunnel
+            | Self::CutHandshake
+            | Self::EmptyReply
+            | Self::Reset
+            | Self::Http2
+            | Self::CutBody
+            | Self::CannotResume => true,
+            Self::BadRedirect
+            | Self::ProxyLogin
+            | Self::Handshake
+            | Self::Certificate
+            | Self::TurnedAway
+            | Self::NotHttp
+            | Self::HugeHead
+            | Self::NoRanges
+            | Self::TooManyRedirects
+            | Self::Encoding
+            | Self::TooLarge => false,
+        }
+    }
+}
+
+impl NotReady {
+    pub fn describe(self) -> &'static str {
+        match self {
+            Self::Name => "name resolution failed",
+            Self::Connect => "could not connect",
+            Self::File => "no file",
+        }
+    }
+}
+
+impl Cancellation {
+    pub fn describe(self) -> &'static str {
+        match self {
+            Self::Superseded => "superseded",
+            Self::Abandoned => "abandoned",
+        }
+    }
+}
