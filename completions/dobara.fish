@@ -380,25 +380,25 @@ complete -c dobara -n "__fish_dobara_using_subcommand http" -s q -l quiet -d 'Sa
 complete -c dobara -n "__fish_dobara_using_subcommand http" -s v -l verbose -d 'Say more'
 complete -c dobara -n "__fish_dobara_using_subcommand http" -l no-annotations -d 'Under GitHub Actions, leave no warning or summary row for a run that needed retries'
 complete -c dobara -n "__fish_dobara_using_subcommand http" -s h -l help -d 'Print help'
-complete -c dobara -n "__fish_dobara_using_subcommand wait" -s t -l timeout -d 'Time limit for each attempt; 0 means none' -r -f
-complete -c dobara -n "__fish_dobara_using_subcommand wait" -l total-timeout -d 'Time limit for the whole run: queueing, attempts and waits' -r -f
-complete -c dobara -n "__fish_dobara_using_subcommand wait" -s n -l attempts -d 'Attempts in all, or \'unlimited\' [default: 5]' -r -f
+complete -c dobara -n "__fish_dobara_using_subcommand wait" -s t -l timeout -d 'Time limit for each attempt; 0 means none [default: 5s]' -r -f
+complete -c dobara -n "__fish_dobara_using_subcommand wait" -l total-timeout -d 'Time limit for the whole run: queueing, attempts and waits [default: 1m]' -r -f
+complete -c dobara -n "__fish_dobara_using_subcommand wait" -s n -l attempts -d 'Attempts in all, or \'unlimited\' [default: unlimited]' -r -f
 complete -c dobara -n "__fish_dobara_using_subcommand wait" -l backoff -d 'How waits grow: fixed, linear, exponential, fibonacci or decorrelated [default: exponential]' -r -f -a "fixed\t''
 linear\t''
 exponential\t''
 fibonacci\t''
 decorrelated\t''"
-complete -c dobara -n "__fish_dobara_using_subcommand wait" -l delay -d 'The first wait [default: 1s]' -r -f
+complete -c dobara -n "__fish_dobara_using_subcommand wait" -l delay -d 'The first wait [default: 50ms]' -r -f
 complete -c dobara -n "__fish_dobara_using_subcommand wait" -l factor -d 'What each exponential wait is multiplied by [default: 2]' -r -f
 complete -c dobara -n "__fish_dobara_using_subcommand wait" -l delays -d 'Exact waits in place of a curve; the last one repeats' -r -f
-complete -c dobara -n "__fish_dobara_using_subcommand wait" -l max-delay -d 'The longest wait, jitter included [default: 1m, or --delay if larger]' -r -f
+complete -c dobara -n "__fish_dobara_using_subcommand wait" -l max-delay -d 'The longest wait, jitter included [default: 500ms, or --delay if larger]' -r -f
 complete -c dobara -n "__fish_dobara_using_subcommand wait" -l jitter -d 'Randomness in each wait: none, full, equal, or P% either way [default: 50%]' -r -f -a "none\t''
 full\t''
 equal\t''"
 complete -c dobara -n "__fish_dobara_using_subcommand wait" -l seed -d 'Make the jitter repeatable' -r -f
 complete -c dobara -n "__fish_dobara_using_subcommand wait" -l splay -d 'Wait a random time, up to DUR, before the first attempt' -r -f
 complete -c dobara -n "__fish_dobara_using_subcommand wait" -l reset-after -d 'Start the backoff over after an attempt that ran this long' -r -f
-complete -c dobara -n "__fish_dobara_using_subcommand wait" -l retry-on -d 'Retry only these failures, and timeouts [default: any; transient for HTTP]' -r -f -a "transient\t''
+complete -c dobara -n "__fish_dobara_using_subcommand wait" -l retry-on -d 'Retry only these failures, and timeouts [default: any]' -r -f -a "transient\t''
 timeout\t''
 signal\t''
 network\t''

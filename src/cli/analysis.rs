@@ -24,6 +24,6 @@ const SINCE: Flag<Duration> = Flag::new("since", "DUR", duration, "Count only th
 pub const FILTERS: Group = Group { heading: "Filters", flags: &[&NAME, &SINCE] };
 
 pub fn filter(settings: &Settings) -> Result<Filter> {
-    let since = settings.get(&SINCE)?.and_then(|age| SystemTime::now().checked_sub(age));
-    Ok(Filter { name: settings.get(&NAME)?, since })
+    let since = settings.get(&SINCE).and_then(|age| SystemTime::now().checked_sub(age));
+    Ok(Filter { name: settings.get(&NAME), since })
 }

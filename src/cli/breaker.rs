@@ -3,14 +3,15 @@
 use std::ffi::OsString;
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 
-use super::flag::{AnyFlag, Flag};
+use super::flag::{Flag, Rule};
 use super::guard_values::{positive, threshold};
-use super::guards::forbid_all;
 use super::settings::Settings;
-use super::values::{duration, one_of, timeout};
+use super::values::{duration, one_of};
 use crate::policy::guards::{Breaker, Counts, Threshold};
+
+pub const NEEDS_BREAKER: Rule = Rule::Needs(&[&BREAKER], "needs --breaker");
 
 pub const BREAKER: Flag<Threshold> = Flag::new(
     "breaker",
@@ -19,55 +20,65 @@ pub const BREAKER: Flag<Threshold> = Flag::new(
     "Stop calling after N failures in a row, or at a rate: 50%/20 calls, 50%/5m",
 )
 .private_env();
-pub const MIN_CALLS: Flag<u32> =
-    Flag::new("min-calls", "N", positive, "Calls needed before a failure rate counts [default: 10]").private_env();
+pub const MIN_CALLS: Flag<u32> = Flag::new("min-calls", "N", positive, "Calls needed before a failure rate counts")
+    .private_env()
+    .default("10")
+    .rules(&[NEEDS_BREAKER, Rule::Unless(min_calls_misfit)]);
 pub const COUNTS: Flag<Counts> = Flag::new(
     "breaker-counts",
     "UNIT",
     |text| one_of(text, &[("attempts", Counts::Attempts), ("runs", Counts::Runs)]),
-    "What one call is: attempts or runs [default: attempts]",
+    "What one call is: attempts or runs",
 )
 .choices(&["attempts", "runs"])
-.private_env();
+.private_env()
+.default("attempts")
+.rules(&[NEEDS_BREAKER]);
 pub const COOLDOWN: Flag<Duration> =
-    Flag::new("cooldown", "DUR", duration, "How long the breaker stays open [default: 30s]").private_env();
+    Flag::new("cooldown", "DUR", duration, "How long the breaker stays open").private_env().default("30s").rules(&[
+        NEEDS_BREAKER,
+        Rule::ConflictsIf(&[&MAX_COOLDOWN], exceeds_maximum, Some("the maximum is shorter than the cooldown")),
+    ]);
 pub const MAX_COOLDOWN: Flag<Duration> =
-    Flag::new("max-cooldown", "DUR", duration, "Double the cooldown after each failed probe, up to this").private_env();
-pub const PROBES: Flag<u32> =
-    Flag::new("probes", "N", positive, "Calls that must succeed after the cooldown [default: 1]").private_env();
+    Flag::new("max-cooldown", "DUR", duration, "Double the cooldown after each failed probe, up to this")
+        .private_env()
+        .rules(&[NEEDS_BREAKER]);
+pub const PROBES: Flag<u32> = Flag::new("probes", "N", positive, "Calls that must succeed after the cooldown")
+    .private_env()
+    .default("1")
+    .rules(&[NEEDS_BREAKER]);
 pub const SLOW_CALL: Flag<Option<Duration>> =
-    Flag::new("slow-call", "DUR", timeout, "A success slower than this counts against the breaker").private_env();
+    Flag::timeout("slow-call", "A success slower than this counts against the breaker")
+        .private_env()
+        .rules(&[NEEDS_BREAKER]);
 pub const ON_CHANGE: Flag<OsString> =
-    Flag::script("on-change", "Run this when this process opens or closes the breaker");
+    Flag::script("on-change", "Run this when this process opens or closes the breaker").rules(&[NEEDS_BREAKER]);
+
+fn min_calls_misfit(settings: &Settings) -> Option<String> {
+    match settings.get(&BREAKER)? {
+        Threshold::InARow(_) => Some("applies only to a failure rate, such as --breaker 50%/20".into()),
+        Threshold::OfLast(_, calls) if settings.get(&MIN_CALLS)? > calls => {
+            Some("is more than the calls that --breaker looks at".into())
+        }
+        _ => None,
+    }
+}
+
+fn exceeds_maximum(settings: &Settings) -> bool {
+    settings.get(&COOLDOWN) > settings.get(&MAX_COOLDOWN)
+}
 
 pub fn resolve(settings: &Settings) -> Result<Option<Breaker>> {
-    let Some(threshold) = settings.get(&BREAKER)? else {
-        let dependants: [&dyn AnyFlag; 7] =
-            [&MIN_CALLS, &COUNTS, &COOLDOWN, &MAX_COOLDOWN, &PROBES, &SLOW_CALL, &ON_CHANGE];
-        return forbid_all(settings, &dependants, "needs --breaker").map(|()| None);
-    };
-    match threshold {
-        Threshold::InARow(_) => {
-            settings.forbid(&MIN_CALLS, "applies only to a failure rate, such as --breaker 50%/20")?
-        }
-        Threshold::OfLast(_, calls) if settings.get(&MIN_CALLS)? > Some(calls) => {
-            settings.forbid(&MIN_CALLS, "is more than the calls that --breaker looks at")?;
-        }
-        _ => {}
-    }
-    let default = Breaker::new(threshold);
-    let max_cooldown = || settings.get(&MAX_COOLDOWN);
-    if settings.get(&COOLDOWN)?.zip(max_cooldown()?).is_some_and(|(cooldown, max)| cooldown > max) {
-        settings.exclusive(&COOLDOWN, &MAX_COOLDOWN).context("the maximum is shorter than the cooldown")?;
-    }
-    let cooldown = settings.get(&COOLDOWN)?.unwrap_or(default.cooldown.min(max_cooldown()?.unwrap_or(Duration::MAX)));
+    let Some(threshold) = settings.get(&BREAKER) else { return Ok(None) };
+    let cooldown = settings.value(&COOLDOWN)?;
+    let max_cooldown = settings.get(&MAX_COOLDOWN).unwrap_or(cooldown);
     Ok(Some(Breaker {
         threshold,
-        min_calls: settings.get(&MIN_CALLS)?.unwrap_or(default.min_calls),
-        counts: settings.get(&COUNTS)?.unwrap_or(default.counts),
-        cooldown,
-        max_cooldown: max_cooldown()?.unwrap_or(cooldown),
-        probes: settings.get(&PROBES)?.unwrap_or(default.probes),
-        slow_call: settings.get(&SLOW_CALL)?.flatten(),
+        min_calls: settings.value(&MIN_CALLS)?,
+        counts: settings.value(&COUNTS)?,
+        cooldown: cooldown.min(max_cooldown),
+        max_cooldown,
+        probes: settings.value(&PROBES)?,
+        slow_call: settings.get(&SLOW_CALL).flatten(),
     }))
 }

@@ -1,8 +1,8 @@
 //! Flags that say what a success is, and which failures to retry.
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 
-use super::flag::{AnyFlag, Flag, Group};
+use super::flag::{Flag, Group};
 use super::settings::Settings;
 use crate::policy::classify::Rules;
 use crate::policy::condition::{Clause, Condition, Subject};
@@ -15,7 +15,7 @@ const fn condition(long: &'static str, help: &'static str) -> Flag<Clause> {
 }
 
 pub const RETRY_ON: Flag<Clause> =
-    condition("retry-on", "Retry only these failures, and timeouts [default: any; transient for HTTP]");
+    condition("retry-on", "Retry only these failures, and timeouts").default_note("any; transient for HTTP");
 pub const STOP_ON: Flag<Clause> = condition("stop-on", "Never retry these failures");
 pub const SUCCESS_ON: Flag<Clause> = condition("success-on", "Count these as a success too");
 pub const FAIL_ON: Flag<Clause> = condition("fail-on", "Count these as a failure, and retry");
@@ -40,7 +40,7 @@ pub fn resolve(settings: &Settings, subject: Subject) -> Result<Rules> {
 
 /// A flag's clauses, without what can never hold. That is an error if it was typed.
 fn fitting(settings: &Settings, flag: &Flag<Clause>, subject: Subject, means_success: bool) -> Result<Vec<Clause>> {
-    let mut clauses = settings.all(flag)?;
+    let mut clauses = settings.all(flag);
     let mut first_misfit: Option<&str> = None;
     let mut fits = |misfit: Option<&'static str>| -> bool {
         first_misfit = first_misfit.or(misfit);
@@ -55,8 +55,8 @@ fn fitting(settings: &Settings, flag: &Flag<Clause>, subject: Subject, means_suc
             _ => fits(condition.misfit(subject)),
         });
     }
-    match first_misfit {
-        Some(why) if settings.is_typed(flag) => bail!("--{} cannot apply: {why}", flag.spec().long),
-        _ => Ok(clauses),
+    if let Some(why) = first_misfit {
+        settings.refuse_if_typed(flag, &format!("cannot apply: {why}"))?;
     }
+    Ok(clauses)
 }

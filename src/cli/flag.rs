@@ -1,34 +1,30 @@
-//! A flag, declared once: its name, help and syntax, and where besides the command line it may be set.
+//! A flag, declared once: its name, help, syntax and default, and the rules for when it applies.
 
+use std::any::Any;
 use std::ffi::{OsStr, OsString};
 use std::path::PathBuf;
+use std::time::Duration;
 
-use clap::builder::{PossibleValue, TypedValueParser};
-use clap::{Arg, ArgAction, ValueHint};
+use super::settings::{Key, Settings, TypedKey};
+use super::spec::{Scope, Spec};
+use super::values;
 
-/// Where a flag may be set. Each includes the ones before it.
-#[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
-pub enum Reach {
-    CommandLine,
-    Profile,
-    Environment,
-}
+pub type Flags = &'static [&'static dyn AnyFlag];
 
-#[derive(Clone, Copy, Debug)]
-pub struct Spec {
-    pub long: &'static str,
-    pub short: Option<char>,
-    /// The placeholder in the help. A switch has none.
-    pub value: Option<&'static str>,
-    pub help: &'static str,
-    pub reach: Reach,
-    pub repeatable: bool,
-    /// Its variable is removed from a command's environment.
-    pub private: bool,
-    /// Its value is never shown in a message.
-    pub secret: bool,
-    curl_style: bool,
-    choices: &'static [&'static str],
+/// When a flag applies. A typed flag that breaks a rule is an error; one from the environment or a profile is dropped.
+/// Each text completes a message that begins with the flag's name.
+pub enum Rule {
+    /// One of these flags must be on.
+    Needs(Flags, &'static str),
+    OnlyIf(fn(&Settings) -> bool, &'static str),
+    /// As `OnlyIf`, for a message that quotes a value. The function returns it when the flag cannot apply.
+    Unless(fn(&Settings) -> Option<String>),
+    /// The flag from the stronger source wins, and a tie is an error. A flag that is off conflicts with nothing.
+    Conflicts(Flags),
+    /// As `Conflicts`, for some values only. The text, if there is one, goes before the message.
+    ConflictsIf(Flags, fn(&Settings) -> bool, Option<&'static str>),
+    /// As `Conflicts`, for two names of one setting: the stronger source wins even if it turns the setting off.
+    SameAs(Flags),
 }
 
 enum Syntax<T> {
@@ -39,18 +35,21 @@ enum Syntax<T> {
 pub struct Flag<T> {
     spec: Spec,
     syntax: Syntax<T>,
+    rules: &'static [Rule],
+    is_off: fn(&T) -> bool,
 }
 
 /// A flag of any value type.
-pub trait AnyFlag {
-    fn spec(&self) -> &Spec;
-    fn check(&self, value: &OsStr) -> Result<(), String>;
+pub trait AnyFlag: Key {
+    fn declared_rules(&self) -> &'static [Rule];
+    /// The value of a word, and whether that value turns the flag off.
+    fn parse_any(&self, word: &OsStr) -> Result<(Box<dyn Any>, bool), String>;
 }
 
 /// Flags that share a heading in the help.
 pub struct Group {
     pub heading: &'static str,
-    pub flags: &'static [&'static dyn AnyFlag],
+    pub flags: Flags,
 }
 
 impl<T> Flag<T> {
@@ -75,19 +74,42 @@ impl<T> Flag<T> {
     }
 
     const fn with(long: &'static str, value: Option<&'static str>, syntax: Syntax<T>, help: &'static str) -> Self {
-        let spec = Spec {
-            long,
-            short: None,
-            value,
-            help,
-            reach: Reach::Profile,
-            repeatable: false,
-            private: false,
-            secret: false,
-            curl_style: false,
-            choices: &[],
-        };
-        Self { spec, syntax }
+        Self { spec: Spec::new(long, value, help), syntax, rules: &[], is_off: |_| false }
+    }
+
+    /// The value when the flag is not set, as a user would type it. The help shows it.
+    pub const fn default(mut self, default: &'static str) -> Self {
+        self.spec.default = Some(default);
+        self
+    }
+
+    /// What the help adds to the default, when it depends on other settings.
+    pub const fn default_note(mut self, note: &'static str) -> Self {
+        self.spec.default_note = note;
+        self
+    }
+
+    pub const fn rules(mut self, rules: &'static [Rule]) -> Self {
+        self.rules = rules;
+        self
+    }
+
+    /// Says which values turn the flag off.
+    pub const fn off_when(mut self, is_off: fn(&T) -> bool) -> Self {
+        self.is_off = is_off;
+        self
+    }
+
+    /// The value is a list with commas, which a profile may write as an array.
+    pub const fn comma_list(mut self) -> Self {
+        self.spec.comma_list = true;
+        self
+    }
+
+    /// The shell completes the value as a path.
+    pub const fn completes_paths(mut self) -> Self {
+        self.spec.completes_paths = true;
+        self
     }
 
     pub const fn short(mut self, short: char) -> Self {
@@ -97,7 +119,7 @@ impl<T> Flag<T> {
 
     /// Also read from `DOBARA_<FLAG>`.
     pub const fn env(mut self) -> Self {
-        self.spec.reach = Reach::Environment;
+        self.spec.scope = Scope::Environment;
         self
     }
 
@@ -108,7 +130,7 @@ impl<T> Flag<T> {
     }
 
     pub const fn typed_only(mut self) -> Self {
-        self.spec.reach = Reach::CommandLine;
+        self.spec.scope = Scope::CommandLine;
         self
     }
 
@@ -133,88 +155,58 @@ impl<T> Flag<T> {
         self.spec.choices = choices;
         self
     }
-
-    pub fn parse(&self, value: &OsStr) -> Result<T, String> {
-        match self.syntax {
-            Syntax::Text(parse) => parse(value.to_str().ok_or("it is not valid UTF-8")?),
-            Syntax::Bytes(parse) => parse(value),
-        }
-    }
 }
 
 impl Flag<bool> {
     pub const fn switch(long: &'static str, help: &'static str) -> Self {
-        Self::with(long, None, Syntax::Text(super::values::boolean), help)
+        Self::with(long, None, Syntax::Text(values::boolean), help).off_when(|on| !on)
+    }
+}
+
+impl Flag<Option<Duration>> {
+    /// A duration where 0 turns the flag off.
+    pub const fn timeout(long: &'static str, help: &'static str) -> Self {
+        Self::new(long, "DUR", values::timeout, help).off_when(Option::is_none)
     }
 }
 
 impl Flag<PathBuf> {
     pub const fn path(long: &'static str, value: &'static str, help: &'static str) -> Self {
-        Self::bytes(long, value, super::values::path, help)
+        Self::bytes(long, value, values::path, help).completes_paths()
     }
 }
 
 impl Flag<OsString> {
     pub const fn script(long: &'static str, help: &'static str) -> Self {
-        Self::bytes(long, "SCRIPT", super::values::not_empty, help)
+        let mut flag = Self::bytes(long, "SCRIPT", values::not_empty, help);
+        flag.spec.script = true;
+        flag
     }
 }
 
-impl<T> AnyFlag for Flag<T> {
+impl<T> Key for Flag<T> {
     fn spec(&self) -> &Spec {
         &self.spec
     }
-
-    fn check(&self, value: &OsStr) -> Result<(), String> {
-        self.parse(value).map(drop)
-    }
 }
 
-impl Spec {
-    pub fn variable(&self) -> String {
-        format!("DOBARA_{}", self.long.to_ascii_uppercase().replace('-', "_"))
-    }
-
-    /// False only if the word cannot name this flag.
-    pub fn may_be_in(&self, word: &OsStr) -> bool {
-        match word.as_encoded_bytes() {
-            [b'-', b'-', long @ ..] => long.starts_with(self.long.as_bytes()),
-            [b'-', shorts @ ..] => shorts.iter().any(|&byte| Some(char::from(byte)) == self.short),
-            _ => false,
+impl<T: 'static> TypedKey<T> for Flag<T> {
+    fn parse(&self, word: &OsStr) -> Result<T, String> {
+        match self.syntax {
+            Syntax::Text(parse) => parse(word.to_str().ok_or("it is not valid UTF-8")?),
+            Syntax::Bytes(parse) => parse(word),
         }
     }
-
-    pub fn to_arg(self, heading: &'static str) -> Arg {
-        let arg = Arg::new(self.long).long(self.long).short(self.short).help(self.help).help_heading(heading);
-        let Some(value) = self.value else {
-            return arg.action(ArgAction::SetTrue).overrides_with(self.long);
-        };
-        let hint = match value {
-            "FILE" | "DIR" | "PATH" => ValueHint::AnyPath,
-            _ => ValueHint::Other,
-        };
-        arg.action(if self.repeatable || self.curl_style { ArgAction::Append } else { ArgAction::Set })
-            .value_name(value)
-            .value_hint(hint)
-            .value_parser(Unparsed(self.choices))
-            .hide_possible_values(true)
-            .allow_negative_numbers(true)
-            .allow_hyphen_values(self.curl_style)
-    }
 }
 
-/// Leaves a value as it is, because typed, environment and profile values are all parsed in one later step.
-#[derive(Clone)]
-struct Unparsed(&'static [&'static str]);
-
-impl TypedValueParser for Unparsed {
-    type Value = OsString;
-
-    fn parse_ref(&self, _: &clap::Command, _: Option<&Arg>, value: &OsStr) -> Result<OsString, clap::Error> {
-        Ok(value.to_owned())
+impl<T: 'static> AnyFlag for Flag<T> {
+    fn declared_rules(&self) -> &'static [Rule] {
+        self.rules
     }
 
-    fn possible_values(&self) -> Option<Box<dyn Iterator<Item = PossibleValue> + '_>> {
-        if self.0.is_empty() { None } else { Some(Box::new(self.0.iter().map(PossibleValue::new))) }
+    fn parse_any(&self, word: &OsStr) -> Result<(Box<dyn Any>, bool), String> {
+        let value = self.parse(word)?;
+        let is_off = (self.is_off)(&value);
+        Ok((Box::new(value), is_off))
     }
 }

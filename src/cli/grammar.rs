@@ -3,10 +3,12 @@
 use std::ffi::OsString;
 
 use anyhow::{Result, anyhow, bail};
-use clap::{Arg, ArgAction, Command, ValueHint};
+use clap::{Arg, ArgAction, ArgMatches, Command, ValueHint};
 
-use super::flag::{Group, Spec};
-use super::settings::Settings;
+use super::flag::{AnyFlag, Group};
+use super::resolve::{Overrides, resolve};
+use super::settings::{Settings, typed_words};
+use super::spec::Spec;
 use crate::exit::Exit;
 
 /// The positional argument that holds a command and its arguments.
@@ -22,6 +24,7 @@ pub struct Subcommand {
     /// What closes the help.
     pub notes: &'static str,
     pub groups: &'static [&'static Group],
+    pub overrides: Overrides,
     pub positionals: fn() -> Vec<Arg>,
     /// Gives a better message for an unknown flag, if it has one.
     pub unknown_flag: fn(&str) -> Option<String>,
@@ -35,7 +38,7 @@ pub struct Grammar {
 }
 
 pub enum Parsed {
-    Run(&'static Subcommand, Box<Settings>),
+    Run(&'static Subcommand, ArgMatches),
     /// Help or the version.
     Print(String),
 }
@@ -55,13 +58,20 @@ pub fn command_words(help: &'static str) -> Arg {
 }
 
 impl Subcommand {
+    pub fn flags(&self) -> impl Iterator<Item = &'static dyn AnyFlag> + Clone + use<> {
+        self.groups.iter().flat_map(|group| group.flags.iter().copied())
+    }
+
     pub fn definition(&self) -> Command {
         self.with_flags(|_| true)
     }
 
     fn with_flags(&self, wanted: impl Fn(&Spec) -> bool) -> Command {
         let specs = self.groups.iter().flat_map(|group| group.flags.iter().map(|flag| (flag.spec(), group.heading)));
-        let flags = specs.filter(|(spec, _)| wanted(spec)).map(|(spec, heading)| spec.to_arg(heading));
+        let flags = specs.filter(|(spec, _)| wanted(spec)).map(|(spec, heading)| {
+            let mut own = self.overrides.defaults.iter().map(|flag| flag.spec());
+            own.find(|own| own.long == spec.long).unwrap_or(spec).to_arg(heading)
+        });
         let command =
             Command::new(self.name).about(self.about).override_usage(self.usage).args((self.positionals)()).args(flags);
         let command = if self.notes.is_empty() { command } else { command.after_help(self.notes) };
@@ -117,12 +127,14 @@ impl Grammar {
             Err(error) if !error.use_stderr() => return Ok(Parsed::Print(error.to_string())),
             Err(error) => return Err(usage_error(subcommand, &error)),
         };
-        let every_flag = self.all().flat_map(|any| any.groups).flat_map(|group| group.flags.iter().copied());
-        let settings = Settings::new(matches, subcommand.groups, every_flag)?;
         if named.is_none() {
-            self.refuse_misplaced_subcommand(words, &settings.words(COMMAND))?;
+            self.refuse_misplaced_subcommand(words, &typed_words(&matches, COMMAND))?;
         }
-        Ok(Parsed::Run(subcommand, Box::new(settings)))
+        Ok(Parsed::Run(subcommand, matches))
+    }
+
+    pub fn settings(&self, subcommand: &Subcommand, matches: ArgMatches) -> Result<Settings> {
+        resolve(matches, subcommand.flags(), &subcommand.overrides, self.all().flat_map(Subcommand::flags))
     }
 
     fn refuse_misplaced_subcommand(&self, words: &[OsString], command: &[OsString]) -> Result<()> {

@@ -4,11 +4,6 @@ use std::time::Duration;
 
 use super::values::duration;
 use crate::policy::guards::{Percent, Rate, Threshold};
-use crate::store::Name;
-
-pub fn name(text: &str) -> Result<String, String> {
-    Name::new(text).map(|_| text.to_owned()).map_err(|error| error.to_string())
-}
 
 pub fn count(text: &str) -> Result<u32, String> {
     text.parse().map_err(|_| format!("write a whole number from 0 to {}", u32::MAX))

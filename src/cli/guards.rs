@@ -4,23 +4,19 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 
-use super::flag::{AnyFlag, Flag, Group};
-use super::settings::Settings;
+use super::flag::{Flag, Group, Rule};
+use super::name::NAME;
+use super::settings::{Key, Settings};
 use super::values::{duration, duration_or_unlimited, one_of};
 use super::{breaker, guard_values, streams, timeouts};
 use crate::engine::gate::{GateConfig, Sharing};
-use crate::exit;
 use crate::policy::guards::{Budget, Bulkhead, Guards, Percent, Rate};
 use crate::report::curtain::Show;
 use crate::store::{Lease, Location, Name};
 
-pub const NAME: Flag<String> = Flag::new(
-    "name",
-    "NAME",
-    guard_values::name,
-    "Processes with one name share one state [default: from the command or host]",
-)
-.private_env();
+const NEEDS_STATE: Rule = Rule::OnlyIf(keeps_state, "needs --name or a guard such as --lock or --breaker");
+const NEEDS_SLOTS: Rule = Rule::Needs(&[&CONCURRENCY, &LOCK], "needs --concurrency or --lock");
+
 pub const STATE: Flag<Location> = Flag::bytes(
     "state",
     "DIR",
@@ -28,44 +24,56 @@ pub const STATE: Flag<Location> = Flag::bytes(
     "Where state lives: a directory or a redis:// URL [default: ~/.local/state/dobara]",
 )
 .env()
-.secret();
+.secret()
+.completes_paths();
 const IGNORE_STATE_ERRORS: Flag<bool> = Flag::new(
     "state-errors",
     "MODE",
     |text| one_of(text, &[("fail", false), ("ignore", true)]),
-    "If the state cannot be reached: fail, or ignore it and run unguarded [default: fail]",
+    "If the state cannot be reached: fail, or ignore it and run unguarded",
 )
 .choices(&["fail", "ignore"])
-.env();
-const LEASE: Flag<Duration> = Flag::new(
-    "lease",
-    "DUR",
-    guard_values::lease,
-    "How long Redis keeps the slot of a holder that has gone silent [default: 15s]",
-)
-.env();
+.env()
+.default("fail")
+.rules(&[NEEDS_STATE]);
+const LEASE: Flag<Duration> =
+    Flag::new("lease", "DUR", guard_values::lease, "How long Redis keeps the slot of a holder that has gone silent")
+        .env()
+        .default("15s")
+        .rules(&[
+            NEEDS_STATE,
+            Rule::OnlyIf(uses_redis, "applies only to a redis:// --state; in a directory, death frees a slot at once"),
+        ]);
 
 pub const CONCURRENCY: Flag<u32> =
     Flag::new("concurrency", "N", guard_values::positive, "At most N runs at once").private_env();
-pub const LOCK: Flag<bool> = Flag::switch("lock", "One run at a time: --concurrency 1").private_env();
+pub const LOCK: Flag<bool> = Flag::switch("lock", "One run at a time: --concurrency 1")
+    .private_env()
+    .rules(&[Rule::ConflictsIf(&[&CONCURRENCY], |settings| settings.get(&CONCURRENCY) != Some(1), None)]);
 pub const MAX_WAIT: Flag<Option<Duration>> = Flag::new(
     "max-wait",
     "DUR",
     duration_or_unlimited,
     "How long to wait for a slot, a permit or the breaker, or 'unlimited' [default: 0; unlimited for a permit]",
 )
-.private_env();
+.private_env()
+.rules(&[NEEDS_STATE, Rule::ConflictsIf(&[&QUEUE], queues_without_waiting, None)]);
 pub const QUEUE: Flag<u32> =
     Flag::new("queue", "N", guard_values::count, "Let at most N runs wait for a slot, in order of arrival")
-        .private_env();
+        .private_env()
+        .rules(&[NEEDS_SLOTS]);
 pub const TRIP_ON_FULL: Flag<bool> =
-    Flag::switch("trip-on-full", "Count a run that finds no slot as a failure for the breaker").private_env();
+    Flag::switch("trip-on-full", "Count a run that finds no slot as a failure for the breaker")
+        .private_env()
+        .rules(&[breaker::NEEDS_BREAKER, NEEDS_SLOTS]);
 pub const RATE: Flag<Rate> =
     Flag::new("rate", "N/DUR", guard_values::rate, "Attempts started across all processes, such as 10/s or 100/5m")
         .private_env();
 pub const BURST: Flag<u32> =
-    Flag::new("burst", "N", guard_values::positive, "Attempts that may start at once under --rate [default: 1]")
-        .private_env();
+    Flag::new("burst", "N", guard_values::positive, "Attempts that may start at once under --rate")
+        .private_env()
+        .default("1")
+        .rules(&[Rule::Needs(&[&RATE], "needs --rate")]);
 pub const BUDGET: Flag<Percent> = Flag::new(
     "budget",
     "P%",
@@ -74,17 +82,19 @@ pub const BUDGET: Flag<Percent> = Flag::new(
 )
 .private_env();
 pub const BUDGET_MIN: Flag<u32> =
-    Flag::new("budget-min", "N", guard_values::count, "Retries a minute on top of --budget [default: 10]")
-        .private_env();
+    Flag::new("budget-min", "N", guard_values::count, "Retries a minute on top of --budget")
+        .private_env()
+        .default("10")
+        .rules(&[Rule::Needs(&[&BUDGET], "needs --budget")]);
 const MIN_INTERVAL: Flag<Duration> =
-    Flag::new("min-interval", "DUR", duration, "Skip the run if this name succeeded more recently").private_env();
-const REJECTED_EXIT: Flag<u8> = Flag::new(
-    "rejected-exit",
-    "N",
-    guard_values::exit_status,
-    "The exit status when a guard rejects the run [default: 75]",
-)
-.private_env();
+    Flag::new("min-interval", "DUR", duration, "Skip the run if this name succeeded more recently")
+        .private_env()
+        .rules(&[Rule::Needs(&[&NAME], "needs --name, by which the last success is remembered")]);
+const REJECTED_EXIT: Flag<u8> =
+    Flag::new("rejected-exit", "N", guard_values::exit_status, "The exit status when a guard rejects the run")
+        .private_env()
+        .default("75")
+        .rules(&[NEEDS_STATE]);
 
 pub const GROUP: Group = Group {
     heading: "Shared guards",
@@ -109,97 +119,67 @@ pub const GROUP: Group = Group {
         &BUDGET_MIN,
         &MIN_INTERVAL,
         &REJECTED_EXIT,
-        &STATE,
+        // `status`, `pause` and `reset` take this flag with no guard.
+        &STATE.rules(&[NEEDS_STATE]),
         &IGNORE_STATE_ERRORS,
         &LEASE,
     ],
 };
 
+fn keeps_state(settings: &Settings) -> bool {
+    [&NAME as &dyn Key, &breaker::BREAKER, &CONCURRENCY, &LOCK, &RATE, &BUDGET].iter().any(|flag| settings.is_on(*flag))
+}
+
+fn uses_redis(settings: &Settings) -> bool {
+    matches!(settings.get(&STATE), Some(Location::Redis(_)))
+}
+
+fn queues_without_waiting(settings: &Settings) -> bool {
+    settings.get(&MAX_WAIT) == Some(Some(Duration::ZERO)) && settings.get(&QUEUE) > Some(0)
+}
+
 /// `name` is the run's name, given or derived.
 pub fn resolve(settings: &Settings, name: &str) -> Result<GateConfig> {
-    let named = settings.source(&NAME).is_some();
-    if !named {
-        settings.forbid(&MIN_INTERVAL, "needs --name, by which the last success is remembered")?;
-    }
-    let shows_change = settings.get(&streams::SHOW)? == Some(Show::Change);
-    if shows_change && !named {
-        settings.forbid(&streams::SHOW, "change needs --name, by which the last run is remembered")?;
-    }
-    let guards = limits(settings)?;
-    if !named && guards == (Guards { max_wait: guards.max_wait, ..Guards::default() }) {
-        let idle: [&dyn AnyFlag; 5] = [&MAX_WAIT, &REJECTED_EXIT, &STATE, &IGNORE_STATE_ERRORS, &LEASE];
-        forbid_all(settings, &idle, "needs --name or a guard such as --lock or --breaker")?;
+    if !keeps_state(settings) {
         return Ok(GateConfig::default());
     }
-    let location = location(settings);
+    let guards = limits(settings)?;
     let sharing = Sharing {
         name: Name::new(name).context("cannot keep state under the default name")?,
-        lease: lease(settings, &guards, matches!(location, Ok(Location::Redis(_))))?,
-        location: location?,
-        ignore_errors: settings.is_on(&IGNORE_STATE_ERRORS)?,
-        full_is_failure: shows_change && named,
-        on_change: settings.get(&breaker::ON_CHANGE)?,
+        lease: lease(settings, &guards)?,
+        location: location(settings)?,
+        ignore_errors: settings.value(&IGNORE_STATE_ERRORS)?,
+        full_is_failure: settings.get(&streams::SHOW) == Some(Show::Change),
+        on_change: settings.get(&breaker::ON_CHANGE),
         guards,
     };
-    Ok(GateConfig { sharing: Some(sharing), rejected_exit: settings.get(&REJECTED_EXIT)?.unwrap_or(exit::REJECTED) })
+    Ok(GateConfig { sharing: Some(sharing), rejected_exit: settings.value(&REJECTED_EXIT)? })
 }
 
 pub fn limits(settings: &Settings) -> Result<Guards> {
-    let breaker = breaker::resolve(settings)?;
-    if breaker.is_none() {
-        settings.forbid(&TRIP_ON_FULL, "needs --breaker")?;
-    }
+    let slots = settings.get(&CONCURRENCY).or(settings.is_on(&LOCK).then_some(1));
+    let (queue, trip_on_full) = (settings.get(&QUEUE), settings.is_on(&TRIP_ON_FULL));
+    let (burst, min) = (settings.value(&BURST)?, settings.value(&BUDGET_MIN)?);
     Ok(Guards {
-        breaker,
-        bulkhead: bulkhead(settings)?,
-        rate: rate(settings)?,
-        budget: budget(settings)?,
-        min_interval: settings.get(&MIN_INTERVAL)?,
-        max_wait: settings.get(&MAX_WAIT)?.map(|limit| limit.unwrap_or(Duration::MAX)),
+        breaker: breaker::resolve(settings)?,
+        bulkhead: slots.map(|slots| Bulkhead { slots, queue, trip_on_full }),
+        rate: settings.get(&RATE).map(|rate| Rate { burst, ..rate }),
+        budget: settings.get(&BUDGET).map(|share| Budget { share, min }),
+        min_interval: settings.get(&MIN_INTERVAL),
+        max_wait: settings.get(&MAX_WAIT).map(|limit| limit.unwrap_or(Duration::MAX)),
     })
 }
 
 pub fn location(settings: &Settings) -> Result<Location> {
-    settings.get(&STATE)?.map_or_else(Location::in_home, Ok)
+    settings.get(&STATE).map_or_else(Location::in_home, Ok)
 }
 
-pub(super) fn forbid_all(settings: &Settings, flags: &[&dyn AnyFlag], why: &str) -> Result<()> {
-    flags.iter().try_for_each(|flag| settings.forbid(*flag, why))
-}
-
-fn bulkhead(settings: &Settings) -> Result<Option<Bulkhead>> {
-    if settings.is_on(&LOCK)? && settings.get(&CONCURRENCY)? != Some(1) {
-        settings.exclusive(&LOCK, &CONCURRENCY)?;
-    }
-    let Some(slots) = settings.get(&CONCURRENCY)?.or(settings.is_on(&LOCK)?.then_some(1)) else {
-        return forbid_all(settings, &[&QUEUE, &TRIP_ON_FULL], "needs --concurrency or --lock").map(|()| None);
-    };
-    if settings.get(&MAX_WAIT)? == Some(Some(Duration::ZERO)) && settings.get(&QUEUE)? > Some(0) {
-        settings.exclusive(&MAX_WAIT, &QUEUE)?;
-    }
-    Ok(Some(Bulkhead { slots, queue: settings.get(&QUEUE)?, trip_on_full: settings.is_on(&TRIP_ON_FULL)? }))
-}
-
-fn rate(settings: &Settings) -> Result<Option<Rate>> {
-    let Some(rate) = settings.get(&RATE)? else { return settings.forbid(&BURST, "needs --rate").map(|()| None) };
-    Ok(Some(Rate { burst: settings.get(&BURST)?.unwrap_or(rate.burst), ..rate }))
-}
-
-fn budget(settings: &Settings) -> Result<Option<Budget>> {
-    let Some(share) = settings.get(&BUDGET)? else {
-        return settings.forbid(&BUDGET_MIN, "needs --budget").map(|()| None);
-    };
-    Ok(Some(Budget { share, min: settings.get(&BUDGET_MIN)?.unwrap_or(Budget::DEFAULT_MIN) }))
-}
-
-fn lease(settings: &Settings, guards: &Guards, is_redis: bool) -> Result<Lease> {
+fn lease(settings: &Settings, guards: &Guards) -> Result<Lease> {
     let default = Lease::default();
-    if !is_redis {
-        return settings
-            .forbid(&LEASE, "applies only to a redis:// --state; in a directory, death frees a slot at once")
-            .map(|()| default);
+    if !uses_redis(settings) {
+        return Ok(default);
     }
-    let length = settings.get(&LEASE)?.unwrap_or(default.length);
+    let length = settings.value(&LEASE)?;
     Ok(Lease {
         length,
         // The command must be dead before the lease ends, however long it would like to take.

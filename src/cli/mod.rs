@@ -1,7 +1,10 @@
-//! The command line. Each file declares one group of flags and resolves them into one part of the policy.
+//! The command line. `grammar` parses the words, `resolve` turns them into immutable `Settings`, and each of the other
+//! files declares one group of flags and builds one part of the policy from them.
+//!
+//! To add a flag, declare a `Flag` with its default and rules, list it in the file's `GROUP`, and read it from the
+//! `Settings`. Help, completions, man pages, profiles and the environment all follow from the declaration.
 
 pub mod analysis;
-pub mod awaited;
 pub mod breaker;
 pub mod conditions;
 pub mod flag;
@@ -9,12 +12,16 @@ pub mod grammar;
 pub mod guard_values;
 pub mod guards;
 pub mod http;
+pub mod name;
 pub mod profile;
 pub mod reporting;
+pub mod resolve;
 pub mod retry;
 pub mod scripts;
 pub mod settings;
 pub mod simulation;
+pub mod spec;
 pub mod streams;
 pub mod timeouts;
 pub mod values;
+pub mod wait_target;

@@ -1,15 +1,16 @@
 //! Named sets of settings in a TOML file. No file is read unless a profile is asked for.
 
-use std::ffi::{OsStr, OsString};
+use std::ffi::OsString;
 use std::path::PathBuf;
 
 use anyhow::{Result, anyhow, bail};
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
-use super::flag::{AnyFlag, Flag, Group, Reach, Spec};
+use super::flag::{AnyFlag, Flag, Group, Rule};
 use super::retry::ATTEMPTS;
-use super::settings::Settings;
+use super::settings::{Key, Settings};
+use super::spec::{Scope, Spec};
 use crate::os::small_file;
 use crate::text::printable;
 
@@ -18,15 +19,16 @@ pub const PROFILE: Flag<String> =
         .private_env();
 pub const CONFIG: Flag<PathBuf> =
     Flag::path("config", "FILE", "The file of profiles [default: the nearest dobara.toml upward, else the user's]")
-        .env();
+        .env()
+        .rules(&[Rule::Needs(&[&PROFILE], "needs --profile NAME to say which of its profiles to use")]);
 
 pub const GROUP: Group = Group { heading: "Profiles", flags: &[&PROFILE, &CONFIG] };
 
 const FILE_NAME: &str = "dobara.toml";
 
-pub struct Profile(Vec<Setting>);
+pub struct Profile(Vec<Entry>);
 
-struct Setting {
+struct Entry {
     key: &'static str,
     place: String,
     values: Vec<OsString>,
@@ -38,27 +40,27 @@ struct Config {
 }
 
 impl Profile {
-    /// The file and line of a key, and its values.
-    pub fn get(&self, key: &str) -> Option<(String, Vec<&OsStr>)> {
-        let setting = self.0.iter().find(|setting| setting.key == key)?;
-        Some((setting.place.clone(), setting.values.iter().map(OsString::as_os_str).collect()))
+    /// The file and line that set a flag, and its values.
+    pub fn get(&self, spec: &Spec) -> Option<(String, Vec<OsString>)> {
+        let entry = self.0.iter().find(|entry| entry.key == spec.long && spec.scope >= Scope::Profile)?;
+        Some((entry.place.clone(), entry.values.clone()))
     }
 }
 
 /// The profile that the settings ask for, if any. `known` are the flags of every subcommand, since one profile may serve several.
 pub fn load(settings: &Settings, known: impl Iterator<Item = &'static dyn AnyFlag>) -> Result<Option<Profile>> {
-    let Some(name) = settings.get(&PROFILE)? else {
-        return settings.forbid(&CONFIG, "needs --profile NAME to say which of its profiles to use").map(|()| None);
+    let Some(name) = settings.get(&PROFILE) else {
+        return Ok(None);
     };
     let known: Vec<&dyn AnyFlag> = known.collect();
     let mut looked_in: Vec<String> = Vec::new();
-    for path in settings.get(&CONFIG)?.map_or_else(usual_files, |path| vec![path]) {
+    for path in settings.get(&CONFIG).map_or_else(usual_files, |path| vec![path]) {
         let config = Config::read(path)?;
         let profiles = config.profiles()?;
         if let Some((_, table)) = profiles.iter().find(|(defined, _)| *defined == name) {
             return table
                 .iter()
-                .map(|(key, value)| config.setting(key, value, &known))
+                .map(|(key, value)| config.entry(key, value, &known))
                 .collect::<Result<_>>()
                 .map(|all| Some(Profile(all)));
         }
@@ -120,15 +122,10 @@ impl Config {
         entries.collect()
     }
 
-    fn setting(
-        &self,
-        key: &Spanned<impl AsRef<str>>,
-        value: &Spanned<DeValue>,
-        known: &[&dyn AnyFlag],
-    ) -> Result<Setting> {
+    fn entry(&self, key: &Spanned<impl AsRef<str>>, value: &Spanned<DeValue>, known: &[&dyn AnyFlag]) -> Result<Entry> {
         let (offset, key) = (key.span().start, key.get_ref().as_ref());
         let settable = known.iter().filter(|flag| {
-            flag.spec().reach >= Reach::Profile
+            flag.spec().scope >= Scope::Profile
                 && ![PROFILE.spec().long, CONFIG.spec().long].contains(&flag.spec().long)
         });
         let Some(flag) = settable.clone().find(|flag| flag.spec().long == key) else {
@@ -142,8 +139,8 @@ impl Config {
         };
         let refuse = |why: String| self.error(offset, &format!("invalid value for {key}: {why}"));
         let values = words(value.get_ref(), flag.spec()).map_err(refuse)?;
-        values.iter().try_for_each(|value| flag.check(value)).map_err(refuse)?;
-        Ok(Setting { key: flag.spec().long, place: self.place(offset), values })
+        values.iter().try_for_each(|value| flag.parse_any(value).map(drop)).map_err(refuse)?;
+        Ok(Entry { key: flag.spec().long, place: self.place(offset), values })
     }
 }
 
@@ -172,7 +169,7 @@ fn words(value: &DeValue, spec: &Spec) -> Result<Vec<OsString>, String> {
     let items: Vec<String> = items.iter().map(|item| word(item.get_ref())).collect::<Result<_, _>>()?;
     match spec {
         Spec { repeatable: true, .. } => Ok(items.into_iter().map(OsString::from).collect()),
-        Spec { value: Some(placeholder), .. } if placeholder.ends_with(",...") => Ok(vec![items.join(",").into()]),
+        Spec { comma_list: true, .. } => Ok(vec![items.join(",").into()]),
         _ => Err("it takes one value, not a list".into()),
     }
 }

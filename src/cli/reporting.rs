@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
-use super::flag::{Flag, Group};
+use super::flag::{Flag, Group, Rule};
 use super::settings::Settings;
 use crate::report::annotations::Annotations;
 use crate::report::curtain::Show;
@@ -14,7 +14,10 @@ use crate::report::{Identity, Reporter};
 
 pub const LOG: Flag<PathBuf> =
     Flag::path("log", "FILE", "Append a JSON line for each attempt and run; - is stderr").env();
-pub const QUIET: Flag<bool> = Flag::switch("quiet", "Say nothing about retries or giving up").short('q').env();
+pub const QUIET: Flag<bool> = Flag::switch("quiet", "Say nothing about retries or giving up")
+    .short('q')
+    .env()
+    .rules(&[Rule::Conflicts(&[&VERBOSE])]);
 pub const VERBOSE: Flag<bool> = Flag::switch("verbose", "Say more").short('v').env();
 pub const NO_ANNOTATIONS: Flag<bool> = Flag::switch(
     "no-annotations",
@@ -24,22 +27,19 @@ pub const NO_ANNOTATIONS: Flag<bool> = Flag::switch(
 
 pub const GROUP: Group = Group { heading: "Reporting", flags: &[&LOG, &QUIET, &VERBOSE, &NO_ANNOTATIONS] };
 
-pub fn verbosity(settings: &Settings) -> Result<Verbosity> {
-    if settings.is_on(&QUIET)? && settings.is_on(&VERBOSE)? {
-        settings.exclusive(&QUIET, &VERBOSE)?;
-    }
-    Ok(match (settings.is_on(&QUIET)?, settings.is_on(&VERBOSE)?) {
+pub fn verbosity(settings: &Settings) -> Verbosity {
+    match (settings.is_on(&QUIET), settings.is_on(&VERBOSE)) {
         (true, _) => Verbosity::Quiet,
         (_, true) => Verbosity::Verbose,
         _ => Verbosity::Normal,
-    })
+    }
 }
 
 pub fn log(settings: &Settings, show: Show) -> Result<Option<Log>> {
-    settings.get(&LOG)?.map(|path| Log::open(&path, show != Show::Always)).transpose()
+    settings.get(&LOG).map(|path| Log::open(&path, show != Show::Always)).transpose()
 }
 
 pub fn reporter(settings: &Settings, identity: Identity, terminal: Terminal, show: Show) -> Result<Reporter> {
-    let annotations = if settings.is_on(&NO_ANNOTATIONS)? { None } else { Annotations::if_on_github() };
+    let annotations = if settings.is_on(&NO_ANNOTATIONS) { None } else { Annotations::if_on_github() };
     Ok(Reporter { identity, terminal, log: log(settings, show)?, annotations })
 }

@@ -5,64 +5,65 @@ use std::time::Duration;
 use anyhow::Result;
 use rand::SeedableRng;
 
-use super::flag::{Flag, Group};
+use super::flag::{Flag, Group, Rule};
 use super::settings::Settings;
-use super::values::{duration, one_of, percentage, timeout, whole_number};
+use super::values::{duration, one_of, percentage, whole_number};
 use crate::policy::backoff::{Backoff, Curve, Jitter};
 use crate::policy::retry::{Attempts, Retry};
 use crate::policy::{LONGEST, Random};
 
 pub const ATTEMPTS: Flag<Attempts> =
-    Flag::new("attempts", "N", attempts, "Attempts in all, or 'unlimited' [default: 5]").short('n').env();
-pub const BACKOFF: Flag<Curve> = Flag::new(
-    "backoff",
-    "CURVE",
-    curve,
-    "How waits grow: fixed, linear, exponential, fibonacci or decorrelated [default: exponential]",
-)
-.choices(&["fixed", "linear", "exponential", "fibonacci", "decorrelated"])
-.env();
-pub const DELAY: Flag<Duration> = Flag::new("delay", "DUR", duration, "The first wait [default: 1s]").env();
-pub const FACTOR: Flag<f64> =
-    Flag::new("factor", "X", factor, "What each exponential wait is multiplied by [default: 2]").env();
+    Flag::new("attempts", "N", attempts, "Attempts in all, or 'unlimited'").short('n').env().default("5");
+pub const BACKOFF: Flag<Curve> =
+    Flag::new("backoff", "CURVE", curve, "How waits grow: fixed, linear, exponential, fibonacci or decorrelated")
+        .choices(&["fixed", "linear", "exponential", "fibonacci", "decorrelated"])
+        .env()
+        .default("exponential");
+pub const DELAY: Flag<Duration> = Flag::new("delay", "DUR", duration, "The first wait").env().default("1s");
+pub const FACTOR: Flag<f64> = Flag::new("factor", "X", factor, "What each exponential wait is multiplied by")
+    .env()
+    .default("2")
+    .rules(&[Rule::OnlyIf(is_exponential, "applies only to --backoff exponential")]);
 pub const DELAYS: Flag<Vec<Duration>> =
-    Flag::new("delays", "DUR,...", delays, "Exact waits in place of a curve; the last one repeats").env();
-pub const MAX_DELAY: Flag<Duration> =
-    Flag::new("max-delay", "DUR", duration, "The longest wait, jitter included [default: 1m, or --delay if larger]")
-        .env();
+    Flag::new("delays", "DUR,...", delays, "Exact waits in place of a curve; the last one repeats")
+        .env()
+        .comma_list()
+        .rules(&[Rule::Conflicts(&[&BACKOFF, &DELAY, &FACTOR])]);
+pub const MAX_DELAY: Flag<Duration> = Flag::new("max-delay", "DUR", duration, "The longest wait, jitter included")
+    .default("1m")
+    .default_note(", or --delay if larger")
+    .env();
 pub const JITTER: Flag<Jitter> =
-    Flag::new("jitter", "KIND", jitter, "Randomness in each wait: none, full, equal, or P% either way [default: 50%]")
+    Flag::new("jitter", "KIND", jitter, "Randomness in each wait: none, full, equal, or P% either way")
         .choices(&["none", "full", "equal"])
-        .env();
+        .env()
+        .default("50%")
+        .rules(&[Rule::OnlyIf(allows_jitter, "does not apply to --backoff decorrelated, which is random already")]);
 pub const SEED: Flag<u64> = Flag::new("seed", "N", whole_number, "Make the jitter repeatable").env();
 pub const SPLAY: Flag<Option<Duration>> =
-    Flag::new("splay", "DUR", timeout, "Wait a random time, up to DUR, before the first attempt").env();
+    Flag::timeout("splay", "Wait a random time, up to DUR, before the first attempt").env();
 pub const RESET_AFTER: Flag<Option<Duration>> =
-    Flag::new("reset-after", "DUR", timeout, "Start the backoff over after an attempt that ran this long").env();
+    Flag::timeout("reset-after", "Start the backoff over after an attempt that ran this long").env();
 
 pub const GROUP: Group = Group {
     heading: "Retries",
     flags: &[&ATTEMPTS, &BACKOFF, &DELAY, &FACTOR, &DELAYS, &MAX_DELAY, &JITTER, &SEED, &SPLAY, &RESET_AFTER],
 };
 
-const DEFAULT_CURVE: Curve = Curve::Exponential { factor: 2.0 };
-
-/// The defaults that differ between subcommands.
-pub struct Defaults {
-    pub attempts: Attempts,
-    pub delay: Duration,
-    pub max_delay: Duration,
+fn is_exponential(settings: &Settings) -> bool {
+    matches!(settings.value(&BACKOFF), Ok(Curve::Exponential { .. }))
 }
 
-pub const DEFAULTS: Defaults =
-    Defaults { attempts: Attempts::AtMost(5), delay: Duration::from_secs(1), max_delay: Duration::from_secs(60) };
+fn allows_jitter(settings: &Settings) -> bool {
+    settings.get(&BACKOFF) != Some(Curve::Decorrelated) || settings.get(&JITTER) == Some(Jitter::None)
+}
 
-pub fn resolve(settings: &Settings, defaults: &Defaults) -> Result<Retry> {
+pub fn resolve(settings: &Settings) -> Result<Retry> {
     Ok(Retry {
-        attempts: settings.get(&ATTEMPTS)?.unwrap_or(defaults.attempts),
-        backoff: backoff(settings, defaults)?,
-        splay: settings.get(&SPLAY)?.flatten(),
-        reset_after: settings.get(&RESET_AFTER)?.flatten(),
+        attempts: settings.value(&ATTEMPTS)?,
+        backoff: backoff(settings)?,
+        splay: settings.get(&SPLAY).flatten(),
+        reset_after: settings.get(&RESET_AFTER).flatten(),
         max_retry_after: Duration::from_secs(10 * 60),
         retry_window: None,
         hedge: None,
@@ -72,38 +73,32 @@ pub fn resolve(settings: &Settings, defaults: &Defaults) -> Result<Retry> {
 
 /// The source of jitter: seeded by `--seed`, else by the system.
 pub fn random(settings: &Settings) -> Result<Random> {
-    Ok(match settings.get(&SEED)? {
+    Ok(match settings.get(&SEED) {
         Some(seed) => Random::seed_from_u64(seed),
         None => crate::os::unpredictable()?,
     })
 }
 
-fn backoff(settings: &Settings, defaults: &Defaults) -> Result<Backoff> {
-    settings.exclusive(&DELAYS, &BACKOFF)?;
-    settings.exclusive(&DELAYS, &DELAY)?;
-    settings.exclusive(&DELAYS, &FACTOR)?;
-    let max_delay = settings.get(&MAX_DELAY)?;
-    if let Some(waits) = settings.get(&DELAYS)? {
+fn backoff(settings: &Settings) -> Result<Backoff> {
+    let max_delay = settings.get(&MAX_DELAY);
+    if let Some(waits) = settings.get(&DELAYS) {
         return Ok(Backoff {
             delay: waits.first().copied().unwrap_or_default(),
             curve: Curve::List(waits),
             max_delay: max_delay.unwrap_or(LONGEST),
-            jitter: settings.get(&JITTER)?.unwrap_or(Jitter::None),
+            jitter: settings.get(&JITTER).unwrap_or(Jitter::None),
         });
     }
 
-    let mut curve = settings.get(&BACKOFF)?.unwrap_or(DEFAULT_CURVE);
-    match &mut curve {
-        Curve::Exponential { factor } => *factor = settings.get(&FACTOR)?.unwrap_or(*factor),
-        _ => settings.forbid(&FACTOR, "applies only to --backoff exponential")?,
-    }
-    let mut jitter = settings.get(&JITTER)?.unwrap_or(Jitter::Spread(0.5));
-    if curve == Curve::Decorrelated && jitter != Jitter::None {
-        settings.forbid(&JITTER, "does not apply to --backoff decorrelated, which is random already")?;
-        jitter = Jitter::None;
-    }
-    let delay = settings.get(&DELAY)?.unwrap_or(defaults.delay);
-    Ok(Backoff { curve, delay, max_delay: max_delay.unwrap_or(defaults.max_delay.max(delay)), jitter })
+    let (curve, jitter) = match settings.value(&BACKOFF)? {
+        Curve::Exponential { .. } => {
+            (Curve::Exponential { factor: settings.value(&FACTOR)? }, settings.value(&JITTER)?)
+        }
+        Curve::Decorrelated => (Curve::Decorrelated, Jitter::None),
+        curve => (curve, settings.value(&JITTER)?),
+    };
+    let delay = settings.value(&DELAY)?;
+    Ok(Backoff { curve, delay, max_delay: max_delay.unwrap_or(settings.value(&MAX_DELAY)?.max(delay)), jitter })
 }
 
 fn attempts(text: &str) -> Result<Attempts, String> {
@@ -118,7 +113,7 @@ fn curve(text: &str) -> Result<Curve, String> {
     let curves = [
         ("fixed", Curve::Fixed),
         ("linear", Curve::Linear),
-        ("exponential", DEFAULT_CURVE),
+        ("exponential", Curve::Exponential { factor: 2.0 }),
         ("fibonacci", Curve::Fibonacci),
         ("decorrelated", Curve::Decorrelated),
     ];

@@ -4,7 +4,7 @@ use std::ffi::OsString;
 
 use anyhow::Result;
 
-use super::flag::{Flag, Group};
+use super::flag::{Flag, Group, Rule};
 use super::settings::Settings;
 use super::{timeouts, values};
 use crate::engine::scripts::Hooks;
@@ -14,26 +14,24 @@ pub const ON_RETRY: Flag<OsString> = Flag::script("on-retry", "Run this between 
 pub const FALLBACK: Flag<OsString> =
     Flag::script("fallback", "Run this if the run fails or is rejected; its stdout and status become the run's");
 pub const SHELL: Flag<OsString> =
-    Flag::bytes("shell", "SHELL", values::not_empty, "The shell that runs scripts [default: sh]");
+    Flag::bytes("shell", "SHELL", values::not_empty, "The shell that runs scripts").default("sh").rules(&[
+        Rule::OnlyIf(are_given, "applies only to -c and to scripts such as --on-retry; a command runs with no shell"),
+    ]);
 
 pub const GROUP: Group = Group { heading: "Scripts", flags: &[&ON_RETRY, &FALLBACK, &SHELL] };
 
 pub fn hooks(settings: &Settings) -> Result<Hooks> {
-    Ok(Hooks { on_retry: settings.get(&ON_RETRY)?, fallback: settings.get(&FALLBACK)? })
+    Ok(Hooks { on_retry: settings.get(&ON_RETRY), fallback: settings.get(&FALLBACK) })
 }
 
 pub fn are_given(settings: &Settings) -> bool {
-    settings.flags().any(|flag| flag.spec().value == Some("SCRIPT") && settings.source(flag).is_some())
+    settings.iter().any(|setting| setting.spec.script)
 }
 
 pub fn launcher(settings: &Settings) -> Result<Launcher> {
-    if !are_given(settings) {
-        settings
-            .forbid(&SHELL, "applies only to -c and to scripts such as --on-retry; a command runs with no shell")?;
-    }
     Ok(Launcher {
-        shell: settings.get(&SHELL)?.unwrap_or_else(|| "sh".into()),
+        shell: settings.value(&SHELL)?,
         kill_after: timeouts::kill_after(settings)?,
-        private_variables: settings.private_variables(),
+        private_variables: settings.private_variables.clone(),
     })
 }

@@ -4,13 +4,12 @@ use std::time::Duration;
 
 use anyhow::{Result, bail};
 
-use super::flag::{Flag, Group};
+use super::flag::{Flag, Group, Rule};
 use super::guard_values::positive;
 use super::settings::Settings;
 use super::values::{duration, one_of};
 use super::{breaker, guards, retry, timeouts};
 use crate::analysis::simulate::{MOST_CLIENTS, MOST_RUNS, Scenario, Simulation};
-use crate::policy::retry::Timeouts;
 
 /// The clock counts microseconds, and a call's work must be many of them.
 const MOST_CAPACITY: u32 = 10_000;
@@ -22,26 +21,34 @@ enum Kind {
     Overload,
 }
 
+const NEEDS_SERVICE: Rule = Rule::OnlyIf(
+    |settings| settings.get(&SCENARIO) != Some(Kind::Contention),
+    "applies only to --scenario outage or overload",
+);
+
 const SCENARIO: Flag<Kind> = Flag::new(
     "scenario",
     "KIND",
     |text| one_of(text, &[("contention", Kind::Contention), ("outage", Kind::Outage), ("overload", Kind::Overload)]),
-    "What the clients meet: contention, outage or overload [default: outage]",
+    "What the clients meet: contention, outage or overload",
 )
 .choices(&["contention", "outage", "overload"])
-.typed_only();
+.typed_only()
+.default("outage");
 const CLIENTS: Flag<u32> =
-    Flag::new("clients", "N", positive, "Clients, each making one run [default: 100]").typed_only();
+    Flag::new("clients", "N", positive, "Clients, each making one run").typed_only().default("100");
 const ARRIVALS: Flag<Duration> =
     Flag::new("arrive-over", "DUR", duration, "Start each client at random within this time [default: all at once]")
         .typed_only();
 const OUTAGE: Flag<Duration> =
     Flag::new("outage", "DUR", duration, "How long the service is down at first [default: 10s in an outage]")
-        .typed_only();
+        .typed_only()
+        .rules(&[NEEDS_SERVICE]);
 const CAPACITY: Flag<u32> =
     Flag::new("capacity", "N", positive, "Calls that the service can serve in a second [default: 20 in an overload]")
-        .typed_only();
-const TRIALS: Flag<u32> = Flag::new("trials", "N", positive, "Trials to take the mean of [default: 100]").typed_only();
+        .typed_only()
+        .rules(&[NEEDS_SERVICE]);
+const TRIALS: Flag<u32> = Flag::new("trials", "N", positive, "Trials to take the mean of").typed_only().default("100");
 pub const COMPARE: Flag<bool> =
     Flag::switch("compare", "Set the well-known strategies beside this policy").typed_only();
 
@@ -74,39 +81,32 @@ pub const LIMITS: Group = Group {
 };
 
 pub fn resolve(settings: &Settings) -> Result<Simulation> {
-    let (clients, trials) = (settings.get(&CLIENTS)?.unwrap_or(100), settings.get(&TRIALS)?.unwrap_or(100));
+    let (clients, trials) = (settings.value(&CLIENTS)?, settings.value(&TRIALS)?);
     if u64::from(clients) > MOST_CLIENTS {
         bail!("the simulation is too large: --clients can be at most {MOST_CLIENTS}");
     }
     if u64::from(clients) * u64::from(trials) > MOST_RUNS {
         bail!("the simulation is too large: --clients times --trials can be at most {MOST_RUNS}");
     }
-    let guards = guards::limits(settings)?;
-    if guards.breaker.is_none() && guards.bulkhead.is_none() && guards.rate.is_none() {
-        settings.forbid(&guards::MAX_WAIT, "needs a guard to wait for: --breaker, --concurrency or --rate")?;
-    }
     Ok(Simulation {
         scenario: scenario(settings)?,
         clients,
-        arrivals: settings.get(&ARRIVALS)?.unwrap_or_default(),
+        arrivals: settings.get(&ARRIVALS).unwrap_or_default(),
         trials,
-        retry: retry::resolve(settings, &retry::DEFAULTS)?,
-        timeouts: timeouts::resolve(settings, Timeouts::default())?,
-        guards,
+        retry: retry::resolve(settings)?,
+        timeouts: timeouts::resolve(settings),
+        guards: guards::limits(settings)?,
     })
 }
 
 fn scenario(settings: &Settings) -> Result<Scenario> {
-    let (outage, capacity) = (settings.get(&OUTAGE)?, settings.get(&CAPACITY)?);
+    let (outage, capacity) = (settings.get(&OUTAGE), settings.get(&CAPACITY));
     if capacity > Some(MOST_CAPACITY) {
         bail!("--capacity can be at most {MOST_CAPACITY}; scale it and --clients down together");
     }
-    Ok(match settings.get(&SCENARIO)?.unwrap_or(Kind::Outage) {
+    Ok(match settings.value(&SCENARIO)? {
         Kind::Outage => Scenario::Calls { outage: outage.unwrap_or(Duration::from_secs(10)), capacity },
         Kind::Overload => Scenario::Calls { outage: outage.unwrap_or_default(), capacity: capacity.or(Some(20)) },
-        Kind::Contention => {
-            guards::forbid_all(settings, &[&OUTAGE, &CAPACITY], "applies only to --scenario outage or overload")?;
-            Scenario::Contention
-        }
+        Kind::Contention => Scenario::Contention,
     })
 }

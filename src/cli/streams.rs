@@ -4,7 +4,8 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
-use super::flag::{Flag, Group};
+use super::flag::{Flag, Group, Rule};
+use super::name::NAME;
 use super::settings::Settings;
 use super::values::one_of;
 use crate::report::curtain::Show;
@@ -13,39 +14,40 @@ use crate::target::output::{Destination, stdout_is_own_file};
 
 pub const HOLD: Flag<bool> =
     Flag::switch("hold", "Send only the successful attempt's output to stdout; use it with a pipe or $(...)");
-pub const LIVE: Flag<bool> = Flag::switch("live", "Do not hold stdout back even when it is a file");
+pub const LIVE: Flag<bool> =
+    Flag::switch("live", "Do not hold stdout back even when it is a file").rules(&[Rule::Conflicts(&[&OUTPUT, &HOLD])]);
 pub const OUTPUT: Flag<PathBuf> =
     Flag::path("output", "FILE", "Write the successful attempt's output to FILE, replacing it atomically").short('o');
 pub const SHOW: Flag<Show> = Flag::new(
     "show",
     "WHEN",
     show,
-    "Print stdout and stderr always, on failure, or on change from the last run; -o is still written [default: always]",
+    "Print stdout and stderr always, on failure, or on change from the last run; -o is still written",
 )
 .choices(&["always", "failure", "change"])
-.private_env();
+.private_env()
+.default("always")
+.rules(&[Rule::OnlyIf(
+    |settings| settings.get(&SHOW) != Some(Show::Change) || settings.has(&NAME),
+    "change needs --name, by which the last run is remembered",
+)]);
 pub const STDIN: Flag<StdinMode> = Flag::new(
     "stdin",
     "MODE",
     stdin,
-    "Give each attempt the same input (replay), what is left (inherit), or none (null) [default: replay]",
+    "Give each attempt the same input (replay), what is left (inherit), or none (null)",
 )
-.choices(&["replay", "inherit", "null"]);
+.choices(&["replay", "inherit", "null"])
+.default("replay");
 
 pub const GROUP: Group = Group { heading: "Input and output", flags: &[&HOLD, &LIVE, &OUTPUT, &SHOW, &STDIN] };
 
 /// Where a command's stdout goes once its attempt has succeeded, or `None` if it is live.
 pub fn held_for(settings: &Settings) -> Result<Option<Destination>> {
-    if settings.is_on(&LIVE)? {
-        settings.exclusive(&LIVE, &OUTPUT)?;
-        if settings.is_on(&HOLD)? {
-            settings.exclusive(&LIVE, &HOLD)?;
-        }
-    }
-    if let Some(path) = settings.get(&OUTPUT)? {
+    if let Some(path) = settings.get(&OUTPUT) {
         return Destination::of_path(&path).map(Some);
     }
-    let hold = settings.is_on(&HOLD)? || (!settings.is_on(&LIVE)? && stdout_is_own_file());
+    let hold = settings.is_on(&HOLD) || (!settings.is_on(&LIVE) && stdout_is_own_file());
     Ok(hold.then_some(Destination::Stdout))
 }
 

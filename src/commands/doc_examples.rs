@@ -5,6 +5,7 @@ use std::path::Path;
 
 use super::GRAMMAR;
 use crate::cli::grammar::Parsed;
+use crate::cli::settings::typed_words;
 
 /// The lines of a page's code blocks that someone would type or save.
 fn code_lines(page: &str) -> Vec<String> {
@@ -47,15 +48,27 @@ fn every_example_parses() {
     let mut checked = 0;
     for (line, words) in lines.iter().flat_map(|line| invocations(line).into_iter().map(move |words| (line, words))) {
         checked += 1;
-        let Parsed::Run(_, settings) = GRAMMAR.parse(&words).unwrap_or_else(|error| panic!("{line}\n{error:#}")) else {
+        let Parsed::Run(subcommand, matches) =
+            GRAMMAR.parse(&words).unwrap_or_else(|error| panic!("{line}\n{error:#}"))
+        else {
             continue;
         };
-        for flag in settings.flags() {
-            let values = settings.raw(flag).map(|(_, values)| values).unwrap_or_default();
+        for flag in subcommand.flags() {
+            let values = typed_words(&matches, flag.spec().long);
             for value in values.into_iter().filter(|value| !value.to_string_lossy().starts_with('$')) {
-                flag.check(value).unwrap_or_else(|why| panic!("{line}\n--{}: {why}", flag.spec().long));
+                flag.parse_any(&value).unwrap_or_else(|why| panic!("{line}\n--{}: {why}", flag.spec().long));
             }
         }
     }
     assert!(checked > 60, "only {checked} examples were found");
+}
+
+#[test]
+fn every_default_in_the_help_parses() {
+    for flag in
+        GRAMMAR.all().flat_map(|subcommand| subcommand.flags().chain(subcommand.overrides.defaults.iter().copied()))
+    {
+        let parses = |default: &str| flag.parse_any(default.as_ref()).is_ok();
+        assert!(flag.spec().default.is_none_or(parses), "--{}", flag.spec().long);
+    }
 }

@@ -4,9 +4,11 @@ use anyhow::Result;
 use clap::{ArgAction, ValueHint};
 use http::header::ACCEPT;
 
-use super::job::{Job, Particulars};
+use super::job::{Job, JobSpec};
+use crate::cli::flag::Rule;
 use crate::cli::grammar::{Subcommand, positional};
-use crate::cli::http::{body, connection, headers, lacking, output, repeats, request};
+use crate::cli::http::{Stdin, body, connection, headers, output, repeats, request, unsupported_curl_flags, urls};
+use crate::cli::resolve::Overrides;
 use crate::cli::settings::Settings;
 use crate::cli::{conditions, guards, profile, reporting, retry, scripts, timeouts};
 use crate::event::{Event, Listener};
@@ -41,32 +43,41 @@ pub const HTTP: Subcommand = Subcommand {
         &reporting::GROUP,
         &profile::GROUP,
     ],
+    overrides: Overrides {
+        rules: &[(
+            &[&timeouts::KILL_AFTER],
+            Rule::OnlyIf(scripts::are_given, "applies only to scripts such as --fallback; a request ends at once"),
+        )],
+        ..Overrides::NONE
+    },
     positionals: || {
-        let url = positional(request::URL_WORD, "What to request; with no scheme, http:// is assumed");
+        let url = positional(urls::URL_WORD, "What to request; with no scheme, http:// is assumed");
         vec![url.action(ArgAction::Append).value_hint(ValueHint::Url)]
     },
-    unknown_flag: lacking::refusal,
+    unknown_flag: unsupported_curl_flags::refusal,
     run,
 };
 
 fn run(settings: Settings) -> Result<Exit> {
-    let request = request::resolve(&settings)?;
-    let transport = connection::resolve(&settings, &request)?;
-    let (retry, timeouts) = (repeats::retry(&settings, &request)?, repeats::timeouts(&settings)?);
+    let urls = urls::resolve(&settings)?;
+    let mut transport = connection::resolve(&settings, &urls)?;
     let rules = repeats::rules(&settings)?;
-    let output = output::resolve(&settings, &request, &rules)?;
-    if !scripts::are_given(&settings) {
-        settings.forbid(&timeouts::KILL_AFTER, "applies only to scripts such as --fallback; a request ends at once")?;
-    }
-    let particulars = Particulars {
+    let output = output::resolve(&settings, &urls[0], settings.has(&repeats::HEDGE))?;
+    let mut request = request::resolve(&settings, urls, Stdin::Read)?;
+    connection::allow_for_host_header(&settings, &request, &mut transport);
+    let retry = repeats::retry(&settings, &request)?;
+
+    headers::ask_for_password(&settings, &mut request)?;
+    output::create_folders(&settings, &output)?;
+    let spec = JobSpec {
         retry,
-        timeouts,
+        timeouts: repeats::timeouts(&settings),
         rules,
-        verbosity: output::verbosity(&settings)?,
+        verbosity: output::verbosity(&settings),
         label: request.label(),
         default_name: &|| address::host_and_port(&request.url),
     };
-    let (mut job, gate) = Job::new(&settings, particulars)?;
+    let (mut job, gate) = Job::new(&settings, spec)?;
     if let (Input::Spooled(own), Some(taken)) = (&mut job.input, request.upload.as_ref().and_then(Upload::stdin_replay))
     {
         *own = taken;

@@ -4,7 +4,7 @@ use anyhow::Result;
 use rand::RngExt;
 
 use crate::cli::settings::Settings;
-use crate::cli::{guards, reporting, retry, scripts, streams};
+use crate::cli::{guards, name, reporting, retry, scripts, streams};
 use crate::engine::context::Context;
 use crate::engine::gate::{Gate, GateConfig};
 use crate::engine::scripts::Hooks;
@@ -22,7 +22,7 @@ use crate::target::command::{Launcher, RunVariables};
 use crate::target::input::{Input, StdinMode};
 
 /// The parts of a job that depend on what it attempts.
-pub struct Particulars<'a> {
+pub struct JobSpec<'a> {
     pub retry: Retry,
     pub timeouts: Timeouts,
     pub rules: Rules,
@@ -54,21 +54,19 @@ pub fn new_run_id() -> Result<String> {
 }
 
 impl Job {
-    pub fn new(settings: &Settings, particulars: Particulars) -> Result<(Self, GateConfig)> {
-        let Particulars { retry, timeouts, rules, verbosity, label, default_name } = particulars;
-        let is_named = settings.source(&reporting::LOG).is_some()
-            || guards::GROUP.flags.iter().any(|flag| settings.source(*flag).is_some());
-        let name =
-            settings.get(&guards::NAME)?.unwrap_or_else(|| if is_named { default_name() } else { label.clone() });
+    pub fn new(settings: &Settings, spec: JobSpec) -> Result<(Self, GateConfig)> {
+        let JobSpec { retry, timeouts, rules, verbosity, label, default_name } = spec;
+        let is_named = settings.has(&reporting::LOG) || guards::GROUP.flags.iter().any(|flag| settings.has(*flag));
+        let name = settings.get(&name::NAME).unwrap_or_else(|| if is_named { default_name() } else { label.clone() });
         let gate = guards::resolve(settings, &name)?;
         let hooks = scripts::hooks(settings)?;
-        let stdin = match settings.get(&streams::STDIN)?.unwrap_or_default() {
+        let stdin = match settings.value(&streams::STDIN)? {
             StdinMode::Replay if retry.attempts == Attempts::AtMost(1) && hooks.fallback.is_none() => {
                 StdinMode::Inherit
             }
             mode => mode,
         };
-        let show = settings.get(&streams::SHOW)?.unwrap_or_default();
+        let show = settings.value(&streams::SHOW)?;
         let run_id = new_run_id()?;
         let job = Self {
             launcher: scripts::launcher(settings)?,

@@ -11,6 +11,7 @@ use clap_mangen::roff::{Roff, roman};
 
 use super::{GRAMMAR, print};
 use crate::cli::grammar::{Subcommand, positional};
+use crate::cli::resolve::Overrides;
 use crate::cli::settings::Settings;
 use crate::exit::Exit;
 
@@ -55,6 +56,7 @@ pub const HELP: Subcommand = Subcommand {
     examples: "",
     notes: "",
     groups: &[],
+    overrides: Overrides::NONE,
     positionals: || vec![positional(TOPIC, "The subcommand to describe")],
     unknown_flag: |_| None,
     run: |settings| {

@@ -44,7 +44,7 @@ const GRAMMAR: Grammar = Grammar {
 /// `words` are the arguments after the program's name.
 pub fn dispatch(words: &[OsString]) -> Result<Exit> {
     match GRAMMAR.parse(words)? {
-        Parsed::Run(subcommand, settings) => (subcommand.run)(*settings),
+        Parsed::Run(subcommand, matches) => (subcommand.run)(GRAMMAR.settings(subcommand, matches)?),
         Parsed::Print(text) => print(text),
     }
 }

@@ -8,10 +8,11 @@ use super::run::RUN;
 use super::shown_settings::ShownSettings;
 use super::{GRAMMAR, print};
 use crate::analysis::plan::Plan;
-use crate::cli::flag::{AnyFlag, Group};
+use crate::cli::flag::Group;
 use crate::cli::grammar::{COMMAND, Parsed, Subcommand, command_words};
-use crate::cli::http::{output, repeats, request};
-use crate::cli::settings::Settings;
+use crate::cli::http::{Stdin, output, repeats, request, urls};
+use crate::cli::resolve::Overrides;
+use crate::cli::settings::{Key, Settings, Source};
 use crate::cli::{analysis, conditions, guards, reporting, retry, scripts, streams, timeouts};
 use crate::exit::Exit;
 use crate::policy::condition::Subject;
@@ -35,14 +36,14 @@ pub const PLAN: Subcommand = Subcommand {
   dobara plan http --retry 5 --max-time 10 https://api.example.com/items",
     notes: "",
     groups: &GROUPS,
+    overrides: Overrides::NONE,
     positionals: || vec![command_words("A command, which is not run")],
     unknown_flag: |_| None,
     run,
 };
 
-/// The parts of a policy that are read differently for a command and for a request. Reading them also
-/// refuses what a run would refuse, and strikes out the settings that it would pass over.
-struct Particulars {
+/// The parts of a policy that are read differently for a command and for a request.
+struct PlannedRun {
     retry: Retry,
     timeouts: Timeouts,
     verbosity: Verbosity,
@@ -60,44 +61,46 @@ fn run(settings: Settings) -> Result<Exit> {
     if ![RUN.name, HTTP.name].contains(name) {
         bail!("'{name}' has no plan; only a command or an 'http' request has one");
     }
-    if settings.flags().any(|flag| settings.is_typed(flag) && flag.spec().long != analysis::JSON.spec().long) {
+    if settings.iter().any(|setting| setting.source == Source::Typed && setting.spec.long != analysis::JSON.spec().long)
+    {
         bail!("'{name}' goes before its options: dobara plan [--json] {name} [OPTIONS] ...");
     }
     match GRAMMAR.parse(&words)? {
-        Parsed::Run(_, settings) if *name == HTTP.name => show(&presenter, &settings, of_request(&settings)?),
-        Parsed::Run(_, settings) => show(&presenter, &settings, of_command(&settings)?),
+        Parsed::Run(subcommand, matches) => {
+            let settings = GRAMMAR.settings(subcommand, matches)?;
+            show(&presenter, &settings, if *name == HTTP.name { of_request(&settings) } else { of_command(&settings) }?)
+        }
         Parsed::Print(help) => print(help),
     }
 }
 
-fn of_command(settings: &Settings) -> Result<Particulars> {
+fn of_command(settings: &Settings) -> Result<PlannedRun> {
     // Options with no command may be meant for a request.
     conditions::resolve(settings, Subject::Command)
         .or_else(|misfit| conditions::resolve(settings, Subject::Http).map_err(|_| misfit))?;
     streams::held_for(settings)?;
-    Ok(Particulars {
-        retry: retry::resolve(settings, &retry::DEFAULTS)?,
-        timeouts: timeouts::resolve(settings, Timeouts::default())?,
-        verbosity: reporting::verbosity(settings)?,
+    Ok(PlannedRun {
+        retry: retry::resolve(settings)?,
+        timeouts: timeouts::resolve(settings),
+        verbosity: reporting::verbosity(settings),
         subject: Subject::Command,
     })
 }
 
-fn of_request(settings: &Settings) -> Result<Particulars> {
+fn of_request(settings: &Settings) -> Result<PlannedRun> {
     repeats::rules(settings)?;
-    Ok(Particulars {
-        retry: repeats::retry(settings, &request::resolve(settings)?)?,
-        timeouts: repeats::timeouts(settings)?,
-        verbosity: output::verbosity(settings)?,
+    Ok(PlannedRun {
+        retry: repeats::retry(settings, &request::resolve(settings, urls::resolve(settings)?, Stdin::Leave)?)?,
+        timeouts: repeats::timeouts(settings),
+        verbosity: output::verbosity(settings),
         subject: Subject::Http,
     })
 }
 
-fn show(presenter: &Presenter, settings: &Settings, particulars: Particulars) -> Result<Exit> {
-    let Particulars { retry, timeouts, verbosity, subject } = particulars;
-    scripts::launcher(settings)?;
+fn show(presenter: &Presenter, settings: &Settings, planned: PlannedRun) -> Result<Exit> {
+    let PlannedRun { retry, timeouts, verbosity, subject } = planned;
     let guards = guards::resolve(settings, PLAN.name)?.sharing.map(|sharing| sharing.guards);
-    let shown = ShownSettings::new(settings)?;
+    let shown = ShownSettings::new(settings);
     let plan = Plan::new(&retry, timeouts, extras(settings, &guards.unwrap_or_default(), subject));
 
     let mut json = plan.to_json();
@@ -116,7 +119,7 @@ fn extras(settings: &Settings, guards: &Guards, subject: Subject) -> Vec<&'stati
         || guards.bulkhead.is_some_and(|bulkhead| bulkhead.queue.is_some());
     let extras = [
         (may_wait, "waiting for the guards"),
-        (settings.source(&scripts::ON_RETRY).is_some(), "--on-retry"),
+        (settings.has(&scripts::ON_RETRY), "--on-retry"),
         (subject == Subject::Http, "a server's Retry-After"),
     ];
     extras.into_iter().filter_map(|(applies, what)| applies.then_some(what)).collect()

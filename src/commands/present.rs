@@ -21,8 +21,8 @@ pub struct Presenter {
 impl Presenter {
     /// Call it before the work, so that a page which cannot be written is refused at once.
     pub fn new(settings: &Settings) -> Result<Self> {
-        let json = settings.is_on(&JSON)?;
-        let page = settings.get(&HTML)?.map(|path| Destination::of_path(&path)).transpose()?;
+        let json = settings.is_on(&JSON);
+        let page = settings.get(&HTML).map(|path| Destination::of_path(&path)).transpose()?;
         match &page {
             Some(Destination::Stdout) if json => bail!("--json and --html cannot share stdout; give --html a file"),
             // As in `stats --html *.jsonl`, where the page's name was forgotten.

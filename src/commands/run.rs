@@ -7,14 +7,14 @@ use std::path::PathBuf;
 use anyhow::{Result, bail};
 use sha2::{Digest, Sha256};
 
-use super::job::{Job, Particulars};
+use super::job::{Job, JobSpec};
 use crate::cli::flag::{Flag, Group};
 use crate::cli::grammar::{COMMAND, Subcommand, command_words};
+use crate::cli::resolve::Overrides;
 use crate::cli::settings::Settings;
 use crate::cli::{conditions, guards, profile, reporting, retry, scripts, streams, timeouts};
 use crate::exit::Exit;
 use crate::policy::condition::Subject;
-use crate::policy::retry::Timeouts;
 use crate::target::command::{CommandTarget, shown_name};
 
 const SCRIPT: Flag<OsString> =
@@ -41,6 +41,7 @@ pub const RUN: Subcommand = Subcommand {
         &reporting::GROUP,
         &profile::GROUP,
     ],
+    overrides: Overrides::NONE,
     positionals: || vec![command_words("The program and its arguments, run with no shell")],
     unknown_flag: |flag| {
         matches!(flag, "--retry" | "--retries" | "--times" | "--tries")
@@ -50,7 +51,7 @@ pub const RUN: Subcommand = Subcommand {
 };
 
 fn run(settings: Settings) -> Result<Exit> {
-    let words = match (settings.get(&SCRIPT)?, settings.words(COMMAND)) {
+    let words = match (settings.get(&SCRIPT), settings.words(COMMAND)) {
         (Some(script), words) if words.is_empty() => scripts::launcher(&settings)?.script_words(&script),
         (Some(_), _) => bail!("give either -c SCRIPT or a command, not both; quote the whole script as one argument"),
         (None, words) => words,
@@ -59,15 +60,15 @@ fn run(settings: Settings) -> Result<Exit> {
     let shown = shown_name(program);
     let label = shown.rsplit('/').next().unwrap_or_default().to_owned();
     let held_for = streams::held_for(&settings)?;
-    let particulars = Particulars {
-        retry: retry::resolve(&settings, &retry::DEFAULTS)?,
-        timeouts: timeouts::resolve(&settings, Timeouts::default())?,
+    let spec = JobSpec {
+        retry: retry::resolve(&settings)?,
+        timeouts: timeouts::resolve(&settings),
         rules: conditions::resolve(&settings, Subject::Command)?,
-        verbosity: reporting::verbosity(&settings)?,
+        verbosity: reporting::verbosity(&settings),
         label: label.clone(),
         default_name: &|| format!("{label}-{}", fingerprint(program, &words[1..])),
     };
-    let (job, gate) = Job::new(&settings, particulars)?;
+    let (job, gate) = Job::new(&settings, spec)?;
     let target = CommandTarget {
         words,
         launcher: &job.launcher,
@@ -75,7 +76,7 @@ fn run(settings: Settings) -> Result<Exit> {
         input: &job.input,
         rules: &job.rules,
         held_for,
-        held_unasked: !settings.is_on(&streams::HOLD)? && settings.source(&streams::OUTPUT).is_none(),
+        held_unasked: !settings.is_on(&streams::HOLD) && !settings.has(&streams::OUTPUT),
         watches_idleness: job.timeouts.idle.is_some(),
         listener: &job.reporter,
         held: RefCell::default(),

@@ -1,5 +1,7 @@
 //! `dobara simulate`: a policy against a failing service, on a virtual clock.
 
+use std::time::Duration;
+
 use anyhow::{Result, bail};
 use serde::Serialize;
 
@@ -7,10 +9,17 @@ use super::present::Presenter;
 use super::run::RUN;
 use super::shown_settings::ShownSettings;
 use crate::analysis::simulate::{Figures, Strategy, blocks};
+use crate::cli::flag::Rule;
 use crate::cli::grammar::Subcommand;
+use crate::cli::resolve::Overrides;
 use crate::cli::settings::Settings;
-use crate::cli::{analysis, profile, retry, simulation};
+use crate::cli::{analysis, breaker, guards, profile, retry, simulation};
 use crate::exit::Exit;
+
+const NEEDS_GUARD: Rule = Rule::Needs(
+    &[&breaker::BREAKER, &guards::CONCURRENCY, &guards::LOCK, &guards::RATE],
+    "needs a guard to wait for: --breaker, --concurrency or --rate",
+);
 
 pub const SIMULATE: Subcommand = Subcommand {
     name: "simulate",
@@ -21,6 +30,7 @@ pub const SIMULATE: Subcommand = Subcommand {
   dobara simulate --scenario contention -n unlimited --delay 10ms --jitter full",
     notes: "",
     groups: &[&simulation::GROUP, &analysis::FORMS, &retry::GROUP, &simulation::LIMITS, &profile::GROUP],
+    overrides: Overrides { rules: &[(&[&guards::MAX_WAIT], NEEDS_GUARD)], ..Overrides::NONE },
     positionals: Vec::new,
     unknown_flag,
     run,
@@ -39,7 +49,7 @@ struct Json<'a> {
 }
 
 fn unknown_flag(flag: &str) -> Option<String> {
-    let mut of_a_run = RUN.groups.iter().flat_map(|group| group.flags).map(|known| known.spec());
+    let mut of_a_run = RUN.flags().map(|known| known.spec());
     of_a_run
         .any(|spec| flag == format!("--{}", spec.long) || spec.short.is_some_and(|short| flag == format!("-{short}")))
         .then(|| format!("{flag} cannot apply to a simulation, which runs nothing and stores nothing; leave it out"))
@@ -48,12 +58,12 @@ fn unknown_flag(flag: &str) -> Option<String> {
 fn run(settings: Settings) -> Result<Exit> {
     let simulation = simulation::resolve(&settings)?;
     let presenter = Presenter::new(&settings)?;
-    let shown = ShownSettings::new(&settings)?;
+    let shown = ShownSettings::new(&settings);
     let random = retry::random(&settings)?;
     let mut strategies = vec![Strategy { name: "this policy", results: simulation.run(random.clone()) }];
-    if settings.is_on(&simulation::COMPARE)? {
+    if settings.is_on(&simulation::COMPARE) {
         let delay = Some(simulation.retry.backoff.delay).filter(|delay| !delay.is_zero());
-        strategies.extend(simulation.compare(delay.unwrap_or(retry::DEFAULTS.delay), &random));
+        strategies.extend(simulation.compare(delay.unwrap_or(Duration::from_secs(1)), &random));
     }
     if strategies.iter().all(|strategy| strategy.results.is_err())
         && let Some(Strategy { results: Err(why), .. }) = strategies.first()

@@ -6,9 +6,10 @@ use std::time::Duration;
 use anyhow::{Context, Result, anyhow};
 
 use super::{block_on, print};
-use crate::cli::flag::{Flag, Group};
+use crate::cli::flag::{Flag, Group, Rule};
 use crate::cli::grammar::{Subcommand, positional};
 use crate::cli::guards::{self, STATE};
+use crate::cli::resolve::Overrides;
 use crate::cli::settings::Settings;
 use crate::cli::{profile, values};
 use crate::exit::Exit;
@@ -19,7 +20,8 @@ use crate::store::{Lease, Name, Warn};
 use crate::text::printable;
 
 const NAME: &str = "NAME";
-const JSON: Flag<bool> = Flag::switch("json", "Print a JSON array").typed_only();
+const JSON: Flag<bool> =
+    Flag::switch("json", "Print a JSON array").typed_only().rules(&[Rule::Conflicts(&[&PROMETHEUS])]);
 const PROMETHEUS: Flag<bool> = Flag::switch("prometheus", "Print Prometheus text exposition").typed_only();
 const FOR: Flag<Duration> =
     Flag::new("for", "DUR", values::duration, "End the pause after this long [default: at reset]").typed_only();
@@ -31,6 +33,7 @@ pub const STATUS: Subcommand = Subcommand {
     examples: "  dobara status\n  dobara status backup --json",
     notes: "",
     groups: &[&Group { heading: "State", flags: &[&JSON, &PROMETHEUS, &STATE] }, &profile::GROUP],
+    overrides: Overrides::NONE,
     positionals: || vec![positional(NAME, "Show only this name")],
     unknown_flag,
     run: show,
@@ -43,10 +46,11 @@ pub const PAUSE: Subcommand = Subcommand {
     examples: "  dobara pause backup --for 2h",
     notes: "",
     groups: &[&Group { heading: "State", flags: &[&FOR, &STATE] }, &profile::GROUP],
+    overrides: Overrides::NONE,
     positionals: || vec![positional(NAME, "The name to pause").required(true)],
     unknown_flag,
     run: |settings| {
-        let span = settings.get(&FOR)?;
+        let span = settings.get(&FOR);
         change(&settings, Absent::Create, |record, now| record.pause(span, now))
     },
 };
@@ -58,6 +62,7 @@ pub const RESET: Subcommand = Subcommand {
     examples: "  dobara reset backup",
     notes: "",
     groups: &[&Group { heading: "State", flags: &[&STATE] }, &profile::GROUP],
+    overrides: Overrides::NONE,
     positionals: || vec![positional(NAME, "The name to reset").required(true)],
     unknown_flag,
     run: |settings| change(&settings, Absent::Leave, |record, _| record.reset()),
@@ -77,13 +82,12 @@ fn warn() -> Warn {
 }
 
 fn show(settings: Settings) -> Result<Exit> {
-    settings.exclusive(&JSON, &PROMETHEUS)?;
     let (name, location) = (name(&settings)?, guards::location(&settings)?);
     let rows: Vec<Row> = block_on(location.survey(name.as_ref(), &warn()))?.into_iter().map(Row::from).collect();
-    if settings.is_on(&JSON)? {
+    if settings.is_on(&JSON) {
         return print(status::json(&rows)?);
     }
-    if settings.is_on(&PROMETHEUS)? {
+    if settings.is_on(&PROMETHEUS) {
         return print(status::prometheus(&rows));
     }
     if let Some(name) = name.filter(|_| rows.is_empty()) {

@@ -11,6 +11,7 @@ use super::present::Presenter;
 use crate::analysis::stats::{Collector, Detail};
 use crate::cli::analysis;
 use crate::cli::grammar::{Subcommand, positional};
+use crate::cli::resolve::Overrides;
 use crate::cli::settings::Settings;
 use crate::exit::Exit;
 use crate::report::terminal::say;
@@ -27,6 +28,7 @@ pub const STATS: Subcommand = Subcommand {
   gzip -dc tries.jsonl.gz | dobara stats --json -",
     notes: "",
     groups: &[&analysis::FILTERS, &analysis::FORMS],
+    overrides: Overrides::NONE,
     positionals: || {
         vec![
             positional(LOG, "Files that --log wrote; - is stdin")

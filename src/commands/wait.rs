@@ -1,17 +1,16 @@
 //! `dobara wait`: one run of the engine for each target, side by side, and then a command.
 
-use std::time::Duration;
-
 use anyhow::{Context as _, Result, bail};
 use clap::ArgAction;
 use futures_util::future::try_join_all;
 
 use super::job::new_run_id;
-use crate::cli::awaited::{self, Awaited};
-use crate::cli::flag::Group;
+use crate::cli::flag::{Group, Rule};
 use crate::cli::grammar::{COMMAND, Subcommand, positional};
 use crate::cli::http::connection;
+use crate::cli::resolve::Overrides;
 use crate::cli::settings::Settings;
+use crate::cli::wait_target::{self, WaitTarget};
 use crate::cli::{conditions, profile, reporting, retry, scripts, timeouts};
 use crate::engine::Engine;
 use crate::engine::context::Context;
@@ -21,7 +20,7 @@ use crate::exit::Exit;
 use crate::os::signals;
 use crate::policy::classify::Rules;
 use crate::policy::condition::{Condition, Subject};
-use crate::policy::retry::{Attempts, Retry, Timeouts};
+use crate::policy::retry::Retry;
 use crate::report::Identity;
 use crate::report::curtain::Show;
 use crate::report::readiness::Readiness;
@@ -39,13 +38,12 @@ const MOST_TARGETS: usize = 250;
 const TIMEOUTS: Group = Group { heading: "Timeouts", flags: &[&timeouts::TIMEOUT, &timeouts::TOTAL_TIMEOUT] };
 const TLS: Group = Group { heading: "HTTPS", flags: &[&connection::INSECURE, &connection::CACERT] };
 
-const RETRY_DEFAULTS: retry::Defaults = retry::Defaults {
-    attempts: Attempts::Unlimited,
-    delay: Duration::from_millis(50),
-    max_delay: Duration::from_millis(500),
-};
-const TIMEOUT_DEFAULTS: Timeouts =
-    Timeouts { attempt: Some(Duration::from_secs(5)), idle: None, total: Some(Duration::from_secs(60)) };
+const NEEDS_HTTP: Rule = Rule::OnlyIf(
+    |settings| {
+        settings.words(TARGET).iter().any(|word| matches!(wait_target::parse(word), Ok(WaitTarget::Http(_)) | Err(_)))
+    },
+    "applies only to http:// and https:// targets",
+);
 
 pub const WAIT: Subcommand = Subcommand {
     name: "wait",
@@ -53,12 +51,7 @@ pub const WAIT: Subcommand = Subcommand {
     usage: "dobara wait [OPTIONS] TARGET... [-- COMMAND [ARG...]]",
     examples: "  dobara wait db:5432 http://api:8080/health -- ./migrate
   dobara wait --total-timeout 5m --until 'body:\"status\":\"UP\"' http://api:8080/health",
-    notes: "\
-Defaults:
-  Those shown above are for commands. Here they are --attempts unlimited,
-  --delay 50ms, --max-delay 500ms, --timeout 5s and --total-timeout 1m, and
-  every failure is retried. Conditions apply to the HTTP targets. No policy
-  is taken from the environment.",
+    notes: "Conditions apply to the HTTP targets. No policy is taken from the environment.",
     groups: &[
         &TIMEOUTS,
         &retry::GROUP,
@@ -67,6 +60,18 @@ Defaults:
         &Group { heading: "Reporting", flags: &[&reporting::LOG, &reporting::QUIET, &reporting::VERBOSE] },
         &profile::GROUP,
     ],
+    overrides: Overrides {
+        defaults: &[
+            &retry::ATTEMPTS.default("unlimited"),
+            &retry::DELAY.default("50ms"),
+            &retry::MAX_DELAY.default("500ms"),
+            &timeouts::TIMEOUT.default("5s"),
+            &timeouts::TOTAL_TIMEOUT.default("1m"),
+            &conditions::RETRY_ON.default_note("any"),
+        ],
+        rules: &[(conditions::GROUP.flags, NEEDS_HTTP), (TLS.flags, NEEDS_HTTP)],
+        no_environment: &[TIMEOUTS.flags, retry::GROUP.flags, conditions::GROUP.flags, &[&profile::PROFILE]],
+    },
     positionals: || {
         let targets = positional(TARGET, "HOST:PORT, tcp://HOST:PORT, http(s)://..., unix://PATH or file://PATH");
         let command = positional(COMMAND, "Replaces dobara once every target is ready").last(true);
@@ -76,21 +81,15 @@ Defaults:
     run,
 };
 
-fn run(mut settings: Settings) -> Result<Exit> {
-    settings.ignore_untyped_profile();
-    for group in [&TIMEOUTS, &retry::GROUP, &conditions::GROUP] {
-        settings.ignore_environment_of(group);
-    }
+fn run(settings: Settings) -> Result<Exit> {
     let words = settings.words(TARGET);
-    let parsed =
-        words.iter().zip(1..).map(|(word, number)| awaited::parse(word).with_context(|| format!("target {number}")));
-    let targets: Vec<Awaited> = parsed.collect::<Result<_>>()?;
+    let parsed = words
+        .iter()
+        .zip(1..)
+        .map(|(word, number)| wait_target::parse(word).with_context(|| format!("target {number}")));
+    let targets: Vec<WaitTarget> = parsed.collect::<Result<_>>()?;
     if targets.len() > MOST_TARGETS {
         bail!("there are more than {MOST_TARGETS} targets; wait for them in batches");
-    }
-    if !targets.iter().any(|target| matches!(target, Awaited::Http(_))) {
-        let mut for_http = conditions::GROUP.flags.iter().chain(TLS.flags);
-        for_http.try_for_each(|flag| settings.forbid(*flag, "applies only to http:// and https:// targets"))?;
     }
 
     let exits = super::block_on_with_signals(try_join_all(targets.into_iter().map(|target| watch(&settings, target))))?;
@@ -103,22 +102,22 @@ fn run(mut settings: Settings) -> Result<Exit> {
     Ok(Exit::of_failure(outcome.kind, Subject::Command))
 }
 
-async fn watch(settings: &Settings, awaited: Awaited) -> Result<Exit> {
-    let (label, mut rules) = match &awaited {
-        Awaited::Http(url) => (address::redacted(url), conditions::resolve(settings, Subject::Http)?),
-        Awaited::Other(probe) => (probe.to_string(), Rules { subject: Subject::Http, ..Rules::default() }),
+async fn watch(settings: &Settings, target: WaitTarget) -> Result<Exit> {
+    let (label, mut rules) = match &target {
+        WaitTarget::Http(url) => (address::redacted(url), conditions::resolve(settings, Subject::Http)?),
+        WaitTarget::Other(probe) => (probe.to_string(), Rules { subject: Subject::Http, ..Rules::default() }),
     };
     if rules.retry_on.is_empty() {
         rules.retry_on.push(Condition::Any);
     }
-    let retry = Retry { is_polling: true, ..retry::resolve(settings, &RETRY_DEFAULTS)? };
-    let timeouts = timeouts::resolve(settings, TIMEOUT_DEFAULTS)?;
+    let retry = Retry { is_polling: true, ..retry::resolve(settings)? };
+    let timeouts = timeouts::resolve(settings);
     let variables = RunVariables { run_id: new_run_id()?, max_attempts: retry.attempts };
     let identity = Identity { run_id: variables.run_id.clone(), name: label.clone() };
-    let listener = Readiness::new(identity, reporting::verbosity(settings)?, reporting::log(settings, Show::Always)?);
-    let target: Box<dyn Target> = match awaited {
-        Awaited::Http(url) => Box::new(HttpTarget::probe(url, &connection::tls(settings)?, &rules, &listener)?),
-        Awaited::Other(probe) => Box::new(probe),
+    let listener = Readiness::new(identity, reporting::verbosity(settings), reporting::log(settings, Show::Always)?);
+    let target: Box<dyn Target> = match target {
+        WaitTarget::Http(url) => Box::new(HttpTarget::probe(url, &connection::tls(settings)?, &rules, &listener)?),
+        WaitTarget::Other(probe) => Box::new(probe),
     };
 
     let launcher = scripts::launcher(settings)?;

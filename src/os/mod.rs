@@ -1,6 +1,7 @@
 //! Calls to the operating system. Each Linux-only path has a portable one beside it.
 
 pub mod outlet;
+pub mod paths;
 pub mod pipe;
 pub mod signals;
 pub mod small_file;

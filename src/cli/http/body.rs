@@ -1,6 +1,5 @@
 //! Flags for the request's body.
 
-use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
@@ -9,13 +8,15 @@ use http::header::HeaderValue;
 use url::Url;
 
 use super::form::{self, Field};
-use super::{as_path, path, split_once};
-use crate::cli::flag::{AnyFlag, Flag, Group};
+use super::{Stdin, path, split_once};
+use crate::cli::flag::{Flag, Group, Rule};
 use crate::cli::settings::Settings;
+use crate::os::paths::path_from_bytes;
 use crate::os::small_file;
 use crate::target::http::upload::{Filter, Piece, Source, Upload};
 
 /// One value of a data flag: text, then perhaps a file's bytes.
+#[derive(Clone)]
 pub struct Datum {
     text: Vec<u8>,
     file: Option<(PathBuf, Filter)>,
@@ -23,56 +24,67 @@ pub struct Datum {
     joint: &'static str,
 }
 
+const NOT_WITH_GET: Rule = Rule::OnlyIf(|settings| !settings.is_on(&GET), "contradicts --get, which sends no body");
+const DATA_RULES: &[Rule] = &[Rule::Conflicts(&[&FORM, &FORM_STRING, &UPLOAD_FILE])];
+const FORM_RULES: &[Rule] = &[NOT_WITH_GET, Rule::Conflicts(&[&UPLOAD_FILE])];
+
 const fn data(
     long: &'static str,
     parse: fn(&std::ffi::OsStr) -> Result<Datum, String>,
     help: &'static str,
 ) -> Flag<Datum> {
-    Flag::bytes(long, "DATA", parse, help).curl_style().secret().repeatable()
+    Flag::bytes(long, "DATA", parse, help).curl_style().secret().repeatable().rules(DATA_RULES)
 }
 
 const DATA: Flag<Datum> = data(
     "data",
-    |value| text_or_file(value.as_bytes(), Filter::OneLine),
+    |value| text_or_file(value.as_encoded_bytes(), Filter::OneLine),
     "POST this form data; @FILE or @- reads it, without line ends",
 )
 .short('d');
 const DATA_ASCII: Flag<Datum> =
-    data("data-ascii", |value| text_or_file(value.as_bytes(), Filter::OneLine), "The same as --data");
-const DATA_RAW: Flag<Datum> = data("data-raw", |value| Ok(literal(value.as_bytes())), "As --data, but @ is only text");
-const DATA_BINARY: Flag<Datum> =
-    data("data-binary", |value| text_or_file(value.as_bytes(), Filter::Unchanged), "As --data, with a file unchanged");
+    data("data-ascii", |value| text_or_file(value.as_encoded_bytes(), Filter::OneLine), "The same as --data");
+const DATA_RAW: Flag<Datum> =
+    data("data-raw", |value| Ok(literal(value.as_encoded_bytes())), "As --data, but @ is only text");
+const DATA_BINARY: Flag<Datum> = data(
+    "data-binary",
+    |value| text_or_file(value.as_encoded_bytes(), Filter::Unchanged),
+    "As --data, with a file unchanged",
+);
 const DATA_URLENCODE: Flag<Datum> = data(
     "data-urlencode",
-    |value| url_encoded(value.as_bytes()),
+    |value| url_encoded(value.as_encoded_bytes()),
     "As --data, encoded: TEXT, NAME=TEXT, @FILE or NAME@FILE",
 );
 pub const JSON: Flag<Datum> = data(
     "json",
-    |value| Ok(Datum { joint: "", ..text_or_file(value.as_bytes(), Filter::Unchanged)? }),
+    |value| Ok(Datum { joint: "", ..text_or_file(value.as_encoded_bytes(), Filter::Unchanged)? }),
     "POST this JSON, and accept JSON; @FILE or @- reads it",
 );
 const GET: Flag<bool> = Flag::switch("get", "Put the data in the URL's query").short('G');
 const FORM: Flag<Field> = Flag::bytes(
     "form",
     "NAME=VALUE",
-    |value| form::field(value.as_bytes()),
+    |value| form::field(value.as_encoded_bytes()),
     "POST a multipart field; NAME=@FILE attaches a file, NAME=<FILE reads the text",
 )
 .short('F')
 .curl_style()
 .secret()
-.repeatable();
+.repeatable()
+.rules(FORM_RULES);
 const FORM_STRING: Flag<Field> = Flag::bytes(
     "form-string",
     "NAME=VALUE",
-    |value| form::literal_field(value.as_bytes()),
+    |value| form::literal_field(value.as_encoded_bytes()),
     "As --form, but @, < and ; are only text",
 )
 .curl_style()
 .secret()
-.repeatable();
-const UPLOAD_FILE: Flag<PathBuf> = path("upload-file", "FILE", "PUT this file; - is stdin").short('T').repeatable();
+.repeatable()
+.rules(FORM_RULES);
+const UPLOAD_FILE: Flag<PathBuf> =
+    path("upload-file", "FILE", "PUT this file; - is stdin").short('T').repeatable().rules(&[NOT_WITH_GET]);
 
 pub const GROUP: Group = Group {
     heading: "Request body",
@@ -92,33 +104,32 @@ pub const GROUP: Group = Group {
 
 const DATA_FLAGS: [&Flag<Datum>; 6] = [&DATA, &DATA_ASCII, &DATA_RAW, &DATA_BINARY, &DATA_URLENCODE, &JSON];
 
-/// The body and the method that it implies. `-G` and `-T` may add to the URLs.
+/// The method that the body implies, or `None` if there is no body.
+pub fn implied_method(settings: &Settings) -> Option<Method> {
+    let has_data = !settings.is_on(&GET) && DATA_FLAGS.iter().any(|flag| settings.is_on(*flag));
+    let posts = has_data || settings.is_on(&FORM) || settings.is_on(&FORM_STRING);
+    settings.is_on(&UPLOAD_FILE).then_some(Method::PUT).or(posts.then_some(Method::POST))
+}
+
+/// `-G` and `-T` may add to the URLs.
 pub fn resolve(
     settings: &Settings,
     urls: &mut [Url],
     typed_type: Option<&HeaderValue>,
-) -> Result<Option<(Method, Upload)>> {
-    for form in [&FORM, &FORM_STRING] {
-        settings.exclusive(form, &UPLOAD_FILE)?;
-        DATA_FLAGS.iter().try_for_each(|data| settings.exclusive(*data, form))?;
+    stdin: Stdin,
+) -> Result<Option<Upload>> {
+    let data = settings.all_in_order(&DATA_FLAGS);
+    if settings.is_on(&GET) {
+        return add_to_query(data, urls, stdin).map(|()| None);
     }
-    DATA_FLAGS.iter().try_for_each(|data| settings.exclusive(*data, &UPLOAD_FILE))?;
-
-    let data = settings.all_in_order(&DATA_FLAGS)?;
-    if settings.is_on(&GET)? {
-        for flag in [&FORM as &dyn AnyFlag, &FORM_STRING, &UPLOAD_FILE] {
-            settings.forbid(flag, "contradicts --get, which sends no body")?;
-        }
-        return add_to_query(data, urls).map(|()| None);
-    }
-    let fields = settings.all_in_order(&[&FORM, &FORM_STRING])?;
+    let fields = settings.all_in_order(&[&FORM, &FORM_STRING]);
     let is_form =
         typed_type.is_none_or(|typed| typed.as_bytes().to_ascii_lowercase().starts_with(b"multipart/form-data"));
-    Ok(match settings.all(&UPLOAD_FILE)?.as_slice() {
-        [file] => Some((Method::PUT, whole_file(file, urls)?)),
+    Ok(match settings.all(&UPLOAD_FILE).as_slice() {
+        [file] => Some(whole_file(file, urls)?),
         [_, _, ..] => bail!("--upload-file is given twice, and dobara http makes one request"),
-        [] if !fields.is_empty() => Some((Method::POST, form::upload(fields, is_form)?)),
-        [] if !data.is_empty() => Some((Method::POST, joined(data, settings.source(&JSON).is_none())?)),
+        [] if !fields.is_empty() => Some(form::upload(fields, is_form)?),
+        [] if !data.is_empty() => Some(joined(data, !settings.has(&JSON))?),
         [] => None,
     })
 }
@@ -135,12 +146,12 @@ fn joined(data: Vec<Datum>, is_form: bool) -> Result<Upload> {
     Upload::new(pieces, is_form.then_some(HeaderValue::from_static("application/x-www-form-urlencoded")))
 }
 
-fn add_to_query(data: Vec<Datum>, urls: &mut [Url]) -> Result<()> {
+fn add_to_query(data: Vec<Datum>, urls: &mut [Url], stdin: Stdin) -> Result<()> {
     let mut query: Vec<u8> = Vec::new();
     for Datum { text, file, joint } in data {
         query.extend(if query.is_empty() { "" } else { joint }.bytes().chain(text));
         if let Some((path, filter)) = file {
-            query.extend(filter.apply(small_file::bytes(&path)?));
+            query.extend(filter.apply(stdin.read(&path, small_file::bytes)?));
         }
     }
     let query = percent_encoding::percent_encode(&query, percent_encoding::CONTROLS).to_string();
@@ -155,7 +166,8 @@ fn add_to_query(data: Vec<Datum>, urls: &mut [Url]) -> Result<()> {
 fn whole_file(file: &Path, urls: &mut [Url]) -> Result<Upload> {
     let file = if file == "." { Path::new("-") } else { file };
     if let Some(name) = file.file_name().filter(|_| file != "-") {
-        let name = String::from_utf8_lossy(&Filter::UrlEncoded.apply(name.as_bytes().into())).replace('+', "%20");
+        let name =
+            String::from_utf8_lossy(&Filter::UrlEncoded.apply(name.as_encoded_bytes().into())).replace('+', "%20");
         for url in urls.iter_mut().filter(|url| url.path().ends_with('/')) {
             url.set_path(&format!("{}{name}", url.path()));
         }
@@ -174,7 +186,7 @@ fn literal(text: &[u8]) -> Datum {
 fn text_or_file(value: &[u8], filter: Filter) -> Result<Datum, String> {
     match value.strip_prefix(b"@") {
         Some([]) => Err("there is no file's name after the @".into()),
-        Some(file) => Ok(Datum { file: Some((as_path(file).into(), filter)), ..literal(b"") }),
+        Some(file) => Ok(Datum { file: Some((path_from_bytes(file).into(), filter)), ..literal(b"") }),
         None => Ok(literal(value)),
     }
 }

@@ -6,32 +6,35 @@ use std::time::Duration;
 
 use anyhow::{Result, bail};
 use http::header::HOST;
+use url::Url;
 
-use super::{path, text};
-use crate::cli::flag::{Flag, Group};
+use super::{path, text, urls};
+use crate::cli::flag::{Flag, Group, Rule};
 use crate::cli::settings::Settings;
-use crate::cli::values::timeout;
 use crate::target::http::address;
 use crate::target::http::proxy::Proxies;
 use crate::target::http::request::Request;
-use crate::target::http::transport::{CONNECT_TIMEOUT, Pin, Protocol, Transport};
+use crate::target::http::transport::{Pin, Protocol, Transport};
 use crate::tls::Tls;
 
-const CONNECT_WITHIN: Flag<Option<Duration>> =
-    Flag::new("connect-timeout", "DUR", timeout, "Time limit for each connection, with DNS and TLS [default: 30s]")
+const CONNECT_TIMEOUT: Flag<Option<Duration>> =
+    Flag::timeout("connect-timeout", "Time limit for each connection, with DNS and TLS")
         .curl_style()
-        .env();
+        .env()
+        .default("30s");
 pub const INSECURE: Flag<bool> = Flag::switch("insecure", "Accept any certificate").short('k');
 pub const CACERT: Flag<PathBuf> = path("cacert", "FILE", "Trust only the roots in this PEM file");
 const CAPATH: Flag<PathBuf> = path("capath", "DIR", "Trust only the roots in this directory");
 const CERT: Flag<PathBuf> = path("cert", "FILE", "The client's certificate, in PEM").short('E');
-const KEY: Flag<PathBuf> = path("key", "FILE", "The client's private key, in PEM [default: in the --cert file]");
+const KEY: Flag<PathBuf> = path("key", "FILE", "The client's private key, in PEM [default: in the --cert file]")
+    .rules(&[Rule::Needs(&[&CERT], "needs --cert")]);
 const TLS12: Flag<bool> = Flag::switch("tlsv1.2", "TLS 1.2 or later, as is always so");
 const TLS13: Flag<bool> = Flag::switch("tlsv1.3", "TLS 1.3 only");
 const PROXY: Flag<String> =
     text("proxy", "URL", "An HTTP or SOCKS proxy, or '' for none [default: from http_proxy and its kin]")
         .short('x')
-        .secret();
+        .secret()
+        .off_when(String::is_empty);
 const PROXY_USER: Flag<(String, String)> = Flag::new(
     "proxy-user",
     "USER:PASSWORD",
@@ -42,22 +45,29 @@ const PROXY_USER: Flag<(String, String)> = Flag::new(
 )
 .short('U')
 .curl_style()
-.secret();
+.secret()
+.rules(&[Rule::OnlyIf(|settings| !proxies(settings).is_empty(), "needs a proxy; add -x URL")]);
 const NOPROXY: Flag<String> =
     text("noproxy", "HOSTS", "Hosts and networks that need no proxy, or * [default: no_proxy]");
 const RESOLVE: Flag<Pin> =
     Flag::new("resolve", "HOST:PORT:ADDRESS", pin, "Use this address for a host and port").curl_style().repeatable();
-const IPV4: Flag<bool> = Flag::switch("ipv4", "Resolve names to IPv4 addresses only").short('4');
-const IPV6: Flag<bool> = Flag::switch("ipv6", "Resolve names to IPv6 addresses only").short('6');
-const UNIX_SOCKET: Flag<PathBuf> = path("unix-socket", "PATH", "Connect through this Unix socket");
-const HTTP1: Flag<bool> = Flag::switch("http1.1", "Speak HTTP/1.1 only");
+const IPV4: Flag<bool> = Flag::switch("ipv4", "Resolve names to IPv4 addresses only")
+    .short('4')
+    .rules(&[Rule::Conflicts(&[&IPV6]), Rule::Unless(|settings| other_family(settings, IpAddr::is_ipv6))]);
+const IPV6: Flag<bool> = Flag::switch("ipv6", "Resolve names to IPv6 addresses only")
+    .short('6')
+    .rules(&[Rule::Unless(|settings| other_family(settings, IpAddr::is_ipv4))]);
+const UNIX_SOCKET: Flag<PathBuf> =
+    path("unix-socket", "PATH", "Connect through this Unix socket").rules(&[Rule::Conflicts(&[&PROXY])]);
+const HTTP1: Flag<bool> =
+    Flag::switch("http1.1", "Speak HTTP/1.1 only").rules(&[Rule::Conflicts(&[&HTTP2, &HTTP2_ONLY])]);
 const HTTP2: Flag<bool> = Flag::switch("http2", "Speak HTTP/2 where TLS offers it, as by default");
 const HTTP2_ONLY: Flag<bool> = Flag::switch("http2-prior-knowledge", "Speak HTTP/2 only, even without TLS");
 
 pub const GROUP: Group = Group {
     heading: "Connection",
     flags: &[
-        &CONNECT_WITHIN,
+        &CONNECT_TIMEOUT,
         &INSECURE,
         &CACERT,
         &CAPATH,
@@ -78,41 +88,45 @@ pub const GROUP: Group = Group {
     ],
 };
 
-pub fn resolve(settings: &Settings, request: &Request) -> Result<Transport> {
-    settings.exclusive(&IPV4, &IPV6)?;
-    settings.exclusive(&HTTP1, &HTTP2)?;
-    settings.exclusive(&HTTP1, &HTTP2_ONLY)?;
-    if settings.get(&PROXY)?.is_some_and(|proxy| !proxy.is_empty()) {
-        settings.exclusive(&UNIX_SOCKET, &PROXY)?;
+fn proxies(settings: &Settings) -> Proxies {
+    Proxies::new(settings.get(&PROXY).as_deref(), settings.get(&NOPROXY))
+}
+
+/// The addresses that are connected to as written. They never reach the resolver, which heeds `-4` and `--resolve`.
+fn literal_addresses(settings: &Settings, urls: &[Url]) -> Result<Vec<IpAddr>> {
+    let (proxies, mut addresses) = (proxies(settings), Vec::new());
+    for url in urls {
+        let proxy = if settings.has(&UNIX_SOCKET) { None } else { proxies.for_url(url)? };
+        addresses.extend(address::host(proxy.unwrap_or(url)).parse::<IpAddr>());
     }
-    let urls = || std::iter::once(&request.url).chain(&request.mirrors);
-    // In HTTP/2 the URL's host would be sent as well, and servers refuse two.
-    let names_own_host = request.headers.contains_key(HOST) && !settings.is_on(&HTTP2)?;
+    Ok(addresses)
+}
+
+fn other_family(settings: &Settings, is_other: fn(&IpAddr) -> bool) -> Option<String> {
+    let addresses = literal_addresses(settings, &urls::resolve(settings).ok()?).ok()?;
+    addresses.into_iter().find(is_other).map(|ip| format!("contradicts the address {ip}"))
+}
+
+pub fn resolve(settings: &Settings, urls: &[Url]) -> Result<Transport> {
     let transport = Transport {
-        tls: tls(settings)?.config(urls().any(|url| url.scheme() == "https"))?,
-        protocol: match (settings.is_on(&HTTP2_ONLY)?, settings.is_on(&HTTP1)? || names_own_host) {
+        tls: tls(settings)?.config(urls.iter().any(|url| url.scheme() == "https"))?,
+        protocol: match (settings.is_on(&HTTP2_ONLY), settings.is_on(&HTTP1)) {
             (true, _) => Protocol::Http2,
             (_, true) => Protocol::Http1,
             _ => Protocol::Negotiated,
         },
-        proxies: Proxies::new(settings.get(&PROXY)?.as_deref(), settings.get(&NOPROXY)?),
-        proxy_login: settings.get(&PROXY_USER)?,
-        pins: settings.all(&RESOLVE)?,
-        family: match (settings.is_on(&IPV4)?, settings.is_on(&IPV6)?) {
+        proxies: proxies(settings),
+        proxy_login: settings.get(&PROXY_USER),
+        pins: settings.all(&RESOLVE),
+        family: match (settings.is_on(&IPV4), settings.is_on(&IPV6)) {
             (true, _) => IpAddr::is_ipv4,
             (_, true) => IpAddr::is_ipv6,
             _ => |_| true,
         },
-        unix_socket: settings.get(&UNIX_SOCKET)?,
-        connect_timeout: settings.get(&CONNECT_WITHIN)?.unwrap_or(Some(CONNECT_TIMEOUT)),
+        unix_socket: settings.get(&UNIX_SOCKET),
+        connect_timeout: settings.value(&CONNECT_TIMEOUT)?,
     };
-    if transport.proxies.is_empty() {
-        settings.forbid(&PROXY_USER, "needs a proxy; add -x URL")?;
-    }
-    for url in urls() {
-        // An address in a URL never reaches the resolver, which is what heeds these flags.
-        let Ok(ip) = address::host(transport.proxy_for(url)?.unwrap_or(url)).parse::<IpAddr>() else { continue };
-        settings.forbid(if ip.is_ipv4() { &IPV6 } else { &IPV4 }, &format!("contradicts the address {ip}"))?;
+    for ip in literal_addresses(settings, urls)? {
         if transport.pins.iter().any(|pin| pin.host.parse() == Ok(ip)) {
             bail!("--resolve stands in for names only; put the address itself in the URL");
         }
@@ -120,18 +134,22 @@ pub fn resolve(settings: &Settings, request: &Request) -> Result<Transport> {
     Ok(transport)
 }
 
-pub fn tls(settings: &Settings) -> Result<Tls> {
-    let certificate = settings.get(&CERT)?;
-    if certificate.is_none() {
-        settings.forbid(&KEY, "needs --cert")?;
+/// In HTTP/2 the URL's host would be sent beside a `Host` header, and servers refuse two.
+pub fn allow_for_host_header(settings: &Settings, request: &Request, transport: &mut Transport) {
+    if request.headers.contains_key(HOST) && !settings.is_on(&HTTP2) && !settings.is_on(&HTTP2_ONLY) {
+        transport.protocol = Protocol::Http1;
     }
-    let key = settings.get(&KEY)?;
+}
+
+pub fn tls(settings: &Settings) -> Result<Tls> {
+    let certificate = settings.get(&CERT);
+    let key = settings.get(&KEY);
     Ok(Tls {
-        insecure: settings.is_on(&INSECURE)?,
-        ca_file: settings.get(&CACERT)?,
-        ca_directory: settings.get(&CAPATH)?,
+        insecure: settings.is_on(&INSECURE),
+        ca_file: settings.get(&CACERT),
+        ca_directory: settings.get(&CAPATH),
         identity: certificate.map(|certificate| (certificate.clone(), key.unwrap_or(certificate))),
-        only_tls13: settings.is_on(&TLS13)?,
+        only_tls13: settings.is_on(&TLS13),
     })
 }
 

@@ -1,15 +1,15 @@
 //! The syntax of `-F`, and the multipart body that its fields make.
 
-use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 
 use anyhow::Result;
 use rand::RngExt;
 
-use super::{as_path, split_once};
+use super::split_once;
+use crate::os::paths::path_from_bytes;
 use crate::target::http::upload::{Filter, Piece, Source, Upload};
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Field {
     name: Vec<u8>,
     text: Vec<u8>,
@@ -47,8 +47,8 @@ pub fn field(value: &[u8]) -> Result<Field, String> {
     } else if content.is_empty() {
         return Err("there is no file's name after the @ or <".into());
     } else {
-        let file = as_path(&content);
-        field.filename = file.file_name().filter(|_| sigil == Some(&b'@')).map(|name| name.as_bytes().into());
+        let file = path_from_bytes(&content);
+        field.filename = file.file_name().filter(|_| sigil == Some(&b'@')).map(|name| name.as_encoded_bytes().into());
         field.file = Some(file.into());
     }
     while let Some(option) = rest.strip_prefix(b";").map(<[u8]>::trim_ascii_start) {
@@ -136,7 +136,7 @@ impl Field {
             TYPES.iter().find(|(ending, _)| name.ends_with(ending.as_bytes())).map(|(_, known)| *known)
         };
         let file = self.file.as_ref().filter(|file| *file != "-");
-        let by_file = file.and_then(|file| by_name(file.as_os_str().as_bytes()));
+        let by_file = file.and_then(|file| by_name(file.as_os_str().as_encoded_bytes()));
         match &self.filename {
             Some(filename) => by_name(filename).or(by_file).or(file.map(|_| "application/octet-stream")),
             None => by_file.filter(|known| *known != "text/plain"),

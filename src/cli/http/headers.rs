@@ -9,13 +9,14 @@ use http::header::{
 };
 use rand::RngExt;
 
-use super::{as_path, body, output, path, repeats, sent, split_once};
-use crate::cli::flag::{AnyFlag, Flag, Group};
+use super::{Stdin, body, output, path, sent, split_once};
+use crate::cli::flag::{AnyFlag, Flag, Group, Rule};
 use crate::cli::settings::Settings;
-use crate::os::small_file;
+use crate::cli::values::not_empty;
+use crate::os::paths::path_from_bytes;
 use crate::target::http::decode;
 use crate::target::http::netrc::Netrc;
-use crate::target::http::request::{IDEMPOTENCY_KEY, Request, basic};
+use crate::target::http::request::{IDEMPOTENCY_KEY as KEY_HEADER, Request, basic};
 
 const HEADER: Flag<Vec<u8>> =
     sent("header", "LINE", "'Name: value' adds a header, 'Name:' removes it, @FILE reads one a line")
@@ -26,14 +27,30 @@ const FROM_PAGE: Flag<Vec<u8>> =
     sent("referer", "URL", "The Referer header; add ';auto' to set it on each redirect").short('e');
 const COOKIES: Flag<Vec<u8>> =
     sent("cookie", "DATA", "Cookies as NAME=VALUE, or a Netscape cookie file").short('b').repeatable();
-pub const BYTE_RANGE: Flag<String> =
-    Flag::new("range", "RANGE", range, "Ask for these bytes only, such as 0-499").short('r').curl_style();
-const USER: Flag<Vec<u8>> =
-    sent("user", "USER:PASSWORD", "Basic authentication; a missing password is asked for").short('u');
+const BYTE_RANGE: Flag<String> =
+    Flag::new("range", "RANGE", range, "Ask for these bytes only, such as 0-499").short('r').curl_style().rules(&[
+        Rule::OnlyIf(
+            |settings| body::implied_method(settings).is_none(),
+            "is for a download; to upload a part, add -H 'Content-Range: bytes ...'",
+        ),
+        Rule::ConflictsIf(&[&output::CONTINUE_AT], |settings| output::skipped_bytes(settings).is_some(), None),
+    ]);
+const USER: Flag<Vec<u8>> = sent("user", "USER:PASSWORD", "Basic authentication; a missing password is asked for")
+    .short('u')
+    .rules(&[Rule::Conflicts(&[&BEARER])]);
 const BEARER: Flag<Vec<u8>> = sent("oauth2-bearer", "TOKEN", "Bearer authentication");
 const NETRC: Flag<bool> = Flag::switch("netrc", "Take each host's login from ~/.netrc");
 const NETRC_OPTIONAL: Flag<bool> = Flag::switch("netrc-optional", "As --netrc, if the file exists");
 const NETRC_FILE: Flag<std::path::PathBuf> = path("netrc-file", "FILE", "As --netrc, from FILE");
+pub const IDEMPOTENCY_KEY: Flag<String> = Flag::new(
+    "idempotency-key",
+    "KEY",
+    |key| not_empty(key.as_ref()).map(|_| key.into()),
+    "Send this key, or a random one for 'auto', with every attempt, so that a POST may be repeated",
+)
+.choices(&["auto"])
+.secret()
+.rules(&[Rule::OnlyIf(|settings| !has_key_header(settings), TWO_KEYS)]);
 
 pub const GROUP: Group = Group {
     heading: "Headers and credentials",
@@ -46,14 +63,24 @@ const MOST_HEADERS: usize = 1000;
 /// A header to send, or with `None` to leave out.
 pub type Line = (HeaderName, Option<HeaderValue>);
 
-pub fn resolve(settings: &Settings, typed: Vec<Line>, request: &mut Request) -> Result<()> {
+const TWO_KEYS: &str = "contradicts the Idempotency-Key header; leave one out";
+
+fn has_key_header(settings: &Settings) -> bool {
+    settings.all(&HEADER).iter().any(|text| matches!(line(text), Ok(Some((name, _))) if name == KEY_HEADER))
+}
+
+/// True also if a header file, which is not read yet, could hold a key.
+pub fn may_send_key(settings: &Settings) -> bool {
+    settings.has(&IDEMPOTENCY_KEY)
+        || has_key_header(settings)
+        || settings.all(&HEADER).iter().any(|text| text.starts_with(b"@"))
+}
+
+pub fn resolve(settings: &Settings, typed: Vec<Line>, request: &mut Request, stdin: Stdin) -> Result<()> {
     if typed.len() > MOST_HEADERS {
         bail!("--header gives {} headers, and the limit is {MOST_HEADERS}", typed.len());
     }
-    if request.upload.is_some() {
-        settings.forbid(&BYTE_RANGE, "is for a download; to upload a part, add -H 'Content-Range: bytes ...'")?;
-    }
-    let implied = implied_lines(settings, request)?;
+    let implied = implied_lines(settings, request, stdin)?;
     for (name, value) in implied {
         match value {
             Some(value) => request.headers.insert(name, value),
@@ -62,8 +89,8 @@ pub fn resolve(settings: &Settings, typed: Vec<Line>, request: &mut Request) -> 
     }
     for (name, value) in &typed {
         request.headers.remove(name);
-        if *name == IDEMPOTENCY_KEY {
-            settings.forbid(&repeats::IDEMPOTENCY_KEY, "contradicts the Idempotency-Key header; leave one out")?;
+        if *name == KEY_HEADER {
+            settings.refuse_if_typed(&IDEMPOTENCY_KEY, TWO_KEYS)?;
         }
         if let Some(upload) = request.upload.as_mut().filter(|_| name == CONTENT_TYPE) {
             upload.content_type = with_boundary(value.as_ref(), upload.content_type.as_ref());
@@ -86,18 +113,18 @@ pub fn resolve(settings: &Settings, typed: Vec<Line>, request: &mut Request) -> 
     if request.upload.is_none() && request.headers.get(CONTENT_LENGTH).is_some_and(|length| length != "0") {
         bail!("there is a Content-Length header but no body; leave the header out");
     }
-    request.netrc = netrc(settings)?;
+    request.netrc = netrc(settings, stdin)?;
     Ok(())
 }
 
-pub fn typed_lines(settings: &Settings) -> Result<Vec<Line>> {
+pub fn typed_lines(settings: &Settings, stdin: Stdin) -> Result<Vec<Line>> {
     let mut lines = Vec::new();
-    for value in settings.all(&HEADER)? {
-        let Some(file) = value.strip_prefix(b"@").map(as_path) else {
+    for value in settings.all(&HEADER) {
+        let Some(file) = value.strip_prefix(b"@").map(path_from_bytes) else {
             lines.extend(line(&value).map_err(|why| anyhow!("invalid value for --header: {why}"))?);
             continue;
         };
-        for (index, text) in small_file::text(file)?.lines().enumerate() {
+        for (index, text) in stdin.text(file)?.lines().enumerate() {
             let parsed = line(text.trim_start().as_bytes());
             lines.extend(parsed.map_err(|why| anyhow!("invalid header at {}:{}: {why}", file.display(), index + 1))?);
         }
@@ -123,7 +150,7 @@ fn line(text: &[u8]) -> Result<Option<Line>, &'static str> {
 }
 
 /// The headers that other flags ask for. `-H` overrides them.
-fn implied_lines(settings: &Settings, request: &mut Request) -> Result<Vec<Line>> {
+fn implied_lines(settings: &Settings, request: &mut Request, stdin: Stdin) -> Result<Vec<Line>> {
     let mut lines: Vec<Line> = Vec::new();
     let mut add = |name: HeaderName, flag: &dyn AnyFlag, bytes: &[u8]| -> Result<()> {
         let value = HeaderValue::from_bytes(bytes).map_err(|_| {
@@ -132,38 +159,36 @@ fn implied_lines(settings: &Settings, request: &mut Request) -> Result<Vec<Line>
         lines.push((name, Some(value).filter(|value| !value.is_empty())));
         Ok(())
     };
-    if let Some(agent) = settings.get(&AGENT)? {
+    if let Some(agent) = settings.get(&AGENT) {
         add(USER_AGENT, &AGENT, &agent)?;
     }
-    if let Some(page) = settings.get(&FROM_PAGE)? {
+    if let Some(page) = settings.get(&FROM_PAGE) {
         add(REFERER, &FROM_PAGE, page.strip_suffix(b";auto").unwrap_or(&page))?;
         request.redirects.iter_mut().for_each(|redirects| redirects.sets_referer = page.ends_with(b";auto"));
     }
-    if let Some(range) = settings.get(&BYTE_RANGE)?.or(output::skipped_bytes(settings)?.map(|from| format!("{from}-")))
-    {
+    if let Some(range) = settings.get(&BYTE_RANGE).or(output::skipped_bytes(settings).map(|from| format!("{from}-"))) {
         add(RANGE, &BYTE_RANGE, format!("bytes={range}").as_bytes())?;
     }
-    if settings.is_on(&output::COMPRESSED)? {
+    if settings.is_on(&output::COMPRESSED) {
         add(ACCEPT_ENCODING, &output::COMPRESSED, decode::ACCEPTED.as_bytes())?;
     }
-    if settings.source(&body::JSON).is_some() {
+    if settings.has(&body::JSON) {
         add(CONTENT_TYPE, &body::JSON, b"application/json")?;
         add(ACCEPT, &body::JSON, b"application/json")?;
     }
-    settings.exclusive(&USER, &BEARER)?;
-    if let Some(token) = settings.get(&BEARER)? {
+    if let Some(token) = settings.get(&BEARER) {
         add(AUTHORIZATION, &BEARER, &[b"Bearer ", &token[..]].concat())?;
     }
-    if let Some(user) = settings.get(&USER)? {
-        add(AUTHORIZATION, &USER, basic(&with_password(user)?).as_bytes())?;
+    if let Some(user) = settings.get(&USER).filter(|user| user.contains(&b':')) {
+        add(AUTHORIZATION, &USER, basic(&user).as_bytes())?;
     }
-    if let Some(key) = settings.get(&repeats::IDEMPOTENCY_KEY)? {
-        add(IDEMPOTENCY_KEY, &repeats::IDEMPOTENCY_KEY, if key == "auto" { new_uuid()? } else { key }.as_bytes())?;
+    if let Some(key) = settings.get(&IDEMPOTENCY_KEY) {
+        add(KEY_HEADER, &IDEMPOTENCY_KEY, if key == "auto" { new_uuid()? } else { key }.as_bytes())?;
     }
-    let (pairs, files): (Vec<_>, Vec<_>) = settings.all(&COOKIES)?.into_iter().partition(|value| value.contains(&b'='));
+    let (pairs, files): (Vec<_>, Vec<_>) = settings.all(&COOKIES).into_iter().partition(|value| value.contains(&b'='));
     add(COOKIE, &COOKIES, &pairs.join(&b"; "[..]))?;
-    for file in files.iter().filter(|file| !file.is_empty()).map(|file| as_path(file)) {
-        let text = small_file::text(file).context("--cookie takes NAME=VALUE or a cookie file")?;
+    for file in files.iter().filter(|file| !file.is_empty()).map(|file| path_from_bytes(file)) {
+        let text = stdin.text(file).context("--cookie takes NAME=VALUE or a cookie file")?;
         let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs();
         request.jar.load(&text, now).map_err(|why| anyhow!("cannot read cookies from {}: {why}", file.display()))?;
     }
@@ -176,30 +201,30 @@ fn with_boundary(typed: Option<&HeaderValue>, own: Option<&HeaderValue>) -> Opti
     HeaderValue::from_bytes(&[typed?.as_bytes(), b";", boundary].concat()).ok()
 }
 
-fn with_password(user: Vec<u8>) -> Result<Vec<u8>> {
-    if user.contains(&b':') {
-        return Ok(user);
-    }
+/// Completes a `--user` that has no password. Call it after every check, so that nobody types one in vain.
+pub fn ask_for_password(settings: &Settings, request: &mut Request) -> Result<()> {
+    let is_settled = request.headers.contains_key(AUTHORIZATION) || request.removed.contains(&AUTHORIZATION);
+    let Some(user) = settings.get(&USER).filter(|_| !is_settled) else { return Ok(()) };
     let password = rpassword::prompt_password("dobara: password for --user: ")
         .context("--user has no password, and there is no terminal to ask on; write USER:PASSWORD")?;
-    Ok([&user[..], b":", password.as_bytes()].concat())
+    let login = basic(&[&user[..], b":", password.as_bytes()].concat());
+    request.headers.insert(AUTHORIZATION, HeaderValue::from_bytes(login.as_bytes())?);
+    Ok(())
 }
 
-fn netrc(settings: &Settings) -> Result<Netrc> {
-    let (given, optional) = (settings.get(&NETRC_FILE)?, settings.is_on(&NETRC_OPTIONAL)?);
-    if given.is_none() && !optional && !settings.is_on(&NETRC)? {
+fn netrc(settings: &Settings, stdin: Stdin) -> Result<Netrc> {
+    let (given, optional) = (settings.get(&NETRC_FILE), settings.is_on(&NETRC_OPTIONAL));
+    if given.is_none() && !optional && !settings.is_on(&NETRC) {
         return Ok(Netrc::default());
     }
     let file = given.or_else(|| std::env::var_os("NETRC").map(Into::into));
     let file = file.unwrap_or_else(|| std::env::home_dir().unwrap_or_default().join(".netrc"));
-    Ok(if optional && !file.exists() { Netrc::default() } else { Netrc::parse(&small_file::text(&file)?) })
+    Ok(if optional && !file.exists() { Netrc::default() } else { Netrc::parse(&stdin.text(&file)?) })
 }
 
 /// A version 4 UUID. `--seed` does not apply, or two runs would pass for one.
 fn new_uuid() -> Result<String> {
-    let bits = crate::os::unpredictable()?.random::<u128>();
-    let hex = format!("{:032x}", bits & !(0xf << 76 | 0x3 << 62) | (0x4 << 76 | 0x2 << 62));
-    Ok([&hex[..8], &hex[8..12], &hex[12..16], &hex[16..20], &hex[20..]].join("-"))
+    Ok(uuid::Builder::from_random_bytes(crate::os::unpredictable()?.random()).into_uuid().to_string())
 }
 
 fn range(text: &str) -> Result<String, String> {
@@ -214,18 +239,12 @@ fn range(text: &str) -> Result<String, String> {
 
 #[cfg(test)]
 mod tests {
-    use proptest::prelude::*;
-
     use super::*;
 
-    proptest! {
-        #![proptest_config(crate::policy::seeded())]
-
-        #[test]
-        fn no_line_can_smuggle_another(text in "(a|:|;| |\r|\n|\0|é){0,8}") {
-            if let Ok(Some((_, Some(value)))) = line(text.as_bytes()) {
-                prop_assert!(!value.as_bytes().iter().any(|byte| b"\r\n\0".contains(byte)));
-            }
+    #[test]
+    fn a_line_with_a_break_or_a_nul_is_refused() {
+        for text in ["a: b\r\nc: d", "a: b\n", "a\r: b", "a;\n", "\na: b", "a: b\0c"] {
+            assert!(line(text.as_bytes()).is_err(), "{text:?}");
         }
     }
 }

@@ -4,20 +4,40 @@ pub mod body;
 pub mod connection;
 mod form;
 pub mod headers;
-pub mod lacking;
+mod method;
 pub mod output;
 pub mod repeats;
 pub mod request;
+pub mod unsupported_curl_flags;
+pub mod urls;
 
-use std::ffi::OsStr;
-use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
+use anyhow::Result;
+
 use super::flag::Flag;
+use crate::os::small_file;
+
+/// Whether a file named `-` is read from stdin. `plan` takes it as empty, so that it consumes nothing.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Stdin {
+    Read,
+    Leave,
+}
+
+impl Stdin {
+    fn read<T: Default>(self, path: &Path, read: fn(&Path) -> Result<T>) -> Result<T> {
+        if self == Self::Leave && (path == "-" || path == "/dev/stdin") { Ok(T::default()) } else { read(path) }
+    }
+
+    fn text(self, path: &Path) -> Result<String> {
+        self.read(path, small_file::text)
+    }
+}
 
 /// A flag whose value is sent as it is, and may be a secret.
 const fn sent(long: &'static str, value: &'static str, help: &'static str) -> Flag<Vec<u8>> {
-    Flag::bytes(long, value, |value| Ok(value.as_bytes().to_vec()), help).curl_style().secret()
+    Flag::bytes(long, value, |value| Ok(value.as_encoded_bytes().to_vec()), help).curl_style().secret()
 }
 
 const fn text(long: &'static str, value: &'static str, help: &'static str) -> Flag<String> {
@@ -26,10 +46,6 @@ const fn text(long: &'static str, value: &'static str, help: &'static str) -> Fl
 
 const fn path(long: &'static str, value: &'static str, help: &'static str) -> Flag<PathBuf> {
     Flag::path(long, value, help).curl_style()
-}
-
-fn as_path(bytes: &[u8]) -> &Path {
-    Path::new(OsStr::from_bytes(bytes))
 }
 
 fn split_once(bytes: &[u8], separator: u8) -> Option<(&[u8], &[u8])> {

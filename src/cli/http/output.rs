@@ -1,34 +1,42 @@
 //! Flags for what is done with the reply.
 
-use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, bail};
 use http::Method;
 use ring::digest;
+use url::Url;
 
-use super::{as_path, headers, path, repeats, request};
-use crate::cli::flag::{AnyFlag, Flag, Group};
+use super::{body, method, path};
+use crate::cli::flag::{Flag, Group, Rule};
 use crate::cli::settings::Settings;
-use crate::cli::{reporting, streams, values};
+use crate::cli::{conditions, reporting, streams, values};
+use crate::os::paths::path_from_bytes;
 use crate::os::small_file;
-use crate::policy::classify::Rules;
-use crate::policy::condition::Place;
+use crate::policy::condition::{Place, Subject};
 use crate::report::terminal::Verbosity;
 use crate::target::http::download::Checksum;
 use crate::target::http::output::{ErrorBody, Output, Payload};
-use crate::target::http::request::Request;
 use crate::target::http::write_out::Template;
 use crate::target::output::Destination;
 
 /// Most replies fit in this, so one that is cut can simply be fetched again.
 const HOLD_BACK: usize = 8 * 1024 * 1024;
 
-const FILE: Flag<PathBuf> =
-    path("output", "FILE", "Write the body to FILE, replacing it atomically on success").short('o').repeatable();
+const NEEDS_BODY: Rule = Rule::OnlyIf(
+    |settings| !settings.is_on(&method::HEAD) && method::resolve(settings) != Method::HEAD,
+    "needs a body, and HEAD gets none",
+);
+
+const FILE: Flag<PathBuf> = path("output", "FILE", "Write the body to FILE, replacing it atomically on success")
+    .short('o')
+    .repeatable()
+    .rules(&[Rule::Conflicts(&[&REMOTE_NAME])]);
 const REMOTE_NAME: Flag<bool> = Flag::switch("remote-name", "As -o, named by the URL's last segment").short('O');
-const OUTPUT_DIR: Flag<PathBuf> = path("output-dir", "DIR", "Where -o and -O write");
-const CREATE_DIRS: Flag<bool> = Flag::switch("create-dirs", "Create the output file's directories");
+const OUTPUT_DIR: Flag<PathBuf> = path("output-dir", "DIR", "Where -o and -O write")
+    .rules(&[Rule::Needs(&[&FILE, &REMOTE_NAME], "needs -o FILE or -O")]);
+const CREATE_DIRS: Flag<bool> = Flag::switch("create-dirs", "Create the output file's directories")
+    .rules(&[Rule::Needs(&[&FILE, &REMOTE_NAME, &DUMP_HEADER], "needs -o FILE, -O or -D FILE")]);
 /// `None` is `-`.
 pub const CONTINUE_AT: Flag<Option<u64>> = Flag::new(
     "continue-at",
@@ -37,24 +45,42 @@ pub const CONTINUE_AT: Flag<Option<u64>> = Flag::new(
     "With -, keep FILE.part for a later invocation to resume; with a number, skip that many bytes",
 )
 .short('C')
-.curl_style();
+.curl_style()
+.rules(&[NEEDS_BODY, Rule::OnlyIf(is_plain_get, "resumes a plain GET only")]);
 const HOLD: Flag<bool> =
     Flag::switch("hold", "Send nothing to stdout until the whole body is here [default: 8 MiB of it]");
-pub const NO_BUFFER: Flag<bool> = Flag::switch("no-buffer", "Send the body to stdout as it comes").short('N');
-const INCLUDE: Flag<bool> = Flag::switch("include", "Put the reply's headers before its body").short('i');
+pub const NO_BUFFER: Flag<bool> = Flag::switch("no-buffer", "Send the body to stdout as it comes").short('N').rules(&[
+    Rule::OnlyIf(
+        |settings| goes_to(settings, &Destination::Stdout) || goes_to(settings, &discarded()),
+        "contradicts -o and -O, which write only a whole body; use > FILE",
+    ),
+    Rule::OnlyIf(
+        |settings| !reads_body(settings) || goes_to(settings, &discarded()),
+        "contradicts a body: condition, which needs the whole body first",
+    ),
+    Rule::ConflictsIf(&[&HOLD, &CHECKSUM], |settings| goes_to(settings, &Destination::Stdout), None),
+]);
+const INCLUDE: Flag<bool> =
+    Flag::switch("include", "Put the reply's headers before its body").short('i').rules(&[Rule::OnlyIf(
+        |settings| !keeps_part(settings),
+        "contradicts -C -, which keeps the body alone; use -D FILE",
+    )]);
 const DUMP_HEADER: Flag<PathBuf> =
     path("dump-header", "FILE", "Write the reply's headers to FILE; - is stdout").short('D');
-const FAIL: Flag<bool> = Flag::switch("fail", "Do not show an error's body [default: on stderr]").short('f');
+const FAIL: Flag<bool> = Flag::switch("fail", "Do not show an error's body [default: on stderr]")
+    .short('f')
+    .rules(&[Rule::Conflicts(&[&FAIL_WITH_BODY])]);
 const FAIL_WITH_BODY: Flag<bool> = Flag::switch("fail-with-body", "Send the last error's body to stdout");
 pub const COMPRESSED: Flag<bool> = Flag::switch("compressed", "Ask for a compressed body, and decode it");
 const CHECKSUM: Flag<Checksum> =
-    Flag::new("checksum", "sha256:HEX", checksum, "Count a body with another checksum as a failure, and retry");
+    Flag::new("checksum", "sha256:HEX", checksum, "Count a body with another checksum as a failure, and retry")
+        .rules(&[NEEDS_BODY]);
 const MAX_FILESIZE: Flag<u64> =
     Flag::new("max-filesize", "BYTES", size, "Fail if the body is larger, such as 500k, 10M or 2G").curl_style();
 const WRITE_OUT: Flag<Vec<u8>> = Flag::bytes(
     "write-out",
     "FORMAT",
-    |format| Ok(format.as_bytes().into()),
+    |format| Ok(format.as_encoded_bytes().into()),
     "Print this after the last attempt, such as '%{http_code}\\n'",
 )
 .short('w')
@@ -91,37 +117,51 @@ pub const GROUP: Group = Group {
     ],
 };
 
-pub fn verbosity(settings: &Settings) -> Result<Verbosity> {
-    Ok(match (reporting::verbosity(settings)?, settings.is_on(&SILENT)?) {
+pub fn verbosity(settings: &Settings) -> Verbosity {
+    match (reporting::verbosity(settings), settings.is_on(&SILENT)) {
         // curl's users write -sv for the headers without the bar.
         (Verbosity::Verbose, silent) if !silent || settings.is_typed(&reporting::VERBOSE) => Verbosity::Verbose,
         (Verbosity::Normal, false) => Verbosity::Normal,
-        _ if settings.is_on(&SHOW_ERROR)? => Verbosity::Failures,
+        _ if settings.is_on(&SHOW_ERROR) => Verbosity::Failures,
         _ => Verbosity::Quiet,
-    })
+    }
 }
 
 /// The offset of `-C NUMBER`.
-pub fn skipped_bytes(settings: &Settings) -> Result<Option<u64>> {
-    let skipped = settings.get(&CONTINUE_AT)?.flatten().filter(|skipped| *skipped > 0);
-    if skipped.is_some() {
-        settings.exclusive(&CONTINUE_AT, &headers::BYTE_RANGE)?;
-    }
-    Ok(skipped)
+pub fn skipped_bytes(settings: &Settings) -> Option<u64> {
+    settings.get(&CONTINUE_AT).flatten().filter(|skipped| *skipped > 0)
 }
 
-pub fn resolve(settings: &Settings, request: &Request, rules: &Rules) -> Result<Output> {
-    settings.exclusive(&FAIL, &FAIL_WITH_BODY)?;
-    let heads_only = settings.is_on(&request::HEAD)?;
-    if heads_only || request.method == Method::HEAD {
-        settings.forbid(&CHECKSUM, "needs a body, and HEAD gets none")?;
-        settings.forbid(&CONTINUE_AT, "needs a body, and HEAD gets none")?;
-    }
-    let write_out = settings.get(&WRITE_OUT)?.map(|format| template(&format)).transpose()?;
-    let includes_heads = settings.is_on(&INCLUDE)? || heads_only;
-    let file_name = file_name(settings, request)?;
-    let payload = payload(settings, request, rules, file_name.as_deref())?;
-    let mut dump_heads = settings.get(&DUMP_HEADER)?.map(|path| prepared(settings, &path)).transpose()?;
+/// Whether `-C -` is in force.
+pub fn keeps_part(settings: &Settings) -> bool {
+    settings.get(&CONTINUE_AT) == Some(None)
+}
+
+fn is_plain_get(settings: &Settings) -> bool {
+    method::resolve(settings) == Method::GET && body::implied_method(settings).is_none()
+}
+
+fn reads_body(settings: &Settings) -> bool {
+    let rules = conditions::resolve(settings, Subject::Http);
+    rules.is_ok_and(|rules| rules.patterns.iter().any(|pattern| pattern.place == Place::Body))
+}
+
+fn discarded() -> Destination {
+    Destination::Special("/dev/null".into())
+}
+
+fn goes_to(settings: &Settings, wanted: &Destination) -> bool {
+    let name = settings.get(&FILE).filter(|name| name != "-").map(|name| in_output_dir(settings, &name));
+    !settings.is_on(&REMOTE_NAME) && destination(settings, name.as_deref()).is_ok_and(|found| found == *wanted)
+}
+
+/// Makes no folder; `create_folders` does.
+pub fn resolve(settings: &Settings, url: &Url, is_hedged: bool) -> Result<Output> {
+    let heads_only = settings.is_on(&method::HEAD);
+    let includes_heads = settings.is_on(&INCLUDE) || heads_only;
+    let file_name = file_name(settings, url)?;
+    let payload = payload(settings, file_name.as_deref(), is_hedged)?;
+    let mut dump_heads = settings.get(&DUMP_HEADER).map(|path| destination(settings, Some(&path))).transpose()?;
     if let (Some(Destination::File(heads)), Payload::Held(Destination::File(body)) | Payload::Part(body)) =
         (&dump_heads, &payload)
         && heads == body
@@ -131,10 +171,9 @@ pub fn resolve(settings: &Settings, request: &Request, rules: &Rules) -> Result<
     // On one stream the heads go before the body, and once.
     let shares_stdout = matches!(payload, Payload::Streamed(_) | Payload::Held(Destination::Stdout))
         && dump_heads.take_if(|destination| *destination == Destination::Stdout).is_some();
-    let verbosity = verbosity(settings)?;
     Ok(Output {
         payload,
-        error_body: match (settings.is_on(&FAIL)?, settings.is_on(&FAIL_WITH_BODY)?) {
+        error_body: match (settings.is_on(&FAIL), settings.is_on(&FAIL_WITH_BODY)) {
             (true, _) => ErrorBody::Nowhere,
             (_, true) => ErrorBody::Stdout,
             _ => ErrorBody::Stderr,
@@ -142,97 +181,81 @@ pub fn resolve(settings: &Settings, request: &Request, rules: &Rules) -> Result<
         includes_heads: includes_heads || shares_stdout,
         heads_only,
         dump_heads,
-        write_out,
-        decodes: settings.is_on(&COMPRESSED)?,
-        checksum: settings.get(&CHECKSUM)?,
-        most_bytes: settings.get(&MAX_FILESIZE)?.filter(|most| *most > 0),
-        starts_at: skipped_bytes(settings)?,
+        write_out: settings.get(&WRITE_OUT).map(|format| template(&format)).transpose()?,
+        decodes: settings.is_on(&COMPRESSED),
+        checksum: settings.get(&CHECKSUM),
+        most_bytes: settings.get(&MAX_FILESIZE).filter(|most| *most > 0),
+        starts_at: skipped_bytes(settings),
         file_name,
-        shows_progress: !settings.is_on(&NO_PROGRESS)? && !settings.is_on(&SILENT)?,
-        narrates: verbosity == Verbosity::Verbose,
+        shows_progress: !settings.is_on(&NO_PROGRESS) && !settings.is_on(&SILENT),
+        narrates: verbosity(settings) == Verbosity::Verbose,
     })
 }
 
-fn payload(settings: &Settings, request: &Request, rules: &Rules, file_name: Option<&Path>) -> Result<Payload> {
-    let continues = settings.get(&CONTINUE_AT)? == Some(None);
-    if settings.source(&CONTINUE_AT).is_some() && (request.method != Method::GET || request.upload.is_some()) {
-        bail!("--continue-at resumes a plain GET only");
-    }
-    if continues {
-        settings.forbid(&INCLUDE, "contradicts -C -, which keeps the body alone; use -D FILE")?;
-    }
-    let destination = file_name.map_or(Ok(Destination::Stdout), |name| prepared(settings, name))?;
-    if destination != Destination::Stdout && destination != Destination::Special("/dev/null".into()) {
-        settings.forbid(&NO_BUFFER, "contradicts -o and -O, which write only a whole body; use > FILE")?;
-    }
-    Ok(match destination {
+fn payload(settings: &Settings, file_name: Option<&Path>, is_hedged: bool) -> Result<Payload> {
+    let continues = keeps_part(settings);
+    let holds = || is_hedged || settings.is_on(&HOLD) || settings.has(&CHECKSUM) || reads_body(settings);
+    Ok(match destination(settings, file_name)? {
         Destination::File(path) if continues => Payload::Part(path),
         _ if continues => bail!("-C - needs a regular file to resume into; add -o FILE or -O"),
-        Destination::File(_) if skipped_bytes(settings)?.is_some() => {
+        Destination::File(_) if skipped_bytes(settings).is_some() => {
             bail!("-C with a number would append to the output file, which dobara never does; use -C -, or -r FROM-")
         }
-        Destination::Special(path) if path == Path::new("/dev/null") => Payload::Discard,
-        Destination::Stdout => to_stdout(settings, rules)?,
+        destination if destination == discarded() => Payload::Discard,
+        Destination::Stdout if settings.is_on(&NO_BUFFER) => Payload::Streamed(0),
+        Destination::Stdout if !holds() => Payload::Streamed(HOLD_BACK),
         destination => Payload::Held(destination),
     })
 }
 
-fn to_stdout(settings: &Settings, rules: &Rules) -> Result<Payload> {
-    if settings.is_on(&NO_BUFFER)? {
-        for holder in [&HOLD as &dyn AnyFlag, &CHECKSUM] {
-            settings.exclusive(&NO_BUFFER, holder)?;
-        }
-    }
-    let reads_body = rules.patterns.iter().any(|pattern| pattern.place == Place::Body);
-    if reads_body {
-        settings.forbid(&NO_BUFFER, "contradicts a body: condition, which needs the whole body first")?;
-    }
-    let holds = reads_body
-        || settings.is_on(&HOLD)?
-        || settings.source(&CHECKSUM).is_some()
-        || settings.source(&repeats::HEDGE).is_some();
-    Ok(match settings.is_on(&NO_BUFFER)? {
-        true => Payload::Streamed(0),
-        false if holds => Payload::Held(Destination::Stdout),
-        false => Payload::Streamed(HOLD_BACK),
-    })
-}
-
-fn file_name(settings: &Settings, request: &Request) -> Result<Option<PathBuf>> {
-    settings.exclusive(&FILE, &REMOTE_NAME)?;
-    let name = match settings.all(&FILE)?.as_slice() {
+fn file_name(settings: &Settings, url: &Url) -> Result<Option<PathBuf>> {
+    let name = match settings.all(&FILE).as_slice() {
         [_, _, ..] => bail!("--output is given twice, and dobara http makes one request"),
         [file] if file == "-" => return Ok(None),
         [file] => file.clone(),
-        [] if settings.is_on(&REMOTE_NAME)? => {
-            let last = request.url.path().rsplit('/').next().filter(|name| !name.is_empty());
+        [] if settings.is_on(&REMOTE_NAME) => {
+            let last = url.path().rsplit('/').next().filter(|name| !name.is_empty());
             match last.context("-O needs a URL that ends in a file's name; use -o FILE")? {
                 "-" => "./-".into(),
                 name => name.into(),
             }
         }
-        [] => {
-            settings.forbid(&OUTPUT_DIR, "needs -o FILE or -O")?;
-            if settings.source(&DUMP_HEADER).is_none() {
-                settings.forbid(&CREATE_DIRS, "needs -o FILE, -O or -D FILE")?;
-            }
-            return Ok(None);
-        }
+        [] => return Ok(None),
     };
-    Ok(Some(settings.get(&OUTPUT_DIR)?.unwrap_or_default().join(name)))
+    Ok(Some(in_output_dir(settings, &name)))
 }
 
-fn prepared(settings: &Settings, path: &Path) -> Result<Destination> {
-    if let Some(directory) = path.parent().filter(|directory| *directory != "")
-        && settings.is_on(&CREATE_DIRS)?
-    {
-        std::fs::create_dir_all(directory).with_context(|| format!("cannot create {}", directory.display()))?;
+fn in_output_dir(settings: &Settings, name: &Path) -> PathBuf {
+    settings.get(&OUTPUT_DIR).unwrap_or_default().join(name)
+}
+
+/// The folder that `--create-dirs` has to make for a file.
+fn missing_folder<'a>(settings: &Settings, file: &'a Path) -> Option<&'a Path> {
+    file.parent().filter(|folder| settings.is_on(&CREATE_DIRS) && *folder != "" && !folder.exists())
+}
+
+fn destination(settings: &Settings, file: Option<&Path>) -> Result<Destination> {
+    let Some(file) = file else { return Ok(Destination::Stdout) };
+    let names_folder = file.file_name().is_none() || file.as_os_str().as_encoded_bytes().ends_with(b"/");
+    match missing_folder(settings, file) {
+        Some(_) if !names_folder => Ok(Destination::File(std::path::absolute(file)?)),
+        _ => Destination::of_path(file),
     }
-    Destination::of_path(path)
+}
+
+/// Call it after every check, so that a usage error leaves nothing behind.
+pub fn create_folders(settings: &Settings, output: &Output) -> Result<()> {
+    for file in output.file_name.iter().chain(&settings.get(&DUMP_HEADER)) {
+        if let Some(folder) = missing_folder(settings, file) {
+            std::fs::create_dir_all(folder).with_context(|| format!("cannot create {}", folder.display()))?;
+            Destination::of_path(file)?;
+        }
+    }
+    Ok(())
 }
 
 fn template(format: &[u8]) -> Result<Template> {
-    let from_file = format.strip_prefix(b"@").map(|file| small_file::text(as_path(file))).transpose()?;
+    let from_file = format.strip_prefix(b"@").map(|file| small_file::text(path_from_bytes(file))).transpose()?;
     let from_file = from_file.map(|text| text.replace('\n', ""));
     Template::parse(from_file.as_ref().map_or(format, |text| text.as_bytes()))
         .map_err(|why| anyhow!("invalid value for --write-out: {why}"))

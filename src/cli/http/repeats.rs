@@ -4,112 +4,118 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-use super::{output, text};
-use crate::cli::flag::{AnyFlag, Flag, Group};
+use super::headers::{self, IDEMPOTENCY_KEY};
+use super::{method, output, text};
+use crate::cli::flag::{Flag, Group, Rule};
 use crate::cli::settings::Settings;
-use crate::cli::values::{duration, not_empty, timeout, whole_number};
+use crate::cli::values::{duration, whole_number};
 use crate::cli::{conditions, retry, timeouts};
-use crate::policy::backoff::{Curve, Jitter};
+use crate::policy::backoff::{Backoff, Curve, Jitter};
 use crate::policy::classify::Rules;
 use crate::policy::condition::{Condition, Subject};
+use crate::policy::http::is_idempotent;
 use crate::policy::retry::{Attempts, Retry, Timeouts};
 use crate::target::http::request::Request;
 
-pub const IDEMPOTENCY_KEY: Flag<String> = Flag::new(
-    "idempotency-key",
-    "KEY",
-    |key| not_empty(key.as_ref()).map(|_| key.into()),
-    "Send this key, or a random one for 'auto', with every attempt, so that a POST may be repeated",
-)
-.choices(&["auto"])
-.secret();
 pub const RETRY_UNSAFE: Flag<bool> =
     Flag::switch("retry-unsafe", "Repeat a POST or PATCH even if the server may have acted on it");
 const MAX_RETRY_AFTER: Flag<Duration> =
-    Flag::new("max-retry-after", "DUR", duration, "Fail at once if the server asks for a longer wait [default: 10m]")
-        .env();
+    Flag::new("max-retry-after", "DUR", duration, "Fail at once if the server asks for a longer wait")
+        .env()
+        .default("10m");
 pub const MIRROR: Flag<String> =
-    text("mirror", "URL", "Another URL for the same thing, tried in turn on later attempts").repeatable().secret();
+    text("mirror", "URL", "Another URL for the same thing, tried in turn on later attempts")
+        .repeatable()
+        .secret()
+        .rules(&[Rule::OnlyIf(may_retry, "needs at least 2 attempts, since a mirror serves a later one")]);
 pub const HEDGE: Flag<Duration> = Flag::new(
     "hedge",
     "DUR",
     duration,
     "Send a second copy if the first has no reply by then; the first success wins. Implies --hold",
 )
-.env();
+.env()
+.rules(&[
+    Rule::OnlyIf(may_retry, "needs at least 2 attempts, since the copy counts as one"),
+    Rule::Unless(unsafe_to_hedge),
+    Rule::OnlyIf(|settings| !output::keeps_part(settings), "contradicts -C -, which keeps one partial file"),
+    Rule::Conflicts(&[&output::NO_BUFFER]),
+]);
 
 pub const GROUP: Group =
     Group { heading: "Safe repeats", flags: &[&IDEMPOTENCY_KEY, &RETRY_UNSAFE, &MAX_RETRY_AFTER, &MIRROR, &HEDGE] };
 
-const RETRY: Flag<u64> = Flag::new("retry", "N", whole_number, "N retries: --attempts N+1").curl_style();
+const RETRY: Flag<u64> = Flag::new("retry", "N", whole_number, "N retries: --attempts N+1")
+    .curl_style()
+    .rules(&[Rule::Conflicts(&[&retry::ATTEMPTS])]);
 const RETRY_DELAY: Flag<Option<Duration>> =
-    Flag::new("retry-delay", "DUR", timeout, "A fixed wait, with no jitter unless asked for").curl_style();
+    Flag::timeout("retry-delay", "A fixed wait, with no jitter unless asked for")
+        .curl_style()
+        .rules(&[Rule::Conflicts(&[&retry::BACKOFF, &retry::DELAY, &retry::DELAYS, &retry::FACTOR])]);
 const RETRY_MAX_TIME: Flag<Option<Duration>> =
-    Flag::new("retry-max-time", "DUR", timeout, "Start no retry later than this into the run").curl_style();
+    Flag::timeout("retry-max-time", "Start no retry later than this into the run").curl_style();
 const RETRY_ALL_ERRORS: Flag<bool> = Flag::switch("retry-all-errors", "--retry-on any");
 const RETRY_CONNREFUSED: Flag<bool> =
     Flag::switch("retry-connrefused", "Retry a failure to connect, as by default, whatever --retry-on says");
-const MAX_TIME: Flag<Option<Duration>> =
-    Flag::new("max-time", "DUR", timeout, "--timeout: the limit for each attempt").short('m').curl_style();
+const MAX_TIME: Flag<Option<Duration>> = Flag::timeout("max-time", "--timeout: the limit for each attempt")
+    .short('m')
+    .curl_style()
+    .rules(&[Rule::SameAs(&[&timeouts::TIMEOUT])]);
 
 pub const CURL_GROUP: Group = Group {
     heading: "curl's names for the policy",
     flags: &[&RETRY, &RETRY_DELAY, &RETRY_MAX_TIME, &RETRY_ALL_ERRORS, &RETRY_CONNREFUSED, &MAX_TIME],
 };
 
+fn attempts(settings: &Settings) -> Result<Attempts> {
+    let from_retries = |retries: u64| Ok(Attempts::AtMost(retries.saturating_add(1)));
+    settings.get(&RETRY).map_or_else(|| settings.value(&retry::ATTEMPTS), from_retries)
+}
+
+fn may_retry(settings: &Settings) -> bool {
+    attempts(settings).is_ok_and(|attempts| attempts.allow_more_than(1))
+}
+
+fn unsafe_to_hedge(settings: &Settings) -> Option<String> {
+    let method = method::resolve(settings);
+    let is_safe = is_idempotent(method.as_str()) || settings.is_on(&RETRY_UNSAFE) || headers::may_send_key(settings);
+    (!is_safe).then(|| sent_twice(&method))
+}
+
+fn sent_twice(method: &http::Method) -> String {
+    format!("would send a {method} twice; add --idempotency-key auto or --retry-unsafe")
+}
+
+/// Takes the request because a header file may or may not hold the key that makes a hedge safe.
 pub fn retry(settings: &Settings, request: &Request) -> Result<Retry> {
-    settings.exclusive(&RETRY, &retry::ATTEMPTS)?;
-    if settings.get(&RETRY_DELAY)?.flatten().is_some() {
-        for rival in [&retry::BACKOFF as &dyn AnyFlag, &retry::DELAY, &retry::DELAYS, &retry::FACTOR] {
-            settings.exclusive(&RETRY_DELAY, rival)?;
-        }
-    }
-    let fixed = settings.get(&RETRY_DELAY)?.flatten();
-    let defaults = retry::Defaults {
-        attempts: settings
-            .get(&RETRY)?
-            .map_or(retry::DEFAULTS.attempts, |retries| Attempts::AtMost(retries.saturating_add(1))),
-        delay: fixed.unwrap_or(retry::DEFAULTS.delay),
-        ..retry::DEFAULTS
-    };
-    let mut retry = retry::resolve(settings, &defaults)?;
-    if fixed.is_some() {
-        retry.backoff.curve = Curve::Fixed;
-        retry.backoff.jitter = settings.get(&retry::JITTER)?.unwrap_or(Jitter::None);
-    }
-    if !retry.attempts.allow_more_than(1) {
-        settings.forbid(&HEDGE, "needs at least 2 attempts, since the copy counts as one")?;
-        settings.forbid(&MIRROR, "needs at least 2 attempts, since a mirror serves a later one")?;
+    let mut retry = retry::resolve(settings)?;
+    if let Some(delay) = settings.get(&RETRY_DELAY).flatten() {
+        let max_delay = settings.get(&retry::MAX_DELAY).unwrap_or(retry.backoff.max_delay.max(delay));
+        let jitter = settings.get(&retry::JITTER).unwrap_or(Jitter::None);
+        retry.backoff = Backoff { curve: Curve::Fixed, delay, max_delay, jitter };
     }
     if !request.is_safe_to_repeat() {
-        let why = format!("would send a {} twice; add --idempotency-key auto or --retry-unsafe", request.method);
-        settings.forbid(&HEDGE, &why)?;
-    }
-    // Each copy downloads into a place of its own.
-    if settings.get(&output::CONTINUE_AT)? == Some(None) {
-        settings.forbid(&HEDGE, "contradicts -C -, which keeps one partial file")?;
-    }
-    if settings.is_on(&output::NO_BUFFER)? {
-        settings.exclusive(&HEDGE, &output::NO_BUFFER)?;
+        settings.refuse_if_typed(&HEDGE, &sent_twice(&request.method))?;
     }
     Ok(Retry {
-        max_retry_after: settings.get(&MAX_RETRY_AFTER)?.unwrap_or(retry.max_retry_after),
-        retry_window: settings.get(&RETRY_MAX_TIME)?.flatten(),
-        hedge: settings.get(&HEDGE)?,
+        attempts: attempts(settings)?,
+        max_retry_after: settings.value(&MAX_RETRY_AFTER)?,
+        retry_window: settings.get(&RETRY_MAX_TIME).flatten(),
+        hedge: settings.get(&HEDGE).filter(|_| request.is_safe_to_repeat()),
         ..retry
     })
 }
 
-pub fn timeouts(settings: &Settings) -> Result<Timeouts> {
-    settings.exclusive(&MAX_TIME, &timeouts::TIMEOUT)?;
-    timeouts::resolve(settings, Timeouts { attempt: settings.get(&MAX_TIME)?.flatten(), ..Timeouts::default() })
+pub fn timeouts(settings: &Settings) -> Timeouts {
+    let timeouts = timeouts::resolve(settings);
+    Timeouts { attempt: timeouts.attempt.or(settings.get(&MAX_TIME).flatten()), ..timeouts }
 }
 
 pub fn rules(settings: &Settings) -> Result<Rules> {
     let mut rules = conditions::resolve(settings, Subject::Http)?;
-    if settings.is_on(&RETRY_ALL_ERRORS)? {
+    if settings.is_on(&RETRY_ALL_ERRORS) {
         rules.retry_on.push(Condition::Any);
-    } else if settings.is_on(&RETRY_CONNREFUSED)? && !rules.retry_on.is_empty() {
+    } else if settings.is_on(&RETRY_CONNREFUSED) && !rules.retry_on.is_empty() {
         rules.retry_on.push(Condition::CannotConnect);
     }
     Ok(rules)

@@ -124,7 +124,8 @@ impl Circuit {
 }
 
 impl Breaker {
-    /// A breaker with the default of every other setting.
+    /// A breaker with ordinary values for every other setting.
+    #[cfg(test)]
     pub fn new(threshold: Threshold) -> Self {
         let cooldown = Duration::from_secs(30);
         Self {

@@ -15,8 +15,6 @@ pub struct Budget {
 }
 
 impl Budget {
-    pub const DEFAULT_MIN: u32 = 10;
-
     pub(super) fn allows_retry(&self, attempts: &Window, now: Moment) -> bool {
         // The bucket on the edge of the minute gives no credit, but its retries count.
         let (firsts, _) = attempts.totals(SPAN, now);

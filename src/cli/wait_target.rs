@@ -1,43 +1,43 @@
 //! The targets of `wait`.
 
 use std::ffi::OsStr;
-use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 
 use anyhow::{Result, bail};
 use url::Url;
 
+use crate::os::paths::{fits_unix_socket, path_from_bytes};
 use crate::target::http::address;
 use crate::target::probe::Probe;
 
-pub enum Awaited {
+pub enum WaitTarget {
     Http(Url),
     Other(Probe),
 }
 
 /// No error quotes the target, which may be a database URL with its password.
-pub fn parse(target: &OsStr) -> Result<Awaited> {
+pub fn parse(target: &OsStr) -> Result<WaitTarget> {
     let path_after = |scheme: &str| -> Option<PathBuf> {
         target
-            .as_bytes()
+            .as_encoded_bytes()
             .strip_prefix(scheme.as_bytes())
             .filter(|path| !path.is_empty())
-            .map(|path| OsStr::from_bytes(path).into())
+            .map(|path| path_from_bytes(path).into())
     };
     if let Some(path) = path_after("file://") {
-        return Ok(Awaited::Other(Probe::File(path)));
+        return Ok(WaitTarget::Other(Probe::File(path)));
     }
     if let Some(path) = path_after("unix://") {
-        if std::os::unix::net::SocketAddr::from_pathname(&path).is_err() {
+        if !fits_unix_socket(&path) {
             bail!("the path is too long for a Unix socket; give a relative one");
         }
-        return Ok(Awaited::Other(Probe::Unix(path)));
+        return Ok(WaitTarget::Other(Probe::Unix(path)));
     }
     let text = target.to_string_lossy();
     match text.split_once("://").unwrap_or(("tcp", &text)) {
-        ("http" | "https", _) => Ok(Awaited::Http(address::parse(&text).map_err(anyhow::Error::msg)?)),
+        ("http" | "https", _) => Ok(WaitTarget::Http(address::parse(&text).map_err(anyhow::Error::msg)?)),
         ("tcp", address) if is_host_and_port(address.trim_end_matches('/')) => {
-            Ok(Awaited::Other(Probe::Tcp(address.trim_end_matches('/').into())))
+            Ok(WaitTarget::Other(Probe::Tcp(address.trim_end_matches('/').into())))
         }
         _ => bail!(
             "write HOST:PORT, tcp://HOST:PORT, http(s)://..., unix://PATH or file://PATH; a command goes after --"

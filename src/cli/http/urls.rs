@@ -1,0 +1,83 @@
+//! Flags for where the request goes.
+
+use anyhow::{Result, anyhow, bail};
+use url::Url;
+
+use super::{repeats, text};
+use crate::cli::flag::Flag;
+use crate::cli::settings::Settings;
+use crate::target::http::address;
+
+/// The positional argument.
+pub const URL_WORD: &str = "URL";
+
+pub const URL: Flag<String> = text("url", "URL", "The URL, as a flag").repeatable().secret().typed_only();
+pub const GLOBOFF: Flag<bool> = Flag::switch("globoff", "Take [] and {} in the URL as they are").short('g');
+
+/// The URL, then its mirrors.
+pub fn resolve(settings: &Settings) -> Result<Vec<Url>> {
+    let mut texts = settings.all(&URL);
+    for word in settings.words(URL_WORD) {
+        texts.push(word.into_string().map_err(|_| anyhow!("invalid URL: it is not valid UTF-8"))?);
+    }
+    match texts.len() {
+        0 => bail!("no URL; try 'dobara http URL', or see 'dobara http --help'"),
+        1 => {}
+        count => {
+            bail!("dobara http takes one URL, not {count}; is a value missing its quotes? For copies, use --mirror")
+        }
+    }
+    let globoff = settings.is_on(&GLOBOFF);
+    let parse = |text: &String, what: &str| {
+        let url = if globoff { address::parse(text) } else { unescaped(text).and_then(|text| address::parse(&text)) };
+        url.map_err(|why| anyhow!("invalid {what}: {why}"))
+    };
+    let mirrors = settings.all(&repeats::MIRROR);
+    texts.iter().map(|text| parse(text, "URL")).chain(mirrors.iter().map(|text| parse(text, "--mirror"))).collect()
+}
+
+/// Drops the backslash that browsers put before a bracket. What curl would expand to many URLs is refused.
+fn unescaped(text: &str) -> Result<String, String> {
+    let mut plain = String::with_capacity(text.len());
+    let mut open: Option<usize> = None;
+    let mut characters = text.chars().peekable();
+    while let Some(character) = characters.next() {
+        match characters.next_if(|next| character == '\\' && "[]{}".contains(*next)) {
+            Some(bracket) => plain.push(bracket),
+            None if "]}".contains(character) && open.take().is_some_and(|at| is_glob(&plain[at..])) => {
+                return Err("curl would expand its {a,b} or [1-9] to many URLs; add -g to send it as it is".into());
+            }
+            None => {
+                open = if "[{".contains(character) { Some(plain.len()) } else { open };
+                plain.push(character);
+            }
+        }
+    }
+    Ok(plain)
+}
+
+fn is_glob(opened: &str) -> bool {
+    let is_bound = |bound: &str| bound.len() == 1 || bound.parse::<u64>().is_ok();
+    match opened.strip_prefix('[') {
+        Some(range) => range.split_once('-').is_some_and(|(low, high)| is_bound(low) && high.split(':').all(is_bound)),
+        None => opened.contains(','),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(crate::policy::seeded())]
+
+        #[test]
+        fn escaping_every_bracket_keeps_a_url_as_it_is(text in "[\\[\\]{},1aé-]{0,12}") {
+            let _ = unescaped(&text);
+            let escaped: String = text.chars().flat_map(|c| "[]{}".contains(c).then_some('\\').into_iter().chain([c])).collect();
+            prop_assert_eq!(unescaped(&escaped), Ok(text));
+        }
+    }
+}

@@ -1,0 +1,168 @@
+//! Merges the command line, the environment and a profile into `Settings`, and applies every flag's rules.
+//! It reads the profile and changes nothing.
+//!
+//! One rule can depend on the result of another: `--shell` needs a script, and the script `--on-change` needs
+//! `--breaker`. So each round judges every flag against the previous round's survivors, until two rounds agree.
+//! The order in which flags are declared or read therefore has no effect on which of them apply.
+
+use std::ffi::OsString;
+use std::rc::Rc;
+
+use anyhow::{Result, anyhow};
+use clap::ArgMatches;
+use clap::parser::ValueSource;
+
+use super::flag::{AnyFlag, Flags, Rule};
+use super::profile::{self, Profile};
+use super::settings::{Setting, Settings, Source, typed_words};
+use crate::text::printable;
+
+/// How one subcommand treats flags that it shares with others.
+pub struct Overrides {
+    /// Copies of flags with another default, such as `DELAY.default("50ms")`.
+    pub defaults: Flags,
+    /// Further rules, each for several flags.
+    pub rules: &'static [(Flags, Rule)],
+    /// Flags that are not read from the environment here.
+    pub no_environment: &'static [Flags],
+}
+
+impl Overrides {
+    pub const NONE: Self = Self { defaults: &[], rules: &[], no_environment: &[] };
+}
+
+/// A flag that the user set, before the rules say whether it applies.
+struct Candidate {
+    setting: Rc<Setting>,
+    rules: Vec<&'static Rule>,
+    /// The message for its first invalid value, which matters only if the flag applies.
+    invalid: Option<String>,
+}
+
+/// `known` are the flags of every subcommand, since one profile may serve several.
+pub fn resolve(
+    matches: ArgMatches,
+    flags: impl Iterator<Item = &'static dyn AnyFlag> + Clone,
+    overrides: &Overrides,
+    known: impl Iterator<Item = &'static dyn AnyFlag>,
+) -> Result<Settings> {
+    let environment: Vec<(OsString, OsString)> = std::env::vars_os()
+        .filter(|(name, value)| name.as_encoded_bytes().starts_with(b"DOBARA_") && !value.is_empty())
+        .collect();
+    let is_private = |name: &OsString| flags.clone().any(|flag| flag.spec().private && flag.spec().is_read_from(name));
+    let empty = Settings {
+        in_force: Vec::new(),
+        matches: Rc::new(matches),
+        defaults: overrides.defaults.iter().map(|flag| flag.spec()).collect(),
+        private_variables: environment.iter().map(|(name, _)| name.clone()).filter(is_private).collect(),
+    };
+    let resolve_with = |profile: Option<&Profile>, wanted: &dyn Fn(&dyn AnyFlag) -> bool| {
+        let given = |flag| Candidate::find(flag, &empty.matches, &environment, profile, overrides);
+        apply_rules(&flags.clone().filter(|flag| wanted(*flag)).filter_map(given).collect::<Vec<_>>(), empty.clone())
+    };
+    let profile = profile::load(&resolve_with(None, &|flag| contains(profile::GROUP.flags, flag))?, known)?;
+    resolve_with(profile.as_ref(), &|_| true)
+}
+
+fn contains(flags: Flags, flag: &dyn AnyFlag) -> bool {
+    flags.iter().any(|listed| listed.spec().long == flag.spec().long)
+}
+
+fn apply_rules(candidates: &[Candidate], mut settings: Settings) -> Result<Settings> {
+    let mut survivors: Vec<&Candidate> = candidates.iter().collect();
+    // A chain of rules is no longer than the number of flags.
+    for _ in 0..=candidates.len() {
+        settings.in_force = survivors.iter().map(|survivor| Rc::clone(&survivor.setting)).collect();
+        let next: Vec<&Candidate> = candidates.iter().filter(|one| one.survives(&survivors, &settings)).collect();
+        if next.iter().map(|one| one.setting.spec.long).eq(settings.iter().map(|setting| setting.spec.long)) {
+            break;
+        }
+        survivors = next;
+    }
+    let invalid = survivors.iter().find_map(|one| one.invalid.clone());
+    let unmet = || survivors.iter().find_map(|one| Some(format!("{} {}", one.setting.name(), one.unmet(&settings)?)));
+    let tie = || survivors.iter().find_map(|one| survivors.iter().find_map(|other| one.conflict(other, &settings)));
+    invalid.or_else(unmet).or_else(tie).map_or(Ok(settings.clone()), |message| Err(anyhow!(message)))
+}
+
+impl Candidate {
+    fn find(
+        flag: &'static dyn AnyFlag,
+        matches: &ArgMatches,
+        environment: &[(OsString, OsString)],
+        profile: Option<&Profile>,
+        overrides: &Overrides,
+    ) -> Option<Self> {
+        let spec = flag.spec();
+        // The parser knows only the flags that the words could name.
+        let is_typed = matches.ids().any(|id| id == spec.long)
+            && matches.value_source(spec.long) == Some(ValueSource::CommandLine);
+        let variable = environment.iter().find(|(name, _)| spec.is_read_from(name));
+        let (source, (place, words)) = match variable {
+            _ if is_typed => (Source::Typed, ("command line".into(), typed_words(matches, spec.long))),
+            Some((name, value)) if !overrides.no_environment.iter().any(|flags| contains(flags, flag)) => {
+                (Source::Environment, (name.to_string_lossy().into(), vec![value.clone()]))
+            }
+            _ => (Source::Profile, profile?.get(spec)?),
+        };
+        // An empty list in a profile turns the flag off.
+        let mut setting = Setting { spec, source, place, words, values: Vec::new(), is_off: true };
+        let mut invalid: Option<String> = None;
+        for word in &setting.words {
+            match flag.parse_any(word) {
+                Ok((value, is_off)) => {
+                    setting.values.push(value);
+                    setting.is_off = is_off;
+                }
+                Err(why) => {
+                    let quoted =
+                        if spec.secret { String::new() } else { format!(" '{}'", printable(&word.to_string_lossy())) };
+                    invalid = Some(format!("invalid value{quoted} for {}: {why}", setting.name()));
+                    setting.is_off = false;
+                    break;
+                }
+            }
+        }
+        let added = overrides.rules.iter().filter(|(flags, _)| contains(flags, flag)).map(|(_, rule)| rule);
+        Some(Self { setting: Rc::new(setting), rules: added.chain(flag.declared_rules()).collect(), invalid })
+    }
+
+    /// A typed flag always survives, so that a rule which it breaks is reported.
+    fn survives(&self, rivals: &[&Self], previous: &Settings) -> bool {
+        if self.setting.source == Source::Typed {
+            return true;
+        }
+        // The rules may read the flag's own value, even if the previous round dropped it.
+        let mut settings = previous.clone();
+        settings.in_force.push(Rc::clone(&self.setting));
+        let mut stronger = rivals.iter().filter(|rival| rival.setting.source > self.setting.source);
+        self.unmet(&settings).is_none()
+            && !stronger
+                .any(|rival| self.conflict(rival, &settings).or_else(|| rival.conflict(self, &settings)).is_some())
+    }
+
+    /// Why the flag cannot apply, conflicts apart.
+    fn unmet(&self, settings: &Settings) -> Option<String> {
+        self.rules.iter().find_map(|rule| match **rule {
+            Rule::Needs(flags, why) => (!flags.iter().any(|flag| settings.is_on(*flag))).then(|| why.into()),
+            Rule::OnlyIf(applies, why) => (!applies(settings)).then(|| why.into()),
+            Rule::Unless(why) => why(settings),
+            Rule::Conflicts(_) | Rule::ConflictsIf(..) | Rule::SameAs(_) => None,
+        })
+    }
+
+    /// The message for a conflict that this flag declares with the other.
+    fn conflict(&self, other: &Self, settings: &Settings) -> Option<String> {
+        let (own, other) = (&self.setting, &other.setting);
+        let is_in = |flags: Flags| flags.iter().any(|flag| flag.spec().long == other.spec.long);
+        let both_on = !own.is_off && !other.is_off;
+        let reason = self.rules.iter().find_map(|rule| match **rule {
+            Rule::Conflicts(flags) if both_on && is_in(flags) => Some(None),
+            Rule::ConflictsIf(flags, holds, reason) if both_on && is_in(flags) && holds(settings) => Some(reason),
+            Rule::SameAs(flags) if (both_on || own.source != other.source) && is_in(flags) => Some(None),
+            _ => None,
+        })?;
+        let reason = reason.map(|reason| format!("{reason}: ")).unwrap_or_default();
+        Some(format!("{reason}{} contradicts {}; leave one out", own.name(), other.name()))
+    }
+}

@@ -1,0 +1,109 @@
+//! The parts of a flag that do not depend on the type of its value, and how the parser is told of them.
+
+use std::ffi::{OsStr, OsString};
+
+use clap::builder::{PossibleValue, TypedValueParser};
+use clap::{Arg, ArgAction, ValueHint};
+
+/// Where a flag may be set. Each includes the ones before it.
+#[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
+pub enum Scope {
+    CommandLine,
+    Profile,
+    Environment,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Spec {
+    pub long: &'static str,
+    pub short: Option<char>,
+    /// The placeholder in the help. A switch has none.
+    pub value: Option<&'static str>,
+    pub help: &'static str,
+    pub scope: Scope,
+    pub repeatable: bool,
+    /// Its variable is removed from a command's environment.
+    pub private: bool,
+    /// Its value is never shown in a message.
+    pub secret: bool,
+    /// Its value is run by the shell.
+    pub script: bool,
+    pub default: Option<&'static str>,
+    pub(super) default_note: &'static str,
+    pub(super) comma_list: bool,
+    pub(super) completes_paths: bool,
+    pub(super) curl_style: bool,
+    pub(super) choices: &'static [&'static str],
+}
+
+impl Spec {
+    pub(super) const fn new(long: &'static str, value: Option<&'static str>, help: &'static str) -> Self {
+        Self {
+            long,
+            short: None,
+            value,
+            help,
+            scope: Scope::Profile,
+            repeatable: false,
+            private: false,
+            secret: false,
+            script: false,
+            default: None,
+            default_note: "",
+            comma_list: false,
+            completes_paths: false,
+            curl_style: false,
+            choices: &[],
+        }
+    }
+
+    /// Whether this flag is read from the variable, whose name is `DOBARA_<FLAG>`.
+    pub fn is_read_from(&self, variable: &OsStr) -> bool {
+        let name = self.long.bytes().map(|byte| if byte == b'-' { b'_' } else { byte.to_ascii_uppercase() });
+        self.scope == Scope::Environment
+            && variable.as_encoded_bytes().iter().copied().eq("DOBARA_".bytes().chain(name))
+    }
+
+    /// False only if the word cannot name this flag.
+    pub fn may_be_in(&self, word: &OsStr) -> bool {
+        match word.as_encoded_bytes() {
+            [b'-', b'-', long @ ..] => long.starts_with(self.long.as_bytes()),
+            [b'-', shorts @ ..] => shorts.iter().any(|&byte| Some(char::from(byte)) == self.short),
+            _ => false,
+        }
+    }
+
+    pub fn to_arg(self, heading: &'static str) -> Arg {
+        let help = match (self.default.unwrap_or_default(), self.default_note) {
+            ("", "") => self.help.into(),
+            (default, note) => format!("{} [default: {default}{note}]", self.help),
+        };
+        let arg = Arg::new(self.long).long(self.long).short(self.short).help(help).help_heading(heading);
+        let Some(value) = self.value else {
+            return arg.action(ArgAction::SetTrue).overrides_with(self.long);
+        };
+        arg.action(if self.repeatable || self.curl_style { ArgAction::Append } else { ArgAction::Set })
+            .value_name(value)
+            .value_hint(if self.completes_paths { ValueHint::AnyPath } else { ValueHint::Other })
+            .value_parser(Unparsed(self.choices))
+            .hide_possible_values(true)
+            .allow_negative_numbers(true)
+            .allow_hyphen_values(self.curl_style)
+    }
+}
+
+/// Leaves a value as it is, because typed, environment and profile values are all parsed in one later step.
+#[derive(Clone)]
+struct Unparsed(&'static [&'static str]);
+
+impl TypedValueParser for Unparsed {
+    type Value = OsString;
+
+    fn parse_ref(&self, _: &clap::Command, _: Option<&Arg>, value: &OsStr) -> Result<OsString, clap::Error> {
+        Ok(value.to_owned())
+    }
+
+    fn possible_values(&self) -> Option<Box<dyn Iterator<Item = PossibleValue> + '_>> {
+        if self.0.is_empty() { None } else { Some(Box::new(self.0.iter().map(PossibleValue::new))) }
+    }
+}
