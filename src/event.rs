@@ -6,12 +6,17 @@ use serde::{Deserialize, Serialize};
 
 use crate::policy::classify::Verdict;
 
+/// A wait this long would look like a hang, so it is explained even under `-sS`.
+pub const LONG_WAIT: Duration = Duration::from_secs(5);
+
 #[derive(Debug)]
 pub enum Event {
     /// Something that the log keeps.
     Entry(Entry),
     /// A wait of known length begins.
     WaitBegins(Duration),
+    /// Why a guard keeps the run waiting for at least [`LONG_WAIT`].
+    LongWait(String),
     /// A wait or a download is over.
     WaitEnds,
     /// How many bytes of a long download are here.

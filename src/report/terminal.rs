@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressState, ProgressStyle};
 
-use crate::event::{AttemptEntry, Entry, Event, RunResult};
+use crate::event::{AttemptEntry, Entry, Event, LONG_WAIT, RunResult};
 use crate::os::stdio::write_message;
 use crate::os::terminal::can_draw;
 use crate::policy::classify::Verdict;
@@ -18,7 +18,7 @@ const SHORTEST_COUNTDOWN: Duration = Duration::from_millis(300);
 #[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
 pub enum Verbosity {
     Quiet,
-    /// Only why the run failed.
+    /// Only why the run failed, or why it waits for long.
     Failures,
     Normal,
     Verbose,
@@ -61,7 +61,7 @@ impl Terminal {
             Event::Entry(Entry::Run(_)) => return,
             Event::Detail(message) => (Verbosity::Verbose, message.clone()),
             Event::Notice(message) => (Verbosity::Normal, message.clone()),
-            Event::GivingUp(message) => (Verbosity::Failures, message.clone()),
+            Event::GivingUp(message) | Event::LongWait(message) => (Verbosity::Failures, message.clone()),
             Event::Warning(message) => (Verbosity::Quiet, format!("warning: {message}")),
             Event::Error(message) => (Verbosity::Quiet, message.clone()),
         };
@@ -86,7 +86,9 @@ impl Terminal {
         match attempt.delay_ms {
             Some(0) => (Verbosity::Normal, format!("{message}; retrying now")),
             Some(millis) => {
-                (Verbosity::Normal, format!("{message}; retrying in {}", brief(Duration::from_millis(millis))))
+                let wait = Duration::from_millis(millis);
+                let needs = if wait >= LONG_WAIT { Verbosity::Failures } else { Verbosity::Normal };
+                (needs, format!("{message}; retrying in {}", brief(wait)))
             }
             None => (Verbosity::Verbose, message),
         }

@@ -84,12 +84,17 @@ impl Connection {
 
     /// `commands` must be safe to send twice, and give one reply. They may block on the server for `block`.
     pub async fn call<T: FromRedisValue>(&mut self, commands: &Pipeline, block: Duration) -> Result<T> {
+        self.call_all(commands, block).await.map(|(reply,)| reply)
+    }
+
+    /// As `call`, for any number of replies.
+    pub async fn call_all<T: FromRedisValue>(&mut self, commands: &Pipeline, block: Duration) -> Result<T> {
         // If this future is dropped, the next call must not queue behind a command that is still blocked.
         let mut open = if block.is_zero() { self.open.clone() } else { self.open.take() };
         let reply = tokio::time::timeout(block + CALL_TIMEOUT, self.send(&mut open, commands)).await;
         self.open = open.filter(|_| matches!(reply, Ok(Ok(_))));
         match reply {
-            Ok(Ok((reply,))) => Ok(reply),
+            Ok(Ok(replies)) => Ok(replies),
             Ok(Err(error)) => Err(self.server.failure(explain(error))),
             Err(_) => Err(self.server.failure(format_args!("no reply within {}s", CALL_TIMEOUT.as_secs()))),
         }
