@@ -83,7 +83,19 @@ fn warn() -> Warn {
 
 fn show(settings: Settings) -> Result<Exit> {
     let (name, location) = (name(&settings)?, guards::location(&settings)?);
-    let rows: Vec<Row> = block_on(location.survey(name.as_ref(), &warn()))?.into_iter().map(Row::from).collect();
+    let (mut rows, mut unreadable) = (Vec::new(), Vec::new());
+    for reading in block_on(location.read_statuses(name.as_ref()))? {
+        match reading.status {
+            Ok(status) => rows.extend(status.map(|status| Row::new(&reading.name, status))),
+            Err(error) if name.is_some() => return Err(error),
+            // One bad record must not hide every other name from a monitor.
+            Err(error) => {
+                warn()(format!("{error:#}"));
+                unreadable.push(Row::unreadable(&reading.name, format!("{error:#}")));
+            }
+        }
+    }
+    rows.append(&mut unreadable);
     if settings.is_on(&JSON) {
         return print(status::json(&rows)?);
     }
@@ -107,8 +119,8 @@ fn change(settings: &Settings, absent: Absent, apply: impl Fn(&mut Record, Momen
     let (name, location) = (name(settings)?.ok_or_else(|| anyhow!("give a NAME"))?, guards::location(settings)?);
     block_on(async {
         // A record that cannot be read is for the transaction to set aside or refuse.
-        let found = location.survey(Some(&name), &warn()).await;
-        if found.is_ok_and(|surveys| surveys.is_empty()) {
+        let found = location.read_statuses(Some(&name)).await;
+        if found.is_ok_and(|readings| readings.is_empty()) {
             if absent == Absent::Leave {
                 say(&format!("nothing was recorded for {name} in {location}; `dobara status` lists the names"));
                 return Ok(Exit::SUCCESS);

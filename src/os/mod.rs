@@ -1,8 +1,11 @@
 //! Calls to the operating system. Each Linux-only path has a portable one beside it.
 
+pub mod byte_locks;
+pub mod file_watch;
 pub mod outlet;
 pub mod paths;
 pub mod pipe;
+pub mod private_dir;
 pub mod signals;
 pub mod small_file;
 pub mod spawn;

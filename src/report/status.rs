@@ -5,28 +5,34 @@ use std::time::Duration;
 use serde::Serialize;
 
 use crate::policy::guards::{BreakerState, Moment};
-use crate::store::Survey;
+use crate::store::{Name, Status};
 use crate::text::{brief, printable};
 
 const PAUSED: &str = "paused";
+const UNREADABLE: &str = "unreadable";
 
-#[derive(Serialize)]
+#[derive(Default, Serialize)]
 pub struct Row {
     name: String,
     breaker: &'static str,
-    failures: u32,
+    /// The counts are `None` for a name that cannot be read.
+    failures: Option<u32>,
     /// When the cooldown or the pause ends.
     retry_at: Option<Moment>,
-    running: usize,
-    queued: usize,
-    rejected: u64,
+    running: Option<usize>,
+    queued: Option<usize>,
+    rejected: Option<u64>,
     last_success: Option<Moment>,
+    /// When a server's `Retry-After` ends.
+    held_until: Option<Moment>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    error: Option<String>,
     #[serde(skip)]
     now: Moment,
 }
 
-impl From<Survey> for Row {
-    fn from(Survey { name, record, now, running, queued }: Survey) -> Self {
+impl Row {
+    pub fn new(name: &Name, Status { record, now, running, queued }: Status) -> Self {
         let (breaker, until) = match record.paused_until.filter(|until| *until > now) {
             Some(until) => (PAUSED, Some(until)),
             None => (record.breaker.state_at(now).as_str(), record.breaker.retry_at),
@@ -34,14 +40,20 @@ impl From<Survey> for Row {
         Self {
             name: name.as_str().to_owned(),
             breaker,
-            failures: record.breaker.failures,
+            failures: Some(record.breaker.failures),
             retry_at: until.filter(|until| *until > now && *until != Moment::NEVER),
-            running,
-            queued,
-            rejected: record.rejected,
+            running: Some(running),
+            queued: Some(queued),
+            rejected: Some(record.rejected),
             last_success: record.last_success,
+            held_until: record.held_until.filter(|until| *until > now),
+            error: None,
             now,
         }
+    }
+
+    pub fn unreadable(name: &Name, error: String) -> Self {
+        Self { name: name.as_str().to_owned(), breaker: UNREADABLE, error: Some(error), ..Self::default() }
     }
 }
 
@@ -49,41 +61,52 @@ pub fn json(rows: &[Row]) -> serde_json::Result<String> {
     serde_json::to_string_pretty(rows).map(|json| json + "\n")
 }
 
+const HEADINGS: [&str; 9] =
+    ["NAME", "BREAKER", "FAILURES", "RETRY IN", "RUNNING", "QUEUED", "REJECTED", "LAST SUCCESS", "HELD FOR"];
+
+/// The last column appears only while some name is held.
 pub fn table(rows: &[Row]) -> String {
-    let heading = ["NAME", "BREAKER", "FAILURES", "RETRY IN", "RUNNING", "QUEUED", "REJECTED", "LAST SUCCESS"];
-    let lines: Vec<_> = std::iter::once(heading.map(String::from)).chain(rows.iter().map(cells)).collect();
-    let widths: [usize; 8] =
-        std::array::from_fn(|column| lines.iter().map(|line| line[column].chars().count()).max().unwrap_or(0));
-    let aligned = |line: &[String; 8]| {
-        let padded: String = line.iter().zip(widths).map(|(cell, width)| format!("{cell:width$}  ")).collect();
+    let columns = HEADINGS.len() - usize::from(rows.iter().all(|row| row.held_until.is_none()));
+    let lines: Vec<_> = std::iter::once(HEADINGS.map(String::from)).chain(rows.iter().map(cells)).collect();
+    let widths: Vec<usize> =
+        (0..columns).map(|column| lines.iter().map(|line| line[column].chars().count()).max().unwrap_or(0)).collect();
+    let aligned = |line: &[String; HEADINGS.len()]| {
+        let padded: String = line.iter().zip(&widths).map(|(cell, width)| format!("{cell:width$}  ")).collect();
         format!("{}\n", padded.trim_end())
     };
     lines.iter().map(aligned).collect()
 }
 
-fn cells(row: &Row) -> [String; 8] {
+fn cells(row: &Row) -> [String; HEADINGS.len()] {
+    fn or_dash(value: Option<impl ToString>) -> String {
+        value.map_or_else(|| "-".into(), |value| value.to_string())
+    }
     let ago = |success| format!("{} ago", brief(Duration::from_secs(row.now.since(success).as_secs())));
+    let left = |end: Moment| brief(end.since(row.now));
     [
         printable(&row.name),
         row.breaker.into(),
-        row.failures.to_string(),
-        row.retry_at.map_or_else(|| "-".into(), |at| brief(at.since(row.now))),
-        row.running.to_string(),
-        row.queued.to_string(),
-        row.rejected.to_string(),
-        row.last_success.map_or_else(|| "never".into(), ago),
+        or_dash(row.failures),
+        or_dash(row.retry_at.map(left)),
+        or_dash(row.running),
+        or_dash(row.queued),
+        or_dash(row.rejected),
+        or_dash(row.last_success.map(ago).or_else(|| row.error.is_none().then(|| "never".into()))),
+        or_dash(row.held_until.map(left)),
     ]
 }
 
 /// Name, type, help, and a row's value if it has one.
 type Metric = (&'static str, &'static str, &'static str, fn(&Row) -> Option<f64>);
 
-const METRICS: [Metric; 6] = [
-    ("failures", "gauge", "Unhealthy calls in a row.", |row| Some(row.failures.into())),
+const METRICS: [Metric; 8] = [
+    ("unreadable", "gauge", "1 if the name's state cannot be read.", |row| Some(u8::from(row.error.is_some()).into())),
+    ("held_until_timestamp_seconds", "gauge", "When a server's Retry-After ends.", |row| row.held_until.map(seconds)),
+    ("failures", "gauge", "Unhealthy calls in a row.", |row| row.failures.map(f64::from)),
     ("retry_at_timestamp_seconds", "gauge", "When the cooldown or the pause ends.", |row| row.retry_at.map(seconds)),
-    ("running", "gauge", "Slots in use.", |row| Some(row.running as f64)),
-    ("queued", "gauge", "Runs that wait for a slot, a permit or the breaker.", |row| Some(row.queued as f64)),
-    ("rejected_total", "counter", "Runs that a guard turned away.", |row| Some(row.rejected as f64)),
+    ("running", "gauge", "Slots in use.", |row| Some(row.running? as f64)),
+    ("queued", "gauge", "Runs that wait for a slot, a permit or the breaker.", |row| Some(row.queued? as f64)),
+    ("rejected_total", "counter", "Runs that a guard turned away.", |row| Some(row.rejected? as f64)),
     ("last_success_timestamp_seconds", "gauge", "When a run last succeeded.", |row| row.last_success.map(seconds)),
 ];
 
@@ -97,7 +120,7 @@ pub fn prometheus(rows: &[Row]) -> String {
     let states = [BreakerState::Closed, BreakerState::Open, BreakerState::HalfOpen].map(BreakerState::as_str);
 
     let mut text = header("breaker_state", "gauge", "1 for the state that the breaker is in.");
-    for row in rows {
+    for row in rows.iter().filter(|row| row.error.is_none()) {
         for state in states.into_iter().chain([PAUSED]) {
             text += &format!(
                 "dobara_breaker_state{{name=\"{}\",state=\"{state}\"}} {}\n",

@@ -45,9 +45,9 @@ impl Bench {
         self.location.open(&Name::new(name).unwrap(), lease, self.warn()).unwrap()
     }
 
-    async fn seated(&self, seat: Seat) -> Box<dyn Store> {
+    async fn holding(&self, claim: Claim) -> Box<dyn Store> {
         let store = self.open("x");
-        store.transact(|_, seats, _| seats.take(seat)).await.unwrap();
+        store.transact(|_, claims, _| claims.acquire(claim)).await.unwrap();
         store
     }
 
@@ -66,26 +66,26 @@ impl Bench {
     }
 }
 
-async fn count(store: &dyn Store, seat: Seat) -> usize {
-    store.transact(|_, seats, _| seats.count(seat)).await.unwrap()
+async fn count(store: &dyn Store, claim: Claim) -> usize {
+    store.transact(|_, claims, _| claims.count(claim)).await.unwrap()
 }
 
 async fn bump(store: &dyn Store) -> Result<()> {
     store.transact(|record, _, _| record.count_rejection()).await
 }
 
-/// Waits in the line for the only slot, and takes it.
+/// Waits in the queue for the only slot, and takes it.
 async fn queue_for_slot(store: &dyn Store) {
-    let try_to_enter = |_: &mut Record, seats: &mut dyn Seats, _| {
-        let free = !seats.at_least(Seat::Slot, 1) && !seats.at_least(Seat::SlotLine, 1);
+    let try_to_enter = |_: &mut Record, claims: &mut dyn Claims, _| {
+        let free = !claims.at_least(Claim::Slot, 1) && !claims.at_least(Claim::SlotQueue, 1);
         if free {
-            seats.give(Seat::SlotLine);
+            claims.release(Claim::SlotQueue);
         }
-        seats.take(if free { Seat::Slot } else { Seat::SlotLine });
+        claims.acquire(if free { Claim::Slot } else { Claim::SlotQueue });
         free
     };
     while !store.transact(try_to_enter).await.unwrap() {
-        store.wait_in(Seat::SlotLine).await;
+        store.wait_in(Claim::SlotQueue).await;
     }
 }
 
@@ -102,9 +102,9 @@ async fn no_update_is_lost(bench: &Bench) {
 
 async fn a_transaction_sees_what_others_did_since_its_last(bench: &Bench) {
     let (one, other) = (bench.open("x"), bench.open("x"));
-    let look = || one.transact(|record, seats, _| (record.rejected, seats.at_least(Seat::Probe, 1)));
+    let look = || one.transact(|record, claims, _| (record.rejected, claims.at_least(Claim::Probe, 1)));
     assert_eq!(look().await.unwrap(), (0, false));
-    other.transact(|_, seats, _| seats.take(Seat::Probe)).await.unwrap();
+    other.transact(|_, claims, _| claims.acquire(Claim::Probe)).await.unwrap();
     assert_eq!(look().await.unwrap(), (0, true));
     bump(&*other).await.unwrap();
     assert_eq!(look().await.unwrap(), (1, true));
@@ -116,68 +116,69 @@ async fn the_store_supplies_the_time(bench: &Bench) {
     assert!((before..Moment::from(SystemTime::now()).plus(GLANCE)).contains(&now));
 }
 
-async fn seats_are_counted_by_kind_and_name(bench: &Bench) {
-    let (one, _other) = (bench.seated(Seat::Slot).await, bench.seated(Seat::Slot).await);
-    one.transact(|_, seats, _| seats.take(Seat::Slot)).await.unwrap();
+async fn claims_are_counted_by_kind_and_name(bench: &Bench) {
+    let (one, _other) = (bench.holding(Claim::Slot).await, bench.holding(Claim::Slot).await);
+    one.transact(|_, claims, _| claims.acquire(Claim::Slot)).await.unwrap();
     let onlooker = bench.open("x");
-    assert_eq!((count(&*one, Seat::Slot).await, count(&*onlooker, Seat::Slot).await), (3, 3));
-    assert_eq!(count(&*onlooker, Seat::Probe).await, 0);
-    assert_eq!(count(&*bench.open("y"), Seat::Slot).await, 0);
-    one.transact(|_, seats, _| seats.give(Seat::Slot)).await.unwrap();
-    assert_eq!(count(&*onlooker, Seat::Slot).await, 2);
-    one.transact(|_, seats, _| seats.give_all()).await.unwrap();
-    assert_eq!(count(&*onlooker, Seat::Slot).await, 1);
+    assert_eq!((count(&*one, Claim::Slot).await, count(&*onlooker, Claim::Slot).await), (3, 3));
+    assert_eq!(count(&*onlooker, Claim::Probe).await, 0);
+    assert_eq!(count(&*bench.open("y"), Claim::Slot).await, 0);
+    one.transact(|_, claims, _| claims.release(Claim::Slot)).await.unwrap();
+    assert_eq!(count(&*onlooker, Claim::Slot).await, 2);
+    one.transact(|_, claims, _| claims.release_all()).await.unwrap();
+    assert_eq!(count(&*onlooker, Claim::Slot).await, 1);
 }
 
-async fn a_line_counts_only_those_ahead(bench: &Bench) {
-    let (first, second) = (bench.seated(Seat::CallLine).await, bench.seated(Seat::CallLine).await);
-    first.transact(|_, seats, _| seats.take(Seat::CallLine)).await.unwrap();
+async fn a_queue_counts_only_those_ahead(bench: &Bench) {
+    let (first, second) = (bench.holding(Claim::CallQueue).await, bench.holding(Claim::CallQueue).await);
+    first.transact(|_, claims, _| claims.acquire(Claim::CallQueue)).await.unwrap();
     for (store, ahead) in [(first, 0), (second, 1), (bench.open("x"), 2)].iter() {
-        assert_eq!(count(&**store, Seat::CallLine).await, *ahead);
+        assert_eq!(count(&**store, Claim::CallQueue).await, *ahead);
     }
 }
 
 async fn waiters_are_served_in_order(bench: &Bench) {
-    let holder = bench.seated(Seat::Slot).await;
+    let holder = bench.holding(Claim::Slot).await;
     let mut waiters = Vec::new();
     for _ in 0..12 {
-        waiters.push(bench.seated(Seat::SlotLine).await);
+        waiters.push(bench.holding(Claim::SlotQueue).await);
     }
     let served = RefCell::new(Vec::new());
     let all = join_all(waiters.iter().enumerate().rev().map(async |(place, waiter)| {
         queue_for_slot(&**waiter).await;
         served.borrow_mut().push(place);
-        waiter.transact(|_, seats, _| seats.give_all()).await.unwrap();
+        waiter.transact(|_, claims, _| claims.release_all()).await.unwrap();
     }));
     tokio::pin!(all);
     assert!(timeout(GLANCE, &mut all).await.is_err());
     assert!(served.borrow().is_empty());
-    holder.transact(|_, seats, _| seats.give_all()).await.unwrap();
+    holder.transact(|_, claims, _| claims.release_all()).await.unwrap();
     all.await;
     assert_eq!(*served.borrow(), Vec::from_iter(0..12));
 }
 
 async fn death_frees_a_slot_and_a_place(bench: &Bench) {
-    let dying = (bench.seated(Seat::Slot).await, bench.seated(Seat::SlotLine).await);
+    let dying = (bench.holding(Claim::Slot).await, bench.holding(Claim::SlotQueue).await);
     let waiter = bench.open("x");
     assert!(timeout(GLANCE, queue_for_slot(&*waiter)).await.is_err());
     drop(dying);
     queue_for_slot(&*waiter).await;
-    assert_eq!(count(&*waiter, Seat::Slot).await, 1);
+    assert_eq!(count(&*waiter, Claim::Slot).await, 1);
 }
 
 async fn a_living_holder_keeps_its_slot(bench: &Bench) {
-    let holder = bench.seated(Seat::Slot).await;
+    let holder = bench.holding(Claim::Slot).await;
     assert!(timeout(Duration::from_millis(2500), holder.lost()).await.is_err());
-    assert_eq!(count(&*bench.open("x"), Seat::Slot).await, 1);
+    assert_eq!(count(&*bench.open("x"), Claim::Slot).await, 1);
 }
 
-async fn a_survey_lists_records_and_seats(bench: &Bench) {
-    let _seated = (bench.seated(Seat::Slot).await, bench.seated(Seat::SlotLine).await);
+async fn status_lists_records_and_claims(bench: &Bench) {
+    let _holders = (bench.holding(Claim::Slot).await, bench.holding(Claim::SlotQueue).await);
     bump(&*bench.open("../a {b}*")).await.unwrap();
-    count(&*bench.open("only looked at"), Seat::Slot).await;
-    let surveys = bench.location.survey(None, &bench.warn()).await.unwrap();
-    let rows: Vec<_> = surveys.iter().map(|s| (s.name.as_str(), s.record.rejected, s.running, s.queued)).collect();
+    count(&*bench.open("only looked at"), Claim::Slot).await;
+    let readings = bench.location.read_statuses(None).await.unwrap();
+    let statuses = readings.iter().map(|found| (found.name.as_str(), found.status.as_ref().unwrap().as_ref().unwrap()));
+    let rows: Vec<_> = statuses.map(|(name, s)| (name, s.record.rejected, s.running, s.queued)).collect();
     assert_eq!(rows, [("../a {b}*", 1, 0, 0), ("x", 0, 1, 1)]);
 }
 
@@ -228,12 +229,12 @@ on_every_store!(
     no_update_is_lost,
     a_transaction_sees_what_others_did_since_its_last,
     the_store_supplies_the_time,
-    seats_are_counted_by_kind_and_name,
-    a_line_counts_only_those_ahead,
+    claims_are_counted_by_kind_and_name,
+    a_queue_counts_only_those_ahead,
     waiters_are_served_in_order,
     death_frees_a_slot_and_a_place,
     a_living_holder_keeps_its_slot,
-    a_survey_lists_records_and_seats,
+    status_lists_records_and_claims,
     garbage_is_set_aside_once,
     a_newer_format_is_left_alone,
     unknown_fields_survive,

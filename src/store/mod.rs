@@ -1,4 +1,4 @@
-//! Where shared state lives. A store keeps a record and seats for each name, and knows no policy.
+//! Where shared state lives. A store keeps a record and claims for each name, and knows no policy.
 
 mod file;
 mod name;
@@ -17,64 +17,72 @@ use async_trait::async_trait;
 pub use self::name::Name;
 pub use self::redis::Lease;
 use self::redis::Server;
-use crate::policy::guards::{Crowd, Moment, Record, Seat, Unreadable};
+use crate::policy::guards::{Claim, Claims, Moment, Occupancy, Record, Unreadable};
 
-/// Takes word of trouble that the store has got past by itself.
+/// Receives warnings about problems that do not make a transaction fail.
 pub type Warn = Rc<dyn Fn(String)>;
 
 /// The body of a transaction. It may be run more than once; only its last run counts.
-pub type Change<'a> = &'a mut dyn FnMut(&mut Record, &mut dyn Seats, Moment);
+pub type Change<'a> = &'a mut dyn FnMut(&mut Record, &mut dyn Claims, Moment);
 
-/// The seats of a name, within a transaction. What is taken or given counts from its end.
-pub trait Seats: Crowd {
-    /// Takes one more such seat. A caller that stands in a line already keeps its place.
-    fn take(&mut self, seat: Seat);
-
-    /// Gives up one such seat, if any is held.
-    fn give(&mut self, seat: Seat);
-
-    fn give_all(&mut self);
-}
+/// The open file on which a process's claims are locks. The value changes if the claims move to a new file.
+/// A child that inherits the file keeps the claims after this process dies. Do not duplicate it within this
+/// process: on some systems, closing the duplicate would release the locks.
+pub type LockFile = tokio::sync::watch::Receiver<std::sync::Arc<std::fs::File>>;
 
 /// One process's view of one name. Any of these futures may be dropped at any moment.
 #[async_trait(?Send)]
 pub trait Store {
-    /// Applies `change` to the record and the seats as one atomic step, on the store's clock.
+    /// Applies `change` to the record and the claims as one atomic step, on the store's clock.
     async fn update(&self, change: Change<'_>) -> Result<()>;
 
-    /// Sleeps until a seat that held up the last transaction of a caller in `line` may have come free.
-    async fn wait_in(&self, line: Seat);
+    /// Sleeps until a claim that held up the last transaction of a caller in `queue` may have come free.
+    async fn wait_in(&self, queue: Claim);
 
     /// Resolves only when this process can no longer be sure of its slot, and says why.
     async fn lost(&self) -> anyhow::Error;
+
+    /// Resolves when this process must run a transaction, even an empty one, to keep its slot.
+    async fn needs_transaction(&self) {
+        std::future::pending().await
+    }
+
+    fn lock_file(&self) -> Option<LockFile> {
+        None
+    }
 }
 
 impl dyn Store + '_ {
     /// [`Store::update`], for a change that has a result.
-    pub async fn transact<T>(&self, mut change: impl FnMut(&mut Record, &mut dyn Seats, Moment) -> T) -> Result<T> {
+    pub async fn transact<T>(&self, mut change: impl FnMut(&mut Record, &mut dyn Claims, Moment) -> T) -> Result<T> {
         let mut result = None;
-        self.update(&mut |record, seats, now| result = Some(change(record, seats, now))).await?;
+        self.update(&mut |record, claims, now| result = Some(change(record, claims, now))).await?;
         result.ok_or_else(|| anyhow!("the store did not run the transaction"))
     }
 }
 
-/// One name as an onlooker sees it.
-pub struct Survey {
+/// The result of reading one name. It is `Ok(None)` if nothing is stored for the name.
+pub struct Reading {
     pub name: Name,
+    pub status: Result<Option<Status>>,
+}
+
+/// A name's record and how many runs it has, at the store's time `now`.
+pub struct Status {
     pub record: Record,
     pub now: Moment,
     pub running: usize,
     pub queued: usize,
 }
 
-impl Survey {
-    /// `None` for a name that has neither a record nor anyone seated.
-    fn of(name: Name, record: Option<Record>, crowd: &dyn Crowd, now: Moment) -> Option<Self> {
-        let running = crowd.count(Seat::Slot);
-        let queued = crowd.count(Seat::SlotLine) + crowd.count(Seat::CallLine);
+impl Status {
+    /// `None` for a name that has neither a record nor a claim.
+    fn of(record: Option<Record>, occupancy: &dyn Occupancy, now: Moment) -> Option<Self> {
+        let running = occupancy.count(Claim::Slot);
+        let queued = occupancy.count(Claim::SlotQueue) + occupancy.count(Claim::CallQueue);
         let mut record = record.or_else(|| (running + queued > 0).then(Record::default))?;
         record.follow_clock(now);
-        Some(Self { name, record, now, running, queued })
+        Some(Self { record, now, running, queued })
     }
 }
 
@@ -111,32 +119,19 @@ impl Location {
 
     pub fn open(&self, name: &Name, lease: Lease, warn: Warn) -> Result<Box<dyn Store>> {
         Ok(match self {
-            Self::Directory(directory) => Box::new(file::FileStore::open(directory, name, warn)?),
+            Self::Directory(directory) => Box::new(file::FileStore::open(directory, name, lease.slots, warn)?),
             Self::Redis(server) => Box::new(redis::RedisStore::new(server, name, lease, warn)),
         })
     }
 
     /// Reads one name or all, in order, without holding up any run.
-    pub async fn survey(&self, only: Option<&Name>, warn: &Warn) -> Result<Vec<Survey>> {
-        let names: Vec<Name> = match (only, self) {
-            (Some(name), _) => vec![name.clone()],
-            (None, Self::Directory(directory)) => file::names(directory)?.into_iter().collect(),
-            (None, Self::Redis(server)) => redis::names(server).await?.into_iter().collect(),
+    pub async fn read_statuses(&self, only: Option<&Name>) -> Result<Vec<Reading>> {
+        let mut readings = match self {
+            Self::Directory(directory) => file::read_statuses(directory, only)?,
+            Self::Redis(server) => redis::read_statuses(server, only).await?,
         };
-        let found = match self {
-            Self::Directory(directory) => names.into_iter().map(|name| file::survey(directory, name)).collect(),
-            Self::Redis(server) => redis::survey(server, names).await?,
-        };
-        let mut surveys = Vec::new();
-        for survey in found {
-            match survey {
-                Ok(survey) => surveys.extend(survey),
-                // One bad record must not hide every other name from a monitor.
-                Err(error) if only.is_none() => warn(format!("{error:#}")),
-                Err(error) => return Err(error),
-            }
-        }
-        Ok(surveys)
+        readings.retain(|reading| !matches!(reading.status, Ok(None)));
+        Ok(readings)
     }
 }
 
@@ -162,8 +157,6 @@ fn unreadable(place: impl std::fmt::Display, problem: &Unreadable) -> anyhow::Er
 
 #[cfg(test)]
 mod tests {
-    use nix::unistd::{Uid, User};
-
     use super::*;
 
     /// Runs itself again with a bare environment. Through the binary, it would write to the account's real state.
@@ -174,7 +167,8 @@ mod tests {
             let output = again.arg("with_no_home_variable").env_clear().output().unwrap();
             return assert!(String::from_utf8_lossy(&output.stdout).contains("ok. 1 passed"), "{output:?}");
         }
-        let home = User::from_uid(Uid::current()).unwrap().unwrap().dir;
-        assert_eq!(Location::in_home().unwrap().to_string(), format!("{}/.local/state/dobara", home.display()));
+        let shell = std::process::Command::new("sh").args(["-c", "eval printf %s ~$(id -un)"]).output().unwrap();
+        let home = String::from_utf8(shell.stdout).unwrap();
+        assert_eq!(Location::in_home().unwrap().to_string(), format!("{home}/.local/state/dobara"));
     }
 }

@@ -38,6 +38,28 @@ fn a_hung_job_is_reported_once_and_other_rejections_never(site: &Site) {
     tick().stderr("");
 }
 
+fn a_tick_that_finds_the_lock_held_hides_no_failure(site: &Site) {
+    let overlapped = |code| {
+        let job = site.start("--lock --show change");
+        site.wait_until("running", 1);
+        let tick = site.run("--lock --show change true").code(75);
+        (tick.err.contains("bulkhead full"), job.end(code).code(code).out.contains("started"))
+    };
+    assert_eq!(overlapped(3), (true, true));
+    assert_eq!(overlapped(3), (false, false));
+    assert_eq!(overlapped(0), (false, true));
+    // A job that is only slow has not failed, and so does not recover.
+    assert_eq!(overlapped(0), (true, false));
+}
+
+fn a_failure_that_differs_from_the_last_is_shown(site: &Site) {
+    for (end, code, shown) in [("exit 3", 3, true), ("exit 4", 4, true), ("exit 4", 4, false), ("kill $$", 143, true)] {
+        let run = site.call("--show change").script(&format!("echo said; {end}")).run();
+        assert_eq!((run.out.contains("said"), run.status.code().unwrap_or(143)), (shown, code), "{end}");
+    }
+    site.run("--show change --total-timeout 1s sleep 600").code(124).stderr_has("total timeout");
+}
+
 fn a_pause_rejects_every_run_until_reset_or_its_end(site: &Site) {
     site.dobara("pause x").run().code(0);
     site.run("--max-wait 1h echo ran").code(75).stdout("").stderr_has("paused until `dobara reset`");
@@ -62,6 +84,8 @@ on_both_stores!(
     a_waiter_is_skipped_if_the_holder_succeeds,
     only_a_change_is_shown,
     a_hung_job_is_reported_once_and_other_rejections_never,
+    a_tick_that_finds_the_lock_held_hides_no_failure,
+    a_failure_that_differs_from_the_last_is_shown,
     a_pause_rejects_every_run_until_reset_or_its_end,
     a_pause_ends_a_run_at_its_next_retry,
 );

@@ -1,10 +1,12 @@
 //! Reaching Redis, and what is kept there.
 
+use std::io::Write;
+
 use nix::sys::signal::Signal;
 
 use super::Site;
-use crate::harness::Scratch;
 use crate::harness::redis::Redis;
+use crate::harness::{Collected, Scratch};
 
 const PASSWORD: &str = "s3cr3t";
 
@@ -127,4 +129,62 @@ fn a_host_with_a_wrong_clock_agrees_with_the_others() {
     let tomorrow = |script: &str| site.scratch.program("faketime").args(["-f", "+1d", "sh", "-c", script]);
     assert_ne!(tomorrow("date +%j").run().out, site.scratch.sh("date +%j").run().out);
     tomorrow("dobara --name x --breaker 1 true").env("DOBARA_STATE", site.redis().url()).run().code(75);
+}
+
+#[test]
+#[ignore = "needs redis-server"]
+fn a_script_touches_only_the_keys_that_it_declares() {
+    let site = Site::on_redis();
+    let mut monitor = std::net::TcpStream::connect(("127.0.0.1", site.redis().port)).unwrap();
+    monitor.write_all(b"MONITOR\r\n").unwrap();
+    let commands = Collected::from(Some(monitor));
+    commands.wait_for("OK");
+    let holder = site.hold("--lock --lease 1h");
+    let waiters = [(); 3].map(|()| site.queue("--lock --lease 1h --queue 3 true"));
+    holder.end(0).code(0);
+    waiters.into_iter().for_each(|waiter| drop(waiter.finish().code(0)));
+    site.crowd(10, "--breaker 99 false");
+    site.redis().query::<()>(&["ECHO", "the end"]);
+    commands.wait_for("the end");
+
+    let (commands, mut script, mut pushes) = (commands.text(), "", 0);
+    for line in commands.lines() {
+        if !line.contains(" lua] ") {
+            script = line;
+        } else if let Some(key) = line.split(' ').find(|word| word.starts_with("\"dobara:")) {
+            assert!(script.contains(key), "{line}");
+            pushes += usize::from(line.contains("RPUSH"));
+        }
+    }
+    assert!(pushes > 0);
+}
+
+#[test]
+#[ignore = "needs redis-server"]
+fn a_server_that_may_evict_a_lock_or_a_pause_is_warned_of() {
+    let site = Site::on_redis();
+    let configure = |key, value| site.redis().query::<()>(&["CONFIG", "SET", key, value]);
+    configure("maxmemory-policy", "volatile-lru");
+    site.run("--lock true").code(0).stderr("");
+    configure("maxmemory", "100mb");
+    assert_eq!(site.run("--lock true").code(0).stderr_has("from volatile-lru to noeviction").err.lines().count(), 1);
+    site.dobara("pause y").run().code(0).stderr_has("volatile-lru");
+    site.run("--breaker 5 true").code(0).stderr("");
+
+    site.redis().query::<()>(&["ACL", "SETUSER", "default", "-info"]);
+    site.run("--lock true").code(0).stderr("");
+    assert!(site.redis().query::<Vec<redis::Value>>(&["ACL", "LOG"]).is_empty());
+}
+
+#[test]
+#[ignore = "needs redis-server"]
+fn status_reads_many_names_in_few_round_trips() {
+    let site = Site::on_redis();
+    let fill = r#"for n = 1, 2500 do redis.call('HSET', 'dobara:v1:{' .. n .. '}:record', 'json', '{"v":1}') end"#;
+    site.redis().query::<()>(&["EVAL", fill, "0"]);
+    site.redis().query::<()>(&["CONFIG", "RESETSTAT"]);
+    assert_eq!(site.dobara("status --json").run().code(0).json().as_array().unwrap().len(), 2500);
+    let statistics: String = site.redis().query(&["INFO", "stats"]);
+    let reads = statistics.lines().find_map(|line| line.strip_prefix("total_reads_processed:")).unwrap();
+    assert!(reads.parse::<u32>().unwrap() < 500, "{reads}");
 }

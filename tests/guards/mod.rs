@@ -24,9 +24,12 @@ mod cron;
 mod directory;
 mod fleet;
 mod limits;
+mod lock_file;
 mod outages;
+mod owners;
 mod requests;
 mod status;
+mod waits;
 
 use std::io::Write;
 use std::time::{Duration, SystemTime};

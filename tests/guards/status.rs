@@ -18,7 +18,7 @@ fn saturation_shows_in_every_form(site: &Site) {
     let mut status = site.status();
     assert!(time(&status["last_success"].take()) >= began && time(&status["retry_at"].take()) > began);
     let counts = json!({"name": "x", "breaker": "open", "failures": 1, "retry_at": null, "running": 1, "queued": 1,
-        "rejected": 1, "last_success": null});
+        "rejected": 1, "last_success": null, "held_until": null});
     assert_eq!(status, counts);
 
     let table = site.dobara("status").run().code(0).stdout_has("RETRY IN").stdout_has(" ago\n").out;
@@ -59,7 +59,27 @@ fn reset_forgets_the_past_but_takes_no_slot(site: &Site) {
     site.run("--breaker 1 --min-interval 1h echo ran").code(0).stdout("ran\n");
 }
 
-on_both_stores!(saturation_shows_in_every_form, a_name_stays_text, reset_forgets_the_past_but_takes_no_slot);
+fn a_name_that_cannot_be_read_is_shown_as_such(site: &Site) {
+    site.run("true").code(0);
+    match &site.redis {
+        Some(redis) => redis.query(&["SET", "dobara:v1:{bad}:record", "not a hash"]),
+        None => site.scratch.write("state/bad.json", "{"),
+    }
+    let rows = site.dobara("status --json").run().code(0).json();
+    assert_eq!(json!([rows[1]["name"], rows[1]["breaker"], rows[1]["running"]]), json!(["bad", "unreadable", null]));
+    assert!(rows[1]["error"].as_str().unwrap().contains("bad"));
+    site.dobara("status").run().stdout_has("bad   unreadable  -");
+    let metrics = site.dobara("status --prometheus").run().stdout_has("dobara_unreadable{name=\"x\"} 0\n").out;
+    let about_bad: Vec<_> = metrics.lines().filter(|line| line.contains("\"bad\"")).collect();
+    assert_eq!(about_bad, ["dobara_unreadable{name=\"bad\"} 1"]);
+}
+
+on_both_stores!(
+    a_name_that_cannot_be_read_is_shown_as_such,
+    saturation_shows_in_every_form,
+    a_name_stays_text,
+    reset_forgets_the_past_but_takes_no_slot
+);
 
 #[test]
 fn the_default_name_tells_commands_apart() {

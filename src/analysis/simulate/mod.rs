@@ -1,7 +1,7 @@
 //! A crowd of clients and one service on a virtual clock. Every decision is made by `policy`, as in a real run.
 
-mod agenda;
-mod crowd;
+mod claims;
+mod event_queue;
 mod page;
 mod service;
 mod timeline;
@@ -23,7 +23,7 @@ use trial::Trial;
 pub const MOST_CLIENTS: u64 = 100_000;
 /// The most clients times trials.
 pub const MOST_RUNS: u64 = 10_000_000;
-/// Shared evenly between the trials, so that a simulation which is too large is cut off in its first.
+/// GuardedRun evenly between the trials, so that a simulation which is too large is cut off in its first.
 const MOST_EVENTS: u64 = 100_000_000;
 /// One that would never end is cut off within seconds even if it is the only trial.
 const FEWEST_SHARES: u32 = 5;

@@ -1,13 +1,15 @@
-//! One trial: each client makes one run, in the engine's order of splay, bulkhead, admission, attempt and wait.
+//! One trial: each client makes one run, through the same guard steps as a real one.
 
 use std::time::Duration;
 
-use super::agenda::Agenda;
-use super::crowd::Seating;
+use super::claims::ClaimTable;
+use super::event_queue::EventQueue;
 use super::service::{Scenario, Service, delivered};
 use super::{CutOff, Results, Simulation};
 use crate::policy::backoff::{Position, Range};
-use crate::policy::guards::{Arrival, Call, CallKind, Counts, Guards, Moment, Pass, Record, Rejection, Seat};
+use crate::policy::guards::{
+    Arrival, BreakerToken, Call, CallKind, CallResult, Claim, Claims, Decision, Guards, Moment, Record, Rejection,
+};
 use crate::policy::retry::{Next, Setback};
 use crate::policy::{Health, LONGEST, Random};
 
@@ -47,11 +49,11 @@ struct Client {
     attempt_deadline: Option<Moment>,
     last_took: Duration,
     position: Position,
-    /// When it began to wait for a guard, and how long it stood in line for its slot.
+    /// When it began to wait for a guard, and how long it stood in queue for its slot.
     waiting_since: Option<Moment>,
     waited_for_slot: Duration,
-    /// The breaker's pass, until its result is recorded.
-    pass: Option<Pass>,
+    /// The breaker's token, until its result is recorded.
+    token: Option<BreakerToken>,
 }
 
 pub struct Trial<'a> {
@@ -62,13 +64,13 @@ pub struct Trial<'a> {
     /// Its figures are sums until the last trial is over.
     results: &'a mut Results,
     now: Moment,
-    agenda: Agenda<Event>,
+    event_queue: EventQueue<Event>,
     clients: Vec<Client>,
     unfinished: u32,
     last_ending: Moment,
     service: Service,
     record: Record,
-    seating: Seating,
+    claims: ClaimTable,
     /// The current whole second, its calls, and the most in any second.
     second: u64,
     calls_this_second: u64,
@@ -84,13 +86,13 @@ impl<'a> Trial<'a> {
             random,
             results,
             now: Moment::default(),
-            agenda: Agenda::new(),
+            event_queue: EventQueue::new(),
             clients: vec![Client::default(); simulation.clients as usize],
             unfinished: simulation.clients,
             last_ending: Moment::default(),
             service: Service::default(),
             record: Record::default(),
-            seating: Seating::new(simulation.clients as usize),
+            claims: ClaimTable::new(simulation.clients as usize),
             second: 0,
             calls_this_second: 0,
             peak: 0,
@@ -100,14 +102,14 @@ impl<'a> Trial<'a> {
     pub fn run(mut self, most_events: u64) -> Result<(), CutOff> {
         (0..self.clients.len()).for_each(|id| self.start(id));
         let mut events = 0;
-        while let Some((at, Event { client, turn, step })) = self.agenda.take_next() {
+        while let Some((at, Event { client, turn, step })) = self.event_queue.take_next() {
             let id = client as usize;
             let is_current = turn == self.clients[id].turn;
             if !is_current && !matches!(step, Step::CallArrives(_)) {
                 continue;
             }
             (self.now, events) = (at, events + 1);
-            if events > most_events || self.agenda.len() > MOST_PENDING {
+            if events > most_events || self.event_queue.len() > MOST_PENDING {
                 let reached = at.since(Moment::default());
                 return Err(CutOff::TooManyEvents { events: events - 1, reached, unfinished: self.unfinished });
             }
@@ -131,10 +133,10 @@ impl<'a> Trial<'a> {
     }
 
     fn schedule(&mut self, id: usize, at: Moment, step: Step) {
-        self.agenda.add(at, Event { client: id as u32, turn: self.clients[id].turn, step });
+        self.event_queue.add(at, Event { client: id as u32, turn: self.clients[id].turn, step });
     }
 
-    /// Makes the client deaf to all that it has set in motion so far.
+    /// Makes the client ignore every event that has been scheduled for it so far.
     fn move_on(&mut self, id: usize) {
         self.clients[id].turn = self.clients[id].turn.wrapping_add(1);
     }
@@ -157,84 +159,65 @@ impl<'a> Trial<'a> {
     }
 
     fn enter(&mut self, id: usize) {
-        let in_line = self.clients[id].waiting_since.map(|since| self.now.since(since));
-        let arrival = self.guards.arrive(&mut self.record, in_line, &self.seating.around(id), self.now);
+        let in_queue = self.clients[id].waiting_since.map(|since| self.now.since(since));
+        let arrival = self.guards.arrive(&mut self.record, in_queue, &mut self.claims.of(id), self.now);
+        self.wake_queues();
         match arrival {
             Arrival::Enters => {
-                if self.guards.bulkhead.is_some() {
-                    self.seating.take(id, Seat::Slot);
-                }
-                self.give(id, Seat::SlotLine);
                 (self.clients[id].waiting_since, self.clients[id].waited_for_slot) =
-                    (None, in_line.unwrap_or_default());
+                    (None, in_queue.unwrap_or_default());
                 self.ask(id);
             }
             Arrival::Waits(full) => {
-                let patience = self.guards.patience(full, CallKind::First).saturating_sub(in_line.unwrap_or_default());
-                self.wait_in(id, Seat::SlotLine, patience);
+                let longest_wait =
+                    self.guards.longest_wait(full, CallKind::First).saturating_sub(in_queue.unwrap_or_default());
+                self.wait_in(id, Claim::SlotQueue, longest_wait);
             }
             Arrival::Rejected(..) | Arrival::Skips(_) => self.reject(id),
         }
     }
 
-    fn counts_runs(&self) -> bool {
-        self.guards.breaker.is_some_and(|breaker| breaker.counts == Counts::Runs)
-    }
-
     fn next_call(&self, id: usize) -> Call {
         let client = &self.clients[id];
         let kind = if client.attempts == 0 { CallKind::First } else { CallKind::Retry };
-        Call { kind, run_pass: client.pass, waited: client.waiting_since.is_some() }
+        Call { kind, run_token: client.token, waited: client.waiting_since.is_some() }
     }
 
     fn ask(&mut self, id: usize) {
-        let call = self.next_call(id);
-        if call.run_pass.is_some_and(|pass| !self.record.breaker.honours(pass)) {
-            self.give(id, Seat::Probe);
-        }
-        let admission = self.guards.admit(&mut self.record, call, &self.seating.around(id), self.now);
-        match admission {
-            Ok(admitted) => {
-                if admitted.pass.is_some_and(|pass| pass.probe) {
-                    self.seating.take(id, Seat::Probe);
-                }
-                self.give(id, Seat::CallLine);
-                (self.clients[id].pass, self.clients[id].waiting_since) = (admitted.pass, None);
+        let (call, client) = (self.next_call(id), &self.clients[id]);
+        let before = if call.kind == CallKind::First { client.waited_for_slot } else { Duration::ZERO };
+        let waited = before + client.waiting_since.map_or(Duration::ZERO, |since| self.now.since(since));
+        let decision = self.guards.start_call(&mut self.record, call, waited, &mut self.claims.of(id), self.now);
+        self.wake_queues();
+        match decision {
+            Decision::Start(admitted) => {
+                (self.clients[id].token, self.clients[id].waiting_since) = (admitted.token, None);
                 self.attempt(id, self.now);
             }
-            Err(obstacle) => self.wait_out(id, obstacle, call.kind),
+            Decision::Wait(obstacle) => self.wait_out(id, obstacle, call.kind, waited),
+            Decision::Reject(_) => self.reject(id),
         }
     }
 
-    fn wait_out(&mut self, id: usize, obstacle: Rejection, kind: CallKind) {
-        let client = &self.clients[id];
-        let before = if kind == CallKind::First { client.waited_for_slot } else { Duration::ZERO };
-        let waited = before + client.waiting_since.map_or(Duration::ZERO, |since| self.now.since(since));
-        if !self.guards.waits_for(obstacle, kind, waited) {
-            return self.reject(id);
-        }
+    fn wait_out(&mut self, id: usize, obstacle: Rejection, kind: CallKind, waited: Duration) {
         if obstacle.wait().zip(self.time_left(id)).is_some_and(|(wait, left)| wait >= left) {
             return self.finish(id, false);
         }
-        let nap = obstacle.wait().unwrap_or_else(|| self.guards.patience(obstacle, kind).saturating_sub(waited));
-        self.wait_in(id, Seat::CallLine, nap);
+        let pause = obstacle.wait().unwrap_or_else(|| self.guards.longest_wait(obstacle, kind).saturating_sub(waited));
+        self.wait_in(id, Claim::CallQueue, pause);
     }
 
-    /// The first in a line is woken sooner if a seat is given up.
-    fn wait_in(&mut self, id: usize, line: Seat, nap: Duration) {
+    /// The first in a queue is woken sooner if a claim is given up.
+    fn wait_in(&mut self, id: usize, queue: Claim, pause: Duration) {
         self.move_on(id);
-        self.seating.take(id, line);
         self.clients[id].waiting_since.get_or_insert(self.now);
-        let nap = self.time_left(id).map_or(nap, |left| nap.min(left));
-        self.schedule(id, self.now.plus(nap.max(TICK)), step_from(line));
+        let pause = self.time_left(id).map_or(pause, |left| pause.min(left));
+        self.schedule(id, self.now.plus(pause.max(TICK)), step_from(queue));
     }
 
-    fn give(&mut self, id: usize, seat: Seat) {
-        let line = if matches!(seat, Seat::Slot | Seat::SlotLine) { Seat::SlotLine } else { Seat::CallLine };
-        if self.seating.give(id, seat)
-            && let Some(first) = self.seating.first_in(line)
-        {
-            self.schedule(first, self.now, step_from(line));
+    fn wake_queues(&mut self) {
+        while let Some((first, queue)) = self.claims.next_to_wake() {
+            self.schedule(first, self.now, step_from(queue));
         }
     }
 
@@ -279,7 +262,7 @@ impl<'a> Trial<'a> {
     fn conclude(&mut self, id: usize, succeeded: bool) {
         self.move_on(id);
         self.clients[id].last_took = self.now.since(self.clients[id].attempt_started);
-        if !self.counts_runs() {
+        if !self.guards.counts_runs() {
             self.tell_breaker(id, succeeded);
         }
         if succeeded {
@@ -302,16 +285,17 @@ impl<'a> Trial<'a> {
         }
     }
 
-    fn may_retry(&self, id: usize) -> bool {
-        let obstacle = self.guards.look(&self.record, self.next_call(id), &self.seating.around(id), self.now).err();
-        obstacle.is_none_or(|obstacle| !self.guards.ends_run(obstacle))
+    fn may_retry(&mut self, id: usize) -> bool {
+        let call = self.next_call(id);
+        self.guards.refuses_retry(&self.record, call, &self.claims.of(id), self.now).is_none()
     }
 
     fn tell_breaker(&mut self, id: usize, succeeded: bool) {
-        let Some(pass) = self.clients[id].pass.take() else { return };
+        let Some(token) = self.clients[id].token.take() else { return };
         let health = if succeeded { Health::Healthy } else { Health::Unhealthy };
-        self.guards.record(&mut self.record, pass, health, self.clients[id].last_took, self.now);
-        self.give(id, Seat::Probe);
+        let result = CallResult { token, health, took: self.clients[id].last_took };
+        self.guards.end_call(&mut self.record, result, &mut self.claims.of(id), self.now);
+        self.wake_queues();
     }
 
     fn reject(&mut self, id: usize) {
@@ -322,7 +306,8 @@ impl<'a> Trial<'a> {
     fn finish(&mut self, id: usize, succeeded: bool) {
         self.move_on(id);
         self.tell_breaker(id, succeeded);
-        Seat::ALL.into_iter().for_each(|seat| self.give(id, seat));
+        self.claims.of(id).release_all();
+        self.wake_queues();
         if succeeded {
             self.results.figures.success_rate += 1.0;
             self.results.successes.add(self.now);
@@ -332,6 +317,6 @@ impl<'a> Trial<'a> {
     }
 }
 
-fn step_from(line: Seat) -> Step {
-    if line == Seat::SlotLine { Step::Enter } else { Step::Ask }
+fn step_from(queue: Claim) -> Step {
+    if queue == Claim::SlotQueue { Step::Enter } else { Step::Ask }
 }

@@ -1,123 +1,100 @@
-//! Admitting each attempt, and waiting in line for it where the guards allow.
+//! Admitting each attempt, and waiting in the queue for it where the guards allow.
 
 use std::time::Duration;
 
 use anyhow::Result;
 use tokio::time::Instant;
 
-use super::{Ending, Shared, Stage, Ticket};
-use crate::event::Event;
-use crate::policy::guards::{Admitted, Call, CallKind, Counts, Rejection, Seat};
+use super::{Ending, GuardedRun, Stage, Ticket, Verdict};
+use crate::event::{Event, LONG_WAIT};
+use crate::policy::guards::{Admitted, Call, CallKind, Claim, Decision, Rejection};
 use crate::text::brief;
 
-/// The first in line looks this often, to notice a `reset` or a `pause`. Those behind it sleep.
-const LOOK_AGAIN: Duration = Duration::from_secs(1);
+/// The first in the queue checks this often, to notice a `reset` or a `pause`. Those behind it sleep.
+const CHECK_INTERVAL: Duration = Duration::from_secs(1);
 
-enum Answer {
-    Go(Admitted),
-    Wait { obstacle: Rejection, is_first: bool },
-    No(Rejection),
-}
-
-impl Shared<'_> {
+impl GuardedRun<'_> {
     pub(super) fn call(&self, kind: CallKind) -> Call {
-        Call { run_pass: self.run_call.get().map(|(pass, _)| pass), ..Call::new(kind) }
+        Call { run_token: self.run_call.get().map(|(token, _)| token), ..Call::new(kind) }
     }
 
-    /// The outer error is the store's.
-    pub(super) async fn admit(&self, is_retry: bool) -> Result<Result<Ticket, Ending>> {
+    pub(super) async fn admit(&self, is_retry: bool) -> Result<Verdict<Ticket>> {
+        let guards = &self.config.guards;
         let mut call = self.call(if is_retry { CallKind::Retry } else { CallKind::First });
         // A first attempt has one `--max-wait` for its slot and its permit together.
-        let waited_before = if let Stage::Inside(waited) = self.stage.get() { waited } else { Duration::ZERO };
-        let began = Instant::now();
+        let waited_before = if let Stage::Entered(waited) = self.stage.get() { waited } else { Duration::ZERO };
+        let (began, mut explained) = (Instant::now(), false);
         loop {
             let waited = waited_before + if call.waited { began.elapsed() } else { Duration::ZERO };
-            let answer = self.ask(call, waited).await?;
-            if call.waited && !matches!(answer, Answer::Wait { .. }) {
+            let (decision, is_first) = self
+                .transact(|record, claims, now| {
+                    let decision = guards.start_call(record, call, waited, claims, now);
+                    (decision, matches!(decision, Decision::Wait(_)) && !claims.at_least(Claim::CallQueue, 1))
+                })
+                .await?;
+            if call.waited && !matches!(decision, Decision::Wait(_)) {
                 self.say(Event::WaitEnds);
             }
-            let (obstacle, is_first) = match answer {
-                Answer::Go(admitted) => return Ok(Ok(self.ticket(admitted, false))),
-                Answer::No(rejection) => return Ok(Err(Ending::Rejected(rejection))),
-                Answer::Wait { obstacle, is_first } => (obstacle, is_first),
+            let obstacle = match decision {
+                Decision::Start(admitted) => return Ok(Verdict::Proceed(self.ticket(admitted, false))),
+                Decision::Reject(rejection) => return Ok(Verdict::End(Ending::Rejected(rejection))),
+                Decision::Wait(obstacle) => obstacle,
             };
-            if let Some(wait) =
-                obstacle.wait().filter(|wait| self.context.time_left().is_some_and(|left| *wait >= left))
-            {
-                return Ok(Err(Ending::OutOfTime(format!(
-                    "{obstacle}; a wait of {} does not fit in the total timeout",
-                    brief(wait)
-                ))));
+            if let Some((wait, _)) = obstacle.wait().zip(self.context.time_left()).filter(|(wait, left)| wait >= left) {
+                let why = format!("{obstacle}; a wait of {} does not fit in the total timeout", brief(wait));
+                return Ok(Verdict::End(Ending::OutOfTime(why)));
             }
-            if !call.waited {
-                self.say(Event::Detail(format!("waiting: {obstacle}")));
-                obstacle.wait().into_iter().for_each(|wait| self.say(Event::WaitBegins(wait)));
+            let allowed = guards.longest_wait(obstacle, call.kind).saturating_sub(waited);
+            let is_long = began.elapsed().saturating_add(obstacle.wait().unwrap_or_default()) >= LONG_WAIT;
+            if !explained && (is_long || !call.waited) {
+                explained = self.explain_wait(obstacle, allowed, is_long);
             }
             call.waited = true;
-            // Those behind the first are woken as they move up. Their own timer is for a first who is stopped.
+            // The others are woken as they move up. They need a timer only in case the first has been stopped.
             let due = obstacle.wait().unwrap_or(Duration::MAX);
-            let nap = if is_first { due.min(LOOK_AGAIN) } else { due.saturating_add(LOOK_AGAIN) };
-            let patience = self.config.guards.patience(obstacle, call.kind).saturating_sub(waited);
-            self.wait_in(Seat::CallLine, nap.min(patience)).await;
+            let pause = if is_first { due.min(CHECK_INTERVAL) } else { due.saturating_add(CHECK_INTERVAL) };
+            let until_long = if explained { Duration::MAX } else { LONG_WAIT.saturating_sub(began.elapsed()) };
+            self.wait_in(Claim::CallQueue, pause.min(allowed).min(until_long)).await;
         }
     }
 
-    async fn ask(&self, call: Call, waited: Duration) -> Result<Answer> {
-        let guards = &self.config.guards;
-        let holds_probe = call.run_pass.is_some_and(|pass| pass.probe);
-        self.transact(|record, seats, now| {
-            // A run that probed in an earlier outage must not hold up the probes of this one.
-            if holds_probe {
-                seats.give(Seat::Probe);
-            }
-            let obstacle = match guards.admit(record, call, seats, now) {
-                Ok(admitted) => {
-                    seats.give(Seat::CallLine);
-                    if admitted.pass.is_some_and(|pass| pass.probe) {
-                        seats.take(Seat::Probe);
-                    }
-                    return Answer::Go(admitted);
-                }
-                Err(obstacle) => obstacle,
-            };
-            if guards.waits_for(obstacle, call.kind, waited) {
-                if holds_probe && call.run_pass.is_some_and(|pass| record.breaker.honours(pass)) {
-                    seats.take(Seat::Probe);
-                }
-                seats.take(Seat::CallLine);
-                return Answer::Wait { obstacle, is_first: !seats.at_least(Seat::CallLine, 1) };
-            }
-            if call.kind == CallKind::First {
-                record.count_rejection();
-                seats.give_all();
-            }
-            Answer::No(obstacle)
-        })
-        .await
+    /// Says why the run waits and for how long. Returns false if it was said only for `-v`.
+    pub(super) fn explain_wait(&self, obstacle: Rejection, allowed: Duration, is_long: bool) -> bool {
+        let name = &self.config.name;
+        let length = match obstacle.wait() {
+            Some(wait) => format!(" {}", brief(wait)),
+            None if allowed <= crate::policy::LONGEST => format!(" up to {}", brief(allowed)),
+            None => String::new(),
+        };
+        let cause = match obstacle {
+            Rejection::Full { .. } | Rejection::QueueFull { .. } => format!("for a slot of {name}"),
+            Rejection::Paused(_) => format!("because {name} is paused"),
+            Rejection::HeldOff(_) => format!("because a server sent {name} a Retry-After"),
+            Rejection::Open(_) | Rejection::Probing => format!("because the breaker of {name} is open"),
+            Rejection::RateLimited(_) | Rejection::BudgetSpent => format!("for a permit of {name}"),
+        };
+        let message = format!("waiting{length} {cause}");
+        self.say(match (is_long, obstacle.is_imposed()) {
+            (true, _) => Event::LongWait(message),
+            (false, true) => Event::Notice(message),
+            (false, false) => Event::Detail(message),
+        });
+        obstacle.wait().into_iter().for_each(|wait| self.say(Event::WaitBegins(wait)));
+        is_long || obstacle.is_imposed()
     }
 
     pub(super) async fn admit_hedge(&self) -> Result<Option<Ticket>> {
         let (guards, call) = (&self.config.guards, self.call(CallKind::Hedge));
-        let admission = self.transact(|record, seats, now| {
-            if let Some(bulkhead) = guards.bulkhead {
-                bulkhead.check_room(seats)?;
-            }
-            let admitted = guards.admit(record, call, seats, now)?;
-            if guards.bulkhead.is_some() {
-                seats.take(Seat::Slot);
-            }
-            Ok::<_, Rejection>(admitted)
-        });
-        let admission =
-            admission.await?.inspect_err(|why| self.say(Event::Detail(format!("no hedge: {}", why.reason()))));
+        let admission = self.transact(|record, claims, now| guards.start_hedge(record, call, claims, now)).await?;
+        let admission = admission.inspect_err(|why| self.say(Event::Detail(format!("no hedge: {}", why.reason()))));
         Ok(admission.ok().map(|admitted| self.ticket(admitted, guards.bulkhead.is_some())))
     }
 
-    fn ticket(&self, Admitted { mut pass, transition }: Admitted, has_own_slot: bool) -> Ticket {
+    fn ticket(&self, Admitted { mut token, transition }: Admitted, has_own_slot: bool) -> Ticket {
         transition.into_iter().for_each(|transition| self.log(transition));
-        if self.config.guards.breaker.is_some_and(|breaker| breaker.counts == Counts::Runs) {
-            self.run_call.set(pass.take().map(|pass| (pass, Duration::ZERO)));
+        if self.config.guards.counts_runs() {
+            self.run_call.set(token.take().map(|token| (token, Duration::ZERO)));
         }
-        Ticket { pass, has_own_slot }
+        Ticket { token, has_own_slot }
     }
 }

@@ -1,5 +1,5 @@
-//! Admission: what the shared guards allow this run to do. The decisions are the policy's and the
-//! atomicity the store's; the gate adds the waiting and the narration.
+//! Admission: what the shared guards allow this run to do. The policy decides, and the store makes each
+//! decision atomic. The gate adds the waiting and the messages.
 
 mod calls;
 mod results;
@@ -21,14 +21,19 @@ use crate::event::{Entry, Event};
 use crate::exit::{Exit, REJECTED};
 use crate::policy::Health;
 pub use crate::policy::guards::Rejection;
-use crate::policy::guards::{BreakerState, Guards, Moment, Pass, Record, Seat, Transition};
+use crate::policy::guards::{BreakerState, BreakerToken, Claim, Claims, Guards, Moment, Record, Transition};
 use crate::policy::retry::Timeouts;
-use crate::store::{Lease, Location, Name, Seats, Store};
+use crate::store::{Lease, Location, LockFile, Name, Store};
 
 /// How long a run that is interrupted or out of time still tries to record its result and free its slot.
 const LAST_WRITE: Duration = Duration::from_millis(500);
 /// `--on-change` gets this long even if the total timeout, which may be what opened the breaker, has passed.
 const LAST_HOOK: Duration = Duration::from_secs(5);
+
+/// How often a holder tries again to lock a lock file that it could not replace.
+const RELOCK_INTERVAL: Duration = Duration::from_millis(250);
+/// How long a command has to stop once another run has its slot in a state directory.
+const OVERLAP_GRACE: Duration = Duration::from_secs(1);
 
 pub struct GateConfig {
     /// `None` for a run with no name and no guard.
@@ -42,14 +47,14 @@ pub struct Sharing {
     pub location: Location,
     pub lease: Lease,
     pub ignore_errors: bool,
-    /// Finding no slot is remembered as a failed run, as `--show change` wants.
+    /// Finding no slot is something for `--show change` to show, once.
     pub full_is_failure: bool,
     pub on_change: Option<OsString>,
 }
 
 pub struct Gate<'a> {
     context: &'a Context<'a>,
-    shared: Option<Shared<'a>>,
+    shared: Option<GuardedRun<'a>>,
     rejected_exit: u8,
 }
 
@@ -58,28 +63,34 @@ pub struct Gate<'a> {
 enum Stage {
     Arriving,
     /// It found the bulkhead full, and has not got in since.
-    KeptOut,
+    WithoutSlot,
     /// It is past the bulkhead, after waiting so long.
-    Inside(Duration),
+    Entered(Duration),
     /// It has begun so many attempts.
     Running(u64),
 }
 
-/// A run's dealings with its store.
-struct Shared<'a> {
+/// What the guards have decided for a run.
+enum Verdict<T> {
+    Proceed(T),
+    End(Ending),
+}
+
+/// The state of a run that has a store.
+struct GuardedRun<'a> {
     context: &'a Context<'a>,
     config: Sharing,
     store: Result<Box<dyn Store>>,
     store_warnings: Rc<RefCell<Vec<String>>>,
     /// The state could not be reached before the first attempt, and is not tried again.
-    cut_off: Cell<bool>,
+    unreachable: Cell<bool>,
     /// The last transaction failed, and a warning has said so.
     failing: Cell<bool>,
     /// The warning, if the run went ahead without its guards.
     unguarded: OnceCell<String>,
     stage: Cell<Stage>,
-    /// Where the breaker counts runs: this run's pass, and how long its last attempt took.
-    run_call: Cell<Option<(Pass, Duration)>>,
+    /// Where the breaker counts runs: this run's token, and how long its last attempt took.
+    run_call: Cell<Option<(BreakerToken, Duration)>>,
     unrecorded: RefCell<Unrecorded>,
     unannounced: RefCell<Vec<Transition>>,
 }
@@ -95,29 +106,34 @@ impl<'a> Gate<'a> {
     pub fn new(config: GateConfig, context: &'a Context<'a>) -> Self {
         Self {
             context,
-            shared: config.sharing.map(|sharing| Shared::new(sharing, context)),
+            shared: config.sharing.map(|sharing| GuardedRun::new(sharing, context)),
             rejected_exit: config.rejected_exit,
         }
     }
 
-    fn reachable(&self) -> Option<&Shared<'a>> {
-        self.shared.as_ref().filter(|shared| !shared.cut_off.get())
+    fn reachable(&self) -> Option<&GuardedRun<'a>> {
+        self.shared.as_ref().filter(|shared| !shared.unreachable.get())
     }
 
     /// Passes the pause, `--min-interval` and the bulkhead.
     pub async fn enter(&self) -> Result<(), Ending> {
         let Some(shared) = self.reachable() else { return Ok(()) };
-        shared.enter().await.unwrap_or_else(|error| {
-            shared.cut_off.set(true);
-            shared.fail_before_running(error)
-        })
+        match shared.enter().await {
+            Ok(Verdict::Proceed(())) => Ok(()),
+            Ok(Verdict::End(ending)) => Err(ending),
+            Err(error) => {
+                shared.unreachable.set(true);
+                shared.fail_before_running(error)
+            }
+        }
     }
 
     /// Passes the budget, the breaker and the rate limit.
     pub async fn admit(&self, is_retry: bool) -> Result<Ticket, Ending> {
         let Some(shared) = self.reachable() else { return Ok(Ticket::default()) };
         let ticket = match shared.admit(is_retry).await {
-            Ok(admission) => admission?,
+            Ok(Verdict::Proceed(ticket)) => ticket,
+            Ok(Verdict::End(ending)) => return Err(ending),
             Err(error) if is_retry => {
                 shared.warn_of(error);
                 Ticket::default()
@@ -173,12 +189,32 @@ impl<'a> Gate<'a> {
         changed.unwrap_or(!matches!(ending, Ending::Success(_) | Ending::Skipped(_) | Ending::Rejected(_)))
     }
 
-    /// Resolves only if a lease is lost, with the time that the command has left to stop.
+    /// Keeps the run's slot. Resolves only if the slot is lost, with the time that the command has left to stop.
     pub async fn lost(&self) -> (anyhow::Error, Duration) {
-        match &self.shared {
-            Some(Shared { store: Ok(store), config, .. }) => (store.lost().await, config.lease.time_to_stop),
-            _ => std::future::pending().await,
+        let Some(shared @ GuardedRun { store: Ok(store), config, .. }) = &self.shared else {
+            return std::future::pending().await;
+        };
+        let relock = async {
+            loop {
+                store.needs_transaction().await;
+                if let Err(error) = store.transact(|_, _, _| ()).await {
+                    shared.warn_of(error);
+                    tokio::time::sleep(RELOCK_INTERVAL).await;
+                }
+            }
+        };
+        let grace = if store.lock_file().is_some() { OVERLAP_GRACE } else { config.lease.time_to_stop };
+        tokio::select! {
+            biased;
+            why = store.lost() => (why, grace),
+            never = relock => never,
         }
+    }
+
+    /// The file on which this run's claims are locks, if its state is in a directory.
+    #[allow(dead_code, reason = "it is for a process that must keep the slot after dobara is killed")]
+    pub fn lock_file(&self) -> Option<LockFile> {
+        self.shared.as_ref()?.store.as_ref().ok()?.lock_file()
     }
 
     pub fn unguarded_warning(&self) -> Option<String> {
@@ -194,7 +230,7 @@ impl<'a> Gate<'a> {
     }
 }
 
-impl<'a> Shared<'a> {
+impl<'a> GuardedRun<'a> {
     fn new(config: Sharing, context: &'a Context<'a>) -> Self {
         let store_warnings = Rc::new(RefCell::new(Vec::new()));
         let inbox = Rc::clone(&store_warnings);
@@ -207,7 +243,7 @@ impl<'a> Shared<'a> {
             ),
             config,
             store_warnings,
-            cut_off: Cell::new(false),
+            unreachable: Cell::new(false),
             failing: Cell::new(false),
             unguarded: OnceCell::new(),
             stage: Cell::new(Stage::Arriving),
@@ -222,11 +258,11 @@ impl<'a> Shared<'a> {
     }
 
     /// One transaction, which also carries any results that are yet to be recorded.
-    async fn transact<T>(&self, mut change: impl FnMut(&mut Record, &mut dyn Seats, Moment) -> T) -> Result<T> {
+    async fn transact<T>(&self, mut change: impl FnMut(&mut Record, &mut dyn Claims, Moment) -> T) -> Result<T> {
         let store = self.store.as_ref().map_err(|error| anyhow!("{error:#}"))?;
         let unrecorded = self.unrecorded.borrow().clone();
-        let both = |record: &mut Record, seats: &mut dyn Seats, now| {
-            (unrecorded.apply(&self.config.guards, record, seats, now), change(record, seats, now))
+        let both = |record: &mut Record, claims: &mut dyn Claims, now| {
+            (unrecorded.apply(&self.config.guards, record, claims, now), change(record, claims, now))
         };
         let result = store.transact(both).await;
         self.store_warnings.take().into_iter().for_each(|warning| self.say(Event::Warning(warning)));
@@ -238,7 +274,7 @@ impl<'a> Shared<'a> {
     }
 
     /// A transaction whose failure is only a warning, and which the end of the run cuts short only after a grace.
-    async fn write<T>(&self, change: impl FnMut(&mut Record, &mut dyn Seats, Moment) -> T) -> Option<T> {
+    async fn write<T>(&self, change: impl FnMut(&mut Record, &mut dyn Claims, Moment) -> T) -> Option<T> {
         let cut = async {
             self.context.interrupted_or_late().await;
             tokio::time::sleep(LAST_WRITE).await;
@@ -251,9 +287,9 @@ impl<'a> Shared<'a> {
         result.map_err(|error| self.warn_of(error)).ok()
     }
 
-    async fn wait_in(&self, line: Seat, at_most: Duration) {
+    async fn wait_in(&self, queue: Claim, at_most: Duration) {
         if let Ok(store) = &self.store {
-            let _ = timeout(at_most, store.wait_in(line)).await;
+            let _ = timeout(at_most, store.wait_in(queue)).await;
         }
     }
 

@@ -4,16 +4,17 @@ use std::time::Duration;
 
 use tokio::time::Instant;
 
-use super::Shared;
+use super::GuardedRun;
 use crate::policy::Health;
-use crate::policy::guards::{CallKind, Guards, Moment, Pass, Record, Rejection, Seat, Transition};
-use crate::store::Seats;
+use crate::policy::guards::{
+    BreakerToken, CallKind, CallResult, Claim, Claims, Guards, Moment, Record, Rejection, Transition,
+};
 
-/// Leave to make one attempt.
+/// Given to each attempt that the guards allow, and returned with the result of that attempt.
 #[derive(Default)]
 pub struct Ticket {
     /// `None` if the breaker does not count this attempt.
-    pub(super) pass: Option<Pass>,
+    pub(super) token: Option<BreakerToken>,
     /// A hedge takes a slot beside the run's.
     pub(super) has_own_slot: bool,
 }
@@ -30,45 +31,34 @@ pub struct CallReport {
 /// Results that go with the next transaction. A run's last one thus costs no round trip of its own.
 #[derive(Clone, Default)]
 pub struct Unrecorded {
-    calls: Vec<(Pass, Health, Duration)>,
+    pub calls: Vec<CallResult>,
     spare_slots: usize,
     hold_until: Option<Instant>,
 }
 
 impl Unrecorded {
-    pub fn add_call(&mut self, pass: Pass, health: Health, took: Duration) {
-        self.calls.push((pass, health, took));
-    }
-
-    pub fn apply(&self, guards: &Guards, record: &mut Record, seats: &mut dyn Seats, now: Moment) -> Vec<Transition> {
+    pub fn apply(&self, guards: &Guards, record: &mut Record, claims: &mut dyn Claims, now: Moment) -> Vec<Transition> {
         if let Some(left) = self.hold_until.and_then(|until| until.checked_duration_since(Instant::now())) {
             record.hold_off(left, now);
         }
-        (0..self.spare_slots).for_each(|_| seats.give(Seat::Slot));
-        let mut transitions = Vec::new();
-        for &(pass, health, took) in &self.calls {
-            if pass.probe {
-                seats.give(Seat::Probe);
-            }
-            transitions.extend(guards.record(record, pass, health, took, now));
-        }
-        transitions
+        (0..self.spare_slots).for_each(|_| claims.release(Claim::Slot));
+        self.calls.iter().filter_map(|&result| guards.end_call(record, result, claims, now)).collect()
     }
 }
 
-impl Shared<'_> {
+impl GuardedRun<'_> {
     pub(super) async fn record(&self, ticket: Ticket, report: CallReport) -> Option<Rejection> {
-        self.run_call.set(self.run_call.get().map(|(pass, _)| (pass, report.duration)));
+        self.run_call.set(self.run_call.get().map(|(token, _)| (token, report.duration)));
         {
             let mut unrecorded = self.unrecorded.borrow_mut();
-            ticket.pass.into_iter().for_each(|pass| unrecorded.add_call(pass, report.health, report.duration));
+            let (health, took) = (report.health, report.duration);
+            unrecorded.calls.extend(ticket.token.map(|token| CallResult { token, health, took }));
             unrecorded.spare_slots += usize::from(ticket.has_own_slot);
             unrecorded.hold_until = unrecorded.hold_until.max(report.retry_after.map(|asked| Instant::now() + asked));
         }
         // With no retry to follow, `leave` is next.
         report.next_wait?;
         let (guards, call) = (&self.config.guards, self.call(CallKind::Retry));
-        let obstacle = self.write(|record, seats, now| guards.look(record, call, seats, now)).await?.err()?;
-        guards.ends_run(obstacle).then_some(obstacle)
+        self.write(|record, claims, now| guards.refuses_retry(record, call, claims, now)).await?
     }
 }

@@ -1,84 +1,83 @@
-//! The two ends of a run: getting past the bulkhead, and giving everything back.
+//! The two ends of a run: getting past the bulkhead, and releasing every claim.
 
 use std::time::Duration;
 
 use anyhow::Result;
 use tokio::time::Instant;
 
-use super::{Ending, Shared, Stage};
-use crate::event::Event;
+use super::{Ending, GuardedRun, Stage, Verdict};
+use crate::event::LONG_WAIT;
 use crate::policy::Health;
-use crate::policy::guards::{Arrival, CallKind, Rejection, Seat};
+use crate::policy::guards::{Arrival, CallKind, CallResult, Claim};
 use crate::text::brief;
 
-impl Shared<'_> {
-    /// The outer error is the store's.
-    pub(super) async fn enter(&self) -> Result<Result<(), Ending>> {
-        let (guards, began) = (&self.config.guards, Instant::now());
+impl GuardedRun<'_> {
+    pub(super) async fn enter(&self) -> Result<Verdict<()>> {
+        let (guards, began, mut explained) = (&self.config.guards, Instant::now(), false);
         loop {
-            let in_line = self.stage.get() == Stage::KeptOut;
-            let waited = if in_line { began.elapsed() } else { Duration::ZERO };
-            let arrival = self.transact(|record, seats, now| {
-                let arrival = guards.arrive(record, in_line.then_some(waited), seats, now);
-                match arrival {
-                    Arrival::Waits(_) => seats.take(Seat::SlotLine),
-                    _ => seats.give(Seat::SlotLine),
-                }
-                if arrival == Arrival::Enters && guards.bulkhead.is_some() {
-                    seats.take(Seat::Slot);
-                }
-                arrival
-            });
-            match arrival.await? {
+            let in_queue = (self.stage.get() == Stage::WithoutSlot).then(|| began.elapsed());
+            match self.transact(|record, claims, now| guards.arrive(record, in_queue, claims, now)).await? {
                 Arrival::Enters => {
-                    self.stage.set(Stage::Inside(waited));
-                    return Ok(Ok(()));
+                    self.stage.set(Stage::Entered(in_queue.unwrap_or_default()));
+                    return Ok(Verdict::Proceed(()));
                 }
                 Arrival::Skips(age) => {
                     self.stage.set(Stage::Arriving);
-                    return Ok(Err(Ending::Skipped(format!(
-                        "the last success was {} ago, within --min-interval",
-                        brief(age)
-                    ))));
+                    let why = format!("the last success was {} ago, within --min-interval", brief(age));
+                    return Ok(Verdict::End(Ending::Skipped(why)));
                 }
                 Arrival::Rejected(rejection, transition) => {
-                    self.stage.set(if rejection.is_full() { Stage::KeptOut } else { Stage::Arriving });
+                    self.stage.set(if rejection.is_full() { Stage::WithoutSlot } else { Stage::Arriving });
                     self.unannounced.borrow_mut().extend(transition);
-                    return Ok(Err(Ending::Rejected(rejection)));
+                    return Ok(Verdict::End(Ending::Rejected(rejection)));
                 }
-                Arrival::Waits(full) => self.wait_for_slot(full, began).await,
+                Arrival::Waits(full) => {
+                    self.stage.set(Stage::WithoutSlot);
+                    let waited = began.elapsed();
+                    let allowed = guards.longest_wait(full, CallKind::First).saturating_sub(waited);
+                    if !explained && (waited >= LONG_WAIT || in_queue.is_none()) {
+                        explained = self.explain_wait(full, allowed, waited >= LONG_WAIT);
+                    }
+                    let until_long = if explained { Duration::MAX } else { LONG_WAIT.saturating_sub(waited) };
+                    self.wait_in(Claim::SlotQueue, allowed.min(until_long)).await;
+                }
             }
         }
     }
 
-    async fn wait_for_slot(&self, full: Rejection, began: Instant) {
-        if self.stage.replace(Stage::KeptOut) != Stage::KeptOut {
-            self.say(Event::Detail(format!("waiting for a slot of {}", self.config.name)));
-        }
-        let patience = self.config.guards.patience(full, CallKind::First);
-        self.wait_in(Seat::SlotLine, patience.saturating_sub(began.elapsed())).await;
-    }
-
-    /// Whether success or failure differs from the last run, if that can be known.
+    /// Whether this run ended differently from the last, if that can be known.
     pub(super) async fn leave(&self, ending: &Ending, last_health: Health) -> Option<bool> {
-        let counts_as_run = match (self.stage.get(), ending) {
-            (Stage::Running(_), _) => true,
-            (Stage::KeptOut, Ending::Rejected(_) | Ending::OutOfTime(_)) => self.config.full_is_failure,
-            _ => false,
-        };
+        let has_run = matches!(self.stage.get(), Stage::Running(_));
+        let reports_overlap = self.config.full_is_failure
+            && self.stage.get() == Stage::WithoutSlot
+            && matches!(ending, Ending::Rejected(_) | Ending::OutOfTime(_));
         let holds_nothing = matches!(ending, Ending::Rejected(_) | Ending::Skipped(_));
-        if holds_nothing && !counts_as_run {
+        if holds_nothing && !has_run && !reports_overlap {
             return Some(false);
         }
-        if let Some((pass, took)) = self.run_call.take() {
+        if let Some((token, took)) = self.run_call.take() {
             let was_cut = matches!(ending, Ending::Interrupted(_) | Ending::Broken(_));
-            self.unrecorded.borrow_mut().add_call(pass, if was_cut { Health::Ignored } else { last_health }, took);
+            let health = if was_cut { Health::Ignored } else { last_health };
+            self.unrecorded.borrow_mut().calls.push(CallResult { token, health, took });
         }
-        let succeeded = matches!(ending, Ending::Success(_));
-        self.write(|record, seats, now| {
-            seats.give_all();
-            counts_as_run && self.config.guards.finish(record, succeeded, now) != succeeded
+        let failure = failure_signature(ending);
+        self.write(|record, claims, now| {
+            claims.release_all();
+            if has_run {
+                self.config.guards.finish(record, failure.as_deref(), now)
+            } else {
+                reports_overlap && record.last_run.note_overlap()
+            }
         })
         .await
+    }
+}
+
+/// Fixed words that tell one kind of failure from another. They are stored, so they quote no argument or output.
+fn failure_signature(ending: &Ending) -> Option<String> {
+    match ending {
+        Ending::Success(_) => None,
+        Ending::Exhausted(failure) | Ending::Permanent(failure) => Some(failure.kind.describe()),
+        other => Some(other.result().name().into()),
     }
 }

@@ -1,8 +1,16 @@
-//! The guards in combination: each function here is the body of one transaction.
+//! The steps of a guarded run. Each is the body of one transaction, and both the gate and the simulator call them.
+//!
+//! 1. [`Guards::arrive`], until the run has its slot.
+//! 2. For each attempt, [`Guards::start_call`] until it may start, and [`Guards::end_call`] with its result.
+//! 3. Before each backoff, [`Guards::refuses_retry`].
+//! 4. [`Guards::finish`], with the result of the run.
 
 use std::time::Duration;
 
-use super::{Breaker, BreakerState, Budget, Crowd, Guards, Moment, Pass, Record, Rejection, Seat, Transition};
+use super::{
+    Breaker, BreakerState, BreakerToken, Budget, Claim, Claims, Counts, Guards, Moment, Occupancy, Record, Rejection,
+    Transition,
+};
 use crate::policy::Health;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -17,44 +25,84 @@ pub enum CallKind {
 #[derive(Clone, Copy, Debug)]
 pub struct Call {
     pub kind: CallKind,
-    /// The pass that the run already holds, where the breaker counts runs.
-    pub run_pass: Option<Pass>,
-    /// It was told to wait, and has.
+    /// The token that the run already holds, where the breaker counts runs.
+    pub run_token: Option<BreakerToken>,
+    /// Whether this attempt has already waited in the queue.
     pub waited: bool,
 }
 
 impl Call {
     pub fn new(kind: CallKind) -> Self {
-        Self { kind, run_pass: None, waited: false }
+        Self { kind, run_token: None, waited: false }
     }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Admitted {
     /// `None` without a breaker.
-    pub pass: Option<Pass>,
+    pub token: Option<BreakerToken>,
     pub transition: Option<Transition>,
 }
 
-/// What becomes of a run at the door.
+#[derive(Clone, Copy, Debug)]
+pub struct CallResult {
+    pub token: BreakerToken,
+    pub health: Health,
+    pub took: Duration,
+}
+
+/// What an attempt that asks to start must do.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Decision {
+    Start(Admitted),
+    /// It now has a place in the queue for calls.
+    Wait(Rejection),
+    Reject(Rejection),
+}
+
+/// What happens to a run that asks for a slot.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Arrival {
     /// It takes a slot, if there is a bulkhead.
     Enters,
     /// The last success was only so long ago.
     Skips(Duration),
-    /// It takes or keeps a place in the line for a slot.
+    /// It takes or keeps a place in the queue for a slot.
     Waits(Rejection),
     /// With the breaker's change, if `--trip-on-full` opened it.
     Rejected(Rejection, Option<Transition>),
 }
 
 impl Guards {
-    /// Decides for a newcomer, or again for a run that has been `in_line` for so long.
-    pub fn arrive(&self, record: &mut Record, in_line: Option<Duration>, crowd: &dyn Crowd, now: Moment) -> Arrival {
-        let waits_for = |obstacle| self.waits_for(obstacle, CallKind::First, in_line.unwrap_or_default());
-        let ahead = self.look(record, Call::new(CallKind::First), crowd, now).err();
-        if !matches!(ahead, Some(Rejection::Paused(_)))
+    /// Decides for a new run, or again for one that has been `in_queue` for so long.
+    pub fn arrive(
+        &self,
+        record: &mut Record,
+        in_queue: Option<Duration>,
+        claims: &mut dyn Claims,
+        now: Moment,
+    ) -> Arrival {
+        let arrival = self.judge_arrival(record, in_queue, claims, now);
+        match arrival {
+            Arrival::Waits(_) => claims.acquire(Claim::SlotQueue),
+            _ => claims.release(Claim::SlotQueue),
+        }
+        if arrival == Arrival::Enters && self.bulkhead.is_some() {
+            claims.acquire(Claim::Slot);
+        }
+        arrival
+    }
+
+    fn judge_arrival(
+        &self,
+        record: &mut Record,
+        in_queue: Option<Duration>,
+        occupancy: &dyn Occupancy,
+        now: Moment,
+    ) -> Arrival {
+        let waits_for = |obstacle| self.waits_for(obstacle, CallKind::First, in_queue.unwrap_or_default());
+        let ahead = self.check(record, Call::new(CallKind::First), occupancy, now).err();
+        if !matches!(ahead, Some(pause @ Rejection::Paused(_)) if !waits_for(pause))
             && let Some(age) = self.skips(record, now)
         {
             return Arrival::Skips(age);
@@ -62,11 +110,11 @@ impl Guards {
         let rejection = match (ahead, self.bulkhead) {
             (Some(obstacle), _) if !waits_for(obstacle) => obstacle,
             (_, None) => return Arrival::Enters,
-            (_, Some(bulkhead)) => match bulkhead.check_room(crowd) {
+            (_, Some(bulkhead)) => match bulkhead.check_room(occupancy) {
                 Ok(()) => return Arrival::Enters,
                 Err(full) if !waits_for(full) => full,
-                Err(full) if in_line.is_some() => return Arrival::Waits(full),
-                Err(full) => match bulkhead.check_line(crowd) {
+                Err(full) if in_queue.is_some() => return Arrival::Waits(full),
+                Err(full) => match bulkhead.check_queue(occupancy) {
                     Ok(()) => return Arrival::Waits(full),
                     Err(no_place) => no_place,
                 },
@@ -75,30 +123,112 @@ impl Guards {
         Arrival::Rejected(rejection, self.reject(record, rejection, now))
     }
 
-    /// How long a caller puts up with an obstacle before it is rejected.
-    pub fn patience(&self, obstacle: Rejection, kind: CallKind) -> Duration {
+    /// Decides for a first attempt or a retry that has `waited` so long.
+    pub fn start_call(
+        &self,
+        record: &mut Record,
+        call: Call,
+        waited: Duration,
+        claims: &mut dyn Claims,
+        now: Moment,
+    ) -> Decision {
+        // A run that probed in an earlier outage must not hold up the probes of this one.
+        let probe = call.run_token.filter(|token| token.probe);
+        if probe.is_some() {
+            claims.release(Claim::Probe);
+        }
+        match self.admit(record, call, claims, now) {
+            Ok(admitted) => {
+                claims.release(Claim::CallQueue);
+                if admitted.token.is_some_and(|token| token.probe) {
+                    claims.acquire(Claim::Probe);
+                }
+                Decision::Start(admitted)
+            }
+            Err(obstacle) if self.waits_for(obstacle, call.kind, waited) => {
+                if probe.is_some_and(|token| record.breaker.is_current(token)) {
+                    claims.acquire(Claim::Probe);
+                }
+                claims.acquire(Claim::CallQueue);
+                Decision::Wait(obstacle)
+            }
+            Err(obstacle) => {
+                if call.kind == CallKind::First {
+                    record.count_rejection();
+                    claims.release_all();
+                }
+                Decision::Reject(obstacle)
+            }
+        }
+    }
+
+    /// A hedge never waits, and needs a slot of its own.
+    pub fn start_hedge(
+        &self,
+        record: &mut Record,
+        call: Call,
+        claims: &mut dyn Claims,
+        now: Moment,
+    ) -> Result<Admitted, Rejection> {
+        self.bulkhead.map_or(Ok(()), |bulkhead| bulkhead.check_room(claims))?;
+        let admitted = self.admit(record, call, claims, now)?;
+        if self.bulkhead.is_some() {
+            claims.acquire(Claim::Slot);
+        }
+        Ok(admitted)
+    }
+
+    /// Counts the result of a call, and releases its claim if it was a probe.
+    pub fn end_call(
+        &self,
+        record: &mut Record,
+        result: CallResult,
+        claims: &mut dyn Claims,
+        now: Moment,
+    ) -> Option<Transition> {
+        if result.token.probe {
+            claims.release(Claim::Probe);
+        }
+        self.record(record, result.token, result.health, result.took, now)
+    }
+
+    /// The obstacle, if one is sure to turn the retry away after its backoff. The run can then end at once.
+    pub fn refuses_retry(
+        &self,
+        record: &Record,
+        call: Call,
+        occupancy: &dyn Occupancy,
+        now: Moment,
+    ) -> Option<Rejection> {
+        let obstacle = self.check(record, call, occupancy, now).err()?;
+        // The probes may be done by the time of the retry.
+        (obstacle != Rejection::Probing && !self.waits_for(obstacle, call.kind, Duration::ZERO)).then_some(obstacle)
+    }
+
+    /// Whether the breaker counts a whole run as one call.
+    pub fn counts_runs(&self) -> bool {
+        self.breaker.is_some_and(|breaker| breaker.counts == Counts::Runs)
+    }
+
+    /// How long a caller may wait for an obstacle to pass before it is rejected.
+    pub fn longest_wait(&self, obstacle: Rejection, kind: CallKind) -> Duration {
         let queues = self.bulkhead.is_some_and(|bulkhead| bulkhead.queue.is_some());
         match (obstacle, kind) {
-            (Rejection::Paused(_) | Rejection::QueueFull { .. } | Rejection::BudgetSpent, _) | (_, CallKind::Hedge) => {
-                Duration::ZERO
-            }
+            (Rejection::Paused(None) | Rejection::QueueFull { .. } | Rejection::BudgetSpent, _)
+            | (_, CallKind::Hedge) => Duration::ZERO,
             (Rejection::RateLimited(_) | Rejection::HeldOff(_), CallKind::Retry) => Duration::MAX,
             (Rejection::RateLimited(_) | Rejection::HeldOff(_), _) => self.max_wait.unwrap_or(Duration::MAX),
             (Rejection::Full { .. }, _) if queues => self.max_wait.unwrap_or(Duration::MAX),
-            (Rejection::Full { .. } | Rejection::Open(_) | Rejection::Probing, _) => self.max_wait.unwrap_or_default(),
+            (Rejection::Full { .. } | Rejection::Paused(Some(_)) | Rejection::Open(_) | Rejection::Probing, _) => {
+                self.max_wait.unwrap_or_default()
+            }
         }
     }
 
     /// Whether a caller that has `waited` so long already waits on for this obstacle to pass.
-    pub fn waits_for(&self, obstacle: Rejection, kind: CallKind, waited: Duration) -> bool {
-        let left = self.patience(obstacle, kind).saturating_sub(waited);
+    fn waits_for(&self, obstacle: Rejection, kind: CallKind, waited: Duration) -> bool {
+        let left = self.longest_wait(obstacle, kind).saturating_sub(waited);
         !left.is_zero() && obstacle.wait().is_none_or(|wait| wait <= left)
-    }
-
-    /// Whether an obstacle seen before the backoff is sure to turn the retry away, so that the run ends at once.
-    pub fn ends_run(&self, obstacle: Rejection) -> bool {
-        // The probes may well be done by the time of the retry.
-        obstacle != Rejection::Probing && !self.waits_for(obstacle, CallKind::Retry, Duration::ZERO)
     }
 
     /// If `--min-interval` skips a run now, how long ago the last success was.
@@ -115,9 +245,9 @@ impl Guards {
         record.min_interval_s = record.min_interval_s.max(seconds);
     }
 
-    /// A look at the pause, the breaker and the budget that takes nothing, so that a caller who
+    /// Checks the pause, the breaker and the budget, and changes nothing, so that a caller who
     /// would be turned away does not queue or back off first.
-    pub fn look(&self, record: &Record, call: Call, crowd: &dyn Crowd, now: Moment) -> Result<(), Rejection> {
+    fn check(&self, record: &Record, call: Call, occupancy: &dyn Occupancy, now: Moment) -> Result<(), Rejection> {
         if let Some(until) = record.paused_until.filter(|until| *until > now) {
             return Err(Rejection::Paused((until != Moment::NEVER).then(|| until.since(now))));
         }
@@ -128,22 +258,22 @@ impl Guards {
         if call.kind == CallKind::Hedge && record.breaker.state_at(now) == BreakerState::HalfOpen {
             return Err(Rejection::Probing);
         }
-        match call.run_pass {
-            Some(pass) if record.breaker.honours(pass) => Ok(()),
-            _ => breaker.check(&record.breaker, crowd, now),
+        match call.run_token {
+            Some(token) if record.breaker.is_current(token) => Ok(()),
+            _ => breaker.check(&record.breaker, occupancy, now),
         }
     }
 
     /// Admits an attempt past every guard, or takes nothing from any of them.
-    pub fn admit(
+    pub(super) fn admit(
         &self,
         record: &mut Record,
         call: Call,
-        crowd: &dyn Crowd,
+        occupancy: &dyn Occupancy,
         now: Moment,
     ) -> Result<Admitted, Rejection> {
-        self.look(record, call, crowd, now)?;
-        let permit_due = self.rate.map(|rate| rate.due(record.rate.as_ref(), crowd.count(Seat::CallLine)));
+        self.check(record, call, occupancy, now)?;
+        let permit_due = self.rate.map(|rate| rate.due(record.rate.as_ref(), occupancy.count(Claim::CallQueue)));
         if let Some(wait) = record.held_until.max(permit_due).and_then(|until| until.left_at(now)) {
             let held = record.held_until > permit_due;
             return Err(if held { Rejection::HeldOff(wait) } else { Rejection::RateLimited(wait) });
@@ -155,20 +285,20 @@ impl Guards {
         if self.budget.is_some() {
             Budget::count(&mut record.budget, call.kind != CallKind::First, now);
         }
-        let (pass, transition) = self.breaker.map(|_| Breaker::let_through(&mut record.breaker)).unzip();
-        Ok(Admitted { pass, transition: transition.flatten() })
+        let (token, transition) = self.breaker.map(|_| Breaker::let_through(&mut record.breaker)).unzip();
+        Ok(Admitted { token, transition: transition.flatten() })
     }
 
     /// Counts the result of a call that `took` so long.
-    pub fn record(
+    pub(super) fn record(
         &self,
         record: &mut Record,
-        pass: Pass,
+        token: BreakerToken,
         health: Health,
         took: Duration,
         now: Moment,
     ) -> Option<Transition> {
-        self.breaker?.record(&mut record.breaker, pass, health, took, now)
+        self.breaker?.record(&mut record.breaker, token, health, took, now)
     }
 
     /// Counts a run that was turned away before anything ran.
@@ -178,13 +308,13 @@ impl Guards {
         self.breaker.filter(|_| trips)?.count_overload(&mut record.breaker, now)
     }
 
-    /// Notes how a run ended, and returns whether the one before it succeeded.
-    pub fn finish(&self, record: &mut Record, succeeded: bool, now: Moment) -> bool {
-        if succeeded {
+    /// Notes that a run failed in this way, or succeeded. Returns whether the run before it ended differently.
+    pub fn finish(&self, record: &mut Record, failure: Option<&str>, now: Moment) -> bool {
+        if failure.is_none() {
             record.last_success = Some(now);
             self.note_min_interval(record);
         }
-        !std::mem::replace(&mut record.last_run_failed, !succeeded)
+        record.last_run.note_result(failure)
     }
 }
 
@@ -208,14 +338,14 @@ mod tests {
             ..Guards::default()
         };
         let mut record = Record::default();
-        let pass = ask(&guards, &mut record, CallKind::First, 0).unwrap().pass.unwrap();
-        guards.record(&mut record, pass, Health::Unhealthy, SECOND, Moment::default());
+        let token = ask(&guards, &mut record, CallKind::First, 0).unwrap().token.unwrap();
+        guards.record(&mut record, token, Health::Unhealthy, SECOND, Moment::default());
         let before = record.clone();
         assert_eq!(ask(&guards, &mut record, CallKind::Retry, 10), Err(Rejection::Open(SECOND * 20)));
         assert_eq!(ask(&guards, &mut record, CallKind::Retry, 35), Err(Rejection::RateLimited(SECOND * 5)));
         assert_eq!(ask(&guards, &mut record, CallKind::Hedge, 40), Err(Rejection::Probing));
         assert_eq!(record, before);
-        assert!(ask(&guards, &mut record, CallKind::Retry, 40).unwrap().pass.unwrap().probe);
+        assert!(ask(&guards, &mut record, CallKind::Retry, 40).unwrap().token.unwrap().probe);
         assert_eq!(ask(&guards, &mut record, CallKind::Retry, 80), Err(Rejection::BudgetSpent));
     }
 

@@ -4,9 +4,9 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::record::Unknown;
+use super::UnknownFields;
 use super::threshold::History;
-use super::{Crowd, Moment, Rejection, Seat, Threshold};
+use super::{Claim, Moment, Occupancy, Rejection, Threshold};
 use crate::policy::Health;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -20,7 +20,7 @@ pub struct Breaker {
     pub slow_call: Option<Duration>,
 }
 
-/// What one call is.
+/// Whether the breaker counts each attempt or each whole run as one call.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Counts {
     Attempts,
@@ -52,11 +52,11 @@ pub struct Transition {
     pub to: BreakerState,
 }
 
-/// Leave to make one call, handed back with its result.
+/// Given to each call that the breaker allows, and returned with the result of that call.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Pass {
+pub struct BreakerToken {
     generation: u64,
-    /// The holder must hold a [`Seat::Probe`] until the result is recorded.
+    /// The holder must hold a [`Claim::Probe`] until the result is recorded.
     pub probe: bool,
 }
 
@@ -77,7 +77,7 @@ pub struct Circuit {
     #[serde(skip_serializing_if = "History::is_empty")]
     history: History,
     #[serde(flatten)]
-    unknown: Unknown,
+    unknown: UnknownFields,
 }
 
 impl Circuit {
@@ -93,8 +93,8 @@ impl Circuit {
         self.retry_at?.left_at(now)
     }
 
-    pub fn honours(&self, pass: Pass) -> bool {
-        pass.generation == self.generation
+    pub fn is_current(&self, token: BreakerToken) -> bool {
+        token.generation == self.generation
     }
 
     fn go(&mut self, to: BreakerState) -> Transition {
@@ -140,29 +140,29 @@ impl Breaker {
     }
 
     /// Whether a call could go through now.
-    pub(super) fn check(&self, circuit: &Circuit, crowd: &dyn Crowd, now: Moment) -> Result<(), Rejection> {
+    pub(super) fn check(&self, circuit: &Circuit, occupancy: &dyn Occupancy, now: Moment) -> Result<(), Rejection> {
         match circuit.state_at(now) {
             BreakerState::Closed => Ok(()),
             BreakerState::Open => Err(Rejection::Open(circuit.cooldown_left(now).unwrap_or_default())),
             BreakerState::HalfOpen => {
                 // Callers that want more probes than this one may have passed its number already.
                 let wanted = self.probes.saturating_sub(circuit.probes_passed).max(1);
-                if crowd.at_least(Seat::Probe, wanted as usize) { Err(Rejection::Probing) } else { Ok(()) }
+                if occupancy.at_least(Claim::Probe, wanted as usize) { Err(Rejection::Probing) } else { Ok(()) }
             }
         }
     }
 
     /// Lets through a call that [`Self::check`] allowed.
-    pub(super) fn let_through(circuit: &mut Circuit) -> (Pass, Option<Transition>) {
+    pub(super) fn let_through(circuit: &mut Circuit) -> (BreakerToken, Option<Transition>) {
         let transition = (circuit.state == BreakerState::Open).then(|| circuit.go(BreakerState::HalfOpen));
         let probe = circuit.state == BreakerState::HalfOpen;
-        (Pass { generation: circuit.generation, probe }, transition)
+        (BreakerToken { generation: circuit.generation, probe }, transition)
     }
 
     pub(super) fn record(
         &self,
         circuit: &mut Circuit,
-        pass: Pass,
+        token: BreakerToken,
         health: Health,
         took: Duration,
         now: Moment,
@@ -172,10 +172,10 @@ impl Breaker {
             Health::Unhealthy => true,
             Health::Ignored => return None,
         };
-        circuit.honours(pass).then(|| self.count(circuit, unhealthy, now))?
+        circuit.is_current(token).then(|| self.count(circuit, unhealthy, now))?
     }
 
-    /// Counts a failure that was no call. It says nothing about a probe, so only a closed breaker takes it.
+    /// Counts a run that found no slot. That says nothing about the service, so a half-open breaker ignores it.
     pub(super) fn count_overload(&self, circuit: &mut Circuit, now: Moment) -> Option<Transition> {
         (circuit.state == BreakerState::Closed).then(|| self.count(circuit, true, now))?
     }

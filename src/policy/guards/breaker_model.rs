@@ -111,7 +111,7 @@ proptest! {
     fn the_breaker_agrees_with_the_model(breaker in breakers(), steps in steps()) {
         let guards = Guards { breaker: Some(breaker), ..Guards::default() };
         let (mut record, mut model, mut now) = (Record::default(), Model::default(), 0);
-        let mut under_way: Vec<(Pass, u32)> = Vec::new();
+        let mut under_way: Vec<(BreakerToken, u32)> = Vec::new();
         let at = |second| Moment::default().plus(Duration::from_secs(second));
         for step in steps {
             match step {
@@ -120,19 +120,19 @@ proptest! {
                     let probing = under_way.iter().filter(|call| call.0.probe).count();
                     let answer = guards.admit(&mut record, Call::new(CallKind::First), &|_| probing, at(now));
                     prop_assert_eq!(answer.is_ok(), model.admits(&breaker, probing, now));
-                    if let Ok(Admitted { pass: Some(pass), .. }) = answer {
-                        prop_assert_eq!(pass.probe, model.tripped.is_some());
-                        under_way.push((pass, model.era));
+                    if let Ok(Admitted { token: Some(token), .. }) = answer {
+                        prop_assert_eq!(token.probe, model.tripped.is_some());
+                        under_way.push((token, model.era));
                     }
                 }
                 Step::End(which, health, took) if !under_way.is_empty() => {
-                    let (pass, era) = under_way.remove(which % under_way.len());
+                    let (token, era) = under_way.remove(which % under_way.len());
                     let (took, era_before) = (Duration::from_secs(took), model.era);
                     if era == model.era && !matches!(health, Health::Ignored) {
                         let slow = breaker.slow_call.is_some_and(|limit| took > limit);
                         model.end(&breaker, slow || matches!(health, Health::Unhealthy), now);
                     }
-                    let transition = guards.record(&mut record, pass, health, took, at(now));
+                    let transition = guards.record(&mut record, token, health, took, at(now));
                     prop_assert_eq!(transition.map(|t| t.to), (model.era != era_before).then(|| model.state(now)));
                 }
                 Step::Kill(which) if !under_way.is_empty() => drop(under_way.remove(which % under_way.len())),

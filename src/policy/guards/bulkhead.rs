@@ -1,6 +1,6 @@
-//! The bulkhead: so many runs at once, and a line for the rest.
+//! The bulkhead: so many runs at once, and a queue for the rest.
 
-use super::{Crowd, Rejection, Seat};
+use super::{Claim, Occupancy, Rejection};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Bulkhead {
@@ -11,26 +11,26 @@ pub struct Bulkhead {
 }
 
 impl Bulkhead {
-    /// Whether a slot is left once everyone ahead in the line has one.
-    pub fn check_room(&self, crowd: &dyn Crowd) -> Result<(), Rejection> {
-        if self.has_room(crowd) { Ok(()) } else { Err(Rejection::Full { slots: self.slots }) }
+    /// Whether a slot is left once everyone ahead in the queue has one.
+    pub fn check_room(&self, occupancy: &dyn Occupancy) -> Result<(), Rejection> {
+        if self.has_room(occupancy) { Ok(()) } else { Err(Rejection::Full { slots: self.slots }) }
     }
 
-    fn has_room(&self, crowd: &dyn Crowd) -> bool {
+    fn has_room(&self, occupancy: &dyn Occupancy) -> bool {
         let slots = self.slots as usize;
-        if crowd.at_least(Seat::Slot, slots) {
+        if occupancy.at_least(Claim::Slot, slots) {
             return false;
         }
-        match crowd.count(Seat::SlotLine) {
+        match occupancy.count(Claim::SlotQueue) {
             0 => true,
-            ahead => ahead < slots && !crowd.at_least(Seat::Slot, slots - ahead),
+            ahead => ahead < slots && !occupancy.at_least(Claim::Slot, slots - ahead),
         }
     }
 
-    /// Whether a caller that found no room may join the line.
-    pub(super) fn check_line(&self, crowd: &dyn Crowd) -> Result<(), Rejection> {
+    /// Whether a caller that found no room may join the queue.
+    pub(super) fn check_queue(&self, occupancy: &dyn Occupancy) -> Result<(), Rejection> {
         match self.queue {
-            Some(places) if crowd.at_least(Seat::SlotLine, places as usize) => {
+            Some(places) if occupancy.at_least(Claim::SlotQueue, places as usize) => {
                 Err(Rejection::QueueFull { slots: self.slots, places })
             }
             _ => Ok(()),
@@ -46,8 +46,8 @@ mod tests {
     fn a_newcomer_never_takes_a_waiters_slot() {
         let bulkhead = Bulkhead { slots: 3, queue: None, trip_on_full: false };
         for (running, waiting) in (0..5).flat_map(|running| (0..5).map(move |waiting| (running, waiting))) {
-            let crowd = |seat| if seat == Seat::Slot { running } else { waiting };
-            assert_eq!(bulkhead.has_room(&crowd), running + waiting < 3);
+            let occupancy = |claim| if claim == Claim::Slot { running } else { waiting };
+            assert_eq!(bulkhead.has_room(&occupancy), running + waiting < 3);
         }
     }
 }

@@ -7,11 +7,12 @@ mod admission;
 mod breaker;
 mod budget;
 mod bulkhead;
+mod claim;
+mod last_run;
 mod moment;
 mod rate;
 mod record;
 mod rejection;
-mod seat;
 mod threshold;
 mod window;
 
@@ -20,16 +21,19 @@ mod breaker_model;
 
 use std::time::Duration;
 
-pub use admission::{Admitted, Arrival, Call, CallKind};
-pub use breaker::{Breaker, BreakerState, Counts, Pass, Transition};
+pub use admission::{Admitted, Arrival, Call, CallKind, CallResult, Decision};
+pub use breaker::{Breaker, BreakerState, BreakerToken, Counts, Transition};
 pub use budget::Budget;
 pub use bulkhead::Bulkhead;
+pub use claim::{Claim, Claims, Occupancy};
 pub use moment::Moment;
 pub use rate::Rate;
 pub use record::{Record, Unreadable};
 pub use rejection::Rejection;
-pub use seat::{Crowd, Seat};
 pub use threshold::{Percent, Threshold};
+
+/// Fields of the record that a later release wrote. They are written back as they were.
+type UnknownFields = serde_json::Map<String, serde_json::Value>;
 
 /// The limits that one caller asks to be held to. A guard that is off is `None`.
 #[derive(Clone, Debug, Default, PartialEq)]

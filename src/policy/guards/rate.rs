@@ -8,7 +8,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::Moment;
-use super::record::Unknown;
+use super::UnknownFields;
 
 /// A waiter wakes a little after its permit is due. Up to this much lateness is not charged,
 /// or a busy name would fall short of its rate by one wake-up for each permit.
@@ -28,7 +28,7 @@ pub struct Level {
     used: f64,
     pub at: Moment,
     #[serde(flatten)]
-    unknown: Unknown,
+    unknown: UnknownFields,
 }
 
 impl Rate {

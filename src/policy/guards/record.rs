@@ -5,15 +5,13 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::Moment;
 use super::breaker::Circuit;
+use super::last_run::LastRun;
 use super::rate::Level;
 use super::window::Window;
+use super::{Moment, UnknownFields};
 
 const VERSION: u64 = 1;
-
-/// Fields that a later release wrote. They are written back as they were.
-pub type Unknown = serde_json::Map<String, Value>;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Record {
@@ -28,7 +26,7 @@ pub struct Record {
     pub paused_until: Option<Moment>,
     /// The end of a server's `Retry-After`.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub(super) held_until: Option<Moment>,
+    pub held_until: Option<Moment>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) rate: Option<Level>,
     #[serde(default, skip_serializing_if = "Window::is_empty")]
@@ -38,18 +36,18 @@ pub struct Record {
     pub rejected: u64,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub last_success: Option<Moment>,
-    #[serde(default)]
-    pub(super) last_run_failed: bool,
+    #[serde(flatten)]
+    pub last_run: LastRun,
     /// The longest `--min-interval` seen, for which `last_success` must be kept.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) min_interval_s: Option<u64>,
     #[serde(flatten)]
-    unknown: Unknown,
+    unknown: UnknownFields,
 }
 
 #[derive(Debug, PartialEq)]
 pub enum Unreadable {
-    /// Written in this later format, and so not ours to touch.
+    /// The record is in this later format, and must not be changed.
     Newer(u64),
     Garbage(String),
 }
@@ -66,15 +64,15 @@ impl Default for Record {
             budget: Window::default(),
             rejected: 0,
             last_success: None,
-            last_run_failed: false,
+            last_run: LastRun::default(),
             min_interval_s: None,
-            unknown: Unknown::new(),
+            unknown: UnknownFields::new(),
         }
     }
 }
 
 impl Record {
-    /// Callers read the time at slightly different moments. Only a larger step back is the clock's.
+    /// Callers read the time at slightly different moments, so only a larger step back means that the clock was set.
     pub const CLOCK_SLACK: Duration = Duration::from_secs(3);
 
     pub fn parse(bytes: &[u8]) -> Result<Self, Unreadable> {
@@ -135,7 +133,7 @@ impl Record {
         self.paused_until = Some(span.map_or(Moment::NEVER, |span| now.plus(span)));
     }
 
-    /// A fresh start, in which calls that are still under way count for nothing.
+    /// Forgets everything. The results of calls that are still under way will be ignored.
     pub fn reset(&mut self) {
         let Self { mut breaker, unknown, .. } = std::mem::take(self);
         breaker.close();
@@ -210,8 +208,8 @@ mod tests {
             };
             let now = Moment::from_micros(now >> 6);
             record.follow_clock(now);
-            if let Ok(Admitted { pass: Some(pass), .. }) = guards.admit(&mut record, Call::new(CallKind::Retry), &|_| 0, now) {
-                guards.record(&mut record, pass, Health::Unhealthy, Duration::MAX, now);
+            if let Ok(Admitted { token: Some(token), .. }) = guards.admit(&mut record, Call::new(CallKind::Retry), &|_| 0, now) {
+                guards.record(&mut record, token, Health::Unhealthy, Duration::MAX, now);
             }
             prop_assert!(Record::parse(&record.to_json().unwrap()).is_ok());
         }

@@ -39,6 +39,11 @@ impl Rejection {
         matches!(self, Self::Full { .. } | Self::QueueFull { .. })
     }
 
+    /// Whether an operator or a server imposed this, rather than the caller's own flags.
+    pub fn is_imposed(self) -> bool {
+        matches!(self, Self::Paused(_) | Self::HeldOff(_))
+    }
+
     /// How long this will last, where that is known.
     pub fn wait(self) -> Option<Duration> {
         match self {

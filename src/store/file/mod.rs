@@ -1,185 +1,284 @@
-//! State in a directory: the record in `NAME.json`, and kernel locks on `NAME.locks`, which is never deleted.
+//! State in a directory: the record in `NAME.json`, and claims as kernel locks on `NAME.locks`.
+//!
+//! A transaction locks byte 0 of the lock file, and then checks that the file still has its name. If someone has
+//! deleted or replaced it, the transaction first moves this process's claims to the file that has the name now.
 
-mod document;
-mod locks;
-mod seats;
+mod claims;
+mod files;
 mod watch;
 
 use std::cell::RefCell;
 use std::collections::BTreeSet;
-use std::fs::{self, DirBuilder, File};
+use std::fs;
 use std::io::{self, ErrorKind};
-use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, anyhow, bail};
 use async_trait::async_trait;
-use nix::unistd::AccessFlags;
+use tokio::sync::watch::Sender;
+use tokio::time::sleep;
 
-use self::locks::{Byte, Locks};
-use self::seats::{Held, LockedSeats};
-use self::watch::Watch;
-use super::{Change, Name, Store, Survey, Warn, unreadable};
-use crate::policy::guards::{Moment, Record, Seat, Unreadable};
+use self::claims::{LockedClaims, OwnClaims, region};
+use self::files::OpenFiles;
+use self::watch::ReleaseWatch;
+use super::{Change, LockFile, Name, Reading, Status, Store, Warn, unreadable};
+use crate::os::byte_locks::{Byte, ByteLocks};
+use crate::os::private_dir::PrivateDir;
+use crate::policy::guards::{Claim, Moment, Record, Unreadable};
 
-/// The byte whose holder may change the record and take seats.
-const TURN: Byte = 0;
-/// A turn lasts microseconds, so one that is this long in coming is held by a stopped process.
-const TURN_TIMEOUT: Duration = Duration::from_secs(10);
-const LONGEST_NAP: Duration = Duration::from_millis(32);
+/// The process that has locked this byte may change the record and acquire claims.
+const TRANSACTION: Byte = 0;
+/// A transaction lasts microseconds, so a wait this long means that a stopped process is in one.
+const TRANSACTION_TIMEOUT: Duration = Duration::from_secs(10);
+/// How long holders get to move to a new lock file. The wait is bounded because any user can forge a marker.
+const MOVE_TIMEOUT: Duration = Duration::from_secs(3);
+const LONGEST_PAUSE: Duration = Duration::from_millis(32);
+/// Ending a watch can take milliseconds, so a short run does not start one.
+const WATCH_DELAY: Duration = Duration::from_millis(250);
+/// `rm -r` would fail if the lock file came back before it had removed the directory.
+const RECREATE_DELAY: Duration = Duration::from_millis(25);
+/// Far above any record. What is longer is cut, and so fails to parse.
+const MAX_RECORD_BYTES: u64 = 1 << 20;
+
+#[derive(Clone, Copy, PartialEq)]
+enum SlotState {
+    NotHeld,
+    Held,
+    /// The lock file was replaced, and other runs have filled the new one.
+    Lost,
+}
 
 pub struct FileStore {
-    path: PathBuf,
-    locks: Arc<Locks>,
-    held: RefCell<Held>,
-    seen: RefCell<Vec<(Seat, Byte)>>,
-    watch: Arc<Watch>,
+    directory: PathBuf,
+    name: Name,
+    lock_path: PathBuf,
+    /// This process's limit on the bulkhead.
+    slots: usize,
+    files: RefCell<OpenFiles>,
+    lock_file: Sender<Arc<fs::File>>,
+    own: RefCell<OwnClaims>,
+    slot: Sender<SlotState>,
+    /// The claims of other processes that the last transaction counted.
+    seen: RefCell<Vec<(Claim, Byte)>>,
+    releases: Arc<ReleaseWatch>,
     warn: Warn,
 }
 
-fn record_path(directory: &Path, name: &Name) -> PathBuf {
-    directory.join(format!("{}.json", name.escaped()))
+fn file_name(name: &Name, extension: &str) -> String {
+    format!("{}.{extension}", name.escaped())
 }
 
-fn open_locks(directory: &Path, path: &Path) -> io::Result<File> {
-    let open = || File::options().read(true).write(true).create(true).truncate(false).mode(0o600).open(path);
-    let file = match open() {
-        Err(error) if error.kind() == ErrorKind::NotFound => {
-            DirBuilder::new().recursive(true).mode(0o700).create(directory).and_then(|()| open())
-        }
-        opened => opened,
-    }?;
-    // Otherwise the first write would fail only after the command had run.
-    nix::unistd::access(directory, AccessFlags::W_OK)?;
-    Ok(file)
+fn open_files(directory: &Path, name: &Name) -> Result<OpenFiles> {
+    OpenFiles::open(directory, &file_name(name, "locks"))
+        .with_context(|| format!("cannot write to the state directory {}", directory.display()))
 }
 
 impl FileStore {
-    pub fn open(directory: &Path, name: &Name, warn: Warn) -> Result<Self> {
-        let path = record_path(directory, name);
-        let locks = open_locks(directory, &path.with_extension("locks"))
-            .with_context(|| format!("cannot write to the state directory {}", directory.display()))?;
+    pub fn open(directory: &Path, name: &Name, slots: u32, warn: Warn) -> Result<Self> {
+        let files = open_files(directory, name)?;
         Ok(Self {
-            path,
-            locks: Arc::new(Locks(locks)),
-            held: RefCell::default(),
+            directory: directory.into(),
+            name: name.clone(),
+            lock_path: directory.join(file_name(name, "locks")),
+            slots: slots as usize,
+            lock_file: Sender::new(Arc::clone(&files.locks.0)),
+            files: RefCell::new(files),
+            own: RefCell::default(),
+            slot: Sender::new(SlotState::NotHeld),
             seen: RefCell::default(),
-            watch: Arc::default(),
+            releases: Arc::default(),
             warn,
         })
     }
 
-    fn cannot(&self, verb: &str) -> String {
-        format!("cannot {verb} {}", self.path.display())
+    fn path(&self, extension: &str) -> PathBuf {
+        self.directory.join(file_name(&self.name, extension))
     }
 
-    /// Naps rather than blocks in a thread, which could win the turn after its caller had gone.
-    async fn take_turn(&self) -> Result<()> {
-        let (mut nap, mut waited) = (Duration::from_millis(1), Duration::ZERO);
-        while !self.locks.try_lock(TURN).with_context(|| self.cannot("lock"))? {
-            if waited > TURN_TIMEOUT {
+    fn cannot(&self, verb: &str) -> String {
+        format!("cannot {verb} {}", self.path("json").display())
+    }
+
+    /// Polls, because a thread that blocked could get the lock after its caller had given up.
+    async fn begin(&self) -> Result<()> {
+        let (mut pause, mut waited) = (Duration::from_millis(1), Duration::ZERO);
+        while !self.try_begin(waited)? {
+            if waited > TRANSACTION_TIMEOUT {
                 bail!("{}: another process, perhaps a stopped one, keeps it locked", self.cannot("lock"));
             }
-            tokio::time::sleep(nap).await;
-            waited += nap;
-            nap = LONGEST_NAP.min(nap * 2);
+            sleep(pause).await;
+            waited += pause;
+            pause = LONGEST_PAUSE.min(pause * 2);
         }
         Ok(())
     }
 
-    fn load(&self) -> Result<Record> {
-        let bytes = document::read(&self.path).with_context(|| self.cannot("read"))?;
+    fn try_begin(&self, waited: Duration) -> Result<bool> {
+        let (mut files, mut own) = (self.files.borrow_mut(), self.own.borrow_mut());
+        let cannot_lock = || self.cannot("lock");
+        let had_slot = own.has_slot();
+        let may_start = |files: &OpenFiles| had_slot || waited > MOVE_TIMEOUT || !files.has_holder_elsewhere();
+        let is_locked = may_start(&files) && files.locks.try_lock(TRANSACTION).with_context(cannot_lock)?;
+        if files.id.is_at(&self.lock_path) {
+            return Ok(is_locked);
+        }
+        files.locks.unlock(TRANSACTION);
+
+        // Holders move first, or a waiter would find their slots free.
+        if !had_slot && files.locks.last_in(region(Claim::Slot)).with_context(cannot_lock)?.is_some() {
+            return Ok(false);
+        }
+        let new = open_files(&self.directory, &self.name).with_context(|| {
+            format!("{} was deleted or replaced, and cannot be locked again", self.lock_path.display())
+        })?;
+        if !may_start(&new) || !new.locks.try_lock(TRANSACTION).with_context(cannot_lock)? {
+            return Ok(false);
+        }
+        own.move_to(&new.locks, &files.locks, self.slots).with_context(cannot_lock)?;
+        new.set_marker(own.has_slot());
+        files.set_marker(false);
+        if had_slot && !own.has_slot() {
+            self.slot.send_replace(SlotState::Lost);
+        }
+        self.lock_file.send_replace(Arc::clone(&new.locks.0));
+        *files = new;
+        Ok(true)
+    }
+
+    fn load(&self, directory: &PrivateDir) -> Result<Record> {
+        let name = file_name(&self.name, "json");
+        let bytes = directory.read(&name, MAX_RECORD_BYTES).with_context(|| self.cannot("read"))?;
         match bytes.as_deref().map(Record::parse) {
             None => Ok(Record::default()),
             Some(Ok(record)) => Ok(record),
-            Some(Err(problem @ Unreadable::Newer(_))) => Err(unreadable(self.path.display(), &problem)),
+            Some(Err(problem @ Unreadable::Newer(_))) => Err(unreadable(self.path("json").display(), &problem)),
             Some(Err(problem)) => {
-                let aside = self.path.with_extension("json.corrupt");
-                fs::rename(&self.path, &aside).with_context(|| self.cannot("move aside"))?;
-                let problem = unreadable(self.path.display(), &problem);
-                (self.warn)(format!("{problem}; moved it to {} and started afresh", aside.display()));
+                let aside = "json.corrupt";
+                directory.rename(&name, &file_name(&self.name, aside)).with_context(|| self.cannot("move aside"))?;
+                let problem = unreadable(self.path("json").display(), &problem);
+                (self.warn)(format!("{problem}; moved it to {} and started afresh", self.path(aside).display()));
                 Ok(Record::default())
             }
         }
     }
 
-    fn update_in_turn(&self, change: Change<'_>) -> Result<()> {
-        let (record, now) = (self.load()?, Moment::from(SystemTime::now()));
-        let mut held = self.held.borrow_mut();
-        let mut seats = LockedSeats::new(&self.locks, &held);
-        let changed = record.changed_by(now, |record| change(record, &mut seats, now));
-        let findings = seats.findings.into_inner();
+    fn apply(&self, change: Change<'_>) -> Result<()> {
+        let (files, mut own) = (self.files.borrow(), self.own.borrow_mut());
+        let (record, now) = (self.load(&files.directory)?, Moment::from(SystemTime::now()));
+        let mut claims = LockedClaims::new(&files.locks, &own);
+        let changed = record.changed_by(now, |record| change(record, &mut claims, now));
+        let findings = claims.findings.into_inner();
         findings.error.map_or(Ok(()), Err).with_context(|| self.cannot("test the locks of"))?;
         if let Some(record) = changed {
             // Counters can be lost to a power cut; an operator's pause cannot.
             let durable = record.paused_until > Some(now);
-            document::replace(&self.path, &record.to_json()?, durable).with_context(|| self.cannot("write"))?;
+            let [name, draft] = ["json", "new"].map(|extension| file_name(&self.name, extension));
+            files
+                .directory
+                .replace(&name, &draft, &record.to_json()?, durable)
+                .with_context(|| self.cannot("write"))?;
         }
         self.seen.replace(findings.seen);
-        held.apply(&findings.moves, &self.locks, now).with_context(|| self.cannot("lock"))
+        let had_slot = own.has_slot();
+        own.apply(&findings.steps, &files.locks, now).with_context(|| self.cannot("lock"))?;
+        if own.has_slot() != had_slot {
+            files.set_marker(!had_slot);
+            self.slot.send_replace(if had_slot { SlotState::NotHeld } else { SlotState::Held });
+        }
+        Ok(())
     }
 
-    fn seen(&self, seat: Seat) -> Vec<Byte> {
-        self.seen.borrow().iter().filter(|seen| seen.0 == seat).map(|seen| seen.1).collect()
+    fn seen(&self, claim: Claim) -> Vec<Byte> {
+        self.seen.borrow().iter().filter(|seen| seen.0 == claim).map(|seen| seen.1).collect()
+    }
+
+    async fn slot_becomes(&self, wanted: SlotState) {
+        // This fails only without a sender, and `self` is the sender.
+        let _ = self.slot.subscribe().wait_for(|state| *state == wanted).await;
     }
 }
 
 #[async_trait(?Send)]
 impl Store for FileStore {
     async fn update(&self, change: Change<'_>) -> Result<()> {
-        self.take_turn().await?;
-        let result = self.update_in_turn(change);
-        self.locks.unlock(TURN);
+        self.begin().await?;
+        let result = self.apply(change);
+        self.files.borrow().locks.unlock(TRANSACTION);
+        if *self.slot.borrow() == SlotState::Lost {
+            // `lost` must resolve before the caller can start another attempt.
+            tokio::task::yield_now().await;
+        }
         result
     }
 
-    /// Each waiter watches the one before it, and only the first watches the holders: a release wakes one process.
-    async fn wait_in(&self, line: Seat) {
-        let ahead = self.held.borrow().rivals(line);
-        let blockers = match self.locks.last_in(ahead) {
+    async fn wait_in(&self, queue: Claim) {
+        let (locks, ahead) = (self.files.borrow().locks.clone(), self.own.borrow().others(queue));
+        let blockers = match locks.last_in(ahead) {
             Ok(Some(previous)) => vec![previous],
-            Ok(None) if self.seen(line).is_empty() => {
-                self.seen(if line == Seat::SlotLine { Seat::Slot } else { Seat::Probe })
+            Ok(None) if self.seen(queue).is_empty() => {
+                self.seen(if queue == Claim::SlotQueue { Claim::Slot } else { Claim::Probe })
             }
             // Those who were ahead have gone since.
             Ok(None) => return,
-            Err(_) => return tokio::time::sleep(LONGEST_NAP).await,
+            Err(_) => return sleep(LONGEST_PAUSE).await,
         };
-        self.watch.any_release(&self.locks, &blockers).await;
+        self.releases.any_release(&locks, &blockers).await;
+    }
+
+    /// Only holders watch the lock file. When one moves, it releases its old lock, which wakes the waiters in order.
+    async fn needs_transaction(&self) {
+        self.slot_becomes(SlotState::Held).await;
+        sleep(WATCH_DELAY).await;
+        let id = self.files.borrow().id;
+        id.gone_from(&self.lock_path).await;
+        sleep(RECREATE_DELAY).await;
     }
 
     async fn lost(&self) -> anyhow::Error {
-        std::future::pending().await
+        self.slot_becomes(SlotState::Lost).await;
+        let (name, path) = (&self.name, self.lock_path.display());
+        anyhow!("lost the slot of {name}: {path} was deleted or replaced, and another run has locked the new file")
+    }
+
+    fn lock_file(&self) -> Option<LockFile> {
+        Some(self.lock_file.subscribe())
     }
 }
 
-pub fn names(directory: &Path) -> Result<BTreeSet<Name>> {
-    let entries = match fs::read_dir(directory).and_then(Iterator::collect::<io::Result<Vec<_>>>) {
-        Err(error) if error.kind() == ErrorKind::NotFound => Vec::new(),
-        read => read.with_context(|| format!("cannot read the state directory {}", directory.display()))?,
+/// Reads one name or all, in order.
+pub fn read_statuses(path: &Path, only: Option<&Name>) -> Result<Vec<Reading>> {
+    let cannot_read = || format!("cannot read the state directory {}", path.display());
+    let directory = match PrivateDir::open(path) {
+        Err(error) if error.kind() == ErrorKind::NotFound => return Ok(Vec::new()),
+        opened => opened.with_context(cannot_read)?,
     };
-    let name = |entry: &fs::DirEntry| {
+    let names = only.map_or_else(|| names(path), |name| Ok([name.clone()].into())).with_context(cannot_read)?;
+    Ok(names.into_iter().map(|name| Reading { status: read_status(&directory, path, &name), name }).collect())
+}
+
+fn names(directory: &Path) -> io::Result<BTreeSet<Name>> {
+    let name = |entry: fs::DirEntry| {
         let file = entry.file_name().into_string().ok()?;
         Name::from_escaped(file.strip_suffix(".json").or_else(|| file.strip_suffix(".locks"))?)
     };
-    Ok(entries.iter().filter_map(name).collect())
+    fs::read_dir(directory)?.filter_map(|entry| entry.map(name).transpose()).collect()
 }
 
-/// Needs no turn: a record is replaced whole, and locks are tested without being taken.
-pub fn survey(directory: &Path, name: Name) -> Result<Option<Survey>> {
-    let path = record_path(directory, &name);
+/// This needs no transaction, because a record is replaced whole and locks can be tested without taking them.
+fn read_status(directory: &PrivateDir, directory_path: &Path, name: &Name) -> Result<Option<Status>> {
+    let path = directory_path.join(file_name(name, "json"));
     let cannot_read = || format!("cannot read {}", path.display());
-    let bytes = document::read(&path).with_context(cannot_read)?;
+    let bytes = directory.read(&file_name(name, "json"), MAX_RECORD_BYTES).with_context(cannot_read)?;
     let record = bytes.as_deref().map(Record::parse).transpose();
     let record = record.map_err(|problem| unreadable(path.display(), &problem))?;
     let now = SystemTime::now().into();
-    let Some(locks) = document::open_existing(&path.with_extension("locks")).with_context(cannot_read)? else {
-        return Ok(Survey::of(name, record, &|_| 0, now));
+    let Some(locks) = directory.open_to_read(&file_name(name, "locks")).with_context(cannot_read)? else {
+        return Ok(Status::of(record, &|_| 0, now));
     };
-    let (locks, nothing) = (Locks(locks), Held::default());
-    let seats = LockedSeats::new(&locks, &nothing);
-    let survey = Survey::of(name, record, &seats, now);
-    seats.findings.into_inner().error.map_or(Ok(survey), Err).with_context(cannot_read)
+    let (locks, nothing) = (ByteLocks(Arc::new(locks)), OwnClaims::default());
+    let claims = LockedClaims::new(&locks, &nothing);
+    let status = Status::of(record, &claims, now);
+    claims.findings.into_inner().error.map_or(Ok(status), Err).with_context(cannot_read)
 }

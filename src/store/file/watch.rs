@@ -1,31 +1,29 @@
-//! Sleeping until any of some locks is released. The kernel blocks on one lock a thread.
+//! Sleeping until any of some locks is released. A thread can wait for only one lock, so each lock gets a thread.
 
 use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
-use nix::sys::signal::SigSet;
 use tokio::sync::Notify;
 
-use super::locks::{Byte, Locks};
+use crate::os::byte_locks::{Byte, ByteLocks};
 
-/// Behind more holders than this, looking again now and then is cheaper than a thread for each.
+/// Behind more holders than this, polling is cheaper than a thread for each.
 const MAX_THREADS: usize = 64;
-const LOOK_AGAIN: Duration = Duration::from_millis(50);
-const STACK_BYTES: usize = 64 * 1024;
+const POLL_INTERVAL: Duration = Duration::from_millis(50);
 
 #[derive(Default)]
-pub struct Watch {
+pub struct ReleaseWatch {
     released: Notify,
     watched: Mutex<BTreeSet<Byte>>,
 }
 
-impl Watch {
-    pub async fn any_release(self: &Arc<Self>, locks: &Arc<Locks>, bytes: &[Byte]) {
+impl ReleaseWatch {
+    pub async fn any_release(self: &Arc<Self>, locks: &ByteLocks, bytes: &[Byte]) {
         if bytes.len() <= MAX_THREADS && bytes.iter().all(|&byte| self.start(locks, byte)) {
             self.released.notified().await;
         } else {
-            tokio::time::sleep(LOOK_AGAIN).await;
+            tokio::time::sleep(POLL_INTERVAL).await;
         }
     }
 
@@ -34,15 +32,14 @@ impl Watch {
     }
 
     /// Whether a thread now waits for `byte`. One that outlives the wait holds nothing.
-    fn start(self: &Arc<Self>, locks: &Arc<Locks>, byte: Byte) -> bool {
+    fn start(self: &Arc<Self>, locks: &ByteLocks, byte: Byte) -> bool {
         if !self.watched().insert(byte) {
             return true;
         }
-        let (watch, locks) = (Arc::clone(self), Arc::clone(locks));
-        let thread = std::thread::Builder::new().stack_size(STACK_BYTES).spawn(move || {
-            let _ = SigSet::all().thread_block();
-            if locks.wait_for_release(byte).is_err() {
-                std::thread::sleep(LOOK_AGAIN);
+        let watch = Arc::clone(self);
+        let thread = locks.on_release(byte, move |waited| {
+            if waited.is_err() {
+                std::thread::sleep(POLL_INTERVAL);
             }
             watch.watched().remove(&byte);
             watch.released.notify_one();

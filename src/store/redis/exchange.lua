@@ -1,66 +1,64 @@
--- One round trip of dobara's store: drop lapsed leases, renew or commit if asked, and report.
--- KEYS: the record; for each kind of seat, its leases by expiry; for each line, its order.
+-- One round trip of dobara's store: drop expired leases, renew or commit if asked, and report.
+-- protocol.rs describes the protocol.
+-- KEYS: the record; for each kind of claim, its leases by expiry; for each queue, its order; then wake-up lists.
 -- ARGV: the request as JSON; the new record, or nothing.
---
--- TURN is the store's own line. A writer whose commit is refused joins it, and while anyone is in it
--- only the first may write, so contention is served in order and no one loses for ever.
-local SLOT, PROBE, SLOT_LINE, CALL_LINE, TURN = 1, 2, 3, 4, 5
-local ask, record, call = cjson.decode(ARGV[1]), KEYS[1], redis.call
+local SLOT, PROBE, SLOT_QUEUE, CALL_QUEUE, WRITE_QUEUE = 1, 2, 3, 4, 5
+local request, record, call = cjson.decode(ARGV[1]), KEYS[1], redis.call
 local time = call('TIME')
 local now = time[1] * 1000 + math.floor(time[2] / 1000)
-local in_use, freed, next_lapse = {}, {}, now + ask.lease_ms
+local in_use, freed, next_lapse = {}, {}, now + request.lease_ms
 
-local function leases(seat) return KEYS[1 + seat] end
-local function order(seat) return seat >= SLOT_LINE and KEYS[4 + seat] end
-local function mine(n) return ask.me .. '.' .. n end
-local function holds(seat, n) return in_use[seat] and call('ZSCORE', leases(seat), mine(n)) end
-local function place_in(line) return in_use[line] and call('ZRANK', order(line), mine(1)) end
+local function leases(kind) return KEYS[1 + kind] end
+local function order(kind) return kind >= SLOT_QUEUE and KEYS[4 + kind] end
+local function mine(n) return request.me .. '.' .. n end
+local function holds(kind, n) return in_use[kind] and call('ZSCORE', leases(kind), mine(n)) end
+local function place_in(queue) return in_use[queue] and call('ZRANK', order(queue), mine(1)) end
 
-local function lease(seat, member)
-  local length = seat == TURN and ask.turn_ms or ask.lease_ms
-  call('ZADD', leases(seat), now + length, member)
-  local life = call('PTTL', leases(seat))
+local function lease(kind, member)
+  local length = kind == WRITE_QUEUE and request.turn_ms or request.lease_ms
+  call('ZADD', leases(kind), now + length, member)
+  local life = call('PTTL', leases(kind))
   if life < length then
     life = 2 * length
-    call('PEXPIRE', leases(seat), life)
+    call('PEXPIRE', leases(kind), life)
   end
-  if order(seat) then
+  if order(kind) then
     -- A place without a lease would never lapse.
-    if not in_use[seat] then call('DEL', order(seat)) end
-    local last = call('ZRANGE', order(seat), -1, -1, 'WITHSCORES')[2] or 0
-    call('ZADD', order(seat), 'NX', last + 1, member)
-    call('PEXPIRE', order(seat), life)
+    if not in_use[kind] then call('DEL', order(kind)) end
+    local last = call('ZRANGE', order(kind), -1, -1, 'WITHSCORES')[2] or 0
+    call('ZADD', order(kind), 'NX', last + 1, member)
+    call('PEXPIRE', order(kind), life)
   end
-  in_use[seat] = true
+  in_use[kind] = true
 end
 
-local function release(seat, member)
-  if in_use[seat] and call('ZREM', leases(seat), member) > 0 then
-    if order(seat) then call('ZREM', order(seat), member) end
-    freed[seat] = true
+local function release(kind, member)
+  if in_use[kind] and call('ZREM', leases(kind), member) > 0 then
+    if order(kind) then call('ZREM', order(kind), member) end
+    freed[kind] = true
   end
 end
 
--- How many seats count against the caller.
-local function rivals(seat)
-  if not in_use[seat] then return 0 end
-  if order(seat) then return place_in(seat) or call('ZCARD', order(seat)) end
-  local count = call('ZCARD', leases(seat))
-  for n = 1, ask.claimed[seat] do
-    if holds(seat, n) then count = count - 1 end
+-- How many claims count against the caller.
+local function others(kind)
+  if not in_use[kind] then return 0 end
+  if order(kind) then return place_in(kind) or call('ZCARD', order(kind)) end
+  local count = call('ZCARD', leases(kind))
+  for n = 1, request.claimed[kind] do
+    if holds(kind, n) then count = count - 1 end
   end
   return count
 end
 
 local function renew(held, slots)
-  for seat = SLOT, CALL_LINE do
-    for n = 1, held[seat] do
-      if holds(seat, n) then
-        lease(seat, mine(n))
-      elseif seat == SLOT and n == 1 then
+  for kind = SLOT, CALL_QUEUE do
+    for n = 1, held[kind] do
+      if holds(kind, n) then
+        lease(kind, mine(n))
+      elseif kind == SLOT and n == 1 then
         -- The server has forgotten the slot. The run may go on if no one else has it.
-        if rivals(SLOT) >= slots then return false end
-        lease(seat, mine(n))
+        if others(SLOT) >= slots then return false end
+        lease(kind, mine(n))
       end
     end
   end
@@ -69,8 +67,8 @@ end
 
 local function still_true(change, revision)
   if revision ~= change.revision or math.abs(now - change.now_ms) > change.slack_ms then return false end
-  for seat = SLOT, CALL_LINE do
-    local count, bounds = rivals(seat), change.bounds[seat]
+  for kind = SLOT, CALL_QUEUE do
+    local count, bounds = others(kind), change.bounds[kind]
     if count < bounds[1] or count > bounds[2] then return false end
   end
   return true
@@ -80,8 +78,8 @@ local function commit(change)
   local revision = call('HGET', record, 'revision') or ''
   -- Sent again because the reply was lost.
   if revision == change.next_revision then return true end
-  if (change.writes and rivals(TURN) > 0) or not still_true(change, revision) then
-    if change.writes then lease(TURN, mine(1)) end
+  if (change.writes and others(WRITE_QUEUE) > 0) or not still_true(change, revision) then
+    if change.writes then lease(WRITE_QUEUE, mine(1)) end
     return false
   end
   if ARGV[2] ~= '' then
@@ -89,45 +87,69 @@ local function commit(change)
     call('HSET', record, 'json', ARGV[2], 'revision', change.next_revision)
     if change.keep_s > 0 then call('EXPIRE', record, change.keep_s) else call('PERSIST', record) end
   end
-  for seat = SLOT, CALL_LINE do
-    for n = change.kept[seat] + 1, change.held[seat] do lease(seat, mine(n)) end
-    for n = change.held[seat] + 1, ask.claimed[seat] do release(seat, mine(n)) end
+  for kind = SLOT, CALL_QUEUE do
+    for n = change.kept[kind] + 1, change.held[kind] do lease(kind, mine(n)) end
+    for n = change.held[kind] + 1, request.claimed[kind] do release(kind, mine(n)) end
   end
-  release(TURN, mine(1))
+  release(WRITE_QUEUE, mine(1))
   return true
 end
 
-local function wake_first(line, bell_name, life)
-  local first = in_use[line] and call('ZRANGE', order(line), 0, 0)[1]
-  if first then
-    local bell = ask.stem .. bell_name .. first
-    if call('LLEN', bell) == 0 then call('RPUSH', bell, 1) end
-    call('PEXPIRE', bell, life)
+-- A script may touch only the keys that it was given, so the client wakes any other waiter itself.
+local declared, to_wake, next_wakeups = {}, {}, {}
+for n = 10, #KEYS do declared[KEYS[n]] = true end
+
+local function wake_first(queue, prefix, life, may_go_on)
+  if not in_use[queue] then return end
+  for place, member in ipairs(call('ZRANGE', order(queue), 0, 1)) do
+    local list = request.stem .. prefix .. member
+    next_wakeups[#next_wakeups + 1] = list
+    if place == 1 and may_go_on then
+      if declared[list] then
+        if call('LLEN', list) == 0 then call('RPUSH', list, 1) end
+        call('PEXPIRE', list, life)
+      else
+        to_wake[#to_wake + 1] = list
+      end
+    end
   end
 end
 
-for seat = SLOT, TURN do
-  local first_end = tonumber(call('ZRANGE', leases(seat), 0, 0, 'WITHSCORES')[2])
-  in_use[seat] = first_end ~= nil
+-- The server's policy if it may evict keys, and otherwise false. Not every user or server allows INFO.
+local function eviction_policy()
+  local has_check, allowed = pcall(function() return redis.acl_check_cmd('INFO', 'memory') end)
+  if has_check and not allowed then return false end
+  local info = redis.pcall('INFO', 'memory')
+  if type(info) ~= 'string' or string.find(info, '\nmaxmemory:0\r', 1, true) then return false end
+  local policy = string.match(info, '\nmaxmemory_policy:([%w-]+)')
+  return policy ~= 'noeviction' and policy or false
+end
+
+for kind = SLOT, WRITE_QUEUE do
+  local first_end = tonumber(call('ZRANGE', leases(kind), 0, 0, 'WITHSCORES')[2])
+  in_use[kind] = first_end ~= nil
   if first_end and first_end <= now then
-    for _, member in ipairs(call('ZRANGEBYSCORE', leases(seat), '-inf', now)) do release(seat, member) end
-    first_end = tonumber(call('ZRANGE', leases(seat), 0, 0, 'WITHSCORES')[2])
+    for _, member in ipairs(call('ZRANGEBYSCORE', leases(kind), '-inf', now)) do release(kind, member) end
+    first_end = tonumber(call('ZRANGE', leases(kind), 0, 0, 'WITHSCORES')[2])
   end
-  if first_end and seat ~= TURN then next_lapse = math.min(next_lapse, first_end) end
+  if first_end and kind ~= WRITE_QUEUE then next_lapse = math.min(next_lapse, first_end) end
 end
 
 local done = true
-if ask.read and holds(TURN, 1) then lease(TURN, mine(1)) end
-if ask.renew then done = renew(ask.renew.held, ask.renew.slots) end
-if ask.commit then done = commit(ask.commit) end
+if request.read and holds(WRITE_QUEUE, 1) then lease(WRITE_QUEUE, mine(1)) end
+if request.renew then done = renew(request.renew.held, request.renew.slots) end
+if request.commit then done = commit(request.commit) end
 
-if freed[SLOT] or freed[SLOT_LINE] then wake_first(SLOT_LINE, 'bell:', ask.lease_ms) end
-if freed[PROBE] or freed[CALL_LINE] then wake_first(CALL_LINE, 'bell:', ask.lease_ms) end
-if freed[TURN] then wake_first(TURN, 'turn-bell:', ask.turn_ms) end
+wake_first(SLOT_QUEUE, 'bell:', request.lease_ms, freed[SLOT] or freed[SLOT_QUEUE])
+wake_first(CALL_QUEUE, 'bell:', request.lease_ms, freed[PROBE] or freed[CALL_QUEUE])
+wake_first(WRITE_QUEUE, 'turn-bell:', request.turn_ms, freed[WRITE_QUEUE])
 
-local counts, seated = {}, {}
-for seat = SLOT, CALL_LINE do
-  counts[seat], seated[seat] = rivals(seat), holds(seat, 1) and 1 or 0
+local counts, held = {}, {}
+for kind = SLOT, CALL_QUEUE do
+  counts[kind], held[kind] = others(kind), holds(kind, 1) and 1 or 0
 end
 local stored = call('HMGET', record, 'revision', 'json')
-return { done and 1 or 0, time[1], time[2], stored[1] or '', stored[2], counts, seated, next_lapse - now, place_in(TURN) }
+return {
+  done and 1 or 0, time, stored[1] or '', stored[2], counts, held, next_lapse - now, place_in(WRITE_QUEUE),
+  to_wake, next_wakeups, request.is_first_call and eviction_policy(),
+}

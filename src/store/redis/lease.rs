@@ -1,4 +1,4 @@
-//! Keeping seats for as long as this process lives, and knowing in good time when it cannot.
+//! Keeping claims for as long as this process lives, and knowing in good time when it cannot.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -6,8 +6,8 @@ use std::time::Duration;
 use tokio::sync::{Mutex, watch};
 use tokio::time::{Instant, sleep, timeout_at};
 
-use super::Link;
-use super::protocol::{BySeat, Request};
+use super::Session;
+use super::protocol::{ByClaim, Request};
 
 #[derive(Clone, Copy, Debug)]
 pub struct Lease {
@@ -35,46 +35,46 @@ impl Lease {
     }
 }
 
-/// How sure this process is of its slot.
+/// Whether this process has a slot, and until when it may rely on it.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Tenure {
+pub enum SlotLease {
     NoSlot,
     Until(Instant),
     Taken,
 }
 
 /// Runs until it is aborted.
-pub async fn keep_renewing(link: Arc<Mutex<Link>>, lease: Lease) {
+pub async fn keep_renewing(session: Arc<Mutex<Session>>, lease: Lease) {
     let interval = lease.renewal_interval();
     let mut pause = interval;
     loop {
         sleep(pause).await;
-        let mut link = link.lock().await;
-        if link.held == BySeat::default() {
+        let mut session = session.lock().await;
+        if session.held == ByClaim::default() {
             continue;
         }
-        let (asked, request) = (Instant::now(), Request::Renew { held: link.held, slots: lease.slots });
-        let renewed = link.exchange(&request).await;
+        let (asked, request) = (Instant::now(), Request::Renew { held: session.held, slots: lease.slots });
+        let renewed = session.exchange(&request).await;
         pause = if renewed.is_ok() { interval } else { interval / 4 };
-        link.tenure.send_modify(|tenure| match (renewed, *tenure) {
-            (Ok(true), Tenure::Until(_)) => *tenure = Tenure::Until(asked + lease.safe_span()),
-            (Ok(false), _) => *tenure = Tenure::Taken,
+        session.slot_lease.send_modify(|slot_lease| match (renewed, *slot_lease) {
+            (Ok(true), SlotLease::Until(_)) => *slot_lease = SlotLease::Until(asked + lease.safe_span()),
+            (Ok(false), _) => *slot_lease = SlotLease::Taken,
             _ => {}
         });
     }
 }
 
 /// Resolves, with the cause, when the command must be stopped.
-pub async fn end_of(mut tenure: watch::Receiver<Tenure>) -> &'static str {
+pub async fn end_of(mut slot_lease: watch::Receiver<SlotLease>) -> &'static str {
     loop {
-        let current = *tenure.borrow_and_update();
+        let current = *slot_lease.borrow_and_update();
         let changed = match current {
-            Tenure::NoSlot => tenure.changed().await,
-            Tenure::Until(end) => match timeout_at(end, tenure.changed()).await {
+            SlotLease::NoSlot => slot_lease.changed().await,
+            SlotLease::Until(end) => match timeout_at(end, slot_lease.changed()).await {
                 Ok(changed) => changed,
                 Err(_) => return "could not be renewed in time",
             },
-            Tenure::Taken => return "has gone to another run",
+            SlotLease::Taken => return "has gone to another run",
         };
         if changed.is_err() {
             return "is no longer being renewed";

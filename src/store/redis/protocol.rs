@@ -1,4 +1,18 @@
-//! The keys of a name, and what is said to and heard from `exchange.lua`.
+//! The keys of a name, and the requests and replies of `exchange.lua`.
+//!
+//! Every request is one call of the script, and every reply is a [`Snapshot`] of the name. The client runs a
+//! transaction on its latest snapshot and sends a [`Commit`]: the new record, its claims, and what it assumed about
+//! the record's revision, the time and the number of other claims. The script applies the commit only if those
+//! assumptions still hold. Otherwise the client joins the queue of writers (the `turn-` keys) and tries again when
+//! it is first, so that no client loses the race for ever.
+//!
+//! A claim is a member of a sorted set, whose score is the end of its lease. A queue has a second sorted set, which
+//! keeps the order of arrival. A waiter blocks on a list of its own (the `bell:` keys), and whoever releases a claim
+//! pushes to the list of the first waiter.
+//!
+//! Redis requires a script to declare every key that it touches. So each reply names the lists of the first two
+//! waiters in each queue, and the next request declares them. If the script must wake a waiter whose list was not
+//! declared, it says so, and the client pushes to that list in a further round trip.
 
 use std::time::Duration;
 
@@ -7,56 +21,65 @@ use serde::Serialize;
 use tokio::time::Instant;
 
 use super::server::Connection;
-use crate::policy::guards::{Moment, Seat};
+use crate::policy::guards::{Claim, Moment};
 use crate::store::Name;
 
 /// Sent whole each time: asking by digest would cost a round trip whenever the server had forgotten it.
 const SCRIPT: &str = include_str!("exchange.lua");
+const WAKE_SCRIPT: &str = "for _, list in ipairs(KEYS) do \
+    if redis.call('LLEN', list) == 0 then redis.call('RPUSH', list, 1) end redis.call('PEXPIRE', list, ARGV[1]) end";
 pub const PREFIX: &str = "dobara:v1:";
 const KEYS: [&str; 9] =
     ["record", "slots", "probes", "slot-line", "call-line", "turn-line", "slot-order", "call-order", "turn-order"];
-/// The lease on a place among the writers: as long as those that die there can hold up the rest.
+/// The lease on a place in the queue of writers. A writer that dies there holds up the rest for this long.
 const TURN_LEASE: Duration = Duration::from_secs(2);
 
-/// A value for each kind of seat.
+/// A value for each kind of claim.
 #[derive(Clone, Copy, Default, PartialEq, Serialize)]
-pub struct BySeat<T>(pub [T; 4]);
+pub struct ByClaim<T>(pub [T; 4]);
 
-impl<T> std::ops::Index<Seat> for BySeat<T> {
+impl<T> std::ops::Index<Claim> for ByClaim<T> {
     type Output = T;
 
-    fn index(&self, seat: Seat) -> &T {
-        &self.0[seat as usize]
+    fn index(&self, claim: Claim) -> &T {
+        &self.0[claim as usize]
     }
 }
 
-impl<T> std::ops::IndexMut<Seat> for BySeat<T> {
-    fn index_mut(&mut self, seat: Seat) -> &mut T {
-        &mut self.0[seat as usize]
+impl<T> std::ops::IndexMut<Claim> for ByClaim<T> {
+    fn index_mut(&mut self, claim: Claim) -> &mut T {
+        &mut self.0[claim as usize]
     }
 }
 
 /// One process under one name.
 #[derive(Serialize)]
-pub struct Caller {
+pub struct Client {
     /// The start of the name's keys.
     stem: String,
     me: String,
     turn_ms: u128,
     lease_ms: u128,
-    /// The most seats that the server may have down to this caller, counting requests that got no reply.
-    pub claimed: BySeat<usize>,
+    /// The most claims that the server may have recorded for this client, counting requests that got no reply.
+    pub claimed: ByClaim<usize>,
+    is_first_call: bool,
+    /// The lists of the waiters that the next request is likely to wake.
+    #[serde(skip)]
+    next_wakeups: Vec<String>,
+    /// The server's `maxmemory-policy`, if the first reply said that it may evict keys.
+    #[serde(skip)]
+    pub eviction_policy: Option<String>,
 }
 
 #[derive(Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Request<'a> {
     Read {},
-    /// A read that first waits, for so long at most, until this caller is the first of the writers.
+    /// A read that first waits, for so long at most, until this client is the first of the writers.
     #[serde(rename = "read")]
     ReadInTurn(Duration),
     Renew {
-        held: BySeat<usize>,
+        held: ByClaim<usize>,
         slots: u32,
     },
     Commit(&'a Commit),
@@ -68,8 +91,8 @@ pub struct Commit {
     pub revision: String,
     pub now_ms: u64,
     pub slack_ms: u128,
-    /// The least and the most rivals for which the change would be the same.
-    pub bounds: BySeat<(usize, usize)>,
+    /// The least and the most others for which the change would be the same.
+    pub bounds: ByClaim<(usize, usize)>,
 
     /// Otherwise the commit only checks its assumptions, and needs no turn.
     pub writes: bool,
@@ -79,22 +102,25 @@ pub struct Commit {
     pub json: Vec<u8>,
     /// The stored record is garbage, to be kept aside.
     pub corrupt: bool,
+    /// The new record has a pause that is yet to end.
+    #[serde(skip)]
+    pub pauses: bool,
     /// Zero keeps the record for ever.
     pub keep_s: u64,
-    /// Of the seats `held` afterwards, so many are `kept` from before and the rest are new.
-    pub kept: BySeat<usize>,
-    pub held: BySeat<usize>,
+    /// Of the claims `held` afterwards, so many are `kept` from before and the rest are new.
+    pub kept: ByClaim<usize>,
+    pub held: ByClaim<usize>,
 }
 
 /// A name as the server had it when it replied.
 pub struct Snapshot {
     pub revision: String,
     pub json: Option<Vec<u8>>,
-    pub rivals: BySeat<usize>,
-    pub seated: BySeat<bool>,
+    pub others: ByClaim<usize>,
+    pub holds: ByClaim<bool>,
     /// When the first of the name's leases ends, unless it is renewed.
     pub next_lapse: Instant,
-    /// `None` unless this caller is in the line of writers.
+    /// `None` unless this client is in the line of writers.
     pub writers_ahead: Option<usize>,
     server_time: Moment,
     received: Instant,
@@ -107,30 +133,36 @@ impl Snapshot {
     }
 }
 
-impl Caller {
+/// The start of a name's keys. The braces keep them together on a server that shards keys.
+pub fn key_stem(name: &Name) -> String {
+    format!("{PREFIX}{{{}}}:", name.escaped())
+}
+
+impl Client {
     pub fn new(name: &Name, id: u64, lease: Duration) -> Self {
-        // The braces keep a name's keys together on a server that shards them.
-        let stem = format!("{PREFIX}{{{}}}:", name.escaped());
         Self {
-            stem,
+            stem: key_stem(name),
             me: format!("{id:016x}"),
             turn_ms: TURN_LEASE.as_millis(),
             lease_ms: lease.as_millis(),
-            claimed: BySeat::default(),
+            claimed: ByClaim::default(),
+            is_first_call: true,
+            next_wakeups: Vec::new(),
+            eviction_policy: None,
         }
     }
 
-    /// The list on which this caller is woken in the line for a slot or a call.
-    pub fn bell(&self) -> String {
+    /// The list on which this client is woken in the queue for a slot or a call.
+    pub fn wakeup(&self) -> String {
         format!("{}bell:{}.1", self.stem, self.me)
     }
 
     /// Whether the request was granted, and the state that it left.
-    pub async fn exchange(&self, connection: &mut Connection, request: &Request<'_>) -> Result<(bool, Snapshot)> {
+    pub async fn exchange(&mut self, connection: &mut Connection, request: &Request<'_>) -> Result<(bool, Snapshot)> {
         #[derive(Serialize)]
         struct Ask<'a> {
             #[serde(flatten)]
-            caller: &'a Caller,
+            client: &'a Client,
             #[serde(flatten)]
             request: &'a Request<'a>,
         }
@@ -141,22 +173,37 @@ impl Caller {
             block = (TURN_LEASE / 4).min(*at_most);
             command.cmd("BLPOP").arg(format!("{}turn-bell:{}.1", self.stem, self.me)).arg(block.as_secs_f64()).ignore();
         }
-        command.cmd("EVAL").arg(SCRIPT).arg(KEYS.len()).arg(&KEYS.map(|key| format!("{}{key}", self.stem)));
-        command.arg(serde_json::to_string(&Ask { caller: self, request })?).arg(json);
+        command.cmd("EVAL").arg(SCRIPT).arg(KEYS.len() + self.next_wakeups.len());
+        command.arg(&KEYS.map(|key| format!("{}{key}", self.stem))).arg(&self.next_wakeups);
+        command.arg(serde_json::to_string(&Ask { client: self, request })?).arg(json);
 
-        let (granted, seconds, micros, revision, json, rivals, seated, lapse_ms, writers_ahead) =
+        let (granted, (seconds, micros), revision, json, others, holds, lapse_ms, writers_ahead, to_wake, next, policy) =
             connection.call(&command, block).await?;
         let received = Instant::now();
+        self.next_wakeups = next;
+        if std::mem::take(&mut self.is_first_call) {
+            self.eviction_policy = policy;
+        }
+        self.wake(connection, to_wake).await;
         let snapshot = Snapshot {
             revision,
             json,
-            rivals: BySeat(rivals),
-            seated: BySeat(seated),
+            others: ByClaim(others),
+            holds: ByClaim(holds),
             next_lapse: received + Duration::from_millis(u64::min(lapse_ms, u32::MAX.into())),
             writers_ahead,
             server_time: Moment::from_micros(micros).plus(Duration::from_secs(seconds)),
             received,
         };
         Ok((granted, snapshot))
+    }
+
+    async fn wake(&self, connection: &mut Connection, lists: Vec<String>) {
+        if !lists.is_empty() {
+            let mut command = redis::pipe();
+            command.cmd("EVAL").arg(WAKE_SCRIPT).arg(lists.len()).arg(lists).arg(self.lease_ms.to_string());
+            // A waiter that is not woken checks again by itself, within one lease.
+            let _ = connection.call::<()>(&command, Duration::ZERO).await;
+        }
     }
 }

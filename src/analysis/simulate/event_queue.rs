@@ -5,7 +5,7 @@ use std::collections::BinaryHeap;
 
 use crate::policy::guards::Moment;
 
-pub struct Agenda<T> {
+pub struct EventQueue<T> {
     due: BinaryHeap<Reverse<Item<T>>>,
     added: u64,
     /// The top item has been taken. Most events add one more, and replacing the top is cheaper than a pop and a push.
@@ -18,7 +18,7 @@ struct Item<T> {
     what: T,
 }
 
-impl<T: Copy> Agenda<T> {
+impl<T: Copy> EventQueue<T> {
     pub fn new() -> Self {
         Self { due: BinaryHeap::new(), added: 0, top_is_spent: false }
     }

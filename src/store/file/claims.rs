@@ -1,0 +1,160 @@
+//! Claims as locks on single bytes of `NAME.locks`, which stays empty.
+//!
+//! Each kind of claim has its own region of 2^58 bytes. A process locks the byte whose offset in the region is the
+//! present time in microseconds, or a later one if that would not be the last. So the locked bytes of a region are
+//! in order of arrival, and a region is also a queue: a waiter's position is the number of locks before its own.
+//!
+//! Each waiter sleeps on the lock just before its own, and the first waiter sleeps on the locks of the holders.
+//! A release therefore wakes one process. The kernel releases the locks of a process that dies, so a queue never
+//! needs repair. Every release of dobara must keep this layout, or two releases would not exclude each other.
+
+use std::cell::RefCell;
+use std::io;
+use std::ops::Range;
+
+use crate::os::byte_locks::{Byte, ByteLocks};
+use crate::policy::guards::{Claim, Claims, Moment, Occupancy};
+
+/// Room for a byte every microsecond until [`Moment::NEVER`].
+const REGION: Byte = 1 << 58;
+
+pub fn region(claim: Claim) -> Range<Byte> {
+    let start = (claim as Byte + 1) * REGION;
+    start..start + REGION
+}
+
+/// The claims that this process holds.
+#[derive(Default)]
+pub struct OwnClaims(Vec<(Claim, Byte)>);
+
+impl OwnClaims {
+    fn of(&self, claim: Claim) -> impl Iterator<Item = Byte> {
+        self.0.iter().filter(move |held| held.0 == claim).map(|held| held.1)
+    }
+
+    pub fn has_slot(&self) -> bool {
+        self.of(Claim::Slot).next().is_some()
+    }
+
+    /// Locks the same bytes in a new lock file, so that queues keep their order. A slot is dropped instead if
+    /// other processes have `slots` of them there.
+    pub fn move_to(&mut self, new: &ByteLocks, old: &ByteLocks, slots: usize) -> io::Result<()> {
+        let has_room = new.held_in(region(Claim::Slot), slots)?.len() < slots;
+        let mut moved = Vec::new();
+        for &(claim, byte) in &self.0 {
+            if (has_room || claim != Claim::Slot) && new.try_lock(byte)? {
+                moved.push((claim, byte));
+            }
+        }
+        std::mem::replace(&mut self.0, moved).into_iter().for_each(|(_, byte)| old.unlock(byte));
+        Ok(())
+    }
+
+    /// The bytes in which other processes' claims count against this one.
+    pub fn others(&self, claim: Claim) -> Range<Byte> {
+        let region = region(claim);
+        region.start..self.of(claim).find(|_| claim.is_queue()).unwrap_or(region.end)
+    }
+
+    pub fn apply(&mut self, steps: &[Step], locks: &ByteLocks, now: Moment) -> io::Result<()> {
+        for &step in steps {
+            match step {
+                Step::Acquire(claim) if claim.is_queue() && self.of(claim).next().is_some() => {}
+                Step::Acquire(claim) => self.acquire(claim, locks, now)?,
+                Step::Release(claim) => {
+                    if let Some(index) = self.0.iter().rposition(|held| held.0 == claim) {
+                        locks.unlock(self.0.remove(index).1);
+                    }
+                }
+                Step::ReleaseAll => self.0.drain(..).for_each(|held| locks.unlock(held.1)),
+            }
+        }
+        Ok(())
+    }
+
+    /// The time makes a byte one that was never used, so a waiter cannot mistake a new holder for the old.
+    fn acquire(&mut self, claim: Claim, locks: &ByteLocks, now: Moment) -> io::Result<()> {
+        let region = region(claim);
+        let by_time = region.start + now.micros() as Byte;
+        // Only a clock that was set back leaves anyone later than that.
+        let last = locks.last_in(by_time..region.end)?.max(self.of(claim).max());
+        // The gap keeps the kernel from merging two claims of one holder.
+        let mut byte = last.map_or(by_time, |last| by_time.max(last.saturating_add(2)));
+        while region.contains(&byte) {
+            if locks.try_lock(byte)? {
+                self.0.push((claim, byte));
+                return Ok(());
+            }
+            byte += 2;
+        }
+        Err(io::Error::other("another program has locked the file"))
+    }
+}
+
+#[derive(Clone, Copy)]
+pub enum Step {
+    Acquire(Claim),
+    Release(Claim),
+    ReleaseAll,
+}
+
+/// What a transaction saw of other processes and asked for.
+#[derive(Default)]
+pub struct Findings {
+    pub steps: Vec<Step>,
+    /// The claims that were counted. The answer stands until one of them is released.
+    pub seen: Vec<(Claim, Byte)>,
+    pub error: Option<io::Error>,
+}
+
+pub struct LockedClaims<'a> {
+    locks: &'a ByteLocks,
+    held: &'a OwnClaims,
+    pub findings: RefCell<Findings>,
+}
+
+impl<'a> LockedClaims<'a> {
+    pub fn new(locks: &'a ByteLocks, held: &'a OwnClaims) -> Self {
+        Self { locks, held, findings: RefCell::default() }
+    }
+
+    fn count_up_to(&self, claim: Claim, most: usize) -> usize {
+        let own = if claim.is_queue() { 0 } else { self.held.of(claim).count() };
+        let mut findings = self.findings.borrow_mut();
+        match self.locks.held_in(self.held.others(claim), most.saturating_sub(own)) {
+            Ok(others) => {
+                findings.seen.retain(|seen| seen.0 != claim);
+                findings.seen.extend(others.iter().map(|&byte| (claim, byte)));
+                own + others.len()
+            }
+            Err(error) => {
+                findings.error = Some(error);
+                own
+            }
+        }
+    }
+}
+
+impl Occupancy for LockedClaims<'_> {
+    fn count(&self, claim: Claim) -> usize {
+        self.count_up_to(claim, usize::MAX)
+    }
+
+    fn at_least(&self, claim: Claim, count: usize) -> bool {
+        self.count_up_to(claim, count) >= count
+    }
+}
+
+impl Claims for LockedClaims<'_> {
+    fn acquire(&mut self, claim: Claim) {
+        self.findings.get_mut().steps.push(Step::Acquire(claim));
+    }
+
+    fn release(&mut self, claim: Claim) {
+        self.findings.get_mut().steps.push(Step::Release(claim));
+    }
+
+    fn release_all(&mut self) {
+        self.findings.get_mut().steps.push(Step::ReleaseAll);
+    }
+}
