@@ -24,7 +24,7 @@ function __fish_dobara_using_subcommand
     contains -- $cmd[1] $argv
 end
 
-complete -c dobara -n "__fish_dobara_needs_command" -s c -l command -d 'Run SCRIPT with the shell; any failing line fails it' -r -f
+complete -c dobara -n "__fish_dobara_needs_command" -s c -l command -d 'Run SCRIPT with sh -e, which misses a failure before a |; for a pipeline, add --shell bash' -r -f
 complete -c dobara -n "__fish_dobara_needs_command" -s n -l attempts -d 'Attempts in all, or \'unlimited\' [default: 5]' -r -f
 complete -c dobara -n "__fish_dobara_needs_command" -l backoff -d 'How waits grow: fixed, linear, exponential, fibonacci or decorrelated [default: exponential]' -r -f -a "fixed\t''
 linear\t''
@@ -127,7 +127,7 @@ complete -c dobara -n "__fish_dobara_needs_command" -f -a "stats" -d 'Sum up att
 complete -c dobara -n "__fish_dobara_needs_command" -f -a "completions" -d 'Print a completion script for bash, zsh or fish'
 complete -c dobara -n "__fish_dobara_needs_command" -f -a "man" -d 'Print a man page'
 complete -c dobara -n "__fish_dobara_needs_command" -f -a "help" -d 'Print the help of dobara or of a subcommand'
-complete -c dobara -n "__fish_dobara_using_subcommand run" -s c -l command -d 'Run SCRIPT with the shell; any failing line fails it' -r -f
+complete -c dobara -n "__fish_dobara_using_subcommand run" -s c -l command -d 'Run SCRIPT with sh -e, which misses a failure before a |; for a pipeline, add --shell bash' -r -f
 complete -c dobara -n "__fish_dobara_using_subcommand run" -s n -l attempts -d 'Attempts in all, or \'unlimited\' [default: 5]' -r -f
 complete -c dobara -n "__fish_dobara_using_subcommand run" -l backoff -d 'How waits grow: fixed, linear, exponential, fibonacci or decorrelated [default: exponential]' -r -f -a "fixed\t''
 linear\t''
@@ -446,7 +446,7 @@ complete -c dobara -n "__fish_dobara_using_subcommand pause" -l state -d 'Where 
 complete -c dobara -n "__fish_dobara_using_subcommand pause" -l profile -d 'Take settings from the [NAME] table of dobara.toml' -r -f
 complete -c dobara -n "__fish_dobara_using_subcommand pause" -l config -d 'The file of profiles [default: the nearest dobara.toml upward, else the user\'s]' -r -F
 complete -c dobara -n "__fish_dobara_using_subcommand pause" -s h -l help -d 'Print help'
-complete -c dobara -n "__fish_dobara_using_subcommand plan" -s c -l command -d 'Run SCRIPT with the shell; any failing line fails it' -r -f
+complete -c dobara -n "__fish_dobara_using_subcommand plan" -s c -l command -d 'Run SCRIPT with sh -e, which misses a failure before a |; for a pipeline, add --shell bash' -r -f
 complete -c dobara -n "__fish_dobara_using_subcommand plan" -s n -l attempts -d 'Attempts in all, or \'unlimited\' [default: 5]' -r -f
 complete -c dobara -n "__fish_dobara_using_subcommand plan" -l backoff -d 'How waits grow: fixed, linear, exponential, fibonacci or decorrelated [default: exponential]' -r -f -a "fixed\t''
 linear\t''

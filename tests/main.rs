@@ -14,6 +14,7 @@ mod plan;
 mod processes;
 mod profiles;
 mod retries;
+mod settings;
 mod simulate;
 mod stats;
 mod stdin;

@@ -5,11 +5,18 @@ use std::ffi::OsString;
 use anyhow::Result;
 
 use super::flag::{Flag, Group, Rule};
-use super::settings::Settings;
+use super::settings::{Key, Settings};
 use super::{timeouts, values};
 use crate::engine::scripts::Hooks;
+use crate::policy::pipeline;
 use crate::target::command::Launcher;
 
+pub const COMMAND_SCRIPT: Flag<OsString> = Flag::script(
+    "command",
+    "Run SCRIPT with sh -e, which misses a failure before a |; for a pipeline, add --shell bash",
+)
+.short('c')
+.typed_only();
 pub const ON_RETRY: Flag<OsString> = Flag::script("on-retry", "Run this between attempts, to clean up");
 pub const FALLBACK: Flag<OsString> =
     Flag::script("fallback", "Run this if the run fails or is rejected; its stdout and status become the run's");
@@ -26,6 +33,18 @@ pub fn hooks(settings: &Settings) -> Result<Hooks> {
 
 pub fn are_given(settings: &Settings) -> bool {
     settings.iter().any(|setting| setting.spec.script)
+}
+
+/// Only these two scripts give the run its status, so only they can turn a failure into a success.
+pub fn pipeline_warning(settings: &Settings) -> Option<String> {
+    let is_risky = |script: OsString| pipeline::can_hide_a_failure(script.as_encoded_bytes());
+    let flag = [&COMMAND_SCRIPT, &FALLBACK]
+        .into_iter()
+        .find(|flag| !settings.has(&SHELL) && settings.get(*flag).is_some_and(is_risky))?;
+    Some(format!(
+        "the --{} script has a pipeline, and sh ignores a failure before a |; add --shell bash to catch it, or --shell sh to accept that",
+        flag.spec().long
+    ))
 }
 
 pub fn launcher(settings: &Settings) -> Result<Launcher> {

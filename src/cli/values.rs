@@ -23,7 +23,9 @@ pub fn duration(text: &str) -> Result<Duration, String> {
             _ => SYNTAX,
         })?
     };
-    if duration > LONGEST { Err(TOO_LONG.into()) } else { Ok(duration) }
+    // Zero turns many limits off, so a value that is only very small must not round to it.
+    let least = Duration::from_nanos(text.contains(|digit| matches!(digit, '1'..='9')).into());
+    if duration > LONGEST { Err(TOO_LONG.into()) } else { Ok(duration.max(least)) }
 }
 
 /// A duration where 0 means none.

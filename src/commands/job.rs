@@ -87,6 +87,10 @@ impl Job {
             label,
             hooks,
         };
+        // `--show` holds stderr only once the run starts, so it cannot hide this.
+        if let Some(warning) = scripts::pipeline_warning(settings) {
+            job.reporter.emit(Event::Warning(warning));
+        }
         Ok((job, gate))
     }
 

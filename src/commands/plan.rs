@@ -106,7 +106,9 @@ fn show(presenter: &Presenter, settings: &Settings, planned: PlannedRun) -> Resu
     let mut json = plan.to_json();
     json["settings"] = shown.to_json();
     let exit = presenter.print(&json, || shown.table().into_iter().chain(plan.blocks()).collect())?;
-    for warning in plan.warnings().iter().filter(|_| verbosity > Verbosity::Quiet) {
+    for warning in
+        plan.warnings().into_iter().chain(scripts::pipeline_warning(settings)).filter(|_| verbosity > Verbosity::Quiet)
+    {
         say(&format!("warning: {warning}"));
     }
     Ok(exit)

@@ -8,7 +8,7 @@ use anyhow::{Result, bail};
 use sha2::{Digest, Sha256};
 
 use super::job::{Job, JobSpec};
-use crate::cli::flag::{Flag, Group};
+use crate::cli::flag::Group;
 use crate::cli::grammar::{COMMAND, Subcommand, command_words};
 use crate::cli::resolve::Overrides;
 use crate::cli::settings::Settings;
@@ -16,9 +16,6 @@ use crate::cli::{conditions, guards, profile, reporting, retry, scripts, streams
 use crate::exit::Exit;
 use crate::policy::condition::Subject;
 use crate::target::command::{CommandTarget, shown_name};
-
-const SCRIPT: Flag<OsString> =
-    Flag::script("command", "Run SCRIPT with the shell; any failing line fails it").short('c').typed_only();
 
 pub const RUN: Subcommand = Subcommand {
     name: "run",
@@ -31,7 +28,7 @@ pub const RUN: Subcommand = Subcommand {
   dobara wait tcp://db:5432 http://api:8080/health -- ./migrate",
     notes: super::manuals::NOTES,
     groups: &[
-        &Group { heading: "Command", flags: &[&SCRIPT] },
+        &Group { heading: "Command", flags: &[&scripts::COMMAND_SCRIPT] },
         &retry::GROUP,
         &timeouts::GROUP,
         &conditions::GROUP,
@@ -51,7 +48,7 @@ pub const RUN: Subcommand = Subcommand {
 };
 
 fn run(settings: Settings) -> Result<Exit> {
-    let words = match (settings.get(&SCRIPT), settings.words(COMMAND)) {
+    let words = match (settings.get(&scripts::COMMAND_SCRIPT), settings.words(COMMAND)) {
         (Some(script), words) if words.is_empty() => scripts::launcher(&settings)?.script_words(&script),
         (Some(_), _) => bail!("give either -c SCRIPT or a command, not both; quote the whole script as one argument"),
         (None, words) => words,

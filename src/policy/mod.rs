@@ -8,6 +8,7 @@ pub mod fault;
 pub mod guards;
 pub mod http;
 pub mod outcome;
+pub mod pipeline;
 pub mod plain;
 pub mod retry;
 pub mod transient;
