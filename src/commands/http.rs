@@ -13,6 +13,7 @@ use crate::cli::settings::Settings;
 use crate::cli::{conditions, guards, profile, reporting, retry, scripts, timeouts};
 use crate::event::{Event, Listener};
 use crate::exit::Exit;
+use crate::policy::retry::Attempts;
 use crate::target::http::upload::Upload;
 use crate::target::http::{HttpTarget, address};
 use crate::target::input::Input;
@@ -66,6 +67,10 @@ fn run(settings: Settings) -> Result<Exit> {
     let mut request = request::resolve(&settings, urls, Stdin::Read)?;
     connection::allow_for_host_header(&settings, &request, &mut transport);
     let retry = repeats::retry(&settings, &request)?;
+    if let Some(upload) = &mut request.upload {
+        upload.is_sent_once =
+            retry.attempts == Attempts::AtMost(1) && request.redirects.is_none() && !settings.has(&scripts::FALLBACK);
+    }
 
     headers::ask_for_password(&settings, &mut request)?;
     output::create_folders(&settings, &output)?;

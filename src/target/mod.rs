@@ -1,7 +1,9 @@
 //! One attempt of one thing. The engine owns the timers and the decisions; a target does the work and cleans up.
 
+mod blocking;
 pub mod command;
 pub mod control;
+mod dial;
 pub mod http;
 pub mod input;
 pub mod matcher;

@@ -1,14 +1,16 @@
 //! Things that `wait` can watch, other than HTTP: each attempt looks once.
 
+use std::fmt;
 use std::path::PathBuf;
-use std::{fmt, io};
+use std::time::Duration;
 
 use anyhow::Result;
 use async_trait::async_trait;
-use tokio::net::{TcpStream, UnixStream, lookup_host};
 
 use super::Target;
+use super::blocking::on_thread;
 use super::control::Control;
+use super::dial;
 use crate::policy::fault::NotReady;
 use crate::policy::outcome::{Kind, Outcome};
 
@@ -24,7 +26,7 @@ pub enum Probe {
 impl Target for Probe {
     async fn attempt(&self, _number: u64, control: &Control) -> Result<Outcome> {
         Ok(tokio::select! {
-            looked = self.look() => looked.map_or_else(|failure| failure, |()| Kind::Exit(0).into()),
+            looked = self.look() => looked?,
             stop = control.stopped() => stop.outcome(),
         })
     }
@@ -45,29 +47,28 @@ impl fmt::Display for Probe {
 }
 
 impl Probe {
-    async fn look(&self) -> Result<(), Outcome> {
-        match self {
-            Self::Tcp(address) => {
-                let addresses = lookup_host(address).await.map_err(not_ready(NotReady::Name))?;
-                // All at once, so that an address that drops packets does not hide one that answers.
-                let tries: Vec<_> = addresses.map(|address| Box::pin(connect(address))).collect();
-                if tries.is_empty() {
-                    return Err(not_ready(NotReady::Name)(io::ErrorKind::NotFound.into()));
+    async fn look(&self) -> Result<Outcome> {
+        let (why, result) = match self {
+            Self::Tcp(name) => {
+                let found = match name.parse() {
+                    Ok(address) => Ok(vec![address]),
+                    Err(_) => dial::lookup(name.clone()).await?,
+                };
+                match found {
+                    // All at once, so that an address that drops packets does not delay one that answers.
+                    Ok(addresses) => (NotReady::Connect, dial::tcp(addresses, Duration::ZERO).await.map(drop)),
+                    Err(error) => (NotReady::Name, Err(error)),
                 }
-                futures_util::future::select_ok(tries).await.map(drop).map_err(not_ready(NotReady::Connect))
             }
-            Self::Unix(path) => UnixStream::connect(path).await.map(drop).map_err(not_ready(NotReady::Connect)),
-            Self::File(path) => tokio::fs::metadata(path).await.map(drop).map_err(not_ready(NotReady::File)),
-        }
+            Self::Unix(path) => (NotReady::Connect, dial::unix(path).await.map(drop)),
+            Self::File(path) => {
+                let path = path.clone();
+                (NotReady::File, on_thread(move || path.metadata().map(drop)).await?)
+            }
+        };
+        Ok(match result {
+            Ok(()) => Kind::Exit(0).into(),
+            Err(error) => Outcome { error: Some(error.to_string()), ..Kind::NotReady(why).into() },
+        })
     }
-}
-
-async fn connect(address: std::net::SocketAddr) -> io::Result<()> {
-    let stream = TcpStream::connect(address).await?;
-    // A closed local port can be handed out as our own, and the socket then connects to itself.
-    if stream.local_addr()? == address { Err(io::ErrorKind::ConnectionRefused.into()) } else { Ok(()) }
-}
-
-fn not_ready(why: NotReady) -> impl Fn(io::Error) -> Outcome {
-    move |error| Outcome { error: Some(error.to_string()), ..Kind::NotReady(why).into() }
 }

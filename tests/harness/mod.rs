@@ -1,5 +1,6 @@
 //! A scratch directory for each test, and a fluent way to run the binary in it.
 
+pub mod http2;
 pub mod nginx;
 pub mod redis;
 pub mod server;

@@ -2,7 +2,9 @@
 
 mod connection;
 mod curl;
+mod delivery;
 mod edges;
+mod framing;
 mod hedge;
 mod nginx;
 mod output;

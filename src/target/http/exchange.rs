@@ -1,17 +1,17 @@
 //! Sends the request and follows redirects, up to the head of the last reply.
 
-use std::sync::Arc;
 use std::time::Instant;
 
 use anyhow::anyhow;
-use http::Method;
-use http::header::{CONTENT_LENGTH, CONTENT_TYPE, HeaderMap, HeaderValue, REFERER, TRANSFER_ENCODING};
+use http::header::{ACCEPT, CONTENT_LENGTH, CONTENT_TYPE, HeaderMap, HeaderValue, REFERER, TRANSFER_ENCODING, UPGRADE};
+use http::{Method, StatusCode, Uri};
 use url::Url;
 
 use super::fault::{self, Fault, Halt};
 use super::head::{Head, masked};
 use super::reply_body::ReplyBody;
-use super::transport::Milestones;
+use super::request_body::RequestBody;
+use super::transport::{Milestones, Protocol};
 use super::upload::{Sending, Upload};
 use super::{HttpTarget, address};
 use crate::event::Event;
@@ -19,7 +19,7 @@ use crate::policy::http::Delivery;
 use crate::target::control::Control;
 
 /// The most that the heads of one chain of redirects may add up to, where they are kept.
-const MOST_HEADS: usize = 4 * 1024 * 1024;
+const MAX_TRANSCRIPT_BYTES: usize = 4 * 1024 * 1024;
 
 /// What an attempt has done so far. It outlives the attempt's future, which a timeout drops.
 pub struct Trace {
@@ -32,7 +32,9 @@ pub struct Trace {
     /// Every reply's head as text, if anything will show them.
     pub transcript: Vec<u8>,
     pub sending: Option<Sending>,
-    pub milestones: Arc<Milestones>,
+    pub milestones: Milestones,
+    /// The request did not leave, or the server said that it has not acted on it.
+    is_unprocessed: bool,
     pub started: Instant,
     pub redirected: Option<Instant>,
     pub replied: Option<Instant>,
@@ -48,7 +50,8 @@ impl Trace {
             head: None,
             transcript: Vec::new(),
             sending: None,
-            milestones: Arc::default(),
+            milestones: Milestones::default(),
+            is_unprocessed: false,
             started: Instant::now(),
             redirected: None,
             replied: None,
@@ -59,7 +62,7 @@ impl Trace {
         match &self.head {
             _ if self.redirects > 0 => Delivery::MaybeSent,
             Some(head) => Delivery::Answered(head.status.as_u16()),
-            None if self.milestones.connected.get().is_some() => Delivery::MaybeSent,
+            None if self.milestones.connected.get().is_some() && !self.is_unprocessed => Delivery::MaybeSent,
             None => Delivery::NeverSent,
         }
     }
@@ -81,21 +84,25 @@ impl HttpTarget<'_> {
                 headers.remove(CONTENT_LENGTH);
                 headers.remove(TRANSFER_ENCODING);
             }
-            let mut response = self.send(trace, headers, upload, control).await?;
-            let head = Head::take_from(&mut response);
+            let asks_upgrade = headers.contains_key(UPGRADE);
+            let (head, body) = self.send(trace, headers, upload, control).await?;
             control.touch();
             trace.replied = Some(Instant::now());
             trace.head = Some(head.clone());
             self.narrate('<', || format!("HTTP/{} {}", head.version(), head.status), &head.headers);
             if self.output.shows_heads() {
                 trace.transcript.extend(head.render());
-                if trace.transcript.len() > MOST_HEADS {
+                if trace.transcript.len() > MAX_TRANSCRIPT_BYTES {
                     return Err(Fault::HugeHead.because("the redirects' headers come to over 4 MiB"));
                 }
             }
 
+            if head.status == StatusCode::SWITCHING_PROTOCOLS && !asks_upgrade {
+                return Err(Fault::NotHttp.because("the server switched protocols (101), which was not asked for"));
+            }
+
             let Some((redirects, location)) = self.request.redirects.zip(head.location()) else {
-                return Ok((head, ReplyBody::new(response)));
+                return Ok((head, body));
             };
             if trace.redirects >= redirects.most {
                 return Err(Fault::TooManyRedirects.because(format!("--max-redirs is {}", redirects.most)));
@@ -108,7 +115,7 @@ impl HttpTarget<'_> {
             if redirects.sets_referer && !self.request.removed.contains(&REFERER) {
                 extra.extend(HeaderValue::try_from(head.url.as_str()).map(|from| (REFERER, from)));
             }
-            (trace.url, trace.head, trace.milestones) = (next, None, Arc::default());
+            (trace.url, trace.head, trace.milestones) = (next, None, Milestones::default());
             trace.redirects += 1;
             trace.redirected = trace.replied.take();
         }
@@ -120,30 +127,45 @@ impl HttpTarget<'_> {
         mut headers: HeaderMap,
         upload: Option<&Upload>,
         control: &Control,
-    ) -> Result<reqwest::Response, Halt> {
-        let mut request = reqwest::Request::new(trace.method.clone(), address::without_login(&trace.url));
-        if let Some(upload) = upload {
-            let length = describe(upload, &mut headers, control).await?;
-            let (body, sending) = upload.send(length, control);
-            (*request.body_mut(), trace.sending) = (Some(body), Some(sending));
-        }
-        self.narrate('>', || format!("{} {}", trace.method, address::redacted(&trace.url)), &headers);
-        *request.headers_mut() = headers;
-        let error = match self.transport.client(&trace.url, &trace.milestones)?.execute(request).await {
-            Ok(response) => return Ok(response),
-            Err(error) => error,
+    ) -> Result<(Head, ReplyBody), Halt> {
+        let uri = request_uri(trace)?;
+        let length = match upload {
+            Some(upload) => describe(upload, &mut headers, control).await?,
+            None => None,
         };
-        trace.sending.as_mut().map_or(Ok(()), Sending::check)?;
-        Err(if trace.milestones.connected.get().is_some() {
-            fault::of_asking(&error)
-        } else if error.is_builder() && trace.redirects > 0 {
-            Fault::BadRedirect.because("its Location cannot be requested")
-        } else if error.is_builder() {
-            anyhow!("the URL cannot be requested: it is over 65,534 bytes, or its host is malformed").into()
-        } else {
-            let proxied = self.transport.proxy_for(&trace.url)?.is_some();
-            fault::of_connecting(&error, &self.transport.peer(&trace.url), proxied)
-        })
+        self.narrate('>', || format!("{} {}", trace.method, address::redacted(&trace.url)), &headers);
+        headers.entry(ACCEPT).or_insert(HeaderValue::from_static("*/*"));
+        let mut protocol = self.transport.protocol;
+        loop {
+            let mut connection = self.transport.connect(&trace.url, protocol, &trace.milestones).await?;
+            let mut request = http::Request::new(RequestBody::default());
+            (*request.method_mut(), *request.uri_mut()) = (trace.method.clone(), uri.clone());
+            *request.headers_mut() = headers.clone();
+            if let Some(upload) = upload {
+                let (body, sending) = upload.send(length, &connection.flow, control);
+                (*request.body_mut(), trace.sending) = (body, Some(sending));
+            }
+            trace.is_unprocessed = false;
+            let error = match connection.send(request).await {
+                Ok(mut response) => {
+                    let head = Head::take_from(&mut response, &trace.url, connection.route.peer);
+                    let body = ReplyBody::new(&head, response.into_body(), &connection.flow);
+                    return Ok((head, body));
+                }
+                Err(error) => error,
+            };
+            trace.is_unprocessed = error.is_unprocessed;
+            trace.sending.as_mut().map_or(Ok(()), Sending::check)?;
+            if !error.requires_http1 || protocol == Protocol::Http1 {
+                return Err(fault::of_asking(&error.cause));
+            }
+            if upload.is_some_and(|upload| !upload.can_restart()) {
+                return Err(Fault::Http2.because("the server requires HTTP/1.1; add --http1.1"));
+            }
+            self.listener.emit(Event::Detail("the server requires HTTP/1.1, so the request is sent with that".into()));
+            trace.sending = None;
+            protocol = Protocol::Http1;
+        }
     }
 
     fn narrate(&self, arrow: char, first_line: impl Fn() -> String, headers: &HeaderMap) {
@@ -152,6 +174,13 @@ impl HttpTarget<'_> {
             lines.for_each(|line| self.listener.emit(Event::Detail(format!("{arrow} {line}"))));
         }
     }
+}
+
+fn request_uri(trace: &Trace) -> Result<Uri, Halt> {
+    address::without_login(&trace.url).as_str().parse().map_err(|_| match trace.redirects {
+        0 => anyhow!("the URL cannot be requested: it is over 65,534 bytes, or its host is malformed").into(),
+        _ => Fault::BadRedirect.because("its Location cannot be requested"),
+    })
 }
 
 /// Adds the body's type and length to the headers, where the user's own do not say. Gives the length, if one is sent.

@@ -3,10 +3,11 @@
 use std::net::SocketAddr;
 
 use http::header::{HeaderMap, HeaderName, HeaderValue};
-use http::{StatusCode, Version};
+use http::{Response, StatusCode, Version};
+use hyper::body::Incoming;
 use url::Url;
 
-use super::address::keep_backslashes;
+use super::address::{keep_backslashes, without_login};
 use super::request::looks_secret;
 use crate::policy::condition::{Pattern, Place};
 
@@ -21,12 +22,12 @@ pub struct Head {
 }
 
 impl Head {
-    pub fn take_from(response: &mut reqwest::Response) -> Self {
+    pub fn take_from(response: &mut Response<Incoming>, url: &Url, peer: Option<SocketAddr>) -> Self {
         Self {
-            url: response.url().clone(),
+            url: without_login(url),
             status: response.status(),
             headers: std::mem::take(response.headers_mut()),
-            peer: response.remote_addr(),
+            peer,
             version: response.version(),
             reason: response.extensions_mut().remove(),
         }
@@ -47,8 +48,22 @@ impl Head {
         (!codings.is_empty()).then(|| codings.join(", "))
     }
 
+    /// Whether `Transfer-Encoding` says anything but one final `chunked`. `identity` before it changes nothing.
+    pub fn has_unknown_transfer_coding(&self) -> bool {
+        let lines = self.headers.get_all("transfer-encoding").iter();
+        let mut codings = lines.flat_map(|line| line.as_bytes().split(|byte| *byte == b',')).map(<[u8]>::trim_ascii);
+        codings.next_back().is_some_and(|last| !last.eq_ignore_ascii_case(b"chunked"))
+            || codings.any(|coding| !coding.is_empty() && !coding.eq_ignore_ascii_case(b"identity"))
+    }
+
+    pub fn is_http2(&self) -> bool {
+        self.version == Version::HTTP_2
+    }
+
     pub fn content_length(&self) -> Option<u64> {
-        self.header("content-length").filter(|_| !self.headers.contains_key("transfer-encoding"))?.parse().ok()
+        let lengths = self.header("content-length").filter(|_| !self.headers.contains_key("transfer-encoding"))?;
+        // hyper accepts a list only if its members are equal.
+        lengths.split(',').next()?.trim().parse().ok()
     }
 
     /// Where a redirect points. As in curl, a fragment is of no account.
@@ -79,7 +94,7 @@ impl Head {
 
     /// As `-i` shows it. The parser has lost the case of the names, so HTTP/1 gets the usual capitals.
     pub fn render(&self) -> Vec<u8> {
-        let is_http1 = self.version != Version::HTTP_2;
+        let is_http1 = !self.is_http2();
         let usual = self.status.canonical_reason().filter(|_| is_http1).unwrap_or_default();
         let mut text = format!("HTTP/{} {} ", self.version(), self.status.as_u16()).into_bytes();
         text.extend(self.reason.as_ref().map_or(usual.as_bytes(), |reason| reason.as_bytes()));

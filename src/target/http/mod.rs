@@ -2,6 +2,7 @@
 
 pub mod address;
 mod attempt;
+mod connection;
 pub mod cookies;
 pub mod decode;
 pub mod download;
@@ -14,9 +15,12 @@ mod part;
 pub mod proxy;
 mod reply_body;
 pub mod request;
+mod request_body;
 mod resume;
 mod sink;
+mod socket;
 pub mod transport;
+mod tunnel;
 pub mod upload;
 pub mod write_out;
 

@@ -1,18 +1,69 @@
-//! The body of a reply, read from the connection a piece at a time.
+//! The body of a reply, read from the connection a piece at a time. It ends well only if its framing proves it whole.
+
+use std::future::poll_fn;
+use std::pin::Pin;
+use std::sync::Arc;
+use std::task::Poll;
 
 use bytes::Bytes;
+use hyper::body::{Body, Frame, Incoming};
 
-use super::fault::{self, Halt};
+use super::fault::{self, Fault, Halt};
+use super::head::Head;
+use super::socket::Flow;
 
-pub struct ReplyBody(reqwest::Response);
+pub struct ReplyBody {
+    body: Incoming,
+    /// Only for HTTP/2, where hyper would otherwise keep a whole window of the body in memory.
+    http2_flow: Option<Arc<Flow>>,
+    /// hyper would hand over such a body still encoded.
+    has_unknown_coding: bool,
+}
 
 impl ReplyBody {
-    pub fn new(response: reqwest::Response) -> Self {
-        Self(response)
+    pub fn new(head: &Head, body: Incoming, flow: &Arc<Flow>) -> Self {
+        let has_body = !body.is_end_stream();
+        let http2_flow = (has_body && head.is_http2()).then(|| Arc::clone(flow));
+        http2_flow.iter().for_each(|flow| flow.pause_reading());
+        Self { body, http2_flow, has_unknown_coding: has_body && head.has_unknown_transfer_coding() }
     }
 
     /// The next bytes, or `None` at the end. `received` is the count so far, for the error message.
     pub async fn next_chunk(&mut self, received: u64) -> Result<Option<Bytes>, Halt> {
-        self.0.chunk().await.map_err(|error| fault::of_receiving(&error, received))
+        if self.has_unknown_coding {
+            return Err(
+                Fault::Encoding.because("it has a Transfer-Encoding other than chunked, which was not asked for")
+            );
+        }
+        while let Some(frame) = self.next_frame().await {
+            if let Ok(bytes) = frame.map_err(|error| fault::of_receiving(&error, received))?.into_data() {
+                return Ok(Some(bytes));
+            }
+        }
+        // hyper reports a stream that was reset with NO_ERROR as one that ended.
+        if self.http2_flow.is_some() && !self.body.is_end_stream() && self.body.size_hint().exact() != Some(0) {
+            return Err(Fault::CutBody.because(format!("after {received} bytes: the server reset the stream")));
+        }
+        Ok(None)
+    }
+
+    /// The socket is read only while everything that came from it has been taken.
+    async fn next_frame(&mut self) -> Option<hyper::Result<Frame<Bytes>>> {
+        poll_fn(|cx| {
+            let polled = Pin::new(&mut self.body).poll_frame(cx);
+            match (&self.http2_flow, &polled) {
+                (Some(flow), Poll::Ready(Some(Ok(_)))) => flow.pause_reading(),
+                (Some(flow), _) => flow.resume_reading(),
+                (None, _) => {}
+            }
+            polled
+        })
+        .await
+    }
+}
+
+impl Drop for ReplyBody {
+    fn drop(&mut self) {
+        self.http2_flow.iter().for_each(|flow| flow.resume_reading());
     }
 }

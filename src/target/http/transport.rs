@@ -6,17 +6,33 @@ use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use reqwest::dns::{Addrs, Name, Resolve, Resolving};
+use http::StatusCode;
+use percent_encoding::percent_decode_str;
 use rustls::ClientConfig;
+use rustls::pki_types::ServerName;
+use socket2::{SockRef, TcpKeepalive};
+use tokio_rustls::TlsConnector;
+use tokio_socks::TargetAddr;
 use url::Url;
 
-use super::address;
+use super::connection::{Connection, Route};
+use super::fault::{self, Fault, Halt, root_cause};
 use super::proxy::Proxies;
+use super::request::basic;
+use super::socket::ByteStream;
+use super::{address, tunnel};
+use crate::policy::outcome::{Kind, Limit, Outcome};
+use crate::target::dial;
 
 pub const CONNECT_TIMEOUT: Duration = Duration::from_secs(30);
 
-/// How much of an HTTP/2 body may be on its way, which also bounds what a slow reader makes us keep.
-const HTTP2_WINDOW: u32 = 4 * 1024 * 1024;
+/// The bounds that RFC 8305 gives for the wait before the next address is tried.
+const LONGEST_STAGGER: Duration = Duration::from_millis(250);
+const SHORTEST_STAGGER: Duration = Duration::from_millis(10);
+
+/// TCP keep-alive notices a server that has vanished in about a minute.
+const KEEPALIVE_INTERVAL: Duration = Duration::from_secs(15);
+const KEEPALIVE_PROBES: u32 = 3;
 
 pub struct Transport {
     pub tls: ClientConfig,
@@ -53,13 +69,8 @@ pub struct Pin {
 pub struct Milestones {
     pub resolved: OnceLock<Instant>,
     pub connected: OnceLock<Instant>,
-}
-
-struct Resolver {
-    /// Those for the port in use.
-    pins: Vec<Pin>,
-    family: fn(&IpAddr) -> bool,
-    milestones: Arc<Milestones>,
+    /// A proxy's answer to CONNECT.
+    pub tunnel_status: OnceLock<StatusCode>,
 }
 
 impl Transport {
@@ -82,7 +93,7 @@ impl Transport {
     }
 
     /// What a connection for `url` goes to, for messages.
-    pub fn peer(&self, url: &Url) -> String {
+    fn peer(&self, url: &Url) -> String {
         match (&self.unix_socket, self.proxy_for(url)) {
             (Some(path), _) => path.display().to_string(),
             (_, Ok(Some(proxy))) => format!("the proxy {}", address::host_and_port(proxy)),
@@ -90,84 +101,143 @@ impl Transport {
         }
     }
 
-    /// A client for one request. Building one costs microseconds.
-    pub fn client(&self, url: &Url, milestones: &Arc<Milestones>) -> Result<reqwest::Client> {
+    /// Opens a connection for requests to the origin of `url`. The connect timeout covers every step together.
+    pub(super) async fn connect(
+        &self,
+        url: &Url,
+        protocol: Protocol,
+        milestones: &Milestones,
+    ) -> Result<Connection, Halt> {
+        let opening = self.open(url, protocol, milestones);
+        let connection = match self.connect_timeout {
+            Some(limit) => tokio::time::timeout(limit, opening).await.map_err(|_| {
+                Halt::Failed(Box::new(Outcome { error: Some(self.peer(url)), ..Kind::Timeout(Limit::Connect).into() }))
+            })?,
+            None => opening.await,
+        }?;
+        let _ = milestones.connected.set(Instant::now());
+        Ok(connection)
+    }
+
+    async fn open(&self, url: &Url, protocol: Protocol, milestones: &Milestones) -> Result<Connection, Halt> {
+        let (mut stream, route) = self.reach(url, milestones).await?;
+        let mut is_http2 = protocol == Protocol::Http2;
+        if url.scheme() == "https" {
+            let session = self.secure(stream, url, protocol, &address::host_and_port(url)).await?;
+            is_http2 |= session.get_ref().1.alpn_protocol() == Some(b"h2");
+            stream = Box::new(session);
+        }
+        let opened =
+            if is_http2 { Connection::http2(stream, route).await } else { Connection::http1(stream, route).await };
+        opened.map_err(|error| fault::of_asking(&error))
+    }
+
+    /// A stream to the server, or to a proxy that forwards plain requests to it.
+    async fn reach(&self, url: &Url, milestones: &Milestones) -> Result<(ByteStream, Route), Halt> {
+        let peer = self.peer(url);
+        let unreachable = |error: &(dyn std::error::Error + 'static)| {
+            Fault::Connect.because(format!("{peer}: {}", root_cause(error)))
+        };
+        if let Some(path) = &self.unix_socket {
+            return Ok((Box::new(dial::unix(path).await.map_err(|error| unreachable(&error))?), Route::default()));
+        }
         let proxy = self.proxy_for(url)?;
-        let port = proxy.unwrap_or(url).port_or_known_default();
-        // Under `socks5://`, the URL's host is resolved here as well as the proxy's.
-        let names_url = |pin: &Pin| Some(pin.port) == url.port_or_known_default() && pin.host == address::host(url);
-        let pins = self.pins.iter().filter(|pin| Some(pin.port) == port || names_url(pin)).cloned().collect();
-        let on_connect = Arc::clone(milestones);
-        let mut tls = self.tls.clone();
-        tls.alpn_protocols = match self.protocol {
+        let unresolved = if proxy.is_some() { Fault::ProxyName } else { Fault::Name };
+        let addresses = self.resolve(proxy.unwrap_or(url), unresolved, &peer).await?;
+        let _ = milestones.resolved.set(Instant::now());
+        let tcp = self.dial(addresses).await.map_err(|error| unreachable(&error))?;
+        let mut route = Route { peer: tcp.peer_addr().ok(), ..Route::default() };
+        let mut stream: ByteStream = Box::new(tcp);
+        let Some(proxy) = proxy else { return Ok((stream, route)) };
+
+        if proxy.scheme().starts_with("socks") {
+            let target = self.socks_target(url, proxy).await?;
+            let login = self.proxy_login.clone().or_else(|| socks_login(proxy));
+            let opened = tunnel::socks(stream, proxy.scheme().starts_with("socks4"), target, login).await;
+            return Ok((opened.map_err(|error| unreachable(&error))?, route));
+        }
+        if proxy.scheme() == "https" {
+            stream = Box::new(self.secure(stream, proxy, Protocol::Http1, &peer).await?);
+        }
+        let typed_login = self.proxy_login.as_ref().map(|(user, password)| format!("{user}:{password}").into_bytes());
+        let authorization = typed_login.or_else(|| address::login(proxy)).map(|login| basic(&login));
+        if url.scheme() == "https" {
+            stream = tunnel::http(stream, url, &peer, authorization, milestones).await?;
+        } else {
+            (route.is_forwarded, route.proxy_authorization) = (true, authorization);
+        }
+        Ok((stream, route))
+    }
+
+    /// The addresses of the URL's host, of which there is at least one. A failure is reported as `fault` of `peer`.
+    async fn resolve(&self, url: &Url, fault: Fault, peer: &str) -> Result<Vec<SocketAddr>, Halt> {
+        let (host, port) = (address::host(url), url.port_or_known_default().unwrap_or_default());
+        if let Ok(ip) = host.parse() {
+            return Ok(vec![SocketAddr::new(ip, port)]);
+        }
+        let pinned = |host: &str| self.pins.iter().rfind(|pin| pin.port == port && pin.host.eq_ignore_ascii_case(host));
+        let known = pinned(host).or_else(|| pinned("*")).map(|pin| pin.addresses.clone()).or_else(|| {
+            // RFC 6761 reserves these names, so the resolver need not be asked.
+            address::is_within(host, "localhost").then(|| vec![Ipv4Addr::LOCALHOST.into(), Ipv6Addr::LOCALHOST.into()])
+        });
+        let mut addresses = match known {
+            Some(known) => known.into_iter().map(|ip| SocketAddr::new(ip, port)).collect(),
+            None => dial::lookup((host.to_owned(), port))
+                .await?
+                .map_err(|error| fault.because(format!("{peer}: {}", root_cause(&error))))?,
+        };
+        addresses.retain(|address| (self.family)(&address.ip()));
+        if addresses.is_empty() {
+            return Err(fault.because(format!("{peer}: it has no address of the family asked for")));
+        }
+        Ok(addresses)
+    }
+
+    async fn dial(&self, addresses: Vec<SocketAddr>) -> std::io::Result<tokio::net::TcpStream> {
+        // Even the last address is tried while half of the connect timeout is left.
+        let share = self.connect_timeout.map(|limit| limit.div_f64(2.0 * addresses.len().max(1) as f64));
+        let stagger = share.unwrap_or(LONGEST_STAGGER).clamp(SHORTEST_STAGGER, LONGEST_STAGGER);
+        let tcp = dial::tcp(addresses, stagger).await?;
+        let keepalive = TcpKeepalive::new().with_time(KEEPALIVE_INTERVAL).with_interval(KEEPALIVE_INTERVAL);
+        // The connection works without these options, so a system that lacks one is no failure.
+        let _ =
+            (tcp.set_nodelay(true), SockRef::from(&tcp).set_tcp_keepalive(&keepalive.with_retries(KEEPALIVE_PROBES)));
+        Ok(tcp)
+    }
+
+    /// `socks4a` and `socks5h` leave the name to the proxy. The other two are given an address.
+    async fn socks_target<'u>(&self, url: &'u Url, proxy: &Url) -> Result<TargetAddr<'u>, Halt> {
+        if let (Some(name), "socks4a" | "socks5h") = (url.domain(), proxy.scheme()) {
+            return Ok(TargetAddr::Domain(name.into(), url.port_or_known_default().unwrap_or_default()));
+        }
+        let addresses = self.resolve(url, Fault::Name, &address::host_and_port(url)).await?;
+        // SOCKS4 cannot carry an IPv6 address.
+        let usable = addresses.iter().find(|address| address.is_ipv4() || proxy.scheme() != "socks4");
+        Ok(TargetAddr::Ip(*usable.ok_or_else(|| Fault::Name.because("SOCKS4 needs an IPv4 address, and it has none"))?))
+    }
+
+    /// Does the TLS handshake with the URL's host, which messages call `peer`.
+    async fn secure(
+        &self,
+        stream: ByteStream,
+        url: &Url,
+        protocol: Protocol,
+        peer: &str,
+    ) -> Result<tokio_rustls::client::TlsStream<ByteStream>, Halt> {
+        let mut config = self.tls.clone();
+        config.alpn_protocols = match protocol {
             Protocol::Negotiated => vec![b"h2".into(), b"http/1.1".into()],
             Protocol::Http1 => vec![b"http/1.1".into()],
             Protocol::Http2 => vec![b"h2".into()],
         };
-        let mut builder = reqwest::Client::builder()
-            .tls_backend_preconfigured(tls)
-            .redirect(reqwest::redirect::Policy::none())
-            .retry(reqwest::retry::never())
-            .no_proxy()
-            .pool_max_idle_per_host(0)
-            .http1_title_case_headers()
-            .http1_allow_obsolete_multiline_headers_in_responses(true)
-            .http1_ignore_invalid_headers_in_responses(true)
-            .http1_max_headers(1000)
-            .http2_max_header_list_size(300 * 1024)
-            .http2_max_frame_size(256 * 1024)
-            .http2_initial_stream_window_size(HTTP2_WINDOW)
-            .http2_initial_connection_window_size(HTTP2_WINDOW)
-            .dns_resolver(Resolver { pins, family: self.family, milestones: Arc::clone(milestones) })
-            .connector_layer(tower::util::MapResponseLayer::new(move |connection| {
-                let _ = on_connect.connected.set(Instant::now());
-                connection
-            }));
-        // The default drops a connection whose server is slow to read an upload, which is for our timeouts to judge.
-        #[cfg(target_os = "linux")]
-        {
-            builder = builder.tcp_user_timeout(None);
-        }
-        if self.protocol == Protocol::Http2 {
-            builder = builder.http2_prior_knowledge();
-        }
-        if let Some(limit) = self.connect_timeout {
-            builder = builder.connect_timeout(limit);
-        }
-        if let Some(path) = &self.unix_socket {
-            builder = builder.unix_socket(path.as_path());
-        }
-        if let Some(proxy) = proxy {
-            let proxy = reqwest::Proxy::all(proxy.clone()).map_err(reqwest::Error::without_url)?;
-            builder = builder.proxy(match &self.proxy_login {
-                Some((user, password)) => proxy.basic_auth(user, password),
-                None => proxy,
-            });
-        }
-        Ok(builder.build()?)
+        let name = ServerName::try_from(address::host(url).to_owned())
+            .map_err(|_| Fault::Handshake.because(format!("{peer}: no certificate can have that name")))?;
+        let connector = TlsConnector::from(Arc::new(config));
+        connector.connect(name, stream).await.map_err(|error| fault::of_handshake(&error, peer))
     }
 }
 
-impl Resolve for Resolver {
-    fn resolve(&self, name: Name) -> Resolving {
-        let pinned = |host: &str| self.pins.iter().rfind(|pin| pin.host.eq_ignore_ascii_case(host));
-        let known = pinned(name.as_str()).or_else(|| pinned("*")).map(|pin| pin.addresses.clone()).or_else(|| {
-            // RFC 6761 reserves these names, so no thread need ask about them.
-            address::is_within(name.as_str(), "localhost")
-                .then(|| vec![Ipv4Addr::LOCALHOST.into(), Ipv6Addr::LOCALHOST.into()])
-        });
-        let (family, milestones) = (self.family, Arc::clone(&self.milestones));
-        Box::pin(async move {
-            let mut addresses: Vec<SocketAddr> = match known {
-                Some(known) => known.into_iter().map(|ip| SocketAddr::new(ip, 0)).collect(),
-                None => tokio::net::lookup_host((name.as_str(), 0)).await?.collect(),
-            };
-            addresses.retain(|address| family(&address.ip()));
-            if addresses.is_empty() {
-                return Err("it has no address of the family asked for".into());
-            }
-            let _ = milestones.resolved.set(Instant::now());
-            Ok(Box::new(addresses.into_iter()) as Addrs)
-        })
-    }
+fn socks_login(proxy: &Url) -> Option<(String, String)> {
+    let decode = |text| percent_decode_str(text).decode_utf8_lossy().into_owned();
+    (!proxy.username().is_empty()).then(|| (decode(proxy.username()), decode(proxy.password().unwrap_or_default())))
 }

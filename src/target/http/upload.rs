@@ -18,19 +18,27 @@ use tokio::io::Interest;
 use tokio::sync::{mpsc, oneshot};
 
 use super::fault::of_reading;
+use super::request_body::RequestBody;
+use super::socket::Flow;
 use crate::os::pipe::{self, ROOMY};
 use crate::os::stdio::Stream;
+use crate::target::blocking::on_thread;
 use crate::target::control::Control;
 use crate::target::input::Replay;
 
 /// Files are kept up to this much for one body, so that a change to them cannot reach a retry.
-const MOST_KEPT: u64 = 1024 * 1024;
+const MAX_KEPT_BYTES: u64 = 1024 * 1024;
+
+/// How much of a pipe is kept at a time when no retry needs it. A spool holds this much without a file.
+const STREAM_WINDOW: u64 = 512 * 1024;
 
 pub struct Upload {
     pieces: Arc<[Piece]>,
     pub content_type: Option<HeaderValue>,
     /// Sent as it comes, with no length.
     pub chunked: bool,
+    /// No retry, redirect or fallback will read the body again, so a pipe need not be spooled.
+    pub is_sent_once: bool,
 }
 
 pub enum Piece {
@@ -48,9 +56,11 @@ pub enum Filter {
 
 pub struct Source {
     name: String,
-    file: File,
+    file: Arc<File>,
     extent: Extent,
     is_stdin: bool,
+    /// How many bytes from the start have been sent and are no longer in the spool.
+    discarded: AtomicU64,
 }
 
 enum Extent {
@@ -72,6 +82,17 @@ pub struct Sending {
     length: Arc<OnceLock<u64>>,
     /// Closes when the client has let go of every chunk.
     unwritten: mpsc::Receiver<Infallible>,
+    flow: Arc<Flow>,
+}
+
+/// The side of a `Sending` that hyper polls.
+struct Transmission {
+    cursor: Cursor,
+    report: Option<oneshot::Sender<anyhow::Error>>,
+    sent: Arc<AtomicU64>,
+    length: Arc<OnceLock<u64>>,
+    flow: Arc<Flow>,
+    control: Control,
 }
 
 /// Bytes that the client keeps in its queue until it has written them.
@@ -90,6 +111,8 @@ struct Cursor {
     pieces: Arc<[Piece]>,
     index: usize,
     offset: u64,
+    /// What has been read from a pipe may be forgotten.
+    may_discard: bool,
 }
 
 impl Filter {
@@ -138,7 +161,7 @@ impl Source {
             }
             _ => Extent::Spooled(Arc::default()),
         };
-        Ok(Self { name, file, extent, is_stdin })
+        Ok(Self { name, file: file.into(), extent, is_stdin, discarded: 0.into() })
     }
 
     pub fn is_stream(&self) -> bool {
@@ -146,23 +169,44 @@ impl Source {
     }
 
     /// The next bytes from `offset`; none at the end.
-    async fn read_at(&self, offset: u64) -> io::Result<Vec<u8>> {
-        let replay = match &self.extent {
-            Extent::Spooled(replay) => replay,
+    async fn read_at(&self, offset: u64, may_discard: bool) -> Result<Vec<u8>> {
+        let context = || format!("cannot read {}", self.name);
+        match &self.extent {
+            // What fails for a pipe is its spool, and that is dobara's own failure.
+            Extent::Spooled(replay) => self.read_spooled(replay, offset, may_discard).await.with_context(context),
+            Extent::Fixed { len, .. } if offset >= *len => Ok(Vec::new()),
             Extent::Fixed { start, len, .. } => {
-                let mut buffer = vec![0; len.saturating_sub(offset).min(ROOMY as u64) as usize];
-                return match self.file.read_exact_at(&mut buffer, start + offset) {
+                let (file, position) = (Arc::clone(&self.file), start + offset);
+                let mut buffer = vec![0; (len - offset).min(ROOMY as u64) as usize];
+                // A network file system may stall.
+                let read = on_thread(move || match file.read_exact_at(&mut buffer, position) {
                     Err(error) if error.kind() == io::ErrorKind::UnexpectedEof => {
                         Err(io::Error::other("it has become shorter since the run began"))
                     }
                     read => read.map(|()| buffer),
-                };
+                });
+                read.await?.with_context(context).map_err(of_reading)
             }
-        };
+        }
+    }
+
+    async fn read_spooled(&self, replay: &Mutex<Replay>, offset: u64, may_discard: bool) -> io::Result<Vec<u8>> {
         let mut buffer = vec![0; 64 * 1024];
         loop {
-            let read =
-                replay.lock().unwrap_or_else(PoisonError::into_inner).read_at(&self.file, offset, &mut buffer)?;
+            let read = {
+                let mut replay = replay.lock().unwrap_or_else(PoisonError::into_inner);
+                let in_spool = offset.checked_sub(self.discarded.load(Relaxed));
+                let mut in_spool = in_spool.ok_or_else(|| io::Error::other("its start was sent and not kept"))?;
+                if may_discard {
+                    if in_spool == STREAM_WINDOW {
+                        (*replay, in_spool) = (Replay::default(), 0);
+                        self.discarded.store(offset, Relaxed);
+                    }
+                    // No read crosses the window's end, so the spool never holds unsent bytes when it is emptied.
+                    buffer.truncate((STREAM_WINDOW - in_spool) as usize);
+                }
+                replay.read_at(&*self.file, in_spool, &mut buffer)?
+            };
             if let Some(count) = read {
                 buffer.truncate(count);
                 return Ok(buffer);
@@ -175,7 +219,7 @@ impl Source {
 
 impl Upload {
     pub fn new(mut pieces: Vec<Piece>, content_type: Option<HeaderValue>) -> Result<Self> {
-        let mut room = MOST_KEPT;
+        let mut room = MAX_KEPT_BYTES;
         for piece in &mut pieces {
             if let Piece::Content(Source { extent, is_stdin: false, .. }, _) = piece
                 && let Extent::Fixed { len, .. } = *extent
@@ -185,7 +229,7 @@ impl Upload {
                 *extent = Extent::Spooled(Arc::default());
             }
         }
-        let upload = Self { pieces: pieces.into(), content_type, chunked: false };
+        let upload = Self { pieces: pieces.into(), content_type, chunked: false, is_sent_once: false };
         if upload.sources().filter(|source| source.is_stdin).count() > 1 {
             bail!("stdin can be only one part of a request's body");
         }
@@ -224,7 +268,7 @@ impl Upload {
                 length += len;
                 continue;
             }
-            let mut cursor = Cursor { pieces: Arc::clone(&self.pieces), index, offset: 0 };
+            let mut cursor = Cursor { pieces: Arc::clone(&self.pieces), index, offset: 0, may_discard: false };
             while cursor.index == index {
                 length += cursor.step().await?.len() as u64;
                 control.touch();
@@ -234,44 +278,67 @@ impl Upload {
         Ok(length)
     }
 
-    pub fn send(&self, length: Option<u64>, control: &Control) -> (reqwest::Body, Sending) {
+    /// Whether the body can still be sent from its first byte.
+    pub fn can_restart(&self) -> bool {
+        self.sources().all(|source| source.discarded.load(Relaxed) == 0)
+    }
+
+    /// A body with a `length` has been measured, and so is spooled already.
+    pub(super) fn send(&self, length: Option<u64>, flow: &Arc<Flow>, control: &Control) -> (RequestBody, Sending) {
         let (report, ended) = oneshot::channel();
         let sent = Arc::new(AtomicU64::new(0));
-        let cursor = Cursor { pieces: Arc::clone(&self.pieces), index: 0, offset: 0 };
+        let may_discard = self.is_sent_once && length.is_none();
+        let cursor = Cursor { pieces: Arc::clone(&self.pieces), index: 0, offset: 0, may_discard };
         let length = Arc::new(length.map(OnceLock::from).unwrap_or_default());
-        let state = (cursor, report, Arc::clone(&sent), Arc::clone(&length), control.clone());
-        let stream = futures_util::stream::try_unfold(state, async |(mut cursor, report, sent, length, control)| {
-            while cursor.index < cursor.pieces.len() {
-                match cursor.step().await {
-                    _ if report.is_closed() => return Err("the attempt has ended"),
-                    Ok(bytes) if bytes.is_empty() => tokio::task::coop::consume_budget().await,
-                    Ok(bytes) => {
-                        if sent.load(Relaxed) > 0 {
-                            heed_the_server().await;
-                        }
-                        sent.fetch_add(bytes.len() as u64, Relaxed);
-                        control.touch();
-                        return Ok(Some((bytes, (cursor, report, sent, length, control))));
-                    }
-                    Err(error) => {
-                        let _ = report.send(error);
-                        return Err("the body cannot be read");
-                    }
-                }
-            }
-            let _ = length.set(sent.load(Relaxed));
-            Ok(None)
-        });
+        let transmission = Transmission {
+            cursor,
+            report: Some(report),
+            sent: Arc::clone(&sent),
+            length: Arc::clone(&length),
+            flow: Arc::clone(flow),
+            control: control.clone(),
+        };
         let (token, unwritten) = mpsc::channel(1);
-        let stream = stream.map_ok(move |bytes| Bytes::from_owner(Chunk { bytes, _unwritten: token.clone() }));
-        (reqwest::Body::wrap_stream(stream), Sending { ended, sent, length, unwritten })
+        let chunks = futures_util::stream::try_unfold(transmission, async |mut transmission| {
+            Ok(transmission.next_chunk().await?.map(|bytes| (bytes, transmission)))
+        });
+        let chunks = chunks.map_ok(move |bytes| Bytes::from_owner(Chunk { bytes, _unwritten: token.clone() }));
+        (RequestBody::new(chunks), Sending { ended, sent, length, unwritten, flow: Arc::clone(flow) })
     }
 }
 
-/// A server may refuse a body and hang up, and its reply is lost if a write fails before it is read. So the runtime
-/// gets a turn to notice one. A bare yield would not do: the connection may poll its body twice in one turn.
-async fn heed_the_server() {
-    let _ = tokio::spawn(tokio::task::yield_now()).await;
+impl Transmission {
+    /// An error makes hyper abort the request, so that the server cannot take a part of the body for all of it.
+    async fn next_chunk(&mut self) -> Result<Option<Bytes>, &'static str> {
+        let mut report = self.report.take().ok_or("the body cannot be read")?;
+        while self.cursor.index < self.cursor.pieces.len() {
+            let step = tokio::select! {
+                biased;
+                () = report.closed() => return Err("the attempt has ended"),
+                // Once the server takes no more, the body neither goes on nor fails: its reply may yet be read.
+                step = self.cursor.step(), if self.flow.can_write() => step,
+            };
+            match step {
+                Ok(bytes) if bytes.is_empty() => tokio::task::coop::consume_budget().await,
+                Ok(bytes) => {
+                    // A source that is always ready, sent to a server that keeps up, must not hold the runtime.
+                    if self.sent.load(Relaxed) > 0 {
+                        tokio::task::yield_now().await;
+                    }
+                    self.sent.fetch_add(bytes.len() as u64, Relaxed);
+                    self.control.touch();
+                    self.report = Some(report);
+                    return Ok(Some(bytes));
+                }
+                Err(error) => {
+                    let _ = report.send(error);
+                    return Err("the body cannot be read");
+                }
+            }
+        }
+        let _ = self.length.set(self.sent.load(Relaxed));
+        Ok(None)
+    }
 }
 
 impl Sending {
@@ -294,7 +361,11 @@ impl Sending {
 
     /// Waits until the body is sent or the server takes no more: a server may answer before it has read it all.
     pub async fn finish(&mut self) -> Result<()> {
-        self.unwritten.recv().await;
+        tokio::select! {
+            biased;
+            _ = self.unwritten.recv() => {}
+            () = self.flow.until_write_fails() => return self.check(),
+        }
         if self.ended.is_terminated() { Ok(()) } else { (&mut self.ended).await.map_or(Ok(()), Err) }
     }
 }
@@ -304,10 +375,7 @@ impl Cursor {
     async fn step(&mut self) -> Result<Bytes> {
         let (bytes, taken) = match self.pieces.get(self.index) {
             Some(Piece::Content(source, filter)) => {
-                let read = source.read_at(self.offset).await.with_context(|| format!("cannot read {}", source.name));
-                // What fails for a pipe is its spool, and that is dobara's own.
-                let bytes =
-                    if matches!(source.extent, Extent::Fixed { .. }) { read.map_err(of_reading) } else { read }?;
+                let bytes = source.read_at(self.offset, self.may_discard).await?;
                 let taken = bytes.len() as u64;
                 (filter.apply(bytes).into(), taken)
             }

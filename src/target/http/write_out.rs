@@ -44,6 +44,9 @@ const VARIABLES: &[(&str, Reader)] = &[
     ("filename_effective", |facts| Fact::Text(facts.output.file_name.as_ref().map(|name| name.display().to_string()))),
     ("header_json", |facts| Fact::Text(Some(facts.header_json().to_string()))),
     ("http_code", Facts::status),
+    ("http_connect", |facts| {
+        Fact::Status(facts.attempt.trace.milestones.tunnel_status.get().map_or(0, |status| status.as_u16()))
+    }),
     ("http_version", |facts| Fact::Text(Some(facts.head().map_or("0", Head::version).into()))),
     ("method", |facts| Fact::Text(Some(facts.attempt.trace.method.to_string()))),
     ("num_connects", |facts| Fact::Count(facts.attempt.trace.redirects + u64::from(facts.connected().is_some()))),

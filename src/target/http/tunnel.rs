@@ -1,0 +1,72 @@
+//! Asks a proxy for a tunnel to the server, by HTTP's CONNECT or by SOCKS.
+
+use std::time::SystemTime;
+
+use http::header::HeaderValue;
+use http::{Method, Request, StatusCode};
+use hyper_util::rt::TokioIo;
+use tokio_socks::TargetAddr;
+use tokio_socks::tcp::{Socks4Stream, Socks5Stream};
+use url::Url;
+
+use super::address;
+use super::connection::{Connection, Route};
+use super::fault::{Fault, Halt, root_cause};
+use super::head::Head;
+use super::request_body::RequestBody;
+use super::socket::ByteStream;
+use super::transport::Milestones;
+use crate::policy::http::{retry_after, transient};
+use crate::policy::outcome::{Kind, Outcome};
+
+/// `proxy` names the proxy in messages.
+pub async fn http(
+    stream: ByteStream,
+    url: &Url,
+    proxy: &str,
+    proxy_authorization: Option<HeaderValue>,
+    milestones: &Milestones,
+) -> Result<ByteStream, Halt> {
+    let broken = |error: hyper::Error| Fault::Tunnel.because(format!("{proxy}: {}", root_cause(&error)));
+    let request = Request::builder().method(Method::CONNECT).uri(address::host_and_port(url));
+    let request = request.body(RequestBody::default()).map_err(anyhow::Error::from)?;
+    let route = Route { proxy_authorization, ..Route::default() };
+    let mut connection = Connection::http1(stream, route).await.map_err(broken)?;
+    let mut response = connection.send(request).await.map_err(|error| broken(error.cause))?;
+    let _ = milestones.tunnel_status.set(response.status());
+    if !response.status().is_success() {
+        return Err(refusal(&Head::take_from(&mut response, url, None), proxy));
+    }
+    Ok(Box::new(TokioIo::new(hyper::upgrade::on(response).await.map_err(broken)?)))
+}
+
+/// A refusal is transient if the same status from a server would be. It is still no reply from the server.
+fn refusal(head: &Head, proxy: &str) -> Halt {
+    let wants_login = head.status == StatusCode::PROXY_AUTHENTICATION_REQUIRED;
+    let (status, header) = (head.status.as_u16(), |name: &str| head.header(name));
+    let reason = head.status.canonical_reason().map(|reason| format!(" {reason}")).unwrap_or_default();
+    Halt::Failed(Box::new(Outcome {
+        error: Some(format!("{proxy} answered CONNECT with {status}{reason}")),
+        transient: transient(status, &header, false),
+        retry_after: retry_after(&header, SystemTime::now()),
+        ..Kind::Network(if wants_login { Fault::ProxyLogin } else { Fault::Tunnel }).into()
+    }))
+}
+
+pub async fn socks(
+    stream: ByteStream,
+    is_version4: bool,
+    target: TargetAddr<'_>,
+    login: Option<(String, String)>,
+) -> Result<ByteStream, tokio_socks::Error> {
+    Ok(match (is_version4, login) {
+        (true, None) => Socks4Stream::connect_with_socket(stream, target).await?.into_inner(),
+        (true, Some((user, _))) => {
+            Socks4Stream::connect_with_userid_and_socket(stream, target, &user).await?.into_inner()
+        }
+        (false, None) => Socks5Stream::connect_with_socket(stream, target).await?.into_inner(),
+        (false, Some((user, password))) => {
+            Socks5Stream::connect_with_password_and_socket(stream, target, &user, &password).await?.into_inner()
+        }
+    })
+}
