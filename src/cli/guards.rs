@@ -149,7 +149,7 @@ pub fn resolve(settings: &Settings, name: &str) -> Result<GateConfig> {
         lease: lease(settings, &guards)?,
         location: location(settings)?,
         ignore_errors: settings.value(&IGNORE_STATE_ERRORS)?,
-        full_is_failure: settings.get(&streams::SHOW) == Some(Show::Change),
+        reports_overlap: settings.get(&streams::SHOW) == Some(Show::Change),
         on_change: settings.get(&breaker::ON_CHANGE),
         guards,
     };

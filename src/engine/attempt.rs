@@ -6,7 +6,7 @@ use tokio::time::Instant;
 
 use super::Engine;
 use super::ending::{Ending, Failure};
-use super::gate::Ticket;
+use super::gate::Admission;
 use crate::event::{AttemptEntry, OutcomeName};
 use crate::policy::classify::{Judgement, Verdict};
 use crate::policy::condition::Subject;
@@ -27,12 +27,12 @@ pub struct Attempted {
 
 /// One attempt, and the copy that lost to it if there was one.
 pub struct Round {
-    pub decisive: (Attempted, Ticket),
-    pub loser: Option<(Attempted, Ticket)>,
+    pub decisive: (Attempted, Admission),
+    pub loser: Option<(Attempted, Admission)>,
 }
 
 impl Engine<'_> {
-    pub(super) async fn round(&self, number: u64, ticket: Ticket) -> Round {
+    pub(super) async fn round(&self, number: u64, ticket: Admission) -> Round {
         let (first, second) = (Control::new(), Control::new());
         let Some(delay) = self.retry.hedge.filter(|_| self.retry.attempts.allow_more_than(number)) else {
             return Round { decisive: (self.attempt(number, &first).await, ticket), loser: None };

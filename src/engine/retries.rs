@@ -6,7 +6,7 @@ use std::time::Duration;
 use super::Engine;
 use super::attempt::{Attempted, Round};
 use super::ending::{Ending, Failure};
-use super::gate::{CallReport, Rejection, Ticket};
+use super::gate::{Admission, CallReport, Rejection};
 use crate::event::{Entry, Event};
 use crate::exit::Exit;
 use crate::policy::backoff::Position;
@@ -109,7 +109,7 @@ impl Engine<'_> {
     async fn conclude(
         &self,
         attempted: &Attempted,
-        ticket: Ticket,
+        ticket: Admission,
         decision: Result<Duration, Ending>,
     ) -> Result<Duration, Ending> {
         let succeeded = matches!(decision, Err(Ending::Success(_)));
@@ -132,7 +132,7 @@ impl Engine<'_> {
         decision
     }
 
-    async fn conclude_loser(&self, loser: &Attempted, ticket: Ticket) {
+    async fn conclude_loser(&self, loser: &Attempted, ticket: Admission) {
         // Nothing is delivered for a loser, and what could cut this short ends the round's other attempt too.
         let _ = self.deliver(self.target.settle(loser.number, false)).await;
         self.gate.record(ticket, self.call_report(loser, None)).await;

@@ -5,7 +5,7 @@ use std::time::Duration;
 use serde::Serialize;
 
 use crate::policy::guards::{BreakerState, Moment};
-use crate::store::{Name, Status};
+use crate::store::{Name, NameStatus};
 use crate::text::{brief, printable};
 
 const PAUSED: &str = "paused";
@@ -32,7 +32,7 @@ pub struct Row {
 }
 
 impl Row {
-    pub fn new(name: &Name, Status { record, now, running, queued }: Status) -> Self {
+    pub fn new(name: &Name, NameStatus { record, now, running, queued }: NameStatus) -> Self {
         let (breaker, until) = match record.paused_until.filter(|until| *until > now) {
             Some(until) => (PAUSED, Some(until)),
             None => (record.breaker.state_at(now).as_str(), record.breaker.retry_at),

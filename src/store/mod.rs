@@ -64,18 +64,18 @@ impl dyn Store + '_ {
 /// The result of reading one name. It is `Ok(None)` if nothing is stored for the name.
 pub struct Reading {
     pub name: Name,
-    pub status: Result<Option<Status>>,
+    pub status: Result<Option<NameStatus>>,
 }
 
 /// A name's record and how many runs it has, at the store's time `now`.
-pub struct Status {
+pub struct NameStatus {
     pub record: Record,
     pub now: Moment,
     pub running: usize,
     pub queued: usize,
 }
 
-impl Status {
+impl NameStatus {
     /// `None` for a name that has neither a record nor a claim.
     fn of(record: Option<Record>, occupancy: &dyn Occupancy, now: Moment) -> Option<Self> {
         let running = occupancy.count(Claim::Slot);
@@ -97,7 +97,7 @@ impl Location {
     /// The error never quotes `text`, which may hold a password.
     pub fn parse(text: &OsStr) -> Result<Self> {
         let lossy = text.to_string_lossy();
-        // A mistyped or quoted URL must not become a directory, with no fleet behind it and a password in its name.
+        // A mistyped or quoted URL must not become a directory, which no other machine shares and whose name has a password.
         let start =
             lossy.trim_start_matches(|character: char| !character.is_alphanumeric() && !"./".contains(character));
         if lossy.contains("://") || ["redis:", "rediss:"].iter().any(|scheme| start.starts_with(scheme)) {

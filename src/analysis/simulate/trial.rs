@@ -8,7 +8,7 @@ use super::service::{Scenario, Service, delivered};
 use super::{CutOff, Results, Simulation};
 use crate::policy::backoff::{Position, Range};
 use crate::policy::guards::{
-    Arrival, BreakerToken, Call, CallKind, CallResult, Claim, Claims, Decision, Guards, Moment, Record, Rejection,
+    Arrival, BreakerToken, Call, CallDecision, CallKind, CallResult, Claim, Claims, Guards, Moment, Record, Rejection,
 };
 use crate::policy::retry::{Next, Setback};
 use crate::policy::{Health, LONGEST, Random};
@@ -32,16 +32,16 @@ enum Step {
 }
 
 #[derive(Clone, Copy)]
-struct Event {
+struct Scheduled {
     client: u32,
-    /// The client's turn when this was set in motion. If it has moved on since, it takes no notice.
-    turn: u32,
+    /// The client's generation when this was scheduled. The client ignores events of an earlier generation.
+    generation: u32,
     step: Step,
 }
 
 #[derive(Clone, Default)]
 struct Client {
-    turn: u32,
+    generation: u32,
     started: Moment,
     deadline: Option<Moment>,
     attempts: u64,
@@ -49,7 +49,7 @@ struct Client {
     attempt_deadline: Option<Moment>,
     last_took: Duration,
     position: Position,
-    /// When it began to wait for a guard, and how long it stood in queue for its slot.
+    /// When it began to wait for a guard, and how long it waited for its slot.
     waiting_since: Option<Moment>,
     waited_for_slot: Duration,
     /// The breaker's token, until its result is recorded.
@@ -64,7 +64,7 @@ pub struct Trial<'a> {
     /// Its figures are sums until the last trial is over.
     results: &'a mut Results,
     now: Moment,
-    event_queue: EventQueue<Event>,
+    event_queue: EventQueue<Scheduled>,
     clients: Vec<Client>,
     unfinished: u32,
     last_ending: Moment,
@@ -102,9 +102,9 @@ impl<'a> Trial<'a> {
     pub fn run(mut self, most_events: u64) -> Result<(), CutOff> {
         (0..self.clients.len()).for_each(|id| self.start(id));
         let mut events = 0;
-        while let Some((at, Event { client, turn, step })) = self.event_queue.take_next() {
+        while let Some((at, Scheduled { client, generation, step })) = self.event_queue.take_next() {
             let id = client as usize;
-            let is_current = turn == self.clients[id].turn;
+            let is_current = generation == self.clients[id].generation;
             if !is_current && !matches!(step, Step::CallArrives(_)) {
                 continue;
             }
@@ -133,12 +133,12 @@ impl<'a> Trial<'a> {
     }
 
     fn schedule(&mut self, id: usize, at: Moment, step: Step) {
-        self.event_queue.add(at, Event { client: id as u32, turn: self.clients[id].turn, step });
+        self.event_queue.add(at, Scheduled { client: id as u32, generation: self.clients[id].generation, step });
     }
 
     /// Makes the client ignore every event that has been scheduled for it so far.
-    fn move_on(&mut self, id: usize) {
-        self.clients[id].turn = self.clients[id].turn.wrapping_add(1);
+    fn cancel_events(&mut self, id: usize) {
+        self.clients[id].generation = self.clients[id].generation.wrapping_add(1);
     }
 
     fn time_left(&self, id: usize) -> Option<Duration> {
@@ -190,12 +190,12 @@ impl<'a> Trial<'a> {
         let decision = self.guards.start_call(&mut self.record, call, waited, &mut self.claims.of(id), self.now);
         self.wake_queues();
         match decision {
-            Decision::Start(admitted) => {
+            CallDecision::Start(admitted) => {
                 (self.clients[id].token, self.clients[id].waiting_since) = (admitted.token, None);
                 self.attempt(id, self.now);
             }
-            Decision::Wait(obstacle) => self.wait_out(id, obstacle, call.kind, waited),
-            Decision::Reject(_) => self.reject(id),
+            CallDecision::Wait(obstacle) => self.wait_out(id, obstacle, call.kind, waited),
+            CallDecision::Reject(_) => self.reject(id),
         }
     }
 
@@ -203,16 +203,16 @@ impl<'a> Trial<'a> {
         if obstacle.wait().zip(self.time_left(id)).is_some_and(|(wait, left)| wait >= left) {
             return self.finish(id, false);
         }
-        let pause = obstacle.wait().unwrap_or_else(|| self.guards.longest_wait(obstacle, kind).saturating_sub(waited));
-        self.wait_in(id, Claim::CallQueue, pause);
+        let delay = obstacle.wait().unwrap_or_else(|| self.guards.longest_wait(obstacle, kind).saturating_sub(waited));
+        self.wait_in(id, Claim::CallQueue, delay);
     }
 
     /// The first in a queue is woken sooner if a claim is given up.
-    fn wait_in(&mut self, id: usize, queue: Claim, pause: Duration) {
-        self.move_on(id);
+    fn wait_in(&mut self, id: usize, queue: Claim, delay: Duration) {
+        self.cancel_events(id);
         self.clients[id].waiting_since.get_or_insert(self.now);
-        let pause = self.time_left(id).map_or(pause, |left| pause.min(left));
-        self.schedule(id, self.now.plus(pause.max(TICK)), step_from(queue));
+        let delay = self.time_left(id).map_or(delay, |left| delay.min(left));
+        self.schedule(id, self.now.plus(delay.max(TICK)), step_from(queue));
     }
 
     fn wake_queues(&mut self) {
@@ -222,7 +222,7 @@ impl<'a> Trial<'a> {
     }
 
     fn attempt(&mut self, id: usize, at: Moment) {
-        self.move_on(id);
+        self.cancel_events(id);
         let client = &mut self.clients[id];
         let limits = [self.simulation.timeouts.attempt.map(|limit| at.plus(limit.max(TICK))), client.deadline];
         let deadline = limits.into_iter().flatten().min();
@@ -260,10 +260,10 @@ impl<'a> Trial<'a> {
     }
 
     fn conclude(&mut self, id: usize, succeeded: bool) {
-        self.move_on(id);
+        self.cancel_events(id);
         self.clients[id].last_took = self.now.since(self.clients[id].attempt_started);
         if !self.guards.counts_runs() {
-            self.tell_breaker(id, succeeded);
+            self.end_call(id, succeeded);
         }
         if succeeded {
             return self.finish(id, true);
@@ -278,7 +278,7 @@ impl<'a> Trial<'a> {
             ..Setback::default()
         };
         match self.simulation.retry.next(&setback, &mut client.position, self.random) {
-            // With no guard to ask when the wait is over, the attempt can be set in motion now.
+            // With no guard to ask when the wait is over, the attempt can be scheduled now.
             Next::Wait(wait) if !self.is_guarded => self.attempt(id, self.now.plus(wait)),
             Next::Wait(wait) if self.may_retry(id) => self.schedule(id, self.now.plus(wait), Step::Ask),
             _ => self.finish(id, false),
@@ -290,7 +290,7 @@ impl<'a> Trial<'a> {
         self.guards.refuses_retry(&self.record, call, &self.claims.of(id), self.now).is_none()
     }
 
-    fn tell_breaker(&mut self, id: usize, succeeded: bool) {
+    fn end_call(&mut self, id: usize, succeeded: bool) {
         let Some(token) = self.clients[id].token.take() else { return };
         let health = if succeeded { Health::Healthy } else { Health::Unhealthy };
         let result = CallResult { token, health, took: self.clients[id].last_took };
@@ -304,8 +304,8 @@ impl<'a> Trial<'a> {
     }
 
     fn finish(&mut self, id: usize, succeeded: bool) {
-        self.move_on(id);
-        self.tell_breaker(id, succeeded);
+        self.cancel_events(id);
+        self.end_call(id, succeeded);
         self.claims.of(id).release_all();
         self.wake_queues();
         if succeeded {

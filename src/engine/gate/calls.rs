@@ -5,20 +5,22 @@ use std::time::Duration;
 use anyhow::Result;
 use tokio::time::Instant;
 
-use super::{Ending, GuardedRun, Stage, Ticket, Verdict};
+use super::{Admission, Ending, GateOutcome, GuardedRun, Stage};
 use crate::event::{Event, LONG_WAIT};
-use crate::policy::guards::{Admitted, Call, CallKind, Claim, Decision, Rejection};
+use crate::policy::guards::{AllowedCall, Call, CallDecision, CallKind, Claim, Rejection};
 use crate::text::brief;
 
 /// The first in the queue checks this often, to notice a `reset` or a `pause`. Those behind it sleep.
 const CHECK_INTERVAL: Duration = Duration::from_secs(1);
+/// Less than this is not worth a message. It can be what is left of the run's own `Retry-After` after its backoff.
+const NOTICEABLE_WAIT: Duration = Duration::from_millis(250);
 
 impl GuardedRun<'_> {
     pub(super) fn call(&self, kind: CallKind) -> Call {
         Call { run_token: self.run_call.get().map(|(token, _)| token), ..Call::new(kind) }
     }
 
-    pub(super) async fn admit(&self, is_retry: bool) -> Result<Verdict<Ticket>> {
+    pub(super) async fn admit(&self, is_retry: bool) -> Result<GateOutcome<Admission>> {
         let guards = &self.config.guards;
         let mut call = self.call(if is_retry { CallKind::Retry } else { CallKind::First });
         // A first attempt has one `--max-wait` for its slot and its permit together.
@@ -29,20 +31,20 @@ impl GuardedRun<'_> {
             let (decision, is_first) = self
                 .transact(|record, claims, now| {
                     let decision = guards.start_call(record, call, waited, claims, now);
-                    (decision, matches!(decision, Decision::Wait(_)) && !claims.at_least(Claim::CallQueue, 1))
+                    (decision, matches!(decision, CallDecision::Wait(_)) && !claims.at_least(Claim::CallQueue, 1))
                 })
                 .await?;
-            if call.waited && !matches!(decision, Decision::Wait(_)) {
-                self.say(Event::WaitEnds);
+            if call.waited && !matches!(decision, CallDecision::Wait(_)) {
+                self.emit(Event::WaitEnds);
             }
             let obstacle = match decision {
-                Decision::Start(admitted) => return Ok(Verdict::Proceed(self.ticket(admitted, false))),
-                Decision::Reject(rejection) => return Ok(Verdict::End(Ending::Rejected(rejection))),
-                Decision::Wait(obstacle) => obstacle,
+                CallDecision::Start(admitted) => return Ok(GateOutcome::Proceed(self.admission(admitted, false))),
+                CallDecision::Reject(rejection) => return Ok(GateOutcome::End(Ending::Rejected(rejection))),
+                CallDecision::Wait(obstacle) => obstacle,
             };
             if let Some((wait, _)) = obstacle.wait().zip(self.context.time_left()).filter(|(wait, left)| wait >= left) {
                 let why = format!("{obstacle}; a wait of {} does not fit in the total timeout", brief(wait));
-                return Ok(Verdict::End(Ending::OutOfTime(why)));
+                return Ok(GateOutcome::End(Ending::OutOfTime(why)));
             }
             let allowed = guards.longest_wait(obstacle, call.kind).saturating_sub(waited);
             let is_long = began.elapsed().saturating_add(obstacle.wait().unwrap_or_default()) >= LONG_WAIT;
@@ -52,9 +54,9 @@ impl GuardedRun<'_> {
             call.waited = true;
             // The others are woken as they move up. They need a timer only in case the first has been stopped.
             let due = obstacle.wait().unwrap_or(Duration::MAX);
-            let pause = if is_first { due.min(CHECK_INTERVAL) } else { due.saturating_add(CHECK_INTERVAL) };
+            let delay = if is_first { due.min(CHECK_INTERVAL) } else { due.saturating_add(CHECK_INTERVAL) };
             let until_long = if explained { Duration::MAX } else { LONG_WAIT.saturating_sub(began.elapsed()) };
-            self.wait_in(Claim::CallQueue, pause.min(allowed).min(until_long)).await;
+            self.wait_in(Claim::CallQueue, delay.min(allowed).min(until_long)).await;
         }
     }
 
@@ -74,27 +76,28 @@ impl GuardedRun<'_> {
             Rejection::RateLimited(_) | Rejection::BudgetSpent => format!("for a permit of {name}"),
         };
         let message = format!("waiting{length} {cause}");
-        self.say(match (is_long, obstacle.is_imposed()) {
+        let is_notable = obstacle.is_imposed() && obstacle.wait() >= Some(NOTICEABLE_WAIT);
+        self.emit(match (is_long, is_notable) {
             (true, _) => Event::LongWait(message),
             (false, true) => Event::Notice(message),
             (false, false) => Event::Detail(message),
         });
-        obstacle.wait().into_iter().for_each(|wait| self.say(Event::WaitBegins(wait)));
-        is_long || obstacle.is_imposed()
+        obstacle.wait().into_iter().for_each(|wait| self.emit(Event::WaitBegins(wait)));
+        is_long || is_notable
     }
 
-    pub(super) async fn admit_hedge(&self) -> Result<Option<Ticket>> {
+    pub(super) async fn admit_hedge(&self) -> Result<Option<Admission>> {
         let (guards, call) = (&self.config.guards, self.call(CallKind::Hedge));
         let admission = self.transact(|record, claims, now| guards.start_hedge(record, call, claims, now)).await?;
-        let admission = admission.inspect_err(|why| self.say(Event::Detail(format!("no hedge: {}", why.reason()))));
-        Ok(admission.ok().map(|admitted| self.ticket(admitted, guards.bulkhead.is_some())))
+        let admission = admission.inspect_err(|why| self.emit(Event::Detail(format!("no hedge: {}", why.reason()))));
+        Ok(admission.ok().map(|admitted| self.admission(admitted, guards.bulkhead.is_some())))
     }
 
-    fn ticket(&self, Admitted { mut token, transition }: Admitted, has_own_slot: bool) -> Ticket {
+    fn admission(&self, AllowedCall { mut token, transition }: AllowedCall, has_own_slot: bool) -> Admission {
         transition.into_iter().for_each(|transition| self.log(transition));
         if self.config.guards.counts_runs() {
             self.run_call.set(token.take().map(|token| (token, Duration::ZERO)));
         }
-        Ticket { token, has_own_slot }
+        Admission { token, has_own_slot }
     }
 }

@@ -13,8 +13,8 @@ use std::time::Duration;
 use anyhow::{Result, anyhow};
 use tokio::time::timeout;
 
-use self::results::Unrecorded;
-pub use self::results::{CallReport, Ticket};
+use self::results::PendingResults;
+pub use self::results::{Admission, CallReport};
 use super::context::Context;
 use super::ending::Ending;
 use crate::event::{Entry, Event};
@@ -26,9 +26,9 @@ use crate::policy::retry::Timeouts;
 use crate::store::{Lease, Location, LockFile, Name, Store};
 
 /// How long a run that is interrupted or out of time still tries to record its result and free its slot.
-const LAST_WRITE: Duration = Duration::from_millis(500);
+const FINAL_WRITE_GRACE: Duration = Duration::from_millis(500);
 /// `--on-change` gets this long even if the total timeout, which may be what opened the breaker, has passed.
-const LAST_HOOK: Duration = Duration::from_secs(5);
+const ON_CHANGE_GRACE: Duration = Duration::from_secs(5);
 
 /// How often a holder tries again to lock a lock file that it could not replace.
 const RELOCK_INTERVAL: Duration = Duration::from_millis(250);
@@ -48,7 +48,7 @@ pub struct Sharing {
     pub lease: Lease,
     pub ignore_errors: bool,
     /// Finding no slot is something for `--show change` to show, once.
-    pub full_is_failure: bool,
+    pub reports_overlap: bool,
     pub on_change: Option<OsString>,
 }
 
@@ -71,7 +71,7 @@ enum Stage {
 }
 
 /// What the guards have decided for a run.
-enum Verdict<T> {
+enum GateOutcome<T> {
     Proceed(T),
     End(Ending),
 }
@@ -91,8 +91,8 @@ struct GuardedRun<'a> {
     stage: Cell<Stage>,
     /// Where the breaker counts runs: this run's token, and how long its last attempt took.
     run_call: Cell<Option<(BreakerToken, Duration)>>,
-    unrecorded: RefCell<Unrecorded>,
-    unannounced: RefCell<Vec<Transition>>,
+    pending: RefCell<PendingResults>,
+    pending_transitions: RefCell<Vec<Transition>>,
 }
 
 impl Default for GateConfig {
@@ -119,8 +119,8 @@ impl<'a> Gate<'a> {
     pub async fn enter(&self) -> Result<(), Ending> {
         let Some(shared) = self.reachable() else { return Ok(()) };
         match shared.enter().await {
-            Ok(Verdict::Proceed(())) => Ok(()),
-            Ok(Verdict::End(ending)) => Err(ending),
+            Ok(GateOutcome::Proceed(())) => Ok(()),
+            Ok(GateOutcome::End(ending)) => Err(ending),
             Err(error) => {
                 shared.unreachable.set(true);
                 shared.fail_before_running(error)
@@ -129,39 +129,39 @@ impl<'a> Gate<'a> {
     }
 
     /// Passes the budget, the breaker and the rate limit.
-    pub async fn admit(&self, is_retry: bool) -> Result<Ticket, Ending> {
-        let Some(shared) = self.reachable() else { return Ok(Ticket::default()) };
-        let ticket = match shared.admit(is_retry).await {
-            Ok(Verdict::Proceed(ticket)) => ticket,
-            Ok(Verdict::End(ending)) => return Err(ending),
+    pub async fn admit(&self, is_retry: bool) -> Result<Admission, Ending> {
+        let Some(shared) = self.reachable() else { return Ok(Admission::default()) };
+        let admission = match shared.admit(is_retry).await {
+            Ok(GateOutcome::Proceed(admission)) => admission,
+            Ok(GateOutcome::End(ending)) => return Err(ending),
             Err(error) if is_retry => {
                 shared.warn_of(error);
-                Ticket::default()
+                Admission::default()
             }
-            Err(error) => shared.fail_before_running(error).map(|()| Ticket::default())?,
+            Err(error) => shared.fail_before_running(error).map(|()| Admission::default())?,
         };
         shared.stage.set(Stage::Running(shared.attempts() + 1));
-        Ok(ticket)
+        Ok(admission)
     }
 
     /// Never waits. A hedge is optional, so it is left out if the state cannot be reached.
-    pub async fn admit_hedge(&self) -> Option<Ticket> {
-        let Some(shared) = self.reachable() else { return Some(Ticket::default()) };
-        let ticket = shared.admit_hedge().await.map_err(|error| shared.warn_of(error)).ok()??;
+    pub async fn admit_hedge(&self) -> Option<Admission> {
+        let Some(shared) = self.reachable() else { return Some(Admission::default()) };
+        let admission = shared.admit_hedge().await.map_err(|error| shared.warn_of(error)).ok()??;
         shared.stage.set(Stage::Running(shared.attempts() + 1));
-        Some(ticket)
+        Some(admission)
     }
 
     /// Returns a rejection if the retry is sure to be turned away, so that the run ends without waiting for it.
-    pub async fn record(&self, ticket: Ticket, report: CallReport) -> Option<Rejection> {
-        self.reachable()?.record(ticket, report).await
+    pub async fn record(&self, admission: Admission, report: CallReport) -> Option<Rejection> {
+        self.reachable()?.record(admission, report).await
     }
 
     /// Emits the breaker's changes and runs `--on-change`, after the attempt that caused them is logged.
     /// `result` and `last_exit` are the run's so far, for the script.
     pub async fn announce(&self, result: &str, last_exit: Exit) {
         let Some(shared) = &self.shared else { return };
-        for transition in shared.unannounced.take() {
+        for transition in shared.pending_transitions.take() {
             shared.log(transition);
             // A failed probe is the same outage, and no news.
             let is_news = transition.from == BreakerState::Closed || transition.to == BreakerState::Closed;
@@ -173,7 +173,8 @@ impl<'a> Gate<'a> {
                 ("DOBARA_RESULT", result),
                 ("DOBARA_LAST_EXIT", &last_exit),
             ];
-            let limits = [self.context.timeouts.attempt, self.context.time_left().map(|left| left.max(LAST_HOOK))];
+            let limits =
+                [self.context.timeouts.attempt, self.context.time_left().map(|left| left.max(ON_CHANGE_GRACE))];
             let limits = Timeouts { attempt: limits.into_iter().flatten().min(), ..Timeouts::default() };
             self.context.run_hook("--on-change", script, shared.attempts(), &variables, limits).await;
         }
@@ -248,8 +249,8 @@ impl<'a> GuardedRun<'a> {
             unguarded: OnceCell::new(),
             stage: Cell::new(Stage::Arriving),
             run_call: Cell::new(None),
-            unrecorded: RefCell::default(),
-            unannounced: RefCell::default(),
+            pending: RefCell::default(),
+            pending_transitions: RefCell::default(),
         }
     }
 
@@ -260,16 +261,16 @@ impl<'a> GuardedRun<'a> {
     /// One transaction, which also carries any results that are yet to be recorded.
     async fn transact<T>(&self, mut change: impl FnMut(&mut Record, &mut dyn Claims, Moment) -> T) -> Result<T> {
         let store = self.store.as_ref().map_err(|error| anyhow!("{error:#}"))?;
-        let unrecorded = self.unrecorded.borrow().clone();
+        let pending = self.pending.borrow().clone();
         let both = |record: &mut Record, claims: &mut dyn Claims, now| {
-            (unrecorded.apply(&self.config.guards, record, claims, now), change(record, claims, now))
+            (pending.apply(&self.config.guards, record, claims, now), change(record, claims, now))
         };
         let result = store.transact(both).await;
-        self.store_warnings.take().into_iter().for_each(|warning| self.say(Event::Warning(warning)));
+        self.store_warnings.take().into_iter().for_each(|warning| self.emit(Event::Warning(warning)));
         let (transitions, value) = result?;
         self.failing.set(false);
-        self.unrecorded.take();
-        self.unannounced.borrow_mut().extend(transitions);
+        self.pending.take();
+        self.pending_transitions.borrow_mut().extend(transitions);
         Ok(value)
     }
 
@@ -277,7 +278,7 @@ impl<'a> GuardedRun<'a> {
     async fn write<T>(&self, change: impl FnMut(&mut Record, &mut dyn Claims, Moment) -> T) -> Option<T> {
         let cut = async {
             self.context.interrupted_or_late().await;
-            tokio::time::sleep(LAST_WRITE).await;
+            tokio::time::sleep(FINAL_WRITE_GRACE).await;
         };
         let result = tokio::select! {
             biased;
@@ -299,21 +300,21 @@ impl<'a> GuardedRun<'a> {
             return Err(Ending::Broken(format!("{error:#}")));
         }
         let warning = self.unguarded.get_or_init(|| format!("{error:#}; running unguarded"));
-        self.say(Event::Warning(warning.clone()));
+        self.emit(Event::Warning(warning.clone()));
         Ok(())
     }
 
     fn warn_of(&self, error: anyhow::Error) {
         if !self.failing.replace(true) {
-            self.say(Event::Warning(format!("{error:#}")));
+            self.emit(Event::Warning(format!("{error:#}")));
         }
     }
 
     fn log(&self, Transition { from, to }: Transition) {
-        self.say(Event::Entry(Entry::Breaker { from: from.as_str().into(), to: to.as_str().into() }));
+        self.emit(Event::Entry(Entry::Breaker { from: from.as_str().into(), to: to.as_str().into() }));
     }
 
-    fn say(&self, event: Event) {
+    fn emit(&self, event: Event) {
         self.context.listener.emit(event);
     }
 }

@@ -12,7 +12,7 @@ use crate::policy::guards::{
 
 /// Given to each attempt that the guards allow, and returned with the result of that attempt.
 #[derive(Default)]
-pub struct Ticket {
+pub struct Admission {
     /// `None` if the breaker does not count this attempt.
     pub(super) token: Option<BreakerToken>,
     /// A hedge takes a slot beside the run's.
@@ -28,15 +28,15 @@ pub struct CallReport {
     pub next_wait: Option<Duration>,
 }
 
-/// Results that go with the next transaction. A run's last one thus costs no round trip of its own.
+/// Results that the next transaction will record. A run's last result thus needs no round trip of its own.
 #[derive(Clone, Default)]
-pub struct Unrecorded {
+pub struct PendingResults {
     pub calls: Vec<CallResult>,
     spare_slots: usize,
     hold_until: Option<Instant>,
 }
 
-impl Unrecorded {
+impl PendingResults {
     pub fn apply(&self, guards: &Guards, record: &mut Record, claims: &mut dyn Claims, now: Moment) -> Vec<Transition> {
         if let Some(left) = self.hold_until.and_then(|until| until.checked_duration_since(Instant::now())) {
             record.hold_off(left, now);
@@ -47,14 +47,14 @@ impl Unrecorded {
 }
 
 impl GuardedRun<'_> {
-    pub(super) async fn record(&self, ticket: Ticket, report: CallReport) -> Option<Rejection> {
+    pub(super) async fn record(&self, admission: Admission, report: CallReport) -> Option<Rejection> {
         self.run_call.set(self.run_call.get().map(|(token, _)| (token, report.duration)));
         {
-            let mut unrecorded = self.unrecorded.borrow_mut();
+            let mut pending = self.pending.borrow_mut();
             let (health, took) = (report.health, report.duration);
-            unrecorded.calls.extend(ticket.token.map(|token| CallResult { token, health, took }));
-            unrecorded.spare_slots += usize::from(ticket.has_own_slot);
-            unrecorded.hold_until = unrecorded.hold_until.max(report.retry_after.map(|asked| Instant::now() + asked));
+            pending.calls.extend(admission.token.map(|token| CallResult { token, health, took }));
+            pending.spare_slots += usize::from(admission.has_own_slot);
+            pending.hold_until = pending.hold_until.max(report.retry_after.map(|asked| Instant::now() + asked));
         }
         // With no retry to follow, `leave` is next.
         report.next_wait?;

@@ -5,31 +5,31 @@ use std::time::Duration;
 use anyhow::Result;
 use tokio::time::Instant;
 
-use super::{Ending, GuardedRun, Stage, Verdict};
+use super::{Ending, GateOutcome, GuardedRun, Stage};
 use crate::event::LONG_WAIT;
 use crate::policy::Health;
 use crate::policy::guards::{Arrival, CallKind, CallResult, Claim};
 use crate::text::brief;
 
 impl GuardedRun<'_> {
-    pub(super) async fn enter(&self) -> Result<Verdict<()>> {
+    pub(super) async fn enter(&self) -> Result<GateOutcome<()>> {
         let (guards, began, mut explained) = (&self.config.guards, Instant::now(), false);
         loop {
             let in_queue = (self.stage.get() == Stage::WithoutSlot).then(|| began.elapsed());
             match self.transact(|record, claims, now| guards.arrive(record, in_queue, claims, now)).await? {
                 Arrival::Enters => {
                     self.stage.set(Stage::Entered(in_queue.unwrap_or_default()));
-                    return Ok(Verdict::Proceed(()));
+                    return Ok(GateOutcome::Proceed(()));
                 }
                 Arrival::Skips(age) => {
                     self.stage.set(Stage::Arriving);
                     let why = format!("the last success was {} ago, within --min-interval", brief(age));
-                    return Ok(Verdict::End(Ending::Skipped(why)));
+                    return Ok(GateOutcome::End(Ending::Skipped(why)));
                 }
                 Arrival::Rejected(rejection, transition) => {
                     self.stage.set(if rejection.is_full() { Stage::WithoutSlot } else { Stage::Arriving });
-                    self.unannounced.borrow_mut().extend(transition);
-                    return Ok(Verdict::End(Ending::Rejected(rejection)));
+                    self.pending_transitions.borrow_mut().extend(transition);
+                    return Ok(GateOutcome::End(Ending::Rejected(rejection)));
                 }
                 Arrival::Waits(full) => {
                     self.stage.set(Stage::WithoutSlot);
@@ -48,7 +48,7 @@ impl GuardedRun<'_> {
     /// Whether this run ended differently from the last, if that can be known.
     pub(super) async fn leave(&self, ending: &Ending, last_health: Health) -> Option<bool> {
         let has_run = matches!(self.stage.get(), Stage::Running(_));
-        let reports_overlap = self.config.full_is_failure
+        let reports_overlap = self.config.reports_overlap
             && self.stage.get() == Stage::WithoutSlot
             && matches!(ending, Ending::Rejected(_) | Ending::OutOfTime(_));
         let holds_nothing = matches!(ending, Ending::Rejected(_) | Ending::Skipped(_));
@@ -58,7 +58,7 @@ impl GuardedRun<'_> {
         if let Some((token, took)) = self.run_call.take() {
             let was_cut = matches!(ending, Ending::Interrupted(_) | Ending::Broken(_));
             let health = if was_cut { Health::Ignored } else { last_health };
-            self.unrecorded.borrow_mut().calls.push(CallResult { token, health, took });
+            self.pending.borrow_mut().calls.push(CallResult { token, health, took });
         }
         let failure = failure_signature(ending);
         self.write(|record, claims, now| {

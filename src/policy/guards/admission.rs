@@ -38,7 +38,7 @@ impl Call {
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub struct Admitted {
+pub struct AllowedCall {
     /// `None` without a breaker.
     pub token: Option<BreakerToken>,
     pub transition: Option<Transition>,
@@ -53,8 +53,8 @@ pub struct CallResult {
 
 /// What an attempt that asks to start must do.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Decision {
-    Start(Admitted),
+pub enum CallDecision {
+    Start(AllowedCall),
     /// It now has a place in the queue for calls.
     Wait(Rejection),
     Reject(Rejection),
@@ -131,7 +131,7 @@ impl Guards {
         waited: Duration,
         claims: &mut dyn Claims,
         now: Moment,
-    ) -> Decision {
+    ) -> CallDecision {
         // A run that probed in an earlier outage must not hold up the probes of this one.
         let probe = call.run_token.filter(|token| token.probe);
         if probe.is_some() {
@@ -143,21 +143,21 @@ impl Guards {
                 if admitted.token.is_some_and(|token| token.probe) {
                     claims.acquire(Claim::Probe);
                 }
-                Decision::Start(admitted)
+                CallDecision::Start(admitted)
             }
             Err(obstacle) if self.waits_for(obstacle, call.kind, waited) => {
                 if probe.is_some_and(|token| record.breaker.is_current(token)) {
                     claims.acquire(Claim::Probe);
                 }
                 claims.acquire(Claim::CallQueue);
-                Decision::Wait(obstacle)
+                CallDecision::Wait(obstacle)
             }
             Err(obstacle) => {
                 if call.kind == CallKind::First {
                     record.count_rejection();
                     claims.release_all();
                 }
-                Decision::Reject(obstacle)
+                CallDecision::Reject(obstacle)
             }
         }
     }
@@ -169,7 +169,7 @@ impl Guards {
         call: Call,
         claims: &mut dyn Claims,
         now: Moment,
-    ) -> Result<Admitted, Rejection> {
+    ) -> Result<AllowedCall, Rejection> {
         self.bulkhead.map_or(Ok(()), |bulkhead| bulkhead.check_room(claims))?;
         let admitted = self.admit(record, call, claims, now)?;
         if self.bulkhead.is_some() {
@@ -271,7 +271,7 @@ impl Guards {
         call: Call,
         occupancy: &dyn Occupancy,
         now: Moment,
-    ) -> Result<Admitted, Rejection> {
+    ) -> Result<AllowedCall, Rejection> {
         self.check(record, call, occupancy, now)?;
         let permit_due = self.rate.map(|rate| rate.due(record.rate.as_ref(), occupancy.count(Claim::CallQueue)));
         if let Some(wait) = record.held_until.max(permit_due).and_then(|until| until.left_at(now)) {
@@ -286,7 +286,7 @@ impl Guards {
             Budget::count(&mut record.budget, call.kind != CallKind::First, now);
         }
         let (token, transition) = self.breaker.map(|_| Breaker::let_through(&mut record.breaker)).unzip();
-        Ok(Admitted { token, transition: transition.flatten() })
+        Ok(AllowedCall { token, transition: transition.flatten() })
     }
 
     /// Counts the result of a call that `took` so long.
@@ -325,7 +325,7 @@ mod tests {
 
     const SECOND: Duration = Duration::from_secs(1);
 
-    fn ask(guards: &Guards, record: &mut Record, kind: CallKind, second: u32) -> Result<Admitted, Rejection> {
+    fn ask(guards: &Guards, record: &mut Record, kind: CallKind, second: u32) -> Result<AllowedCall, Rejection> {
         guards.admit(record, Call::new(kind), &|_| 0, Moment::default().plus(SECOND * second))
     }
 

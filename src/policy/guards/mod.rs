@@ -1,7 +1,7 @@
 //! The guards that processes share, as pure functions over one name's [`Record`].
 //!
 //! A store makes each function atomic and supplies the time. It may run a function more than once,
-//! so none has any effect beyond the record that it is given.
+//! so none has any effect beyond the record and the claims that it is given.
 
 mod admission;
 mod breaker;
@@ -21,7 +21,7 @@ mod breaker_model;
 
 use std::time::Duration;
 
-pub use admission::{Admitted, Arrival, Call, CallKind, CallResult, Decision};
+pub use admission::{AllowedCall, Arrival, Call, CallDecision, CallKind, CallResult};
 pub use breaker::{Breaker, BreakerState, BreakerToken, Counts, Transition};
 pub use budget::Budget;
 pub use bulkhead::Bulkhead;

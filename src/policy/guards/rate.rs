@@ -12,7 +12,7 @@ use super::UnknownFields;
 
 /// A waiter wakes a little after its permit is due. Up to this much lateness is not charged,
 /// or a busy name would fall short of its rate by one wake-up for each permit.
-const WAKING_TIME: Duration = Duration::from_millis(5);
+const WAKE_UP_ALLOWANCE: Duration = Duration::from_millis(5);
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Rate {
@@ -47,7 +47,7 @@ impl Rate {
     }
 
     pub(super) fn take(&self, level: &mut Option<Level>, waited: bool, now: Moment) {
-        let start = if waited { self.due(level.as_ref(), 0).max(now.minus(WAKING_TIME)) } else { now };
+        let start = if waited { self.due(level.as_ref(), 0).max(now.minus(WAKE_UP_ALLOWANCE)) } else { now };
         let level = level.get_or_insert_default();
         let drained = start.since(level.at).as_secs_f64() / self.seconds_each();
         level.used = (level.used - drained).max(0.0) + 1.0;

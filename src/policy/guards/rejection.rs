@@ -75,7 +75,7 @@ impl fmt::Display for Rejection {
     }
 }
 
-/// Upward, so that a caller who waits as told is not early.
+/// Rounds up, so that a caller who waits as told is not early.
 fn rounded_up(wait: Duration) -> Duration {
     let millis = u64::try_from(wait.as_micros().div_ceil(1000)).unwrap_or(u64::MAX);
     if millis < 1000 { Duration::from_millis(millis) } else { Duration::from_secs(millis.div_ceil(1000)) }

@@ -56,27 +56,27 @@ impl OwnClaims {
         region.start..self.of(claim).find(|_| claim.is_queue()).unwrap_or(region.end)
     }
 
-    pub fn apply(&mut self, steps: &[Step], locks: &ByteLocks, now: Moment) -> io::Result<()> {
-        for &step in steps {
+    pub fn apply(&mut self, changes: &[ClaimChange], locks: &ByteLocks, now: Moment) -> io::Result<()> {
+        for &step in changes {
             match step {
-                Step::Acquire(claim) if claim.is_queue() && self.of(claim).next().is_some() => {}
-                Step::Acquire(claim) => self.acquire(claim, locks, now)?,
-                Step::Release(claim) => {
+                ClaimChange::Acquire(claim) if claim.is_queue() && self.of(claim).next().is_some() => {}
+                ClaimChange::Acquire(claim) => self.acquire(claim, locks, now)?,
+                ClaimChange::Release(claim) => {
                     if let Some(index) = self.0.iter().rposition(|held| held.0 == claim) {
                         locks.unlock(self.0.remove(index).1);
                     }
                 }
-                Step::ReleaseAll => self.0.drain(..).for_each(|held| locks.unlock(held.1)),
+                ClaimChange::ReleaseAll => self.0.drain(..).for_each(|held| locks.unlock(held.1)),
             }
         }
         Ok(())
     }
 
-    /// The time makes a byte one that was never used, so a waiter cannot mistake a new holder for the old.
+    /// A byte chosen by the time has never been used, so a waiter cannot mistake a new holder for an old one.
     fn acquire(&mut self, claim: Claim, locks: &ByteLocks, now: Moment) -> io::Result<()> {
         let region = region(claim);
         let by_time = region.start + now.micros() as Byte;
-        // Only a clock that was set back leaves anyone later than that.
+        // There can be a later lock only if the clock was set back.
         let last = locks.last_in(by_time..region.end)?.max(self.of(claim).max());
         // The gap keeps the kernel from merging two claims of one holder.
         let mut byte = last.map_or(by_time, |last| by_time.max(last.saturating_add(2)));
@@ -92,7 +92,7 @@ impl OwnClaims {
 }
 
 #[derive(Clone, Copy)]
-pub enum Step {
+pub enum ClaimChange {
     Acquire(Claim),
     Release(Claim),
     ReleaseAll,
@@ -100,9 +100,9 @@ pub enum Step {
 
 /// What a transaction saw of other processes and asked for.
 #[derive(Default)]
-pub struct Findings {
-    pub steps: Vec<Step>,
-    /// The claims that were counted. The answer stands until one of them is released.
+pub struct TransactionLog {
+    pub changes: Vec<ClaimChange>,
+    /// The claims that were counted. A waiter need not ask again until one of them is released.
     pub seen: Vec<(Claim, Byte)>,
     pub error: Option<io::Error>,
 }
@@ -110,25 +110,25 @@ pub struct Findings {
 pub struct LockedClaims<'a> {
     locks: &'a ByteLocks,
     held: &'a OwnClaims,
-    pub findings: RefCell<Findings>,
+    pub log: RefCell<TransactionLog>,
 }
 
 impl<'a> LockedClaims<'a> {
     pub fn new(locks: &'a ByteLocks, held: &'a OwnClaims) -> Self {
-        Self { locks, held, findings: RefCell::default() }
+        Self { locks, held, log: RefCell::default() }
     }
 
     fn count_up_to(&self, claim: Claim, most: usize) -> usize {
         let own = if claim.is_queue() { 0 } else { self.held.of(claim).count() };
-        let mut findings = self.findings.borrow_mut();
+        let mut log = self.log.borrow_mut();
         match self.locks.held_in(self.held.others(claim), most.saturating_sub(own)) {
             Ok(others) => {
-                findings.seen.retain(|seen| seen.0 != claim);
-                findings.seen.extend(others.iter().map(|&byte| (claim, byte)));
+                log.seen.retain(|seen| seen.0 != claim);
+                log.seen.extend(others.iter().map(|&byte| (claim, byte)));
                 own + others.len()
             }
             Err(error) => {
-                findings.error = Some(error);
+                log.error = Some(error);
                 own
             }
         }
@@ -147,14 +147,14 @@ impl Occupancy for LockedClaims<'_> {
 
 impl Claims for LockedClaims<'_> {
     fn acquire(&mut self, claim: Claim) {
-        self.findings.get_mut().steps.push(Step::Acquire(claim));
+        self.log.get_mut().changes.push(ClaimChange::Acquire(claim));
     }
 
     fn release(&mut self, claim: Claim) {
-        self.findings.get_mut().steps.push(Step::Release(claim));
+        self.log.get_mut().changes.push(ClaimChange::Release(claim));
     }
 
     fn release_all(&mut self) {
-        self.findings.get_mut().steps.push(Step::ReleaseAll);
+        self.log.get_mut().changes.push(ClaimChange::ReleaseAll);
     }
 }

@@ -23,7 +23,7 @@ use tokio::time::sleep;
 use self::claims::{LockedClaims, OwnClaims, region};
 use self::files::OpenFiles;
 use self::watch::ReleaseWatch;
-use super::{Change, LockFile, Name, Reading, Status, Store, Warn, unreadable};
+use super::{Change, LockFile, Name, NameStatus, Reading, Store, Warn, unreadable};
 use crate::os::byte_locks::{Byte, ByteLocks};
 use crate::os::private_dir::PrivateDir;
 use crate::policy::guards::{Claim, Moment, Record, Unreadable};
@@ -34,7 +34,7 @@ const TRANSACTION: Byte = 0;
 const TRANSACTION_TIMEOUT: Duration = Duration::from_secs(10);
 /// How long holders get to move to a new lock file. The wait is bounded because any user can forge a marker.
 const MOVE_TIMEOUT: Duration = Duration::from_secs(3);
-const LONGEST_PAUSE: Duration = Duration::from_millis(32);
+const LONGEST_DELAY: Duration = Duration::from_millis(32);
 /// Ending a watch can take milliseconds, so a short run does not start one.
 const WATCH_DELAY: Duration = Duration::from_millis(250);
 /// `rm -r` would fail if the lock file came back before it had removed the directory.
@@ -103,14 +103,14 @@ impl FileStore {
 
     /// Polls, because a thread that blocked could get the lock after its caller had given up.
     async fn begin(&self) -> Result<()> {
-        let (mut pause, mut waited) = (Duration::from_millis(1), Duration::ZERO);
+        let (mut delay, mut waited) = (Duration::from_millis(1), Duration::ZERO);
         while !self.try_begin(waited)? {
             if waited > TRANSACTION_TIMEOUT {
                 bail!("{}: another process, perhaps a stopped one, keeps it locked", self.cannot("lock"));
             }
-            sleep(pause).await;
-            waited += pause;
-            pause = LONGEST_PAUSE.min(pause * 2);
+            sleep(delay).await;
+            waited += delay;
+            delay = LONGEST_DELAY.min(delay * 2);
         }
         Ok(())
     }
@@ -169,8 +169,8 @@ impl FileStore {
         let (record, now) = (self.load(&files.directory)?, Moment::from(SystemTime::now()));
         let mut claims = LockedClaims::new(&files.locks, &own);
         let changed = record.changed_by(now, |record| change(record, &mut claims, now));
-        let findings = claims.findings.into_inner();
-        findings.error.map_or(Ok(()), Err).with_context(|| self.cannot("test the locks of"))?;
+        let log = claims.log.into_inner();
+        log.error.map_or(Ok(()), Err).with_context(|| self.cannot("test the locks of"))?;
         if let Some(record) = changed {
             // Counters can be lost to a power cut; an operator's pause cannot.
             let durable = record.paused_until > Some(now);
@@ -180,9 +180,9 @@ impl FileStore {
                 .replace(&name, &draft, &record.to_json()?, durable)
                 .with_context(|| self.cannot("write"))?;
         }
-        self.seen.replace(findings.seen);
+        self.seen.replace(log.seen);
         let had_slot = own.has_slot();
-        own.apply(&findings.steps, &files.locks, now).with_context(|| self.cannot("lock"))?;
+        own.apply(&log.changes, &files.locks, now).with_context(|| self.cannot("lock"))?;
         if own.has_slot() != had_slot {
             files.set_marker(!had_slot);
             self.slot.send_replace(if had_slot { SlotState::NotHeld } else { SlotState::Held });
@@ -222,7 +222,7 @@ impl Store for FileStore {
             }
             // Those who were ahead have gone since.
             Ok(None) => return,
-            Err(_) => return sleep(LONGEST_PAUSE).await,
+            Err(_) => return sleep(LONGEST_DELAY).await,
         };
         self.releases.any_release(&locks, &blockers).await;
     }
@@ -267,7 +267,7 @@ fn names(directory: &Path) -> io::Result<BTreeSet<Name>> {
 }
 
 /// This needs no transaction, because a record is replaced whole and locks can be tested without taking them.
-fn read_status(directory: &PrivateDir, directory_path: &Path, name: &Name) -> Result<Option<Status>> {
+fn read_status(directory: &PrivateDir, directory_path: &Path, name: &Name) -> Result<Option<NameStatus>> {
     let path = directory_path.join(file_name(name, "json"));
     let cannot_read = || format!("cannot read {}", path.display());
     let bytes = directory.read(&file_name(name, "json"), MAX_RECORD_BYTES).with_context(cannot_read)?;
@@ -275,10 +275,10 @@ fn read_status(directory: &PrivateDir, directory_path: &Path, name: &Name) -> Re
     let record = record.map_err(|problem| unreadable(path.display(), &problem))?;
     let now = SystemTime::now().into();
     let Some(locks) = directory.open_to_read(&file_name(name, "locks")).with_context(cannot_read)? else {
-        return Ok(Status::of(record, &|_| 0, now));
+        return Ok(NameStatus::of(record, &|_| 0, now));
     };
     let (locks, nothing) = (ByteLocks(Arc::new(locks)), OwnClaims::default());
     let claims = LockedClaims::new(&locks, &nothing);
-    let status = Status::of(record, &claims, now);
-    claims.findings.into_inner().error.map_or(Ok(status), Err).with_context(cannot_read)
+    let status = NameStatus::of(record, &claims, now);
+    claims.log.into_inner().error.map_or(Ok(status), Err).with_context(cannot_read)
 }

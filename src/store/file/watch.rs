@@ -31,7 +31,7 @@ impl ReleaseWatch {
         self.watched.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// Whether a thread now waits for `byte`. One that outlives the wait holds nothing.
+    /// Whether a thread now waits for `byte`. The thread may outlive the caller's wait, and keeps no lock.
     fn start(self: &Arc<Self>, locks: &ByteLocks, byte: Byte) -> bool {
         if !self.watched().insert(byte) {
             return true;

@@ -40,7 +40,7 @@ impl Occupancy for DraftClaims<'_> {
         others.saturating_add(self.own(claim))
     }
 
-    /// Assumes only the answer, so that others may come and go without spoiling the commit.
+    /// Assumes only the answer and not the exact count, so that fewer commits are refused.
     fn at_least(&self, claim: Claim, count: usize) -> bool {
         let needed = count.saturating_sub(self.own(claim));
         let reached = self.snapshot.others[claim] >= needed;

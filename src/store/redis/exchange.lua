@@ -76,7 +76,7 @@ end
 
 local function commit(change)
   local revision = call('HGET', record, 'revision') or ''
-  -- Sent again because the reply was lost.
+  -- This commit has been applied already, and was sent again because the reply was lost.
   if revision == change.next_revision then return true end
   if (change.writes and others(WRITE_QUEUE) > 0) or not still_true(change, revision) then
     if change.writes then lease(WRITE_QUEUE, mine(1)) end

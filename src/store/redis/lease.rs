@@ -6,7 +6,7 @@ use std::time::Duration;
 use tokio::sync::{Mutex, watch};
 use tokio::time::{Instant, sleep, timeout_at};
 
-use super::Session;
+use super::RedisSession;
 use super::protocol::{ByClaim, Request};
 
 #[derive(Clone, Copy, Debug)]
@@ -44,18 +44,18 @@ pub enum SlotLease {
 }
 
 /// Runs until it is aborted.
-pub async fn keep_renewing(session: Arc<Mutex<Session>>, lease: Lease) {
+pub async fn keep_renewing(session: Arc<Mutex<RedisSession>>, lease: Lease) {
     let interval = lease.renewal_interval();
-    let mut pause = interval;
+    let mut delay = interval;
     loop {
-        sleep(pause).await;
+        sleep(delay).await;
         let mut session = session.lock().await;
         if session.held == ByClaim::default() {
             continue;
         }
         let (asked, request) = (Instant::now(), Request::Renew { held: session.held, slots: lease.slots });
         let renewed = session.exchange(&request).await;
-        pause = if renewed.is_ok() { interval } else { interval / 4 };
+        delay = if renewed.is_ok() { interval } else { interval / 4 };
         session.slot_lease.send_modify(|slot_lease| match (renewed, *slot_lease) {
             (Ok(true), SlotLease::Until(_)) => *slot_lease = SlotLease::Until(asked + lease.safe_span()),
             (Ok(false), _) => *slot_lease = SlotLease::Taken,

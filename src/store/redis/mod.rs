@@ -20,27 +20,27 @@ use tokio::time::{Instant, sleep, timeout_at};
 
 pub use self::lease::Lease;
 use self::lease::SlotLease;
-use self::protocol::{ByClaim, Client, Commit, Request, Snapshot};
+use self::protocol::{ByClaim, Commit, RedisClient, Request, Snapshot};
 use self::server::Connection;
 pub use self::server::Server;
 pub use self::status::read_statuses;
 use super::{Change, Name, Store, Warn, unreadable};
 use crate::policy::guards::{Claim, Record, Unreadable};
 
-/// How long a transaction waits for its turn before it gives up.
+/// How long a transaction waits in the queue of writers before it gives up.
 const CONTENTION_TIMEOUT: Duration = Duration::from_secs(30);
-const RECONNECT_PAUSE: Duration = Duration::from_millis(250);
+const RECONNECT_DELAY: Duration = Duration::from_millis(250);
 
 /// What transactions share with the task that renews leases.
-pub struct Session {
+pub struct RedisSession {
     connection: Connection,
-    client: Client,
+    client: RedisClient,
     snapshot: Option<Snapshot>,
     held: ByClaim<usize>,
     slot_lease: watch::Sender<SlotLease>,
 }
 
-impl Session {
+impl RedisSession {
     async fn exchange(&mut self, request: &Request<'_>) -> Result<bool> {
         let (granted, snapshot) = self.client.exchange(&mut self.connection, request).await?;
         self.snapshot = Some(snapshot);
@@ -64,7 +64,7 @@ impl Session {
         Ok(true)
     }
 
-    /// The client will not wait on, so its places must lapse rather than hold up a queue.
+    /// Stops renewing this process's places in queues, so that they expire and hold up no one.
     fn abandon_places(&mut self) {
         (self.held[Claim::SlotQueue], self.held[Claim::CallQueue]) = (0, 0);
     }
@@ -78,7 +78,7 @@ pub struct RedisStore {
     server: Server,
     name: Name,
     lease: Lease,
-    session: Arc<Mutex<Session>>,
+    session: Arc<Mutex<RedisSession>>,
     slot_lease: watch::Receiver<SlotLease>,
     wakeup: Arc<Notify>,
     /// Dropping a set ends its task.
@@ -88,7 +88,7 @@ pub struct RedisStore {
 }
 
 /// How one try at a transaction went.
-enum Try {
+enum CommitOutcome {
     Committed,
     /// The snapshot was out of date, and has been replaced.
     Stale,
@@ -105,9 +105,9 @@ fn place(name: &Name, server: &Server) -> String {
 impl RedisStore {
     pub fn new(server: &Server, name: &Name, lease: Lease, warn: Warn) -> Self {
         let (sender, slot_lease) = watch::channel(SlotLease::NoSlot);
-        let session = Session {
+        let session = RedisSession {
             connection: Connection::to(server),
-            client: Client::new(name, random(), lease.length),
+            client: RedisClient::new(name, random(), lease.length),
             snapshot: None,
             held: ByClaim::default(),
             slot_lease: sender,
@@ -126,13 +126,21 @@ impl RedisStore {
     }
 
     /// Starts from the latest snapshot however old it is, which as a rule saves a round trip.
-    async fn try_commit(&self, session: &mut Session, is_fresh: bool, change: Change<'_>) -> Result<Try> {
+    async fn try_commit(
+        &self,
+        session: &mut RedisSession,
+        is_fresh: bool,
+        change: Change<'_>,
+    ) -> Result<CommitOutcome> {
         let Some(snapshot) = &session.snapshot else {
-            return session.exchange(&Request::Read {}).await.map(|_| Try::Stale);
+            return session.exchange(&Request::Read {}).await.map(|_| CommitOutcome::Stale);
         };
         if is_fresh && snapshot.writers_ahead > Some(0) {
-            // No longer than the task that renews leases can spare the session.
-            return session.exchange(&Request::ReadInTurn(self.lease.renewal_interval())).await.map(|_| Try::Stale);
+            // This blocks the session, so it must end in time for the next renewal.
+            return session
+                .exchange(&Request::ReadInTurn(self.lease.renewal_interval()))
+                .await
+                .map(|_| CommitOutcome::Stale);
         }
         let stored = snapshot.json.as_deref().map_or_else(|| Ok(Record::default()), Record::parse);
         let problem = stored.as_ref().err().map(|problem| unreadable(place(&self.name, &self.server), problem));
@@ -143,10 +151,10 @@ impl RedisStore {
         let revision = format!("{:016x}", random());
         let commit =
             draft::draft(snapshot, stored.as_ref().ok(), session.held, session.client.claimed, revision, change)?;
-        // A fresh snapshot needs no check, but a turn must be passed on even if it is not used.
+        // A fresh snapshot needs no check, but a place in the queue of writers must still be released.
         let needs_server = commit.writes || !is_fresh || snapshot.writers_ahead.is_some();
         if needs_server && !session.commit(&commit, self.lease).await? {
-            return Ok(Try::Stale);
+            return Ok(CommitOutcome::Stale);
         }
         if let Some(problem) = problem {
             (self.warn)(format!("{problem}; moved it to the field `corrupt` and started afresh"));
@@ -159,10 +167,10 @@ impl RedisStore {
             ));
         }
         self.update_tasks(session);
-        Ok(Try::Committed)
+        Ok(CommitOutcome::Committed)
     }
 
-    fn update_tasks(&self, session: &Session) {
+    fn update_tasks(&self, session: &RedisSession) {
         let mut renewer = self.renewer.borrow_mut();
         if renewer.is_empty() && session.held != ByClaim::default() {
             renewer.spawn(lease::keep_renewing(Arc::clone(&self.session), self.lease));
@@ -181,16 +189,16 @@ impl Store for RedisStore {
         loop {
             let mut session = self.session.lock().await;
             match self.try_commit(&mut session, is_fresh, change).await {
-                Ok(Try::Committed) => return Ok(()),
-                Ok(Try::Stale) if began.elapsed() < CONTENTION_TIMEOUT => is_fresh = true,
-                Ok(Try::Stale) => {
+                Ok(CommitOutcome::Committed) => return Ok(()),
+                Ok(CommitOutcome::Stale) if began.elapsed() < CONTENTION_TIMEOUT => is_fresh = true,
+                Ok(CommitOutcome::Stale) => {
                     session.abandon_places();
                     bail!("cannot update {}: too many processes are changing it", place(&self.name, &self.server))
                 }
                 // A waiter keeps trying through a restart for as long as its place would last.
                 Err(_) if session.is_in_queue() && began.elapsed() < self.lease.length => {
                     drop(session);
-                    sleep(RECONNECT_PAUSE).await;
+                    sleep(RECONNECT_DELAY).await;
                     is_fresh = false;
                 }
                 Err(error) => {
@@ -228,7 +236,7 @@ async fn listen(mut connection: Connection, key: String, wakeup: Arc<Notify>) {
         match connection.call::<Option<(String, String)>>(&command, BLOCK).await {
             Ok(None) => continue,
             Ok(Some(_)) => {}
-            Err(_) => sleep(RECONNECT_PAUSE).await,
+            Err(_) => sleep(RECONNECT_DELAY).await,
         }
         wakeup.notify_one();
     }

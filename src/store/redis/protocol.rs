@@ -24,7 +24,7 @@ use super::server::Connection;
 use crate::policy::guards::{Claim, Moment};
 use crate::store::Name;
 
-/// Sent whole each time: asking by digest would cost a round trip whenever the server had forgotten it.
+/// The script is sent whole each time, because calling it by its digest would cost a round trip whenever the server had forgotten it.
 const SCRIPT: &str = include_str!("exchange.lua");
 const WAKE_SCRIPT: &str = "for _, list in ipairs(KEYS) do \
     if redis.call('LLEN', list) == 0 then redis.call('RPUSH', list, 1) end redis.call('PEXPIRE', list, ARGV[1]) end";
@@ -54,7 +54,7 @@ impl<T> std::ops::IndexMut<Claim> for ByClaim<T> {
 
 /// One process under one name.
 #[derive(Serialize)]
-pub struct Client {
+pub struct RedisClient {
     /// The start of the name's keys.
     stem: String,
     me: String,
@@ -91,23 +91,23 @@ pub struct Commit {
     pub revision: String,
     pub now_ms: u64,
     pub slack_ms: u128,
-    /// The least and the most others for which the change would be the same.
+    /// The least and the most claims of other processes for which the change would be the same.
     pub bounds: ByClaim<(usize, usize)>,
 
-    /// Otherwise the commit only checks its assumptions, and needs no turn.
+    /// A commit that does not write only checks its assumptions, and so need not queue behind other writers.
     pub writes: bool,
     pub next_revision: String,
     /// Empty if the record is unchanged.
     #[serde(skip)]
     pub json: Vec<u8>,
-    /// The stored record is garbage, to be kept aside.
+    /// The stored record cannot be parsed, and is to be copied to the field `corrupt`.
     pub corrupt: bool,
     /// The new record has a pause that is yet to end.
     #[serde(skip)]
     pub pauses: bool,
     /// Zero keeps the record for ever.
     pub keep_s: u64,
-    /// Of the claims `held` afterwards, so many are `kept` from before and the rest are new.
+    /// How many of the claims `held` after the commit were held before it. The rest are new.
     pub kept: ByClaim<usize>,
     pub held: ByClaim<usize>,
 }
@@ -120,14 +120,14 @@ pub struct Snapshot {
     pub holds: ByClaim<bool>,
     /// When the first of the name's leases ends, unless it is renewed.
     pub next_lapse: Instant,
-    /// `None` unless this client is in the line of writers.
+    /// `None` unless this client is in the queue of writers.
     pub writers_ahead: Option<usize>,
     server_time: Moment,
     received: Instant,
 }
 
 impl Snapshot {
-    /// The server's clock, carried forward by ours.
+    /// The server's time in the reply, plus the time that has passed here since.
     pub fn now(&self) -> Moment {
         self.server_time.plus(self.received.elapsed())
     }
@@ -138,7 +138,7 @@ pub fn key_stem(name: &Name) -> String {
     format!("{PREFIX}{{{}}}:", name.escaped())
 }
 
-impl Client {
+impl RedisClient {
     pub fn new(name: &Name, id: u64, lease: Duration) -> Self {
         Self {
             stem: key_stem(name),
@@ -162,7 +162,7 @@ impl Client {
         #[derive(Serialize)]
         struct Ask<'a> {
             #[serde(flatten)]
-            client: &'a Client,
+            client: &'a RedisClient,
             #[serde(flatten)]
             request: &'a Request<'a>,
         }

@@ -10,7 +10,7 @@ use super::place;
 use super::protocol::{PREFIX, key_stem};
 use super::server::{Connection, Server};
 use crate::policy::guards::{Claim, Moment, Record};
-use crate::store::{Name, Reading, Status, unreadable};
+use crate::store::{Name, NameStatus, Reading, unreadable};
 
 /// Few enough that one round trip stays far below its timeout.
 const NAMES_PER_ROUND_TRIP: usize = 1000;
@@ -44,7 +44,7 @@ pub async fn read_statuses(server: &Server, only: Option<&Name>) -> Result<Vec<R
     Ok(readings)
 }
 
-fn parse(replies: &[Value], place: &str, now: Moment) -> Result<Option<Status>> {
+fn parse(replies: &[Value], place: &str, now: Moment) -> Result<Option<NameStatus>> {
     let replies = Value::Array(replies.to_vec()).extract_error().with_context(|| format!("cannot read {place}"))?;
     let (json, slots, slot_queue, call_queue): (Option<Vec<u8>>, _, _, _) =
         redis::from_redis_value(replies).with_context(|| format!("cannot read {place}"))?;
@@ -55,7 +55,7 @@ fn parse(replies: &[Value], place: &str, now: Moment) -> Result<Option<Status>> 
         Claim::CallQueue => call_queue,
         Claim::Probe => 0,
     };
-    Ok(Status::of(record, &count, now))
+    Ok(NameStatus::of(record, &count, now))
 }
 
 async fn names(connection: &mut Connection) -> Result<BTreeSet<Name>> {
