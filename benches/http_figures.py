@@ -1,8 +1,10 @@
 #!/usr/bin/env python3
-"""`dobara http`: peak memory on large transfers, and what `--hedge` does to the tail. Needs GNU time."""
+"""`dobara http`: peak memory, HTTP/2 on a long path, and what `--hedge` does to the tail. Needs GNU time, curl and nginx."""
 
 import contextlib
+import os
 import random
+import shutil
 import socketserver
 import statistics
 import subprocess
@@ -11,13 +13,18 @@ import threading
 import time
 import zlib
 from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
 
-from common import DOBARA, MIB, peak_mib
+from common import DOBARA, MIB, free_port, interleaved, peak_mib
+from relay import delaying
 
 SIZE_MIB: int = 1024
 STALL_SECONDS: float = 2.0
 STALL_SHARE: float = 0.1
 REQUESTS: int = 200
+HTTP2_MIB: int = 256
+ROUND_TRIP_SECONDS: float = 0.05
 
 
 class Handler(socketserver.StreamRequestHandler):
@@ -83,6 +90,39 @@ def memory(url: str) -> None:
         print(f"{SIZE_MIB} MiB {work:28} {peak_mib(script):5.1f} MiB resident", flush=True)
 
 
+@contextlib.contextmanager
+def serving_http2() -> Iterator[int]:
+    """An nginx that serves the current directory over HTTP/2 without TLS."""
+    port = free_port()
+    temporary = "".join(f"{kind}_temp_path {kind}.tmp; " for kind in ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"])
+    Path("nginx.conf").write_text(
+        "daemon off; master_process off; pid nginx.pid; events {} "
+        f"http {{ {temporary} access_log off; server {{ listen 127.0.0.1:{port} http2; root .; }} }}"
+    )
+    program = shutil.which("nginx") or "/usr/sbin/nginx"
+    with subprocess.Popen([program, "-e", "stderr", "-p", os.getcwd(), "-c", "nginx.conf"]) as nginx:
+        try:
+            while not Path("nginx.pid").exists():
+                assert nginx.poll() is None, "nginx did not start"
+                time.sleep(0.01)
+            yield port
+        finally:
+            nginx.terminate()
+
+
+def long_path() -> None:
+    with open("far", "wb") as body:
+        body.truncate(HTTP2_MIB * MIB)
+    with serving_http2() as origin, delaying(origin, ROUND_TRIP_SECONDS) as port:
+        words = ["-fsS", "--http2-prior-knowledge", f"http://127.0.0.1:{port}/far"]
+        fetch = partial(subprocess.run, check=True, stdout=subprocess.DEVNULL)
+        ours, curls = interleaved(5, partial(fetch, [DOBARA, "http", *words]), partial(fetch, ["curl", *words]))
+        work = f"{HTTP2_MIB} MiB over HTTP/2 at a {ROUND_TRIP_SECONDS * 1000:.0f} ms round trip"
+        print(f"{work}: {ours:.2f} s, and curl {curls:.2f} s: {ours / curls:.2f}x", flush=True)
+        stalled = f"test $(WEIGHED {DOBARA} http {' '.join(words)} | (sleep 3; wc -c)) = {HTTP2_MIB * MIB}"
+        print(f"{work}, to a reader that stalls: {peak_mib(stalled):.1f} MiB resident", flush=True)
+
+
 def hedging(url: str) -> None:
     def seconds(*flags: str) -> float:
         start = time.perf_counter()
@@ -97,6 +137,7 @@ def hedging(url: str) -> None:
 def main() -> None:
     with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(scratch), serving() as url:
         memory(url)
+        long_path()
         hedging(url)
 
 
