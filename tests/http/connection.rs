@@ -101,6 +101,48 @@ fn a_socks_proxy_is_given_the_name_or_the_pinned_address() {
 }
 
 #[test]
+fn each_kind_of_socks_proxy_gets_the_login_and_the_target() {
+    type Exchange<'a> = &'a [(&'a [u8], &'a [u8])];
+    let socks4_granted = b"\0\x5a\0\0\0\0\0\0";
+    let cases: [(&str, Exchange); 3] = [
+        ("socks4", &[(b"\x04\x01\0\x01\x7f\0\0\x01m@e\0", socks4_granted)]),
+        ("socks4a", &[(b"\x04\x01\0\x01\0\0\0\x01m@e\0localhost\0", socks4_granted)]),
+        (
+            "socks5h",
+            &[
+                (b"\x05\x02\0\x02", b"\x05\x02"),
+                (b"\x01\x03m@e\0", b"\x01\0"),
+                (b"\x05\x01\0\x03\x09localhost\0\x01", b"\x05\0\0\x01\0\0\0\0\0\0"),
+            ],
+        ),
+    ];
+    for (scheme, exchange) in cases {
+        let (dir, closed) = (Scratch::new(), ClosedPort::new());
+        let (port, listener) = (closed.port(), closed.listen());
+        let running = dir.dobara(&format!("http -n 1 -x {scheme}://m%40e@127.0.0.1:{port} localhost:1")).spawn();
+        let (mut stream, _) = listener.accept().unwrap();
+        for (expected, answer) in exchange {
+            let mut received = vec![0; expected.len()];
+            stream.read_exact(&mut received).and_then(|()| stream.write_all(answer)).unwrap();
+            assert_eq!(&received, expected, "{scheme}");
+        }
+        assert_eq!(Request::read(&mut BufReader::new(&stream)).unwrap().header("proxy-authorization"), None);
+        stream.write_all(b"HTTP/1.1 200 OK\r\nContent-Length: 2\r\n\r\nok").unwrap();
+        running.finish().code(0).stdout("ok");
+    }
+}
+
+#[test]
+fn a_socks_proxys_refusal_is_explained() {
+    let refuses = raw_server(2, |mut stream| {
+        let _ = (stream.write_all(&[5, 0, 5, 2, 0, 1]), std::io::copy(&mut stream, &mut std::io::sink()));
+    });
+    for (host, why) in [("localhost".into(), "its rules do not allow"), ("a.".repeat(300) + "localhost", "over 255 bytes")] {
+        Scratch::new().dobara(&format!("http -n 1 -x socks5h://127.0.0.1:{refuses} {host}")).run().code(7).stderr_has(why);
+    }
+}
+
+#[test]
 fn a_unix_socket_carries_the_request() {
     let dir = Scratch::new();
     let listener = UnixListener::bind(dir.path("socket")).unwrap();

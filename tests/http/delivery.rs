@@ -37,8 +37,8 @@ fn a_server_that_requires_http1_gets_it_in_the_same_attempt() {
     let body = pattern(2_000_000, 0);
     for refusal in [reset(HTTP_1_1_REQUIRED), go_away(0, HTTP_1_1_REQUIRED)] {
         let server = Http2Server::script([refusal]);
-        let call = Scratch::new();
-        let call = call.dobara(&format!("http -n 1 --http2-prior-knowledge -X POST -T - {}", server.url));
+        let dir = Scratch::new();
+        let call = dir.dobara(&format!("http -n 1 --http2-prior-knowledge -X POST -T - {}", server.url));
         call.input(body.clone()).run().code(0).stdout("old");
         assert!(server.http1_bodies() == [body.clone()]);
     }

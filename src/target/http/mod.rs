@@ -19,6 +19,7 @@ mod request_body;
 mod resume;
 mod sink;
 mod socket;
+mod socks;
 pub mod transport;
 mod tunnel;
 pub mod upload;

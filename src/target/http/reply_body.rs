@@ -40,10 +40,6 @@ impl ReplyBody {
                 return Ok(Some(bytes));
             }
         }
-        // hyper reports a stream that was reset with NO_ERROR as one that ended.
-        if self.http2_flow.is_some() && !self.body.is_end_stream() && self.body.size_hint().exact() != Some(0) {
-            return Err(Fault::CutBody.because(format!("after {received} bytes: the server reset the stream")));
-        }
         Ok(None)
     }
 

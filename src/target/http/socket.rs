@@ -69,6 +69,10 @@ impl Socket {
         Self { stream, flow, has_written: false, burst: None, reset: None }
     }
 
+    pub fn into_stream(self) -> ByteStream {
+        self.stream
+    }
+
     /// Runs a write. From the first failure on, it gives `discarded` as if the write had worked.
     fn write_or_discard<T>(
         &mut self,

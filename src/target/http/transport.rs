@@ -12,7 +12,6 @@ use rustls::ClientConfig;
 use rustls::pki_types::ServerName;
 use socket2::{SockRef, TcpKeepalive};
 use tokio_rustls::TlsConnector;
-use tokio_socks::TargetAddr;
 use url::Url;
 
 use super::connection::{Connection, Route};
@@ -20,7 +19,7 @@ use super::fault::{self, Fault, Halt, root_cause};
 use super::proxy::Proxies;
 use super::request::basic;
 use super::socket::ByteStream;
-use super::{address, tunnel};
+use super::{address, socks, tunnel};
 use crate::policy::outcome::{Kind, Limit, Outcome};
 use crate::target::dial;
 
@@ -135,26 +134,29 @@ impl Transport {
     /// A stream to the server, or to a proxy that forwards plain requests to it.
     async fn reach(&self, url: &Url, milestones: &Milestones) -> Result<(ByteStream, Route), Halt> {
         let peer = self.peer(url);
-        let unreachable = |error: &(dyn std::error::Error + 'static)| {
+        let cannot_connect = |error: &std::io::Error| {
             Fault::Connect.because(format!("{peer}: {}", root_cause(error)))
         };
         if let Some(path) = &self.unix_socket {
-            return Ok((Box::new(dial::unix(path).await.map_err(|error| unreachable(&error))?), Route::default()));
+            return Ok((Box::new(dial::unix(path).await.map_err(|error| cannot_connect(&error))?), Route::default()));
         }
         let proxy = self.proxy_for(url)?;
         let unresolved = if proxy.is_some() { Fault::ProxyName } else { Fault::Name };
         let addresses = self.resolve(proxy.unwrap_or(url), unresolved, &peer).await?;
         let _ = milestones.resolved.set(Instant::now());
-        let tcp = self.dial(addresses).await.map_err(|error| unreachable(&error))?;
+        let tcp = self.dial(addresses).await.map_err(|error| cannot_connect(&error))?;
         let mut route = Route { peer: tcp.peer_addr().ok(), ..Route::default() };
         let mut stream: ByteStream = Box::new(tcp);
         let Some(proxy) = proxy else { return Ok((stream, route)) };
 
         if proxy.scheme().starts_with("socks") {
-            let target = self.socks_target(url, proxy).await?;
-            let login = self.proxy_login.clone().or_else(|| socks_login(proxy));
-            let opened = tunnel::socks(stream, proxy.scheme().starts_with("socks4"), target, login).await;
-            return Ok((opened.map_err(|error| unreachable(&error))?, route));
+            let (host, login) = (self.socks_host(url, proxy).await?, self.socks_login(proxy));
+            let port = url.port_or_known_default().unwrap_or_default();
+            let opened = match proxy.scheme() {
+                "socks4" | "socks4a" => socks::version4(&mut stream, host, port, login).await,
+                _ => socks::version5(&mut stream, host, port, login).await,
+            };
+            return opened.map(|()| (stream, route)).map_err(|error| cannot_connect(&error));
         }
         if proxy.scheme() == "https" {
             stream = Box::new(self.secure(stream, proxy, Protocol::Http1, &peer).await?);
@@ -162,7 +164,7 @@ impl Transport {
         let typed_login = self.proxy_login.as_ref().map(|(user, password)| format!("{user}:{password}").into_bytes());
         let authorization = typed_login.or_else(|| address::login(proxy)).map(|login| basic(&login));
         if url.scheme() == "https" {
-            stream = tunnel::http(stream, url, &peer, authorization, milestones).await?;
+            stream = tunnel::open(stream, url, &peer, authorization, milestones).await?;
         } else {
             (route.is_forwarded, route.proxy_authorization) = (true, authorization);
         }
@@ -206,14 +208,23 @@ impl Transport {
     }
 
     /// `socks4a` and `socks5h` leave the name to the proxy. The other two are given an address.
-    async fn socks_target<'u>(&self, url: &'u Url, proxy: &Url) -> Result<TargetAddr<'u>, Halt> {
+    async fn socks_host<'u>(&self, url: &'u Url, proxy: &Url) -> Result<socks::Host<'u>, Halt> {
         if let (Some(name), "socks4a" | "socks5h") = (url.domain(), proxy.scheme()) {
-            return Ok(TargetAddr::Domain(name.into(), url.port_or_known_default().unwrap_or_default()));
+            return Ok(socks::Host::Name(name));
         }
         let addresses = self.resolve(url, Fault::Name, &address::host_and_port(url)).await?;
         // SOCKS4 cannot carry an IPv6 address.
         let usable = addresses.iter().find(|address| address.is_ipv4() || proxy.scheme() != "socks4");
-        Ok(TargetAddr::Ip(*usable.ok_or_else(|| Fault::Name.because("SOCKS4 needs an IPv4 address, and it has none"))?))
+        Ok(socks::Host::Address(usable.unwrap_or(&addresses[0]).ip()))
+    }
+
+    fn socks_login(&self, proxy: &Url) -> Option<socks::Login> {
+        let decode = |text| percent_decode_str(text).collect();
+        match &self.proxy_login {
+            Some((user, password)) => Some((user.clone().into(), password.clone().into())),
+            None if proxy.username().is_empty() => None,
+            None => Some((decode(proxy.username()), decode(proxy.password().unwrap_or_default()))),
+        }
     }
 
     /// Does the TLS handshake with the URL's host, which messages call `peer`.
@@ -235,9 +246,4 @@ impl Transport {
         let connector = TlsConnector::from(Arc::new(config));
         connector.connect(name, stream).await.map_err(|error| fault::of_handshake(&error, peer))
     }
-}
-
-fn socks_login(proxy: &Url) -> Option<(String, String)> {
-    let decode = |text| percent_decode_str(text).decode_utf8_lossy().into_owned();
-    (!proxy.username().is_empty()).then(|| (decode(proxy.username()), decode(proxy.password().unwrap_or_default())))
 }

@@ -1,12 +1,10 @@
-//! Asks a proxy for a tunnel to the server, by HTTP's CONNECT or by SOCKS.
+//! Asks an HTTP proxy for a tunnel to the server, with CONNECT.
 
 use std::time::SystemTime;
 
 use http::header::HeaderValue;
 use http::{Method, Request, StatusCode};
 use hyper_util::rt::TokioIo;
-use tokio_socks::TargetAddr;
-use tokio_socks::tcp::{Socks4Stream, Socks5Stream};
 use url::Url;
 
 use super::address;
@@ -14,13 +12,13 @@ use super::connection::{Connection, Route};
 use super::fault::{Fault, Halt, root_cause};
 use super::head::Head;
 use super::request_body::RequestBody;
-use super::socket::ByteStream;
+use super::socket::{ByteStream, Socket};
 use super::transport::Milestones;
 use crate::policy::http::{retry_after, transient};
 use crate::policy::outcome::{Kind, Outcome};
 
 /// `proxy` names the proxy in messages.
-pub async fn http(
+pub async fn open(
     stream: ByteStream,
     url: &Url,
     proxy: &str,
@@ -37,7 +35,11 @@ pub async fn http(
     if !response.status().is_success() {
         return Err(refusal(&Head::take_from(&mut response, url, None), proxy));
     }
-    Ok(Box::new(TokioIo::new(hyper::upgrade::on(response).await.map_err(broken)?)))
+    // The socket is unwrapped, or it would hide a failed write from the connection that runs through the tunnel.
+    match hyper::upgrade::on(response).await.map_err(broken)?.downcast::<TokioIo<Socket>>() {
+        Ok(tunnel) if tunnel.read_buf.is_empty() => Ok(tunnel.io.into_inner().into_stream()),
+        _ => Err(Fault::Handshake.because(format!("{proxy} sent bytes through the tunnel before TLS began"))),
+    }
 }
 
 /// A refusal is transient if the same status from a server would be. It is still no reply from the server.
@@ -51,22 +53,4 @@ fn refusal(head: &Head, proxy: &str) -> Halt {
         retry_after: retry_after(&header, SystemTime::now()),
         ..Kind::Network(if wants_login { Fault::ProxyLogin } else { Fault::Tunnel }).into()
     }))
-}
-
-pub async fn socks(
-    stream: ByteStream,
-    is_version4: bool,
-    target: TargetAddr<'_>,
-    login: Option<(String, String)>,
-) -> Result<ByteStream, tokio_socks::Error> {
-    Ok(match (is_version4, login) {
-        (true, None) => Socks4Stream::connect_with_socket(stream, target).await?.into_inner(),
-        (true, Some((user, _))) => {
-            Socks4Stream::connect_with_userid_and_socket(stream, target, &user).await?.into_inner()
-        }
-        (false, None) => Socks5Stream::connect_with_socket(stream, target).await?.into_inner(),
-        (false, Some((user, password))) => {
-            Socks5Stream::connect_with_password_and_socket(stream, target, &user, &password).await?.into_inner()
-        }
-    })
 }
