@@ -137,8 +137,14 @@ fn a_socks_proxys_refusal_is_explained() {
     let refuses = raw_server(2, |mut stream| {
         let _ = (stream.write_all(&[5, 0, 5, 2, 0, 1]), std::io::copy(&mut stream, &mut std::io::sink()));
     });
-    for (host, why) in [("localhost".into(), "its rules do not allow"), ("a.".repeat(300) + "localhost", "over 255 bytes")] {
-        Scratch::new().dobara(&format!("http -n 1 -x socks5h://127.0.0.1:{refuses} {host}")).run().code(7).stderr_has(why);
+    for (host, why) in
+        [("localhost".into(), "its rules do not allow"), ("a.".repeat(300) + "localhost", "over 255 bytes")]
+    {
+        Scratch::new()
+            .dobara(&format!("http -n 1 -x socks5h://127.0.0.1:{refuses} {host}"))
+            .run()
+            .code(7)
+            .stderr_has(why);
     }
 }
 

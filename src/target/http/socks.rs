@@ -79,7 +79,8 @@ async fn ask<const REPLY_BYTES: usize>(stream: &mut ByteStream, request: &[u8]) 
 }
 
 fn with_length(field: &[u8], what: &str) -> Result<Vec<u8>> {
-    let length = u8::try_from(field.len()).map_err(|_| Error::other(format!("SOCKS5 takes no {what} over 255 bytes")))?;
+    let length =
+        u8::try_from(field.len()).map_err(|_| Error::other(format!("SOCKS5 takes no {what} over 255 bytes")))?;
     Ok([&[length], field].concat())
 }
 

@@ -134,9 +134,7 @@ impl Transport {
     /// A stream to the server, or to a proxy that forwards plain requests to it.
     async fn reach(&self, url: &Url, milestones: &Milestones) -> Result<(ByteStream, Route), Halt> {
         let peer = self.peer(url);
-        let cannot_connect = |error: &std::io::Error| {
-            Fault::Connect.because(format!("{peer}: {}", root_cause(error)))
-        };
+        let cannot_connect = |error: &std::io::Error| Fault::Connect.because(format!("{peer}: {}", root_cause(error)));
         if let Some(path) = &self.unix_socket {
             return Ok((Box::new(dial::unix(path).await.map_err(|error| cannot_connect(&error))?), Route::default()));
         }
