@@ -1,6 +1,6 @@
 # Print an optspec for argparse to handle cmd's options that are independent of any subcommand.
 function __fish_dobara_global_optspecs
-    string join \n c/command= n/attempts= backoff= delay= factor= delays= max-delay= jitter= seed= splay= reset-after= t/timeout= idle-timeout= total-timeout= kill-after= retry-on= stop-on= success-on= fail-on= until= hold live o/output= show= stdin= on-retry= fallback= shell= name= breaker= min-calls= breaker-counts= cooldown= max-cooldown= probes= slow-call= on-change= concurrency= lock max-wait= queue= trip-on-full rate= burst= budget= budget-min= min-interval= rejected-exit= state= state-errors= lease= log= q/quiet v/verbose no-annotations profile= config= h/help V/version
+    string join \n c/command= n/attempts= backoff= delay= factor= delays= max-delay= jitter= seed= splay= reset-after= t/timeout= idle-timeout= total-timeout= kill-after= signal= forward= retry-on= stop-on= success-on= fail-on= until= hold live o/output= show= stdin= on-retry= fallback= shell= name= breaker= min-calls= breaker-counts= cooldown= max-cooldown= probes= slow-call= on-change= concurrency= lock max-wait= queue= trip-on-full rate= burst= budget= budget-min= min-interval= rejected-exit= state= state-errors= lease= log= q/quiet v/verbose no-annotations profile= config= h/help V/version
 end
 
 function __fish_dobara_needs_command
@@ -44,7 +44,9 @@ complete -c dobara -n "__fish_dobara_needs_command" -l reset-after -d 'Start the
 complete -c dobara -n "__fish_dobara_needs_command" -s t -l timeout -d 'Time limit for each attempt; 0 means none' -r -f
 complete -c dobara -n "__fish_dobara_needs_command" -l idle-timeout -d 'End an attempt that prints or receives nothing for this long' -r -f
 complete -c dobara -n "__fish_dobara_needs_command" -l total-timeout -d 'Time limit for the whole run: queueing, attempts and waits' -r -f
-complete -c dobara -n "__fish_dobara_needs_command" -l kill-after -d 'Time to clean up between TERM and KILL, or \'unlimited\' [default: 5s]' -r -f
+complete -c dobara -n "__fish_dobara_needs_command" -l kill-after -d 'Time to clean up between the first signal and KILL, or \'unlimited\' [default: 5s]' -r -f
+complete -c dobara -n "__fish_dobara_needs_command" -l signal -d 'The first signal that a timeout sends [default: TERM]' -r -f
+complete -c dobara -n "__fish_dobara_needs_command" -l forward -d 'Pass these signals on to the command, and go on: HUP,WINCH' -r -f
 complete -c dobara -n "__fish_dobara_needs_command" -l retry-on -d 'Retry only these failures, and timeouts [default: any; transient for HTTP]' -r -f -a "transient\t''
 timeout\t''
 signal\t''
@@ -147,7 +149,9 @@ complete -c dobara -n "__fish_dobara_using_subcommand run" -l reset-after -d 'St
 complete -c dobara -n "__fish_dobara_using_subcommand run" -s t -l timeout -d 'Time limit for each attempt; 0 means none' -r -f
 complete -c dobara -n "__fish_dobara_using_subcommand run" -l idle-timeout -d 'End an attempt that prints or receives nothing for this long' -r -f
 complete -c dobara -n "__fish_dobara_using_subcommand run" -l total-timeout -d 'Time limit for the whole run: queueing, attempts and waits' -r -f
-complete -c dobara -n "__fish_dobara_using_subcommand run" -l kill-after -d 'Time to clean up between TERM and KILL, or \'unlimited\' [default: 5s]' -r -f
+complete -c dobara -n "__fish_dobara_using_subcommand run" -l kill-after -d 'Time to clean up between the first signal and KILL, or \'unlimited\' [default: 5s]' -r -f
+complete -c dobara -n "__fish_dobara_using_subcommand run" -l signal -d 'The first signal that a timeout sends [default: TERM]' -r -f
+complete -c dobara -n "__fish_dobara_using_subcommand run" -l forward -d 'Pass these signals on to the command, and go on: HUP,WINCH' -r -f
 complete -c dobara -n "__fish_dobara_using_subcommand run" -l retry-on -d 'Retry only these failures, and timeouts [default: any; transient for HTTP]' -r -f -a "transient\t''
 timeout\t''
 signal\t''
@@ -285,7 +289,7 @@ complete -c dobara -n "__fish_dobara_using_subcommand http" -l reset-after -d 'S
 complete -c dobara -n "__fish_dobara_using_subcommand http" -s t -l timeout -d 'Time limit for each attempt; 0 means none' -r -f
 complete -c dobara -n "__fish_dobara_using_subcommand http" -l idle-timeout -d 'End an attempt that prints or receives nothing for this long' -r -f
 complete -c dobara -n "__fish_dobara_using_subcommand http" -l total-timeout -d 'Time limit for the whole run: queueing, attempts and waits' -r -f
-complete -c dobara -n "__fish_dobara_using_subcommand http" -l kill-after -d 'Time to clean up between TERM and KILL, or \'unlimited\' [default: 5s]' -r -f
+complete -c dobara -n "__fish_dobara_using_subcommand http" -l kill-after -d 'Time to clean up between the first signal and KILL, or \'unlimited\' [default: 5s]' -r -f
 complete -c dobara -n "__fish_dobara_using_subcommand http" -l retry -d 'N retries: --attempts N+1' -r -f
 complete -c dobara -n "__fish_dobara_using_subcommand http" -l retry-delay -d 'A fixed wait, with no jitter unless asked for' -r -f
 complete -c dobara -n "__fish_dobara_using_subcommand http" -l retry-max-time -d 'Start no retry later than this into the run' -r -f
@@ -466,7 +470,9 @@ complete -c dobara -n "__fish_dobara_using_subcommand plan" -l reset-after -d 'S
 complete -c dobara -n "__fish_dobara_using_subcommand plan" -s t -l timeout -d 'Time limit for each attempt; 0 means none' -r -f
 complete -c dobara -n "__fish_dobara_using_subcommand plan" -l idle-timeout -d 'End an attempt that prints or receives nothing for this long' -r -f
 complete -c dobara -n "__fish_dobara_using_subcommand plan" -l total-timeout -d 'Time limit for the whole run: queueing, attempts and waits' -r -f
-complete -c dobara -n "__fish_dobara_using_subcommand plan" -l kill-after -d 'Time to clean up between TERM and KILL, or \'unlimited\' [default: 5s]' -r -f
+complete -c dobara -n "__fish_dobara_using_subcommand plan" -l kill-after -d 'Time to clean up between the first signal and KILL, or \'unlimited\' [default: 5s]' -r -f
+complete -c dobara -n "__fish_dobara_using_subcommand plan" -l signal -d 'The first signal that a timeout sends [default: TERM]' -r -f
+complete -c dobara -n "__fish_dobara_using_subcommand plan" -l forward -d 'Pass these signals on to the command, and go on: HUP,WINCH' -r -f
 complete -c dobara -n "__fish_dobara_using_subcommand plan" -l retry-on -d 'Retry only these failures, and timeouts [default: any; transient for HTTP]' -r -f -a "transient\t''
 timeout\t''
 signal\t''

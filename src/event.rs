@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
 
 use crate::policy::classify::Verdict;
@@ -33,8 +34,13 @@ pub enum Event {
     Error(String),
 }
 
+#[async_trait(?Send)]
 pub trait Listener {
+    /// Never blocks: what must be written is queued.
     fn emit(&self, event: Event);
+
+    /// Waits until every event so far has been written. A reader may stall, so the caller supplies a deadline.
+    async fn flush(&self);
 }
 
 #[derive(Debug, Serialize, Deserialize)]

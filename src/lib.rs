@@ -30,7 +30,7 @@ pub fn main(arguments: &[OsString]) -> ! {
             return Exit::READER_GONE;
         }
         report::terminal::say(&format!("{error:#}"));
-        Exit::OWN_FAILURE
+        if error.is::<os::small_file::TotalTimeoutPassed>() { Exit::TIMED_OUT } else { Exit::OWN_FAILURE }
     });
     if let Exit::Signal(signal) = exit {
         signals::raise_fatally(signal);
@@ -40,8 +40,8 @@ pub fn main(arguments: &[OsString]) -> ! {
 
 fn run(arguments: &[OsString]) -> anyhow::Result<Exit> {
     os::stdio::open_if_closed()?;
-    match arguments {
-        [name] if name == target::pump::DRAINER => Ok(target::pump::drain().map(|()| Exit::SUCCESS)?),
-        _ => commands::dispatch(arguments.get(1..).unwrap_or_default()),
+    match os::helper::run_if_named(arguments) {
+        Some(result) => Ok(result.map(|()| Exit::SUCCESS)?),
+        None => commands::dispatch(arguments.get(1..).unwrap_or_default()),
     }
 }

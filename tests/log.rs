@@ -87,3 +87,26 @@ fn quiet_silences_messages_but_not_a_log_on_stderr() {
 fn verbose_also_tells_of_success() {
     Scratch::new().dobara("-v true").run().stderr_has("attempt 1/5 succeeded").stderr_has("succeeded after 1 attempt");
 }
+
+#[test]
+fn each_line_goes_to_the_file_that_has_the_name_now() {
+    let dir = Scratch::new();
+    dir.dobara("-n 2 --delay 0 --log log --on-retry 'mv log log.1' false").run().code(1);
+    assert_eq!((dir.read("log.1").lines().count(), dir.read("log").lines().count()), (1, 2));
+}
+
+#[test]
+fn the_logs_folder_is_made() {
+    let dir = Scratch::new();
+    dir.dobara("--log new/dir/log true").run().code(0).stderr("");
+    assert_eq!(dir.events("new/dir/log", "run").len(), 1);
+}
+
+#[test]
+fn a_line_after_a_torn_one_starts_afresh() {
+    let dir = Scratch::new();
+    dir.write("log", r#"{"v":1,"ti"#);
+    dir.dobara("--log log true").run().code(0);
+    let is_whole = |line| serde_json::from_str::<Value>(line).is_ok();
+    assert_eq!(dir.read("log").lines().map(is_whole).collect::<Vec<_>>(), [false, true, true]);
+}

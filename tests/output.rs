@@ -179,3 +179,51 @@ fn a_log_named_after_stderr_shares_it_with_the_messages() {
         assert_eq!(dir.events("log", "attempt").len(), 2, "{name}");
     }
 }
+
+#[test]
+fn output_that_show_cannot_keep_stops_the_run_once_and_is_no_success() {
+    // The first is still running when the spool fills. The second may have ended by then.
+    for command in
+        ["-c 'echo >>ran; head -c 8000000 /dev/zero; sleep 600'", "-c 'echo >>ran; head -c 1100000 /dev/zero'"]
+    {
+        let dir = Scratch::new();
+        let ran = dir.dobara(&format!("--name job --state state --log log --delay 0 --show failure {command}"));
+        ran.env("TMPDIR", "missing").run().code(125).stderr_has("cannot spool");
+        assert_eq!((dir.read("ran").as_str(), dir.column("log", "run", "exit_code")), ("\n", serde_json::json!([125])));
+        assert!(dir.dobara("status --state state --json job").run().json()[0]["last_success"].is_null());
+    }
+}
+
+#[test]
+fn show_gives_only_the_end_of_a_failed_attempts_held_output() {
+    let ran = Scratch::new().dobara("--delay 0 --show failure -o dump").script("seq 500000; false").run().code(1);
+    assert!(ran.err.len() < 100_000 && ran.err.matches("\n500000\n").count() == 5);
+    ran.stderr_has("the first 3372511 bytes of the failed attempt's output are left out");
+}
+
+#[test]
+#[ignore = "needs root and unshare"]
+fn a_bind_mounted_output_file_is_overwritten_once_the_output_is_whole() {
+    let dir = Scratch::new();
+    let server = crate::harness::server::Server::script([crate::harness::server::Reply::ok("new\n")]);
+    for run in [
+        "-o to/file echo new".into(),
+        format!("http -o to/file {}", server.url("/")),
+        format!("http -C - -o to/file {}", server.url("/")),
+    ] {
+        dir.write("host", "old and longer");
+        dir.write("to/file", "");
+        dir.sh(&format!("unshare -m sh -c 'mount --bind host to/file; dobara {run}'")).run().code(0);
+        assert_eq!((dir.read("host").as_str(), dir.path("to").read_dir().unwrap().count()), ("new\n", 1));
+    }
+}
+
+#[test]
+fn a_daemon_survives_an_upgrade_of_dobara_during_the_run() {
+    let dir = Scratch::new();
+    dir.write("daemon", "until [ -e go ]; do sleep 0.01; done; echo late && touch survived");
+    let run = "./old --hold -c 'rm old; sh daemon & echo $! >pid'";
+    dir.sh(&format!("cp {} old; {run}; touch go", crate::harness::DOBARA)).run().code(0);
+    let _daemon = Noted::read(&dir, "pid");
+    dir.wait_for("survived");
+}

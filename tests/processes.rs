@@ -20,6 +20,10 @@ impl Noted {
         stat.rsplit_once(") ")?.1.chars().next()
     }
 
+    pub fn name(&self) -> String {
+        std::fs::read_to_string(format!("/proc/{}/comm", self.0)).unwrap().trim_end().into()
+    }
+
     pub fn is_alive(&self) -> bool {
         self.state().is_some_and(|state| state != 'Z')
     }
@@ -138,9 +142,7 @@ fn an_interrupt_reaches_the_command_once_and_ends_the_run() {
         let running =
             dir.dobara("--delay 0 --kill-after 1h --log log --fallback 'echo fallback'").script(script).spawn();
         let child = Noted::read(&dir, "child");
-        eventually("the child is a sleep", || {
-            std::fs::read_to_string(format!("/proc/{}/comm", child.0)).unwrap() == "sleep\n"
-        });
+        eventually("the child is a sleep", || child.name() == "sleep");
         if whole_group {
             killpg(Pid::from_raw(running.pid()), signal).unwrap()
         } else {

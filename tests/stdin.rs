@@ -95,3 +95,24 @@ fn a_command_that_enlarges_its_pipe_gets_every_byte() {
     let ran = Scratch::new().dobara("perl -e").arg(enlarge_then_copy).input(varied(500_000)).run();
     assert!(ran.code(0).bytes == varied(500_000));
 }
+
+#[test]
+fn every_byte_of_a_message_socket_is_replayed() {
+    use socket2::{Domain, Socket, Type};
+    let (ours, theirs) = Socket::pair(Domain::UNIX, Type::from(libc::SOCK_SEQPACKET), None).unwrap();
+    for message in varied(30_000).chunks(10_000) {
+        ours.send(message).unwrap();
+    }
+    drop(ours);
+    let dir = Scratch::new();
+    let mut call = dir.dobara("--hold -q --delay 0").script("cat; test $DOBARA_ATTEMPT = 2");
+    call.command.stdin(OwnedFd::from(theirs));
+    assert!(call.run().code(0).bytes == varied(30_000));
+}
+
+#[test]
+fn a_pipe_is_replayed_on_a_system_without_tee() {
+    let dir = Scratch::new();
+    let call = dir.dobara("-n 2 --delay 0").script("cat; false").input("text\n");
+    crate::harness::seccomp::refusing(call, libc::SYS_tee, 0, u32::MAX).run().code(1).stdout("text\ntext\n");
+}

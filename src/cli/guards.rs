@@ -11,7 +11,7 @@ use super::values::{duration, duration_or_unlimited, one_of};
 use super::{breaker, guard_values, streams, timeouts};
 use crate::engine::gate::{GateConfig, Sharing};
 use crate::policy::guards::{Budget, Bulkhead, Guards, Percent, Rate};
-use crate::report::curtain::Show;
+use crate::report::deferred_output::Show;
 use crate::store::{Lease, Location, Name};
 
 const NEEDS_STATE: Rule = Rule::OnlyIf(keeps_state, "needs --name or a guard such as --lock or --breaker");

@@ -19,6 +19,7 @@ pub mod resolve;
 pub mod retry;
 pub mod scripts;
 pub mod settings;
+pub mod signals;
 pub mod simulation;
 pub mod spec;
 pub mod streams;

@@ -2,15 +2,15 @@
 
 use std::path::PathBuf;
 
-use anyhow::Result;
-
 use super::flag::{Flag, Group, Rule};
 use super::settings::Settings;
+use super::streams::SHOW;
+use crate::report::Consumer;
 use crate::report::annotations::Annotations;
-use crate::report::curtain::Show;
+use crate::report::deferred_output::Show;
 use crate::report::log::Log;
+use crate::report::readiness::Readiness;
 use crate::report::terminal::{Terminal, Verbosity};
-use crate::report::{Identity, Reporter};
 
 pub const LOG: Flag<PathBuf> =
     Flag::path("log", "FILE", "Append a JSON line for each attempt and run; - is stderr").env();
@@ -35,11 +35,24 @@ pub fn verbosity(settings: &Settings) -> Verbosity {
     }
 }
 
-pub fn log(settings: &Settings, show: Show) -> Result<Option<Log>> {
-    settings.get(&LOG).map(|path| Log::open(&path, show != Show::Always)).transpose()
+/// The consumers of the events of a command or a request.
+pub fn run_consumers(settings: &Settings, terminal: Terminal) -> Vec<Box<dyn Consumer>> {
+    let mut consumers: Vec<Box<dyn Consumer>> = vec![Box::new(terminal)];
+    consumers.extend(log(settings));
+    if let Some(annotations) = Annotations::if_on_github().filter(|_| !settings.is_on(&NO_ANNOTATIONS)) {
+        consumers.push(Box::new(annotations));
+    }
+    consumers
 }
 
-pub fn reporter(settings: &Settings, identity: Identity, terminal: Terminal, show: Show) -> Result<Reporter> {
-    let annotations = if settings.is_on(&NO_ANNOTATIONS) { None } else { Annotations::if_on_github() };
-    Ok(Reporter { identity, terminal, log: log(settings, show)?, annotations })
+/// The consumers of the events of one target of `wait`.
+pub fn wait_consumers(settings: &Settings) -> Vec<Box<dyn Consumer>> {
+    let mut consumers: Vec<Box<dyn Consumer>> = vec![Box::new(Readiness::new(verbosity(settings)))];
+    consumers.extend(log(settings));
+    consumers
+}
+
+fn log(settings: &Settings) -> Option<Box<dyn Consumer>> {
+    let stderr_is_deferred = settings.get(&SHOW).is_some_and(|show| show != Show::Always);
+    Some(Box::new(Log::new(settings.get(&LOG)?, stderr_is_deferred)))
 }

@@ -6,10 +6,10 @@ use anyhow::Result;
 
 use super::flag::{Flag, Group, Rule};
 use super::settings::{Key, Settings};
-use super::{timeouts, values};
+use super::{signals, timeouts, values};
 use crate::engine::scripts::Hooks;
 use crate::policy::pipeline;
-use crate::target::command::Launcher;
+use crate::target::command::{Launcher, Termination};
 
 pub const COMMAND_SCRIPT: Flag<OsString> = Flag::script(
     "command",
@@ -50,7 +50,11 @@ pub fn pipeline_warning(settings: &Settings) -> Option<String> {
 pub fn launcher(settings: &Settings) -> Result<Launcher> {
     Ok(Launcher {
         shell: settings.value(&SHELL)?,
-        kill_after: timeouts::kill_after(settings)?,
+        termination: Termination {
+            signal: settings.value(&signals::SIGNAL)?,
+            kill_after: timeouts::kill_after(settings)?,
+        },
+        slot: Default::default(),
         private_variables: settings.private_variables.clone(),
     })
 }

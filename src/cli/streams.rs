@@ -8,7 +8,7 @@ use super::flag::{Flag, Group, Rule};
 use super::name::NAME;
 use super::settings::Settings;
 use super::values::one_of;
-use crate::report::curtain::Show;
+use crate::report::deferred_output::Show;
 use crate::target::input::StdinMode;
 use crate::target::output::{Destination, stdout_is_own_file};
 

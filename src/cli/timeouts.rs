@@ -16,10 +16,14 @@ pub const IDLE_TIMEOUT: Flag<Option<Duration>> =
     Flag::timeout("idle-timeout", "End an attempt that prints or receives nothing for this long").env();
 pub const TOTAL_TIMEOUT: Flag<Option<Duration>> =
     Flag::timeout("total-timeout", "Time limit for the whole run: queueing, attempts and waits").env();
-pub const KILL_AFTER: Flag<Option<Duration>> =
-    Flag::new("kill-after", "DUR", duration_or_unlimited, "Time to clean up between TERM and KILL, or 'unlimited'")
-        .env()
-        .default("5s");
+pub const KILL_AFTER: Flag<Option<Duration>> = Flag::new(
+    "kill-after",
+    "DUR",
+    duration_or_unlimited,
+    "Time to clean up between the first signal and KILL, or 'unlimited'",
+)
+.env()
+.default("5s");
 
 pub const GROUP: Group = Group { heading: "Timeouts", flags: &[&TIMEOUT, &IDLE_TIMEOUT, &TOTAL_TIMEOUT, &KILL_AFTER] };
 

@@ -4,8 +4,9 @@ use anyhow::Result;
 use rand::RngExt;
 
 use crate::cli::settings::Settings;
-use crate::cli::{guards, name, reporting, retry, scripts, streams};
+use crate::cli::{guards, name, reporting, retry, scripts, signals, streams};
 use crate::engine::context::Context;
+use crate::engine::ending::is_broken_pipe;
 use crate::engine::gate::{Gate, GateConfig};
 use crate::engine::scripts::Hooks;
 use crate::engine::{Engine, Finished};
@@ -14,7 +15,7 @@ use crate::exit::Exit;
 use crate::policy::Random;
 use crate::policy::classify::Rules;
 use crate::policy::retry::{Attempts, Retry, Timeouts};
-use crate::report::curtain::{Curtain, Show};
+use crate::report::deferred_output::{DeferredOutput, Show};
 use crate::report::terminal::{Terminal, Verbosity};
 use crate::report::{Identity, Reporter};
 use crate::target::Target;
@@ -44,7 +45,8 @@ pub struct Job {
     pub input: Input,
     label: String,
     hooks: Hooks,
-    show: Show,
+    pub show: Show,
+    forwarded: Vec<i32>,
     random: Random,
 }
 
@@ -74,13 +76,12 @@ impl Job {
             input: Input::new(stdin),
             random: retry::random(settings)?,
             // Last, so that a usage error leaves no empty log behind.
-            reporter: reporting::reporter(
-                settings,
+            reporter: Reporter::start(
                 Identity { run_id, name },
-                Terminal::new(verbosity, retry.attempts),
-                show,
+                reporting::run_consumers(settings, Terminal::new(verbosity, retry.attempts)),
             )?,
             show,
+            forwarded: signals::forwarded(settings),
             retry,
             timeouts,
             rules,
@@ -95,35 +96,45 @@ impl Job {
     }
 
     pub fn run(&self, gate: GateConfig, target: &dyn Target) -> Result<Exit> {
-        super::block_on_with_signals(async {
-            let curtain = (self.show != Show::Always).then(Curtain::lower).transpose()?;
+        super::block_on_with_signals(&self.forwarded, async {
             let context = Context::new(&self.reporter, &self.launcher, &self.variables, self.timeouts);
-            let gate = Gate::new(gate, &context);
-            let Self { retry, rules, hooks, label, input, .. } = self;
-            let engine = Engine { context: &context, retry, rules, hooks, gate: &gate, target, label, input };
-            let finished = engine.run(self.random.clone()).await;
-            match curtain {
-                Some(curtain) => self.raise(curtain, &finished, &context).await,
-                None => Ok(finished.exit),
-            }
+            let exit = match self.run_in(&context, gate, target).await {
+                Ok(exit) => exit,
+                Err(error) if is_broken_pipe(&error) => Exit::READER_GONE,
+                Err(error) => {
+                    self.reporter.emit(Event::Error(format!("{error:#}")));
+                    Exit::OWN_FAILURE
+                }
+            };
+            context.flush().await;
+            Ok(crate::os::signals::interrupted().map_or(exit, Exit::Signal))
         })
     }
 
-    async fn raise(&self, curtain: Curtain, finished: &Finished, context: &Context<'_>) -> Result<Exit> {
+    async fn run_in(&self, context: &Context<'_>, gate: GateConfig, target: &dyn Target) -> Result<Exit> {
+        context.flush().await;
+        let deferred = if self.show == Show::Always { DeferredOutput::default() } else { DeferredOutput::start()? };
+        let gate = Gate::new(gate, context);
+        if let Some(slot) = gate.slot() {
+            self.launcher.slot.get_or_init(|| slot);
+        }
+        let Self { retry, rules, hooks, label, input, .. } = self;
+        let engine = Engine { context, retry, rules, hooks, gate: &gate, target, label, input, deferred: &deferred };
+        let finished = engine.run(self.random.clone()).await;
+        if deferred.is_active() { self.reveal_or_drop(deferred, &finished, context).await } else { Ok(finished.exit) }
+    }
+
+    async fn reveal_or_drop(&self, output: DeferredOutput, finished: &Finished, context: &Context<'_>) -> Result<Exit> {
         let failed = finished.exit != Exit::SUCCESS;
         let reveal = finished.own_failure || if self.show == Show::Change { finished.changed } else { failed };
         // Cron sends no mail for a job that prints nothing.
         if self.show == Show::Change && finished.changed && finished.succeeded {
             self.reporter.emit(Event::Notice(format!("{} succeeded after failing", self.reporter.identity.name)));
         }
-        let stalled = async {
-            let ending = context.interrupted_or_late().await;
-            tokio::time::sleep(crate::target::command::LAST_WORDS).await;
-            ending.exit(self.rules.subject, crate::exit::REJECTED)
-        };
-        tokio::select! {
-            raised = curtain.raise(reveal) => raised?,
-            exit = stalled => return Ok(exit),
+        context.flush().await;
+        match context.unless_stalled(output.finish(reveal)).await {
+            Ok(printed) => printed?,
+            Err(ending) => return Ok(ending.exit(self.rules.subject, crate::exit::REJECTED)),
         }
         // A lock that is off must not stay unseen for as long as the job succeeds.
         if let Some(warning) = finished.unguarded_warning.clone().filter(|_| !reveal) {

@@ -20,9 +20,10 @@ use std::io::Write;
 use anyhow::{Context, Result};
 
 use crate::cli::grammar::{Grammar, Parsed};
+use crate::cli::timeouts;
 use crate::exit::Exit;
-use crate::os::signals;
 use crate::os::stdio::Stream;
+use crate::os::{signals, small_file};
 
 const GRAMMAR: Grammar = Grammar {
     default: &run::RUN,
@@ -44,7 +45,13 @@ const GRAMMAR: Grammar = Grammar {
 /// `words` are the arguments after the program's name.
 pub fn dispatch(words: &[OsString]) -> Result<Exit> {
     match GRAMMAR.parse(words)? {
-        Parsed::Run(subcommand, matches) => (subcommand.run)(GRAMMAR.settings(subcommand, matches)?),
+        Parsed::Run(subcommand, matches) => {
+            let settings = GRAMMAR.settings(subcommand, matches)?;
+            if let Some(total) = timeouts::resolve(&settings).total {
+                small_file::TIME_LIMIT.get_or_init(|| total);
+            }
+            (subcommand.run)(settings)
+        }
         Parsed::Print(text) => print(text),
     }
 }
@@ -66,9 +73,9 @@ fn block_on<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
 }
 
 /// As `block_on`, for work that handles interrupts and has children.
-fn block_on_with_signals<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
+fn block_on_with_signals<T>(forwarded: &[i32], work: impl Future<Output = Result<T>>) -> Result<T> {
     block_on(async {
-        signals::listen().context("cannot listen for signals")?;
+        signals::listen(forwarded).context("cannot listen for signals")?;
         work.await
     })
 }

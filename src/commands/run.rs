@@ -12,10 +12,14 @@ use crate::cli::flag::Group;
 use crate::cli::grammar::{COMMAND, Subcommand, command_words};
 use crate::cli::resolve::Overrides;
 use crate::cli::settings::Settings;
-use crate::cli::{conditions, guards, profile, reporting, retry, scripts, streams, timeouts};
+use crate::cli::{conditions, guards, profile, reporting, retry, scripts, signals, streams, timeouts};
 use crate::exit::Exit;
 use crate::policy::condition::Subject;
+use crate::report::deferred_output::Show;
 use crate::target::command::{CommandTarget, shown_name};
+
+/// What `--show` prints is often mailed, and held output may be a whole database.
+const SHOWN_OF_FAILED_OUTPUT: u64 = 16 * 1024;
 
 pub const RUN: Subcommand = Subcommand {
     name: "run",
@@ -31,6 +35,7 @@ pub const RUN: Subcommand = Subcommand {
         &Group { heading: "Command", flags: &[&scripts::COMMAND_SCRIPT] },
         &retry::GROUP,
         &timeouts::GROUP,
+        &signals::GROUP,
         &conditions::GROUP,
         &streams::GROUP,
         &scripts::GROUP,
@@ -74,6 +79,7 @@ fn run(settings: Settings) -> Result<Exit> {
         rules: &job.rules,
         held_for,
         held_unasked: !settings.is_on(&streams::HOLD) && !settings.has(&streams::OUTPUT),
+        failed_output_limit: (job.show != Show::Always).then_some(SHOWN_OF_FAILED_OUTPUT),
         watches_idleness: job.timeouts.idle.is_some(),
         listener: &job.reporter,
         held: RefCell::default(),

@@ -21,10 +21,9 @@ use crate::os::signals;
 use crate::policy::classify::Rules;
 use crate::policy::condition::{Condition, Subject};
 use crate::policy::retry::Retry;
-use crate::report::Identity;
-use crate::report::curtain::Show;
-use crate::report::readiness::Readiness;
+use crate::report::deferred_output::DeferredOutput;
 use crate::report::terminal::say;
+use crate::report::{Identity, Reporter};
 use crate::target::Target;
 use crate::target::command::{RunVariables, failure_to_start};
 use crate::target::http::{HttpTarget, address};
@@ -32,7 +31,7 @@ use crate::target::input::Input;
 use crate::text::printable;
 
 const TARGET: &str = "TARGET";
-/// Each takes a socket and a handle on the log, and 1,024 descriptors is a common limit.
+/// Each takes a socket, and 1,024 descriptors is a common limit.
 const MOST_TARGETS: usize = 250;
 
 const TIMEOUTS: Group = Group { heading: "Timeouts", flags: &[&timeouts::TIMEOUT, &timeouts::TOTAL_TIMEOUT] };
@@ -92,7 +91,8 @@ fn run(settings: Settings) -> Result<Exit> {
         bail!("there are more than {MOST_TARGETS} targets; wait for them in batches");
     }
 
-    let exits = super::block_on_with_signals(try_join_all(targets.into_iter().map(|target| watch(&settings, target))))?;
+    let exits =
+        super::block_on_with_signals(&[], try_join_all(targets.into_iter().map(|target| watch(&settings, target))))?;
     let failure = signals::interrupted().map(Exit::Signal).or(exits.into_iter().find(|exit| *exit != Exit::SUCCESS));
     let command = settings.words(COMMAND);
     let (None, Some(program)) = (failure, command.first()) else { return Ok(failure.unwrap_or(Exit::SUCCESS)) };
@@ -114,7 +114,7 @@ async fn watch(settings: &Settings, target: WaitTarget) -> Result<Exit> {
     let timeouts = timeouts::resolve(settings);
     let variables = RunVariables { run_id: new_run_id()?, max_attempts: retry.attempts };
     let identity = Identity { run_id: variables.run_id.clone(), name: label.clone() };
-    let listener = Readiness::new(identity, reporting::verbosity(settings), reporting::log(settings, Show::Always)?);
+    let listener = Reporter::start(identity, reporting::wait_consumers(settings))?;
     let target: Box<dyn Target> = match target {
         WaitTarget::Http(url) => Box::new(HttpTarget::probe(url, &connection::tls(settings)?, &rules, &listener)?),
         WaitTarget::Other(probe) => Box::new(probe),
@@ -131,6 +131,9 @@ async fn watch(settings: &Settings, target: WaitTarget) -> Result<Exit> {
         target: target.as_ref(),
         label: &label,
         input: &Input::Null,
+        deferred: &DeferredOutput::default(),
     };
-    Ok(engine.run(retry::random(settings)?).await.exit)
+    let exit = engine.run(retry::random(settings)?).await.exit;
+    context.flush().await;
+    Ok(exit)
 }

@@ -79,7 +79,7 @@ impl Engine<'_> {
         control.touch();
         let (outcome, broken) =
             match self.context.supervise(control, self.context.timeouts, self.target.attempt(number, control)).await {
-                Ok(outcome) => (outcome, None),
+                Ok(outcome) => (outcome, self.deferred.check().await.err().map(Ending::from)),
                 Err(error) => (self.abandoned(), Some(Ending::from(error))),
             };
         let mut judgement = self.rules.judge(&outcome);

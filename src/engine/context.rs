@@ -1,6 +1,6 @@
 //! What every part of a run shares: its clock and deadline, its listener, and the things that can cut it short.
 
-use std::cell::OnceCell;
+use std::cell::{Cell, OnceCell};
 use std::convert::Infallible;
 use std::future::pending;
 use std::time::Duration;
@@ -13,7 +13,7 @@ use crate::event::Listener;
 use crate::os::signals;
 use crate::policy::outcome::Limit;
 use crate::policy::retry::Timeouts;
-use crate::target::command::{Launcher, RunVariables};
+use crate::target::command::{Launcher, OUTPUT_GRACE, RunVariables};
 use crate::target::control::{Control, Stop};
 
 pub struct Context<'a> {
@@ -25,6 +25,8 @@ pub struct Context<'a> {
     /// Why dobara cannot go on, once that is so, and when whatever still runs must be killed.
     abandoned: OnceCell<(String, Instant)>,
     on_abandon: Notify,
+    /// A reader has already used up its grace, so the end of the run waits for it only briefly.
+    reader_has_stalled: Cell<bool>,
 }
 
 impl<'a> Context<'a> {
@@ -35,11 +37,8 @@ impl<'a> Context<'a> {
         variables: &'a RunVariables,
         timeouts: Timeouts,
     ) -> Self {
-        let started = Instant::now();
-        if let Some(total) = timeouts.total {
-            crate::os::stdio::drop_stalled_messages_after((started + total).into());
-        }
-        Self { listener, launcher, variables, timeouts, started, abandoned: OnceCell::new(), on_abandon: Notify::new() }
+        let (started, (abandoned, on_abandon, reader_has_stalled)) = (Instant::now(), Default::default());
+        Self { listener, launcher, variables, timeouts, started, abandoned, on_abandon, reader_has_stalled }
     }
 
     pub fn deadline(&self) -> Option<Instant> {
@@ -71,6 +70,26 @@ impl<'a> Context<'a> {
             (why, _) = self.abandonment() => Err(Ending::Broken(why.into())),
             value = work => Ok(value),
         }
+    }
+
+    /// Waits for a write, even as the run is being ended, but then not for long: its reader may have stalled.
+    pub async fn unless_stalled<T>(&self, write: impl Future<Output = T>) -> Result<T, Ending> {
+        let cut = async {
+            let ending = self.interrupted_or_late().await;
+            tokio::time::sleep(if self.reader_has_stalled.get() { OUTPUT_GRACE / 10 } else { OUTPUT_GRACE }).await;
+            self.reader_has_stalled.set(true);
+            ending
+        };
+        tokio::select! {
+            biased;
+            value = write => Ok(value),
+            ending = cut => Err(ending),
+        }
+    }
+
+    /// Waits for the messages and the log, so that what is printed next comes after them.
+    pub async fn flush(&self) {
+        let _ = self.unless_stalled(self.listener.flush()).await;
     }
 
     pub async fn interrupted_or_late(&self) -> Ending {

@@ -14,11 +14,11 @@ use anyhow::Result;
 
 use crate::event::{Entry, Event, RunEntry};
 use crate::exit::Exit;
-use crate::os::signals;
+use crate::os::{signals, stdio};
 use crate::policy::classify::Rules;
 use crate::policy::retry::Retry;
 use crate::policy::{Random, millis};
-use crate::target::command::LAST_WORDS;
+use crate::report::deferred_output::DeferredOutput;
 use crate::target::input::Input;
 use crate::target::{Summary, Target};
 use context::Context;
@@ -38,6 +38,7 @@ pub struct Engine<'a> {
     pub label: &'a str,
     /// The fallback's stdin.
     pub input: &'a Input,
+    pub deferred: &'a DeferredOutput,
 }
 
 pub struct Finished {
@@ -99,32 +100,29 @@ impl Engine<'_> {
         }
     }
 
-    /// The attempts, for as long as the gate's lease holds.
+    /// The attempts, for as long as the slot is held and their output can be kept.
     async fn guarded(&self, progress: &mut Progress) -> Ending {
-        let watch_lease = async {
-            let (why, grace) = self.gate.lost().await;
+        let watch = async {
+            let (why, grace) = tokio::select! {
+                lost = self.gate.lost() => lost,
+                why = self.deferred.failed() => (why, self.context.launcher.termination.kill_after),
+            };
             self.context.abandon(why, grace);
             std::future::pending().await
         };
+        // The watch comes first, so that nothing is started once the slot is lost.
         tokio::select! {
             biased;
+            never = watch => never,
             Err(ending) = self.retry_loop(progress) => ending,
-            never = watch_lease => never,
         }
     }
 
-    /// Lets output be written even as the run is being ended, but not for long: its reader may have stalled.
+    /// Writes output after the messages that came before it.
     async fn deliver(&self, delivery: impl Future<Output = Result<()>>) -> Result<(), Ending> {
-        let cut = async {
-            let ending = self.context.interrupted_or_late().await;
-            tokio::time::sleep(LAST_WORDS).await;
-            ending
-        };
-        tokio::select! {
-            biased;
-            result = delivery => Ok(result?),
-            ending = cut => Err(ending),
-        }
+        let _ = self.context.unless_stalled(stdio::flush_messages()).await;
+        self.context.unless_stalled(delivery).await??;
+        Ok(self.deferred.check().await?)
     }
 
     async fn wait(&self, duration: Duration) -> Result<(), Ending> {

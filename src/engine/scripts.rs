@@ -1,7 +1,6 @@
 //! The user's scripts around the attempts. Values reach them through the environment only.
 
 use std::ffi::{OsStr, OsString};
-use std::os::fd::AsFd;
 
 use super::Engine;
 use super::context::Context;
@@ -32,9 +31,13 @@ impl Context<'_> {
         variables: &[(&str, &str)],
         limits: Timeouts,
     ) {
+        self.flush().await;
+        if matches!(self.forced_ending(), Some(Ending::Broken(_))) {
+            return;
+        }
         let ran = async {
             let mut launch = self.script(script, attempt, variables);
-            launch.redirect(Stream::Stdout, Stream::Stderr.as_fd().try_clone_to_owned()?);
+            launch.redirect(Stream::Stdout, Stream::Stderr.duplicate()?);
             self.run_script(launch, &Input::Null, limits).await
         };
         match ran.await {
@@ -55,7 +58,7 @@ impl Context<'_> {
         let control = Control::new();
         let feed = input.feed(&mut launch, &control)?;
         let outcome = self.supervise(&control, limits, self.launcher.run(launch, &control, self.listener)).await;
-        feed.finish().await.map(|()| outcome)
+        feed.finish().await.and(outcome)
     }
 
     fn warn_of(&self, flag: &str, outcome: Outcome) {
@@ -72,6 +75,7 @@ impl Engine<'_> {
         let last_exit = Exit::of_failure(failure.kind, self.rules.subject).code().to_string();
         let variables = [("DOBARA_RESULT", "retry"), ("DOBARA_LAST_EXIT", &last_exit)];
         let limits = Timeouts { total: self.context.timeouts.total, ..Timeouts::default() };
+        self.context.bounded(self.context.listener.flush()).await?;
         self.context.run_hook("--on-retry", script, attempts, &variables, limits).await;
         self.context.bounded(async {}).await
     }
@@ -79,6 +83,7 @@ impl Engine<'_> {
     pub(super) async fn fall_back(&self, script: &OsStr, ending: &Ending, attempts: u64) -> Exit {
         let context = self.context;
         context.listener.emit(Event::Detail("running the fallback".into()));
+        context.flush().await;
         let last_exit = self.exit(ending).code().to_string();
         let variables = [("DOBARA_RESULT", ending.result().name()), ("DOBARA_LAST_EXIT", &last_exit)];
         let limits = Timeouts { attempt: context.timeouts.attempt, ..Timeouts::default() };

@@ -9,9 +9,9 @@ use bytes::{Buf, Bytes};
 use nix::sys::stat::SFlag;
 use tokio::io::Interest;
 use tokio::io::unix::AsyncFd;
-use tokio::task::JoinHandle;
+use tokio::sync::oneshot;
 
-use super::stdio::Stream;
+use super::stdio::{MESSAGES, Stream};
 
 /// The most that Linux gives an ordinary user's pipe.
 const LARGEST_PIPE: usize = 1024 * 1024;
@@ -29,7 +29,7 @@ enum Way {
     /// A non-blocking description of the pipe that no other process shares, and whether it has been enlarged.
     Pipe(AsyncFd<File>, bool),
     /// With the write that is under way.
-    Threaded(Option<JoinHandle<io::Result<()>>>),
+    Threaded(Option<oneshot::Receiver<io::Result<()>>>),
 }
 
 impl Outlet {
@@ -53,9 +53,13 @@ impl Outlet {
             {
                 let written = under_way.await;
                 *slot = None;
-                written??;
+                written.map_err(io::Error::other)??;
             }
             let Some(bytes) = self.queue.front_mut() else { return Ok(()) };
+            // Where both streams go to one place, earlier messages come first.
+            if !MESSAGES.is_empty() && Stream::Stdout.shares_file_with(Stream::Stderr) {
+                MESSAGES.flush().await;
+            }
             match self.way.get_or_insert_with(Way::choose) {
                 Way::Direct => Stream::Stdout.write_all(&std::mem::take(bytes))?,
                 Way::Pipe(pipe, enlarged) => match pipe.get_ref().write(bytes) {
@@ -69,7 +73,9 @@ impl Outlet {
                 },
                 Way::Threaded(slot) => {
                     let bytes = std::mem::take(bytes);
-                    *slot = Some(tokio::task::spawn_blocking(move || Stream::Stdout.write_all(&bytes)));
+                    let (sender, written) = oneshot::channel();
+                    super::worker::spawn(move || drop(sender.send(Stream::Stdout.write_all(&bytes))))?;
+                    *slot = Some(written);
                 }
             }
             self.queue.pop_front_if(|bytes| bytes.is_empty());

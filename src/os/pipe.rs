@@ -40,6 +40,12 @@ pub fn unread(pipe: impl AsFd) -> io::Result<usize> {
     Ok(usize::try_from(count).unwrap_or(0))
 }
 
+/// Whether this is a socket that keeps messages apart, and drops the part of one that a read has no room for.
+pub fn is_message_socket(source: impl AsFd) -> bool {
+    use nix::sys::socket::{SockType, getsockopt, sockopt};
+    getsockopt(&source, sockopt::SockType).is_ok_and(|kind| kind != SockType::Stream)
+}
+
 /// Sets the capacity, rounded up to a page, and says whether that worked.
 #[cfg(target_os = "linux")]
 pub fn resize(pipe: impl AsFd, bytes: usize) -> bool {
@@ -55,7 +61,11 @@ pub fn resize(_pipe: impl AsFd, _bytes: usize) -> bool {
 #[cfg(target_os = "linux")]
 pub fn offer_stdin(pipe: impl AsFd, most: usize) -> io::Result<usize> {
     if Stream::Stdin.file_type() == nix::sys::stat::SFlag::S_IFIFO {
-        return Ok(nix::fcntl::tee(Stream::Stdin, pipe, most, nix::fcntl::SpliceFFlags::SPLICE_F_NONBLOCK)?);
+        use nix::errno::Errno::{EINVAL, ENOSYS, EPERM};
+        return match nix::fcntl::tee(Stream::Stdin, pipe, most, nix::fcntl::SpliceFFlags::SPLICE_F_NONBLOCK) {
+            Err(ENOSYS | EINVAL | EPERM) => Err(io::ErrorKind::Unsupported.into()),
+            copied => Ok(copied?),
+        };
     }
     let mut page = [0u8; 4096];
     // SAFETY: the length is within the buffer's.

@@ -4,9 +4,7 @@
 
 use std::io;
 use std::os::fd::{IntoRawFd, RawFd};
-use std::os::unix::process::ExitStatusExt;
-use std::process::ExitStatus;
-use std::sync::atomic::{AtomicBool, AtomicI32, AtomicU32, Ordering::SeqCst};
+use std::sync::atomic::{AtomicBool, AtomicI32, AtomicU64, Ordering::SeqCst};
 use std::sync::{LazyLock, Mutex, PoisonError};
 
 use libc::{SIGCHLD, SIGHUP, SIGINT, SIGPIPE, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGXFSZ, c_int};
@@ -15,6 +13,8 @@ use nix::sys::signal::{SigSet, Signal};
 use tokio::io::AsyncReadExt;
 use tokio::net::UnixStream;
 use tokio::sync::{Notify, broadcast, oneshot};
+
+use crate::policy::outcome::Kind;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Received {
@@ -26,19 +26,49 @@ pub struct Received {
 const INTERRUPTS: [c_int; 4] = [SIGINT, SIGTERM, SIGHUP, SIGQUIT];
 const FROM_TERMINAL: u8 = 0x80;
 
-static DOORBELL: AtomicI32 = AtomicI32::new(-1);
+/// The handler writes a byte here for each signal, and the runtime reads them.
+static WAKEUP_SOCKET: AtomicI32 = AtomicI32::new(-1);
 static FIRST_INTERRUPT: AtomicI32 = AtomicI32::new(0);
 static INTERRUPT_WAS_SERVED: AtomicBool = AtomicBool::new(false);
-/// A bit for each signal that has our handler.
-static CAUGHT: AtomicU32 = AtomicU32::new(0);
+/// The signals that have our handler.
+static CAUGHT: SignalSet = SignalSet(AtomicU64::new(0));
+/// The signals that were ignored when dobara started, and so must be for a command.
+static IGNORED: SignalSet = SignalSet(AtomicU64::new(0));
+/// The signals that `--forward` names. They end nothing.
+static FORWARDED: SignalSet = SignalSet(AtomicU64::new(0));
 static RECEIVED: LazyLock<broadcast::Sender<Received>> = LazyLock::new(|| broadcast::Sender::new(16));
 static CHILD_ENDED: Notify = Notify::const_new();
-static AWAITED: Mutex<Vec<(i32, oneshot::Sender<ExitStatus>)>> = Mutex::new(Vec::new());
+static AWAITED: Mutex<Vec<(i32, oneshot::Sender<Kind>)>> = Mutex::new(Vec::new());
 
 impl Received {
     pub fn is_interrupt(self) -> bool {
-        INTERRUPTS.contains(&self.signal)
+        is_interrupt(self.signal)
     }
+}
+
+/// Signals 1 to 64, in a form that a signal handler may read.
+struct SignalSet(AtomicU64);
+
+impl SignalSet {
+    fn insert(&self, signal: c_int) {
+        self.0.fetch_or(1 << ((signal - 1) & 63), SeqCst);
+    }
+
+    fn contains(&self, signal: c_int) -> bool {
+        self.0.load(SeqCst) & (1 << ((signal - 1) & 63)) != 0
+    }
+}
+
+fn is_interrupt(signal: c_int) -> bool {
+    INTERRUPTS.contains(&signal) && !FORWARDED.contains(signal)
+}
+
+/// Whether dobara can catch the signal and do nothing but pass it on.
+pub fn can_forward(signal: c_int) -> bool {
+    use libc::{SIGABRT, SIGBUS, SIGFPE, SIGILL, SIGKILL, SIGSEGV, SIGSTOP, SIGTTIN, SIGTTOU};
+    let about_dobara = [SIGABRT, SIGBUS, SIGCHLD, SIGFPE, SIGILL, SIGPIPE, SIGSEGV, SIGTTIN, SIGTTOU, SIGXFSZ];
+    // The C library keeps the first real-time signals for its threads.
+    !about_dobara.contains(&signal) && ![SIGKILL, SIGSTOP, 32, 33].contains(&signal)
 }
 
 /// Makes a write to a closed pipe, or past the file size limit, an error in place of a death.
@@ -48,30 +78,30 @@ pub fn survive_failed_writes() {
     catch_unless_ignored(SIGXFSZ);
 }
 
-pub fn is_caught(signal: c_int) -> bool {
-    CAUGHT.load(SeqCst) & (1 << signal) != 0
-}
-
-/// Takes our handlers away, in a child that is about to call `exec`. It is async-signal-safe.
-#[cfg(target_os = "linux")]
-pub fn restore_default_actions() {
-    for signal in (1..32).filter(|&signal| is_caught(signal)) {
-        set_action(signal, libc::SIG_DFL);
+/// Gives each signal the action that dobara was started with, before `exec`. It is async-signal-safe.
+pub fn restore_inherited_actions() {
+    for signal in (1..=64).filter(|&signal| CAUGHT.contains(signal)) {
+        set_action(signal, if IGNORED.contains(signal) { libc::SIG_IGN } else { libc::SIG_DFL });
     }
 }
 
-/// Starts serving signals on the current runtime. One that was ignored at start-up, as under `nohup`, stays ignored.
-pub fn listen() -> io::Result<()> {
-    let (ringer, listener) = std::os::unix::net::UnixStream::pair()?;
-    ringer.set_nonblocking(true)?;
+/// Starts serving signals on the current runtime. One that was ignored at start-up, as under `nohup`, stays ignored,
+/// unless it is one to forward.
+pub fn listen(forwarded: &[c_int]) -> io::Result<()> {
+    let (sender, listener) = std::os::unix::net::UnixStream::pair()?;
+    sender.set_nonblocking(true)?;
     listener.set_nonblocking(true)?;
-    DOORBELL.store(ringer.into_raw_fd(), SeqCst);
+    WAKEUP_SOCKET.store(sender.into_raw_fd(), SeqCst);
     tokio::spawn(dispatch(UnixStream::from_std(listener)?));
-    for signal in INTERRUPTS.into_iter().chain([SIGUSR1, SIGUSR2]) {
+    for &signal in forwarded {
+        FORWARDED.insert(signal);
+        catch(signal);
+    }
+    for signal in INTERRUPTS.into_iter().chain([SIGUSR1, SIGUSR2]).filter(|signal| !forwarded.contains(signal)) {
         catch_unless_ignored(signal);
     }
-    set_action(SIGCHLD, ring as *const () as usize);
-    CAUGHT.fetch_or(1 << SIGCHLD, SeqCst);
+    set_action(SIGCHLD, on_signal as *const () as usize);
+    CAUGHT.insert(SIGCHLD);
     Ok(SigSet::from(Signal::SIGCHLD).thread_unblock()?)
 }
 
@@ -102,7 +132,7 @@ pub async fn interrupt() -> c_int {
 }
 
 /// The status of a child that was spawned since the last `await`.
-pub fn exit_of(pid: i32) -> oneshot::Receiver<ExitStatus> {
+pub fn exit_of(pid: i32) -> oneshot::Receiver<Kind> {
     let (sender, receiver) = oneshot::channel();
     AWAITED.lock().unwrap_or_else(PoisonError::into_inner).push((pid, sender));
     receiver
@@ -125,7 +155,14 @@ pub fn reap() -> bool {
         let mut awaited = AWAITED.lock().unwrap_or_else(PoisonError::into_inner);
         match awaited.iter().position(|(wanted, _)| *wanted == pid) {
             Some(_) if libc::WIFSTOPPED(status) => super::terminal::follow_stop(libc::WSTOPSIG(status)),
-            Some(index) => _ = awaited.swap_remove(index).1.send(ExitStatus::from_raw(status)),
+            Some(index) => {
+                let kind = if libc::WIFEXITED(status) {
+                    Kind::Exit(libc::WEXITSTATUS(status) as u8)
+                } else {
+                    Kind::Signal(libc::WTERMSIG(status))
+                };
+                let _ = awaited.swap_remove(index).1.send(kind);
+            }
             None => {}
         }
         CHILD_ENDED.notify_waiters();
@@ -144,12 +181,12 @@ pub fn raise_fatally(signal: c_int) {
     }
 }
 
-async fn dispatch(mut doorbell: UnixStream) {
-    let mut rings = [0u8; 64];
-    while let Ok(count @ 1..) = doorbell.read(&mut rings).await {
-        for &ring in &rings[..count] {
+async fn dispatch(mut socket: UnixStream) {
+    let mut bytes = [0u8; 64];
+    while let Ok(count @ 1..) = socket.read(&mut bytes).await {
+        for &byte in &bytes[..count] {
             let received =
-                Received { signal: c_int::from(ring & !FROM_TERMINAL), from_terminal: ring & FROM_TERMINAL != 0 };
+                Received { signal: c_int::from(byte & !FROM_TERMINAL), from_terminal: byte & FROM_TERMINAL != 0 };
             if received.signal == SIGCHLD {
                 reap();
             } else {
@@ -160,18 +197,24 @@ async fn dispatch(mut doorbell: UnixStream) {
     }
 }
 
+fn catch(signal: c_int) {
+    if set_action(signal, on_signal as *const () as usize) == libc::SIG_IGN {
+        IGNORED.insert(signal);
+    }
+    CAUGHT.insert(signal);
+}
+
 fn catch_unless_ignored(signal: c_int) {
-    if set_action(signal, ring as *const () as usize) == libc::SIG_IGN {
+    catch(signal);
+    if IGNORED.contains(signal) {
         set_action(signal, libc::SIG_IGN);
         let _ = FIRST_INTERRUPT.compare_exchange(signal, 0, SeqCst, SeqCst);
-    } else {
-        CAUGHT.fetch_or(1 << signal, SeqCst);
     }
 }
 
 /// Returns the handler that was there before.
 fn set_action(signal: c_int, handler: libc::sighandler_t) -> libc::sighandler_t {
-    // SAFETY: a zeroed `sigaction` is valid, and the only handler passed is `ring`, which is async-signal-safe.
+    // SAFETY: a zeroed `sigaction` is valid, and the only handler passed is `on_signal`, which is async-signal-safe.
     unsafe {
         let (mut action, mut previous): (libc::sigaction, libc::sigaction) = (std::mem::zeroed(), std::mem::zeroed());
         action.sa_sigaction = handler;
@@ -181,22 +224,22 @@ fn set_action(signal: c_int, handler: libc::sighandler_t) -> libc::sighandler_t 
     }
 }
 
-extern "C" fn ring(signal: c_int, info: *mut libc::siginfo_t, _: *mut libc::c_void) {
+extern "C" fn on_signal(signal: c_int, info: *mut libc::siginfo_t, _: *mut libc::c_void) {
     if signal == SIGPIPE || signal == SIGXFSZ {
         return;
     }
     let errno = Errno::last_raw();
-    if INTERRUPTS.contains(&signal) {
+    if is_interrupt(signal) {
         let _ = FIRST_INTERRUPT.compare_exchange(0, signal, SeqCst, SeqCst);
     }
-    let doorbell: RawFd = DOORBELL.load(SeqCst);
+    let socket: RawFd = WAKEUP_SOCKET.load(SeqCst);
     // SAFETY: the kernel passes a valid `info` under SA_SIGINFO, and `getsid`, `getpid` and `write` are plain system
-    // calls. The doorbell is never closed.
+    // calls. The socket is never closed.
     unsafe {
         // A hang-up goes to a session's leader alone, and to the foreground group only when the leader has gone.
         let to_group = signal != SIGHUP || libc::getsid(0) != libc::getpid();
         let byte = signal as u8 | if sent_by_kernel(&*info) && to_group { FROM_TERMINAL } else { 0 };
-        libc::write(doorbell, (&raw const byte).cast(), 1);
+        libc::write(socket, (&raw const byte).cast(), 1);
     }
     Errno::set_raw(errno);
 }

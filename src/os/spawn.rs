@@ -4,10 +4,14 @@
 //! of wrapping a quick command. So on Linux the child borrows our memory until it has called `exec`, as in `posix_spawn`.
 
 use std::ffi::{OsStr, OsString};
+use std::fs::File;
 use std::io;
 use std::os::fd::OwnedFd;
 use std::os::unix::process::CommandExt;
 use std::process::Command;
+use std::sync::Arc;
+
+use tokio::sync::watch;
 
 use super::signals;
 use super::stdio::Stream;
@@ -18,11 +22,26 @@ pub struct Launch {
     /// `None` removes the variable.
     variables: Vec<(OsString, Option<OsString>)>,
     streams: Vec<(Stream, OwnedFd)>,
+    pub slot: Option<HeldSlot>,
+}
+
+/// Says that a command runs in a bulkhead's slot, so that nothing it starts may outlive a killed dobara.
+#[derive(Clone)]
+pub struct HeldSlot {
+    /// The open file whose lock is the slot, which changes if the file is replaced. On Redis there is none.
+    pub lock_file: Option<watch::Receiver<Arc<File>>>,
+}
+
+pub enum SpawnError {
+    /// The program is missing or cannot be run.
+    Program(io::Error),
+    /// The system would not make a process, which is no fault of the program's.
+    System(io::Error),
 }
 
 impl Launch {
     pub fn new(words: &[OsString]) -> Self {
-        Self { words: words.to_vec(), variables: Vec::new(), streams: Vec::new() }
+        Self { words: words.to_vec(), variables: Vec::new(), streams: Vec::new(), slot: None }
     }
 
     pub fn program(&self) -> &OsStr {
@@ -48,12 +67,16 @@ impl Launch {
 
     /// Returns the child's id.
     #[cfg(not(target_os = "linux"))]
-    pub fn spawn(self, own_group: bool) -> io::Result<i32> {
+    pub fn spawn(self, own_group: bool, watchdog: Option<std::os::fd::BorrowedFd>) -> Result<i32, SpawnError> {
         let mut command = self.into_command();
         if own_group {
             command.process_group(0);
         }
-        Ok(command.spawn()?.id().cast_signed())
+        if let Some(pipe) = watchdog.map(|pipe| std::os::fd::AsRawFd::as_raw_fd(&pipe)) {
+            // SAFETY: `write_number` and `getpid` are async-signal-safe, and the pipe is open until `spawn` returns.
+            unsafe { command.pre_exec(move || Ok(write_number(pipe, libc::getpid()))) };
+        }
+        command.spawn().map(|child| child.id().cast_signed()).map_err(SpawnError::of)
     }
 
     fn into_command(self) -> Command {
@@ -73,25 +96,42 @@ impl Launch {
             };
         }
         // The standard library gives a child the default action for PIPE, however dobara inherited it.
-        if !signals::is_caught(libc::SIGPIPE) {
-            // SAFETY: `signal` is async-signal-safe.
-            unsafe { command.pre_exec(|| Ok(_ = libc::signal(libc::SIGPIPE, libc::SIG_IGN))) };
-        }
+        // SAFETY: the function is async-signal-safe.
+        unsafe {
+            command.pre_exec(|| {
+                signals::restore_inherited_actions();
+                Ok(())
+            })
+        };
         command
     }
+}
+
+impl SpawnError {
+    fn of(error: io::Error) -> Self {
+        let is_shortage =
+            matches!(error.raw_os_error(), Some(libc::EAGAIN | libc::ENOMEM | libc::EMFILE | libc::ENFILE));
+        if is_shortage { Self::System(error) } else { Self::Program(error) }
+    }
+}
+
+/// Async-signal-safe. Four bytes reach a pipe whole or not at all.
+fn write_number(pipe: std::os::fd::RawFd, number: i32) {
+    // SAFETY: the pointer and the length are those of `number`.
+    unsafe { libc::write(pipe, (&raw const number).cast(), size_of::<i32>()) };
 }
 
 #[cfg(target_os = "linux")]
 mod linux {
     use std::ffi::{CStr, CString, c_char, c_int, c_void};
-    use std::io;
-    use std::os::fd::AsRawFd;
+    use std::io::{self, Read};
+    use std::os::fd::{AsRawFd, BorrowedFd, RawFd};
     use std::ptr::null;
 
     use nix::errno::Errno;
     use nix::sys::signal::{SigSet, SigmaskHow};
 
-    use super::{Launch, signals};
+    use super::{Launch, SpawnError, signals, write_number};
 
     /// For the child's own frames and the C library's search of `PATH`.
     const STACK_BYTES: usize = 64 * 1024;
@@ -107,12 +147,19 @@ mod linux {
         environment: Vec<*const c_char>,
         own_group: bool,
         signal_mask: SigSet,
+        parent: libc::pid_t,
+        watchdog: Option<RawFd>,
+        error_pipe: Option<RawFd>,
         errno: c_int,
     }
 
     impl Launch {
         /// Returns the child's id. It is killed if dobara dies, since dobara's locks are then free.
-        pub fn spawn(self, own_group: bool) -> io::Result<i32> {
+        pub fn spawn(self, own_group: bool, watchdog: Option<BorrowedFd>) -> Result<i32, SpawnError> {
+            self.clone_and_exec(own_group, watchdog).map_err(SpawnError::of)
+        }
+
+        fn clone_and_exec(self, own_group: bool, watchdog: Option<BorrowedFd>) -> io::Result<i32> {
             let words: Vec<CString> =
                 self.words.iter().map(|word| CString::new(word.as_encoded_bytes())).collect::<Result<_, _>>()?;
             if words.is_empty() {
@@ -126,6 +173,8 @@ mod linux {
 
             // The C library copies the arguments to the stack for a script that has no `#!` line.
             let mut stack: Vec<u128> = Vec::with_capacity(STACK_BYTES / size_of::<u128>() + words.len());
+            // An emulator such as qemu-user gives the child a copy of our memory, so its error also comes by a pipe.
+            let (error_reader, error_writer) = io::pipe().ok().unzip();
             let mut plan = Plan {
                 launch: &self,
                 arguments: words.iter().map(|word| word.as_ptr()).chain([null()]).collect(),
@@ -133,6 +182,9 @@ mod linux {
                 own_group,
                 // One of our handlers must not run in the child, on our memory.
                 signal_mask: SigSet::all().thread_swap_mask(SigmaskHow::SIG_SETMASK)?,
+                parent: std::process::id().cast_signed(),
+                watchdog: watchdog.map(|pipe| pipe.as_raw_fd()),
+                error_pipe: error_writer.as_ref().map(AsRawFd::as_raw_fd),
                 errno: 0,
             };
             let top = stack.spare_capacity_mut().as_mut_ptr_range().end;
@@ -147,6 +199,11 @@ mod linux {
                 )
             });
             plan.signal_mask.thread_set_mask()?;
+            drop(error_writer);
+            let mut reported = [0u8; size_of::<c_int>()];
+            if error_reader.is_some_and(|mut pipe| pipe.read_exact(&mut reported).is_ok()) {
+                plan.errno = c_int::from_ne_bytes(reported);
+            }
             if plan.errno == 0 { Ok(cloned?) } else { Err(io::Error::from_raw_os_error(plan.errno)) }
         }
 
@@ -167,8 +224,11 @@ mod linux {
         // write to our parent's memory, apart from `errno`, is the plan's own field.
         unsafe {
             let plan = &mut *plan.cast::<Plan>();
-            signals::restore_default_actions();
+            signals::restore_inherited_actions();
+            plan.watchdog.into_iter().for_each(|pipe| write_number(pipe, libc::getpid()));
+            // The death signal is not sent if the parent died before it was asked for.
             let ready = libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGKILL) == 0
+                && libc::getppid() == plan.parent
                 && (!plan.own_group || libc::setpgid(0, 0) == 0)
                 && plan.launch.streams.iter().all(|(stream, to)| libc::dup2(to.as_raw_fd(), *stream as c_int) != -1)
                 && plan.signal_mask.thread_set_mask().is_ok();
@@ -176,6 +236,7 @@ mod linux {
                 libc::execvpe(plan.arguments[0], plan.arguments.as_ptr(), plan.environment.as_ptr());
             }
             plan.errno = Errno::last_raw();
+            plan.error_pipe.into_iter().for_each(|pipe| write_number(pipe, plan.errno));
             libc::_exit(127)
         }
     }

@@ -1,15 +1,19 @@
 //! The standard streams as plain descriptors, with no buffer and no lock.
 
+use std::fs::File;
 use std::io::{self, Write};
 use std::os::fd::{AsFd, BorrowedFd, IntoRawFd};
-use std::sync::OnceLock;
-use std::time::Instant;
+use std::path::Path;
+use std::sync::LazyLock;
 
 use nix::errno::Errno;
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 use nix::sys::stat::{FileStat, SFlag, fstat};
 
-static DEADLINE: OnceLock<Instant> = OnceLock::new();
+use super::write_queue::WriteQueue;
+
+/// Everything that dobara itself writes to stderr during a run.
+pub static MESSAGES: LazyLock<WriteQueue> = LazyLock::new(WriteQueue::default);
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Stream {
@@ -44,6 +48,21 @@ impl Write for Stream {
 }
 
 impl Stream {
+    /// Stderr or stdout, if the path names the file that it goes to.
+    pub fn output_at(path: &Path) -> Option<Self> {
+        let stat = nix::sys::stat::stat(path).ok()?;
+        [Self::Stderr, Self::Stdout].into_iter().find(|stream| stream.is_file(&stat))
+    }
+
+    pub fn duplicate(self) -> io::Result<File> {
+        self.as_fd().try_clone_to_owned().map(File::from)
+    }
+
+    /// Points stdout or stderr at another file, for dobara and for the commands that it starts.
+    pub fn redirect_to(self, file: impl AsFd) -> io::Result<()> {
+        Ok(if self == Self::Stdout { nix::unistd::dup2_stdout(file) } else { nix::unistd::dup2_stderr(file) }?)
+    }
+
     /// The type of the file behind it, such as `S_IFREG` or `S_IFIFO`.
     pub fn file_type(self) -> SFlag {
         fstat(self).map_or(SFlag::empty(), |stat| SFlag::from_bits_truncate(stat.st_mode) & SFlag::S_IFMT)
@@ -68,24 +87,13 @@ impl Stream {
     }
 }
 
-/// From this moment on, a stalled stderr no longer holds up `write_message`.
-pub fn drop_stalled_messages_after(deadline: Instant) {
-    let _ = DEADLINE.set(deadline);
+/// Queues one of dobara's own messages for stderr. Nothing can be done if stderr is closed.
+pub fn write_message(text: String) {
+    MESSAGES.push(move || drop(Stream::Stderr.write_all(text.as_bytes())));
 }
 
-/// Writes one of dobara's own messages to stderr. It waits for a slow reader, but not once the run must end.
-pub fn write_message(bytes: &[u8]) -> io::Result<()> {
-    const PATIENCE_MILLIS: u8 = 250;
-    while matches!(
-        poll(&mut [PollFd::new(Stream::Stderr.as_fd(), PollFlags::POLLOUT)], PATIENCE_MILLIS),
-        Ok(0) | Err(Errno::EINTR)
-    ) {
-        if super::signals::interrupted().is_some() || DEADLINE.get().is_some_and(|deadline| *deadline <= Instant::now())
-        {
-            return Err(io::ErrorKind::TimedOut.into());
-        }
-    }
-    Stream::Stderr.write_all(bytes)
+pub async fn flush_messages() {
+    MESSAGES.flush().await;
 }
 
 /// Points any closed standard stream at `/dev/null`, so that no file we open later is taken for one.

@@ -13,14 +13,14 @@ pub struct Worker<T> {
     result: oneshot::Receiver<T>,
 }
 
-/// The thread's side of a `Worker`.
-pub struct Leash(PipeReader);
+/// The thread's side of a `Worker`. The pipe is closed to ask it to finish.
+pub struct CancelPipe(PipeReader);
 
 impl<T: Send + 'static> Worker<T> {
-    pub fn start(work: impl FnOnce(Leash) -> T + Send + 'static) -> io::Result<Self> {
-        let (leash, keep_going) = io::pipe()?;
+    pub fn start(work: impl FnOnce(CancelPipe) -> T + Send + 'static) -> io::Result<Self> {
+        let (cancel, keep_going) = io::pipe()?;
         let (sender, result) = oneshot::channel();
-        std::thread::Builder::new().spawn(move || drop(sender.send(work(Leash(leash)))))?;
+        spawn(move || drop(sender.send(work(CancelPipe(cancel)))))?;
         Ok(Self { keep_going, result })
     }
 
@@ -30,7 +30,7 @@ impl<T: Send + 'static> Worker<T> {
     }
 }
 
-impl Leash {
+impl CancelPipe {
     /// Waits until the descriptor is ready, has failed or has hung up. False if the worker was asked to finish.
     pub fn wait(&self, descriptor: impl AsFd, ready: PollFlags) -> io::Result<bool> {
         let mut polled = [PollFd::new(self.0.as_fd(), PollFlags::POLLIN), PollFd::new(descriptor.as_fd(), ready)];
@@ -43,7 +43,26 @@ impl Leash {
     }
 }
 
+/// Starts a thread. Every thread comes from here, because tokio's pool aborts the program when it is refused one.
+pub fn spawn(work: impl FnOnce() + Send + 'static) -> io::Result<()> {
+    std::thread::Builder::new().spawn(work).map(drop).map_err(|error| io::Error::other(NoThread(error)))
+}
+
 /// Runs one blocking call off the runtime. If the future is dropped, the call is left to itself.
 pub async fn blocking<T: Send + 'static>(work: impl FnOnce() -> io::Result<T> + Send + 'static) -> io::Result<T> {
-    tokio::task::spawn_blocking(work).await?
+    let (sender, result) = oneshot::channel();
+    spawn(move || drop(sender.send(work())))?;
+    result.await.map_err(io::Error::other)?
 }
+
+/// The system refused a thread. That is dobara's own failure, whatever the thread was for.
+#[derive(Debug)]
+pub struct NoThread(io::Error);
+
+impl std::fmt::Display for NoThread {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "cannot start a thread: {}; raise the limit on processes (ulimit -u) or on memory", self.0)
+    }
+}
+
+impl std::error::Error for NoThread {}

@@ -158,11 +158,14 @@ fn condition(item: &str) -> Result<Condition, String> {
     })
 }
 
-fn signal(name: &str) -> Result<i32, String> {
+pub fn signal(name: &str) -> Result<i32, String> {
     let upper = name.to_ascii_uppercase();
     let named = Signal::from_str(&format!("SIG{}", upper.trim_start_matches("SIG"))).map(|signal| signal as i32);
     let numbered = name.parse().ok().filter(|number| (1..=64).contains(number));
-    named.ok().or(numbered).ok_or_else(|| format!("'{name}' is not a signal; write one like signal:KILL or signal:9"))
+    named
+        .ok()
+        .or(numbered)
+        .ok_or_else(|| format!("'{name}' is not a signal; write a name like KILL, or a number like 9"))
 }
 
 fn codes(item: &str) -> Result<RangeInclusive<u16>, String> {

@@ -2,13 +2,18 @@
 
 use std::cell::RefCell;
 use std::fs::File;
-use std::io::{self, Write};
-use std::os::unix::fs::FileExt;
+use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
+use std::sync::mpsc::{Receiver, channel};
 use std::time::Duration;
 
-use crate::event::{Entry, RunEntry, RunResult};
+use anyhow::{Context, Result};
+use async_trait::async_trait;
+
+use super::{Consumer, Identity};
+use crate::event::{Entry, Event, RunEntry, RunResult};
 use crate::os::stdio::write_message;
+use crate::os::write_queue::WriteQueue;
 use crate::text::{brief, counted, printable};
 
 const MOST_REASONS: usize = 5;
@@ -20,36 +25,24 @@ pub struct Annotations {
     summary: Option<PathBuf>,
     /// The different reasons for the retries so far.
     reasons: RefCell<Vec<String>>,
+    writes: WriteQueue,
+    /// How the write to the step summary went.
+    written: RefCell<Option<Receiver<Result<()>>>>,
 }
 
 impl Annotations {
     pub fn if_on_github() -> Option<Self> {
         std::env::var_os("GITHUB_ACTIONS").filter(|value| value == "true")?;
         let summary = std::env::var_os("GITHUB_STEP_SUMMARY").filter(|path| !path.is_empty()).map(PathBuf::from);
-        Some(Self { summary, reasons: RefCell::default() })
+        Some(Self { summary, reasons: RefCell::default(), writes: WriteQueue::default(), written: RefCell::default() })
     }
 
-    /// Returns a warning if the step summary cannot be written.
-    pub fn note(&self, name: &str, entry: &Entry) -> Option<String> {
-        let mut reasons = self.reasons.borrow_mut();
-        match entry {
-            Entry::Attempt(attempt)
-                if attempt.delay_ms.is_some() && reasons.len() < MOST_REASONS && !reasons.contains(&attempt.reason) =>
-            {
-                reasons.push(attempt.reason.clone());
-                None
-            }
-            Entry::Run(run) if !reasons.is_empty() => self.publish(name, run, &reasons.join("; ")),
-            _ => None,
-        }
-    }
-
-    fn publish(&self, name: &str, run: &RunEntry, reasons: &str) -> Option<String> {
+    fn publish(&self, name: &str, run: &RunEntry, reasons: &str) {
         let took = brief(Duration::from_millis(run.duration_ms));
         let ended = if run.result == RunResult::Success { "succeeded" } else { "failed" };
         let message = format!("{name} {ended} after {} in {took} ({reasons})", counted(run.attempts, "attempt"));
         // A workflow command must start its line, and the command's last one may be unfinished.
-        let _ = write_message(format!("\n::warning title=dobara retried::{}\n", workflow_data(&message)).as_bytes());
+        write_message(format!("\n::warning title=dobara retried::{}\n", workflow_data(&message)));
 
         let row = format!(
             "| {} | {} | {} | {took} | {} {ROW_END}",
@@ -58,16 +51,47 @@ impl Annotations {
             run.attempts,
             markdown_cell(reasons)
         );
-        let path = self.summary.as_ref()?;
-        append_row(path, &row).err().map(|error| format!("cannot write the step summary {}: {error}", path.display()))
+        let Some(path) = self.summary.clone() else { return };
+        let (sender, written) = channel();
+        self.written.replace(Some(written));
+        self.writes.push(move || {
+            let failure = || format!("cannot write the step summary {}", path.display());
+            let _ = sender.send(append_row(&path, &row).with_context(failure));
+        });
+    }
+}
+
+#[async_trait(?Send)]
+impl Consumer for Annotations {
+    fn consume(&self, identity: &Identity, event: &Event) {
+        let mut reasons = self.reasons.borrow_mut();
+        match event {
+            Event::Entry(Entry::Attempt(attempt))
+                if attempt.delay_ms.is_some() && reasons.len() < MOST_REASONS && !reasons.contains(&attempt.reason) =>
+            {
+                reasons.push(attempt.reason.clone());
+            }
+            Event::Entry(Entry::Run(run)) if !reasons.is_empty() => {
+                self.publish(&identity.name, run, &reasons.join("; "))
+            }
+            _ => {}
+        }
+    }
+
+    async fn flush(&self) -> Result<()> {
+        self.writes.flush().await;
+        self.written.take().and_then(|written| written.try_recv().ok()).unwrap_or(Ok(()))
     }
 }
 
 fn append_row(path: &Path, row: &str) -> io::Result<()> {
     let mut file = File::options().read(true).append(true).create(true).open(path)?;
-    file.lock()?;
+    // The lock only keeps two runs from both starting a table, so it is not worth more than a second's wait.
+    for _ in (0..100).take_while(|_| matches!(file.try_lock(), Err(std::fs::TryLockError::WouldBlock))) {
+        std::thread::sleep(Duration::from_millis(10));
+    }
     let mut end = [0u8; ROW_END.len()];
-    file.read_at(&mut end, file.metadata()?.len().saturating_sub(ROW_END.len() as u64))?;
+    let _ = file.seek(SeekFrom::End(-(ROW_END.len() as i64))).and_then(|_| file.read_exact(&mut end));
     file.write_all([if end == ROW_END.as_bytes() { "" } else { HEADER }, row].concat().as_bytes())
 }
 

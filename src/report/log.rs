@@ -1,26 +1,38 @@
 //! The attempt log: JSON Lines, each in one write, so that many processes can share a file.
 
-use std::cell::Cell;
-use std::fs::File;
-use std::io::{self, Write};
-use std::os::fd::AsFd;
+use std::fs::{self, File};
+use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
-use std::time::SystemTime;
+use std::sync::{Arc, LazyLock, Once, OnceLock};
+use std::time::{Duration, SystemTime};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, anyhow};
+use async_trait::async_trait;
 use serde::Serialize;
 
-use super::Identity;
-use crate::event::Entry;
-use crate::os::stdio::{Stream, write_message};
+use super::{Consumer, Identity};
+use crate::event::{Entry, Event};
+use crate::os::stdio::{self, Stream};
+use crate::os::write_queue::WriteQueue;
 
 pub const VERSION: u64 = 1;
 
+/// The runs of one process, such as the targets of `wait`, share one log and so one thread.
+static WRITES: LazyLock<WriteQueue> = LazyLock::new(WriteQueue::default);
+
 pub struct Log {
-    /// `None` is stderr.
-    file: Option<File>,
+    file: Arc<LogFile>,
+    /// `--show` will hold stderr back. The log is no message, so it must go past that.
+    stderr_is_deferred: bool,
+    is_among_messages: bool,
+    warned: Once,
+}
+
+struct LogFile {
     path: PathBuf,
-    has_failed: Cell<bool>,
+    /// A stream, a FIFO or a device stays open. A regular file is opened for each line, so that rotation loses none.
+    kept_open: OnceLock<File>,
+    first_error: OnceLock<io::Error>,
 }
 
 #[derive(Serialize)]
@@ -34,36 +46,90 @@ struct Line<'a> {
 }
 
 impl Log {
-    /// The log is no message, so it goes past a `--show` that holds stderr.
-    pub fn open(path: &Path, stderr_is_held: bool) -> Result<Self> {
-        let duplicate = |stream: Stream| stream.as_fd().try_clone_to_owned().map(File::from);
-        let file = if path == "-" {
-            stderr_is_held.then(|| duplicate(Stream::Stderr))
-        } else {
-            // Opened anew, a redirected stream would get an offset of its own, and be written over.
-            let stream = nix::sys::stat::stat(path)
-                .ok()
-                .and_then(|stat| [Stream::Stderr, Stream::Stdout].into_iter().find(|stream| stream.is_file(&stat)));
-            Some(stream.map_or_else(|| File::options().append(true).create(true).open(path), duplicate))
-        };
-        let file = file.transpose().with_context(|| format!("cannot open the --log file {}", path.display()))?;
-        Ok(Self { file, path: path.into(), has_failed: Cell::new(false) })
+    pub fn new(path: PathBuf, stderr_is_deferred: bool) -> Self {
+        let file = Arc::new(LogFile { path, kept_open: OnceLock::new(), first_error: OnceLock::new() });
+        Self { file, stderr_is_deferred, is_among_messages: false, warned: Once::new() }
     }
 
-    /// Returns a warning the first time that a line cannot be written.
-    pub fn append(&self, identity: &Identity, entry: &Entry) -> Option<String> {
-        let error = self.write(identity, entry).err()?;
-        (!self.has_failed.replace(true)).then(|| format!("cannot write to the log {}: {error}", self.path.display()))
-    }
-
-    fn write(&self, identity: &Identity, entry: &Entry) -> io::Result<()> {
-        let time = humantime::format_rfc3339_millis(SystemTime::now().max(SystemTime::UNIX_EPOCH)).to_string();
-        let mut line =
-            serde_json::to_vec(&Line { v: VERSION, time, run_id: &identity.run_id, name: &identity.name, entry })?;
-        line.push(b'\n');
-        match self.file.as_ref() {
-            Some(mut file) => file.write_all(&line),
-            None => write_message(&line),
+    fn open(&mut self) -> io::Result<()> {
+        let path = &self.file.path;
+        // Opened anew, a redirected stream would get an offset of its own, and be written over.
+        let stream = if path == "-" { Some(Stream::Stderr) } else { Stream::output_at(path) };
+        match stream {
+            Some(Stream::Stderr) if !self.stderr_is_deferred => self.is_among_messages = true,
+            Some(stream) => drop(self.file.kept_open.set(stream.duplicate()?)),
+            // Opening a FIFO waits for its reader, so that is left to the thread.
+            None if is_special(path) => crate::os::files::check_writable(path)?,
+            None => drop(open_for_append(path)?),
         }
+        Ok(())
     }
+}
+
+#[async_trait(?Send)]
+impl Consumer for Log {
+    fn start(&mut self) -> Result<()> {
+        self.open().with_context(|| format!("cannot open the --log file {}", self.file.path.display()))
+    }
+
+    fn consume(&self, run: &Identity, event: &Event) {
+        let Event::Entry(entry) = event else { return };
+        let time = humantime::format_rfc3339_millis(SystemTime::now().max(SystemTime::UNIX_EPOCH)).to_string();
+        let line = Line { v: VERSION, time, run_id: &run.run_id, name: &run.name, entry };
+        let Ok(line) = serde_json::to_string(&line).map(|json| json + "\n") else { return };
+        if self.is_among_messages {
+            return stdio::write_message(line);
+        }
+        let file = Arc::clone(&self.file);
+        WRITES.push(move || file.append(&line).unwrap_or_else(|error| drop(file.first_error.set(error))));
+    }
+
+    async fn flush(&self) -> Result<()> {
+        WRITES.flush().await;
+        let Some(error) = self.file.first_error.get().filter(|_| !self.warned.is_completed()) else { return Ok(()) };
+        self.warned.call_once(|| {});
+        Err(anyhow!("cannot write to the log {}: {error}", self.file.path.display()))
+    }
+}
+
+impl LogFile {
+    fn append(&self, line: &str) -> io::Result<()> {
+        if self.kept_open.get().is_none() && is_special(&self.path) {
+            let _ = self.kept_open.set(File::options().append(true).open(&self.path)?);
+        }
+        if let Some(mut file) = self.kept_open.get() {
+            return file.write_all(line.as_bytes());
+        }
+        let mut file = open_for_append(&self.path)?;
+        let separator = if ends_in_torn_line(&self.path) { "\n" } else { "" };
+        file.write_all([separator, line].concat().as_bytes())
+    }
+}
+
+fn is_special(path: &Path) -> bool {
+    fs::metadata(path).is_ok_and(|metadata| !metadata.is_file() && !metadata.is_dir())
+}
+
+fn open_for_append(path: &Path) -> io::Result<File> {
+    let open = || File::options().append(true).create(true).open(path);
+    match (open(), path.parent()) {
+        (Err(error), Some(folder)) if error.kind() == io::ErrorKind::NotFound => {
+            fs::create_dir_all(folder).and_then(|()| open())
+        }
+        (opened, _) => opened,
+    }
+}
+
+/// Whether the file's last line lacks its end, as after a full disk.
+fn ends_in_torn_line(path: &Path) -> bool {
+    let unfinished_at = || {
+        let (mut file, mut last) = (File::open(path).ok()?, [0u8]);
+        let position = file.seek(SeekFrom::End(-1)).ok()?;
+        file.read_exact(&mut last).ok().filter(|()| last != *b"\n").map(|()| position)
+    };
+    // A line that another process is writing at this moment looks the same, but only briefly.
+    unfinished_at().is_some_and(|position| {
+        std::thread::sleep(Duration::from_millis(50));
+        unfinished_at() == Some(position)
+    })
 }

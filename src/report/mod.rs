@@ -1,16 +1,18 @@
-//! The consumers of a run's events.
+//! What a run tells the outside world. Each consumer of its events is one file.
 
 pub mod annotations;
-pub mod curtain;
+pub mod deferred_output;
 pub mod log;
+mod progress;
 pub mod readiness;
 pub mod status;
 pub mod terminal;
 
+use anyhow::Result;
+use async_trait::async_trait;
+
 use crate::event::{Event, Listener};
-use annotations::Annotations;
-use log::Log;
-use terminal::Terminal;
+use crate::os::stdio;
 
 /// What ties a run's log lines together.
 #[derive(Clone)]
@@ -19,22 +21,47 @@ pub struct Identity {
     pub name: String,
 }
 
-pub struct Reporter {
-    pub identity: Identity,
-    pub terminal: Terminal,
-    pub log: Option<Log>,
-    pub annotations: Option<Annotations>,
+#[async_trait(?Send)]
+pub trait Consumer {
+    /// Called once, after the settings have been checked. An error refuses the run.
+    fn start(&mut self) -> Result<()> {
+        Ok(())
+    }
+
+    /// Called on the runtime's thread, so it must not block: a write goes to a `WriteQueue`.
+    fn consume(&self, run: &Identity, event: &Event);
+
+    /// Waits for the writes so far. An error becomes a warning.
+    async fn flush(&self) -> Result<()> {
+        Ok(())
+    }
 }
 
+/// Gives each event of a run to every consumer.
+pub struct Reporter {
+    pub identity: Identity,
+    consumers: Vec<Box<dyn Consumer>>,
+}
+
+impl Reporter {
+    pub fn start(identity: Identity, mut consumers: Vec<Box<dyn Consumer>>) -> Result<Self> {
+        consumers.iter_mut().try_for_each(|consumer| consumer.start())?;
+        Ok(Self { identity, consumers })
+    }
+}
+
+#[async_trait(?Send)]
 impl Listener for Reporter {
     fn emit(&self, event: Event) {
-        let Event::Entry(entry) = &event else { return self.terminal.show(&event) };
-        let from_log = self.log.as_ref().and_then(|log| log.append(&self.identity, entry));
-        self.terminal.show(&event);
-        let from_annotations =
-            self.annotations.as_ref().and_then(|annotations| annotations.note(&self.identity.name, entry));
-        for warning in from_log.into_iter().chain(from_annotations) {
-            self.terminal.show(&Event::Warning(warning));
+        self.consumers.iter().for_each(|consumer| consumer.consume(&self.identity, &event));
+    }
+
+    async fn flush(&self) {
+        for consumer in &self.consumers {
+            if let Err(error) = consumer.flush().await {
+                self.emit(Event::Warning(format!("{error:#}")));
+            }
         }
+        stdio::flush_messages().await;
     }
 }

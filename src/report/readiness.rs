@@ -3,29 +3,26 @@
 use std::cell::RefCell;
 use std::time::Duration;
 
-use super::Identity;
-use super::log::Log;
-use super::terminal::{Verbosity, say};
-use crate::event::{Entry, Event, Listener, OutcomeName, RunResult};
+use super::terminal::{Verbosity, queue_message};
+use super::{Consumer, Identity};
+use crate::event::{Entry, Event, OutcomeName, RunResult};
 use crate::policy::classify::Verdict;
-use crate::text::{brief, printable};
+use crate::text::brief;
 
 pub struct Readiness {
-    identity: Identity,
     verbosity: Verbosity,
-    log: Option<Log>,
     /// Why the target was not ready when it was last looked at.
     obstacle: RefCell<Option<String>>,
 }
 
 impl Readiness {
-    pub fn new(identity: Identity, verbosity: Verbosity, log: Option<Log>) -> Self {
-        Self { identity, verbosity, log, obstacle: RefCell::default() }
+    pub fn new(verbosity: Verbosity) -> Self {
+        Self { verbosity, obstacle: RefCell::default() }
     }
 
     /// The message for an entry, if any, and the verbosity that it needs.
-    fn describe(&self, entry: &Entry) -> Option<(Verbosity, String)> {
-        let (name, mut obstacle) = (&self.identity.name, self.obstacle.borrow_mut());
+    fn describe(&self, name: &str, entry: &Entry) -> Option<(Verbosity, String)> {
+        let mut obstacle = self.obstacle.borrow_mut();
         match entry {
             Entry::Attempt(attempt) if attempt.verdict != Verdict::Success => {
                 // A last look that the deadline cut short says less than the one before it.
@@ -53,14 +50,16 @@ impl Readiness {
     }
 }
 
-impl Listener for Readiness {
-    fn emit(&self, event: Event) {
-        let Event::Entry(entry) = event else { return };
-        if let Some(warning) = self.log.as_ref().and_then(|log| log.append(&self.identity, &entry)) {
-            say(&format!("warning: {warning}"));
-        }
-        if let Some((_, message)) = self.describe(&entry).filter(|(needs, _)| self.verbosity >= *needs) {
-            say(&printable(&message));
+impl Consumer for Readiness {
+    fn consume(&self, run: &Identity, event: &Event) {
+        let described = match event {
+            Event::Entry(entry) => self.describe(&run.name, entry),
+            Event::Warning(warning) => Some((Verbosity::Quiet, format!("warning: {warning}"))),
+            Event::Error(error) => Some((Verbosity::Quiet, error.clone())),
+            _ => None,
+        };
+        if let Some((_, message)) = described.filter(|(needs, _)| self.verbosity >= *needs) {
+            queue_message(&message);
         }
     }
 }

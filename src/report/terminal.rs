@@ -1,12 +1,13 @@
 //! Messages for people, on stderr.
 
 use std::cell::RefCell;
+use std::io::Write;
 use std::time::Duration;
 
-use indicatif::{ProgressBar, ProgressState, ProgressStyle};
-
+use super::progress::ProgressDisplay;
+use super::{Consumer, Identity};
 use crate::event::{AttemptEntry, Entry, Event, LONG_WAIT, RunResult};
-use crate::os::stdio::write_message;
+use crate::os::stdio::{Stream, write_message};
 use crate::os::terminal::can_draw;
 use crate::policy::classify::Verdict;
 use crate::policy::retry::Attempts;
@@ -27,12 +28,23 @@ pub enum Verbosity {
 pub struct Terminal {
     verbosity: Verbosity,
     max_attempts: Attempts,
-    bar: RefCell<Option<ProgressBar>>,
+    bar: RefCell<Option<ProgressDisplay>>,
 }
 
-/// Writes one message, in one write. Nothing can be done if stderr is closed.
+/// Writes one message and waits for its reader, so it is for use outside a run only.
 pub fn say(message: &str) {
-    let _ = write_message(format!("dobara: {message}\n").as_bytes());
+    let _ = Stream::Stderr.write_all(format!("dobara: {message}\n").as_bytes());
+}
+
+/// Writes one message during a run.
+pub fn queue_message(message: &str) {
+    write_message(format!("dobara: {}\n", printable(message)));
+}
+
+impl Consumer for Terminal {
+    fn consume(&self, _: &Identity, event: &Event) {
+        self.show(event);
+    }
 }
 
 impl Terminal {
@@ -40,13 +52,11 @@ impl Terminal {
         Self { verbosity, max_attempts, bar: RefCell::default() }
     }
 
-    pub fn show(&self, event: &Event) {
+    fn show(&self, event: &Event) {
         if let Event::Progress { done, total } = event {
             return self.show_progress(*done, *total);
         }
-        if let Some(bar) = self.bar.take() {
-            bar.finish_and_clear();
-        }
+        self.bar.take();
         let (needs, message) = match event {
             Event::WaitBegins(wait) => return self.count_down(*wait),
             Event::WaitEnds | Event::Progress { .. } => return,
@@ -66,7 +76,7 @@ impl Terminal {
             Event::Error(message) => (Verbosity::Quiet, message.clone()),
         };
         if self.verbosity >= needs {
-            say(&printable(&message));
+            queue_message(&message);
         }
     }
 
@@ -95,37 +105,14 @@ impl Terminal {
     }
 
     fn show_progress(&self, done: u64, total: Option<u64>) {
-        if self.verbosity < Verbosity::Normal || !can_draw() {
-            return;
+        if self.verbosity >= Verbosity::Normal && can_draw() {
+            self.bar.borrow_mut().get_or_insert_with(|| ProgressDisplay::download(done, total)).set_position(done);
         }
-        let template = match total {
-            Some(_) => "dobara: downloading [{bar:24}] {bytes} of {total_bytes}, {eta} left",
-            None => "dobara: downloading {bytes}",
-        };
-        let Ok(style) = ProgressStyle::with_template(template) else { return };
-        let mut slot = self.bar.borrow_mut();
-        let bar = slot.get_or_insert_with(|| {
-            let bar = ProgressBar::new(total.unwrap_or(0)).with_style(style.progress_chars("= ")).with_position(done);
-            // Bytes from before a resume say nothing about the speed.
-            bar.reset_eta();
-            bar
-        });
-        bar.set_position(done);
     }
 
     fn count_down(&self, wait: Duration) {
-        if self.verbosity < Verbosity::Normal || wait < SHORTEST_COUNTDOWN || !can_draw() {
-            return;
+        if self.verbosity >= Verbosity::Normal && wait >= SHORTEST_COUNTDOWN && can_draw() {
+            self.bar.replace(Some(ProgressDisplay::countdown(wait)));
         }
-        let Ok(style) = ProgressStyle::with_template("dobara: waiting {countdown}") else { return };
-        let style = style.with_key("countdown", move |state: &ProgressState, out: &mut dyn std::fmt::Write| {
-            const WIDTH: usize = 24;
-            let left = wait.saturating_sub(state.elapsed());
-            let filled = (left.div_duration_f64(wait) * WIDTH as f64).ceil() as usize;
-            let _ = write!(out, "[{:<WIDTH$}] {}", "=".repeat(filled), brief(left));
-        });
-        let bar = ProgressBar::no_length().with_style(style);
-        bar.enable_steady_tick(Duration::from_millis(100));
-        self.bar.replace(Some(bar));
     }
 }

@@ -15,10 +15,12 @@ use super::spool::Spool;
 use crate::os::pipe::{self, ROOMY};
 use crate::os::spawn::Launch;
 use crate::os::stdio::Stream;
-use crate::os::worker::{Leash, Worker};
+use crate::os::worker::{CancelPipe, Worker};
 
 /// Up to here, only bytes that the command has really read are taken from stdin. After it, dobara reads ahead, for speed.
 const EXACT_BYTES: u64 = 1024 * 1024;
+/// More than a system lets one message on a socket hold.
+const LARGEST_MESSAGE: usize = 16 * 1024 * 1024;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub enum StdinMode {
@@ -77,12 +79,12 @@ impl Input {
                 let (reader, writer) = io::pipe()?;
                 pipe::set_nonblocking(&writer)?;
                 let (replay, control) = (Arc::clone(replay), control.clone());
-                let worker = Worker::start(move |leash| {
-                    let result = replay.lock().unwrap_or_else(PoisonError::into_inner).pour(&writer, &leash);
+                let worker = Worker::start(move |cancel| {
+                    let result = replay.lock().unwrap_or_else(PoisonError::into_inner).pour(&writer, &cancel);
                     if result.is_err() {
                         // The pipe stays open until the reader is dead, or it would take cut input for the whole.
                         control.stop(Stop::Abandon);
-                        let _ = leash.wait(&writer, PollFlags::empty());
+                        let _ = cancel.wait(&writer, PollFlags::empty());
                     }
                     result
                 })?;
@@ -120,12 +122,12 @@ impl Replay {
     }
 
     /// Writes the spool, then more of stdin, until stdin ends or the reader does.
-    fn pour(&mut self, mut pipe: &PipeWriter, leash: &Leash) -> io::Result<()> {
+    fn pour(&mut self, mut pipe: &PipeWriter, cancel: &CancelPipe) -> io::Result<()> {
         let mut buffer = vec![0; ROOMY];
         // A pipe of one page is writable only when it is empty, which tells us that the command has read it.
-        let mut exact = pipe::resize(pipe, 1);
+        let mut exact = !pipe::is_message_socket(Stream::Stdin) && pipe::resize(pipe, 1);
         let mut sent: u64 = 0;
-        while (sent < self.spool.len() || !self.ended) && leash.wait(pipe, PollFlags::POLLOUT)? {
+        while (sent < self.spool.len() || !self.ended) && cancel.wait(pipe, PollFlags::POLLOUT)? {
             if exact && sent >= EXACT_BYTES {
                 pipe::resize(pipe, ROOMY);
                 exact = false;
@@ -133,10 +135,13 @@ impl Replay {
             let step = if sent < self.spool.len() {
                 let room = if exact { 4096 } else { ROOMY };
                 self.spool.read_at(sent, &mut buffer[..room]).and_then(|count| pipe.write(&buffer[..count]))
-            } else if !leash.wait(Stream::Stdin, PollFlags::POLLIN)? {
+            } else if !cancel.wait(Stream::Stdin, PollFlags::POLLIN)? {
                 break;
             } else if exact {
-                self.offer(pipe, leash, &mut buffer)
+                let offered = self.offer(pipe, cancel, &mut buffer);
+                // Some sandboxes lack `tee(2)`. Reading ahead needs no special call.
+                exact = !offered.as_ref().is_err_and(|error| error.kind() == io::ErrorKind::Unsupported);
+                if exact { offered } else { Ok(0) }
             } else {
                 self.take(Stream::Stdin, &mut buffer).and_then(|count| pipe.write(&buffer[..count]))
             };
@@ -151,11 +156,11 @@ impl Replay {
     }
 
     /// Shows the command the next bytes, and takes from stdin as many as it reads.
-    fn offer(&mut self, pipe: &PipeWriter, leash: &Leash, buffer: &mut [u8]) -> io::Result<usize> {
+    fn offer(&mut self, pipe: &PipeWriter, cancel: &CancelPipe, buffer: &mut [u8]) -> io::Result<usize> {
         let offered = pipe::offer_stdin(pipe, buffer.len())?;
         self.ended = offered == 0;
         // A command that has enlarged the pipe leaves bytes in it while it is writable. They count as read.
-        let is_reading = leash.wait(pipe, PollFlags::POLLOUT)? && !pipe::is_abandoned(pipe);
+        let is_reading = cancel.wait(pipe, PollFlags::POLLOUT)? && !pipe::is_abandoned(pipe);
         let read = if is_reading { offered } else { offered.saturating_sub(pipe::unread(pipe)?) };
         // Fewer are there only if another process reads our stdin too.
         let taken = read.min(pipe::unread(Stream::Stdin)?);
@@ -166,8 +171,14 @@ impl Replay {
         if is_reading { Ok(taken) } else { Err(io::ErrorKind::BrokenPipe.into()) }
     }
 
-    /// Moves bytes from their source to the spool, leaving a copy in the buffer.
+    /// Moves bytes from their source to the spool, leaving a copy of the first of them in the buffer.
     fn take(&mut self, source: impl AsFd, buffer: &mut [u8]) -> io::Result<usize> {
+        if buffer.len() < LARGEST_MESSAGE && pipe::is_message_socket(&source) {
+            let mut message = vec![0; LARGEST_MESSAGE];
+            let count = self.take(source, &mut message)?.min(buffer.len());
+            buffer[..count].copy_from_slice(&message[..count]);
+            return Ok(count);
+        }
         let count = match nix::unistd::read(source, buffer) {
             Err(Errno::EINTR) => return Ok(0),
             result => result?,

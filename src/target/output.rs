@@ -1,16 +1,15 @@
 //! Where a payload goes, and how it is held until its attempt has succeeded.
 
-use std::fs::{self, File, Permissions};
-use std::io::{self, Seek, Write};
-use std::os::unix::fs::{MetadataExt, PermissionsExt};
+use std::fs::{self, File};
+use std::io::{self, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
 use nix::sys::stat::SFlag;
-use nix::unistd::{AccessFlags, access};
 use tempfile::NamedTempFile;
 
 use super::spool::Spool;
+use crate::os::files::{self, check_writable};
 use crate::os::stdio::Stream;
 use crate::os::worker::blocking;
 
@@ -54,7 +53,7 @@ impl Destination {
             bail!("it is a directory; name a file in it");
         }
         if let Some(existing) = existing {
-            access(path, AccessFlags::W_OK).map_err(io::Error::from)?;
+            check_writable(path)?;
             if !existing.is_file() || ["/dev/fd", "/dev/stderr", "/proc"].iter().any(|alias| path.starts_with(alias)) {
                 return Ok(Self::Special(path.into()));
             }
@@ -65,7 +64,7 @@ impl Destination {
         while let Ok(link) = fs::read_link(&real) {
             real = directory_of(&real).join(link);
         }
-        access(directory_of(&real), AccessFlags::W_OK).map_err(io::Error::from)?;
+        check_writable(directory_of(&real))?;
         Ok(Self::File(real))
     }
 
@@ -74,7 +73,8 @@ impl Destination {
             Self::Stdout => Held::Spooled(Spool::new(), None),
             Self::Special(path) => Held::Spooled(Spool::new(), Some(path.clone())),
             Self::File(path) => {
-                Held::Beside(beside(path).with_context(|| format!("cannot write {}", path.display()))?, path.clone())
+                let file = files::create_replacement(directory_of(path), path);
+                Held::Beside(file.with_context(|| format!("cannot write {}", path.display()))?, path.clone())
             }
         })
     }
@@ -91,24 +91,45 @@ impl Held {
                 let failure = format!("cannot write {}", path.display());
                 blocking(move || spool.copy_to(&mut File::options().append(true).open(path)?)).await.context(failure)
             }
-            Self::Beside(file, path) => file
-                .persist(&path)
-                .map(drop)
-                .map_err(|failed| failed.error)
-                .with_context(|| format!("cannot replace {}", path.display())),
+            Self::Beside(file, path) => {
+                // The work is done, so its result is kept even if it cannot be put in place.
+                let whole = file.into_temp_path().keep()?;
+                let failure = || format!("cannot replace {}; the output is in {}", path.display(), whole.display());
+                files::replace(&whole, &path).await.with_context(failure)
+            }
         }
     }
 
-    /// Shows a failed attempt's payload on stderr, where it can do no harm.
-    pub async fn divert(self) {
-        let _ = match self {
-            Self::Spooled(spool, _) if spool.is_empty() => Ok(()),
-            Self::Spooled(mut spool, _) => blocking(move || spool.copy_to(&mut Stream::Stderr)).await,
+    /// Shows a failed attempt's payload on stderr, where it can do no harm: all of it, or at most its last `limit` bytes.
+    pub async fn divert(self, limit: Option<u64>) {
+        let length = match &self {
+            Self::Spooled(spool, _) => spool.len(),
+            Self::Beside(file, _) => file.as_file().metadata().map_or(0, |metadata| metadata.len()),
+        };
+        let skipped = limit.map_or(0, |limit| length.saturating_sub(limit));
+        if length == 0 {
+            return;
+        }
+        // The name goes now, because the run may end while the thread still writes.
+        let mut source: Box<dyn FnMut(&mut Stream) -> io::Result<()> + Send> = match self {
+            Self::Spooled(mut spool, _) => Box::new(move |stderr| spool.copy_from_offset(skipped, stderr)),
             Self::Beside(file, _) => {
                 let mut file = file.into_file();
-                blocking(move || file.rewind().and_then(|()| io::copy(&mut file, &mut Stream::Stderr)).map(drop)).await
+                Box::new(move |stderr| {
+                    file.seek(SeekFrom::Start(skipped)).and_then(|_| io::copy(&mut file, stderr)).map(drop)
+                })
             }
         };
+        let _ = blocking(move || {
+            if skipped > 0 {
+                writeln!(
+                    Stream::Stderr,
+                    "dobara: the first {skipped} bytes of the failed attempt's output are left out"
+                )?;
+            }
+            source(&mut Stream::Stderr)
+        })
+        .await;
     }
 }
 
@@ -128,21 +149,7 @@ impl Write for Held {
     }
 }
 
-/// A temporary file in the same directory as the one that it will replace.
-fn beside(path: &Path) -> io::Result<NamedTempFile> {
-    let mode = Permissions::from_mode(if path.exists() { 0o600 } else { 0o666 });
-    let file = tempfile::Builder::new().prefix(".dobara-").permissions(mode).tempfile_in(directory_of(path))?;
-    take_on_mode(file.as_file(), path)?;
-    Ok(file)
-}
-
-/// Gives a file the mode and, where allowed, the owner of the one at `path`, if there is one.
-pub fn take_on_mode(file: &File, path: &Path) -> io::Result<()> {
-    let Ok(old) = fs::metadata(path) else { return Ok(()) };
-    let chown = |owner: Option<u32>| std::os::unix::fs::fchown(file, owner, Some(old.gid()));
-    let _ = chown(Some(old.uid())).or_else(|_| chown(None));
-    file.set_permissions(old.permissions())
-}
+pub use files::copy_permissions as take_on_mode;
 
 fn directory_of(absolute: &Path) -> &Path {
     absolute.parent().unwrap_or(absolute)

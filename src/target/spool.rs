@@ -1,5 +1,6 @@
 //! Bytes kept for later: in memory up to a small bound, then in an unlinked temporary file.
 
+use std::collections::VecDeque;
 use std::io::{self, Read, Seek, SeekFrom, Write};
 
 use tempfile::SpooledTempFile;
@@ -30,7 +31,11 @@ impl Spool {
     }
 
     pub fn copy_to(&mut self, sink: &mut impl Write) -> io::Result<()> {
-        self.file.rewind()?;
+        self.copy_from_offset(0, sink)
+    }
+
+    pub fn copy_from_offset(&mut self, offset: u64, sink: &mut impl Write) -> io::Result<()> {
+        self.file.seek(SeekFrom::Start(offset))?;
         io::copy(&mut io::BufReader::with_capacity(crate::os::pipe::ROOMY, &mut self.file), sink).map(drop)
     }
 }
@@ -52,5 +57,31 @@ impl Write for Spool {
 
     fn flush(&mut self) -> io::Result<()> {
         Ok(())
+    }
+}
+
+/// The last bytes of a stream, in bounded memory.
+pub struct Tail {
+    bytes: VecDeque<u8>,
+    limit: usize,
+    dropped: u64,
+}
+
+impl Tail {
+    pub fn new(limit: usize) -> Self {
+        Self { bytes: VecDeque::new(), limit, dropped: 0 }
+    }
+
+    pub fn push(&mut self, bytes: &[u8]) {
+        let excess = (self.bytes.len() + bytes.len()).saturating_sub(self.limit);
+        let from_old = excess.min(self.bytes.len());
+        self.bytes.drain(..from_old);
+        self.bytes.extend(&bytes[excess - from_old..]);
+        self.dropped += excess as u64;
+    }
+
+    /// How many bytes came before those that were kept, and the kept ones.
+    pub fn into_parts(self) -> (u64, Vec<u8>) {
+        (self.dropped, self.bytes.into())
     }
 }

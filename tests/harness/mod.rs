@@ -3,6 +3,7 @@
 pub mod http2;
 pub mod nginx;
 pub mod redis;
+pub mod seccomp;
 pub mod server;
 
 use std::ffi::OsStr;

@@ -19,11 +19,12 @@ use super::context::Context;
 use super::ending::Ending;
 use crate::event::{Entry, Event};
 use crate::exit::{Exit, REJECTED};
+use crate::os::spawn::HeldSlot;
 use crate::policy::Health;
 pub use crate::policy::guards::Rejection;
 use crate::policy::guards::{BreakerState, BreakerToken, Claim, Claims, Guards, Moment, Record, Transition};
 use crate::policy::retry::Timeouts;
-use crate::store::{Lease, Location, LockFile, Name, Store};
+use crate::store::{Lease, Location, Name, Store};
 
 /// How long a run that is interrupted or out of time still tries to record its result and free its slot.
 const FINAL_WRITE_GRACE: Duration = Duration::from_millis(500);
@@ -212,10 +213,10 @@ impl<'a> Gate<'a> {
         }
     }
 
-    /// The file on which this run's claims are locks, if its state is in a directory.
-    #[allow(dead_code, reason = "it is for a process that must keep the slot after dobara is killed")]
-    pub fn lock_file(&self) -> Option<LockFile> {
-        self.shared.as_ref()?.store.as_ref().ok()?.lock_file()
+    /// `None` without a bulkhead.
+    pub fn slot(&self) -> Option<HeldSlot> {
+        let shared = self.shared.as_ref().filter(|shared| shared.config.guards.bulkhead.is_some())?;
+        Some(HeldSlot { lock_file: shared.store.as_ref().ok()?.lock_file() })
     }
 
     pub fn unguarded_warning(&self) -> Option<String> {

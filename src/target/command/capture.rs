@@ -1,6 +1,5 @@
 //! Puts a pipe on each of a command's output streams whose bytes an option needs. The others are inherited.
 
-use std::collections::VecDeque;
 use std::io::{self, Write};
 
 use anyhow::{Context, Result};
@@ -16,6 +15,7 @@ use crate::target::control::Control;
 use crate::target::matcher::LineMatcher;
 use crate::target::output::Held;
 use crate::target::pump::{Lingering, Pump};
+use crate::target::spool::Tail;
 
 /// How much of the end of each stream `transient` looks at.
 const TAIL_BYTES: usize = 1024 * 1024;
@@ -29,7 +29,7 @@ struct Tap {
     stream: Stream,
     held: Option<Held>,
     matcher: LineMatcher,
-    tail: Option<VecDeque<u8>>,
+    tail: Option<Tail>,
 }
 
 impl Capture {
@@ -42,7 +42,7 @@ impl Capture {
     ) -> Result<Self> {
         let tap = |stream: Stream, place: Place, held: Option<Held>| -> Option<Tap> {
             let matcher = LineMatcher::new(&rules.patterns, &[place, Place::Output]);
-            let tail = rules.asks_about_transient(false).then(VecDeque::new);
+            let tail = rules.asks_about_transient(false).then(|| Tail::new(TAIL_BYTES));
             (watches_idleness || held.is_some() || matcher.is_seeking() || tail.is_some()).then_some(Tap {
                 stream,
                 held,
@@ -90,7 +90,7 @@ impl Capture {
                 None => lingering.forward_to = Some(tap.stream),
             }
             *(if tap.stream == Stream::Stdout { &mut stdout } else { &mut stderr }) =
-                tap.tail.unwrap_or_default().into();
+                tap.tail.map(|tail| tail.into_parts().1).unwrap_or_default();
         }
         if rules.asks_about_transient(outcome.kind.is_good()) {
             let by_code = (outcome.kind == Kind::Exit(EX_TEMPFAIL)).then_some("temporary failure");
@@ -108,8 +108,7 @@ impl Write for Tap {
         }
         self.matcher.feed(bytes);
         if let Some(tail) = &mut self.tail {
-            tail.drain(..(tail.len() + bytes.len()).saturating_sub(TAIL_BYTES).min(tail.len()));
-            tail.extend(bytes);
+            tail.push(bytes);
         }
         Ok(bytes.len())
     }

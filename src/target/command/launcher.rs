@@ -1,20 +1,25 @@
 //! How commands and scripts are started: their shell and their environment.
 
+use std::cell::OnceCell;
 use std::ffi::{OsStr, OsString};
 use std::io;
 use std::path::Path;
-use std::time::Duration;
 
-use super::process::Process;
+use anyhow::{Result, anyhow};
+
+use super::process::{self, Termination};
 use crate::event::Listener;
-use crate::os::spawn::Launch;
+use crate::os::process_tree::ProcessTree;
+use crate::os::spawn::{HeldSlot, Launch, SpawnError};
 use crate::policy::outcome::{Kind, Outcome};
 use crate::policy::retry::Attempts;
 use crate::target::control::Control;
 
 pub struct Launcher {
     pub shell: OsString,
-    pub kill_after: Duration,
+    pub termination: Termination,
+    /// Set if the run has a bulkhead.
+    pub slot: OnceCell<HeldSlot>,
     /// Settings that a nested dobara must not see.
     pub private_variables: Vec<OsString>,
 }
@@ -46,16 +51,20 @@ impl Launcher {
 
     pub fn prepare(&self, words: &[OsString]) -> Launch {
         let mut launch = Launch::new(words);
+        launch.slot = self.slot.get().cloned();
         self.private_variables.iter().for_each(|variable| launch.remove_variable(variable));
         launch
     }
 
     /// Runs it until it ends or is stopped. If it was stopped, nothing that it started is left.
-    pub async fn run(&self, launch: Launch, control: &Control, listener: &dyn Listener) -> Outcome {
+    pub async fn run(&self, launch: Launch, control: &Control, listener: &dyn Listener) -> Result<Outcome> {
         let program = launch.program().to_owned();
-        match Process::spawn(launch) {
-            Ok(process) => process.finish(control, self.kill_after, listener).await.into(),
-            Err(error) => failure_to_start(&program, &error),
+        match ProcessTree::spawn(launch) {
+            Ok(tree) => Ok(process::supervise(tree, self.termination, control, listener).await.into()),
+            Err(SpawnError::Program(error)) => Ok(failure_to_start(&program, &error)),
+            Err(SpawnError::System(error)) => {
+                Err(anyhow!("cannot start a process: {error}; raise the limits on processes, files or memory (ulimit)"))
+            }
         }
     }
 }

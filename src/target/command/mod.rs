@@ -22,9 +22,10 @@ use crate::policy::classify::Rules;
 use crate::policy::outcome::{Limit, Outcome};
 use capture::Capture;
 pub use launcher::{Launcher, RunVariables, failure_to_start, shown_name};
+pub use process::Termination;
 
 /// How long a stalled reader of our output may hold up a run that has been told to end.
-pub const LAST_WORDS: Duration = Duration::from_secs(1);
+pub const OUTPUT_GRACE: Duration = Duration::from_secs(1);
 
 pub struct CommandTarget<'a> {
     pub words: Vec<OsString>,
@@ -36,6 +37,8 @@ pub struct CommandTarget<'a> {
     pub held_for: Option<Destination>,
     /// Stdout is held only because it is a file, so a daemon's later output still belongs there.
     pub held_unasked: bool,
+    /// How much of the end of a failed attempt's held output is shown. `None` is all of it.
+    pub failed_output_limit: Option<u64>,
     pub watches_idleness: bool,
     pub listener: &'a dyn Listener,
     /// The last attempt's stdout, until it is settled.
@@ -53,7 +56,7 @@ impl Target for CommandTarget<'_> {
         let held = self.held_for.as_ref().map(Destination::hold).transpose()?;
         let capture = Capture::attach(&mut launch, self.rules, held, self.watches_idleness, control)?;
 
-        let mut outcome = self.launcher.run(launch, control, self.listener).await;
+        let mut outcome = self.launcher.run(launch, control, self.listener).await?;
 
         let gather = async {
             feed.finish().await?;
@@ -62,7 +65,7 @@ impl Target for CommandTarget<'_> {
         // The command has ended, so only the end of the whole run can cut short the delivery of its output.
         let cut = async {
             control.run_is_ending().await;
-            tokio::time::sleep(LAST_WORDS).await;
+            tokio::time::sleep(OUTPUT_GRACE).await;
         };
         tokio::select! {
             held = gather => *self.held.borrow_mut() = held?,
@@ -83,7 +86,7 @@ impl Target for CommandTarget<'_> {
                 held.deliver().await?;
                 lingering.forward_to = self.held_unasked.then_some(Stream::Stdout);
             }
-            Some((held, _)) => held.divert().await,
+            Some((held, _)) => held.divert(self.failed_output_limit).await,
             None => {}
         }
         Ok(())
