@@ -10,6 +10,7 @@ use crate::policy::condition::{Clause, Condition, Subject};
 const fn condition(long: &'static str, help: &'static str) -> Flag<Clause> {
     Flag::new(long, "COND", str::parse, help)
         .choices(&["transient", "timeout", "signal", "network", "any"])
+        .memory(|clause: &Clause| clause.memory)
         .repeatable()
         .env()
 }

@@ -1,13 +1,15 @@
 //! A flag, declared once: its name, help, syntax and default, and the rules for when it applies.
 
-use std::any::Any;
 use std::ffi::{OsStr, OsString};
 use std::path::PathBuf;
 use std::time::Duration;
 
-use super::settings::{Key, Settings, TypedKey};
+use super::settings::{Key, Settings, TypedKey, Values};
 use super::spec::{Scope, Spec};
 use super::values;
+
+/// The memory that the values of one flag may take together.
+const MOST_MEMORY: usize = 32 << 20;
 
 pub type Flags = &'static [&'static dyn AnyFlag];
 
@@ -37,13 +39,14 @@ pub struct Flag<T> {
     syntax: Syntax<T>,
     rules: &'static [Rule],
     is_off: fn(&T) -> bool,
+    memory: fn(&T) -> usize,
 }
 
 /// A flag of any value type.
 pub trait AnyFlag: Key {
     fn declared_rules(&self) -> &'static [Rule];
-    /// The value of a word, and whether that value turns the flag off.
-    fn parse_any(&self, word: &OsStr) -> Result<(Box<dyn Any>, bool), String>;
+    /// The error holds the first invalid word, and why it is invalid.
+    fn parse_all<'a>(&self, words: &'a [OsString]) -> Result<Values, (&'a OsStr, String)>;
 }
 
 /// Flags that share a heading in the help.
@@ -74,7 +77,7 @@ impl<T> Flag<T> {
     }
 
     const fn with(long: &'static str, value: Option<&'static str>, syntax: Syntax<T>, help: &'static str) -> Self {
-        Self { spec: Spec::new(long, value, help), syntax, rules: &[], is_off: |_| false }
+        Self { spec: Spec::new(long, value, help), syntax, rules: &[], is_off: |_| false, memory: |_| 0 }
     }
 
     /// The value when the flag is not set, as a user would type it. The help shows it.
@@ -97,6 +100,12 @@ impl<T> Flag<T> {
     /// Says which values turn the flag off.
     pub const fn off_when(mut self, is_off: fn(&T) -> bool) -> Self {
         self.is_off = is_off;
+        self
+    }
+
+    /// For a value that can take far more memory than its text, such as a regex.
+    pub const fn memory(mut self, estimate: fn(&T) -> usize) -> Self {
+        self.memory = estimate;
         self
     }
 
@@ -204,9 +213,18 @@ impl<T: 'static> AnyFlag for Flag<T> {
         self.rules
     }
 
-    fn parse_any(&self, word: &OsStr) -> Result<(Box<dyn Any>, bool), String> {
-        let value = self.parse(word)?;
-        let is_off = (self.is_off)(&value);
-        Ok((Box::new(value), is_off))
+    fn parse_all<'a>(&self, words: &'a [OsString]) -> Result<Values, (&'a OsStr, String)> {
+        // An empty list in a profile turns the flag off.
+        let (mut values, mut memory) = (Values { parsed: Vec::new(), is_off: true }, 0);
+        for word in words {
+            let value = self.parse(word).map_err(|why| (word.as_os_str(), why))?;
+            memory += (self.memory)(&value);
+            if memory > MOST_MEMORY {
+                return Err((word, "its values would take over 32 MiB together; use fewer or simpler ones".into()));
+            }
+            values.is_off = (self.is_off)(&value);
+            values.parsed.push(Box::new(value));
+        }
+        Ok(values)
     }
 }

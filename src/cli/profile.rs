@@ -25,6 +25,8 @@ pub const CONFIG: Flag<PathBuf> =
 pub const GROUP: Group = Group { heading: "Profiles", flags: &[&PROFILE, &CONFIG] };
 
 const FILE_NAME: &str = "dobara.toml";
+/// The limit on `parser_memory`. Ordinary settings reach it at about 100,000 lines.
+const MOST_PARSER_MEMORY: usize = 180_000_000;
 
 pub struct Profile(Vec<Entry>);
 
@@ -94,13 +96,29 @@ fn usual_files() -> Vec<PathBuf> {
     nearest.into_iter().chain(users).collect()
 }
 
+/// A generous estimate of the bytes that parsing takes, which can be hundreds of times the file's size.
+fn parser_memory(text: &str) -> usize {
+    let cost = |byte: u8| match byte {
+        // Each of these can start a table, whose first key allocates a whole B-tree node.
+        b'.' | b'=' | b'[' | b'{' => 1200,
+        // Any other separator can end one token and be another.
+        _ if byte.is_ascii() && !byte.is_ascii_alphanumeric() => 100,
+        _ => 0,
+    };
+    text.bytes().map(cost).fold(0, usize::saturating_add)
+}
+
 impl Config {
     fn read(path: PathBuf) -> Result<Self> {
-        Ok(Self { text: small_file::text(&path)?, path })
+        let text = small_file::text(&path)?;
+        if parser_memory(&text) > MOST_PARSER_MEMORY {
+            bail!("{} has too many keys and values (the limit is about 100,000 lines); split it", path.display());
+        }
+        Ok(Self { text, path })
     }
 
     fn place(&self, offset: usize) -> String {
-        let line = self.text.bytes().take(offset).filter(|&byte| byte == b'\n').count() + 1;
+        let line = memchr::memchr_iter(b'\n', self.text.as_bytes()).take_while(|at| *at < offset).count() + 1;
         format!("{}:{line}", self.path.display())
     }
 
@@ -134,12 +152,14 @@ impl Config {
                     self.error(offset, &format!("'{key}' cannot be set in a profile; put --{key} on the command line"))
                 );
             }
+            // Comparing a huge key with every flag would take seconds.
+            let key = &key[..key.floor_char_boundary(100)];
             let nearest = nearest(key, settable.map(|flag| flag.spec()));
             return Err(self.error(offset, &format!("unknown key '{key}'; the nearest is '{nearest}'")));
         };
         let refuse = |why: String| self.error(offset, &format!("invalid value for {key}: {why}"));
         let values = words(value.get_ref(), flag.spec()).map_err(refuse)?;
-        values.iter().try_for_each(|value| flag.parse_any(value).map(drop)).map_err(refuse)?;
+        flag.parse_all(&values).map_err(|(_, why)| refuse(why))?;
         Ok(Entry { key: flag.spec().long, place: self.place(offset), values })
     }
 }

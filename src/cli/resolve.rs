@@ -14,7 +14,7 @@ use clap::parser::ValueSource;
 
 use super::flag::{AnyFlag, Flags, Rule};
 use super::profile::{self, Profile};
-use super::settings::{Setting, Settings, Source, typed_words};
+use super::settings::{Setting, Settings, Source, Values, typed_words};
 use crate::text::printable;
 
 /// How one subcommand treats flags that it shares with others.
@@ -105,24 +105,12 @@ impl Candidate {
             }
             _ => (Source::Profile, profile?.get(spec)?),
         };
-        // An empty list in a profile turns the flag off.
-        let mut setting = Setting { spec, source, place, words, values: Vec::new(), is_off: true };
-        let mut invalid: Option<String> = None;
-        for word in &setting.words {
-            match flag.parse_any(word) {
-                Ok((value, is_off)) => {
-                    setting.values.push(value);
-                    setting.is_off = is_off;
-                }
-                Err(why) => {
-                    let quoted =
-                        if spec.secret { String::new() } else { format!(" '{}'", printable(&word.to_string_lossy())) };
-                    invalid = Some(format!("invalid value{quoted} for {}: {why}", setting.name()));
-                    setting.is_off = false;
-                    break;
-                }
-            }
-        }
+        let mut setting = Setting { spec, source, place, words, values: Values::default() };
+        let parsed = flag.parse_all(&setting.words).map_err(|(word, why)| {
+            let quoted = if spec.secret { String::new() } else { format!(" '{}'", printable(&word.to_string_lossy())) };
+            format!("invalid value{quoted} for {}: {why}", setting.name())
+        });
+        let invalid = parsed.map(|values| setting.values = values).err();
         let added = overrides.rules.iter().filter(|(flags, _)| contains(flags, flag)).map(|(_, rule)| rule);
         Some(Self { setting: Rc::new(setting), rules: added.chain(flag.declared_rules()).collect(), invalid })
     }
@@ -155,7 +143,7 @@ impl Candidate {
     fn conflict(&self, other: &Self, settings: &Settings) -> Option<String> {
         let (own, other) = (&self.setting, &other.setting);
         let is_in = |flags: Flags| flags.iter().any(|flag| flag.spec().long == other.spec.long);
-        let both_on = !own.is_off && !other.is_off;
+        let both_on = !own.values.is_off && !other.values.is_off;
         let reason = self.rules.iter().find_map(|rule| match **rule {
             Rule::Conflicts(flags) if both_on && is_in(flags) => Some(None),
             Rule::ConflictsIf(flags, holds, reason) if both_on && is_in(flags) && holds(settings) => Some(reason),

@@ -128,6 +128,9 @@ fn factor(text: &str) -> Result<f64, String> {
 }
 
 fn delays(text: &str) -> Result<Vec<Duration>, String> {
+    if text.split(',').nth(100_000).is_some() {
+        return Err("it has more than 100000 waits; the last one repeats".into());
+    }
     text.split(',').map(duration).collect()
 }
 

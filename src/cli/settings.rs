@@ -33,7 +33,12 @@ pub struct Setting {
     /// "command line", the variable's name, or the profile's file and line.
     pub place: String,
     pub words: Vec<OsString>,
-    pub(super) values: Vec<Box<dyn Any>>,
+    pub(super) values: Values,
+}
+
+#[derive(Default)]
+pub struct Values {
+    pub(super) parsed: Vec<Box<dyn Any>>,
     pub(super) is_off: bool,
 }
 
@@ -74,7 +79,7 @@ impl Settings {
 
     /// Whether the user set the flag, and not to a value that turns it off.
     pub fn is_on(&self, flag: &dyn Key) -> bool {
-        self.find(flag).is_some_and(|setting| !setting.is_off)
+        self.find(flag).is_some_and(|setting| !setting.values.is_off)
     }
 
     pub fn is_typed(&self, flag: &dyn Key) -> bool {
@@ -83,7 +88,7 @@ impl Settings {
 
     /// Every value that the user gave.
     pub fn all<T: Clone + 'static>(&self, flag: &impl TypedKey<T>) -> Vec<T> {
-        let values = self.find(flag).into_iter().flat_map(|setting| &setting.values);
+        let values = self.find(flag).into_iter().flat_map(|setting| &setting.values.parsed);
         values.filter_map(|value| value.downcast_ref().cloned()).collect()
     }
 

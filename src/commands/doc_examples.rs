@@ -56,7 +56,7 @@ fn every_example_parses() {
         for flag in subcommand.flags() {
             let values = typed_words(&matches, flag.spec().long);
             for value in values.into_iter().filter(|value| !value.to_string_lossy().starts_with('$')) {
-                flag.parse_any(&value).unwrap_or_else(|why| panic!("{line}\n--{}: {why}", flag.spec().long));
+                flag.parse_all(&[value]).unwrap_or_else(|(_, why)| panic!("{line}\n--{}: {why}", flag.spec().long));
             }
         }
     }
@@ -68,7 +68,7 @@ fn every_default_in_the_help_parses() {
     for flag in
         GRAMMAR.all().flat_map(|subcommand| subcommand.flags().chain(subcommand.overrides.defaults.iter().copied()))
     {
-        let parses = |default: &str| flag.parse_any(default.as_ref()).is_ok();
+        let parses = |default: &str| flag.parse_all(&[default.into()]).is_ok();
         assert!(flag.spec().default.is_none_or(parses), "--{}", flag.spec().long);
     }
 }

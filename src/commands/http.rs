@@ -7,7 +7,7 @@ use http::header::ACCEPT;
 use super::job::{Job, JobSpec};
 use crate::cli::flag::Rule;
 use crate::cli::grammar::{Subcommand, positional};
-use crate::cli::http::{Stdin, body, connection, headers, output, repeats, request, unsupported_curl_flags, urls};
+use crate::cli::http::{Files, body, connection, headers, output, repeats, request, unsupported_curl_flags, urls};
 use crate::cli::resolve::Overrides;
 use crate::cli::settings::Settings;
 use crate::cli::{conditions, guards, profile, reporting, retry, scripts, timeouts};
@@ -64,7 +64,7 @@ fn run(settings: Settings) -> Result<Exit> {
     let mut transport = connection::resolve(&settings, &urls)?;
     let rules = repeats::rules(&settings)?;
     let output = output::resolve(&settings, &urls[0], settings.has(&repeats::HEDGE))?;
-    let mut request = request::resolve(&settings, urls, Stdin::Read)?;
+    let mut request = request::resolve(&settings, urls, &Files::new(true))?;
     connection::allow_for_host_header(&settings, &request, &mut transport);
     let retry = repeats::retry(&settings, &request)?;
     if let Some(upload) = &mut request.upload {

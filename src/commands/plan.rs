@@ -10,7 +10,7 @@ use super::{GRAMMAR, print};
 use crate::analysis::plan::Plan;
 use crate::cli::flag::Group;
 use crate::cli::grammar::{COMMAND, Parsed, Subcommand, command_words};
-use crate::cli::http::{Stdin, output, repeats, request, urls};
+use crate::cli::http::{Files, output, repeats, request, urls};
 use crate::cli::resolve::Overrides;
 use crate::cli::settings::{Key, Settings, Source};
 use crate::cli::{analysis, conditions, guards, reporting, retry, scripts, streams, timeouts};
@@ -90,7 +90,7 @@ fn of_command(settings: &Settings) -> Result<PlannedRun> {
 fn of_request(settings: &Settings) -> Result<PlannedRun> {
     repeats::rules(settings)?;
     Ok(PlannedRun {
-        retry: repeats::retry(settings, &request::resolve(settings, urls::resolve(settings)?, Stdin::Leave)?)?,
+        retry: repeats::retry(settings, &request::resolve(settings, urls::resolve(settings)?, &Files::new(false))?)?,
         timeouts: repeats::timeouts(settings),
         verbosity: output::verbosity(settings),
         subject: Subject::Http,

@@ -9,6 +9,13 @@ use regex::bytes::{Regex, RegexBuilder};
 use super::fault::Fault;
 use super::outcome::{Kind, Outcome};
 
+/// As long as one argument can be on Linux.
+const MOST_BYTES: usize = 128 << 10;
+/// A class such as `\w` takes kilobytes before the regex's own size limit is looked at.
+const MOST_CLASSES: usize = 5000;
+/// The regex crate does not tell a regex's size, so it is compiled under each limit in turn. The last is its default.
+const SIZE_LIMITS: [usize; 3] = [8 << 10, 256 << 10, 10 << 20];
+
 /// What is being attempted. It decides which conditions make sense, and what is retried by default.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub enum Subject {
@@ -53,6 +60,8 @@ pub struct Pattern {
 pub struct Clause {
     pub conditions: Vec<Condition>,
     pub pattern: Option<Pattern>,
+    /// A rough estimate of the bytes that it takes.
+    pub memory: usize,
 }
 
 impl Condition {
@@ -106,11 +115,15 @@ impl FromStr for Clause {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        let mut clause = Self::default();
+        if text.len() > MOST_BYTES {
+            return Err("it is longer than the limit of 128 KiB".into());
+        }
+        let mut clause = Self { memory: text.len() * 64, ..Self::default() };
         let mut rest = text;
         loop {
-            clause.pattern = pattern(rest.trim_start())?;
-            if clause.pattern.is_some() {
+            if let Some((pattern, size)) = pattern(rest.trim_start())? {
+                clause.pattern = Some(pattern);
+                clause.memory += size;
                 return Ok(clause);
             }
             let (item, more) = rest.split_once(',').map_or((rest, None), |(item, more)| (item, Some(more)));
@@ -123,7 +136,8 @@ impl FromStr for Clause {
     }
 }
 
-fn pattern(text: &str) -> Result<Option<Pattern>, String> {
+/// The pattern that the text begins with, if any, and a bound on its compiled size.
+fn pattern(text: &str) -> Result<Option<(Pattern, usize)>, String> {
     let (place, source) = match text.split_once(':') {
         Some(("stdout", source)) => (Place::Stdout, source),
         Some(("stderr", source)) => (Place::Stderr, source),
@@ -135,13 +149,18 @@ fn pattern(text: &str) -> Result<Option<Pattern>, String> {
         },
         _ => return Ok(None),
     };
+    if source.split('\\').skip(1).filter(|rest| rest.starts_with(['w', 'W', 'd', 'D', 'p', 'P'])).count() > MOST_CLASSES
+    {
+        return Err(format!("it has more than {MOST_CLASSES} character classes"));
+    }
+    let mut builder = RegexBuilder::new(source);
     // An ASCII pattern is matched byte by byte, so that `.` also crosses output that is not UTF-8.
-    let regex = RegexBuilder::new(source)
-        .unicode(!source.is_ascii() || source.contains(r"\p"))
-        .multi_line(true)
-        .crlf(true)
-        .build();
-    regex.map(|regex| Some(Pattern { place, regex })).map_err(|error| error.to_string())
+    builder.unicode(!source.is_ascii() || source.contains(r"\p")).multi_line(true).crlf(true);
+    let [smaller @ .., largest] = SIZE_LIMITS;
+    let mut compile = |limit| builder.size_limit(limit).build().map(|regex| (regex, limit));
+    let small = smaller.into_iter().find_map(|limit| compile(limit).ok());
+    let (regex, size) = small.map_or_else(|| compile(largest), Ok).map_err(|error| error.to_string())?;
+    Ok(Some((Pattern { place, regex }, size)))
 }
 
 fn condition(item: &str) -> Result<Condition, String> {

@@ -8,7 +8,7 @@ use http::header::HeaderValue;
 use url::Url;
 
 use super::form::{self, Field};
-use super::{Stdin, path, split_once};
+use super::{Files, path, split_once};
 use crate::cli::flag::{Flag, Group, Rule};
 use crate::cli::settings::Settings;
 use crate::os::paths::path_from_bytes;
@@ -116,11 +116,11 @@ pub fn resolve(
     settings: &Settings,
     urls: &mut [Url],
     typed_type: Option<&HeaderValue>,
-    stdin: Stdin,
+    files: &Files,
 ) -> Result<Option<Upload>> {
     let data = settings.all_in_order(&DATA_FLAGS);
     if settings.is_on(&GET) {
-        return add_to_query(data, urls, stdin).map(|()| None);
+        return add_to_query(data, urls, files).map(|()| None);
     }
     let fields = settings.all_in_order(&[&FORM, &FORM_STRING]);
     let is_form =
@@ -146,12 +146,12 @@ fn joined(data: Vec<Datum>, is_form: bool) -> Result<Upload> {
     Upload::new(pieces, is_form.then_some(HeaderValue::from_static("application/x-www-form-urlencoded")))
 }
 
-fn add_to_query(data: Vec<Datum>, urls: &mut [Url], stdin: Stdin) -> Result<()> {
+fn add_to_query(data: Vec<Datum>, urls: &mut [Url], files: &Files) -> Result<()> {
     let mut query: Vec<u8> = Vec::new();
     for Datum { text, file, joint } in data {
         query.extend(if query.is_empty() { "" } else { joint }.bytes().chain(text));
         if let Some((path, filter)) = file {
-            query.extend(filter.apply(stdin.read(&path, small_file::bytes)?));
+            query.extend(filter.apply(files.read(&path, small_file::bytes)?));
         }
     }
     let query = percent_encoding::percent_encode(&query, percent_encoding::CONTROLS).to_string();

@@ -2,14 +2,14 @@
 
 use std::time::SystemTime;
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use http::header::{
     ACCEPT, ACCEPT_ENCODING, AUTHORIZATION, CONTENT_LENGTH, CONTENT_TYPE, COOKIE, HOST, HeaderName, HeaderValue, RANGE,
     REFERER, TRANSFER_ENCODING, USER_AGENT,
 };
 use rand::RngExt;
 
-use super::{Stdin, body, output, path, sent, split_once};
+use super::{Files, body, output, path, sent, split_once};
 use crate::cli::flag::{AnyFlag, Flag, Group, Rule};
 use crate::cli::settings::Settings;
 use crate::cli::values::not_empty;
@@ -76,11 +76,8 @@ pub fn may_send_key(settings: &Settings) -> bool {
         || settings.all(&HEADER).iter().any(|text| text.starts_with(b"@"))
 }
 
-pub fn resolve(settings: &Settings, typed: Vec<Line>, request: &mut Request, stdin: Stdin) -> Result<()> {
-    if typed.len() > MOST_HEADERS {
-        bail!("--header gives {} headers, and the limit is {MOST_HEADERS}", typed.len());
-    }
-    let implied = implied_lines(settings, request, stdin)?;
+pub fn resolve(settings: &Settings, typed: Vec<Line>, request: &mut Request, files: &Files) -> Result<()> {
+    let implied = implied_lines(settings, request, files)?;
     for (name, value) in implied {
         match value {
             Some(value) => request.headers.insert(name, value),
@@ -113,20 +110,25 @@ pub fn resolve(settings: &Settings, typed: Vec<Line>, request: &mut Request, std
     if request.upload.is_none() && request.headers.get(CONTENT_LENGTH).is_some_and(|length| length != "0") {
         bail!("there is a Content-Length header but no body; leave the header out");
     }
-    request.netrc = netrc(settings, stdin)?;
+    request.netrc = netrc(settings, files)?;
     Ok(())
 }
 
-pub fn typed_lines(settings: &Settings, stdin: Stdin) -> Result<Vec<Line>> {
+pub fn typed_lines(settings: &Settings, files: &Files) -> Result<Vec<Line>> {
     let mut lines = Vec::new();
+    let mut add = |line: Option<Line>| {
+        lines.extend(line);
+        ensure!(lines.len() <= MOST_HEADERS, "--header gives too many headers, and the limit is {MOST_HEADERS}");
+        Ok(())
+    };
     for value in settings.all(&HEADER) {
         let Some(file) = value.strip_prefix(b"@").map(path_from_bytes) else {
-            lines.extend(line(&value).map_err(|why| anyhow!("invalid value for --header: {why}"))?);
+            add(line(&value).map_err(|why| anyhow!("invalid value for --header: {why}"))?)?;
             continue;
         };
-        for (index, text) in stdin.text(file)?.lines().enumerate() {
+        for (index, text) in files.text(file)?.lines().enumerate() {
             let parsed = line(text.trim_start().as_bytes());
-            lines.extend(parsed.map_err(|why| anyhow!("invalid header at {}:{}: {why}", file.display(), index + 1))?);
+            add(parsed.map_err(|why| anyhow!("invalid header at {}:{}: {why}", file.display(), index + 1))?)?;
         }
     }
     Ok(lines)
@@ -150,7 +152,7 @@ fn line(text: &[u8]) -> Result<Option<Line>, &'static str> {
 }
 
 /// The headers that other flags ask for. `-H` overrides them.
-fn implied_lines(settings: &Settings, request: &mut Request, stdin: Stdin) -> Result<Vec<Line>> {
+fn implied_lines(settings: &Settings, request: &mut Request, files: &Files) -> Result<Vec<Line>> {
     let mut lines: Vec<Line> = Vec::new();
     let mut add = |name: HeaderName, flag: &dyn AnyFlag, bytes: &[u8]| -> Result<()> {
         let value = HeaderValue::from_bytes(bytes).map_err(|_| {
@@ -185,10 +187,10 @@ fn implied_lines(settings: &Settings, request: &mut Request, stdin: Stdin) -> Re
     if let Some(key) = settings.get(&IDEMPOTENCY_KEY) {
         add(KEY_HEADER, &IDEMPOTENCY_KEY, if key == "auto" { new_uuid()? } else { key }.as_bytes())?;
     }
-    let (pairs, files): (Vec<_>, Vec<_>) = settings.all(&COOKIES).into_iter().partition(|value| value.contains(&b'='));
+    let (pairs, jars): (Vec<_>, Vec<_>) = settings.all(&COOKIES).into_iter().partition(|value| value.contains(&b'='));
     add(COOKIE, &COOKIES, &pairs.join(&b"; "[..]))?;
-    for file in files.iter().filter(|file| !file.is_empty()).map(|file| path_from_bytes(file)) {
-        let text = stdin.text(file).context("--cookie takes NAME=VALUE or a cookie file")?;
+    for file in jars.iter().filter(|file| !file.is_empty()).map(|file| path_from_bytes(file)) {
+        let text = files.text(file).context("--cookie takes NAME=VALUE or a cookie file")?;
         let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs();
         request.jar.load(&text, now).map_err(|why| anyhow!("cannot read cookies from {}: {why}", file.display()))?;
     }
@@ -212,14 +214,14 @@ pub fn ask_for_password(settings: &Settings, request: &mut Request) -> Result<()
     Ok(())
 }
 
-fn netrc(settings: &Settings, stdin: Stdin) -> Result<Netrc> {
+fn netrc(settings: &Settings, files: &Files) -> Result<Netrc> {
     let (given, optional) = (settings.get(&NETRC_FILE), settings.is_on(&NETRC_OPTIONAL));
     if given.is_none() && !optional && !settings.is_on(&NETRC) {
         return Ok(Netrc::default());
     }
     let file = given.or_else(|| std::env::var_os("NETRC").map(Into::into));
     let file = file.unwrap_or_else(|| std::env::home_dir().unwrap_or_default().join(".netrc"));
-    Ok(if optional && !file.exists() { Netrc::default() } else { Netrc::parse(&stdin.text(&file)?) })
+    Ok(if optional && !file.exists() { Netrc::default() } else { Netrc::parse(&files.text(&file)?) })
 }
 
 /// A version 4 UUID. `--seed` does not apply, or two runs would pass for one.

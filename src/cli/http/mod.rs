@@ -11,26 +11,39 @@ pub mod request;
 pub mod unsupported_curl_flags;
 pub mod urls;
 
+use std::cell::Cell;
 use std::path::{Path, PathBuf};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 
 use super::flag::Flag;
 use crate::os::small_file;
 
-/// Whether a file named `-` is read from stdin. `plan` takes it as empty, so that it consumes nothing.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Stdin {
-    Read,
-    Leave,
+/// Reads the files that a request's flags name, within one limit for all of them.
+pub struct Files {
+    /// `plan` takes stdin as empty, so that it consumes nothing.
+    reads_stdin: bool,
+    total: Cell<usize>,
 }
 
-impl Stdin {
-    fn read<T: Default>(self, path: &Path, read: fn(&Path) -> Result<T>) -> Result<T> {
-        if self == Self::Leave && (path == "-" || path == "/dev/stdin") { Ok(T::default()) } else { read(path) }
+impl Files {
+    pub fn new(reads_stdin: bool) -> Self {
+        Self { reads_stdin, total: Cell::new(0) }
     }
 
-    fn text(self, path: &Path) -> Result<String> {
+    fn read<T: Default + AsRef<[u8]>>(&self, path: &Path, read: fn(&Path) -> Result<T>) -> Result<T> {
+        let contents =
+            if self.reads_stdin || (path != "-" && path != "/dev/stdin") { read(path)? } else { T::default() };
+        self.total.update(|total| total + contents.as_ref().len());
+        ensure!(
+            self.total.get() <= 12 << 20,
+            "with {}, the request's files pass their joint limit of 12 MiB",
+            path.display()
+        );
+        Ok(contents)
+    }
+
+    fn text(&self, path: &Path) -> Result<String> {
         self.read(path, small_file::text)
     }
 }

@@ -257,8 +257,12 @@ pub fn create_folders(settings: &Settings, output: &Output) -> Result<()> {
 fn template(format: &[u8]) -> Result<Template> {
     let from_file = format.strip_prefix(b"@").map(|file| small_file::text(path_from_bytes(file))).transpose()?;
     let from_file = from_file.map(|text| text.replace('\n', ""));
-    Template::parse(from_file.as_ref().map_or(format, |text| text.as_bytes()))
-        .map_err(|why| anyhow!("invalid value for --write-out: {why}"))
+    let format = from_file.as_ref().map_or(format, |text| text.as_bytes());
+    // Each variable can expand to kilobytes.
+    if format.len() > 128 << 10 {
+        bail!("invalid value for --write-out: it is longer than the limit of 128 KiB");
+    }
+    Template::parse(format).map_err(|why| anyhow!("invalid value for --write-out: {why}"))
 }
 
 fn checksum(text: &str) -> Result<Checksum, String> {

@@ -6,7 +6,7 @@ use url::Url;
 
 use super::method::{self, HEAD, METHOD};
 use super::urls::{GLOBOFF, URL};
-use super::{Stdin, body, headers, repeats};
+use super::{Files, body, headers, repeats};
 use crate::cli::flag::{Flag, Group, Rule};
 use crate::cli::settings::Settings;
 use crate::target::http::request::{Redirects, Request};
@@ -28,21 +28,21 @@ pub const GROUP: Group =
     Group { heading: "Request", flags: &[&URL, &METHOD, &HEAD, &GLOBOFF, &LOCATION, &LOCATION_TRUSTED, &MAX_REDIRS] };
 
 /// Reads the files that the flags name, so call it after the checks that need none.
-pub fn resolve(settings: &Settings, mut urls: Vec<Url>, stdin: Stdin) -> Result<Request> {
+pub fn resolve(settings: &Settings, mut urls: Vec<Url>, files: &Files) -> Result<Request> {
     if settings.is_on(&HEAD) && body::implied_method(settings).is_some() {
         bail!("--head sends no body; leave the body out, or add -G to put the data in the URL");
     }
-    let typed = headers::typed_lines(settings, stdin)?;
+    let typed = headers::typed_lines(settings, files)?;
     let typed_type = typed.iter().find(|(name, _)| name == CONTENT_TYPE).and_then(|(_, value)| value.as_ref());
     let mut request = Request {
         method: method::resolve(settings),
-        upload: body::resolve(settings, &mut urls, typed_type, stdin)?,
+        upload: body::resolve(settings, &mut urls, typed_type, files)?,
         redirects: redirects(settings)?,
         retry_unsafe: settings.is_on(&repeats::RETRY_UNSAFE),
         ..Request::get(urls.remove(0))
     };
     request.mirrors = urls;
-    headers::resolve(settings, typed, &mut request, stdin)?;
+    headers::resolve(settings, typed, &mut request, files)?;
     Ok(request)
 }
 

@@ -108,7 +108,8 @@ impl Circuit {
     fn open(&mut self, cooldown: Duration, now: Moment) -> Transition {
         let transition = self.go(BreakerState::Open);
         self.retry_at = Some(now.plus(cooldown));
-        self.cooldown_ms = u64::try_from(cooldown.as_millis()).unwrap_or(u64::MAX);
+        // Rounded up, because a cooldown stored as 0 would never double.
+        self.cooldown_ms = u64::try_from(cooldown.as_nanos().div_ceil(1_000_000)).unwrap_or(u64::MAX);
         transition
     }
 

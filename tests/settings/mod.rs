@@ -1,5 +1,7 @@
 //! How settings combine, and what their values may be.
 
+mod large_files;
+
 use serde_json::Value;
 
 use crate::harness::Scratch;
@@ -158,4 +160,14 @@ fn a_pipeline_under_the_default_shell_gets_one_warning_that_show_does_not_hide()
     for flags in ["--shell sh -c 'false | cat'", "-c 'false || : \"a|b\" # c | d'", "--on-retry 'false | cat' true"] {
         dir.dobara(flags).run().code(0).stderr("");
     }
+}
+
+#[test]
+fn a_cooldown_under_a_millisecond_still_doubles() {
+    let dir = Scratch::new();
+    let script = "for _ in $(seq 25); do
+        dobara -q -n 1 --name x --breaker 1 --cooldown 100us --max-cooldown 1h false
+        [ $? = 1 ] || exit 0
+    done; exit 1";
+    dir.sh(script).run().code(0);
 }
