@@ -11,6 +11,7 @@ mod exit;
 mod os;
 mod policy;
 mod report;
+mod secret;
 mod store;
 mod target;
 mod text;
@@ -29,7 +30,7 @@ pub fn main(arguments: &[OsString]) -> ! {
         if engine::ending::is_broken_pipe(&error) {
             return Exit::READER_GONE;
         }
-        report::terminal::say(&format!("{error:#}"));
+        report::terminal::say(&secret::mask_arguments(format!("{error:#}"), arguments));
         if error.is::<os::small_file::TotalTimeoutPassed>() { Exit::TIMED_OUT } else { Exit::OWN_FAILURE }
     });
     if let Exit::Signal(signal) = exit {

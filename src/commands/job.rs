@@ -77,7 +77,7 @@ impl Job {
             random: retry::random(settings)?,
             // Last, so that a usage error leaves no empty log behind.
             reporter: Reporter::start(
-                Identity { run_id, name },
+                Identity { run_id, name: crate::secret::masked_if_url(&name) },
                 reporting::run_consumers(settings, Terminal::new(verbosity, retry.attempts)),
             )?,
             show,

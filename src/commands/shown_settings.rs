@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 use crate::analysis::page::{Block, Column, Row, Table};
 use crate::cli::settings::Settings;
 use crate::cli::spec::Scope;
+use crate::secret::masked_if_url;
 
 pub struct ShownSettings(Vec<ShownSetting>);
 
@@ -22,7 +23,7 @@ impl ShownSettings {
             let value = if setting.spec.secret || setting.spec.script {
                 "(not shown)".into()
             } else {
-                setting.words.iter().map(|word| word.to_string_lossy()).collect::<Vec<_>>().join("; ")
+                setting.words.iter().map(|word| masked_if_url(&word.to_string_lossy())).collect::<Vec<_>>().join("; ")
             };
             ShownSetting { flag: setting.spec.long, value, source: setting.place.clone() }
         });

@@ -50,10 +50,10 @@ impl Name {
     }
 }
 
-/// Safe for a terminal.
+/// Safe for a terminal, and without the secrets of a name that is a URL.
 impl fmt::Display for Name {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&crate::text::printable(&self.text))
+        f.write_str(&crate::text::printable(&crate::secret::masked_if_url(&self.text)))
     }
 }
 

@@ -1,21 +1,24 @@
-//! Whom to trust and how to prove who we are. Roots are read at the first handshake, and only as far as it needs.
+//! TLS for HTTPS servers, HTTPS proxies and Redis: which certificates are trusted, and which one dobara presents.
 
+mod chain;
 mod explain;
+mod roots;
 
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use anyhow::{Context, Result, anyhow, bail};
 use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
-use rustls::client::{Resumption, verify_server_cert_signed_by_trust_anchor, verify_server_name};
+use rustls::client::{Resumption, verify_server_name};
 use rustls::crypto::{CryptoProvider, WebPkiSupportedAlgorithms, verify_tls12_signature, verify_tls13_signature};
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer, ServerName, UnixTime};
 use rustls::server::ParsedCertificate;
 use rustls::sign::{CertifiedKey, SingleCertAndKey};
-use rustls::{CertificateError, ClientConfig, DigitallySignedStruct, Error, RootCertStore, SignatureScheme};
+use rustls::{CertificateError, ClientConfig, DigitallySignedStruct, Error, SignatureScheme};
 
-pub use self::explain::explain;
+pub use self::explain::{explain, explain_for_redis};
+use self::roots::Roots;
 use crate::os::small_file;
 
 #[derive(Default)]
@@ -33,22 +36,7 @@ pub struct Tls {
 struct Verifier {
     algorithms: WebPkiSupportedAlgorithms,
     /// `None` trusts anyone.
-    trust: Option<Trust>,
-}
-
-#[derive(Debug)]
-struct Trust {
-    /// `None` means the system's.
-    places: Option<(Option<PathBuf>, Vec<PathBuf>)>,
-    bundle: OnceLock<Roots>,
-    /// A directory mostly repeats the bundle in a hundred files, so it is read only if the bundle falls short.
-    loose: OnceLock<Roots>,
-}
-
-#[derive(Debug)]
-struct Roots {
-    store: RootCertStore,
-    certificates: Vec<CertificateDer<'static>>,
+    roots: Option<Roots>,
 }
 
 impl Tls {
@@ -56,8 +44,8 @@ impl Tls {
     pub fn config(&self, needed: bool) -> Result<ClientConfig> {
         #[allow(deprecated, reason = "ring has no post-quantum key exchange, but starts several times faster")]
         let provider = Arc::new(rustls::crypto::ring::default_provider());
-        let trust = (!self.insecure).then(|| self.trust(needed)).transpose()?;
-        let verifier = Verifier { algorithms: provider.signature_verification_algorithms, trust };
+        let roots = (!self.insecure).then(|| Roots::locate(self, needed)).transpose()?;
+        let verifier = Verifier { algorithms: provider.signature_verification_algorithms, roots };
         let versions = if self.only_tls13 { &[&rustls::version::TLS13][..] } else { rustls::DEFAULT_VERSIONS };
         let builder = ClientConfig::builder_with_provider(Arc::clone(&provider))
             .with_protocol_versions(versions)?
@@ -71,28 +59,6 @@ impl Tls {
         };
         config.resumption = Resumption::disabled();
         Ok(config)
-    }
-
-    fn trust(&self, needed: bool) -> Result<Trust> {
-        let variable = |name: &str| std::env::var_os(name).filter(|value| !value.is_empty());
-        let (file, directories): (Option<PathBuf>, Vec<PathBuf>) =
-            match self.ca_file.clone().or_else(|| variable("CURL_CA_BUNDLE").map(PathBuf::from)) {
-                None if self.ca_directory.is_none() => (
-                    variable("SSL_CERT_FILE").map(PathBuf::from),
-                    variable("SSL_CERT_DIR").iter().flat_map(std::env::split_paths).collect(),
-                ),
-                file => (file, self.ca_directory.iter().cloned().collect()),
-            };
-        if let Some(directory) = self.ca_directory.as_ref().filter(|directory| !directory.is_dir()) {
-            bail!("--capath {} is not a directory", directory.display());
-        }
-        let bundle = OnceLock::new();
-        if let Some(file) = file.as_ref().filter(|_| needed || self.ca_file.is_some()) {
-            let named_by = if self.ca_file.is_some() { "--cacert" } else { "CURL_CA_BUNDLE or SSL_CERT_FILE" };
-            let _ = bundle.set(Roots::new(certificates(file).with_context(|| format!("cannot use {named_by}"))?));
-        }
-        let places = (file.is_some() || !directories.is_empty()).then_some((file, directories));
-        Ok(Trust { places, bundle, loose: OnceLock::new() })
     }
 }
 
@@ -125,44 +91,6 @@ fn identity(certificate: &Path, key: &Path, provider: &CryptoProvider) -> Result
     Ok(certified.into())
 }
 
-impl Trust {
-    fn places(&self) -> (Option<PathBuf>, Vec<PathBuf>) {
-        self.places.clone().unwrap_or_else(|| {
-            let system = openssl_probe::probe();
-            (system.cert_file, system.cert_dir)
-        })
-    }
-
-    fn bundle(&self) -> &Roots {
-        self.bundle
-            .get_or_init(|| Roots::new(self.places().0.and_then(|file| certificates(&file).ok()).unwrap_or_default()))
-    }
-
-    fn loose(&self) -> &Roots {
-        let load = |directory: &PathBuf| rustls_native_certs::load_certs_from_paths(None, Some(directory)).certs;
-        self.loose.get_or_init(|| Roots::new(self.places().1.iter().flat_map(load).collect()))
-    }
-}
-
-impl Roots {
-    fn new(certificates: Vec<CertificateDer<'static>>) -> Self {
-        let mut store = RootCertStore::empty();
-        store.add_parsable_certificates(certificates.iter().map(|certificate| CertificateDer::from(&**certificate)));
-        Self { store, certificates }
-    }
-}
-
-/// Whether the error means only that no root vouches for the certificate. Its dates are checked before either.
-fn lacks_a_root(error: &Error) -> bool {
-    match error {
-        Error::InvalidCertificate(CertificateError::UnknownIssuer) => true,
-        Error::InvalidCertificate(CertificateError::Other(other)) => {
-            matches!(other.0.downcast_ref(), Some(webpki::Error::CaUsedAsEndEntity))
-        }
-        _ => false,
-    }
-}
-
 impl ServerCertVerifier for Verifier {
     fn verify_server_cert(
         &self,
@@ -172,24 +100,14 @@ impl ServerCertVerifier for Verifier {
         _ocsp: &[u8],
         now: UnixTime,
     ) -> Result<ServerCertVerified, Error> {
-        let Some(trust) = &self.trust else { return Ok(ServerCertVerified::assertion()) };
-        let parsed = ParsedCertificate::try_from(own)?;
-        for roots in [Trust::bundle, Trust::loose] {
-            let roots = roots(trust);
-            match verify_server_cert_signed_by_trust_anchor(
-                &parsed,
-                &roots.store,
-                intermediates,
-                now,
-                self.algorithms.all,
-            ) {
-                Err(error) if !lacks_a_root(&error) => return Err(error),
-                // As in curl, a self-signed certificate is trusted by naming it as a root.
-                Err(_) if !roots.certificates.contains(own) => {}
-                _ => return verify_server_name(&parsed, name).map(|()| ServerCertVerified::assertion()),
-            }
-        }
-        Err(CertificateError::UnknownIssuer.into())
+        let Some(roots) = &self.roots else { return Ok(ServerCertVerified::assertion()) };
+        let verify = |roots| chain::verify(own, intermediates, roots, self.algorithms.all, now);
+        // A directory mostly repeats the bundle in a hundred files, so it is read only if the bundle falls short.
+        verify(roots.bundle()).or_else(|first| {
+            verify(roots.in_directories())
+                .map_err(|second| if first == CertificateError::UnknownIssuer.into() { second } else { first })
+        })?;
+        verify_server_name(&ParsedCertificate::try_from(own)?, name).map(|()| ServerCertVerified::assertion())
     }
 
     fn verify_tls12_signature(
@@ -221,6 +139,6 @@ impl Verifier {
         &self,
         checked: Result<HandshakeSignatureValid, Error>,
     ) -> Result<HandshakeSignatureValid, Error> {
-        if self.trust.is_some() { checked } else { Ok(HandshakeSignatureValid::assertion()) }
+        if self.roots.is_some() { checked } else { Ok(HandshakeSignatureValid::assertion()) }
     }
 }

@@ -55,6 +55,7 @@ fn roots_come_from_the_flag_then_the_variables() {
     let dir = site();
     let nginx = Nginx::with_tls(&dir, "server", "");
     dir.write("roots/ca.pem", dir.read("ca.pem"));
+    dir.sh("openssl rehash roots").run().code(0);
     dir.write("windows.pem", format!("\u{feff}{}", dir.read("ca.pem").replace('\n', "\r\n")));
     get(&dir, &nginx, "").code(60).stderr_has("after 1 attempt").stderr_has("--cacert");
     for (variables, flags, code) in [

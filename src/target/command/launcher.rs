@@ -69,13 +69,16 @@ impl Launcher {
     }
 }
 
-/// The program as logs and messages name it. A whole command line or `TOKEN=...` given as one is cut before any secret.
+/// The program as logs and messages name it. A whole command line or `TOKEN=...` given as one is cut before any secret,
+/// and a URL is masked.
 pub fn shown_name(program: &OsStr) -> String {
     let text = program.to_string_lossy();
-    match text.find([' ', '\t', '\n', '=']).filter(|_| which::which(program).is_err()) {
-        Some(cut) => format!("{}...", &text[..=cut]),
-        None => text.into_owned(),
+    let masked = crate::secret::masked(&text);
+    let cut = masked.find([' ', '\t', '\n', '=']);
+    if (cut.is_none() && masked == text) || which::which(program).is_ok() {
+        return text.into_owned();
     }
+    cut.map(|cut| format!("{}...", &masked[..=cut])).unwrap_or(masked)
 }
 
 pub fn failure_to_start(program: &OsStr, error: &io::Error) -> Outcome {
@@ -83,6 +86,8 @@ pub fn failure_to_start(program: &OsStr, error: &io::Error) -> Outcome {
     let lacks_interpreter = missing && which::which(program).is_ok();
     let hint = if lacks_interpreter {
         "; the interpreter on its #! line is missing, or that line ends in CRLF"
+    } else if missing && (name.starts_with("http:") || name.starts_with("https:") || name.starts_with("***@")) {
+        "; to request a URL, use 'dobara http URL'"
     } else if missing && *program != *name {
         "; for a line of shell, use -c"
     } else {

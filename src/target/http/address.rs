@@ -56,12 +56,14 @@ pub fn without_login(url: &Url) -> Url {
     bare
 }
 
-/// The URL with no credentials and no query values.
+/// The URL with no credentials, path parameters or query values.
 pub fn redacted(url: &Url) -> String {
     let mut bare = without_login(url);
     // A word with no `=` may itself be a token.
     let name = |pair: &str| pair.split_once('=').map_or(String::new(), |(name, _)| format!("{name}="));
     bare.set_query(url.query().map(|query| query.split('&').map(name).collect::<Vec<_>>().join("&")).as_deref());
+    let segments = url.path().split('/').map(|segment| segment.split_inclusive(';').next().unwrap_or_default());
+    bare.set_path(&segments.collect::<Vec<_>>().join("/"));
     bare.into()
 }
 

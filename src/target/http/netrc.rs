@@ -15,21 +15,33 @@ impl Netrc {
     pub fn parse(text: &str) -> Self {
         let mut entries: Vec<Entry> = Vec::new();
         let mut in_macro = false;
-        let lines = text.lines().map(str::trim).filter(|line| {
-            in_macro = line.starts_with("macdef") || (in_macro && !line.is_empty());
-            !in_macro && !line.starts_with('#')
-        });
-        let mut words = lines.flat_map(words_of);
-        while let Some(word) = words.next() {
-            match (word.to_ascii_lowercase().as_str(), entries.last_mut()) {
-                ("machine", _) => {
-                    entries.push(Entry { host: words.next().or(Some(String::new())), ..Entry::default() })
+        // The keyword whose value is the next word, which may be on a later line.
+        let mut keyword: Option<String> = None;
+        for line in text.lines().map(str::trim) {
+            in_macro &= !line.is_empty();
+            if in_macro || line.starts_with('#') {
+                continue;
+            }
+            let mut follows_stray_word = false;
+            for word in words_of(line) {
+                match (keyword.take().as_deref(), entries.last_mut()) {
+                    (Some("machine"), _) => entries.push(Entry { host: Some(word), ..Entry::default() }),
+                    (Some("login"), Some(entry)) => entry.login = word,
+                    (Some("password"), Some(entry)) => entry.password = word,
+                    (Some(_), _) => {}
+                    // Only a value may start with `#`. Anywhere else, it starts a comment.
+                    (None, _) if word.starts_with('#') => break,
+                    (None, _) => match word.to_ascii_lowercase().as_str() {
+                        // After a stray word, as in `// default registry`, it is prose and must not open a login to all hosts.
+                        "default" if !follows_stray_word => entries.push(Entry::default()),
+                        "macdef" => {
+                            in_macro = true;
+                            break;
+                        }
+                        known @ ("machine" | "login" | "password" | "account") => keyword = Some(known.into()),
+                        _ => follows_stray_word = true,
+                    },
                 }
-                ("default", _) => entries.push(Entry::default()),
-                ("login", Some(entry)) => entry.login = words.next().unwrap_or_default(),
-                ("password", Some(entry)) => entry.password = words.next().unwrap_or_default(),
-                ("account", _) => drop(words.next()),
-                _ => {}
             }
         }
         entries.sort_by_key(|entry| entry.host.is_none());
@@ -55,7 +67,7 @@ fn words_of(line: &str) -> Vec<String> {
         let mut word = String::new();
         if first == '"' {
             while let Some(character) = rest.next().filter(|character| *character != '"') {
-                word.extend(if character == '\\' { rest.next() } else { Some(character) });
+                word.extend(if character == '\\' { rest.next().map(unescape) } else { Some(character) });
             }
         } else {
             word.push(first);
@@ -64,6 +76,15 @@ fn words_of(line: &str) -> Vec<String> {
         words.push(word);
     }
     words
+}
+
+fn unescape(character: char) -> char {
+    match character {
+        'n' => '\n',
+        'r' => '\r',
+        't' => '\t',
+        other => other,
+    }
 }
 
 #[cfg(test)]

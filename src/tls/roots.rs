@@ -1,0 +1,79 @@
+//! Where trusted certificates come from. They are read at the first handshake, and only as far as it needs.
+
+use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
+
+use anyhow::{Context, Result, bail};
+use rustls::pki_types::CertificateDer;
+
+use super::{Tls, certificates};
+
+type Certificates = Vec<CertificateDer<'static>>;
+
+#[derive(Debug)]
+pub struct Roots {
+    /// `None` means the system's.
+    named: Option<Places>,
+    bundle: OnceLock<Certificates>,
+    in_directories: OnceLock<Certificates>,
+}
+
+#[derive(Clone, Debug)]
+struct Places {
+    bundle: Option<PathBuf>,
+    directories: Vec<PathBuf>,
+}
+
+/// This is the only function that knows where the system keeps its roots.
+fn system_places() -> Places {
+    let system = openssl_probe::probe();
+    Places { bundle: system.cert_file, directories: system.cert_dir }
+}
+
+impl Roots {
+    /// `needed` says that a handshake is sure to come, so that a bad variable is worth reporting.
+    pub fn locate(tls: &Tls, needed: bool) -> Result<Self> {
+        let variable = |name: &str| std::env::var_os(name).filter(|value| !value.is_empty());
+        let (file, directories): (Option<PathBuf>, Vec<PathBuf>) =
+            match tls.ca_file.clone().or_else(|| variable("CURL_CA_BUNDLE").map(PathBuf::from)) {
+                None if tls.ca_directory.is_none() => (
+                    variable("SSL_CERT_FILE").map(PathBuf::from),
+                    variable("SSL_CERT_DIR").iter().flat_map(std::env::split_paths).collect(),
+                ),
+                file => (file, tls.ca_directory.iter().cloned().collect()),
+            };
+        if let Some(directory) = tls.ca_directory.as_ref().filter(|directory| !directory.is_dir()) {
+            bail!("--capath {} is not a directory", directory.display());
+        }
+        let bundle = OnceLock::new();
+        if let Some(file) = file.as_ref().filter(|_| needed || tls.ca_file.is_some()) {
+            let named_by = if tls.ca_file.is_some() { "--cacert" } else { "CURL_CA_BUNDLE or SSL_CERT_FILE" };
+            let _ = bundle.set(certificates(file).with_context(|| format!("cannot use {named_by}"))?);
+        }
+        let named = (file.is_some() || !directories.is_empty()).then_some(Places { bundle: file, directories });
+        Ok(Self { named, bundle, in_directories: OnceLock::new() })
+    }
+
+    fn places(&self) -> Places {
+        self.named.clone().unwrap_or_else(system_places)
+    }
+
+    pub fn bundle(&self) -> &Certificates {
+        self.bundle.get_or_init(|| self.places().bundle.and_then(|file| certificates(&file).ok()).unwrap_or_default())
+    }
+
+    pub fn in_directories(&self) -> &Certificates {
+        self.in_directories.get_or_init(|| {
+            let entries = self.places().directories.into_iter().flat_map(std::fs::read_dir).flatten().flatten();
+            let files = entries.map(|entry| entry.path()).filter(|path| has_hashed_name(path) && path.is_file());
+            files.flat_map(|file| certificates(&file).unwrap_or_default()).collect()
+        })
+    }
+}
+
+/// Whether the name is one that `openssl rehash` gives, such as `5ed36f99.0`. OpenSSL reads no other.
+fn has_hashed_name(path: &Path) -> bool {
+    path.file_name().and_then(|name| name.to_str()?.split_once('.')).is_some_and(|(hash, number)| {
+        hash.len() == 8 && hash.bytes().all(|byte| byte.is_ascii_hexdigit()) && number.parse::<u32>().is_ok()
+    })
+}
