@@ -54,6 +54,9 @@ pub enum Entry {
 #[derive(Debug, Serialize, Deserialize)]
 pub struct AttemptEntry {
     pub attempt: u64,
+    /// How many attempts so far did not count toward the limit. Only messages use it.
+    #[serde(skip)]
+    pub uncounted: u64,
     pub duration_ms: u64,
     pub outcome: OutcomeName,
     #[serde(skip_serializing_if = "Option::is_none")]

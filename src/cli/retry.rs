@@ -68,6 +68,7 @@ pub fn resolve(settings: &Settings) -> Result<Retry> {
         retry_window: None,
         hedge: None,
         is_polling: false,
+        progress_is_free: false,
     })
 }
 

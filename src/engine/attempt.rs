@@ -133,6 +133,7 @@ impl Attempted {
         };
         AttemptEntry {
             attempt: self.number,
+            uncounted: 0,
             duration_ms: millis(self.duration),
             outcome,
             exit_code,

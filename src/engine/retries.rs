@@ -7,16 +7,18 @@ use super::Engine;
 use super::attempt::{Attempted, Round};
 use super::ending::{Ending, Failure};
 use super::gate::{Admission, CallReport, Rejection};
-use crate::event::{Entry, Event};
+use crate::event::{AttemptEntry, Entry, Event};
 use crate::exit::Exit;
 use crate::policy::backoff::Position;
 use crate::policy::classify::Verdict;
-use crate::policy::retry::{Next, Setback};
+use crate::policy::retry::{FailedAttempt, Next};
 use crate::policy::{Health, Random};
 use crate::text::brief;
 
 pub struct Progress {
     pub attempts: u64,
+    /// The attempts that moved a download forward, where those do not count toward the limit.
+    uncounted: u64,
     /// The last attempt's.
     pub health: Health,
     position: Position,
@@ -25,7 +27,7 @@ pub struct Progress {
 
 impl Progress {
     pub fn new(random: Random) -> Self {
-        Self { attempts: 0, health: Health::Ignored, position: Position::default(), random }
+        Self { attempts: 0, uncounted: 0, health: Health::Ignored, position: Position::default(), random }
     }
 }
 
@@ -52,11 +54,11 @@ impl Engine<'_> {
             progress.attempts += 1 + u64::from(loser.is_some());
             progress.health = attempted.judgement.health;
             if let Some((loser, ticket)) = loser {
-                self.conclude_loser(&loser, ticket).await;
+                self.conclude_loser(&loser, ticket, progress.uncounted).await;
             }
 
             let decision = self.decide(&attempted, progress);
-            let wait = self.conclude(&attempted, ticket, decision).await?;
+            let wait = self.conclude(&attempted, ticket, decision, progress.uncounted).await?;
             let failure = attempted.failure();
             self.clean_up(&failure, progress.attempts).await?;
             self.wait(wait).await?;
@@ -79,15 +81,16 @@ impl Engine<'_> {
                 judgement.why_stop.into_iter().fold(failure, |failure, why| failure.because(None, why)),
             ));
         }
-        let setback = Setback {
-            attempts_made: progress.attempts,
+        progress.uncounted += u64::from(outcome.progressed && self.retry.progress_is_free);
+        let failed = FailedAttempt {
+            attempts_made: progress.attempts - progress.uncounted,
             attempt_duration: attempted.duration,
             run_duration: self.context.started.elapsed(),
             time_left: self.context.time_left(),
             retry_after: outcome.retry_after,
             progressed: outcome.progressed,
         };
-        Err(match self.retry.next(&setback, &mut progress.position, &mut progress.random) {
+        Err(match self.retry.next(&failed, &mut progress.position, &mut progress.random) {
             Next::Wait(wait) => return Ok(wait),
             Next::OutOfAttempts => Ending::Exhausted(failure),
             Next::OutOfTime(wait) => Ending::OutOfTime(format!(
@@ -111,6 +114,7 @@ impl Engine<'_> {
         attempted: &Attempted,
         ticket: Admission,
         decision: Result<Duration, Ending>,
+        uncounted: u64,
     ) -> Result<Duration, Ending> {
         let succeeded = matches!(decision, Err(Ending::Success(_)));
         let mut decision = self.deliver(self.target.settle(attempted.number, succeeded)).await.and(decision);
@@ -123,28 +127,29 @@ impl Engine<'_> {
             Ok(_) => Verdict::Retry,
             Err(_) => Verdict::Stop,
         };
-        self.context
-            .listener
-            .emit(Event::Entry(Entry::Attempt(attempted.entry(verdict, decision.as_ref().ok().copied()))));
+        let entry = AttemptEntry { uncounted, ..attempted.entry(verdict, decision.as_ref().ok().copied()) };
+        self.context.listener.emit(Event::Entry(Entry::Attempt(entry)));
         if decision.is_ok() {
             self.gate.announce("retry", Exit::of_failure(attempted.outcome.kind, self.rules.subject)).await;
         }
         decision
     }
 
-    async fn conclude_loser(&self, loser: &Attempted, ticket: Admission) {
+    async fn conclude_loser(&self, loser: &Attempted, ticket: Admission, uncounted: u64) {
         // Nothing is delivered for a loser, and what could cut this short ends the round's other attempt too.
         let _ = self.deliver(self.target.settle(loser.number, false)).await;
         self.gate.record(ticket, self.call_report(loser, None)).await;
         let verdict = if loser.judgement.verdict == Verdict::Retry { Verdict::Retry } else { Verdict::Stop };
-        self.context.listener.emit(Event::Entry(Entry::Attempt(loser.entry(verdict, None))));
+        self.context
+            .listener
+            .emit(Event::Entry(Entry::Attempt(AttemptEntry { uncounted, ..loser.entry(verdict, None) })));
     }
 
     fn call_report(&self, attempted: &Attempted, next_wait: Option<Duration>) -> CallReport {
         CallReport {
             health: attempted.judgement.health,
             duration: attempted.duration,
-            retry_after: attempted.outcome.retry_after.map(|asked| asked.min(self.retry.max_retry_after)),
+            retry_after: attempted.outcome.shared_wait.map(|asked| asked.min(self.retry.max_retry_after)),
             next_wait,
         }
     }

@@ -11,6 +11,7 @@ pub mod outcome;
 pub mod pipeline;
 pub mod plain;
 pub mod retry;
+pub mod retry_after;
 pub mod transient;
 
 use std::time::Duration;

@@ -43,7 +43,10 @@ pub struct Outcome {
     pub flaw: Option<&'static str>,
     /// Why there may be no further attempt whatever the conditions say, and the remedy.
     pub unrepeatable: Option<&'static str>,
+    /// How long until a server will take the next attempt.
     pub retry_after: Option<Duration>,
+    /// The wait that other runs of this name must keep too. One that a mirror asks for is not shared.
+    pub shared_wait: Option<Duration>,
     /// The attempt moved a download forward.
     pub progressed: bool,
     /// Whoever read our stdout has closed it.
@@ -62,6 +65,7 @@ impl From<Kind> for Outcome {
             flaw: None,
             unrepeatable: None,
             retry_after: None,
+            shared_wait: None,
             progressed: false,
             reader_gone: false,
             superseded: false,

@@ -18,6 +18,8 @@ pub enum Attempts {
 #[derive(Clone, Debug)]
 pub struct Retry {
     pub attempts: Attempts,
+    /// An attempt that moves a download forward does not count toward `attempts`.
+    pub progress_is_free: bool,
     pub backoff: Backoff,
     pub splay: Option<Duration>,
     pub reset_after: Option<Duration>,
@@ -39,7 +41,8 @@ pub struct Timeouts {
 
 /// Where a run stands when an attempt has failed.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Setback {
+pub struct FailedAttempt {
+    /// Only those that count toward the limit.
     pub attempts_made: u64,
     pub attempt_duration: Duration,
     pub run_duration: Duration,
@@ -84,21 +87,21 @@ impl Retry {
         self.splay.map_or(Duration::ZERO, |splay| Range::up_to(splay).sample(random))
     }
 
-    pub fn next(&self, setback: &Setback, position: &mut Position, random: &mut Random) -> Next {
-        if !self.attempts.allow_more_than(setback.attempts_made) {
+    pub fn next(&self, failed: &FailedAttempt, position: &mut Position, random: &mut Random) -> Next {
+        if !self.attempts.allow_more_than(failed.attempts_made) {
             return Next::OutOfAttempts;
         }
-        if setback.progressed || self.reset_after.is_some_and(|long| setback.attempt_duration >= long) {
+        if failed.progressed || self.reset_after.is_some_and(|long| failed.attempt_duration >= long) {
             *position = Position::default();
         }
         let spread = self.backoff.range(*position).width();
         let mut wait = self.backoff.next_wait(position, random);
-        let fits = |wait: Duration| setback.time_left.is_none_or(|left| wait < left);
+        let fits = |wait: Duration| failed.time_left.is_none_or(|left| wait < left);
 
         if self.is_polling {
-            let until_last_look = setback.time_left.and_then(|left| left.checked_sub(LAST_LOOK));
+            let until_last_look = failed.time_left.and_then(|left| left.checked_sub(LAST_LOOK));
             wait = until_last_look.map_or(wait, |longest| wait.min(longest));
-        } else if let Some(floor) = setback.retry_after {
+        } else if let Some(floor) = failed.retry_after {
             if !fits(floor) {
                 return Next::OutOfTime(floor);
             }
@@ -109,7 +112,7 @@ impl Retry {
             let late = floor.saturating_add(Range::up_to(spread.min(floor / 2)).sample(random));
             wait = wait.max(if fits(late) { late } else { floor });
         }
-        if self.retry_window.is_some_and(|window| setback.run_duration.saturating_add(wait) > window) {
+        if self.retry_window.is_some_and(|window| failed.run_duration.saturating_add(wait) > window) {
             return Next::OutsideWindow;
         }
         if fits(wait) { Next::Wait(wait) } else { Next::OutOfTime(wait) }
@@ -128,6 +131,7 @@ mod tests {
         let secs = Duration::from_secs;
         Retry {
             attempts: Attempts::AtMost(5),
+            progress_is_free: false,
             backoff: Backoff { curve: Curve::Exponential { factor: 2.0 }, delay: secs(1), max_delay: secs(60), jitter },
             splay: None,
             reset_after: Some(secs(30)),
@@ -141,10 +145,10 @@ mod tests {
     #[test]
     fn a_long_attempt_or_progress_starts_the_backoff_over() {
         let (mut position, mut random) = (Position::default(), Random::seed_from_u64(0));
-        let long = Setback { attempt_duration: Duration::from_secs(30), ..Setback::default() };
-        let progress = Setback { progressed: true, ..Setback::default() };
-        let waits = [Setback::default(), Setback::default(), long, Setback::default(), progress]
-            .map(|setback| retry(Jitter::None).next(&setback, &mut position, &mut random));
+        let long = FailedAttempt { attempt_duration: Duration::from_secs(30), ..FailedAttempt::default() };
+        let progress = FailedAttempt { progressed: true, ..FailedAttempt::default() };
+        let waits = [FailedAttempt::default(), FailedAttempt::default(), long, FailedAttempt::default(), progress]
+            .map(|failed| retry(Jitter::None).next(&failed, &mut position, &mut random));
         assert_eq!(waits, [1, 2, 1, 2, 1].map(|secs| Next::Wait(Duration::from_secs(secs))));
     }
 
@@ -154,8 +158,8 @@ mod tests {
         #[test]
         fn a_wait_obeys_the_server_the_deadline_and_the_count(made in 1u64..7, floor in 0u64..900_000, left in 0u64..900_000, seed: u64) {
             let (floor, left) = (Duration::from_millis(floor), Duration::from_millis(left));
-            let setback = Setback { attempts_made: made, retry_after: Some(floor), time_left: Some(left), ..Setback::default() };
-            match retry(Jitter::Full).next(&setback, &mut Position::default(), &mut Random::seed_from_u64(seed)) {
+            let failed = FailedAttempt { attempts_made: made, retry_after: Some(floor), time_left: Some(left), ..FailedAttempt::default() };
+            match retry(Jitter::Full).next(&failed, &mut Position::default(), &mut Random::seed_from_u64(seed)) {
                 Next::Wait(wait) => prop_assert!(made < 5 && floor <= wait && wait < left && floor.as_secs() <= 600),
                 Next::OutOfAttempts => prop_assert!(made >= 5),
                 Next::OutOfTime(wait) => prop_assert!(wait >= left),

@@ -82,7 +82,7 @@ impl Terminal {
 
     fn describe(&self, attempt: &AttemptEntry) -> (Verbosity, String) {
         let number = match self.max_attempts {
-            Attempts::AtMost(limit) => format!("{}/{limit}", attempt.attempt),
+            Attempts::AtMost(limit) => format!("{}/{}", attempt.attempt, limit.saturating_add(attempt.uncounted)),
             Attempts::Unlimited => attempt.attempt.to_string(),
         };
         let ended = if attempt.verdict == Verdict::Success { "succeeded" } else { "failed" };

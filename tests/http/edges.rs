@@ -1,5 +1,7 @@
 //! Rare replies and rare flags, which must neither lose bytes nor be passed over.
 
+use nix::sys::signal::Signal;
+
 use super::{LARGE, column, gzip, http, pattern, redirect, sha256};
 use crate::harness::Scratch;
 use crate::harness::server::{Reply, Server};
@@ -179,4 +181,38 @@ fn write_out_names_the_file_as_it_was_given() {
     for flags in ["-o name", "-O"] {
         http(&dir, &server, &format!("{flags} -w '%{{filename_effective}}' URL/name")).run().code(0).stdout("name");
     }
+}
+
+#[test]
+fn a_3xx_never_quietly_stands_for_the_output_file() {
+    let dir = Scratch::new();
+    http(&dir, &Server::script([Reply::status(304)]), "-o out URL").run().code(18).stderr_has("no condition");
+    http(&dir, &Server::script([redirect(302, "/b")]), "-o out URL").run().code(0).stderr_has("add -L");
+    assert_eq!(dir.read("out"), "moved");
+}
+
+#[test]
+fn data_after_a_compressed_stream_is_a_failure() {
+    let mut packed = Vec::new();
+    std::io::copy(&mut flate2::read::ZlibEncoder::new(&b"plain"[..], flate2::Compression::fast()), &mut packed)
+        .unwrap();
+    let reply = Reply::ok([&packed[..], &packed].concat()).header("Content-Encoding", "deflate");
+    http(&Scratch::new(), &Server::script([reply]), "--compressed URL").run().code(61).stdout("");
+}
+
+#[test]
+fn a_body_that_decodes_to_nothing_for_hours_stops_no_timeout_and_no_signal() {
+    let mut body = gzip(b"");
+    for _ in 0..2 {
+        body = gzip(&body.repeat(10_000));
+    }
+    let reply = |status| Reply::status(status).body(body.repeat(100)).header("Content-Encoding", "gzip, gzip, gzip");
+    let (dir, server) = (Scratch::new(), Server::script([reply(200)]));
+    let running = http(&dir, &server, "--compressed -v URL").spawn();
+    running.stderr.wait_for("< HTTP/1.1 200");
+    running.signal(Signal::SIGTERM);
+    running.finish().killed_by(Signal::SIGTERM);
+    http(&dir, &server, "--compressed -n 1 -t 0.5 URL").run().code(28);
+    http(&dir, &server, "--compressed --total-timeout 0.5 URL").run().code(124);
+    http(&dir, &Server::script([reply(404)]), "--compressed URL").run().code(22);
 }

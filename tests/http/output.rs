@@ -235,3 +235,19 @@ fn a_stalled_reader_stops_no_timeout_and_no_signal() {
         running.finish().killed_by(Signal::SIGTERM);
     }
 }
+
+#[test]
+fn an_errors_body_and_headers_stay_text_on_stderr() {
+    let body =
+        "::error::a\n  ::add-mask::b\r\nc ##[error]d ##vso[task.complete]\x1b[2J\u{9b}\r::error::e\n\tstd::io::é\n";
+    let reply = Reply::status(404).header("Via", "##[error]f").body(body);
+    let (dir, server) = (Scratch::new(), Server::script([reply]));
+    let shown =
+        ":\\:error::a\n  :\\:add-mask::b\r\nc ##\\[error]d ##vso\\[task.complete]\\u{1b}[2J\\u{9b}\\r::error::e\n";
+    http(&dir, &server, "URL").run().code(22).stderr_has(shown).stderr_has("\tstd::io::é\n");
+    for flags in ["-i", "-fi", "-v", "-D /dev/stderr"] {
+        http(&dir, &server, &format!("{flags} URL")).run().code(22).stderr_has("##\\[error]f").stderr_lacks("##[");
+    }
+    http(&dir, &server, "--fail-with-body URL").run().code(22).stdout(body);
+    http(&dir, &server, "--success-on 404 URL").run().code(0).stdout(body);
+}

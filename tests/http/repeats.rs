@@ -16,7 +16,7 @@ fn once_then_ok(first: Reply) -> Server {
 #[test]
 fn only_transient_statuses_are_retried() {
     let dir = Scratch::new();
-    for status in [408, 425, 429, 500, 502, 503, 504, 522, 524] {
+    for status in [408, 425, 429, 500, 502, 503, 504, 520, 521, 522, 523, 524, 529] {
         http(&dir, &once_then_ok(Reply::status(status).body("busy")), "URL")
             .run()
             .code(0)
@@ -36,6 +36,12 @@ fn the_servers_word_overrides_the_status() {
     for (reply, flags, code) in [
         (Reply::status(403).header("Retry-After", "0"), "", 0),
         (Reply::status(403).header("X-RateLimit-Remaining", "0"), "", 0),
+        (Reply::status(413).header("Retry-After", "0"), "", 0),
+        (Reply::status(404).header("Retry-After", "Sun, 06 Nov 1994 08:49:37 GMT"), "", 0),
+        (Reply::status(404).header("Retry-After", "never"), "", 22),
+        (Reply::status(400).body("<Error><Code>RequestTimeout</Code></Error>"), "-f", 0),
+        (Reply::status(400).body(r#"{"__type": "aws#ThrottlingException"}"#), "-d a", 0),
+        (Reply::status(400).body("<Error><Code>RequestTimeTooSkewed</Code></Error>"), "", 22),
         (Reply::status(409), "--idempotency-key k -d a", 0),
         (Reply::status(400).header("Stripe-Should-Retry", "true"), "", 0),
         (Reply::status(503).header("X-Should-Retry", "false"), "", 22),
@@ -50,6 +56,14 @@ fn retry_after_is_a_floor_in_every_form() {
     for reply in [
         Reply::status(503).header("Retry-After", "100"),
         Reply::status(429).header("Retry-After", "1").header("Retry-After-Ms", "100000.5"),
+        Reply::status(429).header("RateLimit", r#""day";r=7;t=900, "d";r=0;t=100"#),
+        Reply::status(429).header("RateLimit-Reset", "100"),
+        Reply::status(429).header("X-RateLimit-Reset-Requests", "1m40s").header("X-RateLimit-Reset-Tokens", "6ms"),
+        Reply::status(429)
+            .header("X-RateLimit-Remaining-Requests", "59")
+            .header("X-RateLimit-Reset-Requests", "6m0s")
+            .header("X-RateLimit-Remaining-Tokens", "0")
+            .header("X-RateLimit-Reset-Tokens", "1m40s"),
         date(Reply::status(503)).header("Retry-After", "Sunday, 06-Nov-94 08:51:17 GMT"),
         date(Reply::status(403)).header("X-RateLimit-Remaining", "0").header("X-RateLimit-Reset", "784111877"),
     ] {
@@ -79,6 +93,7 @@ fn a_post_that_may_have_arrived_is_not_sent_again() {
     for (reply, flags, code) in [
         (Reply::close(), "-d a", 52),
         (Reply::status(503), "-X PATCH", 22),
+        (Reply::status(500).header("Retry-After", "0").header("X-RateLimit-Remaining", "0"), "-d a", 22),
         (Reply::status(503), "-d a --retry-all-errors", 22),
         (Reply::ok("half of it").cut_after(4), "-d a", 18),
         (Reply::hang(), "-d a -m 2", 28),
@@ -96,6 +111,9 @@ fn a_post_is_sent_again_when_that_is_safe_or_allowed() {
     for (reply, flags) in [
         (Reply::status(429), ""),
         (Reply::status(408), ""),
+        (Reply::status(403).header("X-RateLimit-Remaining", "0"), ""),
+        (Reply::close(), "-X PROPFIND"),
+        (Reply::close(), "-X QUERY"),
         (Reply::close(), "--retry-unsafe"),
         (Reply::close(), "-H 'Idempotency-Key: mine'"),
         (Reply::close(), "-X PUT"),
@@ -225,4 +243,40 @@ fn the_breaker_is_named_for_the_host_and_ignores_a_404() {
         http(&dir, &server, "-n 1 --breaker 1 URL/a").run().code(code);
     }
     assert_eq!(dir.dobara("status --json").run().json()[0]["name"], format!("127.0.0.1:{}", server.port));
+}
+
+#[test]
+fn a_mirror_at_another_origin_gets_secret_fields_only_if_trusted() {
+    let (dir, first, mirror) = (Scratch::new(), Server::script([Reply::status(503)]), Server::script([Reply::ok("")]));
+    let run = |flags: &str| http(&dir, &first, &format!("{flags} --mirror {} URL", mirror.url("/m"))).run();
+    let query =
+        "-G -d api_key=S -d author=a -d 'key=S&page_token=2' -d access%5Ftoken=S -e 'http://u:S@a.test/?sig=S&b=1'";
+    run(query).code(0);
+    run(&format!("{query} -u me:x --mirror-trusted")).code(0);
+    let requests = mirror.requests();
+    assert_eq!(requests[0].target, "/m?author=a&page_token=2");
+    assert_eq!(requests[0].header("referer"), Some("http://a.test/?b=1"));
+    assert_eq!(requests[1].target, first.requests()[0].target.replace("/?", "/m?"));
+    assert_eq!(column(&mirror, "authorization"), ["-", "Basic bWU6eA=="]);
+
+    dir.write("login", r#"{"user": {"password" : "S"}}"#);
+    for body in ["-d a=1 -d client_secret=S", "--json @login", "-F apiKey=S"] {
+        run(&format!("-X PUT {body}")).refused("--mirror-trusted");
+        run(&format!("-X PUT {body} --mirror-trusted")).code(0);
+    }
+    run(r#"-X PUT --json '{"key": "token", "max_tokens": 9}'"#).code(0);
+}
+
+#[test]
+fn one_servers_retry_after_does_not_hold_back_the_others() {
+    let dir = Scratch::new();
+    let asks = |wait| Reply::status(503).header("Retry-After", wait);
+    let (first, mirror) = (Server::script([asks(3600)]), once_then_ok(Reply::status(503)));
+    http(&dir, &first, &format!("--mirror {} URL", mirror.url("/"))).run().code(0).stdout("ok");
+    assert_eq!((first.count(), mirror.count()), (1, 2));
+
+    let mirror = Server::script([asks(100)]);
+    let _waiting = http(&dir, &first, &format!("--log log --mirror {} URL", mirror.url("/"))).spawn();
+    eventually("both attempts are logged", || dir.events("log", "attempt").len() == 2);
+    assert_eq!(dir.column("log", "attempt", "delay_ms"), json!([0, 100_000]));
 }

@@ -127,15 +127,18 @@ fn a_part_may_start_early_or_end_short() {
 }
 
 #[test]
-fn another_file_with_the_same_validator_is_not_the_rest() {
+fn another_file_with_the_same_etag_is_not_the_rest() {
     let dir = Scratch::new();
     let server = Server::start(|request| match request.target.as_str() {
         "/latest" => redirect(302, if request.number == 1 { "/old" } else { "/new" }),
         "/old" => file(request, DIGITS, "\"1\"").cut_after(4),
-        _ => file(request, b"abcdefghij", "\"1\""),
+        _ => file(request, b"abcdefghijk", "\"1\""),
     });
-    http(&dir, &server, "-L URL/latest").run().code(0).stdout("abcdefghij");
-    http(&dir, &server, "--mirror URL/new URL/old").run().code(0).stdout("abcdefghij");
+    http(&dir, &server, "-L URL/latest").run().code(0).stdout("abcdefghijk");
+
+    let first = Server::script([Reply::ok(DIGITS).header("ETag", "\"1\"").cut_after(4), Reply::status(503)]);
+    let mirror = Server::start(|request| file(request, b"abcdefghij", "\"1\""));
+    http(&dir, &first, &format!("--mirror {} URL", mirror.url("/"))).run().code(0).stdout("abcdefghij");
 }
 
 #[test]
@@ -243,21 +246,28 @@ fn a_part_that_cannot_be_trusted_is_started_over() {
 }
 
 #[test]
-fn a_redirect_is_resumed_only_at_the_same_server_and_query() {
+fn a_redirect_that_is_signed_anew_is_resumed_under_the_same_etag_and_size() {
     let dir = Scratch::new();
-    let other = Server::start(|request| file(request, b"abcdefghij", "\"1\""));
-    for (first, then, expected) in [
-        ("/f", other.url("/f"), "abcdefghij"),
-        ("/f?v=1", "/f?v=2".into(), "abcdefghij"),
-        ("/f?X-Amz-Signature=1", "/f?X-Amz-Signature=2".into(), "0123efghij"),
-    ] {
-        let server = Server::start(move |request| match (request.target.as_str(), request.number) {
-            ("/latest", 1) => redirect(302, first),
-            ("/latest", _) => redirect(302, &then),
-            (_, 2) => file(request, DIGITS, "\"1\"").cut_after(4),
-            _ => file(request, b"abcdefghij", "\"1\""),
+    for signed in ["/f?X-Amz-Signature=N", "/f?md5=N&expires=N", "/N/f"] {
+        let server = Server::start(move |request| match request.target.as_str() {
+            "/latest" => redirect(302, &signed.replace('N', &request.number.to_string())),
+            _ => file(request, DIGITS, "\"1\"").cut_after(4),
         });
-        http(&dir, &server, "-L URL/latest").run().code(0).stdout(expected);
+        http(&dir, &server, "-L URL/latest").run().code(0).stdout("0123456789");
+        assert_eq!(server.count(), 6, "{signed}");
+    }
+}
+
+#[test]
+fn a_redirect_to_another_url_is_not_resumed_under_a_date_or_a_missing_etag() {
+    let dated = |reply: Reply| {
+        reply.header("Last-Modified", "Sun, 06 Nov 1994 08:49:37 GMT").header("Date", "Mon, 07 Nov 1994 08:49:37 GMT")
+    };
+    for first in [dated(Reply::ok(DIGITS)), Reply::ok(DIGITS).header("ETag", "\"1\"")] {
+        let rest = dated(partial("4-9/10", "xxxxxx"));
+        let server =
+            Server::script([redirect(302, "/a"), first.cut_after(4), redirect(302, "/b"), rest, Reply::ok("fresh")]);
+        http(&Scratch::new(), &server, "-L URL").run().code(0).stdout("fresh");
     }
 }
 
@@ -282,4 +292,122 @@ fn a_part_of_a_file_of_unknown_size_is_not_taken_for_its_end() {
 fn continuing_at_a_number_takes_no_other_part() {
     let server = Server::script([partial("0-9/10", "0123456789")]);
     http(&Scratch::new(), &server, "-C 7 URL").run().code(33).stdout("");
+}
+
+#[test]
+fn a_part_in_the_first_stored_format_is_resumed() {
+    let (dir, server) = (Scratch::new(), cutting(DIGITS, &[]));
+    let url = server.url("/f");
+    let edition = json!({"validator_name": "etag", "validator": "\"1\"", "place": sha256(url.as_bytes()),
+        "encoding": null, "first": 0, "length": 10, "total": 10});
+    dir.write("out.part", "0123");
+    let request = sha256(format!("{url} false []").as_bytes());
+    dir.write("out.part.json", json!({"request": request, "edition": edition}).to_string());
+    http(&dir, &server, "-C - -o out URL/f").run().code(0);
+    assert_eq!((dir.read("out"), column(&server, "range")), ("0123456789".into(), vec!["bytes=4-".into()]));
+}
+
+#[test]
+fn an_attempt_that_advances_counts_only_if_attempts_were_set() {
+    let (dir, server) = (Scratch::new(), cutting(DIGITS, &[1; 99]));
+    http(&dir, &server, "URL").run().code(0).stdout("0123456789").stderr_has("attempt 7/12 failed");
+    for flags in ["-n 5", "--retry 4"] {
+        http(&dir, &server, &format!("{flags} URL")).run().code(18).stderr_has("after 5 attempts");
+    }
+    http(&dir, &server, "URL").env("DOBARA_ATTEMPTS", "5").run().code(18).stderr_has("after 5 attempts");
+}
+
+#[test]
+fn a_download_that_gets_no_further_runs_out_of_attempts() {
+    let stuck = cutting(DIGITS, &[3, 0, 0, 0, 0, 0]);
+    let no_ranges = Server::start(|request| Reply::ok([0; 99]).header("ETag", "\"1\"").cut_after(request.number));
+    let changing = Server::start(|request| file(request, DIGITS, &format!("\"{}\"", request.number / 2)).cut_after(1));
+    for server in [stuck, no_ranges, changing] {
+        http(&Scratch::new(), &server, "URL").run().code(18).stdout("");
+        assert!(server.count() <= 12);
+    }
+}
+
+#[test]
+fn a_download_stays_with_a_server_while_it_advances() {
+    let dir = Scratch::new();
+    let (first, mirror) = (cutting(DIGITS, &[1, 1, 0]), cutting(DIGITS, &[1; 99]));
+    http(&dir, &first, &format!("--mirror {} URL", mirror.url("/"))).run().code(0).stdout("0123456789");
+    assert_eq!((first.count(), mirror.count()), (3, 10));
+
+    let no_ranges = Server::script([Reply::ok(DIGITS).header("ETag", "\"1\"").cut_after(4)]);
+    http(&dir, &no_ranges, &format!("--mirror {} URL", mirror.url("/"))).run().code(0).stdout("0123456789");
+    assert_eq!(no_ranges.count(), 2);
+}
+
+#[test]
+fn a_part_from_a_mirror_is_resumed_there() {
+    let (dir, mirror) = (Scratch::new(), cutting(DIGITS, &[4]));
+    let first = Server::script([Reply::status(503), Reply::ok("another")]);
+    for code in [18, 0] {
+        http(&dir, &first, &format!("-n 2 -C - -o out --mirror {} URL", mirror.url("/"))).run().code(code);
+    }
+    assert_eq!((dir.read("out").as_str(), first.count()), ("0123456789", 1));
+}
+
+#[test]
+fn a_part_that_was_not_asked_for_is_a_failure() {
+    let chunked = |range: &str| {
+        let head = format!("HTTP/1.1 206 X\r\nContent-Range: bytes {range}\r\nTransfer-Encoding: chunked\r\n\r\n");
+        Reply::raw(head + "5\r\n01234\r\n0\r\n\r\n")
+    };
+    let multipart = Reply::status(206).header("Content-Type", "multipart/byteranges; boundary=b").body("--b--");
+    for (flags, reply, code) in [
+        ("", partial("0-4/1000", "01234"), 18),
+        ("", partial("0-4/*", "01234"), 18),
+        ("", Reply::status(206).body("01234"), 18),
+        ("", Reply::ok("01234").header("Content-Range", "bytes 0-4/1000"), 18),
+        ("-r 5-9", partial("0-4/10", "01234"), 33),
+        ("-r 0-2", partial("0-4/10", "01234"), 33),
+        ("-r -5", partial("0-4/10", "01234"), 33),
+        ("-r 0-4", multipart, 33),
+        ("-r 0-8", partial("0-4/10", "01234"), 18),
+        ("-r 0-8", partial("0-8/10", "01234"), 33),
+        ("-r 0-8", chunked("0-8/10"), 18),
+        ("-r 0-2", chunked("0-2/10"), 18),
+    ] {
+        let (dir, server) = (Scratch::new(), Server::script([reply]));
+        dir.write("out", "old");
+        http(&dir, &server, &format!("-n 2 {flags} -o out URL")).run().code(code);
+        http(&dir, &server, &format!("-n 2 {flags} URL")).run().code(code).stdout("");
+        assert_eq!(dir.read("out"), "old");
+    }
+}
+
+#[test]
+fn a_206_that_is_whole_or_a_page_or_discarded_is_a_success() {
+    for (flags, reply, shown) in [
+        ("", partial("0-4/5", "01234"), "01234"),
+        ("", Reply::status(206).header("Content-Range", "0-0/35").body("[1]"), "[1]"),
+        ("-o /dev/null", Reply::status(206), ""),
+        ("-r -50", partial("0-4/5", "01234"), "01234"),
+        ("-r 3-50", partial("3-4/5", "34"), "34"),
+        ("-r 0-0,2-2", Reply::status(206).body("--b--"), "--b--"),
+        ("-r 0-1", Reply::ok("whole"), "whole"),
+    ] {
+        http(&Scratch::new(), &Server::script([reply]), &format!("{flags} URL")).run().code(0).stdout(shown);
+    }
+}
+
+#[test]
+fn a_range_that_comes_in_pieces_is_completed() {
+    let piece = |range, body| partial(range, body).header("ETag", "\"1\"");
+    let server = Server::script([piece("2-4/10", "234"), piece("5-9/10", "56789")]);
+    http(&Scratch::new(), &server, "-C 2 URL").run().code(0).stdout("23456789");
+}
+
+#[test]
+fn only_the_rest_or_the_whole_file_answers_a_request_for_the_rest() {
+    let tail = Reply::ok("456789").header("ETag", "\"1\"").header("Content-Range", "bytes 4-9/10");
+    for odd in [Reply::status(204), Reply::status(304), redirect(302, "/login"), tail] {
+        let first = Reply::ok(DIGITS).header("ETag", "\"1\"").cut_after(4);
+        let (dir, server) = (Scratch::new(), Server::script([first, odd, partial("4-9/10", "456789")]));
+        http(&dir, &server, "-o out URL").run().code(0);
+        assert_eq!(dir.read("out"), "0123456789");
+    }
 }

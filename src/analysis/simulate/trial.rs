@@ -10,7 +10,7 @@ use crate::policy::backoff::{Position, Range};
 use crate::policy::guards::{
     Arrival, BreakerToken, Call, CallDecision, CallKind, CallResult, Claim, Claims, Guards, Moment, Record, Rejection,
 };
-use crate::policy::retry::{Next, Setback};
+use crate::policy::retry::{FailedAttempt, Next};
 use crate::policy::{Health, LONGEST, Random};
 
 /// Bounds memory when clients time out and call again faster than their messages travel.
@@ -270,14 +270,14 @@ impl<'a> Trial<'a> {
         }
         let time_left = self.time_left(id);
         let client = &mut self.clients[id];
-        let setback = Setback {
+        let failed_attempt = FailedAttempt {
             attempts_made: client.attempts,
             attempt_duration: client.last_took,
             run_duration: self.now.since(client.started),
             time_left,
-            ..Setback::default()
+            ..FailedAttempt::default()
         };
-        match self.simulation.retry.next(&setback, &mut client.position, self.random) {
+        match self.simulation.retry.next(&failed_attempt, &mut client.position, self.random) {
             // With no guard to ask when the wait is over, the attempt can be scheduled now.
             Next::Wait(wait) if !self.is_guarded => self.attempt(id, self.now.plus(wait)),
             Next::Wait(wait) if self.may_retry(id) => self.schedule(id, self.now.plus(wait), Step::Ask),

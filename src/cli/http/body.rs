@@ -8,11 +8,13 @@ use http::header::HeaderValue;
 use url::Url;
 
 use super::form::{self, Field};
+use super::repeats;
 use super::{Files, path, split_once};
 use crate::cli::flag::{Flag, Group, Rule};
 use crate::cli::settings::Settings;
 use crate::os::paths::path_from_bytes;
 use crate::os::small_file;
+use crate::target::http::secrets;
 use crate::target::http::upload::{Filter, Piece, Source, Upload};
 
 /// One value of a data flag: text, then perhaps a file's bytes.
@@ -119,10 +121,18 @@ pub fn resolve(
     files: &Files,
 ) -> Result<Option<Upload>> {
     let data = settings.all_in_order(&DATA_FLAGS);
+    let home = urls.first().map(Url::origin).filter(|_| !settings.is_on(&repeats::MIRROR_TRUSTED));
+    let is_untrusted = |url: &Url| home.as_ref().is_some_and(|home| url.origin() != *home);
     if settings.is_on(&GET) {
-        return add_to_query(data, urls, files).map(|()| None);
+        return add_to_query(data, urls, is_untrusted, files).map(|()| None);
     }
     let fields = settings.all_in_order(&[&FORM, &FORM_STRING]);
+    if urls.iter().any(is_untrusted) && (data.iter().any(Datum::has_secret) || fields.iter().any(Field::is_secret)) {
+        bail!(
+            "the body has a field that looks like a credential, and a --mirror is at another origin; \
+             add --mirror-trusted to send it there"
+        );
+    }
     let is_form =
         typed_type.is_none_or(|typed| typed.as_bytes().to_ascii_lowercase().starts_with(b"multipart/form-data"));
     Ok(match settings.all(&UPLOAD_FILE).as_slice() {
@@ -132,6 +142,15 @@ pub fn resolve(
         [] if !data.is_empty() => Some(joined(data, !settings.has(&JSON))?),
         [] => None,
     })
+}
+
+impl Datum {
+    /// A pipe or a large file is not looked at, since it may not be read twice or kept.
+    fn has_secret(&self) -> bool {
+        let file = self.file.as_ref().map(|(path, _)| path).filter(|path| *path != Path::new("-") && path.is_file());
+        let contents = file.filter(|path| !path.starts_with("/dev")).and_then(|path| small_file::bytes(path).ok());
+        secrets::has_secret_field(&self.text) || contents.is_some_and(|contents| secrets::has_secret_field(&contents))
+    }
 }
 
 fn joined(data: Vec<Datum>, is_form: bool) -> Result<Upload> {
@@ -146,7 +165,7 @@ fn joined(data: Vec<Datum>, is_form: bool) -> Result<Upload> {
     Upload::new(pieces, is_form.then_some(HeaderValue::from_static("application/x-www-form-urlencoded")))
 }
 
-fn add_to_query(data: Vec<Datum>, urls: &mut [Url], files: &Files) -> Result<()> {
+fn add_to_query(data: Vec<Datum>, urls: &mut [Url], is_untrusted: impl Fn(&Url) -> bool, files: &Files) -> Result<()> {
     let mut query: Vec<u8> = Vec::new();
     for Datum { text, file, joint } in data {
         query.extend(if query.is_empty() { "" } else { joint }.bytes().chain(text));
@@ -155,7 +174,12 @@ fn add_to_query(data: Vec<Datum>, urls: &mut [Url], files: &Files) -> Result<()>
         }
     }
     let query = percent_encoding::percent_encode(&query, percent_encoding::CONTROLS).to_string();
-    for url in urls.iter_mut().filter(|_| !query.is_empty()) {
+    let public_query = secrets::public_query(&query);
+    for url in urls {
+        let query = if is_untrusted(url) { &public_query } else { &query };
+        if query.is_empty() {
+            continue;
+        }
         let before = url.query().unwrap_or_default();
         let joint = if before.is_empty() || before.ends_with('&') { "" } else { "&" };
         url.set_query(Some(&format!("{before}{joint}{query}")));

@@ -7,6 +7,7 @@ use rand::RngExt;
 
 use super::split_once;
 use crate::os::paths::path_from_bytes;
+use crate::target::http::secrets::is_secret_field;
 use crate::target::http::upload::{Filter, Piece, Source, Upload};
 
 #[derive(Clone, Debug, Default)]
@@ -31,6 +32,12 @@ const TYPES: [(&str, &str); 10] = [
     (".pdf", "application/pdf"),
     (".xml", "application/xml"),
 ];
+
+impl Field {
+    pub fn is_secret(&self) -> bool {
+        is_secret_field(&String::from_utf8_lossy(&self.name))
+    }
+}
 
 pub fn literal_field(value: &[u8]) -> Result<Field, String> {
     let (name, text) = split_once(value, b'=').ok_or("write it as NAME=VALUE")?;

@@ -15,7 +15,7 @@ use crate::os::paths::path_from_bytes;
 use crate::os::small_file;
 use crate::policy::condition::{Place, Subject};
 use crate::report::terminal::Verbosity;
-use crate::target::http::download::Checksum;
+use crate::target::http::inspect::Checksum;
 use crate::target::http::output::{ErrorBody, Output, Payload};
 use crate::target::http::write_out::Template;
 use crate::target::output::Destination;

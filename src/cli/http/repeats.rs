@@ -28,6 +28,9 @@ pub const MIRROR: Flag<String> =
         .repeatable()
         .secret()
         .rules(&[Rule::OnlyIf(may_retry, "needs at least 2 attempts, since a mirror serves a later one")]);
+pub const MIRROR_TRUSTED: Flag<bool> =
+    Flag::switch("mirror-trusted", "Send credentials to mirrors at other origins too")
+        .rules(&[Rule::Needs(&[&MIRROR], "needs --mirror")]);
 pub const HEDGE: Flag<Duration> = Flag::new(
     "hedge",
     "DUR",
@@ -42,8 +45,10 @@ pub const HEDGE: Flag<Duration> = Flag::new(
     Rule::Conflicts(&[&output::NO_BUFFER]),
 ]);
 
-pub const GROUP: Group =
-    Group { heading: "Safe repeats", flags: &[&IDEMPOTENCY_KEY, &RETRY_UNSAFE, &MAX_RETRY_AFTER, &MIRROR, &HEDGE] };
+pub const GROUP: Group = Group {
+    heading: "Safe repeats",
+    flags: &[&IDEMPOTENCY_KEY, &RETRY_UNSAFE, &MAX_RETRY_AFTER, &MIRROR, &MIRROR_TRUSTED, &HEDGE],
+};
 
 const RETRY: Flag<u64> = Flag::new("retry", "N", whole_number, "N retries: --attempts N+1")
     .curl_style()
@@ -99,6 +104,7 @@ pub fn retry(settings: &Settings, request: &Request) -> Result<Retry> {
     }
     Ok(Retry {
         attempts: attempts(settings)?,
+        progress_is_free: !settings.has(&RETRY) && !settings.has(&retry::ATTEMPTS),
         max_retry_after: settings.value(&MAX_RETRY_AFTER)?,
         retry_window: settings.get(&RETRY_MAX_TIME).flatten(),
         hedge: settings.get(&HEDGE).filter(|_| request.is_safe_to_repeat()),

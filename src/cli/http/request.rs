@@ -38,6 +38,7 @@ pub fn resolve(settings: &Settings, mut urls: Vec<Url>, files: &Files) -> Result
         method: method::resolve(settings),
         upload: body::resolve(settings, &mut urls, typed_type, files)?,
         redirects: redirects(settings)?,
+        trusts_mirrors: settings.is_on(&repeats::MIRROR_TRUSTED),
         retry_unsafe: settings.is_on(&repeats::RETRY_UNSAFE),
         ..Request::get(urls.remove(0))
     };

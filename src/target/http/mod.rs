@@ -5,18 +5,22 @@ mod attempt;
 mod connection;
 pub mod cookies;
 pub mod decode;
-pub mod download;
+mod download;
 mod exchange;
 mod fault;
 mod head;
+pub mod inspect;
 pub mod netrc;
 pub mod output;
 mod part;
 pub mod proxy;
+mod range;
 mod reply_body;
 pub mod request;
 mod request_body;
 mod resume;
+pub mod secrets;
+mod servers;
 mod sink;
 mod socket;
 mod socks;
@@ -42,6 +46,7 @@ use download::Download;
 use fault::Halt;
 use output::Output;
 use request::Request;
+use servers::Servers;
 use sink::Sink;
 use transport::Transport;
 
@@ -53,8 +58,11 @@ pub struct HttpTarget<'a> {
     listener: &'a dyn Listener,
     /// By number. A hedged round has two.
     unsettled: RefCell<Vec<(u64, Attempt)>>,
-    /// A cut payload that the next attempt may go on with.
+    servers: RefCell<Servers>,
+    /// A cut payload that the next attempt may resume.
     partial: RefCell<Option<Download>>,
+    /// Any later download starts over, which is no progress.
+    has_begun_download: Cell<bool>,
     last: RefCell<Option<Attempt>>,
     /// The total timeout can end a run while its payload is being written.
     began_delivery: Cell<bool>,
@@ -69,8 +77,27 @@ impl<'a> HttpTarget<'a> {
         rules: &'a Rules,
         listener: &'a dyn Listener,
     ) -> Self {
-        let (unsettled, partial, last, began_delivery) = Default::default();
-        Self { request, transport, output, rules, listener, unsettled, partial, last, began_delivery, is_probe: false }
+        let (unsettled, partial, has_begun_download, last, began_delivery, is_probe) = Default::default();
+        let servers = Servers::new(request.mirrors.len()).into();
+        Self {
+            request,
+            transport,
+            output,
+            rules,
+            listener,
+            unsettled,
+            servers,
+            partial,
+            has_begun_download,
+            last,
+            began_delivery,
+            is_probe,
+        }
+    }
+
+    /// Once bytes are on stdout, only the server that sent them can continue.
+    fn bound_server(&self) -> Option<usize> {
+        self.partial.borrow().as_ref().filter(|partial| partial.sink.is_out()).map(Download::server)
     }
 
     /// A plain GET whose body is read only if the rules ask about it. `address::parse` makes the URL.
@@ -87,11 +114,10 @@ impl Target for HttpTarget<'_> {
         if let Some(upload) = self.request.upload.as_ref().filter(|_| number > 1) {
             upload.check_unchanged()?;
         }
-        let partial = self.partial.take();
-        // Bytes that are out can be continued only by the server that sent them.
-        let bound = partial.as_ref().filter(|partial| partial.sink.is_out()).map(|partial| partial.source.clone());
-        let url = bound.as_ref().unwrap_or(self.request.start_of(number));
-        let mut attempt = Attempt::new(url, &self.request.method, partial);
+        let bound = self.bound_server();
+        let partial = self.partial.take().map_or_else(|| self.open_part(), |partial| Ok(Some(partial)))?;
+        let server = bound.unwrap_or_else(|| self.servers.borrow_mut().choose());
+        let mut attempt = Attempt::new(&self.request, server, partial);
         let ended = tokio::select! {
             biased;
             stop = control.stopped() => Ok(stop.outcome()),
@@ -104,7 +130,16 @@ impl Target for HttpTarget<'_> {
         if self.output.shows_progress {
             self.listener.emit(Event::WaitEnds);
         }
-        let ended = ended.map(|outcome| self.annotate(&mut attempt, outcome));
+        let mut ended = ended.map(|outcome| self.annotate(&mut attempt, outcome));
+        if let Ok(outcome) = &mut ended {
+            let mut servers = self.servers.borrow_mut();
+            servers.record(server, outcome.retry_after);
+            if attempt.is_worth_resuming() {
+                servers.prefer(server);
+            }
+            outcome.shared_wait = outcome.retry_after.filter(|_| server == 0);
+            outcome.retry_after = servers.wait(attempt.is_out().then_some(server));
+        }
         self.unsettled.borrow_mut().push((number, attempt));
         ended
     }
@@ -112,18 +147,18 @@ impl Target for HttpTarget<'_> {
     async fn settle(&self, number: u64, succeeded: bool) -> Result<()> {
         let found = self.unsettled.borrow_mut().extract_if(.., |(own, _)| *own == number).next();
         let Some((_, mut attempt)) = found else { return Ok(()) };
-        let payload = attempt.payload.take();
+        let payload = attempt.download.take();
         self.last.replace(Some(attempt));
         match payload {
-            Some(payload) if succeeded && payload.is_whole => {
+            Some(payload) if succeeded && payload.is_complete() => {
                 self.began_delivery.set(true);
                 payload.sink.deliver().await.map_err(fault::of_writing)?;
             }
             Some(payload)
-                if payload.edition.is_some() || payload.sink.is_out() || matches!(payload.sink, Sink::Part(_)) =>
+                if payload.validator().is_some() || payload.sink.is_out() || matches!(payload.sink, Sink::Part(_)) =>
             {
                 let mut partial = self.partial.borrow_mut();
-                if partial.as_ref().is_none_or(|rival| rival.received < payload.received) {
+                if partial.as_ref().is_none_or(|rival| rival.received() < payload.received()) {
                     *partial = Some(payload);
                 }
             }
@@ -135,11 +170,11 @@ impl Target for HttpTarget<'_> {
     async fn finish(&self, summary: &Summary) -> Result<()> {
         let stdout_is_free = !self.bars_fallback() && !summary.fallback_follows;
         drop(self.partial.take());
-        let last = self.last.take().unwrap_or_else(|| Attempt::new(&self.request.url, &self.request.method, None));
+        let last = self.last.take().unwrap_or_else(|| Attempt::new(&self.request, 0, None));
         self.output.close(last, summary, stdout_is_free).await.map_err(fault::of_writing)
     }
 
     fn bars_fallback(&self) -> bool {
-        self.partial.borrow().as_ref().is_some_and(|partial| partial.sink.is_out()) || self.began_delivery.get()
+        self.bound_server().is_some() || self.began_delivery.get()
     }
 }

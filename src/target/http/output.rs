@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 
 use super::attempt::Attempt;
-use super::download::Checksum;
+use super::inspect::Checksum;
 use super::sink::Sink;
 use super::write_out::{Facts, Template};
 use crate::exit::Exit;
@@ -15,6 +15,7 @@ use crate::os::stdio::Stream;
 use crate::os::worker::blocking;
 use crate::target::Summary;
 use crate::target::output::Destination;
+use crate::text::inert;
 
 /// By default a body is discarded and nothing is shown.
 #[derive(Default)]
@@ -84,18 +85,23 @@ impl Output {
     pub(super) async fn close(&self, mut last: Attempt, summary: &Summary, stdout_is_free: bool) -> Result<()> {
         if let Some(destination) = self.dump_heads.as_ref().filter(|_| summary.attempts > 0) {
             let mut held = destination.hold()?;
-            held.write_all(&last.trace.transcript)?;
+            let heads = &last.trace.transcript;
+            if *destination == Destination::Special("/dev/stderr".into()) {
+                held.write_all(inert(heads).as_bytes())?;
+            } else {
+                held.write_all(heads)?;
+            }
             held.deliver().await?;
         }
         if let Some(body) = last.error_body.take().filter(|_| summary.exit != Exit::SUCCESS) {
             let mut text = if self.includes_heads { [&last.trace.transcript[..], &body].concat() } else { body };
             match self.error_body {
-                ErrorBody::Nowhere if self.includes_heads => to_stderr(last.trace.transcript.clone()).await,
+                ErrorBody::Nowhere if self.includes_heads => to_stderr(inert(&last.trace.transcript).into()).await,
                 ErrorBody::Nowhere => {}
                 ErrorBody::Stdout if stdout_is_free => to_stdout(text).await?,
                 _ => {
                     text.extend(text.last().is_some_and(|last| *last != b'\n').then_some(b'\n'));
-                    to_stderr(text).await;
+                    to_stderr(inert(&text).into()).await;
                 }
             }
         }

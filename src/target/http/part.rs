@@ -1,4 +1,4 @@
-//! `-C -`: a download kept as `FILE.part` between invocations, with its edition in `FILE.part.json`.
+//! `-C -`: a download kept as `FILE.part` between invocations, with its validator in `FILE.part.json`.
 
 use std::fs::{self, File};
 use std::io::{self, Write};
@@ -8,21 +8,23 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail};
 use serde::{Deserialize, Serialize};
 
-use super::resume::Edition;
+use super::resume::ResumeValidator;
 use crate::target::output::take_on_mode;
 
 pub struct Part {
     file: File,
     destination: PathBuf,
-    /// A later invocation could go on from it.
+    /// A later invocation could resume it.
     is_resumable: bool,
 }
 
+/// The contents of `FILE.part.json`.
 #[derive(Serialize, Deserialize)]
-pub struct Note {
+pub struct PartInfo {
     /// The request's fingerprint.
     pub request: String,
-    pub edition: Edition,
+    #[serde(rename = "edition")]
+    pub validator: ResumeValidator,
 }
 
 impl Part {
@@ -40,25 +42,25 @@ impl Part {
         Ok(Self { file, destination: destination.into(), is_resumable: true })
     }
 
-    /// What an earlier invocation left, if anything: its note, and how many bytes.
-    pub fn left_over(&self) -> Option<(Note, u64)> {
-        let note = serde_json::from_slice(&crate::os::small_file::bytes(&self.note_path()).ok()?).ok()?;
-        Some((note, self.file.metadata().ok()?.len())).filter(|(_, length)| *length > 0)
+    /// What an earlier invocation left, if anything: its info, and how many bytes.
+    pub fn left_over(&self) -> Option<(PartInfo, u64)> {
+        let info = serde_json::from_slice(&crate::os::small_file::bytes(&self.info_path()).ok()?).ok()?;
+        Some((info, self.file.metadata().ok()?.len())).filter(|(_, length)| *length > 0)
     }
 
-    /// Empties the part for a new edition. In this order, a kill never leaves a note beside another edition's bytes.
-    pub fn start_over(&mut self, note: Option<Note>) -> Result<()> {
-        self.is_resumable = note.is_some();
-        let _ = fs::remove_file(self.note_path());
-        let started = self.file.set_len(0).and_then(|()| match note {
-            Some(note) => options().truncate(true).open(self.note_path())?.write_all(&serde_json::to_vec(&note)?),
+    /// Empties the part for a new download. In this order, a kill never leaves the info beside another download's bytes.
+    pub fn start_over(&mut self, info: Option<PartInfo>) -> Result<()> {
+        self.is_resumable = info.is_some();
+        let _ = fs::remove_file(self.info_path());
+        let started = self.file.set_len(0).and_then(|()| match info {
+            Some(info) => options().truncate(true).open(self.info_path())?.write_all(&serde_json::to_vec(&info)?),
             None => Ok(()),
         });
         started.with_context(|| self.failure())
     }
 
-    /// Makes sure that no later invocation goes on from these bytes.
-    pub fn spoil(&mut self) {
+    /// Makes sure that no later invocation resumes from these bytes.
+    pub fn invalidate(&mut self) {
         self.is_resumable = false;
     }
 
@@ -75,7 +77,7 @@ impl Part {
             .and_then(|()| fs::rename(self.path(), &self.destination))
             .with_context(|| format!("cannot replace {}", self.destination.display()))?;
         self.is_resumable = true;
-        let _ = fs::remove_file(self.note_path());
+        let _ = fs::remove_file(self.info_path());
         Ok(())
     }
 
@@ -83,7 +85,7 @@ impl Part {
         suffixed(&self.destination, ".part")
     }
 
-    fn note_path(&self) -> PathBuf {
+    fn info_path(&self) -> PathBuf {
         suffixed(&self.destination, ".part.json")
     }
 
@@ -95,7 +97,7 @@ impl Part {
 impl Drop for Part {
     fn drop(&mut self) {
         if !self.is_resumable || self.file.metadata().is_ok_and(|metadata| metadata.len() == 0) {
-            let _ = (fs::remove_file(self.note_path()), fs::remove_file(self.path()));
+            let _ = (fs::remove_file(self.info_path()), fs::remove_file(self.path()));
         }
     }
 }

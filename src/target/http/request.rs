@@ -2,13 +2,13 @@
 
 use base64::Engine;
 use http::Method;
-use http::header::{AUTHORIZATION, COOKIE, HOST, HeaderMap, HeaderName, HeaderValue, PROXY_AUTHORIZATION};
+use http::header::{AUTHORIZATION, COOKIE, HOST, HeaderMap, HeaderName, HeaderValue, PROXY_AUTHORIZATION, REFERER};
 use url::Url;
 
-use super::address;
 use super::cookies::Jar;
 use super::netrc::Netrc;
 use super::upload::Upload;
+use super::{address, secrets};
 use crate::policy::http::is_idempotent;
 
 pub const USER_AGENT: &str = concat!("dobara/", env!("CARGO_PKG_VERSION"));
@@ -18,6 +18,8 @@ pub struct Request {
     pub method: Method,
     pub url: Url,
     pub mirrors: Vec<Url>,
+    /// A mirror at another origin gets the credentials too.
+    pub trusts_mirrors: bool,
     pub headers: HeaderMap,
     /// Names that the user took out, which nothing may then add.
     pub removed: Vec<HeaderName>,
@@ -44,6 +46,7 @@ impl Request {
             method: Method::GET,
             url,
             mirrors: Vec::new(),
+            trusts_mirrors: false,
             headers: HeaderMap::from_iter([(http::header::USER_AGENT, HeaderValue::from_static(USER_AGENT))]),
             removed: Vec::new(),
             upload: None,
@@ -67,24 +70,27 @@ impl Request {
         is_idempotent(self.method.as_str()) || self.has_key() || self.retry_unsafe
     }
 
-    /// The URL that an attempt starts from: the first, then each mirror, and round again.
-    pub fn start_of(&self, attempt: u64) -> &Url {
-        let turn = attempt.saturating_sub(1) % (self.mirrors.len() as u64 + 1);
-        (turn as usize).checked_sub(1).and_then(|mirror| self.mirrors.get(mirror)).unwrap_or(&self.url)
+    /// Server 0 is the typed URL, and the mirrors follow it.
+    pub fn url_of(&self, server: usize) -> &Url {
+        server.checked_sub(1).and_then(|mirror| self.mirrors.get(mirror)).unwrap_or(&self.url)
     }
 
     /// The headers for `url`, which was reached from `start`.
     pub fn headers_for(&self, url: &Url, start: &Url) -> HeaderMap {
         let mut headers = self.headers.clone();
-        let via_mirror = start.origin() != self.url.origin();
+        let via_mirror = start.origin() != self.url.origin() && !self.trusts_mirrors;
+        let is_trusted_mirror = self.trusts_mirrors && url.origin() == start.origin();
         let trusted = !via_mirror && self.redirects.is_some_and(|redirects| redirects.trusted);
         if url.origin() != self.url.origin() {
-            let stays_home = |name: &&HeaderName| {
+            let is_withheld = |name: &&HeaderName| {
                 *name == HOST
-                    || (!trusted && [AUTHORIZATION, PROXY_AUTHORIZATION, COOKIE].contains(name))
+                    || (!trusted && !is_trusted_mirror && [AUTHORIZATION, PROXY_AUTHORIZATION, COOKIE].contains(name))
                     || (via_mirror && looks_secret(name))
             };
-            self.headers.keys().filter(stays_home).for_each(|name| drop(headers.remove(name)));
+            self.headers.keys().filter(is_withheld).for_each(|name| drop(headers.remove(name)));
+            if let Some(referer) = headers.get_mut(REFERER).filter(|_| via_mirror) {
+                *referer = secrets::public_referer(referer);
+            }
         }
         let own_login =
             address::login(url).or_else(|| address::login(start).filter(|_| trusted || start.origin() == url.origin()));

@@ -12,8 +12,10 @@ use crate::os::outlet::Outlet;
 use crate::os::stdio::Stream;
 use crate::target::output::{Held, stdout_is_own_file};
 
-/// Dropping one takes back all that it can.
+/// Dropping a sink that was not delivered removes its bytes, where that is possible.
+#[derive(Default)]
 pub enum Sink {
+    #[default]
     Discard,
     Stdout(Streaming),
     Held(Held),
@@ -64,7 +66,7 @@ impl Sink {
 
     /// Whether a reader may have seen bytes that cannot be taken back.
     pub fn is_out(&self) -> bool {
-        matches!(self, Self::Stdout(stream) if stream.released > 0 && stream.retreat().is_none())
+        matches!(self, Self::Stdout(stream) if stream.released > 0 && stream.rollback_length().is_none())
     }
 
     pub fn is_on_terminal(&self) -> bool {
@@ -97,7 +99,7 @@ impl Streaming {
     }
 
     /// The length to cut stdout back to, if it is a file that has grown by our bytes and by no one else's.
-    fn retreat(&self) -> Option<i64> {
+    fn rollback_length(&self) -> Option<i64> {
         let start = self.start_in_file.filter(|start| stdout_length() == start.checked_add(self.released))?;
         start.try_into().ok()
     }
@@ -105,7 +107,7 @@ impl Streaming {
 
 impl Drop for Streaming {
     fn drop(&mut self) {
-        if let Some(start) = self.retreat() {
+        if let Some(start) = self.rollback_length() {
             let _ = ftruncate(Stream::Stdout, start).and_then(|()| lseek(Stream::Stdout, start, Whence::SeekSet));
         }
     }
