@@ -245,7 +245,7 @@ fn an_errors_body_and_headers_stay_text_on_stderr() {
     let shown =
         ":\\:error::a\n  :\\:add-mask::b\r\nc ##\\[error]d ##vso\\[task.complete]\\u{1b}[2J\\u{9b}\\r::error::e\n";
     http(&dir, &server, "URL").run().code(22).stderr_has(shown).stderr_has("\tstd::io::é\n");
-    for flags in ["-i", "-fi", "-v", "-D /dev/stderr"] {
+    for flags in ["-i", "-fi", "-v", "-D /dev/stderr", "-w %{stderr}%header{via}"] {
         http(&dir, &server, &format!("{flags} URL")).run().code(22).stderr_has("##\\[error]f").stderr_lacks("##[");
     }
     http(&dir, &server, "--fail-with-body URL").run().code(22).stdout(body);

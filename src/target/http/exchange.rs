@@ -11,6 +11,7 @@ use super::fault::{self, Fault, Halt};
 use super::head::{Head, masked};
 use super::reply_body::ReplyBody;
 use super::request_body::RequestBody;
+use super::secrets::public_referer;
 use super::transport::{Milestones, Protocol};
 use super::upload::{Sending, Upload};
 use super::{HttpTarget, address};
@@ -113,7 +114,9 @@ impl HttpTarget<'_> {
                 (trace.method, upload) = (Method::GET, None);
             }
             if redirects.sets_referer && !self.request.removed.contains(&REFERER) {
-                extra.extend(HeaderValue::try_from(head.url.as_str()).map(|from| (REFERER, from)));
+                let stays_private = redirects.trusted || next.origin() == head.url.origin();
+                let from = HeaderValue::try_from(head.url.as_str());
+                extra.extend(from.map(|from| (REFERER, if stays_private { from } else { public_referer(&from) })));
             }
             (trace.url, trace.head, trace.milestones) = (next, None, Milestones::default());
             trace.redirects += 1;

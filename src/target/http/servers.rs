@@ -7,13 +7,13 @@ pub struct Servers {
     /// When each server will take another request, if it has asked for a wait.
     not_before: Vec<Option<Instant>>,
     next: usize,
-    /// When the last attempt ended. Waits are measured from here.
-    last_ended: Instant,
+    /// When `record` was last called. Waits are measured from here.
+    recorded_at: Instant,
 }
 
 impl Servers {
     pub fn new(mirrors: usize) -> Self {
-        Self { not_before: vec![None; mirrors + 1], next: 0, last_ended: Instant::now() }
+        Self { not_before: vec![None; mirrors + 1], next: 0, recorded_at: Instant::now() }
     }
 
     /// The next server in turn that is ready, or else the one that will be ready first.
@@ -30,16 +30,16 @@ impl Servers {
         self.next = server;
     }
 
-    /// Notes that an attempt has just ended, and the wait that its server asked for.
+    /// Notes the wait that a server has just asked for, if any.
     pub fn record(&mut self, server: usize, retry_after: Option<Duration>) {
-        self.last_ended = Instant::now();
-        let until = retry_after.and_then(|wait| self.last_ended.checked_add(wait));
+        self.recorded_at = Instant::now();
+        let until = retry_after.and_then(|wait| self.recorded_at.checked_add(wait));
         self.not_before[server] = self.not_before[server].max(until);
     }
 
     /// How long until some server is ready, or until `only` is.
     pub fn wait(&self, only: Option<usize>) -> Option<Duration> {
         let until = only.map_or_else(|| self.not_before.iter().copied().min()?, |server| self.not_before[server])?;
-        until.checked_duration_since(self.last_ended)
+        until.checked_duration_since(self.recorded_at)
     }
 }

@@ -14,8 +14,9 @@ use super::head::Head;
 use super::request_body::RequestBody;
 use super::socket::{ByteStream, Socket};
 use super::transport::Milestones;
-use crate::policy::http::{retry_after, transient};
+use crate::policy::http::transient;
 use crate::policy::outcome::{Kind, Outcome};
+use crate::policy::retry_after::retry_after;
 
 /// `proxy` names the proxy in messages.
 pub async fn open(
@@ -50,7 +51,7 @@ fn refusal(head: &Head, proxy: &str) -> Halt {
     Halt::Failed(Box::new(Outcome {
         error: Some(format!("{proxy} answered CONNECT with {status}{reason}")),
         transient: transient(status, &header, false),
-        retry_after: retry_after(&header, SystemTime::now()),
+        retry_after: retry_after(status, &head.headers, SystemTime::now()),
         ..Kind::Network(if wants_login { Fault::ProxyLogin } else { Fault::Tunnel }).into()
     }))
 }

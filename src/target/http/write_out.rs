@@ -10,6 +10,7 @@ use super::head::Head;
 use super::output::Output;
 use crate::exit::Exit;
 use crate::target::Summary;
+use crate::text::inert;
 
 pub struct Template(Vec<Item>);
 
@@ -102,16 +103,16 @@ impl Template {
         let (mut out, mut err, mut to_stderr) = (Vec::new(), Vec::new(), false);
         for item in &self.0 {
             let text = if to_stderr { &mut err } else { &mut out };
+            // On stderr, a server's words must not drive a terminal or a CI runner. The format's own text may.
+            let shown = |value: &str| if to_stderr { inert(value.as_bytes()) } else { value.into() }.into_bytes();
             match item {
                 Item::Byte(byte) => text.push(*byte),
-                Item::Variable(read) => text.extend(read(facts).plain().bytes()),
-                Item::Header(name) => {
-                    text.extend(facts.head().and_then(|head| head.header(name)).unwrap_or("").bytes())
-                }
+                Item::Variable(read) => text.extend(shown(&read(facts).plain())),
+                Item::Header(name) => text.extend(shown(facts.head().and_then(|head| head.header(name)).unwrap_or(""))),
                 Item::Json => {
                     let plain = VARIABLES.iter().filter(|(name, _)| *name != "header_json");
                     let object: Value = plain.map(|(name, read)| (*name, read(facts).json())).collect();
-                    text.extend(object.to_string().bytes());
+                    text.extend(shown(&object.to_string()));
                 }
                 Item::ToStderr(on) => to_stderr = *on,
                 Item::OnError if facts.failed() => {}
