@@ -43,13 +43,14 @@ impl Engine<'_> {
 
         let mut last_failure: Option<Failure> = None;
         loop {
-            let ticket = match (
-                self.context.bounded(self.gate.admit(last_failure.is_some())).await.map_err(while_held_back)?,
-                last_failure,
-            ) {
+            let admission = self.gate.admit(last_failure.is_some(), self.target.has_mirror());
+            let ticket = match (self.context.bounded(admission).await.map_err(while_held_back)?, last_failure) {
                 (Err(Ending::Rejected(rejection)), Some(failure)) => return Err(refused(failure, &rejection)),
                 (admission, _) => admission?,
             };
+            if let Some(wait) = ticket.held_for {
+                self.target.use_mirrors_for(wait);
+            }
             let Round { decisive: (attempted, ticket), loser } = self.round(progress.attempts + 1, ticket).await;
             progress.attempts += 1 + u64::from(loser.is_some());
             progress.health = attempted.judgement.health;

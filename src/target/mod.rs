@@ -12,6 +12,8 @@ pub mod probe;
 pub mod pump;
 pub mod spool;
 
+use std::time::Duration;
+
 use anyhow::Result;
 use async_trait::async_trait;
 
@@ -39,6 +41,14 @@ pub trait Target {
     fn bars_fallback(&self) -> bool {
         false
     }
+
+    /// Whether the next attempt could go to a mirror.
+    fn has_mirror(&self) -> bool {
+        false
+    }
+
+    /// Keeps attempts away from the typed URL, whose server has asked some run of this name to wait.
+    fn use_mirrors_for(&self, _wait: Duration) {}
 }
 
 /// How the attempts ended.

@@ -280,3 +280,27 @@ fn one_servers_retry_after_does_not_hold_back_the_others() {
     eventually("both attempts are logged", || dir.events("log", "attempt").len() == 2);
     assert_eq!(dir.column("log", "attempt", "delay_ms"), json!([0, 100_000]));
 }
+
+#[test]
+fn a_stored_retry_after_sends_a_run_to_its_mirror_and_a_mirrors_is_not_stored() {
+    let dir = Scratch::new();
+    let asks = || Reply::status(503).header("Retry-After", 500);
+    let (first, mirror) = (Server::script([asks()]), Server::script([Reply::ok("ok"), asks()]));
+    let flags = format!("--max-wait 0 --mirror {}", mirror.url("/"));
+    http(&dir, &first, "--name a -n 1 URL").run().code(22);
+    http(&dir, &first, &format!("--name a {flags} URL")).run().code(0).stdout("ok");
+    http(&dir, &first, "--name a --max-wait 0 URL").run().code(75);
+    assert_eq!(first.count(), 1);
+
+    let first = once_then_ok(Reply::status(503));
+    http(&dir, &first, &format!("--name b {flags} URL")).run().code(0);
+    http(&dir, &first, "--name b --max-wait 0 URL").run().code(0);
+}
+
+#[test]
+fn an_automatic_referer_takes_no_secret_to_another_origin() {
+    let (dir, other) = (Scratch::new(), Server::script([Reply::ok("")]));
+    let server = Server::script([redirect(302, &other.url("/"))]);
+    http(&dir, &server, "-L -e ';auto' 'URL/a?api_key=S&q=1'").run().code(0);
+    assert_eq!(column(&other, "referer"), [server.url("/a?q=1")]);
+}

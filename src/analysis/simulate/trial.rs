@@ -180,7 +180,7 @@ impl<'a> Trial<'a> {
     fn next_call(&self, id: usize) -> Call {
         let client = &self.clients[id];
         let kind = if client.attempts == 0 { CallKind::First } else { CallKind::Retry };
-        Call { kind, run_token: client.token, waited: client.waiting_since.is_some() }
+        Call { kind, run_token: client.token, waited: client.waiting_since.is_some(), has_mirror: false }
     }
 
     fn ask(&mut self, id: usize) {

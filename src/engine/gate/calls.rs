@@ -20,9 +20,9 @@ impl GuardedRun<'_> {
         Call { run_token: self.run_call.get().map(|(token, _)| token), ..Call::new(kind) }
     }
 
-    pub(super) async fn admit(&self, is_retry: bool) -> Result<GateOutcome<Admission>> {
+    pub(super) async fn admit(&self, is_retry: bool, has_mirror: bool) -> Result<GateOutcome<Admission>> {
         let guards = &self.config.guards;
-        let mut call = self.call(if is_retry { CallKind::Retry } else { CallKind::First });
+        let mut call = Call { has_mirror, ..self.call(if is_retry { CallKind::Retry } else { CallKind::First }) };
         // A first attempt has one `--max-wait` for its slot and its permit together.
         let waited_before = if let Stage::Entered(waited) = self.stage.get() { waited } else { Duration::ZERO };
         let (began, mut explained) = (Instant::now(), false);
@@ -93,11 +93,11 @@ impl GuardedRun<'_> {
         Ok(admission.ok().map(|admitted| self.admission(admitted, guards.bulkhead.is_some())))
     }
 
-    fn admission(&self, AllowedCall { mut token, transition }: AllowedCall, has_own_slot: bool) -> Admission {
+    fn admission(&self, AllowedCall { mut token, transition, held_for }: AllowedCall, has_own_slot: bool) -> Admission {
         transition.into_iter().for_each(|transition| self.log(transition));
         if self.config.guards.counts_runs() {
             self.run_call.set(token.take().map(|token| (token, Duration::ZERO)));
         }
-        Admission { token, has_own_slot }
+        Admission { token, has_own_slot, held_for }
     }
 }

@@ -130,9 +130,9 @@ impl<'a> Gate<'a> {
     }
 
     /// Passes the budget, the breaker and the rate limit.
-    pub async fn admit(&self, is_retry: bool) -> Result<Admission, Ending> {
+    pub async fn admit(&self, is_retry: bool, has_mirror: bool) -> Result<Admission, Ending> {
         let Some(shared) = self.reachable() else { return Ok(Admission::default()) };
-        let admission = match shared.admit(is_retry).await {
+        let admission = match shared.admit(is_retry, has_mirror).await {
             Ok(GateOutcome::Proceed(admission)) => admission,
             Ok(GateOutcome::End(ending)) => return Err(ending),
             Err(error) if is_retry => {

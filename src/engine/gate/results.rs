@@ -17,6 +17,8 @@ pub struct Admission {
     pub(super) token: Option<BreakerToken>,
     /// A hedge takes a slot beside the run's.
     pub(super) has_own_slot: bool,
+    /// What is left of a stored `Retry-After`, during which the attempt must go to a mirror.
+    pub held_for: Option<Duration>,
 }
 
 pub struct CallReport {

@@ -29,11 +29,13 @@ pub struct Call {
     pub run_token: Option<BreakerToken>,
     /// Whether this attempt has already waited in the queue.
     pub waited: bool,
+    /// It can go to a mirror, so a stored `Retry-After` does not hold it back.
+    pub has_mirror: bool,
 }
 
 impl Call {
     pub fn new(kind: CallKind) -> Self {
-        Self { kind, run_token: None, waited: false }
+        Self { kind, run_token: None, waited: false, has_mirror: false }
     }
 }
 
@@ -42,6 +44,8 @@ pub struct AllowedCall {
     /// `None` without a breaker.
     pub token: Option<BreakerToken>,
     pub transition: Option<Transition>,
+    /// What is left of a stored `Retry-After`, during which the call must go to a mirror.
+    pub held_for: Option<Duration>,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -274,8 +278,9 @@ impl Guards {
     ) -> Result<AllowedCall, Rejection> {
         self.check(record, call, occupancy, now)?;
         let permit_due = self.rate.map(|rate| rate.due(record.rate.as_ref(), occupancy.count(Claim::CallQueue)));
-        if let Some(wait) = record.held_until.max(permit_due).and_then(|until| until.left_at(now)) {
-            let held = record.held_until > permit_due;
+        let held_until = record.held_until.filter(|_| !call.has_mirror);
+        if let Some(wait) = held_until.max(permit_due).and_then(|until| until.left_at(now)) {
+            let held = held_until > permit_due;
             return Err(if held { Rejection::HeldOff(wait) } else { Rejection::RateLimited(wait) });
         }
 
@@ -286,7 +291,8 @@ impl Guards {
             Budget::count(&mut record.budget, call.kind != CallKind::First, now);
         }
         let (token, transition) = self.breaker.map(|_| Breaker::let_through(&mut record.breaker)).unzip();
-        Ok(AllowedCall { token, transition: transition.flatten() })
+        let held_for = record.held_until.and_then(|until| until.left_at(now));
+        Ok(AllowedCall { token, transition: transition.flatten(), held_for })
     }
 
     /// Counts the result of a call that `took` so long.

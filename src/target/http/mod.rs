@@ -30,6 +30,7 @@ pub mod upload;
 pub mod write_out;
 
 use std::cell::{Cell, RefCell};
+use std::time::Duration;
 
 use anyhow::Result;
 use async_trait::async_trait;
@@ -176,5 +177,13 @@ impl Target for HttpTarget<'_> {
 
     fn bars_fallback(&self) -> bool {
         self.bound_server().is_some() || self.began_delivery.get()
+    }
+
+    fn has_mirror(&self) -> bool {
+        !self.request.mirrors.is_empty() && self.bound_server() != Some(0)
+    }
+
+    fn use_mirrors_for(&self, wait: Duration) {
+        self.servers.borrow_mut().record(0, Some(wait));
     }
 }
