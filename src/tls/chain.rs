@@ -162,3 +162,17 @@ fn translate(error: webpki::Error) -> Error {
         other => return refusal(format!("a certificate in its chain is malformed ({other})")),
     })
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// A parser that is too strict would cut users off from public servers.
+    #[test]
+    #[ignore = "needs the system's bundle of roots"]
+    fn every_system_root_that_is_in_date_may_sign() {
+        let roots = crate::tls::certificates(&openssl_probe::probe().cert_file.unwrap()).unwrap();
+        let refused = roots.iter().filter_map(|root| check(root, Role::Issuer { below: 0 }, UnixTime::now()).err());
+        assert_eq!(refused.filter(|why| !why.starts_with("expired")).collect::<Vec<_>>(), [""; 0]);
+    }
+}
