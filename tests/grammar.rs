@@ -80,7 +80,7 @@ fn bad_input_is_named_and_nothing_runs() {
         ("-q -v", "contradicts"),
         ("--shell bash", "--shell"),
         ("-c true", "not both"),
-        ("--log missing/log", "missing/log"),
+        ("--log /dev/null/log", "/dev/null/log"),
         ("-o missing/out", "missing/out"),
         ("-o .", "directory"),
         ("--atempts 3", "--attempts"),
