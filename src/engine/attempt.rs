@@ -32,10 +32,10 @@ pub struct Round {
 }
 
 impl Engine<'_> {
-    pub(super) async fn round(&self, number: u64, ticket: Admission) -> Round {
+    pub(super) async fn round(&self, number: u64, admission: Admission) -> Round {
         let (first, second) = (Control::new(), Control::new());
         let Some(delay) = self.retry.hedge.filter(|_| self.retry.attempts.allow_more_than(number)) else {
-            return Round { decisive: (self.attempt(number, &first).await, ticket), loser: None };
+            return Round { decisive: (self.attempt(number, &first).await, admission), loser: None };
         };
         let first_ended = tokio::sync::Notify::new();
         let race = async |number: u64, own: &Control, rival: &Control| -> (Attempted, Instant) {
@@ -55,20 +55,20 @@ impl Engine<'_> {
                 tokio::time::sleep(delay).await;
                 if first.has_replied() { None } else { self.gate.admit_hedge().await }
             };
-            let ticket = tokio::select! {
+            let admission = tokio::select! {
                 biased;
                 () = first_ended.notified() => None,
-                ticket = admission => ticket,
+                admission = admission => admission,
             }?;
-            Some((race(number + 1, &second, &first).await, ticket))
+            Some((race(number + 1, &second, &first).await, admission))
         };
 
         let ((original, original_ended), copy) = tokio::join!(original, copy);
-        let Some(((copy, copy_ended), copy_ticket)) = copy else {
-            return Round { decisive: (original, ticket), loser: None };
+        let Some(((copy, copy_ended), copy_admission)) = copy else {
+            return Round { decisive: (original, admission), loser: None };
         };
         let copy_decides = (copy.weight(), copy_ended) > (original.weight(), original_ended);
-        let (original, copy) = ((original, ticket), (copy, copy_ticket));
+        let (original, copy) = ((original, admission), (copy, copy_admission));
         let (mut decisive, loser) = if copy_decides { (copy, original) } else { (original, copy) };
         decisive.0.outcome.retry_after = decisive.0.outcome.retry_after.max(loser.0.outcome.retry_after);
         Round { decisive, loser: Some(loser) }

@@ -69,8 +69,9 @@ impl Ending {
         Self::OutOfTime("the total timeout has passed".into())
     }
 
-    pub fn wait_does_not_fit(wait: Duration) -> Self {
-        Self::OutOfTime(format!("a wait of {} does not fit in the total timeout", brief(wait)))
+    pub fn wait_does_not_fit(cause: Option<&str>, wait: Duration) -> Self {
+        let cause = cause.map(|cause| format!("{cause}; ")).unwrap_or_default();
+        Self::OutOfTime(format!("{cause}a wait of {} does not fit in the total timeout", brief(wait)))
     }
 
     pub fn exit(&self, subject: Subject, rejected: u8) -> Exit {

@@ -114,7 +114,7 @@ impl Engine<'_> {
         tokio::select! {
             biased;
             never = watch => never,
-            Err(ending) = self.retry_loop(progress) => ending,
+            ended = self.retry_loop(progress) => ended.unwrap_or_else(|stopped| stopped),
         }
     }
 
@@ -131,7 +131,7 @@ impl Engine<'_> {
             return self.context.bounded(tokio::task::yield_now()).await;
         }
         if self.context.time_left().is_some_and(|left| duration >= left) {
-            return Err(Ending::wait_does_not_fit(duration));
+            return Err(Ending::wait_does_not_fit(None, duration));
         }
         self.context.listener.emit(Event::WaitBegins(duration));
         let waited = self.context.bounded(tokio::time::sleep(duration)).await;

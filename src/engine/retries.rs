@@ -1,6 +1,5 @@
 //! The retry loop: admit, attempt, judge, record, wait.
 
-use std::convert::Infallible;
 use std::time::Duration;
 
 use super::Engine;
@@ -31,35 +30,45 @@ impl Progress {
     }
 }
 
+/// What follows an attempt.
+enum Step {
+    Retry(Duration),
+    Finish(Ending),
+}
+
+impl Step {
+    fn wait(&self) -> Option<Duration> {
+        if let Self::Retry(wait) = self { Some(*wait) } else { None }
+    }
+}
+
 impl Engine<'_> {
-    /// Every way out is an ending, success included, so that `?` can carry it.
-    pub(super) async fn retry_loop(&self, progress: &mut Progress) -> Result<Infallible, Ending> {
+    /// An `Err` is a run that was stopped between attempts: by a guard, the total timeout or an interrupt.
+    pub(super) async fn retry_loop(&self, progress: &mut Progress) -> Result<Ending, Ending> {
         // The splay comes first, so that no slot is held through it.
         let splay = self.retry.first_wait(&mut progress.random);
         if !splay.is_zero() {
             self.wait(splay).await?;
         }
-        self.context.bounded(self.gate.enter()).await.map_err(while_held_back)??;
+        self.wait_for_guards(self.gate.enter()).await?;
 
         let mut last_failure: Option<Failure> = None;
         loop {
-            let admission = self.gate.admit(last_failure.is_some(), self.target.has_mirror());
-            let ticket = match (self.context.bounded(admission).await.map_err(while_held_back)?, last_failure) {
-                (Err(Ending::Rejected(rejection)), Some(failure)) => return Err(refused(failure, &rejection)),
-                (admission, _) => admission?,
-            };
-            if let Some(wait) = ticket.held_for {
-                self.target.use_mirrors_for(wait);
-            }
-            let Round { decisive: (attempted, ticket), loser } = self.round(progress.attempts + 1, ticket).await;
+            let admission = self.admit(last_failure).await?;
+            // Messages must come before the command's output, and must not pile up behind a stalled reader.
+            self.context.bounded(self.context.listener.flush()).await?;
+            let Round { decisive: (attempted, admission), loser } = self.round(progress.attempts + 1, admission).await;
             progress.attempts += 1 + u64::from(loser.is_some());
             progress.health = attempted.judgement.health;
-            if let Some((loser, ticket)) = loser {
-                self.conclude_loser(&loser, ticket, progress.uncounted).await;
+            if let Some((loser, admission)) = loser {
+                self.conclude_loser(&loser, admission, progress.uncounted).await;
             }
 
-            let decision = self.decide(&attempted, progress);
-            let wait = self.conclude(&attempted, ticket, decision, progress.uncounted).await?;
+            let step = self.decide(&attempted, progress);
+            let wait = match self.conclude(&attempted, admission, step, progress.uncounted).await {
+                Step::Retry(wait) => wait,
+                Step::Finish(ending) => return Ok(ending),
+            };
             let failure = attempted.failure();
             self.clean_up(&failure, progress.attempts).await?;
             self.wait(wait).await?;
@@ -67,21 +76,40 @@ impl Engine<'_> {
         }
     }
 
-    /// The wait before the next attempt, or why there is none.
-    fn decide(&self, attempted: &Attempted, progress: &mut Progress) -> Result<Duration, Ending> {
-        let Attempted { outcome, judgement, forced, .. } = attempted;
-        if let Some(ending) = forced {
-            return Err(ending.clone());
+    async fn admit(&self, last_failure: Option<Failure>) -> Result<Admission, Ending> {
+        let admitted = self.wait_for_guards(self.gate.admit(last_failure.is_some(), self.target.has_mirror())).await;
+        let admission = admitted.map_err(|ending| match (ending, last_failure) {
+            (Ending::Rejected(rejection), Some(failure)) => refused(failure, &rejection),
+            (ending, _) => ending,
+        })?;
+        if let Some(wait) = admission.held_for {
+            self.target.use_mirrors_for(wait);
         }
-        if judgement.verdict == Verdict::Success {
-            return Err(Ending::Success(judgement.reason.clone()));
+        Ok(admission)
+    }
+
+    async fn wait_for_guards<T>(&self, answer: impl Future<Output = Result<T, Ending>>) -> Result<T, Ending> {
+        self.context.bounded(answer).await.map_err(|ending| match ending {
+            Ending::OutOfTime(why) => {
+                Ending::OutOfTime(format!("{why} while waiting for a slot, a permit or the shared state"))
+            }
+            other => other,
+        })?
+    }
+
+    fn decide(&self, attempted: &Attempted, progress: &mut Progress) -> Step {
+        let Attempted { judgement, forced, .. } = attempted;
+        match (forced, judgement.verdict, judgement.why_stop) {
+            (Some(ending), ..) => Step::Finish(ending.clone()),
+            (None, Verdict::Success, _) => Step::Finish(Ending::Success(judgement.reason.clone())),
+            (None, _, Some(why)) => Step::Finish(Ending::Permanent(attempted.failure().because(None, why))),
+            (None, _, None) => self.schedule_retry(attempted, progress),
         }
-        let failure = attempted.failure();
-        if judgement.verdict == Verdict::Stop {
-            return Err(Ending::Permanent(
-                judgement.why_stop.into_iter().fold(failure, |failure, why| failure.because(None, why)),
-            ));
-        }
+    }
+
+    /// Asks the policy whether a failure that may be retried will be, and when.
+    fn schedule_retry(&self, attempted: &Attempted, progress: &mut Progress) -> Step {
+        let (outcome, failure) = (&attempted.outcome, attempted.failure());
         progress.uncounted += u64::from(outcome.progressed && self.retry.progress_is_free);
         let failed = FailedAttempt {
             attempts_made: progress.attempts - progress.uncounted,
@@ -91,14 +119,10 @@ impl Engine<'_> {
             retry_after: outcome.retry_after,
             progressed: outcome.progressed,
         };
-        Err(match self.retry.next(&failed, &mut progress.position, &mut progress.random) {
-            Next::Wait(wait) => return Ok(wait),
+        Step::Finish(match self.retry.next(&failed, &mut progress.position, &mut progress.random) {
+            Next::Wait(wait) => return Step::Retry(wait),
             Next::OutOfAttempts => Ending::Exhausted(failure),
-            Next::OutOfTime(wait) => Ending::OutOfTime(format!(
-                "{}; a wait of {} does not fit in the total timeout",
-                failure.account,
-                brief(wait)
-            )),
+            Next::OutOfTime(wait) => Ending::wait_does_not_fit(Some(&failure.account), wait),
             Next::OutsideWindow => {
                 Ending::Exhausted(failure.because(None, "the next attempt would start after --retry-max-time"))
             }
@@ -109,37 +133,32 @@ impl Engine<'_> {
         })
     }
 
-    /// Settles the output, tells the guards and logs the attempt. Either of the first two can overturn the decision.
-    async fn conclude(
-        &self,
-        attempted: &Attempted,
-        ticket: Admission,
-        decision: Result<Duration, Ending>,
-        uncounted: u64,
-    ) -> Result<Duration, Ending> {
-        let succeeded = matches!(decision, Err(Ending::Success(_)));
-        let mut decision = self.deliver(self.target.settle(attempted.number, succeeded)).await.and(decision);
-        let next_wait = decision.as_ref().ok().copied();
-        if let Some(rejection) = self.gate.record(ticket, self.call_report(attempted, next_wait)).await {
-            decision = decision.and(Err(refused(attempted.failure(), &rejection)));
+    /// Settles the output, tells the guards and logs the attempt. Either of the first two can change the step.
+    async fn conclude(&self, attempted: &Attempted, admission: Admission, mut step: Step, uncounted: u64) -> Step {
+        let succeeded = matches!(step, Step::Finish(Ending::Success(_)));
+        if let Err(ending) = self.deliver(self.target.settle(attempted.number, succeeded)).await {
+            step = Step::Finish(ending);
         }
-        let verdict = match decision {
+        if let Some(rejection) = self.gate.record(admission, self.call_report(attempted, step.wait())).await {
+            step = Step::Finish(refused(attempted.failure(), &rejection));
+        }
+        let verdict = match step {
             _ if succeeded => Verdict::Success,
-            Ok(_) => Verdict::Retry,
-            Err(_) => Verdict::Stop,
+            Step::Retry(_) => Verdict::Retry,
+            Step::Finish(_) => Verdict::Stop,
         };
-        let entry = AttemptEntry { uncounted, ..attempted.entry(verdict, decision.as_ref().ok().copied()) };
+        let entry = AttemptEntry { uncounted, ..attempted.entry(verdict, step.wait()) };
         self.context.listener.emit(Event::Entry(Entry::Attempt(entry)));
-        if decision.is_ok() {
+        if verdict == Verdict::Retry {
             self.gate.announce("retry", Exit::of_failure(attempted.outcome.kind, self.rules.subject)).await;
         }
-        decision
+        step
     }
 
-    async fn conclude_loser(&self, loser: &Attempted, ticket: Admission, uncounted: u64) {
+    async fn conclude_loser(&self, loser: &Attempted, admission: Admission, uncounted: u64) {
         // Nothing is delivered for a loser, and what could cut this short ends the round's other attempt too.
         let _ = self.deliver(self.target.settle(loser.number, false)).await;
-        self.gate.record(ticket, self.call_report(loser, None)).await;
+        self.gate.record(admission, self.call_report(loser, None)).await;
         let verdict = if loser.judgement.verdict == Verdict::Retry { Verdict::Retry } else { Verdict::Stop };
         self.context
             .listener
@@ -153,15 +172,6 @@ impl Engine<'_> {
             retry_after: attempted.outcome.shared_wait.map(|asked| asked.min(self.retry.max_retry_after)),
             next_wait,
         }
-    }
-}
-
-fn while_held_back(ending: Ending) -> Ending {
-    match ending {
-        Ending::OutOfTime(why) => {
-            Ending::OutOfTime(format!("{why} while waiting for a slot, a permit or the shared state"))
-        }
-        other => other,
     }
 }
 

@@ -149,8 +149,6 @@ impl Write for Held {
     }
 }
 
-pub use files::copy_permissions as take_on_mode;
-
 fn directory_of(absolute: &Path) -> &Path {
     absolute.parent().unwrap_or(absolute)
 }

@@ -9,7 +9,7 @@ use anyhow::{Context, Result, bail};
 use serde::{Deserialize, Serialize};
 
 use super::resume::ResumeValidator;
-use crate::target::output::take_on_mode;
+use crate::os::files;
 
 pub struct Part {
     file: File,
@@ -72,11 +72,12 @@ impl Part {
         self.file.read_exact_at(buffer, offset)
     }
 
-    pub fn deliver(mut self) -> Result<()> {
-        take_on_mode(&self.file, &self.destination)
-            .and_then(|()| fs::rename(self.path(), &self.destination))
-            .with_context(|| format!("cannot replace {}", self.destination.display()))?;
+    pub async fn deliver(mut self) -> Result<()> {
+        // The part is whole, so it is kept even if it cannot be put in place.
         self.is_resumable = true;
+        let failure = || format!("cannot replace {}", self.destination.display());
+        files::copy_permissions(&self.file, &self.destination).with_context(failure)?;
+        files::replace(&self.path(), &self.destination).await.with_context(failure)?;
         let _ = fs::remove_file(self.info_path());
         Ok(())
     }

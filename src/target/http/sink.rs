@@ -77,7 +77,7 @@ impl Sink {
         match self {
             Self::Discard => Ok(()),
             Self::Held(held) => held.deliver().await,
-            Self::Part(part) => part.deliver(),
+            Self::Part(part) => part.deliver().await,
             Self::Stdout(ref mut stream) => {
                 stream.release(Bytes::new());
                 stream.outlet.flush().await.context("cannot write to stdout")?;
