@@ -376,6 +376,7 @@ complete -c dobara -n "__fish_dobara_using_subcommand http" -l http1.1 -d 'Speak
 complete -c dobara -n "__fish_dobara_using_subcommand http" -l http2 -d 'Speak HTTP/2 where TLS offers it, as by default'
 complete -c dobara -n "__fish_dobara_using_subcommand http" -l http2-prior-knowledge -d 'Speak HTTP/2 only, even without TLS'
 complete -c dobara -n "__fish_dobara_using_subcommand http" -l retry-unsafe -d 'Repeat a POST or PATCH even if the server may have acted on it'
+complete -c dobara -n "__fish_dobara_using_subcommand http" -l mirror-trusted -d 'Send credentials to mirrors at other origins too'
 complete -c dobara -n "__fish_dobara_using_subcommand http" -l retry-all-errors -d '--retry-on any'
 complete -c dobara -n "__fish_dobara_using_subcommand http" -l retry-connrefused -d 'Retry a failure to connect, as by default, whatever --retry-on says'
 complete -c dobara -n "__fish_dobara_using_subcommand http" -l lock -d 'One run at a time: --concurrency 1'

@@ -27,7 +27,8 @@ pub const HTTP: Subcommand = Subcommand {
   dobara http -fsSL -C - -o image.iso https://example.com/image.iso
   dobara http --until 'body:\"status\":\"UP\"' -n 30 http://localhost:8080/health",
     notes: "A final status of 400 or more is exit 22, with its body on stderr. Other failures have curl's exit codes. \
-            Network errors, timeouts, 408, 425, 429, 500, 502, 503 and 504 are retried by default.",
+            Network errors, timeouts, 408, 425, 429, 500, 502, 503, 504, 520 to 524, 529 and any error with \
+            Retry-After are retried by default.",
     groups: &[
         &request::GROUP,
         &headers::GROUP,
