@@ -1,4 +1,4 @@
-//! Seeing and tuning a policy: what it will do, what it has done, and what it would do to a service.
+//! The calculations and reports behind the `plan`, `stats` and `simulate` subcommands.
 
 pub mod page;
 pub mod plan;

@@ -10,26 +10,26 @@ use crate::policy::millis;
 use crate::policy::retry::{Attempts, Retry, Timeouts};
 use crate::text::{brief, counted};
 
-/// Waits past these are taken together, at an upper bound.
-const MOST_COMPUTED: usize = 100_000;
-const MOST_LISTED: usize = 1000;
-const MOST_CHARTED: usize = 20;
+/// Later waits are not computed one by one. An upper bound is used for them.
+const MAX_COMPUTED_WAITS: usize = 100_000;
+const MAX_LISTED_WAITS: usize = 1000;
+const MAX_CHART_ROWS: usize = 20;
 
 pub struct Plan<'a> {
     retry: &'a Retry,
     timeouts: Timeouts,
-    /// Other things that can take time, for which there is no figure.
+    /// Descriptions of other things that take time, but whose duration is unknown.
     extras: Vec<&'static str>,
     /// The first waits, in order.
     waits: Vec<Range>,
 }
 
-/// Waits in a row that have the same bounds.
-struct Stretch {
+/// Consecutive waits that have the same bounds. They share one row of the chart.
+struct WaitGroup {
     first_attempt: u64,
     last_attempt: u64,
     range: Range,
-    /// All the waiting up to its end.
+    /// The sum of all waits up to the end of this group.
     waited: Range,
 }
 
@@ -42,7 +42,7 @@ impl<'a> Plan<'a> {
             range
         };
         let made = (1..).take_while(|made| retry.attempts.allow_more_than(*made));
-        Self { retry, timeouts, extras, waits: made.take(MOST_COMPUTED).map(next).collect() }
+        Self { retry, timeouts, extras, waits: made.take(MAX_COMPUTED_WAITS).map(next).collect() }
     }
 
     /// The number of waits that are not in `waits`; `None` if there is no end to them.
@@ -52,7 +52,7 @@ impl<'a> Plan<'a> {
     }
 
     /// The most time that the splay and the waits can take.
-    fn most_waiting(&self) -> Option<Duration> {
+    fn max_waiting(&self) -> Option<Duration> {
         let (mut sum, mut longest) = (self.retry.splay.unwrap_or_default(), Duration::ZERO);
         for wait in &self.waits {
             // Starting over can bring an earlier wait back, and in a list that may be a longer one.
@@ -64,22 +64,24 @@ impl<'a> Plan<'a> {
         Some(sum.saturating_add(times(each_later, self.uncomputed()?)))
     }
 
-    /// The waits and the attempts' timeouts, were there no total timeout.
-    fn uncut(&self) -> Option<Duration> {
+    /// The sum of the longest waits and the attempts' timeouts.
+    fn without_total_timeout(&self) -> Option<Duration> {
         let Attempts::AtMost(attempts) = self.retry.attempts else { return None };
-        Some(self.most_waiting()?.saturating_add(times(self.timeouts.attempt.unwrap_or_default(), attempts)))
+        Some(self.max_waiting()?.saturating_add(times(self.timeouts.attempt.unwrap_or_default(), attempts)))
     }
 
-    /// With no timeout of either kind, this is the waiting alone.
+    /// The longest that a run can take. If there is no timeout, only the waits are counted.
     fn worst_case(&self) -> Option<Duration> {
         match self.timeouts {
             Timeouts { total: Some(total), attempt: None, .. } => Some(total),
-            Timeouts { total, .. } => [self.uncut(), self.windowed(), total].into_iter().flatten().min(),
+            Timeouts { total, .. } => {
+                [self.without_total_timeout(), self.retry_window_end(), total].into_iter().flatten().min()
+            }
         }
     }
 
     /// The end of an attempt that starts as late as `--retry-max-time` allows.
-    fn windowed(&self) -> Option<Duration> {
+    fn retry_window_end(&self) -> Option<Duration> {
         let last_start = self.retry.retry_window?.max(self.retry.splay.unwrap_or_default());
         Some(last_start.saturating_add(self.timeouts.attempt.unwrap_or_default()))
     }
@@ -89,7 +91,7 @@ impl<'a> Plan<'a> {
     }
 
     /// The time from which no attempt starts, and the limit that sets it.
-    fn closing(&self) -> Option<(Duration, &'static str)> {
+    fn start_deadline(&self) -> Option<(Duration, &'static str)> {
         let total = self.timeouts.total.map(|total| (total, "the total timeout"));
         // A retry may start at the very end of its window.
         let window = self.retry.retry_window.map(|window| (window + Duration::from_nanos(1), "the --retry-max-time"));
@@ -106,16 +108,16 @@ impl<'a> Plan<'a> {
         too_late.map(|waits| waits as u64 + 1)
     }
 
-    /// The last attempt that can start at all, where a limit of time decides it.
+    /// The last attempt that can start, if a time limit prevents the later ones.
     fn last_reachable(&self) -> Option<u64> {
         // Shorter waits come back if the backoff can start over in time.
         let (limit, _) =
-            self.closing().filter(|(limit, _)| self.retry.reset_after.is_none_or(|long| long >= *limit))?;
+            self.start_deadline().filter(|(limit, _)| self.retry.reset_after.is_none_or(|long| long >= *limit))?;
         self.attempts_within(limit, |wait| wait.min)
     }
 
     pub fn warnings(&self) -> Vec<String> {
-        let Some((limit, limit_name)) = self.closing() else { return Vec::new() };
+        let Some((limit, limit_name)) = self.start_deadline() else { return Vec::new() };
         let mut warnings = Vec::new();
         if let (Some(last), Attempts::AtMost(attempts)) = (self.last_reachable(), self.retry.attempts) {
             let lost = match last + 1 {
@@ -139,7 +141,7 @@ impl<'a> Plan<'a> {
     }
 
     pub fn to_json(&self) -> Value {
-        let mut listed = self.waits.get(..MOST_LISTED).unwrap_or(&self.waits);
+        let mut listed = self.waits.get(..MAX_LISTED_WAITS).unwrap_or(&self.waits);
         if self.retry.attempts == Attempts::Unlimited {
             while let [rest @ .., last] = listed
                 && rest.last() == Some(last)
@@ -175,62 +177,67 @@ impl<'a> Plan<'a> {
         };
         let extras = self.omits_extras().then(|| format!("Not counted: {}.", self.extras.join(", and ")));
         blocks.push(Block::Text(
-            [Some(self.verdict()), extras, self.squeeze()].into_iter().flatten().collect::<Vec<_>>().join(" "),
+            [Some(self.worst_case_text()), extras, self.fewest_attempts_text()]
+                .into_iter()
+                .flatten()
+                .collect::<Vec<_>>()
+                .join(" "),
         ));
         blocks
     }
 
-    fn stretches(&self) -> Vec<Stretch> {
+    fn groups(&self) -> Vec<WaitGroup> {
         let splay = self.retry.splay.map(Range::up_to);
         let mut waited = splay.unwrap_or(Range::up_to(Duration::ZERO));
-        let mut stretches: Vec<Stretch> =
-            splay.map(|range| Stretch { first_attempt: 1, last_attempt: 1, range, waited }).into_iter().collect();
-        let is_long = self.waits.len() > MOST_CHARTED / 2;
+        let mut groups: Vec<WaitGroup> =
+            splay.map(|range| WaitGroup { first_attempt: 1, last_attempt: 1, range, waited }).into_iter().collect();
+        let is_long = self.waits.len() > MAX_CHART_ROWS / 2;
         let first_lost = self.last_reachable().map(|last| last + 1);
         for (attempt, &range) in (2..).zip(&self.waits) {
             waited = Range { min: waited.min.saturating_add(range.min), max: waited.max.saturating_add(range.max) };
-            match stretches.last_mut() {
+            match groups.last_mut() {
                 Some(last) if is_long && last.range == range && Some(attempt) != first_lost => {
                     (last.last_attempt, last.waited) = (attempt, waited);
                 }
-                _ => stretches.push(Stretch { first_attempt: attempt, last_attempt: attempt, range, waited }),
+                _ => groups.push(WaitGroup { first_attempt: attempt, last_attempt: attempt, range, waited }),
             }
         }
-        stretches
+        groups
     }
 
     fn chart(&self) -> Table {
         let last_reachable = self.last_reachable().unwrap_or(u64::MAX);
-        let stretches = self.stretches();
-        let goes_on = |stretch: &Stretch| stretch.last_attempt > MOST_COMPUTED as u64 && self.uncomputed() != Some(0);
-        let row = |stretch: &Stretch| {
-            let Stretch { first_attempt: first, last_attempt: last, range, waited } = *stretch;
+        let groups = self.groups();
+        let is_open_ended =
+            |group: &WaitGroup| group.last_attempt > MAX_COMPUTED_WAITS as u64 && self.uncomputed() != Some(0);
+        let row = |group: &WaitGroup| {
+            let WaitGroup { first_attempt: first, last_attempt: last, range, waited } = *group;
             let attempts = match last - first {
-                _ if goes_on(stretch) => format!("{first} on"),
+                _ if is_open_ended(group) => format!("{first} on"),
                 0 => first.to_string(),
                 _ => format!("{first}–{last}"),
             };
             let waited = match first > last_reachable {
                 true => "unreachable".into(),
-                false if goes_on(stretch) => String::new(),
+                false if is_open_ended(group) => String::new(),
                 false => bounds(waited),
             };
             Row::new([attempts, bounds(range), waited]).with_bar(range.min.as_secs_f64(), range.width().as_secs_f64())
         };
-        // Of many waits, every so many stand for the curve.
-        let step = stretches.len().div_ceil(MOST_CHARTED);
-        let charted = stretches.iter().enumerate().filter(|(at, _)| at % step == 0 || at + 1 == stretches.len());
-        let rows = charted.map(|(_, stretch)| row(stretch)).collect();
-        Table { columns: ["attempt", "wait", "waited in all"].map(Column::Figures).into(), rows }
+        // If there are too many rows, evenly spaced ones are shown.
+        let step = groups.len().div_ceil(MAX_CHART_ROWS);
+        let charted = groups.iter().enumerate().filter(|(at, _)| at % step == 0 || at + 1 == groups.len());
+        let rows = charted.map(|(_, group)| row(group)).collect();
+        Table { columns: ["attempt", "wait", "waited in all"].map(Column::Number).into(), rows }
     }
 
-    fn verdict(&self) -> String {
+    fn worst_case_text(&self) -> String {
         let Some(worst) = self.worst_case() else {
             return "Worst case: it never ends. --total-timeout or --attempts would end it.".into();
         };
-        let account = match (self.timeouts, self.retry.attempts, self.most_waiting()) {
+        let explanation = match (self.timeouts, self.retry.attempts, self.max_waiting()) {
             (Timeouts { total, .. }, ..) if total == Some(worst) => ", the total timeout.".into(),
-            (Timeouts { attempt: Some(_), .. }, ..) if self.windowed() == Some(worst) => {
+            (Timeouts { attempt: Some(_), .. }, ..) if self.retry_window_end() == Some(worst) => {
                 ", if an attempt starts at --retry-max-time and times out.".into()
             }
             (Timeouts { attempt: Some(limit), .. }, Attempts::AtMost(attempts), Some(waiting)) => {
@@ -238,12 +245,12 @@ impl<'a> Plan<'a> {
             }
             _ => " of waiting, plus the attempts themselves, which have no --timeout.".into(),
         };
-        format!("Worst case: {}{account}", brief(worst))
+        format!("Worst case: {}{explanation}", brief(worst))
     }
 
-    /// What a limit of time leaves of the attempts when things go badly.
-    fn squeeze(&self) -> Option<String> {
-        let time = self.closing()?.0.saturating_sub(self.retry.splay.unwrap_or_default());
+    /// Says how many attempts start within the time limit in the worst case.
+    fn fewest_attempts_text(&self) -> Option<String> {
+        let time = self.start_deadline()?.0.saturating_sub(self.retry.splay.unwrap_or_default());
         let each = self.timeouts.attempt;
         let fewest = self.attempts_within(time, |wait| wait.max.saturating_add(each.unwrap_or_default()))?;
         let attempts = if each.is_some() { "times out" } else { "fails at once" };

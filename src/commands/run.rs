@@ -5,7 +5,7 @@ use std::ffi::{OsStr, OsString};
 use std::path::PathBuf;
 
 use anyhow::{Result, bail};
-use sha2::{Digest, Sha256};
+use ring::digest;
 
 use super::job::{Job, JobSpec};
 use crate::cli::flag::Group;
@@ -92,11 +92,11 @@ fn run(settings: Settings) -> Result<Exit> {
 fn fingerprint(program: &OsStr, arguments: &[OsString]) -> String {
     let path =
         which::which(program).and_then(|found| found.canonicalize().map_err(|_| which::Error::CannotCanonicalize));
-    let mut hash = Sha256::new();
+    let mut hash = digest::Context::new(&digest::SHA256);
     hash.update(path.unwrap_or_else(|_| PathBuf::from(program)).as_os_str().as_encoded_bytes());
     for argument in arguments {
-        hash.update([0]);
+        hash.update(&[0]);
         hash.update(argument.as_encoded_bytes());
     }
-    crate::text::hex(&hash.finalize()[..4])
+    crate::text::hex(&hash.finish().as_ref()[..4])
 }

@@ -34,7 +34,7 @@ impl ShownSettings {
         let row = |ShownSetting { flag, value, source }: &ShownSetting| {
             Row::new([format!("--{flag}"), value.clone(), source.clone()])
         };
-        let columns = ["setting", "value", "from"].map(Column::Words).into();
+        let columns = ["setting", "value", "from"].map(Column::Text).into();
         (!self.0.is_empty()).then(|| Block::Table(Table { columns, rows: self.0.iter().map(row).collect() }))
     }
 

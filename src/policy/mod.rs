@@ -1,6 +1,7 @@
 //! Every decision, as pure functions. Time and randomness are arguments, so the engine, `plan` and the
 //! simulator share this code and its tests never sleep.
 
+pub mod ansi;
 pub mod backoff;
 pub mod classify;
 pub mod condition;
@@ -9,7 +10,6 @@ pub mod guards;
 pub mod http;
 pub mod outcome;
 pub mod pipeline;
-pub mod plain;
 pub mod retry;
 pub mod retry_after;
 pub mod transient;

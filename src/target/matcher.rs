@@ -3,8 +3,8 @@
 use memchr::{memchr, memrchr};
 use regex::bytes::Regex;
 
+use crate::policy::ansi::without_escapes;
 use crate::policy::condition::{Pattern, Place};
-use crate::policy::plain::without_escapes;
 
 /// A longer line is searched in windows of this size.
 const WINDOW: usize = 1024 * 1024;

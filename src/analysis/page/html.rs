@@ -1,4 +1,4 @@
-//! Blocks as one HTML page that runs no script and fetches nothing.
+//! Renders blocks as one HTML page that runs no script and fetches nothing.
 
 use anyhow::Result;
 
@@ -72,7 +72,7 @@ fn legend<'a>(labels: impl ExactSizeIterator<Item = &'a str>) -> String {
 
 fn table(table: &Table) -> String {
     let cell = |tag: &str, column: &Column, text: &str| {
-        let class = if matches!(column, Column::Figures(_)) { "figures" } else { "words" };
+        let class = if matches!(column, Column::Number(_)) { "figures" } else { "words" };
         format!(r#"<{tag} class="{class}">{}</{tag}>"#, escape(text))
     };
     let longest_bar = table.longest_bar();

@@ -1,6 +1,6 @@
 //! A report as a list of blocks, drawn either for a terminal or as HTML.
 //!
-//! Blocks hold text as it came. Each renderer makes it safe for its own medium.
+//! Blocks hold unescaped text. Each renderer escapes it for its own format.
 
 pub mod html;
 mod svg;
@@ -18,15 +18,15 @@ pub enum Block {
 }
 
 pub struct Table {
-    /// The most important first: a narrow terminal drops the last.
+    /// These are in order of importance, because a narrow terminal drops the last ones.
     pub columns: Vec<Column>,
     pub rows: Vec<Row>,
 }
 
 #[derive(Clone, Copy)]
 pub enum Column {
-    Words(&'static str),
-    Figures(&'static str),
+    Text(&'static str),
+    Number(&'static str),
 }
 
 pub struct Row {
@@ -34,7 +34,7 @@ pub struct Row {
     pub bar: Bar,
 }
 
-/// A solid stretch, then a light one, in any unit that the table's rows share.
+/// A bar has a solid part and then a light part. All rows of a table use the same unit.
 #[derive(Clone, Copy, Default)]
 pub struct Bar {
     pub solid: f64,
@@ -43,9 +43,9 @@ pub struct Bar {
 
 pub struct Histogram {
     pub title: String,
-    /// What the bins' labels are.
+    /// The heading above the labels of the bins.
     pub measure: &'static str,
-    /// What is counted: one kind of thing, or two that are stacked.
+    /// The names of the one or two counts in each bin. Two counts are drawn stacked.
     pub kinds: &'static [&'static str],
     pub bins: Vec<(String, [u64; 2])>,
 }
@@ -60,20 +60,20 @@ pub struct Chart {
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Scale {
-    /// Up to the largest value, by square roots, so that one tall burst does not flatten the rest.
+    /// Heights are square roots, so that one tall burst does not flatten the rest.
     SquareRoot,
     Percent,
 }
 
 pub struct Series {
     pub label: &'static str,
-    /// The mean in each of so many equal parts of the span.
+    /// The span is divided into equal parts, and each value is the mean in one part.
     pub values: Vec<f64>,
 }
 
 impl Column {
     fn head(self) -> &'static str {
-        let (Self::Words(head) | Self::Figures(head)) = self;
+        let (Self::Text(head) | Self::Number(head)) = self;
         head
     }
 }
@@ -95,7 +95,7 @@ impl Table {
 }
 
 impl Chart {
-    /// Each series in so many parts, as heights on the scale, and the height of the scale's top.
+    /// Resamples each series to `parts` heights. Also returns the height of the top of the scale.
     fn heights(&self, parts: usize) -> (Vec<Vec<f64>>, f64) {
         let mut all: Vec<_> =
             self.series.iter().map(|series| resample(&series.values, series.values.len() as f64, parts)).collect();
@@ -121,7 +121,7 @@ fn largest(values: impl Iterator<Item = f64>) -> f64 {
     values.fold(0.0, f64::max)
 }
 
-/// The means of so many equal `parts` of the first `length` values. Values past the end count as zero.
+/// Divides the first `length` values into equal `parts` and returns the mean of each. Missing values count as zero.
 pub fn resample(values: &[f64], length: f64, parts: usize) -> Vec<f64> {
     let step = length / parts as f64;
     let mean = |part: usize| {
@@ -132,7 +132,7 @@ pub fn resample(values: &[f64], length: f64, parts: usize) -> Vec<f64> {
     (0..parts).map(mean).collect()
 }
 
-/// A mean, with the decimals that its size deserves.
+/// Formats a mean. Smaller values get more decimal places.
 pub fn figure(value: f64) -> String {
     match value {
         100.0.. => format!("{value:.0}"),
@@ -141,7 +141,7 @@ pub fn figure(value: f64) -> String {
     }
 }
 
-/// A share from 0 to 1. Only none is `0%` and only all is `100%`.
+/// Formats a share from 0 to 1. It is never rounded to `0%` or `100%`.
 pub fn percent(share: f64) -> String {
     match share * 100.0 {
         small if small > 0.0 && small < 1.0 => "<1%".into(),

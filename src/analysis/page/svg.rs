@@ -1,4 +1,4 @@
-//! The page's pictures, drawn by plotters, which escapes their text.
+//! Draws the charts of the HTML report. The plotters crate escapes their text.
 
 use anyhow::Result;
 use plotters::prelude::*;
@@ -18,14 +18,14 @@ pub const COLOURS: [RGBColor; 7] = [
 ];
 /// For bars that stand for neither success nor failure.
 const NEUTRAL: RGBColor = RGBColor(130, 145, 162);
-const INK: RGBColor = RGBColor(89, 99, 110);
-const GRID: RGBColor = RGBColor(227, 230, 234);
+const TEXT_COLOUR: RGBColor = RGBColor(89, 99, 110);
+const GRID_COLOUR: RGBColor = RGBColor(227, 230, 234);
 
-fn lettering() -> TextStyle<'static> {
-    ("sans-serif", 15).into_font().color(&INK)
+fn text_style() -> TextStyle<'static> {
+    ("sans-serif", 15).into_font().color(&TEXT_COLOUR)
 }
 
-/// Bars that lie on their sides, so that each has room for its label and its count.
+/// Draws horizontal bars, so that each has room for its label and its count.
 pub fn histogram(histogram: &Histogram) -> Result<String> {
     const ROW_HEIGHT: u32 = 22;
     let rows = histogram.bins.len().max(1) as u32;
@@ -41,14 +41,14 @@ pub fn histogram(histogram: &Histogram) -> Result<String> {
             .build_cartesian_2d(0.0..longest, f64::from(rows)..0.0)?;
         for (row, (label, counts)) in histogram.bins.iter().enumerate() {
             let (row, first, all) = (row as f64, counts[0] as f64, total(counts) as f64);
-            let stretches = [(0.0, first), (first, all)].into_iter().zip(colours);
+            let segments = [(0.0, first), (first, all)].into_iter().zip(colours);
             plot.draw_series(
-                stretches.filter(|((from, to), _)| to > from).map(|((from, to), colour)| {
+                segments.filter(|((from, to), _)| to > from).map(|((from, to), colour)| {
                     Rectangle::new([(from, row + 0.12), (to, row + 0.88)], colour.filled())
                 }),
             )?;
             let (start, end) = (plot.backend_coord(&(0.0, row + 0.5)), plot.backend_coord(&(all, row + 0.5)));
-            let anchored = |side| lettering().pos(Pos::new(side, VPos::Center));
+            let anchored = |side| text_style().pos(Pos::new(side, VPos::Center));
             canvas.draw_text(label, &anchored(HPos::Right), (start.0 - 8, start.1))?;
             canvas.draw_text(&total(counts).to_string(), &anchored(HPos::Left), (end.0 + 6, end.1))?;
         }
@@ -57,7 +57,7 @@ pub fn histogram(histogram: &Histogram) -> Result<String> {
     Ok(svg)
 }
 
-/// Lines that share a plot, or where they would tangle, a strip for each.
+/// Draws percentages on one plot. Load curves would overlap too much, so each gets its own strip.
 pub fn chart(chart: &Chart) -> Result<String> {
     const POINTS: usize = 160;
     let (lines, top) = chart.heights(POINTS);
@@ -83,9 +83,9 @@ pub fn chart(chart: &Chart) -> Result<String> {
                 .build_cartesian_2d(0.0..span, 0.0..top * 1.04)?;
             plot.configure_mesh()
                 .max_light_lines(0)
-                .bold_line_style(GRID)
-                .axis_style(INK)
-                .label_style(lettering())
+                .bold_line_style(GRID_COLOUR)
+                .axis_style(TEXT_COLOUR)
+                .label_style(text_style())
                 .y_labels(if in_strips { 4 } else { 6 })
                 .x_label_formatter(&|time| format!("{}{unit}", figure(*time)))
                 .y_label_formatter(&|height| chart.scale.label(*height))
@@ -97,7 +97,7 @@ pub fn chart(chart: &Chart) -> Result<String> {
                 let fill = colour.mix(if lines.len() == 1 { 0.25 } else { 0.0 });
                 plot.draw_series(AreaSeries::new(points, 0.0, fill).border_style(colour.stroke_width(2)))?;
                 if in_strips {
-                    area.draw_text(series.label, &lettering().pos(Pos::new(HPos::Right, VPos::Top)), (1050, 12))?;
+                    area.draw_text(series.label, &text_style().pos(Pos::new(HPos::Right, VPos::Top)), (1050, 12))?;
                 }
             }
         }

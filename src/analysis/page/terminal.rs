@@ -1,4 +1,4 @@
-//! Blocks as plain text that fits a width. There are no control codes, so a pipe gets what a terminal does.
+//! Renders blocks as text that fits a width. It has no control codes, so a pipe and a terminal get the same text.
 
 use std::time::Duration;
 
@@ -9,8 +9,8 @@ use super::{Bar, Block, Chart, Column, Histogram, Row, Scale, Table};
 use crate::text::{brief, printable};
 
 const GAP: &str = "  ";
-const NARROWEST_WORDS: usize = 12;
-const SHORTEST_BAR: usize = 8;
+const MIN_TEXT_COLUMN_WIDTH: usize = 12;
+const MIN_BAR_WIDTH: usize = 8;
 const LEVELS: [char; 9] = [' ', '▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'];
 
 pub fn render(blocks: &[Block], width: usize) -> String {
@@ -39,7 +39,7 @@ pub fn render(blocks: &[Block], width: usize) -> String {
 }
 
 fn wrap(text: &str, width: usize) -> Vec<String> {
-    // A flag's name stays whole.
+    // Lines do not break at hyphens, because that would split the names of flags.
     let options = Options::new(width).word_splitter(WordSplitter::NoHyphenation);
     textwrap::wrap(&printable(text), options).into_iter().map(String::from).collect()
 }
@@ -51,7 +51,7 @@ fn bullet(text: &str, width: usize) -> impl Iterator<Item = String> {
 
 fn table(table: &Table, width: usize) -> Vec<String> {
     let longest_bar = table.longest_bar();
-    let widths = column_widths(table, width, if longest_bar > 0.0 { SHORTEST_BAR } else { 0 });
+    let widths = column_widths(table, width, if longest_bar > 0.0 { MIN_BAR_WIDTH } else { 0 });
     let bar_width = width.saturating_sub(widths.iter().map(|width| width + GAP.len()).sum());
     let head = Row::new(table.columns.iter().map(|column| column.head().into()).collect::<Vec<_>>());
     let mut lines = Vec::new();
@@ -63,8 +63,8 @@ fn table(table: &Table, width: usize) -> Vec<String> {
                 let text = cell.get(number).map_or("", String::as_str);
                 let padding = " ".repeat(width.saturating_sub(display_width(text)));
                 line.extend(match column {
-                    Column::Words(_) => [text, &padding, GAP],
-                    Column::Figures(_) => [&padding, text, GAP],
+                    Column::Text(_) => [text, &padding, GAP],
+                    Column::Number(_) => [&padding, text, GAP],
                 });
             }
             if number == 0 && longest_bar > 0.0 {
@@ -76,7 +76,7 @@ fn table(table: &Table, width: usize) -> Vec<String> {
     lines
 }
 
-/// Makes room by wrapping words, then by giving up the bar, then by dropping columns.
+/// Fits the table to `width` by wrapping text, then by omitting the bar, then by dropping columns.
 fn column_widths(table: &Table, width: usize, for_bar: usize) -> Vec<usize> {
     let natural = |(index, column): (usize, &Column)| {
         let cells = table.rows.iter().filter_map(|row| row.cells.get(index));
@@ -85,8 +85,10 @@ fn column_widths(table: &Table, width: usize, for_bar: usize) -> Vec<usize> {
     let mut widths: Vec<usize> = table.columns.iter().enumerate().map(natural).collect();
     let needed = |widths: &[usize]| widths.iter().sum::<usize>() + GAP.len() * widths.len().saturating_sub(1);
     while needed(&widths) + for_bar > width {
-        let words = widths.iter_mut().zip(&table.columns).filter(|(_, column)| matches!(column, Column::Words(_)));
-        let Some(widest) = words.map(|(width, _)| width).filter(|width| **width > NARROWEST_WORDS).max() else { break };
+        let words = widths.iter_mut().zip(&table.columns).filter(|(_, column)| matches!(column, Column::Text(_)));
+        let Some(widest) = words.map(|(width, _)| width).filter(|width| **width > MIN_TEXT_COLUMN_WIDTH).max() else {
+            break;
+        };
         *widest -= 1;
     }
     while needed(&widths) > width {
@@ -106,7 +108,7 @@ fn bar(Bar { solid, light }: Bar, longest: f64, width: usize) -> String {
 
 fn histogram(histogram: &Histogram, width: usize) -> Vec<String> {
     let Histogram { title, measure, kinds, bins } = histogram;
-    let columns = [measure].into_iter().chain(*kinds).map(|head| Column::Figures(head)).collect();
+    let columns = [measure].into_iter().chain(*kinds).map(|head| Column::Number(head)).collect();
     let row = |(label, counts): &(String, [u64; 2])| {
         let cells = [label.clone()].into_iter().chain(counts.iter().take(kinds.len()).map(u64::to_string));
         Row::new(cells.collect::<Vec<_>>()).with_bar(counts[0] as f64, counts[1] as f64)
@@ -118,7 +120,7 @@ fn histogram(histogram: &Histogram, width: usize) -> Vec<String> {
     [wrap(&title, width), table(&Table { columns, rows: bins.iter().map(row).collect() }, width)].concat()
 }
 
-/// Each series is an area of its own, over one time axis and on one scale.
+/// Draws each series as a separate area. They share the time axis and the scale.
 fn chart(chart: &Chart, width: usize) -> Vec<String> {
     let is_alone = chart.series.len() == 1;
     let (margin, rows) = match (is_alone, chart.scale) {
@@ -133,7 +135,7 @@ fn chart(chart: &Chart, width: usize) -> Vec<String> {
         false => wrap(&format!("{}, each from 0 to {}", chart.title, chart.scale.label(top)), width),
     };
     for (series, heights) in chart.series.iter().zip(areas) {
-        // Anything at all shows, however small beside the peak.
+        // A value above zero is always visible, however small it is.
         let eighths =
             |height: f64| ((height / top * (rows * 8) as f64).round() as usize).max(usize::from(height > 0.0));
         for row in (0..rows).rev() {
@@ -152,14 +154,14 @@ fn chart(chart: &Chart, width: usize) -> Vec<String> {
     lines
 }
 
-/// The rule with its ticks, and the line of labels under it.
+/// Returns the axis with its ticks, and the line of labels under it.
 fn time_axis(span: Duration, columns: usize) -> (String, String) {
-    const ROOM_FOR_LABEL: f64 = 9.0;
+    const LABEL_WIDTH: f64 = 9.0;
     let per_column = span.as_secs_f64() * 1000.0 / columns as f64;
     let short = [1, 2, 5, 10, 20, 50, 100, 200, 500, 1000, 2000, 5000, 10_000, 15_000, 30_000];
     let long = [1, 2, 5, 10, 15, 30, 60, 120, 360, 720].map(|minutes| minutes * 60_000);
     let mut steps = short.into_iter().chain(long).chain((0..20).map(|doublings| 86_400_000_u64 << doublings));
-    let step = steps.find(|step| *step as f64 >= per_column * ROOM_FOR_LABEL).unwrap_or(u64::MAX);
+    let step = steps.find(|step| *step as f64 >= per_column * LABEL_WIDTH).unwrap_or(u64::MAX);
     let (mut rule, mut times) = (vec!['─'; columns], String::new());
     for millis in (0..columns as u64).map(|tick| tick.saturating_mul(step)) {
         let (column, label) = ((millis as f64 / per_column) as usize, brief(Duration::from_millis(millis)));
@@ -187,7 +189,7 @@ mod tests {
             text in "[a-z \u{1b}\n日本é-]{0,150}", count: u64, millis in 0u64..1 << 42, width in 20usize..130
         ) {
             let row = || Row::new([text.clone(), count.to_string(), text.clone()]).with_bar(count as f64, 1.0);
-            let columns = vec![Column::Words("name"), Column::Figures("runs"), Column::Words("why")];
+            let columns = vec![Column::Text("name"), Column::Number("runs"), Column::Text("why")];
             let series = vec![Series { label: "calls", values: vec![count as f64, 0.0, 3.0] }];
             let bins = vec![(text.clone(), [count, 7])];
             let blocks = [

@@ -1,4 +1,4 @@
-//! Who holds which claim: what a store keeps track of in a real run.
+//! Tracks which client holds which claim, as a store does in a real run.
 
 use std::collections::VecDeque;
 
@@ -29,14 +29,14 @@ impl ClaimTable {
             let queue =
                 if matches!(claim, Claim::Slot | Claim::SlotQueue) { Claim::SlotQueue } else { Claim::CallQueue };
             // A claim that the same step acquired again was never free.
-            if let (None, Some(&(_, first))) = (self.place(client, claim), self.holders[queue as usize].front()) {
+            if let (None, Some(&(_, first))) = (self.position(client, claim), self.holders[queue as usize].front()) {
                 return Some((first, queue));
             }
         }
         None
     }
 
-    fn place(&self, client: usize, claim: Claim) -> Option<usize> {
+    fn position(&self, client: usize, claim: Claim) -> Option<usize> {
         let ticket = self.tickets[client][claim as usize]?;
         self.holders[claim as usize].binary_search(&(ticket, client)).ok()
     }
@@ -50,7 +50,7 @@ pub struct ClientClaims<'a> {
 
 impl Occupancy for ClientClaims<'_> {
     fn count(&self, claim: Claim) -> usize {
-        let ahead = self.table.place(self.client, claim).filter(|_| claim.is_queue());
+        let ahead = self.table.position(self.client, claim).filter(|_| claim.is_queue());
         ahead.unwrap_or(self.table.holders[claim as usize].len())
     }
 }
@@ -67,8 +67,8 @@ impl Claims for ClientClaims<'_> {
 
     fn release(&mut self, claim: Claim) {
         let Self { table, client } = self;
-        let Some(place) = table.place(*client, claim) else { return };
-        table.holders[claim as usize].remove(place);
+        let Some(position) = table.position(*client, claim) else { return };
+        table.holders[claim as usize].remove(position);
         table.tickets[*client][claim as usize] = None;
         table.released.push_back((*client, claim));
     }

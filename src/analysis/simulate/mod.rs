@@ -1,4 +1,4 @@
-//! A crowd of clients and one service on a virtual clock. Every decision is made by `policy`, as in a real run.
+//! Simulates many clients and one service on a virtual clock. `policy` makes every decision, as in a real run.
 
 mod claims;
 mod event_queue;
@@ -21,12 +21,12 @@ use timeline::Timeline;
 use trial::Trial;
 
 pub const MOST_CLIENTS: u64 = 100_000;
-/// The most clients times trials.
+/// The limit on the number of clients multiplied by the number of trials.
 pub const MOST_RUNS: u64 = 10_000_000;
-/// GuardedRun evenly between the trials, so that a simulation which is too large is cut off in its first.
-const MOST_EVENTS: u64 = 100_000_000;
-/// One that would never end is cut off within seconds even if it is the only trial.
-const FEWEST_SHARES: u32 = 5;
+/// The trials share this limit evenly, so that a simulation that is too large is stopped in its first trial.
+const MAX_EVENTS: u64 = 100_000_000;
+/// No trial gets more than a fifth of the events, so that a single endless trial is stopped within seconds.
+const MIN_EVENT_SHARES: u32 = 5;
 
 #[derive(Clone)]
 pub struct Simulation {
@@ -47,7 +47,7 @@ pub struct Figures {
     pub time_ms: f64,
     pub success_rate: f64,
     pub peak_calls_per_s: f64,
-    /// The share of clients that a guard turned away before their first attempt.
+    /// The share of clients that a guard rejected before their first attempt.
     pub rejected_rate: f64,
 }
 
@@ -58,14 +58,14 @@ pub struct Results {
     successes: Timeline,
 }
 
-/// Why a simulation was given up.
+/// Why a simulation was stopped before it finished.
 #[derive(Clone, Copy, Debug)]
 pub enum CutOff {
     TooManyEvents { events: u64, reached: Duration, unfinished: u32 },
     TooLong,
 }
 
-/// One backoff, and what came of it.
+/// A named backoff strategy and the results of simulating it.
 pub struct Strategy {
     pub name: &'static str,
     pub results: Result<Results, CutOff>,
@@ -79,7 +79,8 @@ impl Simulation {
     pub fn run(&self, mut random: Random) -> Result<Results, CutOff> {
         let mut results = Results::default();
         for _ in 0..self.trials {
-            Trial::new(self, &mut random, &mut results).run(MOST_EVENTS / u64::from(self.trials.max(FEWEST_SHARES)))?;
+            Trial::new(self, &mut random, &mut results)
+                .run(MAX_EVENTS / u64::from(self.trials.max(MIN_EVENT_SHARES)))?;
         }
         let (sums, trials) = (results.figures, f64::from(self.trials));
         let runs = trials * f64::from(self.clients);
@@ -93,7 +94,7 @@ impl Simulation {
         Ok(results)
     }
 
-    /// The well-known strategies, each from this first wait and with the rest of this simulation's policy.
+    /// Simulates the well-known strategies. Each starts from `delay` and keeps the rest of this simulation's policy.
     pub fn compare(&self, delay: Duration, random: &Random) -> Vec<Strategy> {
         let own = &self.retry.backoff;
         let exponential = match own.curve {
@@ -109,9 +110,9 @@ impl Simulation {
             ("decorrelated", Curve::Decorrelated, delay, Jitter::None),
         ];
         let run = |(name, curve, delay, jitter)| {
-            let mut rival = self.clone();
-            rival.retry.backoff = Backoff { curve, delay, jitter, max_delay: own.max_delay };
-            Strategy { name, results: rival.run(random.clone()) }
+            let mut variant = self.clone();
+            variant.retry.backoff = Backoff { curve, delay, jitter, max_delay: own.max_delay };
+            Strategy { name, results: variant.run(random.clone()) }
         };
         strategies.into_iter().map(run).collect()
     }

@@ -1,4 +1,4 @@
-//! A simulation's results for people.
+//! Lays out the results of a simulation as a report.
 
 use std::time::Duration;
 
@@ -8,11 +8,11 @@ use crate::text::{brief, counted};
 
 const SAMPLES: usize = 960;
 
-/// `can_overlay` says whether lines can share a plot. Without that, curves of success are too alike to compare.
+/// `can_overlay` says whether lines can share a plot. Separate success curves look too alike to compare.
 pub fn blocks(simulation: &Simulation, strategies: &[Strategy], can_overlay: bool) -> Vec<Block> {
     let finished: Vec<(&str, &Results)> =
         strategies.iter().filter_map(|strategy| Some((strategy.name, strategy.results.as_ref().ok()?))).collect();
-    let mut blocks = vec![Block::Text(setting(simulation)), Block::Table(table(simulation, strategies))];
+    let mut blocks = vec![Block::Text(description(simulation)), Block::Table(table(simulation, strategies))];
     for Strategy { name, results } in strategies {
         blocks.extend(results.as_ref().err().map(|why| Block::Text(format!("With {name}, {why}."))));
     }
@@ -41,7 +41,7 @@ pub fn blocks(simulation: &Simulation, strategies: &[Strategy], can_overlay: boo
     blocks
 }
 
-/// The time that the charts cover. One slow trial or strategy must not squeeze all the others into a corner.
+/// The time that the charts cover. One slow trial or strategy must not make the others too narrow to read.
 fn span(finished: &[(&str, &Results)]) -> Duration {
     let mut times: Vec<f64> = finished.iter().map(|(_, results)| results.figures.time_ms / 1000.0).collect();
     times.sort_by(f64::total_cmp);
@@ -49,16 +49,16 @@ fn span(finished: &[(&str, &Results)]) -> Duration {
     Duration::from_secs_f64((longest * 1.15).min(usual * 2.5).max(0.1))
 }
 
-fn setting(simulation: &Simulation) -> String {
+fn description(simulation: &Simulation) -> String {
     let service = match simulation.scenario {
         Scenario::Contention => "to update one row".into(),
         Scenario::Calls { outage, capacity } => {
             let down = (!outage.is_zero()).then(|| format!("is down for {}", brief(outage)));
             let limit = capacity.map(|calls| format!("can serve {} a second", counted(calls.into(), "call")));
-            let traits: Vec<String> = down.into_iter().chain(limit).collect();
+            let properties: Vec<String> = down.into_iter().chain(limit).collect();
             format!(
                 "against a service that {}",
-                if traits.is_empty() { "is up".into() } else { traits.join(", then ") }
+                if properties.is_empty() { "is up".into() } else { properties.join(", then ") }
             )
         }
     };
@@ -82,10 +82,10 @@ fn table(simulation: &Simulation, strategies: &[Strategy]) -> Table {
         }
         Row::new(cells).with_bar(if is_comparison { calls } else { 0.0 }, 0.0)
     };
-    let mut columns = vec![Column::Words("strategy")];
-    columns.extend(["succeeded", "time", "busiest second", "calls"].map(Column::Figures));
+    let mut columns = vec![Column::Text("strategy")];
+    columns.extend(["succeeded", "time", "busiest second", "calls"].map(Column::Number));
     if simulation.is_guarded() {
-        columns.insert(2, Column::Figures("rejected"));
+        columns.insert(2, Column::Number("rejected"));
     }
     Table { columns, rows: strategies.iter().map(row).collect() }
 }

@@ -9,9 +9,9 @@ use crate::policy::Random;
 use crate::policy::guards::Moment;
 
 /// A call is refused if this much work is waiting.
-const QUEUE: Duration = Duration::from_secs(1);
-/// Refusals pile up work too, but no more than this.
-const WORST_BACKLOG: Duration = Duration::from_secs(2);
+const REFUSAL_BACKLOG: Duration = Duration::from_secs(1);
+/// Refusing a call also adds work to the backlog, up to this limit.
+const MAX_BACKLOG: Duration = Duration::from_secs(2);
 const REFUSALS_PER_CALL: u32 = 4;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -28,15 +28,15 @@ pub struct Service {
     busy_until: Moment,
 }
 
-pub struct Answer {
+pub struct ServiceReply {
     pub succeeded: bool,
     pub sent: Moment,
 }
 
 impl Service {
     /// `read` is the version that a contending client saw.
-    pub fn answer(&mut self, scenario: Scenario, read: u32, now: Moment) -> Answer {
-        let at_once = |succeeded| Answer { succeeded, sent: now };
+    pub fn answer(&mut self, scenario: Scenario, read: u32, now: Moment) -> ServiceReply {
+        let at_once = |succeeded| ServiceReply { succeeded, sent: now };
         match scenario {
             Scenario::Contention => {
                 let is_current = read == self.version;
@@ -47,19 +47,19 @@ impl Service {
             Scenario::Calls { capacity: None, .. } => at_once(true),
             Scenario::Calls { capacity: Some(capacity), .. } => {
                 let (work, backlog) = (Duration::from_secs(1) / capacity, self.busy_until.since(now));
-                if backlog >= QUEUE {
-                    self.busy_until = now.plus((backlog + work / REFUSALS_PER_CALL).min(WORST_BACKLOG));
+                if backlog >= REFUSAL_BACKLOG {
+                    self.busy_until = now.plus((backlog + work / REFUSALS_PER_CALL).min(MAX_BACKLOG));
                     return at_once(false);
                 }
                 self.busy_until = now.plus(backlog + work);
-                Answer { succeeded: true, sent: self.busy_until }
+                ServiceReply { succeeded: true, sent: self.busy_until }
             }
         }
     }
 }
 
-/// When a message that is `sent` arrives: |normal(10, 2)| milliseconds later.
-pub fn delivered(sent: Moment, random: &mut Random) -> Moment {
+/// Adds the network delay, which is normally distributed with a mean of 10 ms and a deviation of 2 ms.
+pub fn arrival_time(sent: Moment, random: &mut Random) -> Moment {
     let micros = (10_000.0 + 2000.0 * random.sample::<f64, _>(StandardNormal)).abs();
     Moment::from_micros(sent.micros() + micros as u64)
 }

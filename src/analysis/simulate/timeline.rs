@@ -9,7 +9,7 @@ const BUCKETS: usize = 4096;
 
 pub struct Timeline {
     counts: Vec<f64>,
-    /// A bucket is two to this power microseconds wide.
+    /// The width of a bucket is `1 << doublings` microseconds.
     doublings: u32,
 }
 
@@ -29,7 +29,7 @@ impl Timeline {
         self.counts[(at.micros() >> self.doublings) as usize] += 1.0;
     }
 
-    /// The events in each of so many equal parts of `span`.
+    /// Divides `span` into equal `parts` and yields the number of events in each.
     pub fn parts(&self, span: Duration, parts: usize) -> impl Iterator<Item = f64> {
         let buckets = span.as_micros() as f64 / (1_u64 << self.doublings) as f64;
         resample(&self.counts, buckets, parts).into_iter().map(move |mean| mean * buckets / parts as f64)

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::claims::ClaimTable;
 use super::event_queue::EventQueue;
-use super::service::{Scenario, Service, delivered};
+use super::service::{Scenario, Service, arrival_time};
 use super::{CutOff, Results, Simulation};
 use crate::policy::backoff::{Position, Range};
 use crate::policy::guards::{
@@ -14,20 +14,20 @@ use crate::policy::retry::{FailedAttempt, Next};
 use crate::policy::{Health, LONGEST, Random};
 
 /// Bounds memory when clients time out and call again faster than their messages travel.
-const MOST_PENDING: usize = 1_000_000;
+const MAX_PENDING_EVENTS: usize = 1_000_000;
 const TICK: Duration = Duration::from_micros(1);
 
 #[derive(Clone, Copy)]
-enum Step {
-    /// The client comes to the bulkhead, or looks at it again.
-    Enter,
+enum ClientEvent {
+    /// The client asks the bulkhead for a slot, for the first time or after a wait.
+    ReachBulkhead,
     /// The client asks the guards for an attempt.
-    Ask,
+    RequestAttempt,
     ReadArrives,
-    /// With the version that the client read.
+    /// The call reaches the service, with the version that the client read.
     CallArrives(u32),
     Succeeds,
-    /// By a reply or by a timeout.
+    /// The attempt gets a failing reply or times out.
     Fails,
 }
 
@@ -36,7 +36,7 @@ struct Scheduled {
     client: u32,
     /// The client's generation when this was scheduled. The client ignores events of an earlier generation.
     generation: u32,
-    step: Step,
+    event: ClientEvent,
 }
 
 #[derive(Clone, Default)]
@@ -67,7 +67,7 @@ pub struct Trial<'a> {
     event_queue: EventQueue<Scheduled>,
     clients: Vec<Client>,
     unfinished: u32,
-    last_ending: Moment,
+    last_finish: Moment,
     service: Service,
     record: Record,
     claims: ClaimTable,
@@ -89,7 +89,7 @@ impl<'a> Trial<'a> {
             event_queue: EventQueue::new(),
             clients: vec![Client::default(); simulation.clients as usize],
             unfinished: simulation.clients,
-            last_ending: Moment::default(),
+            last_finish: Moment::default(),
             service: Service::default(),
             record: Record::default(),
             claims: ClaimTable::new(simulation.clients as usize),
@@ -99,41 +99,45 @@ impl<'a> Trial<'a> {
         }
     }
 
-    pub fn run(mut self, most_events: u64) -> Result<(), CutOff> {
+    pub fn run(mut self, max_events: u64) -> Result<(), CutOff> {
         (0..self.clients.len()).for_each(|id| self.start(id));
         let mut events = 0;
-        while let Some((at, Scheduled { client, generation, step })) = self.event_queue.take_next() {
+        while let Some((at, Scheduled { client, generation, event })) = self.event_queue.take_next() {
             let id = client as usize;
             let is_current = generation == self.clients[id].generation;
-            if !is_current && !matches!(step, Step::CallArrives(_)) {
+            if !is_current && !matches!(event, ClientEvent::CallArrives(_)) {
                 continue;
             }
             (self.now, events) = (at, events + 1);
-            if events > most_events || self.event_queue.len() > MOST_PENDING {
+            if events > max_events || self.event_queue.len() > MAX_PENDING_EVENTS {
                 let reached = at.since(Moment::default());
                 return Err(CutOff::TooManyEvents { events: events - 1, reached, unfinished: self.unfinished });
             }
             if at > Moment::default().plus(LONGEST) {
                 return Err(CutOff::TooLong);
             }
-            match step {
-                Step::Enter | Step::Ask if self.time_left(id) == Some(Duration::ZERO) => self.finish(id, false),
-                Step::Enter => self.enter(id),
-                Step::Ask => self.ask(id),
-                Step::ReadArrives => self.read(id),
-                Step::CallArrives(version) => self.serve(id, version, is_current),
-                Step::Succeeds => self.conclude(id, true),
-                Step::Fails => self.conclude(id, false),
+            match event {
+                ClientEvent::ReachBulkhead | ClientEvent::RequestAttempt
+                    if self.time_left(id) == Some(Duration::ZERO) =>
+                {
+                    self.finish(id, false)
+                }
+                ClientEvent::ReachBulkhead => self.enter(id),
+                ClientEvent::RequestAttempt => self.request_attempt(id),
+                ClientEvent::ReadArrives => self.read(id),
+                ClientEvent::CallArrives(version) => self.serve(id, version, is_current),
+                ClientEvent::Succeeds => self.end_attempt(id, true),
+                ClientEvent::Fails => self.end_attempt(id, false),
             }
         }
-        let took = self.last_ending.since(Moment::default());
+        let took = self.last_finish.since(Moment::default());
         self.results.figures.time_ms += took.as_secs_f64() * 1000.0;
         self.results.figures.peak_calls_per_s += self.peak as f64;
         Ok(())
     }
 
-    fn schedule(&mut self, id: usize, at: Moment, step: Step) {
-        self.event_queue.add(at, Scheduled { client: id as u32, generation: self.clients[id].generation, step });
+    fn schedule(&mut self, id: usize, at: Moment, event: ClientEvent) {
+        self.event_queue.add(at, Scheduled { client: id as u32, generation: self.clients[id].generation, event });
     }
 
     /// Makes the client ignore every event that has been scheduled for it so far.
@@ -155,7 +159,7 @@ impl<'a> Trial<'a> {
         if self.time_left(id).is_some_and(|left| splay >= left) {
             return self.finish(id, false);
         }
-        self.schedule(id, started.plus(splay), Step::Enter);
+        self.schedule(id, started.plus(splay), ClientEvent::ReachBulkhead);
     }
 
     fn enter(&mut self, id: usize) {
@@ -166,7 +170,7 @@ impl<'a> Trial<'a> {
             Arrival::Enters => {
                 (self.clients[id].waiting_since, self.clients[id].waited_for_slot) =
                     (None, in_queue.unwrap_or_default());
-                self.ask(id);
+                self.request_attempt(id);
             }
             Arrival::Waits(full) => {
                 let longest_wait =
@@ -183,7 +187,7 @@ impl<'a> Trial<'a> {
         Call { kind, run_token: client.token, waited: client.waiting_since.is_some(), has_mirror: false }
     }
 
-    fn ask(&mut self, id: usize) {
+    fn request_attempt(&mut self, id: usize) {
         let (call, client) = (self.next_call(id), &self.clients[id]);
         let before = if call.kind == CallKind::First { client.waited_for_slot } else { Duration::ZERO };
         let waited = before + client.waiting_since.map_or(Duration::ZERO, |since| self.now.since(since));
@@ -207,17 +211,17 @@ impl<'a> Trial<'a> {
         self.wait_in(id, Claim::CallQueue, delay);
     }
 
-    /// The first in a queue is woken sooner if a claim is given up.
+    /// Waits for `delay`. The first client in a queue is woken sooner if a claim is released.
     fn wait_in(&mut self, id: usize, queue: Claim, delay: Duration) {
         self.cancel_events(id);
         self.clients[id].waiting_since.get_or_insert(self.now);
         let delay = self.time_left(id).map_or(delay, |left| delay.min(left));
-        self.schedule(id, self.now.plus(delay.max(TICK)), step_from(queue));
+        self.schedule(id, self.now.plus(delay.max(TICK)), wake_event(queue));
     }
 
     fn wake_queues(&mut self) {
         while let Some((first, queue)) = self.claims.next_to_wake() {
-            self.schedule(first, self.now, step_from(queue));
+            self.schedule(first, self.now, wake_event(queue));
         }
     }
 
@@ -228,19 +232,22 @@ impl<'a> Trial<'a> {
         let deadline = limits.into_iter().flatten().min();
         (client.attempts, client.attempt_started, client.attempt_deadline) = (client.attempts + 1, at, deadline);
         if let Some(deadline) = deadline {
-            self.schedule(id, deadline, Step::Fails);
+            self.schedule(id, deadline, ClientEvent::Fails);
         }
-        let first =
-            if self.simulation.scenario == Scenario::Contention { Step::ReadArrives } else { Step::CallArrives(0) };
-        let arrives = delivered(at, self.random);
+        let first = if self.simulation.scenario == Scenario::Contention {
+            ClientEvent::ReadArrives
+        } else {
+            ClientEvent::CallArrives(0)
+        };
+        let arrives = arrival_time(at, self.random);
         self.schedule(id, arrives, first);
     }
 
     fn read(&mut self, id: usize) {
-        let replied = delivered(self.now, self.random);
+        let replied = arrival_time(self.now, self.random);
         if self.clients[id].attempt_deadline.is_none_or(|deadline| replied < deadline) {
-            let arrives = delivered(replied, self.random);
-            self.schedule(id, arrives, Step::CallArrives(self.service.version));
+            let arrives = arrival_time(replied, self.random);
+            self.schedule(id, arrives, ClientEvent::CallArrives(self.service.version));
         }
     }
 
@@ -254,12 +261,12 @@ impl<'a> Trial<'a> {
 
         let answer = self.service.answer(self.simulation.scenario, version, self.now);
         if is_listening {
-            let arrives = delivered(answer.sent, self.random);
-            self.schedule(id, arrives, if answer.succeeded { Step::Succeeds } else { Step::Fails });
+            let arrives = arrival_time(answer.sent, self.random);
+            self.schedule(id, arrives, if answer.succeeded { ClientEvent::Succeeds } else { ClientEvent::Fails });
         }
     }
 
-    fn conclude(&mut self, id: usize, succeeded: bool) {
+    fn end_attempt(&mut self, id: usize, succeeded: bool) {
         self.cancel_events(id);
         self.clients[id].last_took = self.now.since(self.clients[id].attempt_started);
         if !self.guards.counts_runs() {
@@ -280,7 +287,9 @@ impl<'a> Trial<'a> {
         match self.simulation.retry.next(&failed_attempt, &mut client.position, self.random) {
             // With no guard to ask when the wait is over, the attempt can be scheduled now.
             Next::Wait(wait) if !self.is_guarded => self.attempt(id, self.now.plus(wait)),
-            Next::Wait(wait) if self.may_retry(id) => self.schedule(id, self.now.plus(wait), Step::Ask),
+            Next::Wait(wait) if self.may_retry(id) => {
+                self.schedule(id, self.now.plus(wait), ClientEvent::RequestAttempt)
+            }
             _ => self.finish(id, false),
         }
     }
@@ -313,10 +322,10 @@ impl<'a> Trial<'a> {
             self.results.successes.add(self.now);
         }
         self.unfinished -= 1;
-        self.last_ending = self.last_ending.max(self.now);
+        self.last_finish = self.last_finish.max(self.now);
     }
 }
 
-fn step_from(queue: Claim) -> Step {
-    if queue == Claim::SlotQueue { Step::Enter } else { Step::Ask }
+fn wake_event(queue: Claim) -> ClientEvent {
+    if queue == Claim::SlotQueue { ClientEvent::ReachBulkhead } else { ClientEvent::RequestAttempt }
 }

@@ -1,4 +1,4 @@
-//! How whole numbers are spread, kept to two significant decimal digits so that round bin edges are exact.
+//! A histogram of whole numbers. It keeps two significant decimal digits, so that round bin edges are exact.
 
 const BUCKETS_PER_DECADE: u64 = 90;
 

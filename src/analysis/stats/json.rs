@@ -6,21 +6,21 @@ use serde_json::{Value, json};
 use super::Stats;
 use super::advice::advice;
 use super::distribution::Distribution;
-use super::tally::{Bin, Counts, Reasons, Tally};
+use super::name_stats::{Bin, NameStats, Reasons, RunCounts};
 
 #[derive(Serialize)]
-struct Whole<'a> {
+struct StatsJson<'a> {
     #[serde(flatten)]
-    counts: &'a Counts,
+    counts: &'a RunCounts,
     skipped_lines: u64,
-    names: &'a [Tally],
+    names: &'a [NameStats],
 }
 
 #[derive(Serialize)]
-struct OneName<'a> {
+struct NameJson<'a> {
     name: &'a str,
     #[serde(flatten)]
-    counts: &'a Counts,
+    counts: &'a RunCounts,
     reasons: Value,
     rejections: Value,
     success_ms: Option<Value>,
@@ -30,19 +30,19 @@ struct OneName<'a> {
 
 impl Serialize for Stats {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        Whole { counts: &self.total, skipped_lines: self.skipped.lines, names: &self.names }.serialize(serializer)
+        StatsJson { counts: &self.total, skipped_lines: self.skipped.lines, names: &self.names }.serialize(serializer)
     }
 }
 
-impl Serialize for Tally {
+impl Serialize for NameStats {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let by_result = ["succeeded", "failed"];
-        let name = OneName {
+        let name = NameJson {
             name: &self.name,
             counts: &self.counts,
             reasons: reasons(&self.reasons),
             rejections: reasons(&self.rejections),
-            success_ms: quantiles(&self.good_attempts),
+            success_ms: quantiles(&self.success_ms),
             histograms: json!({
                 "attempts": bins(self.attempt_bins(), &by_result),
                 "durations_ms": bins(self.duration_bins(), &by_result),

@@ -1,56 +1,53 @@
-//! What attempt logs say about each name, gathered in one pass and in bounded memory.
+//! Gathers statistics for each name from attempt logs, in one pass and in bounded memory.
 
 mod advice;
 mod distribution;
 mod json;
+mod name_stats;
 mod open_runs;
 mod page;
 mod reader;
-mod tally;
 
 use std::collections::HashMap;
 use std::io::{self, BufRead};
 use std::time::SystemTime;
 
+use name_stats::{NameStats, RunCounts};
 use open_runs::OpenRuns;
 pub use page::Detail;
-use reader::{Happening, Line, Skipped};
-use tally::{Counts, Tally};
+use reader::{LogLine, LoggedEvent, SkippedLines};
 
-const MOST_NAMES: usize = 1000;
-const LONGEST_NAME: usize = 512;
+const MAX_NAMES: usize = 1000;
+const MAX_NAME_BYTES: usize = 512;
 const OTHER_NAMES: &str = "(other names)";
 
-/// Which lines count.
+/// Selects the log lines that are counted.
+#[derive(Default)]
 pub struct Filter {
     pub name: Option<String>,
     pub since: Option<SystemTime>,
 }
 
+/// Accumulates the lines of one or more logs. `finish` turns it into `Stats`.
+#[derive(Default)]
 pub struct Collector {
     filter: Filter,
-    places: HashMap<String, usize>,
-    tallies: Vec<Tally>,
+    indexes: HashMap<String, usize>,
+    names: Vec<NameStats>,
     open_runs: OpenRuns,
-    skipped: Skipped,
+    skipped: SkippedLines,
 }
 
 pub struct Stats {
-    /// The flakiest first.
-    names: Vec<Tally>,
-    total: Counts,
-    pub skipped: Skipped,
+    /// These are sorted by the share of runs that needed a retry, highest first.
+    names: Vec<NameStats>,
+    total: RunCounts,
+    pub skipped: SkippedLines,
 }
 
 impl Collector {
     pub fn new(filter: Filter) -> Self {
-        Self {
-            filter,
-            places: HashMap::new(),
-            tallies: Vec::new(),
-            open_runs: OpenRuns::default(),
-            skipped: Skipped::default(),
-        }
+        Self { filter, ..Self::default() }
     }
 
     /// `label` names the log in a message.
@@ -61,55 +58,55 @@ impl Collector {
         Ok(())
     }
 
-    fn add(&mut self, line: &Line) {
+    fn add(&mut self, line: &LogLine) {
         let Filter { name, since } = &self.filter;
         if name.as_ref().is_some_and(|name| *name != line.name) || since.is_some_and(|since| line.time < since) {
             return;
         }
-        let place = self.place_of(clipped(&line.name, LONGEST_NAME));
-        match line.happening {
-            Happening::Attempt { number, .. } => self.open_runs.attempt(&line.run_id, place, number),
-            Happening::Run { attempts, .. } => self.open_runs.end(&line.run_id, place, attempts),
-            Happening::Breaker { .. } => {}
+        let index = self.index_of(truncated(&line.name, MAX_NAME_BYTES));
+        match line.event {
+            LoggedEvent::Attempt { number, .. } => self.open_runs.attempt(&line.run_id, index, number),
+            LoggedEvent::Run { attempts, .. } => self.open_runs.end(&line.run_id, index, attempts),
+            LoggedEvent::Breaker { .. } => {}
         }
-        if let Some(tally) = self.tallies.get_mut(place) {
-            tally.add(line);
+        if let Some(stats) = self.names.get_mut(index) {
+            stats.add(line);
         }
     }
 
-    fn place_of(&mut self, name: &str) -> usize {
-        if let Some(place) = self.places.get(name) {
-            return *place;
+    fn index_of(&mut self, name: &str) -> usize {
+        if let Some(index) = self.indexes.get(name) {
+            return *index;
         }
-        let place = self.places.len();
-        if place < MOST_NAMES {
-            self.places.insert(name.into(), place);
-            self.tallies.push(Tally::new(name));
-        } else if self.tallies.len() == MOST_NAMES {
-            self.tallies.push(Tally { is_mixed: true, ..Tally::new(OTHER_NAMES) });
+        let index = self.indexes.len();
+        if index < MAX_NAMES {
+            self.indexes.insert(name.into(), index);
+            self.names.push(NameStats::new(name));
+        } else if self.names.len() == MAX_NAMES {
+            self.names.push(NameStats { is_overflow: true, ..NameStats::new(OTHER_NAMES) });
         }
-        place
+        index
     }
 
     pub fn finish(self) -> Stats {
-        let mut names = self.tallies;
-        for (place, count) in self.open_runs.unfinished() {
-            if let Some(tally) = names.get_mut(place) {
-                tally.counts.unfinished += count;
+        let mut names = self.names;
+        for (index, count) in self.open_runs.unfinished() {
+            if let Some(stats) = names.get_mut(index) {
+                stats.counts.unfinished += count;
             }
         }
-        let flakiness = |Tally { counts, .. }: &Tally| {
+        let flakiness = |NameStats { counts, .. }: &NameStats| {
             (counts.share(counts.succeeded_after_retry), counts.share(counts.failed), counts.runs)
         };
         names.sort_by(|a, b| {
             let flakier = flakiness(b).partial_cmp(&flakiness(a)).unwrap_or(std::cmp::Ordering::Equal);
-            a.is_mixed.cmp(&b.is_mixed).then(flakier).then_with(|| a.name.cmp(&b.name))
+            a.is_overflow.cmp(&b.is_overflow).then(flakier).then_with(|| a.name.cmp(&b.name))
         });
-        let total = names.iter().fold(Counts::default(), |total, tally| total.plus(&tally.counts));
+        let total = names.iter().fold(RunCounts::default(), |total, stats| total.plus(&stats.counts));
         Stats { names, total, skipped: self.skipped }
     }
 }
 
-fn clipped(text: &str, bytes: usize) -> &str {
+fn truncated(text: &str, bytes: usize) -> &str {
     &text[..text.floor_char_boundary(bytes)]
 }

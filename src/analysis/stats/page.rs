@@ -1,10 +1,10 @@
-//! The statistics for people: a line for each name, then the flakiest in full.
+//! Lays out the statistics as a report: a row for each name, then details of the names that retry most.
 
 use std::time::Duration;
 
 use super::advice::advice;
-use super::tally::{Bin, Counts, Reasons, Tally};
-use super::{MOST_NAMES, Stats};
+use super::name_stats::{Bin, NameStats, Reasons, RunCounts};
+use super::{MAX_NAMES, Stats};
 use crate::analysis::page::{Block, Column, Histogram, Row, Table, percent};
 use crate::text::{brief, counted};
 
@@ -22,14 +22,14 @@ impl Detail {
 
 impl Stats {
     pub fn blocks(&self, detail: Detail) -> Vec<Block> {
-        let mut blocks = vec![Block::Text(self.extent())];
+        let mut blocks = vec![Block::Text(self.summary())];
         if self.names.len() > 1 {
-            blocks.push(Block::Text(format!("{} The flakiest first:", account(&self.total))));
+            blocks.push(Block::Text(format!("{} The flakiest first:", outcomes(&self.total))));
             blocks.push(Block::Table(overview(self.names.iter().take(detail.listed))));
         }
         blocks.extend(self.names.iter().take(detail.in_full).flat_map(in_full));
-        if self.names.iter().any(|tally| tally.is_mixed) {
-            blocks.push(Block::Text(format!("Names after the first {MOST_NAMES} are counted together.")));
+        if self.names.iter().any(|stats| stats.is_overflow) {
+            blocks.push(Block::Text(format!("Names after the first {MAX_NAMES} are counted together.")));
         }
         if self.names.len() > detail.in_full {
             let rest = counted((self.names.len() - detail.in_full) as u64, "more name");
@@ -38,9 +38,9 @@ impl Stats {
         blocks
     }
 
-    /// What was read, and what could not be.
-    fn extent(&self) -> String {
-        let periods = self.names.iter().filter_map(|tally| tally.period);
+    /// Says how many runs were read, over what period, and how many lines were skipped.
+    fn summary(&self) -> String {
+        let periods = self.names.iter().filter_map(|stats| stats.period);
         let mut text = match periods.reduce(|all, one| (all.0.min(one.0), all.1.max(one.1))) {
             None => "No runs found.".into(),
             Some((first, last)) => format!(
@@ -58,18 +58,18 @@ impl Stats {
     }
 }
 
-fn overview<'a>(names: impl Iterator<Item = &'a Tally>) -> Table {
-    let row = |Tally { name, counts, .. }: &Tally| {
+fn overview<'a>(names: impl Iterator<Item = &'a NameStats>) -> Table {
+    let row = |NameStats { name, counts, .. }: &NameStats| {
         let shares = [counts.succeeded_first_try(), counts.succeeded_after_retry, counts.failed, counts.rejected];
         let [first_try, after_retry, failed, rejected] = shares.map(|runs| percent(counts.share(runs)));
         let runs = counts.runs.to_string();
         Row::new([name.clone(), runs, first_try, after_retry, failed, rejected, time(counts.time_lost_ms)])
     };
-    let figures = ["runs", "first try", "after retry", "failed", "rejected", "time lost"].map(Column::Figures);
-    Table { columns: [Column::Words("name")].into_iter().chain(figures).collect(), rows: names.map(row).collect() }
+    let figures = ["runs", "first try", "after retry", "failed", "rejected", "time lost"].map(Column::Number);
+    Table { columns: [Column::Text("name")].into_iter().chain(figures).collect(), rows: names.map(row).collect() }
 }
 
-fn account(counts: &Counts) -> String {
+fn outcomes(counts: &RunCounts) -> String {
     let endings = [
         (counts.succeeded_first_try(), "succeeded on the first try"),
         (counts.succeeded_after_retry, "succeeded after a retry"),
@@ -95,18 +95,18 @@ fn times(count: u64) -> String {
     if count == 1 { "once".into() } else { format!("{count} times") }
 }
 
-fn in_full(tally: &Tally) -> Vec<Block> {
+fn in_full(stats: &NameStats) -> Vec<Block> {
     let by_result: &[&str] = &["succeeded", "failed"];
-    let advice = advice(tally);
+    let advice = advice(stats);
     let blocks = [
-        Some(Block::Heading(tally.name.clone())),
-        Some(Block::Text(account(&tally.counts))),
+        Some(Block::Heading(stats.name.clone())),
+        Some(Block::Text(outcomes(&stats.counts))),
         (!advice.is_empty()).then_some(Block::List(advice)),
-        reasons("why attempts failed", "attempts", &tally.reasons),
-        reasons("why runs were rejected", "runs", &tally.rejections),
-        histogram("Runs by attempts made", "attempts", by_result, tally.attempt_bins(), count_label),
-        histogram("Attempts by duration", "took", by_result, tally.duration_bins(), time_label),
-        histogram("Delays before a retry", "delay", &["retries"], tally.delay_bins(), time_label),
+        reasons("why attempts failed", "attempts", &stats.reasons),
+        reasons("why runs were rejected", "runs", &stats.rejections),
+        histogram("Runs by attempts made", "attempts", by_result, stats.attempt_bins(), count_label),
+        histogram("Attempts by duration", "took", by_result, stats.duration_bins(), time_label),
+        histogram("Delays before a retry", "delay", &["retries"], stats.delay_bins(), time_label),
     ];
     blocks.into_iter().flatten().collect()
 }
@@ -114,7 +114,7 @@ fn in_full(tally: &Tally) -> Vec<Block> {
 fn reasons(head: &'static str, unit: &'static str, reasons: &Reasons) -> Option<Block> {
     let row = |(reason, count): (&str, u64)| Row::new([reason.into(), count.to_string()]).with_bar(count as f64, 0.0);
     let rows: Vec<Row> = reasons.ranked().into_iter().map(row).collect();
-    (!rows.is_empty()).then(|| Block::Table(Table { columns: vec![Column::Words(head), Column::Figures(unit)], rows }))
+    (!rows.is_empty()).then(|| Block::Table(Table { columns: vec![Column::Text(head), Column::Number(unit)], rows }))
 }
 
 fn histogram(

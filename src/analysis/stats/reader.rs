@@ -1,4 +1,4 @@
-//! Reads the lines of a log, and counts those that are not ours or not whole.
+//! Reads the lines of a log, and counts those that are incomplete or were not written by dobara.
 
 use std::borrow::Cow;
 use std::io::{self, BufRead, Read};
@@ -11,33 +11,33 @@ use crate::policy::classify::Verdict;
 use crate::report::log::VERSION;
 use crate::text::counted;
 
-/// Far more than dobara writes. The rest of a longer line is passed over without being kept.
-const LONGEST_LINE: u64 = 1 << 20;
+/// This is far more than dobara writes. The rest of a longer line is discarded.
+const MAX_LINE_BYTES: u64 = 1 << 20;
 const LINE_START: &[u8] = br#"{"v":"#;
 
-pub struct Line<'a> {
+pub struct LogLine<'a> {
     pub time: SystemTime,
     pub run_id: Cow<'a, str>,
     pub name: Cow<'a, str>,
     pub reason: Cow<'a, str>,
-    pub happening: Happening,
+    pub event: LoggedEvent,
 }
 
 #[derive(Clone, Copy)]
-pub enum Happening {
+pub enum LoggedEvent {
     Attempt { number: u64, duration_ms: u64, verdict: Verdict, timed_out: bool, delay_ms: Option<u64> },
     Breaker { opened: bool },
     Run { result: RunResult, attempts: u64, duration_ms: u64, fallback: bool },
 }
 
 #[derive(Default)]
-pub struct Skipped {
+pub struct SkippedLines {
     pub lines: u64,
-    /// Where the first is and what is wrong with it, with none of its text, which may be anything.
+    /// The position of the first skipped line and what is wrong with it. Its text is left out, as it may hold secrets.
     first: Option<String>,
 }
 
-impl Skipped {
+impl SkippedLines {
     pub fn notice(&self) -> Option<String> {
         let lines = counted(self.lines, "torn or foreign line");
         Some(format!("skipped {lines}, starting with {}", self.first.as_ref()?))
@@ -47,7 +47,7 @@ impl Skipped {
 /// The fields of every kind of `event::Entry`, flat and borrowed. Serde reads a tagged enum by first
 /// copying the whole line into a tree, which is several times slower.
 #[derive(Deserialize)]
-struct Fields<'a> {
+struct RawLine<'a> {
     v: u64,
     event: &'a str,
     time: &'a str,
@@ -69,16 +69,21 @@ struct Fields<'a> {
     fallback: bool,
 }
 
-pub fn read(mut log: impl BufRead, label: &str, skipped: &mut Skipped, mut each: impl FnMut(&Line)) -> io::Result<()> {
+pub fn read(
+    mut log: impl BufRead,
+    label: &str,
+    skipped: &mut SkippedLines,
+    mut each: impl FnMut(&LogLine),
+) -> io::Result<()> {
     refuse_other_encodings(log.fill_buf()?)?;
     let (mut buffer, mut number) = (Vec::new(), 0_u64);
     loop {
         buffer.clear();
-        let length = (&mut log).take(LONGEST_LINE).read_until(b'\n', &mut buffer)?;
+        let length = (&mut log).take(MAX_LINE_BYTES).read_until(b'\n', &mut buffer)?;
         if length == 0 {
             return Ok(());
         }
-        if length as u64 == LONGEST_LINE && !buffer.ends_with(b"\n") {
+        if length as u64 == MAX_LINE_BYTES && !buffer.ends_with(b"\n") {
             log.skip_until(b'\n')?;
         }
         number += 1;
@@ -87,10 +92,10 @@ pub fn read(mut log: impl BufRead, label: &str, skipped: &mut Skipped, mut each:
             each(&line);
         } else if !text.is_empty() {
             skipped.lines += 1;
-            skipped.first.get_or_insert_with(|| format!("{label}:{number}, which {}", fault(text)));
+            skipped.first.get_or_insert_with(|| format!("{label}:{number}, which {}", why_skipped(text)));
             // A torn line has no line end, so the next writer's line follows it at once.
-            let glued = memchr::memmem::rfind(text, LINE_START).and_then(|start| parse(text.get(start..)?));
-            glued.iter().for_each(&mut each);
+            let appended = memchr::memmem::rfind(text, LINE_START).and_then(|start| parse(text.get(start..)?));
+            appended.iter().for_each(&mut each);
         }
     }
 }
@@ -105,18 +110,18 @@ fn refuse_other_encodings(start: &[u8]) -> io::Result<()> {
     }))
 }
 
-fn parse(text: &[u8]) -> Option<Line<'_>> {
-    let fields: Fields = serde_json::from_str(str::from_utf8(text).ok()?).ok()?;
-    let happening = match (fields.v, fields.event) {
-        (VERSION, "attempt") => Happening::Attempt {
+fn parse(text: &[u8]) -> Option<LogLine<'_>> {
+    let fields: RawLine = serde_json::from_str(str::from_utf8(text).ok()?).ok()?;
+    let event = match (fields.v, fields.event) {
+        (VERSION, "attempt") => LoggedEvent::Attempt {
             number: fields.attempt?,
             duration_ms: fields.duration_ms?,
             verdict: fields.verdict?,
             timed_out: fields.outcome == Some(OutcomeName::Timeout),
             delay_ms: fields.delay_ms,
         },
-        (VERSION, "breaker") => Happening::Breaker { opened: fields.to? == "open" },
-        (VERSION, "run") => Happening::Run {
+        (VERSION, "breaker") => LoggedEvent::Breaker { opened: fields.to? == "open" },
+        (VERSION, "run") => LoggedEvent::Run {
             result: fields.result?,
             attempts: fields.attempts?,
             duration_ms: fields.duration_ms?,
@@ -125,10 +130,10 @@ fn parse(text: &[u8]) -> Option<Line<'_>> {
         _ => return None,
     };
     let time = humantime::parse_rfc3339(fields.time).ok()?;
-    Some(Line { time, run_id: fields.run_id, name: fields.name, reason: fields.reason, happening })
+    Some(LogLine { time, run_id: fields.run_id, name: fields.name, reason: fields.reason, event })
 }
 
-fn fault(text: &[u8]) -> &'static str {
+fn why_skipped(text: &[u8]) -> &'static str {
     #[derive(Deserialize)]
     struct Versioned {
         v: Option<f64>,
@@ -156,7 +161,7 @@ mod tests {
         #[test]
         fn a_torn_line_costs_only_itself(cut in 1..WHOLE.len(), noise: Vec<u8>) {
             let log = [WHOLE.as_bytes(), b"\n", &noise, b"\n", &WHOLE.as_bytes()[..cut], WHOLE.as_bytes(), b"\r\n"].concat();
-            let (mut skipped, mut names) = (Skipped::default(), Vec::new());
+            let (mut skipped, mut names) = (SkippedLines::default(), Vec::new());
             read(log.as_slice(), "log", &mut skipped, |line| names.push(line.name.to_string())).unwrap();
             prop_assert_eq!(names, ["é\"", "é\""]);
             prop_assert!(skipped.lines >= 1);

@@ -11,30 +11,31 @@ use std::sync::LazyLock;
 use regex::bytes::Regex;
 use serde::Deserialize;
 
+use super::ansi::without_escapes;
 use table::{Entry, Table};
 
 const CATALOGUE: &str = include_str!("catalogue.toml");
 const LINES: &str = include_str!("lines.toml");
 
-/// Colours, and the step and time that a container build puts before each line.
-const DECORATION: &str = r"(?-u)\x1b\[[0-9;?]*[A-Za-z]|^#\d+ \d+\.\d+ ";
+/// The step and time that a container build puts before each line.
+const BUILD_PREFIX: &str = r"(?-u)^#\d+ \d+\.\d+ ";
 
-/// What a failed test hoped for, up to where it tells what happened instead.
+/// The part of a failed test's message that gives the expected value, and not the actual one.
 const EXPECTATION: &str = r"(?i-u)^\s*(?:left|right): .*|\b(?:expected|want(?:ed|Err)?):? .*?(,| but | got |$)";
 
 /// Bounds the time spent on a stream of very short lines.
-const MOST_LINES: usize = 20_000;
+const MAX_LINES: usize = 20_000;
 
 /// The data is compiled in and the tests load it, so this is never `None` in a tested build.
-static RULES: LazyLock<Option<Rules>> = LazyLock::new(|| Rules::load().ok());
+static CLASSIFIER: LazyLock<Option<Classifier>> = LazyLock::new(|| Classifier::load().ok());
 
 /// Why the failure that printed this looks transient, or `None` if it does not.
 pub fn diagnose(stdout: &[u8], stderr: &[u8]) -> Option<&'static str> {
-    let rules = RULES.as_ref()?;
+    let classifier = CLASSIFIER.as_ref()?;
     let (mut hint, mut doubted) = (None, false);
-    // How the streams interleaved is unknown, so the one meant for errors is asked first.
+    // How the streams interleaved is unknown, so stderr is checked first.
     for stream in [stderr, stdout] {
-        for (evidence, reason) in rules.evidence(stream) {
+        for (evidence, reason) in classifier.evidence(stream) {
             match evidence {
                 Evidence::Transient => return Some(reason),
                 Evidence::Permanent => return None,
@@ -58,7 +59,7 @@ enum Evidence {
 /// The kinds of line that lines.toml describes.
 #[derive(Clone, Copy, Debug, Deserialize, PartialEq)]
 #[serde(rename_all = "kebab-case")]
-enum Shape {
+enum LineKind {
     Quotation,
     Finding,
     Pointer,
@@ -67,52 +68,59 @@ enum Shape {
     Warning,
 }
 
-struct Rules {
+struct Classifier {
     catalogue: Table<Evidence>,
-    shapes: Table<Shape>,
-    decoration: Regex,
+    line_kinds: Table<LineKind>,
+    build_prefix: Regex,
     expectation: Regex,
 }
 
-impl Rules {
+impl Classifier {
     fn load() -> anyhow::Result<Self> {
         Ok(Self {
             catalogue: Table::parse(CATALOGUE)?,
-            shapes: Table::parse(LINES)?,
-            decoration: Regex::new(DECORATION)?,
+            line_kinds: Table::parse(LINES)?,
+            build_prefix: Regex::new(BUILD_PREFIX)?,
             expectation: Regex::new(EXPECTATION)?,
         })
     }
 
-    /// The lines of a stream as a reader sees them, last first.
+    /// Yields the lines of a stream, last first, without colours or the build prefix.
     fn lines<'a>(&self, stream: &'a [u8]) -> impl Iterator<Item = Cow<'a, [u8]>> {
         let lines = stream.rsplit(|byte| matches!(byte, b'\n' | b'\r')).filter(|line| !line.is_empty());
-        lines.take(MOST_LINES).map(|line| self.decoration.replace_all(line, b""))
+        lines.take(MAX_LINES).map(|line| {
+            let prefix = |line: &[u8]| self.build_prefix.find(line).map_or(0, |found| found.end());
+            match without_escapes(line) {
+                Cow::Borrowed(line) => Cow::Borrowed(&line[prefix(line)..]),
+                Cow::Owned(line) => Cow::Owned(line[prefix(&line)..].to_vec()),
+            }
+        })
     }
 
-    /// What the lines of one stream say, last first, each with its reason.
+    /// Yields the evidence in the lines of one stream, last first, each with its reason.
     fn evidence(&self, stream: &[u8]) -> impl Iterator<Item = (Evidence, &str)> {
-        let is_document = self.lines(stream).any(|line| self.shapes.finds(Shape::Document, line.trim_ascii_end()));
+        let is_document =
+            self.lines(stream).any(|line| self.line_kinds.finds(LineKind::Document, line.trim_ascii_end()));
         let mut pointer_below = false;
         self.lines(stream).filter_map(move |line| {
             let line = line.trim_ascii_end();
-            let is = |shape| self.shapes.finds(shape, line);
-            let pointed_at = mem::replace(&mut pointer_below, is(Shape::Pointer));
+            let is = |kind| self.line_kinds.finds(kind, line);
+            let pointed_at = mem::replace(&mut pointer_below, is(LineKind::Pointer));
             let happened = if is_document { self.expectation.replace_all(line, b"$1") } else { Cow::Borrowed(line) };
             let Entry { means, reason, .. } = self.catalogue.matching(&happened).next()?;
-            if is(Shape::Finding) {
+            if is(LineKind::Finding) {
                 return Some((*means, reason.as_str()));
             }
-            if pointed_at || is(Shape::Quotation) {
+            if pointed_at || is(LineKind::Quotation) {
                 return None;
             }
-            let evidence = match (means, is(Shape::Warning)) {
+            let evidence = match (means, is(LineKind::Warning)) {
                 (Evidence::Transient, true) => Evidence::MaybeTransient,
                 (Evidence::Permanent, true) => Evidence::MaybePermanent,
                 (Evidence::MaybePermanent, true) => return None,
                 (means, _) => *means,
             };
-            let counts = !is_document || is(Shape::Error) || evidence == Evidence::MaybePermanent;
+            let counts = !is_document || is(LineKind::Error) || evidence == Evidence::MaybePermanent;
             counts.then_some((evidence, reason.as_str()))
         })
     }

@@ -50,7 +50,7 @@ fn on_stderr(text: &str) -> Option<&'static str> {
 
 #[test]
 fn each_entry_speaks_for_its_own_sample() {
-    let rules = Rules::load().unwrap();
+    let rules = Classifier::load().unwrap();
     for Example { reason, sample, .. } in examples(CATALOGUE) {
         let entry = rules.catalogue.matching(sample.as_bytes()).next().expect(&sample);
         assert_eq!(entry.reason, reason, "{sample}");

@@ -9,7 +9,7 @@ use std::io;
 use std::path::Path;
 use std::sync::Arc;
 
-use sha2::{Digest, Sha256};
+use ring::digest;
 
 use crate::os::byte_locks::{Byte, ByteLocks};
 use crate::os::file_watch::FileId;
@@ -34,12 +34,13 @@ impl OpenFiles {
         directory.check_writable()?;
         let file = directory.open_or_create(lock_file)?;
         let directory_name = path.file_name().unwrap_or_default().as_encoded_bytes();
-        let hash = Sha256::new().chain_update(directory_name).chain_update("/").chain_update(lock_file).finalize();
+        let hash = digest::digest(&digest::SHA256, &[directory_name, b"/", lock_file.as_bytes()].concat());
         Ok(Self {
             id: FileId::of(&file)?,
             locks: ByteLocks(Arc::new(file)),
             markers: directory.parent().ok().map(|parent| ByteLocks(Arc::new(parent))),
-            first_marker: hash.iter().take(4).fold(0, |sum, &byte| sum << 8 | Byte::from(byte)) * MARKERS_PER_NAME,
+            first_marker: hash.as_ref().iter().take(4).fold(0, |sum, &byte| sum << 8 | Byte::from(byte))
+                * MARKERS_PER_NAME,
             directory,
         })
     }

@@ -1,4 +1,6 @@
-//! Output as a person sees it on a terminal.
+//! Removes ANSI escape sequences from a command's output.
+//!
+//! The crates for this job need UTF-8 or drop other bytes too, and output may be any bytes.
 
 use std::borrow::Cow;
 

@@ -4,14 +4,14 @@ use std::time::{Duration, SystemTime};
 
 use serde::Serialize;
 
-use super::clipped;
 use super::distribution::Distribution;
-use super::reader::{Happening, Line};
+use super::reader::{LogLine, LoggedEvent};
+use super::truncated;
 use crate::event::RunResult;
 use crate::policy::classify::Verdict;
 
-const MOST_REASONS: usize = 24;
-const LONGEST_REASON: usize = 120;
+const MAX_REASONS: usize = 24;
+const MAX_REASON_BYTES: usize = 120;
 const OTHER_REASONS: &str = "(other reasons)";
 
 /// The lower edges of the bins of time, in milliseconds.
@@ -22,8 +22,8 @@ const TIME_EDGES: [u64; 21] = [
 const ATTEMPT_EDGES: [u64; 15] = [1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 20, 50, 100, 1000];
 
 #[derive(Clone, Copy, Default, Serialize)]
-pub struct Counts {
-    /// Runs that ended: the sum of succeeded, failed, rejected, skipped and interrupted.
+pub struct RunCounts {
+    /// The number of runs that ended. It is the sum of succeeded, failed, rejected, skipped and interrupted.
     pub runs: u64,
     pub attempts: u64,
     pub retries: u64,
@@ -36,29 +36,29 @@ pub struct Counts {
     pub unfinished: u64,
     pub fallbacks: u64,
     pub breaker_openings: u64,
-    /// The attempts that were retried, and the waits after them.
+    /// The time spent on attempts that were retried, and on the waits after them.
     pub time_lost_ms: u64,
 }
 
 #[derive(Default)]
-pub struct Tally {
+pub struct NameStats {
     pub name: String,
-    /// It stands for all the names past the limit.
-    pub is_mixed: bool,
-    pub counts: Counts,
-    /// Of failed attempts.
+    /// Whether this entry combines all the names past `MAX_NAMES`.
+    pub is_overflow: bool,
+    pub counts: RunCounts,
+    /// Why attempts failed.
     pub reasons: Reasons,
     pub rejections: Reasons,
-    /// The attempts that each run made.
-    pub to_success: Distribution<1000>,
-    pub to_failure: Distribution<1000>,
-    /// Milliseconds.
-    pub good_attempts: Distribution,
-    pub bad_attempts: Distribution,
+    /// The number of attempts that each run made.
+    pub attempts_to_success: Distribution<1000>,
+    pub attempts_to_failure: Distribution<1000>,
+    /// The durations of successful attempts, failed attempts and delays, in milliseconds.
+    pub success_ms: Distribution,
+    pub failure_ms: Distribution,
     pub delays: Distribution,
     pub timeouts: u64,
     pub longest_timeout_ms: u64,
-    /// From the start of the first run to the last line.
+    /// The time from the start of the first run to the last line.
     pub period: Option<(SystemTime, SystemTime)>,
 }
 
@@ -75,7 +75,7 @@ pub struct Bin {
     pub counts: [u64; 2],
 }
 
-impl Counts {
+impl RunCounts {
     pub fn plus(self, other: &Self) -> Self {
         Self {
             runs: self.runs + other.runs,
@@ -98,7 +98,7 @@ impl Counts {
         self.succeeded - self.succeeded_after_retry
     }
 
-    /// So many runs, as a share of all that ended.
+    /// Returns `runs` as a share of all the runs that ended.
     pub fn share(&self, runs: u64) -> f64 {
         runs as f64 / self.runs.max(1) as f64
     }
@@ -106,17 +106,17 @@ impl Counts {
 
 impl Reasons {
     fn add(&mut self, reason: &str) {
-        let reason = clipped(reason, LONGEST_REASON);
+        let reason = truncated(reason, MAX_REASON_BYTES);
         if let Some((_, count)) = self.named.iter_mut().find(|(known, _)| known == reason) {
             *count += 1;
-        } else if self.named.len() < MOST_REASONS {
+        } else if self.named.len() < MAX_REASONS {
             self.named.push((reason.into(), 1));
         } else {
             self.others += 1;
         }
     }
 
-    /// The commonest first.
+    /// Returns the reasons with their counts, most common first.
     pub fn ranked(&self) -> Vec<(&str, u64)> {
         let mut ranked: Vec<_> = self.named.iter().map(|(reason, count)| (reason.as_str(), *count)).collect();
         ranked.sort_by_key(|&(reason, count)| (std::cmp::Reverse(count), reason));
@@ -125,21 +125,21 @@ impl Reasons {
     }
 }
 
-impl Tally {
+impl NameStats {
     pub fn new(name: &str) -> Self {
         Self { name: name.into(), ..Self::default() }
     }
 
-    pub fn add(&mut self, line: &Line) {
+    pub fn add(&mut self, line: &LogLine) {
         let mut began = line.time;
-        match line.happening {
-            Happening::Attempt { number, duration_ms, verdict, timed_out, delay_ms } => {
+        match line.event {
+            LoggedEvent::Attempt { number, duration_ms, verdict, timed_out, delay_ms } => {
                 self.counts.attempts += 1;
                 self.counts.retries += u64::from(number > 1);
                 if verdict == Verdict::Success {
-                    self.good_attempts.add(duration_ms);
+                    self.success_ms.add(duration_ms);
                 } else {
-                    self.bad_attempts.add(duration_ms);
+                    self.failure_ms.add(duration_ms);
                     self.reasons.add(&line.reason);
                 }
                 if timed_out {
@@ -152,8 +152,8 @@ impl Tally {
                         self.counts.time_lost_ms.saturating_add(duration_ms.saturating_add(delay_ms));
                 }
             }
-            Happening::Breaker { opened } => self.counts.breaker_openings += u64::from(opened),
-            Happening::Run { result, attempts, duration_ms, fallback } => {
+            LoggedEvent::Breaker { opened } => self.counts.breaker_openings += u64::from(opened),
+            LoggedEvent::Run { result, attempts, duration_ms, fallback } => {
                 self.add_run(result, attempts, &line.reason);
                 self.counts.fallbacks += u64::from(fallback);
                 let earlier = began.checked_sub(Duration::from_millis(duration_ms));
@@ -170,11 +170,11 @@ impl Tally {
             RunResult::Success => {
                 self.counts.succeeded += 1;
                 self.counts.succeeded_after_retry += u64::from(attempts > 1);
-                self.to_success.add(attempts);
+                self.attempts_to_success.add(attempts);
             }
             RunResult::Exhausted | RunResult::Permanent | RunResult::Timeout => {
                 self.counts.failed += 1;
-                self.to_failure.add(attempts);
+                self.attempts_to_failure.add(attempts);
             }
             RunResult::Rejected => {
                 self.counts.rejected += 1;
@@ -185,14 +185,14 @@ impl Tally {
         }
     }
 
-    /// Runs by their number of attempts: succeeded, failed.
+    /// Counts successful and failed runs by their number of attempts.
     pub fn attempt_bins(&self) -> Vec<Bin> {
-        bins(&ATTEMPT_EDGES, [&self.to_success, &self.to_failure])
+        bins(&ATTEMPT_EDGES, [&self.attempts_to_success, &self.attempts_to_failure])
     }
 
-    /// Attempts by their duration: succeeded, failed.
+    /// Counts successful and failed attempts by their duration.
     pub fn duration_bins(&self) -> Vec<Bin> {
-        bins(&TIME_EDGES, [&self.good_attempts, &self.bad_attempts])
+        bins(&TIME_EDGES, [&self.success_ms, &self.failure_ms])
     }
 
     pub fn delay_bins(&self) -> Vec<Bin> {
@@ -200,7 +200,7 @@ impl Tally {
     }
 }
 
-/// From the first bin that holds anything to the last.
+/// Returns the bins between `edges`, without the empty ones at either end.
 fn bins<const LARGEST: u64>(edges: &[u64], distributions: [&Distribution<LARGEST>; 2]) -> Vec<Bin> {
     let bin = |(index, &from): (usize, &u64)| {
         let to = edges.get(index + 1).copied();
