@@ -14,9 +14,9 @@ from datetime import datetime, timedelta
 from itertools import count, islice
 from pathlib import Path
 
-from common import DOBARA, MIB, interleaved, peak_mib
+from common import DOBARA, MIB, interleaved, peak_mib, selected, sized
 
-LINES: int = int(os.environ.get("LINES_IN_LOG", 1_000_000))
+LINES: int = int(os.environ.get("LINES_IN_LOG", sized(1_000_000, quick=2000)))
 
 # The policy, then AWS's mean calls and milliseconds for 100 clients.
 PUBLISHED: list[tuple[str, int, int]] = [
@@ -45,25 +45,59 @@ def ordinary_log() -> Iterator[str]:
             delay = {"delay_ms": chance.randrange(500, 1500) << attempt - 1} if verdict == "retry" else {}
             spent += took + delay.get("delay_ms", 0)
             shared = {"exit_code": code, "reason": f"exit {code}"}
-            yield line(run, name, event="attempt", attempt=attempt, duration_ms=took, outcome="exit", verdict=verdict,
-                       **shared, **delay)
+            yield line(
+                run,
+                name,
+                event="attempt",
+                attempt=attempt,
+                duration_ms=took,
+                outcome="exit",
+                verdict=verdict,
+                **shared,
+                **delay,
+            )
             if code == 0:
                 break
-        yield line(run, name, event="run", result="exhausted" if code else "success", attempts=attempt,
-                   duration_ms=spent, fallback=False, target="job", **shared)
+        yield line(
+            run,
+            name,
+            event="run",
+            result="exhausted" if code else "success",
+            attempts=attempt,
+            duration_ms=spent,
+            fallback=False,
+            target="job",
+            **shared,
+        )
 
 
 def sprawling_log() -> Iterator[str]:
     """The worst for memory: a 100 MiB line, too many names and reasons, huge figures, and runs that never end."""
-    yield "x" * 100 * MIB
+    yield "x" * sized(100, quick=2) * MIB
     chance = random.Random(1)
     for run in count():
         name, huge = f"job-{run % 2000}", chance.randrange(10**10)
-        yield line(run, name, event="attempt", attempt=1, duration_ms=huge, delay_ms=huge, outcome="exit",
-                   verdict=chance.choice(["success", "retry"]), reason=f"{run:0120}")
+        yield line(
+            run,
+            name,
+            event="attempt",
+            attempt=1,
+            duration_ms=huge,
+            delay_ms=huge,
+            outcome="exit",
+            verdict=chance.choice(["success", "retry"]),
+            reason=f"{run:0120}",
+        )
         if run % 7 == 0:
-            yield line(run, name, event="run", result=chance.choice(["success", "exhausted", "rejected"]),
-                       attempts=huge, duration_ms=huge, reason=f"{run:0120}")
+            yield line(
+                run,
+                name,
+                event="run",
+                result=chance.choice(["success", "exhausted", "rejected"]),
+                attempts=huge,
+                duration_ms=huge,
+                reason=f"{run:0120}",
+            )
 
 
 def quietly(*command: str) -> Callable[[], object]:
@@ -87,14 +121,22 @@ def stats(log: Path) -> None:
 def simulate() -> None:
     print(f"{'simulate, against AWS':36}{'calls':>16}{'time_ms':>16}{'takes':>9}")
     for policy, calls, time_ms in PUBLISHED:
-        command = [DOBARA, *f"simulate --json --seed 1 --scenario contention -n unlimited --max-delay 2s {policy}".split()]
+        flags = f"--json --seed 1 --scenario contention -n unlimited --max-delay 2s {policy}"
+        command = [DOBARA, "simulate", *flags.split()]
+        command += sized([], quick=["--trials", "1"])
         ours = json.loads(subprocess.check_output(command))
         (seconds,) = interleaved(5, quietly(*command))
-        cells = (f"{ours[key]:.0f} ({ours[key] / theirs - 1:+.1%})" for key, theirs in [("calls", calls), ("time_ms", time_ms)])
+        cells = (
+            f"{ours[key]:.0f} ({ours[key] / theirs - 1:+.1%})"
+            for key, theirs in [("calls", calls), ("time_ms", time_ms)]
+        )
         print(f"{policy:36}{''.join(f'{cell:>16}' for cell in cells)}{seconds:7.3f} s")
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as scratch:
-        stats(Path(scratch) / "log.jsonl")
-    simulate()
+    parts = selected("stats", "simulate")
+    if "stats" in parts:
+        with tempfile.TemporaryDirectory() as scratch:
+            stats(Path(scratch) / "log.jsonl")
+    if "simulate" in parts:
+        simulate()

@@ -1,28 +1,61 @@
-"""What the benchmarks share: the binary under test, and ways to time and weigh a process."""
+"""What the benchmarks share: their options, and ways to measure the time and memory of a process."""
 
+import argparse
 import os
 import socket
 import statistics
 import subprocess
+import sys
 import tempfile
 import time
 from collections.abc import Callable
 from pathlib import Path
+from typing import TypeVar
 
-DOBARA: str = str(Path(os.environ.get("DOBARA", Path(__file__).parent.parent / "target/release/dobara")).resolve())
+T = TypeVar("T")
+
+
+def parse_options() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=sys.modules["__main__"].__doc__)
+    release = Path(__file__).parent.parent / "target/release/dobara"
+    parser.add_argument("--binary", type=Path, default=os.environ.get("DOBARA", release), help="the dobara to measure")
+    parser.add_argument("--quick", action="store_true", help="use tiny sizes, only to check that the script works")
+    parser.add_argument("only", nargs="*", metavar="PART", help="run only these parts of the benchmark")
+    options = parser.parse_args()
+    if not os.access(options.binary, os.X_OK):
+        parser.error(f"{options.binary} is not a program; run 'cargo build --release', or give --binary")
+    return options
+
+
+OPTIONS: argparse.Namespace = parse_options()
+DOBARA: str = str(OPTIONS.binary.resolve())
 MIB: int = 1024 * 1024
+
+
+def sized(full: T, *, quick: T) -> T:
+    """Chooses between the real size of a benchmark and its size under --quick."""
+    return quick if OPTIONS.quick else full
+
+
+def selected(*parts: str) -> list[str]:
+    """Returns the parts that the command line names, or all of them if it names none."""
+    if unknown := set(OPTIONS.only) - set(parts):
+        sys.exit(f"there is no part called {min(unknown)!r}; choose from: {', '.join(parts)}")
+    return [part for part in parts if part in OPTIONS.only or not OPTIONS.only]
 
 
 def free_port() -> int:
     with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
+        return int(listener.getsockname()[1])
 
 
-def interleaved(rounds: int, *contenders: Callable[[], object], before: Callable[[], object] = lambda: None) -> list[float]:
-    """The median seconds of each. They take turns, so that noise falls on all alike."""
+def interleaved(
+    rounds: int, *contenders: Callable[[], object], before: Callable[[], object] = lambda: None
+) -> list[float]:
+    """Returns the median seconds of each contender. They take turns, so that noise affects them equally."""
     times: list[list[float]] = [[] for _ in contenders]
-    for lap in range(rounds + 1):
-        for contender, taken in zip(contenders, times):
+    for lap in range(sized(rounds, quick=1) + 1):
+        for contender, taken in zip(contenders, times, strict=True):
             before()
             start = time.perf_counter()
             contender()

@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """The shared guards under load, with real processes. Linux only.
 
-Usage: benches/guards.py [contenders] [throughput] [kills] [budget] [isolation]
+Its parts are contenders, throughput, kills, budget and isolation.
 """
 
 import http.server
@@ -10,7 +10,6 @@ import os
 import random
 import statistics
 import subprocess
-import sys
 import tempfile
 import threading
 import time
@@ -19,16 +18,18 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
-from common import DOBARA, interleaved
+from common import DOBARA, interleaved, selected, sized
 
 
 def start(*words: object, **options: Any) -> subprocess.Popen[bytes]:
-    quiet = {"stdin": subprocess.DEVNULL, "stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+    quiet: dict[str, Any] = {"stdin": subprocess.DEVNULL, "stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
     return subprocess.Popen([DOBARA, *map(str, words)], **{**quiet, **options})
 
 
 def status(name: str) -> dict[str, Any]:
-    rows = json.loads(subprocess.check_output([DOBARA, "status", name, "--json"], stderr=subprocess.DEVNULL))
+    rows: list[dict[str, Any]] = json.loads(
+        subprocess.check_output([DOBARA, "status", name, "--json"], stderr=subprocess.DEVNULL)
+    )
     return rows[0] if rows else {"running": 0, "queued": 0}
 
 
@@ -62,7 +63,8 @@ def cpu_nanoseconds(processes: list[subprocess.Popen[bytes]]) -> int:
     return sum(int((thread / "schedstat").read_text().split()[0]) for thread in threads)
 
 
-def contenders(count: int = 500, slots: int = 5) -> None:
+def contenders() -> None:
+    count, slots, idle_seconds = sized(500, quick=10), 5, sized(3, quick=0.1)
     guard = ["--name", "pool", "--concurrency", slots, "--queue", count]
     holders = [start(*guard, "--stdin", "inherit", "cat", stdin=subprocess.PIPE) for _ in range(slots)]
     wait_until(lambda: status("pool")["running"] == slots)
@@ -72,7 +74,7 @@ def contenders(count: int = 500, slots: int = 5) -> None:
         wait_until(lambda: status("pool")["queued"] == len(waiters))
     time.sleep(0.5)
     before = cpu_nanoseconds(waiters)
-    time.sleep(3)
+    time.sleep(idle_seconds)
     idle = cpu_nanoseconds(waiters) - before
     for holder in holders:
         holder.communicate()
@@ -82,10 +84,12 @@ def contenders(count: int = 500, slots: int = 5) -> None:
     drift = max(abs(place - number) for place, number in enumerate(started))
     print(f"{count} contenders for {slots} slots: {succeeded} ran, at most {peak} at once")
     print(f"  furthest from its place in the line at its first output: {drift}")
-    print(f"  CPU used by all waiters in 3 s: {idle / 1e6:.3f} ms")
+    print(f"  CPU used by all waiters in {idle_seconds} s: {idle / 1e6:.3f} ms")
 
 
-def throughput(count: int = 50, slots: int = 5) -> None:
+def throughput() -> None:
+    count, slots = sized(50, quick=6), 5
+
     def xargs(width: int, *prefix: str) -> None:
         subprocess.run(["xargs", f"-P{width}", "-n1", *prefix, "sleep"], input=b"0.3\n" * count, check=True)
 
@@ -94,8 +98,24 @@ def throughput(count: int = 50, slots: int = 5) -> None:
     print(f"{count} jobs of 0.3 s through {slots} slots: {ours:.2f} s, {ours / peer:.3f}x xargs -P{slots}")
 
 
-def kills(count: int = 1000) -> None:
-    guard = ["--name", "k", "--concurrency", 3, "--max-wait", "5s", "--breaker", 1, "--cooldown", "2ms", "-n", 3, "--delay", 0]
+def kills() -> None:
+    count = sized(1000, quick=8)
+    guard = [
+        "--name",
+        "k",
+        "--concurrency",
+        3,
+        "--max-wait",
+        "5s",
+        "--breaker",
+        1,
+        "--cooldown",
+        "2ms",
+        "-n",
+        3,
+        "--delay",
+        0,
+    ]
     record, chance = Path("state/k.json"), random.Random(1)
     killed = torn = 0
     while killed < count:
@@ -113,8 +133,10 @@ def kills(count: int = 1000) -> None:
     time.sleep(0.1)
     after = status("k")
     probed = start("--name", "k", "--lock", "--breaker", 1, "true").wait() == 0 and status("k")["breaker"] == "closed"
-    print(f"{killed} kills: {torn} torn records, {after['running']} lost slots, {after['queued']} lost places, "
-          f"{int(not probed)} stuck probes")
+    print(
+        f"{killed} kills: {torn} torn records, {after['running']} lost slots, {after['queued']} lost places, "
+        f"{int(not probed)} stuck probes"
+    )
 
 
 class Service(http.server.ThreadingHTTPServer):
@@ -123,17 +145,18 @@ class Service(http.server.ThreadingHTTPServer):
     request_queue_size = 1024
 
     def __init__(self, code: int = 200, seconds: float = 0.0) -> None:
-        self.requests: list[str] = []
+        requests: list[str] = []
+        self.requests = requests
 
         class Handler(http.server.BaseHTTPRequestHandler):
-            def do_GET(handler) -> None:
-                self.requests.append(handler.path)
+            def do_GET(self) -> None:
+                requests.append(self.path)
                 time.sleep(seconds)
-                handler.send_response(code)
-                handler.send_header("Content-Length", "0")
-                handler.end_headers()
+                self.send_response(code)
+                self.send_header("Content-Length", "0")
+                self.end_headers()
 
-            def log_message(*_: object) -> None:
+            def log_message(self, format: str, *args: object) -> None:
                 pass
 
         super().__init__(("127.0.0.1", 0), Handler)
@@ -141,21 +164,35 @@ class Service(http.server.ThreadingHTTPServer):
         threading.Thread(target=self.serve_forever, daemon=True).start()
 
 
-def budget(clients: int = 100) -> None:
-    for guard in ([], ["--budget", "10%"], ["--breaker", "5"], ["--breaker", "5", "--concurrency", "10", "--queue", "100"]):
+def budget() -> None:
+    clients = sized(100, quick=3)
+    for guard in (
+        [],
+        ["--budget", "10%"],
+        ["--breaker", "5"],
+        ["--breaker", "5", "--concurrency", "10", "--queue", "100"],
+    ):
         service = Service(503)
         for client in [start("http", "-n", 5, "--delay", "100ms", *guard, service.url) for _ in range(clients)]:
             client.wait()
-        print(f"{clients} clients, 5 attempts, a dead service, {' '.join(guard) or 'no guard'}: {len(service.requests)} requests")
+        title = " ".join(guard) or "no guard"
+        print(f"{clients} clients, 5 attempts, a dead service, {title}: {len(service.requests)} requests")
         service.shutdown()
 
 
-def isolation(workers: int = 100, per_second: int = 15, seconds: int = 25) -> None:
+def isolation() -> None:
+    workers, per_second, seconds, slow_seconds = sized((100, 15, 25, 15), quick=(10, 2, 1, 1))
+
     def call(service: Service, guard: list[object], arrived: float) -> tuple[int, float]:
         code = start("http", "-n", 1, *guard, service.url).wait()
         return code, time.monotonic() - arrived
 
-    for title, slowness, bulkhead in [("all well", 0.2, []), ("one takes 15 s", 15, []), ("the same, 10 slots", 15, ["--concurrency", 10])]:
+    cases: list[tuple[str, float, list[object]]] = [
+        ("all well", 0.2, []),
+        (f"one takes {slow_seconds} s", slow_seconds, []),
+        ("the same, 10 slots", slow_seconds, ["--concurrency", 10]),
+    ]
+    for title, slowness, bulkhead in cases:
         slow, *others = [Service(seconds=delay) for delay in (slowness, 0.2, 0.2)]
         slow_calls, other_calls = [], []
         with ThreadPoolExecutor(workers) as pool:
@@ -167,18 +204,18 @@ def isolation(workers: int = 100, per_second: int = 15, seconds: int = 25) -> No
         waits = sorted(done.result()[1] for done in other_calls)
         failed = sum(done.result()[0] != 0 for done in other_calls)
         rejected = sum(done.result()[0] == 75 for done in slow_calls)
-        print(f"three services, {workers} workers, {title}: the other two answer in {statistics.median(waits):.2f} s "
-              f"(median) and {waits[len(waits) * 95 // 100]:.2f} s (p95), {failed} fail; {rejected} slow calls rejected")
+        print(
+            f"three services, {workers} workers, {title}: the other two answer in {statistics.median(waits):.2f} s "
+            f"(median) and {waits[len(waits) * 95 // 100]:.2f} s (p95), {failed} fail; {rejected} slow calls rejected"
+        )
         for service in (slow, *others):
             service.shutdown()
 
 
 def main() -> None:
     benchmarks = {run.__name__: run for run in (contenders, throughput, kills, budget, isolation)}
-    if not set(sys.argv[1:]) <= set(benchmarks):
-        sys.exit(__doc__)
     os.environ["NO_PROXY"] = "127.0.0.1"
-    for name in sys.argv[1:] or benchmarks:
+    for name in selected(*benchmarks):
         with tempfile.TemporaryDirectory() as scratch:
             os.chdir(scratch)
             os.environ["DOBARA_STATE"] = f"{scratch}/state"

@@ -1,5 +1,8 @@
 #!/usr/bin/env python3
-"""`dobara http`: peak memory, HTTP/2 on a long path, and what `--hedge` does to the tail. Needs GNU time, curl and nginx."""
+"""`dobara http`: peak memory, HTTP/2 on a long path, and what `--hedge` does to the tail.
+
+Needs GNU time, curl and nginx.
+"""
 
 import contextlib
 import os
@@ -12,18 +15,18 @@ import tempfile
 import threading
 import time
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
-from common import DOBARA, MIB, free_port, interleaved, peak_mib
+from common import DOBARA, MIB, free_port, interleaved, peak_mib, selected, sized
 from relay import delaying
 
-SIZE_MIB: int = 1024
-STALL_SECONDS: float = 2.0
+SIZE_MIB: int = sized(1024, quick=2)
+STALL_SECONDS: float = sized(2.0, quick=0.2)
 STALL_SHARE: float = 0.1
-REQUESTS: int = 200
-HTTP2_MIB: int = 256
+REQUESTS: int = sized(200, quick=5)
+HTTP2_MIB: int = sized(256, quick=2)
 ROUND_TRIP_SECONDS: float = 0.05
 
 
@@ -59,7 +62,7 @@ class Handler(socketserver.StreamRequestHandler):
     def skip(self, count: int) -> int:
         return sum(len(self.rfile.read(min(MIB, count - at))) for at in range(0, count, MIB))
 
-    def moody(self, _: dict[bytes, bytes]) -> None:
+    def sometimes_slow(self, _: dict[bytes, bytes]) -> None:
         if self.stalls.random() < STALL_SHARE:
             time.sleep(STALL_SECONDS)
         self.reply([b"ok"])
@@ -94,7 +97,9 @@ def memory(url: str) -> None:
 def serving_http2() -> Iterator[int]:
     """An nginx that serves the current directory over HTTP/2 without TLS."""
     port = free_port()
-    temporary = "".join(f"{kind}_temp_path {kind}.tmp; " for kind in ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"])
+    temporary = "".join(
+        f"{kind}_temp_path {kind}.tmp; " for kind in ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"]
+    )
     Path("nginx.conf").write_text(
         "daemon off; master_process off; pid nginx.pid; events {} "
         f"http {{ {temporary} access_log off; server {{ listen 127.0.0.1:{port} http2; root .; }} }}"
@@ -119,26 +124,32 @@ def long_path() -> None:
         ours, curls = interleaved(5, partial(fetch, [DOBARA, "http", *words]), partial(fetch, ["curl", *words]))
         work = f"{HTTP2_MIB} MiB over HTTP/2 at a {ROUND_TRIP_SECONDS * 1000:.0f} ms round trip"
         print(f"{work}: {ours:.2f} s, and curl {curls:.2f} s: {ours / curls:.2f}x", flush=True)
-        stalled = f"test $(WEIGHED {DOBARA} http {' '.join(words)} | (sleep 3; wc -c)) = {HTTP2_MIB * MIB}"
+        stalled = (
+            f"test $(WEIGHED {DOBARA} http {' '.join(words)} | (sleep {sized(3, quick=0)}; wc -c)) = {HTTP2_MIB * MIB}"
+        )
         print(f"{work}, to a reader that stalls: {peak_mib(stalled):.1f} MiB resident", flush=True)
 
 
 def hedging(url: str) -> None:
     def seconds(*flags: str) -> float:
         start = time.perf_counter()
-        subprocess.run([DOBARA, "http", *flags, f"{url}/moody"], check=True, stdout=subprocess.DEVNULL)
+        subprocess.run([DOBARA, "http", *flags, f"{url}/sometimes_slow"], check=True, stdout=subprocess.DEVNULL)
         return time.perf_counter() - start
 
     pairs = [(seconds(), seconds("--hedge", "50ms")) for _ in range(REQUESTS)]
-    plain, hedged = (statistics.quantiles(times, n=20)[-1] * 1000 for times in zip(*pairs))
-    print(f"95th percentile of {REQUESTS}: {plain:.0f} ms, and {hedged:.0f} ms with --hedge 50ms: {plain / hedged:.0f}x less")
+    plain, hedged = (statistics.quantiles(times, n=20)[-1] * 1000 for times in zip(*pairs, strict=True))
+    print(f"p95 of {REQUESTS}: {plain:.0f} ms, and {hedged:.0f} ms with --hedge 50ms: {plain / hedged:.0f}x less")
 
 
 def main() -> None:
     with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(scratch), serving() as url:
-        memory(url)
-        long_path()
-        hedging(url)
+        parts: dict[str, Callable[[], None]] = {
+            "memory": partial(memory, url),
+            "http2": long_path,
+            "hedging": partial(hedging, url),
+        }
+        for name in selected(*parts):
+            parts[name]()
 
 
 if __name__ == "__main__":

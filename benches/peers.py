@@ -11,7 +11,7 @@ import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from common import DOBARA, MIB, free_port, interleaved
+from common import DOBARA, MIB, free_port, interleaved, selected, sized
 
 NGINX: str = """
 daemon off; master_process off; pid nginx.pid; error_log stderr error;
@@ -23,6 +23,7 @@ http {
              ssl_certificate cert.pem; ssl_certificate_key key.pem; }
 }
 """
+LARGE_MIB: int = sized(512, quick=2)
 SYSTEM_ROOTS: Path = Path("/etc/ssl/certs/ca-certificates.crt")
 
 
@@ -30,7 +31,10 @@ def make_certificate() -> None:
     """The server's root goes after the system's, so that each client has to deal with a bundle of the usual size."""
     new = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -days 1"
     leaf = "-addext basicConstraints=CA:FALSE -addext subjectAltName=IP:127.0.0.1 -CA ca.pem -CAkey ca.key"
-    for command in [f"{new} -subj /CN=root -keyout ca.key -out ca.pem", f"{new} -subj /CN=leaf {leaf} -keyout key.pem -out cert.pem"]:
+    for command in [
+        f"{new} -subj /CN=root -keyout ca.key -out ca.pem",
+        f"{new} -subj /CN=leaf {leaf} -keyout key.pem -out cert.pem",
+    ]:
         subprocess.run(command.split(), check=True, stderr=subprocess.DEVNULL)
     Path("roots.pem").write_text(SYSTEM_ROOTS.read_text() + Path("ca.pem").read_text())
 
@@ -41,7 +45,7 @@ def nginx() -> Iterator[tuple[str, str]]:
     make_certificate()
     Path("nginx.conf").write_text(NGINX % (plain, tls))
     Path("small").write_bytes(b"x" * 1024)
-    Path("large").write_bytes(os.urandom(MIB) * 512)
+    Path("large").write_bytes(os.urandom(MIB) * LARGE_MIB)
     with subprocess.Popen(["nginx", "-p", os.getcwd(), "-c", "nginx.conf", "-e", "stderr"]) as server:
         try:
             subprocess.run([DOBARA, "wait", "-q", f"127.0.0.1:{plain}", f"127.0.0.1:{tls}"], check=True)
@@ -70,15 +74,16 @@ def main() -> None:
         guarded = "--lock --breaker 3 -t 5 --total-timeout 10 --log log"
         rows: list[tuple[str, int, str, str]] = [
             ("true", 2000, "dobara -- true", "retry -- true"),
-            ("guarded true", 1000, f"dobara {guarded} -- true", "flock lock timeout 10 retry -- timeout 5 true"),
-            ("small GET, HTTP", 300, f"dobara http {http}/small", f"curl -s {http}/small"),
-            ("small GET, HTTPS", 100, f"dobara http {https}/small", f"curl -s {https}/small"),
-            ("512 MiB to stdout", 21, f"dobara http {http}/large", f"curl -s {http}/large"),
-            ("512 MiB, -o, new", 21, f"dobara http -o new {http}/large", f"curl -s -o new {http}/large"),
-            ("512 MiB, -o, again", 11, f"dobara http -o ours {http}/large", f"curl -s -o theirs {http}/large"),
+            ("guarded", 1000, f"dobara {guarded} -- true", "flock lock timeout 10 retry -- timeout 5 true"),
+            ("small-http", 300, f"dobara http {http}/small", f"curl -s {http}/small"),
+            ("small-https", 100, f"dobara http {https}/small", f"curl -s {https}/small"),
+            ("large-to-stdout", 21, f"dobara http {http}/large", f"curl -s {http}/large"),
+            ("large-to-new-file", 21, f"dobara http -o new {http}/large", f"curl -s -o new {http}/large"),
+            ("large-over-old-file", 11, f"dobara http -o ours {http}/large", f"curl -s -o theirs {http}/large"),
         ]
+        parts = selected(*(row[0] for row in rows))
         for work, rounds, ours, theirs in rows:
-            if all(word in work for word in sys.argv[1:]):
+            if work in parts:
                 own, peer = interleaved(rounds, runner(ours), runner(theirs), before=lambda: Path("new").unlink(True))
                 print(f"{work:20} {own * 1000:8.2f} ms against {peer * 1000:8.2f} ms: {own / peer:.2f}x", flush=True)
     print(f"binary: {os.path.getsize(DOBARA) / 1e6:.1f} MB")

@@ -19,11 +19,22 @@ from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime
 from pathlib import Path
 
-from common import free_port
+from common import free_port, selected, sized
 from guards import job, read_trace, start, wait_until
 
-PROCESSES: int = 200
-EVERY_GUARD: list[object] = ["--concurrency", 1000, "--breaker", "50%/100", "--rate", "100000/s", "--burst", 1000, "--budget", "10%"]
+PROCESSES: int = sized(200, quick=4)
+EVERY_GUARD: list[object] = [
+    "--concurrency",
+    1000,
+    "--breaker",
+    "50%/100",
+    "--rate",
+    "100000/s",
+    "--burst",
+    1000,
+    "--budget",
+    "10%",
+]
 
 
 def ask(port: int, command: str) -> str:
@@ -73,7 +84,8 @@ def server_cpu(port: int) -> float:
 
 
 def fleet(port: int, title: str, words: list[object], each: int = 10, processes: int = PROCESSES) -> int:
-    """So many processes at once, each followed by another until it has made `each` runs."""
+    """Starts `processes` workers that each make `each` runs in turn. Returns the number of runs that succeeded."""
+    each = sized(each, quick=2)
     ask(port, "CONFIG RESETSTAT")
     cpu, began = server_cpu(port), time.monotonic()
     with ThreadPoolExecutor(processes) as pool:
@@ -83,15 +95,18 @@ def fleet(port: int, title: str, words: list[object], each: int = 10, processes:
     calls = re.search(r"cmdstat_eval:calls=(\d+)", ask(port, "INFO commandstats"))
     print(f"{title}: {runs} of {processes * each} admitted, {runs / seconds:.0f} a second")
     if calls:
-        print(f"  a run took {int(calls[1]) / runs:.1f} round trips and {cpu / runs * 1000:.2f} ms of the server's CPU")
+        print(f"  a run took {int(calls[1]) / runs:.1f} round trips and {cpu / runs * 1000:.2f} ms of server CPU")
     return runs
 
 
 def main() -> None:
+    selected("fleet")
     with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(scratch), redis_server() as port:
         os.environ["DOBARA_STATE"] = f"redis://127.0.0.1:{port}"
-        print(f"round trips, uncontended: {round_trips(port, ['--lock'])} with --lock, "
-              f"{round_trips(port, EVERY_GUARD)} with every guard")
+        print(
+            f"round trips, uncontended: {round_trips(port, ['--lock'])} with --lock, "
+            f"{round_trips(port, EVERY_GUARD)} with every guard"
+        )
 
         fleet(port, f"{PROCESSES} processes, no guard (the limit of this host)", ["true"])
         fleet(port, "1 process, every guard", ["--name", "alone", *EVERY_GUARD, "true"], each=300, processes=1)
@@ -99,13 +114,25 @@ def main() -> None:
         record = json.loads(ask(port, "HGET dobara:v1:{all}:record json").splitlines()[1])
         print(f"  the budget counted {sum(bucket[1] for bucket in record['budget'])} of those {runs}")
 
-        fleet(port, f"{PROCESSES} processes, 10 slots", ["--name", "slots", "--concurrency", 10, "--queue", PROCESSES, "-c", job(0, 0.02)])
+        fleet(
+            port,
+            f"{PROCESSES} processes, 10 slots",
+            ["--name", "slots", "--concurrency", 10, "--queue", PROCESSES, "-c", job(0, 0.02)],
+        )
         print(f"  at most {read_trace()[1]} at once")
 
-        fleet(port, f"{PROCESSES} processes, --rate 100/s", ["--name", "rate", "--rate", "100/s", "--log", "log", "true"], each=5)
+        fleet(
+            port,
+            f"{PROCESSES} processes, --rate 100/s",
+            ["--name", "rate", "--rate", "100/s", "--log", "log", "true"],
+            each=5,
+        )
         entries = [json.loads(line) for line in Path("log").read_text().splitlines()]
-        starts = sorted(datetime.fromisoformat(entry["time"]).timestamp() - entry["duration_ms"] / 1000
-                        for entry in entries if entry["event"] == "attempt")
+        starts = sorted(
+            datetime.fromisoformat(entry["time"]).timestamp() - entry["duration_ms"] / 1000
+            for entry in entries
+            if entry["event"] == "attempt"
+        )
         print(f"  {(len(starts) - 1) / (starts[-1] - starts[0]):.1f} a second from the first start to the last")
 
 
