@@ -58,7 +58,7 @@ fn each_entry_speaks_for_its_own_sample() {
         assert_eq!(on_stderr(&sample), is_transient.then_some(&*reason), "{sample}");
     }
     for Example { reason, sample, .. } in examples(LINES) {
-        assert!(rules.shapes.matching(sample.as_bytes()).any(|entry| entry.reason == reason), "{sample}");
+        assert!(rules.line_kinds.matching(sample.as_bytes()).any(|entry| entry.reason == reason), "{sample}");
     }
 }
 
