@@ -3,13 +3,14 @@
 use crate::policy::condition::Subject;
 use crate::policy::fault::{Fault, NotReady};
 use crate::policy::outcome::Kind;
+use crate::policy::signal::Signal;
 
 /// How the process ends.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Exit {
     Status(u8),
     /// By raising this signal, so that a calling shell sees the interrupt and stops too.
-    Signal(i32),
+    Signal(Signal),
 }
 
 pub const REJECTED: u8 = 75;
@@ -47,7 +48,7 @@ impl Exit {
     pub const SUCCESS: Self = Self::Status(0);
     pub const TIMED_OUT: Self = Self::Status(124);
     pub const OWN_FAILURE: Self = Self::Status(125);
-    pub const READER_GONE: Self = Self::Signal(libc::SIGPIPE);
+    pub const READER_GONE: Self = Self::Signal(crate::platform::signals::PIPE);
 
     /// The status of a run whose last attempt failed like this.
     pub fn of_failure(kind: Kind, subject: Subject) -> Self {
@@ -72,7 +73,7 @@ impl Exit {
     pub fn code(self) -> u8 {
         match self {
             Self::Status(code) => code,
-            Self::Signal(signal) => u8::try_from(signal.saturating_add(128)).unwrap_or(u8::MAX),
+            Self::Signal(signal) => u8::try_from(signal.number.saturating_add(128)).unwrap_or(u8::MAX),
         }
     }
 }

@@ -3,24 +3,24 @@
 //! Its interface is the command line, described in the README. This library exists for the `dobara` binary alone.
 
 mod analysis;
+mod attempt;
 mod cli;
-mod commands;
 mod engine;
 mod event;
 mod exit;
-mod os;
+mod platform;
 mod policy;
 mod report;
 mod secret;
 mod store;
-mod target;
+mod subcommands;
 mod text;
 mod tls;
 
 use std::ffi::OsString;
 
 use exit::Exit;
-use os::signals;
+use platform::signals;
 
 /// Runs the whole program, `arguments[0]` being its name, and ends the process.
 #[doc(hidden)]
@@ -31,7 +31,7 @@ pub fn main(arguments: &[OsString]) -> ! {
             return Exit::READER_GONE;
         }
         report::terminal::say(&secret::mask_arguments(format!("{error:#}"), arguments));
-        if error.is::<os::small_file::TotalTimeoutPassed>() { Exit::TIMED_OUT } else { Exit::OWN_FAILURE }
+        if error.is::<platform::small_file::TotalTimeoutPassed>() { Exit::TIMED_OUT } else { Exit::OWN_FAILURE }
     });
     if let Exit::Signal(signal) = exit {
         signals::raise_fatally(signal);
@@ -40,9 +40,9 @@ pub fn main(arguments: &[OsString]) -> ! {
 }
 
 fn run(arguments: &[OsString]) -> anyhow::Result<Exit> {
-    os::stdio::open_if_closed()?;
-    match os::helper::run_if_named(arguments) {
+    platform::stdio::Stream::open_if_closed()?;
+    match platform::helper::run_if_named(arguments) {
         Some(result) => Ok(result.map(|()| Exit::SUCCESS)?),
-        None => commands::dispatch(arguments.get(1..).unwrap_or_default()),
+        None => subcommands::dispatch(arguments.get(1..).unwrap_or_default()),
     }
 }

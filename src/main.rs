@@ -1,16 +1,6 @@
-//! The C entry point is used directly: Rust's own would ignore SIGPIPE before dobara could see how it was inherited.
+//! The `dobara` binary. Its entry point depends on the system, and calls `dobara::main`.
 
 #![no_main]
 
-use std::ffi::{CStr, OsStr, OsString, c_char, c_int};
-use std::os::unix::ffi::OsStrExt;
-
-// SAFETY: under `no_main`, nothing else defines this symbol.
-#[unsafe(no_mangle)]
-extern "C" fn main(count: c_int, values: *const *const c_char) -> c_int {
-    let argument = |index: usize| -> OsString {
-        // SAFETY: the C runtime passes `count` pointers to strings that end in NUL.
-        OsStr::from_bytes(unsafe { CStr::from_ptr(*values.add(index)) }.to_bytes()).to_owned()
-    };
-    dobara::main(&(0..usize::try_from(count).unwrap_or(0)).map(argument).collect::<Vec<_>>())
-}
+#[path = "platform/unix/entry.rs"]
+mod entry;

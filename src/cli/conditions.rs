@@ -8,7 +8,7 @@ use crate::policy::classify::Rules;
 use crate::policy::condition::{Clause, Condition, Subject};
 
 const fn condition(long: &'static str, help: &'static str) -> Flag<Clause> {
-    Flag::new(long, "COND", str::parse, help)
+    Flag::new(long, "COND", |text| Clause::parse(text, crate::platform::signals::parse), help)
         .choices(&["transient", "timeout", "signal", "network", "any"])
         .memory(|clause: &Clause| clause.memory)
         .repeatable()

@@ -11,7 +11,7 @@ use super::flag::{AnyFlag, Flag, Group, Rule};
 use super::retry::ATTEMPTS;
 use super::settings::{Key, Settings};
 use super::spec::{Scope, Spec};
-use crate::os::small_file;
+use crate::platform::small_file;
 use crate::text::printable;
 
 pub const PROFILE: Flag<String> =

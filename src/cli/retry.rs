@@ -76,7 +76,7 @@ pub fn resolve(settings: &Settings) -> Result<Retry> {
 pub fn random(settings: &Settings) -> Result<Random> {
     Ok(match settings.get(&SEED) {
         Some(seed) => Random::seed_from_u64(seed),
-        None => crate::os::unpredictable()?,
+        None => crate::platform::random_generator()?,
     })
 }
 

@@ -7,9 +7,9 @@ use anyhow::Result;
 use super::flag::{Flag, Group, Rule};
 use super::settings::{Key, Settings};
 use super::{signals, timeouts, values};
+use crate::attempt::command::{Launcher, Termination};
 use crate::engine::scripts::Hooks;
 use crate::policy::pipeline;
-use crate::target::command::{Launcher, Termination};
 
 pub const COMMAND_SCRIPT: Flag<OsString> = Flag::script(
     "command",

@@ -2,27 +2,26 @@
 
 use super::flag::{Flag, Group};
 use super::settings::Settings;
-use crate::os::signals::can_forward;
-use crate::policy::condition::signal;
-use crate::policy::outcome::signal_name;
+use crate::platform::signals::{self, can_forward};
+use crate::policy::signal::Signal;
 
-pub const SIGNAL: Flag<i32> =
-    Flag::new("signal", "SIG", signal, "The first signal that a timeout sends").default("TERM").env();
-const FORWARD: Flag<Vec<i32>> =
+pub const SIGNAL: Flag<Signal> =
+    Flag::new("signal", "SIG", signals::parse, "The first signal that a timeout sends").default("TERM").env();
+const FORWARD: Flag<Vec<Signal>> =
     Flag::new("forward", "SIG,...", forwardable, "Pass these signals on to the command, and go on: HUP,WINCH")
         .comma_list()
         .env();
 
 pub const GROUP: Group = Group { heading: "Signals", flags: &[&SIGNAL, &FORWARD] };
 
-pub fn forwarded(settings: &Settings) -> Vec<i32> {
+pub fn forwarded(settings: &Settings) -> Vec<Signal> {
     settings.get(&FORWARD).unwrap_or_default()
 }
 
-fn forwardable(text: &str) -> Result<Vec<i32>, String> {
-    let one = |name: &str| match signal(name.trim())? {
+fn forwardable(text: &str) -> Result<Vec<Signal>, String> {
+    let one = |name: &str| match signals::parse(name.trim())? {
         signal if can_forward(signal) => Ok(signal),
-        signal => Err(format!("{} cannot be caught and passed on; leave it out", signal_name(signal))),
+        signal => Err(format!("{signal} cannot be caught and passed on; leave it out")),
     };
     text.split(',').map(one).collect()
 }

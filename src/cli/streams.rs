@@ -8,9 +8,9 @@ use super::flag::{Flag, Group, Rule};
 use super::name::NAME;
 use super::settings::Settings;
 use super::values::one_of;
+use crate::attempt::input::StdinMode;
+use crate::attempt::output::{Destination, stdout_is_own_file};
 use crate::report::deferred_output::Show;
-use crate::target::input::StdinMode;
-use crate::target::output::{Destination, stdout_is_own_file};
 
 pub const HOLD: Flag<bool> =
     Flag::switch("hold", "Send only the successful attempt's output to stdout; use it with a pipe or $(...)");

@@ -6,9 +6,9 @@ use std::path::PathBuf;
 use anyhow::{Result, bail};
 use url::Url;
 
-use crate::os::paths::{fits_unix_socket, path_from_bytes};
-use crate::target::http::address;
-use crate::target::probe::Probe;
+use crate::attempt::http::address;
+use crate::attempt::probe::Probe;
+use crate::platform::paths::{fits_unix_socket, path_from_bytes};
 
 pub enum WaitTarget {
     Http(Url),

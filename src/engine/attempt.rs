@@ -7,13 +7,13 @@ use tokio::time::Instant;
 use super::Engine;
 use super::ending::{Ending, Failure};
 use super::gate::Admission;
+use crate::attempt::control::{Control, Stop};
 use crate::event::{AttemptEntry, OutcomeName};
 use crate::policy::classify::{Judgement, Verdict};
 use crate::policy::condition::Subject;
 use crate::policy::fault::Cancellation;
 use crate::policy::outcome::{Kind, Limit, Outcome};
 use crate::policy::{Health, millis};
-use crate::target::control::{Control, Stop};
 
 /// An attempt that has ended, and is yet to be settled, recorded and logged.
 pub struct Attempted {
@@ -125,7 +125,7 @@ impl Attempted {
     pub fn entry(&self, verdict: Verdict, wait: Option<Duration>) -> AttemptEntry {
         let (outcome, exit_code, signal, status) = match self.outcome.kind {
             Kind::Exit(code) => (OutcomeName::Exit, Some(code), None, None),
-            Kind::Signal(signal) => (OutcomeName::Signal, None, Some(signal), None),
+            Kind::Signal(signal) => (OutcomeName::Signal, None, Some(signal.number), None),
             Kind::Timeout(_) => (OutcomeName::Timeout, None, None, None),
             Kind::Status(status) => (OutcomeName::Status, None, None, Some(status)),
             Kind::Network(_) | Kind::NotReady(_) | Kind::Cancelled(_) => (OutcomeName::Network, None, None, None),

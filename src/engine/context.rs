@@ -9,12 +9,12 @@ use tokio::sync::Notify;
 use tokio::time::{Instant, sleep_until};
 
 use super::ending::Ending;
+use crate::attempt::command::{Launcher, OUTPUT_GRACE, RunVariables};
+use crate::attempt::control::{Control, Stop};
 use crate::event::Listener;
-use crate::os::signals;
+use crate::platform::interrupts;
 use crate::policy::outcome::Limit;
 use crate::policy::retry::Timeouts;
-use crate::target::command::{Launcher, OUTPUT_GRACE, RunVariables};
-use crate::target::control::{Control, Stop};
 
 pub struct Context<'a> {
     pub listener: &'a dyn Listener,
@@ -57,7 +57,7 @@ impl<'a> Context<'a> {
 
     /// The ending that an interrupt or `abandon` has already forced.
     pub fn forced_ending(&self) -> Option<Ending> {
-        signals::interrupted()
+        interrupts::first()
             .map(Ending::Interrupted)
             .or_else(|| self.abandoned.get().map(|(why, _)| Ending::Broken(why.clone())))
     }
@@ -95,7 +95,7 @@ impl<'a> Context<'a> {
     pub async fn interrupted_or_late(&self) -> Ending {
         tokio::select! {
             biased;
-            signal = signals::interrupt() => Ending::Interrupted(signal),
+            signal = interrupts::wait() => Ending::Interrupted(signal),
             () = until(self.deadline()) => Ending::total_timeout(),
         }
     }
@@ -149,12 +149,12 @@ async fn until(deadline: Option<Instant>) {
 }
 
 async fn relay_interrupts(control: &Control) -> Infallible {
-    let mut signals = signals::subscribe();
-    if let Some(received) = signals::served_interrupt() {
+    let mut signals = interrupts::subscribe();
+    if let Some(received) = interrupts::missed() {
         control.stop(Stop::Interrupt(received));
     }
     loop {
-        if let Some(received) = signals.recv().await.ok().filter(|received| received.is_interrupt()) {
+        if let Some(received) = signals.recv().await.ok().filter(|received| received.is_interrupt) {
             control.stop(Stop::Interrupt(received));
         }
     }

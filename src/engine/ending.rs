@@ -7,7 +7,8 @@ use super::gate::Rejection;
 use crate::event::{Event, RunResult};
 use crate::exit::{Exit, LocalFailure};
 use crate::policy::condition::Subject;
-use crate::policy::outcome::{Kind, signal_name};
+use crate::policy::outcome::Kind;
+use crate::policy::signal::Signal;
 use crate::text::{brief, counted};
 
 #[derive(Clone, Debug)]
@@ -22,7 +23,7 @@ pub enum Ending {
     /// With the details for the message.
     OutOfTime(String),
     Rejected(Rejection),
-    Interrupted(i32),
+    Interrupted(Signal),
     ReaderGone,
     /// dobara's own failure.
     Broken(String),
@@ -61,7 +62,7 @@ impl From<anyhow::Error> for Ending {
 /// Whether the error is a write to stdout after its reader went away.
 pub fn is_broken_pipe(error: &anyhow::Error) -> bool {
     error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe)
-        && crate::os::stdio::Stream::Stdout.is_abandoned()
+        && crate::platform::stdio::Stream::Stdout.is_abandoned()
 }
 
 impl Ending {
@@ -108,7 +109,7 @@ impl Ending {
             Self::Exhausted(failure) | Self::Permanent(failure) => failure.reason.clone(),
             Self::OutOfTime(_) => "total timeout".into(),
             Self::Rejected(rejection) => rejection.reason().into(),
-            Self::Interrupted(signal) => format!("interrupted by {}", signal_name(*signal)),
+            Self::Interrupted(signal) => format!("interrupted by {signal}"),
             Self::ReaderGone => "stdout was closed".into(),
         }
     }

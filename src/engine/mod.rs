@@ -12,15 +12,15 @@ use std::time::Duration;
 
 use anyhow::Result;
 
+use crate::attempt::input::Input;
+use crate::attempt::{Summary, Target};
 use crate::event::{Entry, Event, RunEntry};
 use crate::exit::Exit;
-use crate::os::{signals, stdio};
+use crate::platform::{interrupts, stdio};
 use crate::policy::classify::Rules;
 use crate::policy::retry::Retry;
 use crate::policy::{Random, millis};
 use crate::report::deferred_output::DeferredOutput;
-use crate::target::input::Input;
-use crate::target::{Summary, Target};
 use context::Context;
 use ending::Ending;
 use gate::Gate;
@@ -77,7 +77,7 @@ impl Engine<'_> {
         if let Some(script) = fallback {
             exit = self.fall_back(script, &ending, attempts).await;
         }
-        if let Some(signal) = signals::interrupted() {
+        if let Some(signal) = interrupts::first() {
             ending = Ending::Interrupted(signal);
             exit = self.exit(&ending);
         }
@@ -120,7 +120,7 @@ impl Engine<'_> {
 
     /// Writes output after the messages that came before it.
     async fn deliver(&self, delivery: impl Future<Output = Result<()>>) -> Result<(), Ending> {
-        let _ = self.context.unless_stalled(stdio::flush_messages()).await;
+        let _ = self.context.unless_stalled(stdio::MESSAGES.flush()).await;
         self.context.unless_stalled(delivery).await??;
         Ok(self.deferred.check().await?)
     }

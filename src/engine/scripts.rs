@@ -5,15 +5,15 @@ use std::ffi::{OsStr, OsString};
 use super::Engine;
 use super::context::Context;
 use super::ending::{Ending, Failure};
+use crate::attempt::control::Control;
+use crate::attempt::input::Input;
 use crate::event::Event;
 use crate::exit::Exit;
-use crate::os::spawn::Launch;
-use crate::os::stdio::Stream;
+use crate::platform::Launch;
+use crate::platform::stdio::Stream;
 use crate::policy::condition::Subject;
 use crate::policy::outcome::{Kind, Outcome};
 use crate::policy::retry::Timeouts;
-use crate::target::control::Control;
-use crate::target::input::Input;
 
 #[derive(Default)]
 pub struct Hooks {

@@ -158,7 +158,7 @@ mod tests {
         assert_eq!(judged(&rules, Kind::Exit(3)), RETRY);
         assert_eq!(judged(&rules, Kind::Exit(4)), STOP);
         assert_eq!(judged(&rules, Kind::Exit(5)), STOP);
-        assert_eq!(judged(&rules, Kind::Signal(9)), RETRY);
+        assert_eq!(judged(&rules, Kind::Signal(crate::policy::signal::KILL)), RETRY);
         assert_eq!(judged(&rules, Kind::Timeout(Limit::Attempt)), RETRY);
     }
 

@@ -1,13 +1,12 @@
 //! The one syntax behind `--success-on`, `--fail-on`, `--until`, `--retry-on` and `--stop-on`.
 
 use std::ops::RangeInclusive;
-use std::str::FromStr;
 
-use nix::sys::signal::Signal;
 use regex::bytes::{Regex, RegexBuilder};
 
 use super::fault::Fault;
 use super::outcome::{Kind, Outcome};
+use super::signal::{ParseSignal, Signal};
 
 /// As long as one argument can be on Linux.
 const MOST_BYTES: usize = 128 << 10;
@@ -28,7 +27,7 @@ pub enum Subject {
 pub enum Condition {
     Codes(RangeInclusive<u16>),
     Timeout,
-    Signal(Option<i32>),
+    Signal(Option<Signal>),
     Network,
     /// It has no syntax: `--retry-connrefused` adds it.
     CannotConnect,
@@ -111,10 +110,8 @@ impl Pattern {
     }
 }
 
-impl FromStr for Clause {
-    type Err = String;
-
-    fn from_str(text: &str) -> Result<Self, String> {
+impl Clause {
+    pub fn parse(text: &str, signal: ParseSignal) -> Result<Self, String> {
         if text.len() > MOST_BYTES {
             return Err("it is longer than the limit of 128 KiB".into());
         }
@@ -127,7 +124,7 @@ impl FromStr for Clause {
                 return Ok(clause);
             }
             let (item, more) = rest.split_once(',').map_or((rest, None), |(item, more)| (item, Some(more)));
-            clause.conditions.push(condition(item.trim())?);
+            clause.conditions.push(condition(item.trim(), signal)?);
             match more {
                 Some(more) => rest = more,
                 None => return Ok(clause),
@@ -163,7 +160,7 @@ fn pattern(text: &str) -> Result<Option<(Pattern, usize)>, String> {
     Ok(Some((Pattern { place, regex }, size)))
 }
 
-fn condition(item: &str) -> Result<Condition, String> {
+fn condition(item: &str, signal: ParseSignal) -> Result<Condition, String> {
     Ok(match item {
         "timeout" => Condition::Timeout,
         "signal" => Condition::Signal(None),
@@ -175,16 +172,6 @@ fn condition(item: &str) -> Result<Condition, String> {
             None => Condition::Codes(codes(item)?),
         },
     })
-}
-
-pub fn signal(name: &str) -> Result<i32, String> {
-    let upper = name.to_ascii_uppercase();
-    let named = Signal::from_str(&format!("SIG{}", upper.trim_start_matches("SIG"))).map(|signal| signal as i32);
-    let numbered = name.parse().ok().filter(|number| (1..=64).contains(number));
-    named
-        .ok()
-        .or(numbered)
-        .ok_or_else(|| format!("'{name}' is not a signal; write a name like KILL, or a number like 9"))
 }
 
 fn codes(item: &str) -> Result<RangeInclusive<u16>, String> {
@@ -206,6 +193,18 @@ fn codes(item: &str) -> Result<RangeInclusive<u16>, String> {
     }
 }
 
+/// For tests, which know one signal.
+#[cfg(test)]
+impl std::str::FromStr for Clause {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        Self::parse(text, |name| {
+            name.eq_ignore_ascii_case("kill").then_some(super::signal::KILL).ok_or_else(String::new)
+        })
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
@@ -216,7 +215,10 @@ mod tests {
     fn a_list_may_end_in_a_pattern_with_commas() {
         let clause: Clause = "1, 75-78,5xx,signal:kill,header:X-State:a{1,2}:b".parse().unwrap();
         let codes = Condition::Codes;
-        assert_eq!(clause.conditions, [codes(1..=1), codes(75..=78), codes(500..=599), Condition::Signal(Some(9))]);
+        assert_eq!(
+            clause.conditions,
+            [codes(1..=1), codes(75..=78), codes(500..=599), Condition::Signal(Some(super::super::signal::KILL))]
+        );
         let pattern = clause.pattern.unwrap();
         assert_eq!((pattern.place, pattern.regex.as_str()), (Place::Header("x-state".into()), "a{1,2}:b"));
     }

@@ -12,6 +12,7 @@ pub mod outcome;
 pub mod pipeline;
 pub mod retry;
 pub mod retry_after;
+pub mod signal;
 pub mod transient;
 
 use std::time::Duration;

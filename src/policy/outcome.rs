@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use super::fault::{Cancellation, Fault, NotReady};
+use super::signal::Signal;
 
 /// Which limit an attempt ran into.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -16,7 +17,7 @@ pub enum Limit {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Kind {
     Exit(u8),
-    Signal(i32),
+    Signal(Signal),
     Timeout(Limit),
     /// A whole HTTP reply.
     Status(u16),
@@ -83,7 +84,7 @@ impl Kind {
     pub fn code(self) -> Option<u16> {
         match self {
             Self::Exit(code) => Some(code.into()),
-            Self::Signal(signal) => u16::try_from(signal).ok()?.checked_add(128),
+            Self::Signal(signal) => u16::try_from(signal.number).ok()?.checked_add(128),
             Self::Status(status) => Some(status),
             Self::Timeout(_) | Self::Network(_) | Self::NotReady(_) | Self::Cancelled(_) | Self::Spawn { .. } => None,
         }
@@ -93,7 +94,7 @@ impl Kind {
     pub fn describe(self) -> String {
         match self {
             Self::Exit(code) => format!("exit {code}"),
-            Self::Signal(signal) => format!("signal {}", signal_name(signal)),
+            Self::Signal(signal) => format!("signal {signal}"),
             Self::Timeout(Limit::Attempt) => "timeout".into(),
             Self::Timeout(Limit::Idle) => "idle timeout".into(),
             Self::Timeout(Limit::Connect) => "connect timeout".into(),
@@ -105,13 +106,5 @@ impl Kind {
             Self::Spawn { not_found: true } => "command not found".into(),
             Self::Spawn { not_found: false } => "command cannot be run".into(),
         }
-    }
-}
-
-/// `KILL` for 9; the number itself for a signal with no name.
-pub fn signal_name(signal: i32) -> String {
-    match nix::sys::signal::Signal::try_from(signal) {
-        Ok(known) => known.as_str().trim_start_matches("SIG").into(),
-        Err(_) => signal.to_string(),
     }
 }

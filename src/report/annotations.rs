@@ -12,8 +12,8 @@ use async_trait::async_trait;
 
 use super::{Consumer, Identity};
 use crate::event::{Entry, Event, RunEntry, RunResult};
-use crate::os::stdio::write_message;
-use crate::os::write_queue::WriteQueue;
+use crate::platform::stdio::write_message;
+use crate::platform::write_queue::WriteQueue;
 use crate::text::{brief, counted, printable};
 
 const MOST_REASONS: usize = 5;

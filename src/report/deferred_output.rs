@@ -9,11 +9,11 @@ use std::io::{self, Write};
 use anyhow::{Context, Result, anyhow};
 use tokio::sync::watch;
 
-use crate::os::stdio::Stream;
-use crate::os::worker::blocking;
-use crate::target::control::Control;
-use crate::target::pump::Pump;
-use crate::target::spool::{Spool, Tail};
+use crate::attempt::control::Control;
+use crate::attempt::pump::Pump;
+use crate::attempt::spool::{Spool, Tail};
+use crate::platform::stdio::Stream;
+use crate::platform::threads::blocking;
 
 /// How much of the end of the output is kept in memory once the spool is full.
 const OVERFLOW_BYTES: usize = 64 * 1024;
@@ -99,7 +99,7 @@ impl DeferredOutput {
 
 impl Buffer {
     fn print(mut self, mut stream: Stream) -> io::Result<()> {
-        self.spool.copy_to(&mut stream)?;
+        self.spool.copy_to(0, &mut stream)?;
         let Some(overflow) = self.overflow else { return Ok(()) };
         let (left_out, end) = overflow.into_parts();
         if left_out > 0 {

@@ -12,8 +12,8 @@ use serde::Serialize;
 
 use super::{Consumer, Identity};
 use crate::event::{Entry, Event};
-use crate::os::stdio::{self, Stream};
-use crate::os::write_queue::WriteQueue;
+use crate::platform::stdio::{self, Stream};
+use crate::platform::write_queue::WriteQueue;
 
 pub const VERSION: u64 = 1;
 
@@ -54,12 +54,12 @@ impl Log {
     fn open(&mut self) -> io::Result<()> {
         let path = &self.file.path;
         // Opened anew, a redirected stream would get an offset of its own, and be written over.
-        let stream = if path == "-" { Some(Stream::Stderr) } else { Stream::output_at(path) };
+        let stream = [Stream::Stderr, Stream::Stdout].into_iter().find(|stream| path == "-" || stream.is_at(path));
         match stream {
             Some(Stream::Stderr) if !self.stderr_is_deferred => self.is_among_messages = true,
             Some(stream) => drop(self.file.kept_open.set(stream.duplicate()?)),
             // Opening a FIFO waits for its reader, so that is left to the thread.
-            None if is_special(path) => crate::os::files::check_writable(path)?,
+            None if is_special(path) => crate::platform::files::check_writable(path)?,
             None => drop(open_for_append(path)?),
         }
         Ok(())

@@ -12,7 +12,7 @@ use anyhow::Result;
 use async_trait::async_trait;
 
 use crate::event::{Event, Listener};
-use crate::os::stdio;
+use crate::platform::stdio;
 
 /// What ties a run's log lines together.
 #[derive(Clone)]
@@ -62,6 +62,6 @@ impl Listener for Reporter {
                 self.emit(Event::Warning(format!("{error:#}")));
             }
         }
-        stdio::flush_messages().await;
+        stdio::MESSAGES.flush().await;
     }
 }

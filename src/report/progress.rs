@@ -5,7 +5,7 @@ use std::time::Duration;
 use indicatif::{ProgressBar, ProgressState, ProgressStyle};
 use tokio::task::JoinSet;
 
-use crate::os::stdio::MESSAGES;
+use crate::platform::stdio::MESSAGES;
 use crate::text::brief;
 
 const WIDTH: usize = 24;

@@ -19,7 +19,7 @@ use rustls::{CertificateError, ClientConfig, DigitallySignedStruct, Error, Signa
 
 pub use self::explain::{explain, explain_for_redis};
 use self::roots::Roots;
-use crate::os::small_file;
+use crate::platform::small_file;
 
 #[derive(Default)]
 pub struct Tls {

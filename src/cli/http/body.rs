@@ -10,12 +10,12 @@ use url::Url;
 use super::form::{self, Field};
 use super::repeats;
 use super::{Files, path, split_once};
+use crate::attempt::http::secrets;
+use crate::attempt::http::upload::{Filter, Piece, Source, Upload};
 use crate::cli::flag::{Flag, Group, Rule};
 use crate::cli::settings::Settings;
-use crate::os::paths::path_from_bytes;
-use crate::os::small_file;
-use crate::target::http::secrets;
-use crate::target::http::upload::{Filter, Piece, Source, Upload};
+use crate::platform::paths::path_from_bytes;
+use crate::platform::small_file;
 
 /// One value of a data flag: text, then perhaps a file's bytes.
 #[derive(Clone)]

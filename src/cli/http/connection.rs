@@ -9,12 +9,12 @@ use http::header::HOST;
 use url::Url;
 
 use super::{path, text, urls};
+use crate::attempt::http::address;
+use crate::attempt::http::proxy::Proxies;
+use crate::attempt::http::request::Request;
+use crate::attempt::http::transport::{Pin, Protocol, Transport};
 use crate::cli::flag::{Flag, Group, Rule};
 use crate::cli::settings::Settings;
-use crate::target::http::address;
-use crate::target::http::proxy::Proxies;
-use crate::target::http::request::Request;
-use crate::target::http::transport::{Pin, Protocol, Transport};
 use crate::tls::Tls;
 
 const CONNECT_TIMEOUT: Flag<Option<Duration>> =

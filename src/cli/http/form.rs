@@ -6,9 +6,9 @@ use anyhow::Result;
 use rand::RngExt;
 
 use super::split_once;
-use crate::os::paths::path_from_bytes;
-use crate::target::http::secrets::is_secret_field;
-use crate::target::http::upload::{Filter, Piece, Source, Upload};
+use crate::attempt::http::secrets::is_secret_field;
+use crate::attempt::http::upload::{Filter, Piece, Source, Upload};
+use crate::platform::paths::path_from_bytes;
 
 #[derive(Clone, Debug, Default)]
 pub struct Field {
@@ -103,7 +103,7 @@ fn word(text: &[u8]) -> (Vec<u8>, &[u8]) {
 
 /// Under a type other than a form's, such as `multipart/related`, curl calls each part an attachment.
 pub fn upload(fields: Vec<Field>, is_form: bool) -> Result<Upload> {
-    let boundary = format!("{:-<8}{:032x}", "", crate::os::unpredictable()?.random::<u128>());
+    let boundary = format!("{:-<8}{:032x}", "", crate::platform::random_generator()?.random::<u128>());
     let disposition = if is_form { "form-data" } else { "attachment" };
     let mut pieces = Vec::new();
     for field in fields {

@@ -10,13 +10,13 @@ use http::header::{
 use rand::RngExt;
 
 use super::{Files, body, output, path, sent, split_once};
+use crate::attempt::http::decode;
+use crate::attempt::http::netrc::Netrc;
+use crate::attempt::http::request::{IDEMPOTENCY_KEY as KEY_HEADER, Request, basic};
 use crate::cli::flag::{AnyFlag, Flag, Group, Rule};
 use crate::cli::settings::Settings;
 use crate::cli::values::not_empty;
-use crate::os::paths::path_from_bytes;
-use crate::target::http::decode;
-use crate::target::http::netrc::Netrc;
-use crate::target::http::request::{IDEMPOTENCY_KEY as KEY_HEADER, Request, basic};
+use crate::platform::paths::path_from_bytes;
 
 const HEADER: Flag<Vec<u8>> =
     sent("header", "LINE", "'Name: value' adds a header, 'Name:' removes it, @FILE reads one a line")
@@ -226,7 +226,7 @@ fn netrc(settings: &Settings, files: &Files) -> Result<Netrc> {
 
 /// A version 4 UUID. `--seed` does not apply, or two runs would pass for one.
 fn new_uuid() -> Result<String> {
-    Ok(uuid::Builder::from_random_bytes(crate::os::unpredictable()?.random()).into_uuid().to_string())
+    Ok(uuid::Builder::from_random_bytes(crate::platform::random_generator()?.random()).into_uuid().to_string())
 }
 
 fn range(text: &str) -> Result<String, String> {

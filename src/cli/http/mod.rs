@@ -17,7 +17,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, ensure};
 
 use super::flag::Flag;
-use crate::os::small_file;
+use crate::platform::small_file;
 
 /// Reads the files that a request's flags name, within one limit for all of them.
 pub struct Files {

@@ -8,17 +8,17 @@ use ring::digest;
 use url::Url;
 
 use super::{body, method, path};
+use crate::attempt::http::inspect::Checksum;
+use crate::attempt::http::output::{ErrorBody, Output, Payload};
+use crate::attempt::http::write_out::Template;
+use crate::attempt::output::Destination;
 use crate::cli::flag::{Flag, Group, Rule};
 use crate::cli::settings::Settings;
 use crate::cli::{conditions, reporting, streams, values};
-use crate::os::paths::path_from_bytes;
-use crate::os::small_file;
+use crate::platform::paths::path_from_bytes;
+use crate::platform::small_file;
 use crate::policy::condition::{Place, Subject};
 use crate::report::terminal::Verbosity;
-use crate::target::http::inspect::Checksum;
-use crate::target::http::output::{ErrorBody, Output, Payload};
-use crate::target::http::write_out::Template;
-use crate::target::output::Destination;
 
 /// Most replies fit in this, so one that is cut can simply be fetched again.
 const HOLD_BACK: usize = 8 * 1024 * 1024;

@@ -6,6 +6,7 @@ use anyhow::Result;
 
 use super::headers::{self, IDEMPOTENCY_KEY};
 use super::{method, output, text};
+use crate::attempt::http::request::Request;
 use crate::cli::flag::{Flag, Group, Rule};
 use crate::cli::settings::Settings;
 use crate::cli::values::{duration, whole_number};
@@ -15,7 +16,6 @@ use crate::policy::classify::Rules;
 use crate::policy::condition::{Condition, Subject};
 use crate::policy::http::is_idempotent;
 use crate::policy::retry::{Attempts, Retry, Timeouts};
-use crate::target::http::request::Request;
 
 pub const RETRY_UNSAFE: Flag<bool> =
     Flag::switch("retry-unsafe", "Repeat a POST or PATCH even if the server may have acted on it");

@@ -7,9 +7,9 @@ use url::Url;
 use super::method::{self, HEAD, METHOD};
 use super::urls::{GLOBOFF, URL};
 use super::{Files, body, headers, repeats};
+use crate::attempt::http::request::{Redirects, Request};
 use crate::cli::flag::{Flag, Group, Rule};
 use crate::cli::settings::Settings;
-use crate::target::http::request::{Redirects, Request};
 
 const LOCATION: Flag<bool> = Flag::switch("location", "Follow redirects").short('L');
 const LOCATION_TRUSTED: Flag<bool> =

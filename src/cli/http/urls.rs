@@ -4,9 +4,9 @@ use anyhow::{Result, anyhow, bail};
 use url::Url;
 
 use super::{repeats, text};
+use crate::attempt::http::address;
 use crate::cli::flag::Flag;
 use crate::cli::settings::Settings;
-use crate::target::http::address;
 
 /// The positional argument.
 pub const URL_WORD: &str = "URL";

@@ -19,7 +19,7 @@ use super::context::Context;
 use super::ending::Ending;
 use crate::event::{Entry, Event};
 use crate::exit::{Exit, REJECTED};
-use crate::os::spawn::HeldSlot;
+use crate::platform::HeldSlot;
 use crate::policy::Health;
 pub use crate::policy::guards::Rejection;
 use crate::policy::guards::{BreakerState, BreakerToken, Claim, Claims, Guards, Moment, Record, Transition};

@@ -12,7 +12,7 @@ use std::cell::RefCell;
 use std::io;
 use std::ops::Range;
 
-use crate::os::byte_locks::{Byte, ByteLocks};
+use crate::platform::{Byte, ByteLocks};
 use crate::policy::guards::{Claim, Claims, Moment, Occupancy};
 
 /// Room for a byte every microsecond until [`Moment::NEVER`].

@@ -11,9 +11,9 @@ use std::sync::Arc;
 
 use ring::digest;
 
-use crate::os::byte_locks::{Byte, ByteLocks};
-use crate::os::file_watch::FileId;
-use crate::os::private_dir::PrivateDir;
+use crate::platform::FileId;
+use crate::platform::PrivateDir;
+use crate::platform::{Byte, ByteLocks};
 
 /// Each name has so many marker bytes, and the lock file's number picks one.
 const MARKERS_PER_NAME: Byte = 1 << 24;

@@ -24,8 +24,8 @@ use self::claims::{LockedClaims, OwnClaims, region};
 use self::files::OpenFiles;
 use self::watch::ReleaseWatch;
 use super::{Change, LockFile, Name, NameStatus, Reading, Store, Warn, unreadable};
-use crate::os::byte_locks::{Byte, ByteLocks};
-use crate::os::private_dir::PrivateDir;
+use crate::platform::PrivateDir;
+use crate::platform::{Byte, ByteLocks};
 use crate::policy::guards::{Claim, Moment, Record, Unreadable};
 
 /// The process that has locked this byte may change the record and acquire claims.

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use tokio::sync::Notify;
 
-use crate::os::byte_locks::{Byte, ByteLocks};
+use crate::platform::{Byte, ByteLocks};
 
 /// Behind more holders than this, polling is cheaper than a thread for each.
 const MAX_THREADS: usize = 64;

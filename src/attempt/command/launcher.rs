@@ -1,0 +1,98 @@
+//! How commands and scripts are started: their shell and their environment.
+
+use std::cell::OnceCell;
+use std::ffi::{OsStr, OsString};
+use std::io;
+use std::path::Path;
+
+use anyhow::{Result, anyhow};
+
+use super::process::{self, Termination};
+use crate::attempt::control::Control;
+use crate::event::Listener;
+use crate::platform::ProcessTree;
+use crate::platform::{HeldSlot, Launch, SpawnError};
+use crate::policy::outcome::{Kind, Outcome};
+use crate::policy::retry::Attempts;
+
+pub struct Launcher {
+    pub shell: OsString,
+    pub termination: Termination,
+    /// Set if the run has a bulkhead.
+    pub slot: OnceCell<HeldSlot>,
+    /// Settings that a nested dobara must not see.
+    pub private_variables: Vec<OsString>,
+}
+
+/// What attempts and scripts are told about their run.
+pub struct RunVariables {
+    pub run_id: String,
+    pub max_attempts: Attempts,
+}
+
+impl RunVariables {
+    pub fn set(&self, launch: &mut Launch, attempt: u64) {
+        launch.set_variable("DOBARA_ATTEMPT", &attempt.to_string());
+        launch.set_variable("DOBARA_MAX_ATTEMPTS", &self.max_attempts.to_string());
+        launch.set_variable("DOBARA_RUN_ID", &self.run_id);
+    }
+}
+
+impl Launcher {
+    /// The words that run a script so that any failing line fails it.
+    pub fn script_words(&self, script: &OsStr) -> Vec<OsString> {
+        let has_pipefail = Path::new(&self.shell).file_name().is_some_and(|name| name == "bash" || name == "zsh");
+        let options: &[&str] = if has_pipefail { &["-e", "-o", "pipefail", "-c"] } else { &["-e", "-c"] };
+        std::iter::once(self.shell.clone())
+            .chain(options.iter().map(OsString::from))
+            .chain([script.to_owned()])
+            .collect()
+    }
+
+    pub fn prepare(&self, words: &[OsString]) -> Launch {
+        let mut launch = Launch::new(words);
+        launch.slot = self.slot.get().cloned();
+        self.private_variables.iter().for_each(|variable| launch.remove_variable(variable));
+        launch
+    }
+
+    /// Runs it until it ends or is stopped. If it was stopped, nothing that it started is left.
+    pub async fn run(&self, launch: Launch, control: &Control, listener: &dyn Listener) -> Result<Outcome> {
+        let program = launch.program().to_owned();
+        match ProcessTree::spawn(launch) {
+            Ok(tree) => Ok(process::supervise(tree, self.termination, control, listener).await.into()),
+            Err(SpawnError::Program(error)) => Ok(failure_to_start(&program, &error)),
+            Err(SpawnError::System(error)) => {
+                Err(anyhow!("cannot start a process: {error}; raise the limits on processes, files or memory (ulimit)"))
+            }
+        }
+    }
+}
+
+/// The program as logs and messages name it. A whole command line or `TOKEN=...` given as one is cut before any secret,
+/// and a URL is masked.
+pub fn shown_name(program: &OsStr) -> String {
+    let text = program.to_string_lossy();
+    let masked = crate::secret::masked(&text);
+    let cut = masked.find([' ', '\t', '\n', '=']);
+    if (cut.is_none() && masked == text) || which::which(program).is_ok() {
+        return text.into_owned();
+    }
+    cut.map(|cut| format!("{}...", &masked[..=cut])).unwrap_or(masked)
+}
+
+pub fn failure_to_start(program: &OsStr, error: &io::Error) -> Outcome {
+    let (name, missing) = (shown_name(program), error.kind() == io::ErrorKind::NotFound);
+    let lacks_interpreter = missing && which::which(program).is_ok();
+    let hint = if lacks_interpreter {
+        "; the interpreter on its #! line is missing, or that line ends in CRLF"
+    } else if missing && (name.starts_with("http:") || name.starts_with("https:") || name.starts_with("***@")) {
+        "; to request a URL, use 'dobara http URL'"
+    } else if missing && *program != *name {
+        "; for a line of shell, use -c"
+    } else {
+        ""
+    };
+    let kind = Kind::Spawn { not_found: missing && !lacks_interpreter };
+    Outcome { error: Some(format!("{name}: {error}{hint}")), ..kind.into() }
+}

@@ -1,0 +1,98 @@
+//! A program as a target: its process, its stdin, and as much of its output as the options need.
+
+mod capture;
+mod launcher;
+mod process;
+
+use std::cell::{Cell, RefCell};
+use std::ffi::OsString;
+use std::time::Duration;
+
+use anyhow::Result;
+use async_trait::async_trait;
+
+use super::Target;
+use super::control::{Control, Stop};
+use super::input::Input;
+use super::output::{Destination, Held};
+use super::pump::Lingering;
+use crate::event::Listener;
+use crate::platform::stdio::Stream;
+use crate::policy::classify::Rules;
+use crate::policy::outcome::{Limit, Outcome};
+use capture::Capture;
+pub use launcher::{Launcher, RunVariables, failure_to_start, shown_name};
+pub use process::Termination;
+
+/// How long a stalled reader of our output may hold up a run that has been told to end.
+pub const OUTPUT_GRACE: Duration = Duration::from_secs(1);
+
+pub struct CommandTarget<'a> {
+    pub words: Vec<OsString>,
+    pub launcher: &'a Launcher,
+    pub variables: &'a RunVariables,
+    pub input: &'a Input,
+    pub rules: &'a Rules,
+    /// `None` leaves stdout live.
+    pub held_for: Option<Destination>,
+    /// Stdout is held only because it is a file, so a daemon's later output still belongs there.
+    pub held_unasked: bool,
+    /// How much of the end of a failed attempt's held output is shown. `None` is all of it.
+    pub failed_output_limit: Option<u64>,
+    pub watches_idleness: bool,
+    pub listener: &'a dyn Listener,
+    /// The last attempt's stdout, until it is settled.
+    pub held: RefCell<Option<(Held, Lingering)>>,
+    /// The run's end can cut a write to stdout short, and leave its thread still writing.
+    pub may_be_writing: Cell<bool>,
+}
+
+#[async_trait(?Send)]
+impl Target for CommandTarget<'_> {
+    async fn attempt(&self, number: u64, control: &Control) -> Result<Outcome> {
+        let mut launch = self.launcher.prepare(&self.words);
+        self.variables.set(&mut launch, number);
+        let feed = self.input.feed(&mut launch, control)?;
+        let held = self.held_for.as_ref().map(Destination::hold).transpose()?;
+        let capture = Capture::attach(&mut launch, self.rules, held, self.watches_idleness, control)?;
+
+        let mut outcome = self.launcher.run(launch, control, self.listener).await?;
+
+        let gather = async {
+            feed.finish().await?;
+            capture.finish(self.rules, &mut outcome).await
+        };
+        // The command has ended, so only the end of the whole run can cut short the delivery of its output.
+        let cut = async {
+            control.run_is_ending().await;
+            tokio::time::sleep(OUTPUT_GRACE).await;
+        };
+        tokio::select! {
+            held = gather => *self.held.borrow_mut() = held?,
+            () = cut => {
+                self.may_be_writing.set(self.held_for.is_none());
+                return Ok(Stop::Timeout(Limit::Total).outcome());
+            }
+        }
+        outcome.reader_gone |= !self.rules.succeeds(&outcome) && Stream::Stdout.is_abandoned();
+        Ok(outcome)
+    }
+
+    async fn settle(&self, _number: u64, succeeded: bool) -> Result<()> {
+        let held = self.held.take();
+        match held {
+            Some((held, mut lingering)) if succeeded => {
+                self.may_be_writing.set(self.held_for == Some(Destination::Stdout));
+                held.deliver().await?;
+                lingering.forward_to = self.held_unasked.then_some(Stream::Stdout);
+            }
+            Some((held, _)) => held.divert(self.failed_output_limit).await,
+            None => {}
+        }
+        Ok(())
+    }
+
+    fn bars_fallback(&self) -> bool {
+        self.may_be_writing.get()
+    }
+}

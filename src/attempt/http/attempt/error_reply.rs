@@ -1,0 +1,97 @@
+//! A reply whose status is no success. Its body is kept in memory, apart from the payload.
+
+use std::time::Duration;
+
+use super::Attempt;
+use crate::attempt::control::Control;
+use crate::attempt::http::HttpTarget;
+use crate::attempt::http::decode::Decoder;
+use crate::attempt::http::fault::{Fault, Halt};
+use crate::attempt::http::head::Head;
+use crate::attempt::http::inspect::{Inspector, MAX_ERROR_BODY_BYTES, reads_body};
+use crate::attempt::http::output::ErrorBody;
+use crate::attempt::http::reply_body::ReplyBody;
+use crate::policy::http::refusal_in_body;
+use crate::policy::outcome::Outcome;
+
+/// An error's body only explains the error, so one that stalls must not hold up the next attempt for ever.
+const MAX_SILENCE: Duration = Duration::from_secs(3);
+
+struct ErrorReply {
+    decoder: Decoder,
+    inspector: Inspector,
+    /// Before decoding.
+    received: u64,
+}
+
+impl HttpTarget<'_> {
+    /// Reads and judges the reply. It becomes the payload after all if a `body:` condition makes it a success.
+    pub(super) async fn read_error_reply(
+        &self,
+        attempt: &mut Attempt,
+        head: &Head,
+        body: ReplyBody,
+        control: &Control,
+    ) -> Result<Outcome, Halt> {
+        let mut outcome = self.judge_head(head);
+        attempt.error_body = Some(Vec::new());
+        let is_wanted = self.output.error_body != ErrorBody::Nowhere || reads_body(self.rules);
+        // Only the body tells whether a 400 is transient.
+        if self.output.heads_only || !(is_wanted || head.status == 400) {
+            return Ok(outcome);
+        }
+        let mut reply =
+            ErrorReply { decoder: self.decoder(head), inspector: self.inspector().keeping_copy(), received: 0 };
+        let is_complete = tokio::select! {
+            biased;
+            read = reply.read(body, control) => read.is_some(),
+            () = silence(control), if !reads_body(self.rules) => false,
+            () = tokio::time::sleep(MAX_SILENCE), if !is_wanted => false,
+        };
+        attempt.downloaded = reply.received;
+        let text = reply.inspector.finish(self.rules, &mut outcome).unwrap_or_default();
+        if let Some(why) = refusal_in_body(head.status.as_u16(), &|name| head.header(name), &text) {
+            (outcome.transient, attempt.was_refused) = (Some(why), true);
+        }
+        if !self.rules.succeeds(&outcome) {
+            attempt.error_body = Some(text);
+            return Ok(outcome);
+        }
+        if !is_complete {
+            return Err(Fault::CutBody.because("a reply with an error status is kept only if whole and within 8 MiB"));
+        }
+        self.start_fresh(attempt, head)?;
+        if let Some(download) = &mut attempt.download {
+            download.check_size(text.len() as u64)?;
+            download.sink.accept(text.into())?;
+            download.mark_complete();
+        }
+        attempt.error_body = None;
+        Ok(outcome)
+    }
+}
+
+impl ErrorReply {
+    /// `None` if the body is cut, cannot be decoded or is too long to keep. The status still says what went wrong.
+    async fn read(&mut self, mut body: ReplyBody, control: &Control) -> Option<()> {
+        while let Some(chunk) = body.next_chunk(self.received).await.ok()? {
+            control.touch();
+            self.received += chunk.len() as u64;
+            self.decoder.push(chunk);
+            while let Some(bytes) = self.decoder.step().ok()? {
+                self.inspector.feed(&bytes);
+                if self.inspector.size() > MAX_ERROR_BODY_BYTES as u64 {
+                    return None;
+                }
+                tokio::task::yield_now().await;
+            }
+        }
+        self.decoder.check_complete().ok()
+    }
+}
+
+async fn silence(control: &Control) {
+    while let Some(left) = MAX_SILENCE.checked_sub(control.idle_since().elapsed()) {
+        tokio::time::sleep(left).await;
+    }
+}

@@ -1,0 +1,96 @@
+//! A reply that starts the payload from its first byte.
+
+use http::Method;
+use http::header::{IF_MODIFIED_SINCE, IF_NONE_MATCH, RANGE};
+
+use super::{Attempt, Start};
+use crate::attempt::http::HttpTarget;
+use crate::attempt::http::download::{Alignment, Download};
+use crate::attempt::http::fault::{self, Fault, Halt};
+use crate::attempt::http::head::Head;
+use crate::attempt::http::output::Payload;
+use crate::attempt::http::part::PartInfo;
+use crate::attempt::http::range::{Span, required_span};
+use crate::attempt::http::sink::Sink;
+use crate::event::Event;
+
+impl HttpTarget<'_> {
+    /// Replaces the attempt's download with an empty one for this reply.
+    pub(super) fn start_fresh(&self, attempt: &mut Attempt, head: &Head) -> Result<Alignment, Halt> {
+        if attempt.is_out() {
+            attempt.download.iter_mut().for_each(Download::invalidate);
+            return Err(Fault::CannotResume.because(format!("the server now answers {}", head.status.as_u16())));
+        }
+        let has_body = attempt.trace.method != Method::HEAD && !self.output.heads_only && head.status != 304;
+        let span = if has_body { self.check_span(head)? } else { None };
+        self.check_replacement(head)?;
+
+        let decoder = self.decoder(head);
+        // A decoder's state cannot be stored for another invocation.
+        let is_storable = decoder.is_plain();
+        // Only a plain GET can be asked again for a part of its reply.
+        let may_resume = self.request.method == Method::GET && self.request.upload.is_none();
+        let mut download = Download::new(attempt.server, self.inspector(), self.output.most_bytes)
+            .begun_by(head, span, decoder, may_resume);
+        download.check_size(head.content_length().filter(|_| has_body).unwrap_or(0))?;
+
+        let asked_for_rest = |old: &Download| old.server() == attempt.server && old.resume_headers().is_some();
+        attempt.start = match self.has_begun_download.replace(true) {
+            _ if attempt.download.as_ref().is_some_and(asked_for_rest) => Start::RangeIgnored,
+            true => Start::Restarted,
+            false => Start::Continued,
+        };
+        attempt.bytes_before = 0;
+        // The old sink is dropped before the new one is made, because it may have to cut stdout back.
+        let part =
+            attempt.download.take().and_then(|old| if let Sink::Part(part) = old.sink { Some(part) } else { None });
+        download.sink = match part {
+            // The file that is there is the current one.
+            _ if head.status == 304 && self.output.replaced_file().is_some() => Sink::Discard,
+            Some(mut part) => {
+                let validator = download.validator().filter(|_| is_storable).cloned();
+                let info = validator.map(|validator| PartInfo { request: self.fingerprint(attempt.server), validator });
+                part.start_over(info).map_err(fault::of_writing)?;
+                Sink::Part(part)
+            }
+            None => self.output.sink().map_err(fault::of_writing)?,
+        };
+        if self.output.includes_heads {
+            download.sink.accept(attempt.trace.transcript.clone().into())?;
+        }
+        attempt.download = Some(download);
+        Ok(Alignment { overlap: 0, stated_length: span.and(Span::of(head)).and_then(|sent| sent.length) })
+    }
+
+    /// The part of the file that must arrive. It fails if the reply holds another part.
+    fn check_span(&self, head: &Head) -> Result<Option<Span>, Halt> {
+        if let Some(offset) = self.output.starts_at.filter(|_| [200, 206].contains(&head.status.as_u16()))
+            && Span::of(head).is_none_or(|span| span.first != offset)
+        {
+            return Err(Fault::NoRanges.because("what it sent does not start where -C asks"));
+        }
+        let range = self.request.headers.get(RANGE).map(|range| range.to_str().unwrap_or_default());
+        // Some health checks answer 206. If the body is discarded, no one can take it for the file.
+        if range.is_none() && head.status == 206 && matches!(self.output.payload, Payload::Discard) {
+            return Ok(None);
+        }
+        required_span(head, range)
+    }
+
+    /// Looks at a 3xx that is about to stand for the output file.
+    fn check_replacement(&self, head: &Head) -> Result<(), Halt> {
+        let Some(file) = self.output.replaced_file().filter(|_| head.status.is_redirection()) else { return Ok(()) };
+        if head.status != 304 {
+            let hint = if self.request.redirects.is_none() { "; add -L to follow it" } else { "" };
+            let (status, file) = (head.status.as_u16(), file.display());
+            self.listener.emit(Event::Notice(format!("{file} gets the body of a redirect, status {status}{hint}")));
+        } else if !self.is_conditional() && !file.exists() {
+            return Err(Fault::CutBody.because("the server answered 304 to a request with no condition"));
+        }
+        Ok(())
+    }
+
+    pub(super) fn is_conditional(&self) -> bool {
+        [IF_NONE_MATCH, IF_MODIFIED_SINCE].iter().any(|name| self.request.headers.contains_key(name))
+    }
+}

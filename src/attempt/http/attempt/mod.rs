@@ -1,0 +1,209 @@
+//! One attempt: sends the request, hands the reply to the code for its state, and completes the outcome.
+//!
+//! A reply starts the payload (`fresh`), continues a cut one (`resuming`), or is no payload at all (`error_reply`).
+
+mod error_reply;
+mod fresh;
+mod resuming;
+
+use std::time::{Instant, SystemTime};
+
+use super::HttpTarget;
+use super::decode::Decoder;
+use super::download::{Alignment, Download};
+use super::exchange::Trace;
+use super::fault::Halt;
+use super::head::Head;
+use super::inspect::{Inspector, reads_body};
+use super::reply_body::ReplyBody;
+use super::request::Request;
+use crate::attempt::control::Control;
+use crate::event::Event;
+use crate::policy::http::{is_rate_limited, transient};
+use crate::policy::outcome::{Kind, Limit, Outcome};
+use crate::policy::retry_after::retry_after;
+
+const MAY_HAVE_ACTED: &str = "the server may have acted on the request, so it is not sent again; \
+    allow that with --idempotency-key auto or --retry-unsafe";
+const BYTES_ARE_OUT: &str = "part of the body is on stdout and the rest cannot be had; use --hold or -o FILE";
+const UPLOAD_FELL_SHORT: &str = "and hung up before it had the whole body; check what it stored";
+
+/// An attempt's state, kept outside its future so that a timeout loses none of it.
+pub struct Attempt {
+    pub trace: Trace,
+    pub download: Option<Download>,
+    /// The body of a reply that is no success.
+    pub error_body: Option<Vec<u8>>,
+    /// The size of the body, for `-w`.
+    pub downloaded: u64,
+    pub ended: Instant,
+    server: usize,
+    /// How many bytes the download had before this attempt added to it.
+    bytes_before: u64,
+    start: Start,
+    /// The error's body says that the server did not act.
+    was_refused: bool,
+}
+
+/// Where in the file an attempt began.
+#[derive(Clone, Copy, PartialEq)]
+enum Start {
+    /// It lost no bytes: it resumed, or it began the run's first download.
+    Continued,
+    /// It began at zero, though the run had downloaded before. That counts as an attempt, so restarts cannot loop.
+    Restarted,
+    /// It asked for the rest and got the start. This server is not worth staying with.
+    RangeIgnored,
+}
+
+impl Attempt {
+    pub fn new(request: &Request, server: usize, download: Option<Download>) -> Self {
+        let trace = Trace::new(request.url_of(server), &request.method);
+        let (ended, bytes_before) = (trace.started, download.as_ref().map_or(0, Download::received));
+        let start = Start::Continued;
+        Self {
+            trace,
+            download,
+            error_body: None,
+            downloaded: 0,
+            ended,
+            server,
+            bytes_before,
+            start,
+            was_refused: false,
+        }
+    }
+
+    /// Whether the attempt added bytes from which its server is likely to resume.
+    pub fn is_worth_resuming(&self) -> bool {
+        let has_grown = |download: &Download| download.validator().is_some() && download.received() > self.bytes_before;
+        self.start != Start::RangeIgnored && self.download.as_ref().is_some_and(has_grown)
+    }
+
+    /// Whether any of the payload has reached stdout's reader.
+    pub fn is_out(&self) -> bool {
+        self.download.as_ref().is_some_and(|download| download.sink.is_out())
+    }
+
+    fn had_no_effect(&self) -> bool {
+        let is_limited = |head: &Head| is_rate_limited(head.status.as_u16(), &|name| head.header(name));
+        let was_refused = self.was_refused || self.trace.head.as_ref().is_some_and(is_limited);
+        self.trace.delivery().had_no_effect() || (was_refused && self.trace.redirects == 0)
+    }
+}
+
+impl HttpTarget<'_> {
+    pub(super) async fn fetch(&self, attempt: &mut Attempt, control: &Control) -> Result<Outcome, Halt> {
+        let resume_headers = self.prepare_resume(attempt, control).await?;
+        let is_resuming = resume_headers.is_some();
+        let (head, body) = self.exchange(&mut attempt.trace, resume_headers.unwrap_or_default(), control).await?;
+        control.mark_replied();
+        // A probe need not wait for a body, which may be an endless stream.
+        if self.is_probe && !reads_body(self.rules) {
+            return Ok(self.judge_head(&head));
+        }
+        let alignment = match if is_resuming { self.resume(attempt, &head)? } else { None } {
+            Some(alignment) => alignment,
+            None if self.may_be_payload(&head) => self.start_fresh(attempt, &head)?,
+            None => return self.read_error_reply(attempt, &head, body, control).await,
+        };
+        self.receive_payload(attempt, &head, body, alignment, control).await?;
+        self.finish_upload(attempt, &head).await?;
+        Ok(self.judge_payload(attempt, &head))
+    }
+
+    /// Adds what every outcome needs, however the attempt ended.
+    pub(super) fn annotate(&self, attempt: &mut Attempt, mut outcome: Outcome) -> Outcome {
+        attempt.ended = Instant::now();
+        attempt.trace.sending.iter_mut().for_each(super::upload::Sending::stop);
+        if let Some(head) = &attempt.trace.head {
+            if attempt.error_body.is_none() {
+                attempt.downloaded = attempt.downloaded.max(attempt.download.as_ref().map_or(0, Download::received));
+            } else if !reads_body(self.rules) && matches!(outcome.kind, Kind::Timeout(Limit::Attempt | Limit::Idle)) {
+                // The status says what went wrong, even if the error's body runs out of time.
+                outcome = self.judge_head(head);
+            }
+        }
+        if matches!(outcome.kind, Kind::Timeout(_)) {
+            outcome.transient = Some("timeout");
+        }
+        if self.rules.succeeds(&outcome) {
+            return outcome;
+        }
+        outcome.progressed = attempt.start == Start::Continued && attempt.is_worth_resuming();
+        if let Some(head) = &attempt.trace.head {
+            outcome.retry_after = retry_after(head.status.as_u16(), &head.headers, SystemTime::now());
+        }
+        if !self.request.is_safe_to_repeat() && !attempt.had_no_effect() {
+            outcome.unrepeatable = Some(MAY_HAVE_ACTED);
+        } else if attempt.is_out() && attempt.download.as_ref().and_then(Download::validator).is_none() {
+            outcome.unrepeatable = Some(BYTES_ARE_OUT);
+        }
+        outcome
+    }
+
+    /// A `body:` condition may still turn down a good status. The payload is then held, so it can be taken back.
+    fn may_be_payload(&self, head: &Head) -> bool {
+        if reads_body(self.rules) { head.status.as_u16() < 400 } else { self.rules.succeeds(&self.judge_head(head)) }
+    }
+
+    async fn receive_payload(
+        &self,
+        attempt: &mut Attempt,
+        head: &Head,
+        body: ReplyBody,
+        alignment: Alignment,
+        control: &Control,
+    ) -> Result<(), Halt> {
+        let Some(download) = &mut attempt.download else { return Ok(()) };
+        if self.output.heads_only {
+            download.mark_complete();
+        } else {
+            download.receive(body, alignment, control, self.output.shows_progress.then_some(self.listener)).await?;
+        }
+        if let Some(kept) = self.output.replaced_file().filter(|_| head.status == 304) {
+            download.inspector.digest_file(kept, control).await;
+        }
+        Ok(())
+    }
+
+    async fn finish_upload(&self, attempt: &mut Attempt, head: &Head) -> Result<(), Halt> {
+        let Some(sending) = &mut attempt.trace.sending else { return Ok(()) };
+        sending.finish().await?;
+        if sending.fell_short() {
+            self.listener.emit(Event::Warning(format!("the server answered {} {UPLOAD_FELL_SHORT}", head.status)));
+        }
+        Ok(())
+    }
+
+    /// The outcome of a complete payload. A resumed one is judged by the reply that began it.
+    fn judge_payload(&self, attempt: &mut Attempt, last: &Head) -> Outcome {
+        let Some(download) = &mut attempt.download else { return self.judge_head(last) };
+        let head = download.take_head().unwrap_or_else(|| last.clone());
+        let mut outcome = self.judge_head(&head);
+        let copy = std::mem::take(&mut download.inspector).finish(self.rules, &mut outcome);
+        if !self.rules.succeeds(&outcome) {
+            download.invalidate();
+            (attempt.downloaded, attempt.error_body) = (download.received(), copy);
+        }
+        attempt.trace.head = Some(head);
+        outcome
+    }
+
+    fn judge_head(&self, head: &Head) -> Outcome {
+        let status = head.status.as_u16();
+        Outcome {
+            matched: head.matches(&self.rules.patterns),
+            transient: transient(status, &|name| head.header(name), self.request.has_key()),
+            ..Kind::Status(status).into()
+        }
+    }
+
+    fn inspector(&self) -> Inspector {
+        Inspector::new(self.rules, self.output.checksum.as_ref())
+    }
+
+    fn decoder(&self, head: &Head) -> Decoder {
+        Decoder::new(&head.encoding().filter(|_| self.output.decodes).unwrap_or_default())
+    }
+}

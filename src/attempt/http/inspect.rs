@@ -1,0 +1,106 @@
+//! Shows a decoded body to the `body:` conditions and the checksum, and keeps its start for an error message.
+
+use std::fs::File;
+use std::io::Read;
+use std::path::Path;
+
+use ring::digest;
+
+use crate::attempt::control::Control;
+use crate::attempt::matcher::LineMatcher;
+use crate::policy::classify::Rules;
+use crate::policy::condition::Place;
+use crate::policy::outcome::Outcome;
+use crate::text::hex;
+
+/// The most that is kept of a body that is not the payload.
+pub const MAX_ERROR_BODY_BYTES: usize = 8 * 1024 * 1024;
+pub const FILE_READ_BYTES: usize = 256 * 1024;
+
+#[derive(Clone)]
+pub struct Checksum {
+    pub algorithm: &'static digest::Algorithm,
+    /// In lower case.
+    pub hex: String,
+}
+
+#[derive(Default)]
+pub struct Inspector {
+    matcher: Option<LineMatcher>,
+    /// With the expected value, in hex.
+    digest: Option<(digest::Context, String)>,
+    copy: Option<Vec<u8>>,
+    size: u64,
+}
+
+/// Whether a condition looks at the body.
+pub fn reads_body(rules: &Rules) -> bool {
+    rules.patterns.iter().any(|pattern| pattern.place == Place::Body)
+}
+
+impl Inspector {
+    /// It keeps a copy if a `body:` condition may turn the body into an error.
+    pub fn new(rules: &Rules, checksum: Option<&Checksum>) -> Self {
+        Self {
+            matcher: reads_body(rules).then(|| LineMatcher::new(&rules.patterns, &[Place::Body])),
+            digest: checksum.map(|checksum| (digest::Context::new(checksum.algorithm), checksum.hex.clone())),
+            copy: reads_body(rules).then(Vec::new),
+            size: 0,
+        }
+    }
+
+    pub fn keeping_copy(self) -> Self {
+        Self { copy: Some(Vec::new()), ..self }
+    }
+
+    pub fn size(&self) -> u64 {
+        self.size
+    }
+
+    /// Counts the first `size` bytes as seen without reading them, unless a condition or the checksum needs them.
+    pub fn skip_to(&mut self, size: u64) {
+        if self.matcher.is_none() && self.digest.is_none() {
+            self.size = self.size.max(size);
+        }
+    }
+
+    pub fn feed(&mut self, bytes: &[u8]) {
+        self.size += bytes.len() as u64;
+        if let Some((digest, _)) = &mut self.digest {
+            digest.update(bytes);
+        }
+        if let Some(matcher) = &mut self.matcher {
+            matcher.feed(bytes);
+        }
+        if let Some(copy) = &mut self.copy {
+            copy.extend_from_slice(&bytes[..bytes.len().min(MAX_ERROR_BODY_BYTES.saturating_sub(copy.len()))]);
+        }
+    }
+
+    /// Gives the checksum a file in place of the body. A file that cannot be read then fails the checksum.
+    pub async fn digest_file(&mut self, path: &Path, control: &Control) {
+        let Some((digest, _)) = &mut self.digest else { return };
+        let Ok(mut file) = File::open(path) else { return };
+        let mut buffer = vec![0; FILE_READ_BYTES];
+        while let Ok(count @ 1..) = file.read(&mut buffer) {
+            digest.update(&buffer[..count]);
+            control.touch();
+            tokio::task::yield_now().await;
+        }
+    }
+
+    /// Adds the conditions' matches to the outcome. The checksum is compared only if the rules then accept the reply.
+    pub fn finish(self, rules: &Rules, outcome: &mut Outcome) -> Option<Vec<u8>> {
+        if let Some(matcher) = self.matcher {
+            matcher.finish(&mut outcome.matched);
+        }
+        if let Some((digest, expected)) = self.digest.filter(|_| rules.succeeds(outcome)) {
+            let actual = hex(digest.finish().as_ref());
+            if actual != expected {
+                outcome.flaw = Some("wrong checksum");
+                outcome.error = Some(format!("the body's is {actual}"));
+            }
+        }
+        self.copy
+    }
+}

@@ -1,0 +1,125 @@
+//! What is done with a reply: where its body, its heads and the closing report go.
+
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+
+use super::attempt::Attempt;
+use super::inspect::Checksum;
+use super::sink::Sink;
+use super::write_out::{Facts, Template};
+use crate::attempt::Summary;
+use crate::attempt::output::Destination;
+use crate::exit::Exit;
+use crate::platform::AsyncStdout;
+use crate::platform::stdio::Stream;
+use crate::platform::threads::blocking;
+use crate::text::inert;
+
+/// By default a body is discarded and nothing is shown.
+#[derive(Default)]
+pub struct Output {
+    pub payload: Payload,
+    pub error_body: ErrorBody,
+    /// The replies' heads go before the body.
+    pub includes_heads: bool,
+    /// No body is read, whatever the method.
+    pub heads_only: bool,
+    pub dump_heads: Option<Destination>,
+    pub write_out: Option<Template>,
+    pub decodes: bool,
+    pub checksum: Option<Checksum>,
+    pub most_bytes: Option<u64>,
+    /// The body must start at this offset in the file.
+    pub starts_at: Option<u64>,
+    /// As the user named it.
+    pub file_name: Option<PathBuf>,
+    pub shows_progress: bool,
+    /// Each head is told to the listener.
+    pub narrates: bool,
+}
+
+#[derive(Default)]
+pub enum Payload {
+    #[default]
+    Discard,
+    /// After holding back this many bytes.
+    Streamed(usize),
+    Held(Destination),
+    /// By way of a `.part` file beside this one, which outlives the process.
+    Part(PathBuf),
+}
+
+#[derive(Clone, Copy, Default, PartialEq)]
+pub enum ErrorBody {
+    #[default]
+    Nowhere,
+    Stderr,
+    Stdout,
+}
+
+impl Output {
+    pub fn shows_heads(&self) -> bool {
+        self.includes_heads || self.dump_heads.is_some() || self.write_out.is_some()
+    }
+
+    /// The file that the body alone will replace.
+    pub(super) fn replaced_file(&self) -> Option<&Path> {
+        match &self.payload {
+            Payload::Held(Destination::File(path)) | Payload::Part(path) if !self.includes_heads => Some(path),
+            _ => None,
+        }
+    }
+
+    pub(super) fn sink(&self) -> Result<Sink> {
+        Ok(match &self.payload {
+            Payload::Discard => Sink::Discard,
+            Payload::Streamed(hold_back) => Sink::stdout(*hold_back),
+            Payload::Held(destination) => Sink::Held(destination.hold()?),
+            Payload::Part(path) => Sink::Held(Destination::File(path.clone()).hold()?),
+        })
+    }
+
+    /// Writes what follows the last attempt: `-D`, an error's body, and `-w`.
+    pub(super) async fn close(&self, mut last: Attempt, summary: &Summary, stdout_is_free: bool) -> Result<()> {
+        if let Some(destination) = self.dump_heads.as_ref().filter(|_| summary.attempts > 0) {
+            let mut held = destination.hold()?;
+            let heads = &last.trace.transcript;
+            if *destination == Destination::Special("/dev/stderr".into()) {
+                held.write_all(inert(heads).as_bytes())?;
+            } else {
+                held.write_all(heads)?;
+            }
+            held.deliver().await?;
+        }
+        if let Some(body) = last.error_body.take().filter(|_| summary.exit != Exit::SUCCESS) {
+            let mut text = if self.includes_heads { [&last.trace.transcript[..], &body].concat() } else { body };
+            match self.error_body {
+                ErrorBody::Nowhere if self.includes_heads => to_stderr(inert(&last.trace.transcript).into()).await,
+                ErrorBody::Nowhere => {}
+                ErrorBody::Stdout if stdout_is_free => to_stdout(text).await?,
+                _ => {
+                    text.extend(text.last().is_some_and(|last| *last != b'\n').then_some(b'\n'));
+                    to_stderr(inert(&text).into()).await;
+                }
+            }
+        }
+        if let Some(template) = &self.write_out {
+            let (out, err) = template.render(&Facts { attempt: &last, summary, output: self });
+            to_stdout(out).await?;
+            to_stderr(err).await;
+        }
+        Ok(())
+    }
+}
+
+async fn to_stdout(bytes: Vec<u8>) -> Result<()> {
+    AsyncStdout::write_once(bytes).await.context("cannot write to stdout")
+}
+
+async fn to_stderr(bytes: Vec<u8>) {
+    if !bytes.is_empty() {
+        let _ = blocking(move || Stream::Stderr.write_all(&bytes)).await;
+    }
+}

@@ -1,0 +1,252 @@
+//! How to reach a server. Each send gets a connection of its own, so that whether it left is never in doubt.
+
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
+use std::path::PathBuf;
+use std::sync::{Arc, OnceLock};
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use http::StatusCode;
+use percent_encoding::percent_decode_str;
+use rustls::ClientConfig;
+use rustls::pki_types::ServerName;
+use socket2::{SockRef, TcpKeepalive};
+use tokio_rustls::TlsConnector;
+use url::Url;
+
+use super::connection::{Connection, Route};
+use super::fault::{self, Fault, Halt, root_cause};
+use super::proxy::Proxies;
+use super::request::basic;
+use super::socket::ByteStream;
+use super::{address, socks, tunnel};
+use crate::attempt::dial;
+use crate::policy::outcome::{Kind, Limit, Outcome};
+
+pub const CONNECT_TIMEOUT: Duration = Duration::from_secs(30);
+
+/// The bounds that RFC 8305 gives for the wait before the next address is tried.
+const LONGEST_STAGGER: Duration = Duration::from_millis(250);
+const SHORTEST_STAGGER: Duration = Duration::from_millis(10);
+
+/// TCP keep-alive notices a server that has vanished in about a minute.
+const KEEPALIVE_INTERVAL: Duration = Duration::from_secs(15);
+const KEEPALIVE_PROBES: u32 = 3;
+
+pub struct Transport {
+    pub tls: ClientConfig,
+    pub protocol: Protocol,
+    pub proxies: Proxies,
+    /// The user and the password.
+    pub proxy_login: Option<(String, String)>,
+    pub pins: Vec<Pin>,
+    /// Keeps the addresses that may be used.
+    pub family: fn(&IpAddr) -> bool,
+    pub unix_socket: Option<PathBuf>,
+    pub connect_timeout: Option<Duration>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Protocol {
+    /// HTTP/2 where TLS offers it.
+    Negotiated,
+    Http1,
+    Http2,
+}
+
+/// Addresses that stand in for a name's own.
+#[derive(Clone)]
+pub struct Pin {
+    /// `*` is any host.
+    pub host: String,
+    pub port: u16,
+    pub addresses: Vec<IpAddr>,
+}
+
+/// When one connection reached each stage.
+#[derive(Default)]
+pub struct Milestones {
+    pub resolved: OnceLock<Instant>,
+    pub connected: OnceLock<Instant>,
+    /// A proxy's answer to CONNECT.
+    pub tunnel_status: OnceLock<StatusCode>,
+}
+
+impl Transport {
+    /// What curl does when no flag says otherwise.
+    pub fn new(tls: ClientConfig) -> Self {
+        Self {
+            tls,
+            protocol: Protocol::Negotiated,
+            proxies: Proxies::new(None, None),
+            proxy_login: None,
+            pins: Vec::new(),
+            family: |_| true,
+            unix_socket: None,
+            connect_timeout: Some(CONNECT_TIMEOUT),
+        }
+    }
+
+    pub fn proxy_for(&self, url: &Url) -> Result<Option<&Url>> {
+        if self.unix_socket.is_some() { Ok(None) } else { self.proxies.for_url(url) }
+    }
+
+    /// What a connection for `url` goes to, for messages.
+    fn peer(&self, url: &Url) -> String {
+        match (&self.unix_socket, self.proxy_for(url)) {
+            (Some(path), _) => path.display().to_string(),
+            (_, Ok(Some(proxy))) => format!("the proxy {}", address::host_and_port(proxy)),
+            _ => address::host_and_port(url),
+        }
+    }
+
+    /// Opens a connection for requests to the origin of `url`. The connect timeout covers every step together.
+    pub(super) async fn connect(
+        &self,
+        url: &Url,
+        protocol: Protocol,
+        milestones: &Milestones,
+    ) -> Result<Connection, Halt> {
+        let opening = self.open(url, protocol, milestones);
+        let connection = match self.connect_timeout {
+            Some(limit) => tokio::time::timeout(limit, opening).await.map_err(|_| {
+                Halt::Failed(Box::new(Outcome { error: Some(self.peer(url)), ..Kind::Timeout(Limit::Connect).into() }))
+            })?,
+            None => opening.await,
+        }?;
+        let _ = milestones.connected.set(Instant::now());
+        Ok(connection)
+    }
+
+    async fn open(&self, url: &Url, protocol: Protocol, milestones: &Milestones) -> Result<Connection, Halt> {
+        let (mut stream, route) = self.reach(url, milestones).await?;
+        let mut is_http2 = protocol == Protocol::Http2;
+        if url.scheme() == "https" {
+            let session = self.secure(stream, url, protocol, &address::host_and_port(url)).await?;
+            is_http2 |= session.get_ref().1.alpn_protocol() == Some(b"h2");
+            stream = Box::new(session);
+        }
+        let opened =
+            if is_http2 { Connection::http2(stream, route).await } else { Connection::http1(stream, route).await };
+        opened.map_err(|error| fault::of_asking(&error))
+    }
+
+    /// A stream to the server, or to a proxy that forwards plain requests to it.
+    async fn reach(&self, url: &Url, milestones: &Milestones) -> Result<(ByteStream, Route), Halt> {
+        let peer = self.peer(url);
+        let cannot_connect = |error: &std::io::Error| Fault::Connect.because(format!("{peer}: {}", root_cause(error)));
+        if let Some(path) = &self.unix_socket {
+            return Ok((
+                Box::new(
+                    crate::platform::paths::connect_unix_socket(path).await.map_err(|error| cannot_connect(&error))?,
+                ),
+                Route::default(),
+            ));
+        }
+        let proxy = self.proxy_for(url)?;
+        let unresolved = if proxy.is_some() { Fault::ProxyName } else { Fault::Name };
+        let addresses = self.resolve(proxy.unwrap_or(url), unresolved, &peer).await?;
+        let _ = milestones.resolved.set(Instant::now());
+        let tcp = self.dial(addresses).await.map_err(|error| cannot_connect(&error))?;
+        let mut route = Route { peer: tcp.peer_addr().ok(), ..Route::default() };
+        let mut stream: ByteStream = Box::new(tcp);
+        let Some(proxy) = proxy else { return Ok((stream, route)) };
+
+        if proxy.scheme().starts_with("socks") {
+            let (host, login) = (self.socks_host(url, proxy).await?, self.socks_login(proxy));
+            let port = url.port_or_known_default().unwrap_or_default();
+            let opened = match proxy.scheme() {
+                "socks4" | "socks4a" => socks::version4(&mut stream, host, port, login).await,
+                _ => socks::version5(&mut stream, host, port, login).await,
+            };
+            return opened.map(|()| (stream, route)).map_err(|error| cannot_connect(&error));
+        }
+        if proxy.scheme() == "https" {
+            stream = Box::new(self.secure(stream, proxy, Protocol::Http1, &peer).await?);
+        }
+        let typed_login = self.proxy_login.as_ref().map(|(user, password)| format!("{user}:{password}").into_bytes());
+        let authorization = typed_login.or_else(|| address::login(proxy)).map(|login| basic(&login));
+        if url.scheme() == "https" {
+            stream = tunnel::open(stream, url, &peer, authorization, milestones).await?;
+        } else {
+            (route.is_forwarded, route.proxy_authorization) = (true, authorization);
+        }
+        Ok((stream, route))
+    }
+
+    /// The addresses of the URL's host, of which there is at least one. A failure is reported as `fault` of `peer`.
+    async fn resolve(&self, url: &Url, fault: Fault, peer: &str) -> Result<Vec<SocketAddr>, Halt> {
+        let (host, port) = (address::host(url), url.port_or_known_default().unwrap_or_default());
+        if let Ok(ip) = host.parse() {
+            return Ok(vec![SocketAddr::new(ip, port)]);
+        }
+        let pinned = |host: &str| self.pins.iter().rfind(|pin| pin.port == port && pin.host.eq_ignore_ascii_case(host));
+        let known = pinned(host).or_else(|| pinned("*")).map(|pin| pin.addresses.clone()).or_else(|| {
+            // RFC 6761 reserves these names, so the resolver need not be asked.
+            address::is_within(host, "localhost").then(|| vec![Ipv4Addr::LOCALHOST.into(), Ipv6Addr::LOCALHOST.into()])
+        });
+        let mut addresses = match known {
+            Some(known) => known.into_iter().map(|ip| SocketAddr::new(ip, port)).collect(),
+            None => dial::lookup((host.to_owned(), port))
+                .await?
+                .map_err(|error| fault.because(format!("{peer}: {}", root_cause(&error))))?,
+        };
+        addresses.retain(|address| (self.family)(&address.ip()));
+        if addresses.is_empty() {
+            return Err(fault.because(format!("{peer}: it has no address of the family asked for")));
+        }
+        Ok(addresses)
+    }
+
+    async fn dial(&self, addresses: Vec<SocketAddr>) -> std::io::Result<tokio::net::TcpStream> {
+        // Even the last address is tried while half of the connect timeout is left.
+        let share = self.connect_timeout.map(|limit| limit.div_f64(2.0 * addresses.len().max(1) as f64));
+        let stagger = share.unwrap_or(LONGEST_STAGGER).clamp(SHORTEST_STAGGER, LONGEST_STAGGER);
+        let tcp = dial::tcp(addresses, stagger).await?;
+        let keepalive = TcpKeepalive::new().with_time(KEEPALIVE_INTERVAL).with_interval(KEEPALIVE_INTERVAL);
+        // The connection works without these options, so a system that lacks one is no failure.
+        let _ =
+            (tcp.set_nodelay(true), SockRef::from(&tcp).set_tcp_keepalive(&keepalive.with_retries(KEEPALIVE_PROBES)));
+        Ok(tcp)
+    }
+
+    /// `socks4a` and `socks5h` leave the name to the proxy. The other two are given an address.
+    async fn socks_host<'u>(&self, url: &'u Url, proxy: &Url) -> Result<socks::Host<'u>, Halt> {
+        if let (Some(name), "socks4a" | "socks5h") = (url.domain(), proxy.scheme()) {
+            return Ok(socks::Host::Name(name));
+        }
+        let addresses = self.resolve(url, Fault::Name, &address::host_and_port(url)).await?;
+        // SOCKS4 cannot carry an IPv6 address.
+        let usable = addresses.iter().find(|address| address.is_ipv4() || proxy.scheme() != "socks4");
+        Ok(socks::Host::Address(usable.unwrap_or(&addresses[0]).ip()))
+    }
+
+    fn socks_login(&self, proxy: &Url) -> Option<socks::Login> {
+        let decode = |text| percent_decode_str(text).collect();
+        match &self.proxy_login {
+            Some((user, password)) => Some((user.clone().into(), password.clone().into())),
+            None if proxy.username().is_empty() => None,
+            None => Some((decode(proxy.username()), decode(proxy.password().unwrap_or_default()))),
+        }
+    }
+
+    /// Does the TLS handshake with the URL's host, which messages call `peer`.
+    async fn secure(
+        &self,
+        stream: ByteStream,
+        url: &Url,
+        protocol: Protocol,
+        peer: &str,
+    ) -> Result<tokio_rustls::client::TlsStream<ByteStream>, Halt> {
+        let mut config = self.tls.clone();
+        config.alpn_protocols = match protocol {
+            Protocol::Negotiated => vec![b"h2".into(), b"http/1.1".into()],
+            Protocol::Http1 => vec![b"http/1.1".into()],
+            Protocol::Http2 => vec![b"h2".into()],
+        };
+        let name = ServerName::try_from(address::host(url).to_owned())
+            .map_err(|_| Fault::Handshake.because(format!("{peer}: no certificate can have that name")))?;
+        let connector = TlsConnector::from(Arc::new(config));
+        connector.connect(name, stream).await.map_err(|error| fault::of_handshake(&error, peer))
+    }
+}

@@ -1,0 +1,384 @@
+//! A request's body: text, files and pipes, streamed, and the same for every attempt.
+
+use std::convert::Infallible;
+use std::fs::{File, Metadata};
+use std::io::{self, Seek};
+use std::path::Path;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::time::SystemTime;
+
+use anyhow::{Context, Result, anyhow, bail};
+use bytes::Bytes;
+use futures_util::TryStreamExt;
+use http::header::HeaderValue;
+use tokio::sync::{mpsc, oneshot};
+
+use super::fault::of_reading;
+use super::request_body::RequestBody;
+use super::socket::Flow;
+use crate::attempt::control::Control;
+use crate::attempt::input::Replay;
+use crate::platform::stdio::Stream;
+use crate::platform::threads::on_thread;
+use crate::platform::{IO_BUFFER_BYTES, files, pipe};
+
+/// Files are kept up to this much for one body, so that a change to them cannot reach a retry.
+const MAX_KEPT_BYTES: u64 = 1024 * 1024;
+
+/// How much of a pipe is kept at a time when no retry needs it. A spool holds this much without a file.
+const STREAM_WINDOW: u64 = 512 * 1024;
+
+pub struct Upload {
+    pieces: Arc<[Piece]>,
+    pub content_type: Option<HeaderValue>,
+    /// Sent as it comes, with no length.
+    pub chunked: bool,
+    /// No retry, redirect or fallback will read the body again, so a pipe need not be spooled.
+    pub is_sent_once: bool,
+}
+
+pub enum Piece {
+    Text(Bytes),
+    Content(Source, Filter),
+}
+
+/// What is done to a file's bytes on their way.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Filter {
+    Unchanged,
+    OneLine,
+    UrlEncoded,
+}
+
+pub struct Source {
+    name: String,
+    file: Arc<File>,
+    extent: Extent,
+    is_stdin: bool,
+    /// How many bytes from the start have been sent and are no longer in the spool.
+    discarded: AtomicU64,
+}
+
+enum Extent {
+    /// The bytes of a regular file, as it was when the run began.
+    Fixed { start: u64, len: u64, stamp: Stamp },
+    /// What is small, or can be read only once, is kept as it is read.
+    Spooled(Arc<Mutex<Replay>>),
+}
+
+/// A file's length and time of last change.
+#[derive(PartialEq)]
+struct Stamp(u64, Option<SystemTime>);
+
+/// One transmission of the body. Dropping it stops the transmission.
+pub struct Sending {
+    ended: oneshot::Receiver<anyhow::Error>,
+    sent: Arc<AtomicU64>,
+    /// The body's length, once it is known.
+    length: Arc<OnceLock<u64>>,
+    /// Closes when the client has let go of every chunk.
+    unwritten: mpsc::Receiver<Infallible>,
+    flow: Arc<Flow>,
+}
+
+/// The side of a `Sending` that hyper polls.
+struct Transmission {
+    cursor: Cursor,
+    report: Option<oneshot::Sender<anyhow::Error>>,
+    sent: Arc<AtomicU64>,
+    length: Arc<OnceLock<u64>>,
+    flow: Arc<Flow>,
+    control: Control,
+}
+
+/// Bytes that the client keeps in its queue until it has written them.
+struct Chunk {
+    bytes: Bytes,
+    _unwritten: mpsc::Sender<Infallible>,
+}
+
+impl AsRef<[u8]> for Chunk {
+    fn as_ref(&self) -> &[u8] {
+        &self.bytes
+    }
+}
+
+struct Cursor {
+    pieces: Arc<[Piece]>,
+    index: usize,
+    offset: u64,
+    /// What has been read from a pipe may be forgotten.
+    may_discard: bool,
+}
+
+impl Filter {
+    pub fn apply(self, mut bytes: Vec<u8>) -> Vec<u8> {
+        const RESERVED: &percent_encoding::AsciiSet =
+            &percent_encoding::NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~').remove(b' ');
+        match self {
+            Self::Unchanged => {}
+            Self::OneLine => bytes.retain(|byte| !b"\r\n\0".contains(byte)),
+            Self::UrlEncoded => {
+                bytes = percent_encoding::percent_encode(&bytes, RESERVED).to_string().replace(' ', "+").into_bytes();
+            }
+        }
+        bytes
+    }
+}
+
+impl Stamp {
+    fn of(metadata: &Metadata) -> Self {
+        Self(metadata.len(), metadata.modified().ok())
+    }
+}
+
+impl Source {
+    /// `-` is stdin.
+    pub fn open(path: &Path) -> Result<Self> {
+        let name = if path == "-" { "stdin".into() } else { path.display().to_string() };
+        Self::named(path, name.clone()).with_context(|| format!("cannot read {name}"))
+    }
+
+    fn named(path: &Path, name: String) -> Result<Self> {
+        let is_stdin = path == "-" || path == "/dev/stdin";
+        let mut file = if is_stdin {
+            Stream::Stdin.duplicate()?
+        } else {
+            // Opening a FIFO must not wait for its writer: no timeout runs yet.
+            files::open_without_waiting(path)?
+        };
+        let metadata = file.metadata()?;
+        let extent = match metadata.len() {
+            _ if metadata.is_dir() => bail!("it is a directory"),
+            // Files under /proc claim to be empty.
+            len @ 1.. if metadata.is_file() => {
+                let start = file.stream_position()?;
+                Extent::Fixed { start, len: len.saturating_sub(start), stamp: Stamp::of(&metadata) }
+            }
+            _ => Extent::Spooled(Arc::default()),
+        };
+        Ok(Self { name, file: file.into(), extent, is_stdin, discarded: 0.into() })
+    }
+
+    pub fn is_stream(&self) -> bool {
+        self.is_stdin || !self.file.metadata().is_ok_and(|metadata| metadata.is_file())
+    }
+
+    /// The next bytes from `offset`; none at the end.
+    async fn read_at(&self, offset: u64, may_discard: bool) -> Result<Vec<u8>> {
+        let context = || format!("cannot read {}", self.name);
+        match &self.extent {
+            // What fails for a pipe is its spool, and that is dobara's own failure.
+            Extent::Spooled(replay) => self.read_spooled(replay, offset, may_discard).await.with_context(context),
+            Extent::Fixed { len, .. } if offset >= *len => Ok(Vec::new()),
+            Extent::Fixed { start, len, .. } => {
+                let (file, position) = (Arc::clone(&self.file), start + offset);
+                let mut buffer = vec![0; (len - offset).min(IO_BUFFER_BYTES as u64) as usize];
+                // A network file system may stall.
+                let read = on_thread(move || match files::read_exact_at(&file, &mut buffer, position) {
+                    Err(error) if error.kind() == io::ErrorKind::UnexpectedEof => {
+                        Err(io::Error::other("it has become shorter since the run began"))
+                    }
+                    read => read.map(|()| buffer),
+                });
+                read.await?.with_context(context).map_err(of_reading)
+            }
+        }
+    }
+
+    async fn read_spooled(&self, replay: &Mutex<Replay>, offset: u64, may_discard: bool) -> io::Result<Vec<u8>> {
+        let mut buffer = vec![0; 64 * 1024];
+        loop {
+            let read = {
+                let mut replay = replay.lock().unwrap_or_else(PoisonError::into_inner);
+                let in_spool = offset.checked_sub(self.discarded.load(Relaxed));
+                let mut in_spool = in_spool.ok_or_else(|| io::Error::other("its start was sent and not kept"))?;
+                if may_discard {
+                    if in_spool == STREAM_WINDOW {
+                        (*replay, in_spool) = (Replay::default(), 0);
+                        self.discarded.store(offset, Relaxed);
+                    }
+                    // No read crosses the window's end, so the spool never holds unsent bytes when it is emptied.
+                    buffer.truncate((STREAM_WINDOW - in_spool) as usize);
+                }
+                replay.read_at(&self.file, in_spool, &mut buffer)?
+            };
+            if let Some(count) = read {
+                buffer.truncate(count);
+                return Ok(buffer);
+            }
+            pipe::readable(&self.file).await?;
+        }
+    }
+}
+
+impl Upload {
+    pub fn new(mut pieces: Vec<Piece>, content_type: Option<HeaderValue>) -> Result<Self> {
+        let mut room = MAX_KEPT_BYTES;
+        for piece in &mut pieces {
+            if let Piece::Content(Source { extent, is_stdin: false, .. }, _) = piece
+                && let Extent::Fixed { len, .. } = *extent
+                && len <= room
+            {
+                room -= len;
+                *extent = Extent::Spooled(Arc::default());
+            }
+        }
+        let upload = Self { pieces: pieces.into(), content_type, chunked: false, is_sent_once: false };
+        if upload.sources().filter(|source| source.is_stdin).count() > 1 {
+            bail!("stdin can be only one part of a request's body");
+        }
+        Ok(upload)
+    }
+
+    fn sources(&self) -> impl Iterator<Item = &Source> {
+        self.pieces.iter().filter_map(|piece| if let Piece::Content(source, _) = piece { Some(source) } else { None })
+    }
+
+    /// What the body takes from stdin, so that a fallback can read it too.
+    pub fn stdin_replay(&self) -> Option<Arc<Mutex<Replay>>> {
+        match &self.sources().find(|source| source.is_stdin)?.extent {
+            Extent::Spooled(replay) => Some(Arc::clone(replay)),
+            Extent::Fixed { .. } => None,
+        }
+    }
+
+    /// Fails if a file can no longer give the bytes that an earlier attempt would have sent.
+    pub fn check_unchanged(&self) -> Result<()> {
+        for source in self.sources() {
+            if let Extent::Fixed { stamp, .. } = &source.extent
+                && Stamp::of(&source.file.metadata()?) != *stamp
+            {
+                return Err(of_reading(anyhow!("{} has changed since the run began; send a copy of it", source.name)));
+            }
+        }
+        Ok(())
+    }
+
+    /// Reads through whatever has no known length.
+    pub async fn measure(&self, control: &Control) -> Result<u64> {
+        let mut length = 0;
+        for (index, piece) in self.pieces.iter().enumerate() {
+            if let Piece::Content(Source { extent: Extent::Fixed { len, .. }, .. }, Filter::Unchanged) = piece {
+                length += len;
+                continue;
+            }
+            let mut cursor = Cursor { pieces: Arc::clone(&self.pieces), index, offset: 0, may_discard: false };
+            while cursor.index == index {
+                length += cursor.step().await?.len() as u64;
+                control.touch();
+                tokio::task::yield_now().await;
+            }
+        }
+        Ok(length)
+    }
+
+    /// Whether the body can still be sent from its first byte.
+    pub fn can_restart(&self) -> bool {
+        self.sources().all(|source| source.discarded.load(Relaxed) == 0)
+    }
+
+    /// A body with a `length` has been measured, and so is spooled already.
+    pub(super) fn send(&self, length: Option<u64>, flow: &Arc<Flow>, control: &Control) -> (RequestBody, Sending) {
+        let (report, ended) = oneshot::channel();
+        let sent = Arc::new(AtomicU64::new(0));
+        let may_discard = self.is_sent_once && length.is_none();
+        let cursor = Cursor { pieces: Arc::clone(&self.pieces), index: 0, offset: 0, may_discard };
+        let length = Arc::new(length.map(OnceLock::from).unwrap_or_default());
+        let transmission = Transmission {
+            cursor,
+            report: Some(report),
+            sent: Arc::clone(&sent),
+            length: Arc::clone(&length),
+            flow: Arc::clone(flow),
+            control: control.clone(),
+        };
+        let (token, unwritten) = mpsc::channel(1);
+        let chunks = futures_util::stream::try_unfold(transmission, async |mut transmission| {
+            Ok(transmission.next_chunk().await?.map(|bytes| (bytes, transmission)))
+        });
+        let chunks = chunks.map_ok(move |bytes| Bytes::from_owner(Chunk { bytes, _unwritten: token.clone() }));
+        (RequestBody::new(chunks), Sending { ended, sent, length, unwritten, flow: Arc::clone(flow) })
+    }
+}
+
+impl Transmission {
+    /// An error makes hyper abort the request, so that the server cannot take a part of the body for all of it.
+    async fn next_chunk(&mut self) -> Result<Option<Bytes>, &'static str> {
+        let mut report = self.report.take().ok_or("the body cannot be read")?;
+        while self.cursor.index < self.cursor.pieces.len() {
+            let step = tokio::select! {
+                biased;
+                () = report.closed() => return Err("the attempt has ended"),
+                // Once the server takes no more, the body neither goes on nor fails: its reply may yet be read.
+                step = self.cursor.step(), if self.flow.can_write() => step,
+            };
+            match step {
+                Ok(bytes) if bytes.is_empty() => tokio::task::coop::consume_budget().await,
+                Ok(bytes) => {
+                    // A source that is always ready, sent to a server that keeps up, must not hold the runtime.
+                    if self.sent.load(Relaxed) > 0 {
+                        tokio::task::yield_now().await;
+                    }
+                    self.sent.fetch_add(bytes.len() as u64, Relaxed);
+                    self.control.touch();
+                    self.report = Some(report);
+                    return Ok(Some(bytes));
+                }
+                Err(error) => {
+                    let _ = report.send(error);
+                    return Err("the body cannot be read");
+                }
+            }
+        }
+        let _ = self.length.set(self.sent.load(Relaxed));
+        Ok(None)
+    }
+}
+
+impl Sending {
+    pub fn sent(&self) -> u64 {
+        self.sent.load(Relaxed)
+    }
+
+    pub fn fell_short(&self) -> bool {
+        self.length.get().is_none_or(|length| self.sent() < *length)
+    }
+
+    pub fn stop(&mut self) {
+        self.ended.close();
+    }
+
+    /// Fails if the body could not be read.
+    pub fn check(&mut self) -> Result<()> {
+        self.ended.try_recv().map_or(Ok(()), Err)
+    }
+
+    /// Waits until the body is sent or the server takes no more: a server may answer before it has read it all.
+    pub async fn finish(&mut self) -> Result<()> {
+        tokio::select! {
+            biased;
+            _ = self.unwritten.recv() => {}
+            () = self.flow.until_write_fails() => return self.check(),
+        }
+        if self.ended.is_terminated() { Ok(()) } else { (&mut self.ended).await.map_or(Ok(()), Err) }
+    }
+}
+
+impl Cursor {
+    /// The next bytes of the current piece, which may be none.
+    async fn step(&mut self) -> Result<Bytes> {
+        let (bytes, taken) = match self.pieces.get(self.index) {
+            Some(Piece::Content(source, filter)) => {
+                let bytes = source.read_at(self.offset, self.may_discard).await?;
+                let taken = bytes.len() as u64;
+                (filter.apply(bytes).into(), taken)
+            }
+            Some(Piece::Text(text)) => (text.clone(), 0),
+            None => (Bytes::new(), 0),
+        };
+        (self.index, self.offset) = if taken == 0 { (self.index + 1, 0) } else { (self.index, self.offset + taken) };
+        Ok(bytes)
+    }
+}

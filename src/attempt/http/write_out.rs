@@ -1,0 +1,221 @@
+//! `-w`: curl's format for facts about the last attempt.
+
+use std::time::Instant;
+
+use serde_json::{Value, json};
+
+use super::address;
+use super::attempt::Attempt;
+use super::head::Head;
+use super::output::Output;
+use crate::attempt::Summary;
+use crate::exit::Exit;
+use crate::text::inert;
+
+pub struct Template(Vec<Item>);
+
+enum Item {
+    Byte(u8),
+    Variable(Reader),
+    Header(String),
+    Json,
+    ToStderr(bool),
+    OnError,
+}
+
+pub struct Facts<'a> {
+    pub attempt: &'a Attempt,
+    pub summary: &'a Summary,
+    pub output: &'a Output,
+}
+
+type Reader = fn(&Facts) -> Fact;
+
+enum Fact {
+    Status(u16),
+    Count(u64),
+    Seconds(f64),
+    Text(Option<String>),
+}
+
+const VARIABLES: &[(&str, Reader)] = &[
+    ("content_type", |facts| facts.of_head(|head| head.header("content-type").map(String::from))),
+    ("errormsg", |facts| Fact::Text(facts.failed().then(|| facts.summary.reason.clone()))),
+    ("exitcode", |facts| Fact::Count(facts.summary.exit.code().into())),
+    ("filename_effective", |facts| Fact::Text(facts.output.file_name.as_ref().map(|name| name.display().to_string()))),
+    ("header_json", |facts| Fact::Text(Some(facts.header_json().to_string()))),
+    ("http_code", Facts::status),
+    ("http_connect", |facts| {
+        Fact::Status(facts.attempt.trace.milestones.tunnel_status.get().map_or(0, |status| status.as_u16()))
+    }),
+    ("http_version", |facts| Fact::Text(Some(facts.head().map_or("0", Head::version).into()))),
+    ("method", |facts| Fact::Text(Some(facts.attempt.trace.method.to_string()))),
+    ("num_connects", |facts| Fact::Count(facts.attempt.trace.redirects + u64::from(facts.connected().is_some()))),
+    ("num_headers", |facts| Fact::Count(facts.head().map_or(0, |head| head.headers.len() as u64))),
+    ("num_redirects", |facts| Fact::Count(facts.attempt.trace.redirects)),
+    ("num_retries", |facts| Fact::Count(facts.summary.attempts.saturating_sub(1))),
+    ("redirect_url", |facts| facts.of_head(|head| head.location()?.ok().map(String::from))),
+    ("remote_ip", |facts| facts.of_head(|head| Some(head.peer?.ip().to_string()))),
+    ("remote_port", |facts| Fact::Count(facts.head().and_then(|head| head.peer).map_or(0, |peer| peer.port().into()))),
+    ("response_code", Facts::status),
+    ("scheme", |facts| Fact::Text(Some(facts.attempt.trace.url.scheme().into()))),
+    ("size_download", |facts| Fact::Count(facts.attempt.downloaded)),
+    ("size_header", |facts| Fact::Count(facts.attempt.trace.transcript.len() as u64)),
+    ("size_upload", |facts| Fact::Count(facts.uploaded())),
+    ("speed_download", |facts| facts.per_second(facts.attempt.downloaded)),
+    ("speed_upload", |facts| facts.per_second(facts.uploaded())),
+    ("time_appconnect", |facts| {
+        facts.time_to(facts.connected().filter(|_| facts.attempt.trace.url.scheme() == "https"))
+    }),
+    ("time_connect", |facts| facts.time_to(facts.connected())),
+    ("time_namelookup", |facts| facts.time_to(facts.attempt.trace.milestones.resolved.get().copied())),
+    ("time_pretransfer", |facts| facts.time_to(facts.connected())),
+    ("time_redirect", |facts| facts.time_to(facts.attempt.trace.redirected)),
+    ("time_starttransfer", |facts| facts.time_to(facts.attempt.trace.replied)),
+    ("time_total", |facts| facts.time_to(Some(facts.attempt.ended))),
+    ("url", |facts| Fact::Text(Some(address::without_login(&facts.attempt.trace.start).into()))),
+    ("url_effective", |facts| Fact::Text(Some(address::without_login(&facts.attempt.trace.url).into()))),
+];
+
+impl Template {
+    pub fn parse(mut text: &[u8]) -> Result<Self, String> {
+        let mut items = Vec::new();
+        loop {
+            let (item, rest) = match text {
+                [] => return Ok(Self(items)),
+                [b'%', b'%', rest @ ..] => (Item::Byte(b'%'), rest),
+                [b'\\', b'n', rest @ ..] => (Item::Byte(b'\n'), rest),
+                [b'\\', b'r', rest @ ..] => (Item::Byte(b'\r'), rest),
+                [b'\\', b't', rest @ ..] => (Item::Byte(b'\t'), rest),
+                [b'%', b'{', rest @ ..] => braced(rest).and_then(|(name, rest)| Ok((variable(&name)?, rest)))?,
+                [b'%', b'h', b'e', b'a', b'd', b'e', b'r', b'{', rest @ ..] => {
+                    braced(rest).map(|(name, rest)| (Item::Header(name), rest))?
+                }
+                [byte, rest @ ..] => (Item::Byte(*byte), rest),
+            };
+            items.push(item);
+            text = rest;
+        }
+    }
+
+    /// The bytes for stdout, and those for stderr.
+    pub fn render(&self, facts: &Facts) -> (Vec<u8>, Vec<u8>) {
+        let (mut out, mut err, mut to_stderr) = (Vec::new(), Vec::new(), false);
+        for item in &self.0 {
+            let text = if to_stderr { &mut err } else { &mut out };
+            // On stderr, a server's words must not drive a terminal or a CI runner. The format's own text may.
+            let shown = |value: &str| if to_stderr { inert(value.as_bytes()) } else { value.into() }.into_bytes();
+            match item {
+                Item::Byte(byte) => text.push(*byte),
+                Item::Variable(read) => text.extend(shown(&read(facts).plain())),
+                Item::Header(name) => text.extend(shown(facts.head().and_then(|head| head.header(name)).unwrap_or(""))),
+                Item::Json => {
+                    let plain = VARIABLES.iter().filter(|(name, _)| *name != "header_json");
+                    let object: Value = plain.map(|(name, read)| (*name, read(facts).json())).collect();
+                    text.extend(shown(&object.to_string()));
+                }
+                Item::ToStderr(on) => to_stderr = *on,
+                Item::OnError if facts.failed() => {}
+                Item::OnError => break,
+            }
+        }
+        (out, err)
+    }
+}
+
+/// The name before the closing brace, and what follows it.
+fn braced(text: &[u8]) -> Result<(String, &[u8]), String> {
+    let end = memchr::memchr(b'}', text).ok_or("a variable lacks its closing }")?;
+    Ok((String::from_utf8_lossy(&text[..end]).to_ascii_lowercase(), &text[end + 1..]))
+}
+
+fn variable(name: &str) -> Result<Item, String> {
+    Ok(match name {
+        "json" => Item::Json,
+        "stdout" | "stderr" => Item::ToStderr(name == "stderr"),
+        "onerror" => Item::OnError,
+        _ => VARIABLES.iter().find(|(known, _)| *known == name).map(|(_, read)| Item::Variable(*read)).ok_or_else(
+            || {
+                let known: Vec<&str> = VARIABLES.iter().map(|(known, _)| *known).collect();
+                format!("there is no variable {name:?}; choose from json, {}", known.join(", "))
+            },
+        )?,
+    })
+}
+
+impl Facts<'_> {
+    fn failed(&self) -> bool {
+        self.summary.exit != Exit::SUCCESS
+    }
+
+    fn head(&self) -> Option<&Head> {
+        self.attempt.trace.head.as_ref()
+    }
+
+    fn of_head(&self, read: impl Fn(&Head) -> Option<String>) -> Fact {
+        Fact::Text(self.head().and_then(read))
+    }
+
+    fn header_json(&self) -> Value {
+        let Some(Head { headers, .. }) = self.head() else { return json!({}) };
+        let values = |name| headers.get_all(name).iter().map(|value| String::from_utf8_lossy(value.as_bytes()));
+        headers.keys().map(|name| (name.as_str(), values(name).collect::<Value>())).collect()
+    }
+
+    fn status(facts: &Facts) -> Fact {
+        Fact::Status(facts.head().map_or(0, |head| head.status.as_u16()))
+    }
+
+    fn uploaded(&self) -> u64 {
+        self.attempt.trace.sending.as_ref().map_or(0, |sending| sending.sent())
+    }
+
+    fn connected(&self) -> Option<Instant> {
+        self.attempt.trace.milestones.connected.get().copied()
+    }
+
+    fn time_to(&self, moment: Option<Instant>) -> Fact {
+        Fact::Seconds(moment.map_or(0.0, |moment| moment.duration_since(self.attempt.trace.started).as_secs_f64()))
+    }
+
+    fn per_second(&self, bytes: u64) -> Fact {
+        let seconds = self.attempt.ended.duration_since(self.attempt.trace.started).as_secs_f64();
+        Fact::Count((bytes as f64 / seconds.max(1e-6)) as u64)
+    }
+}
+
+impl Fact {
+    fn plain(self) -> String {
+        match self {
+            Self::Status(status) => format!("{status:03}"),
+            Self::Count(count) => count.to_string(),
+            Self::Seconds(seconds) => format!("{seconds:.6}"),
+            Self::Text(text) => text.unwrap_or_default(),
+        }
+    }
+
+    fn json(self) -> Value {
+        match self {
+            Self::Status(status) => json!(status),
+            Self::Count(count) => json!(count),
+            Self::Seconds(seconds) => json!((seconds * 1e6).round() / 1e6),
+            Self::Text(text) => json!(text),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(crate::policy::seeded())]
+
+        #[test]
+        fn any_format_is_refused_or_has_no_more_items_than_bytes(text in "(%|\\{|\\}|\\\\|n|header|http_code|json|\\PC){0,12}") {
+            prop_assert!(Template::parse(text.as_bytes()).ok().is_none_or(|template| template.0.len() <= text.len()));
+        }
+    }
+}

@@ -1,0 +1,60 @@
+//! One attempt of one thing. The engine owns the timers and the decisions; a target does the work and cleans up.
+
+pub mod command;
+pub mod control;
+mod dial;
+pub mod http;
+pub mod input;
+pub mod matcher;
+pub mod output;
+pub mod probe;
+pub mod pump;
+pub mod spool;
+mod worker;
+
+use std::time::Duration;
+
+use anyhow::Result;
+use async_trait::async_trait;
+
+use crate::exit::Exit;
+use crate::policy::outcome::Outcome;
+use control::Control;
+
+/// An error from any of these is dobara's own failure, such as a full spool. An attempt's failure is an `Outcome`.
+#[async_trait(?Send)]
+pub trait Target {
+    /// Runs one attempt until it ends or `control` stops it, and returns only after clean-up.
+    /// Under `--hedge`, two calls may overlap.
+    async fn attempt(&self, number: u64, control: &Control) -> Result<Outcome>;
+
+    /// Delivers what the attempt held back if it succeeded, and disposes of it otherwise.
+    /// An error caused by `io::ErrorKind::BrokenPipe` means that stdout's reader has gone.
+    async fn settle(&self, number: u64, succeeded: bool) -> Result<()>;
+
+    /// Called once when no attempt will follow, before any fallback.
+    async fn finish(&self, _summary: &Summary) -> Result<()> {
+        Ok(())
+    }
+
+    /// Whether part of a payload is already on stdout, so that a fallback's output would corrupt it.
+    fn bars_fallback(&self) -> bool {
+        false
+    }
+
+    /// Whether the next attempt could go to a mirror.
+    fn has_mirror(&self) -> bool {
+        false
+    }
+
+    /// Keeps attempts away from the typed URL, whose server has asked some run of this name to wait.
+    fn use_mirrors_for(&self, _wait: Duration) {}
+}
+
+/// How the attempts ended.
+pub struct Summary {
+    pub exit: Exit,
+    pub attempts: u64,
+    pub reason: String,
+    pub fallback_follows: bool,
+}

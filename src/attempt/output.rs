@@ -1,0 +1,143 @@
+//! Where a payload goes, and how it is held until its attempt has succeeded.
+
+use std::fs::{self, File};
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail};
+use tempfile::NamedTempFile;
+
+use super::spool::Spool;
+use crate::platform::files::{self, check_writable};
+use crate::platform::stdio::{Stream, StreamKind};
+use crate::platform::threads::blocking;
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Destination {
+    Stdout,
+    /// A regular file, by a path that is no symlink. It is replaced in one step.
+    File(PathBuf),
+    /// A device, a FIFO or a descriptor's alias. It is written to and never replaced.
+    Special(PathBuf),
+}
+
+/// One attempt's payload. Dropping it leaves the destination as it was.
+pub enum Held {
+    /// With the special file that it is for, or `None` for stdout.
+    Spooled(Spool, Option<PathBuf>),
+    /// With the file that it will replace.
+    Beside(NamedTempFile, PathBuf),
+}
+
+/// Whether stdout is a regular file of its own, as in `> dump.sql`, and not a log that stderr shares.
+pub fn stdout_is_own_file() -> bool {
+    Stream::Stdout.kind() == StreamKind::File && !Stream::Stdout.shares_file_with(Stream::Stderr)
+}
+
+impl Destination {
+    /// Also checks that the path can be written, so that a mistake is found before anything runs.
+    pub fn of_path(path: &Path) -> Result<Self> {
+        Self::resolve(path).with_context(|| format!("cannot write the output file {}", path.display()))
+    }
+
+    fn resolve(path: &Path) -> Result<Self> {
+        if path == Path::new("-") || Stream::Stdout.is_at(path) {
+            return Ok(Self::Stdout);
+        }
+        let existing = match fs::metadata(path) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => None,
+            other => Some(other?),
+        };
+        if existing.as_ref().is_some_and(fs::Metadata::is_dir) || path.as_os_str().as_encoded_bytes().ends_with(b"/") {
+            bail!("it is a directory; name a file in it");
+        }
+        if let Some(existing) = existing {
+            check_writable(path)?;
+            if !existing.is_file() || files::is_descriptor_alias(path) {
+                return Ok(Self::Special(path.into()));
+            }
+        }
+        // Links are followed by hand because the last one may point at a file that is yet to be made.
+        // The loop ends: `metadata` has refused any cycle.
+        let mut real = std::path::absolute(path)?;
+        while let Ok(link) = fs::read_link(&real) {
+            real = directory_of(&real).join(link);
+        }
+        check_writable(directory_of(&real))?;
+        Ok(Self::File(real))
+    }
+
+    pub fn hold(&self) -> Result<Held> {
+        Ok(match self {
+            Self::Stdout => Held::Spooled(Spool::new(), None),
+            Self::Special(path) => Held::Spooled(Spool::new(), Some(path.clone())),
+            Self::File(path) => {
+                let file = files::create_replacement(directory_of(path), path);
+                Held::Beside(file.with_context(|| format!("cannot write {}", path.display()))?, path.clone())
+            }
+        })
+    }
+}
+
+impl Held {
+    pub async fn deliver(self) -> Result<()> {
+        match self {
+            Self::Spooled(spool, None) if spool.is_empty() => Ok(()),
+            Self::Spooled(mut spool, None) => {
+                blocking(move || spool.copy_to(0, &mut Stream::Stdout)).await.context("cannot write to stdout")
+            }
+            Self::Spooled(mut spool, Some(path)) => {
+                let failure = format!("cannot write {}", path.display());
+                blocking(move || spool.copy_to(0, &mut File::options().append(true).open(path)?)).await.context(failure)
+            }
+            Self::Beside(file, path) => {
+                // The work is done, so its result is kept even if it cannot be put in place.
+                let whole = file.into_temp_path().keep()?;
+                let failure = || format!("cannot replace {}; the output is in {}", path.display(), whole.display());
+                files::replace(&whole, &path).await.with_context(failure)
+            }
+        }
+    }
+
+    /// Shows a failed attempt's payload on stderr, where it can do no harm: all of it, or at most its last `limit` bytes.
+    pub async fn divert(self, limit: Option<u64>) {
+        let mut spool = match self {
+            Self::Spooled(spool, _) => spool,
+            Self::Beside(file, _) => Spool::from_file(file.into_file()),
+        };
+        let skipped = limit.map_or(0, |limit| spool.len().saturating_sub(limit));
+        if spool.is_empty() {
+            return;
+        }
+        let show = move || {
+            if skipped > 0 {
+                writeln!(
+                    Stream::Stderr,
+                    "dobara: the first {skipped} bytes of the failed attempt's output are left out"
+                )?;
+            }
+            spool.copy_to(skipped, &mut Stream::Stderr)
+        };
+        let _ = blocking(show).await;
+    }
+}
+
+impl Write for Held {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        match self {
+            Self::Spooled(spool, _) => spool.write(bytes),
+            Self::Beside(file, path) => file
+                .as_file_mut()
+                .write(bytes)
+                .map_err(|error| io::Error::new(error.kind(), format!("cannot write {}: {error}", path.display()))),
+        }
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+fn directory_of(absolute: &Path) -> &Path {
+    absolute.parent().unwrap_or(absolute)
+}

@@ -1,0 +1,128 @@
+//! Passes what is written to a pipe on to a sink as it comes, without waiting for a daemon that keeps the pipe open.
+
+use std::io::{self, PipeReader, PipeWriter, Read, Write};
+use std::time::{Duration, Instant};
+
+use super::control::{Control, Stop};
+use super::worker::Worker;
+use crate::platform::IO_BUFFER_BYTES;
+use crate::platform::pipe::{self, Cancellation};
+use crate::platform::stdio::Stream;
+use crate::platform::threads::blocking;
+
+/// A writer that outlives the command, such as `> >(sort)`, is taken for a daemon after this much silence,
+const LATE_WRITER_SILENCE: Duration = Duration::from_millis(100);
+/// or if it is still writing after this long.
+const LATE_WRITER_TIME: Duration = Duration::from_secs(1);
+/// Until this much of its output has been passed on, time lost to a slow reader is not held against it.
+const LATE_WRITER_BYTES: usize = 4 * 1024 * 1024;
+
+pub struct Pump<S>(Worker<(Transfer<S>, io::Result<()>)>);
+
+struct Transfer<S> {
+    /// `None` once the pipe has ended or the sink has failed.
+    pipe: Option<PipeReader>,
+    sink: S,
+    control: Control,
+    buffer: Vec<u8>,
+}
+
+/// The pipe, if a daemon still holds it. Without a reader the daemon's next write would kill it, so dropping this hands
+/// the pipe to a detached process, which ends when the daemon closes it.
+#[derive(Default)]
+pub struct Lingering {
+    pipe: Option<PipeReader>,
+    /// Where the daemon's output goes on to. With none, it is discarded.
+    pub forward_to: Option<Stream>,
+}
+
+impl<S: Write + Send + 'static> Pump<S> {
+    /// If the sink fails, the pipe is closed. Unless the sink's own reader went away, the attempt is also stopped.
+    pub fn start(sink: S, control: Control) -> io::Result<(Self, PipeWriter)> {
+        let (reader, writer) = pipe::for_output()?;
+        Ok((Self::run(Transfer { pipe: Some(reader), sink, control, buffer: vec![0; IO_BUFFER_BYTES] })?, writer))
+    }
+
+    fn run(mut transfer: Transfer<S>) -> io::Result<Self> {
+        let (cancel, keep_going) = Cancellation::new()?;
+        let work = move || {
+            let result = transfer.pass_on_until(&cancel);
+            if let Err(error) = &result {
+                transfer.pipe = None;
+                if error.kind() != io::ErrorKind::BrokenPipe {
+                    transfer.control.stop(Stop::Abandon);
+                }
+            }
+            (transfer, result)
+        };
+        Worker::start(keep_going, work).map(Self)
+    }
+
+    /// Waits until the sink has what has been written so far, and goes on.
+    pub async fn catch_up(self) -> io::Result<Self> {
+        let (transfer, result) = self.0.finish().await?;
+        result.and_then(|()| Self::run(transfer))
+    }
+
+    /// Passes on what has been written so far, and gives the sink back with the first error.
+    pub async fn finish(self) -> io::Result<(S, io::Result<Lingering>)> {
+        let (mut transfer, result) = self.0.finish().await?;
+        if transfer.pipe.is_none() {
+            return Ok((transfer.sink, result.map(|()| Lingering::default())));
+        }
+        blocking(move || {
+            let result = transfer.pass_on_late_writes();
+            Ok((transfer.sink, result.map(|()| Lingering { pipe: transfer.pipe, forward_to: None })))
+        })
+        .await
+    }
+}
+
+impl<S: Write> Transfer<S> {
+    fn pass_on_until(&mut self, cancel: &Cancellation) -> io::Result<()> {
+        while let Some(pipe) = &self.pipe
+            && cancel.wait_to_read(pipe)?
+        {
+            self.pass_on_some()?;
+        }
+        // What is in the pipe now is the command's own, however long a slow reader takes over it.
+        let mut owed = self.pipe.as_ref().map_or(Ok(0), pipe::unread)?;
+        while owed > 0 {
+            owed = owed.saturating_sub(self.pass_on_some()?.max(1));
+        }
+        // This sees the end of the pipe if every writer has gone.
+        if self.is_readable_within(Duration::ZERO)? {
+            self.pass_on_some()?;
+        }
+        Ok(())
+    }
+
+    fn pass_on_late_writes(&mut self) -> io::Result<()> {
+        let (mut began, mut passed) = (Instant::now(), 0usize);
+        while self.is_readable_within(LATE_WRITER_SILENCE)? && began.elapsed() <= LATE_WRITER_TIME {
+            let passing = Instant::now();
+            passed = passed.saturating_add(self.pass_on_some()?);
+            if passed < LATE_WRITER_BYTES {
+                began += passing.elapsed();
+            }
+        }
+        Ok(())
+    }
+
+    fn is_readable_within(&self, time: Duration) -> io::Result<bool> {
+        self.pipe.as_ref().map_or(Ok(false), |reader| pipe::is_readable_within(reader, time))
+    }
+
+    fn pass_on_some(&mut self) -> io::Result<usize> {
+        let count = self.pipe.as_mut().map_or(Ok(0), |pipe| pipe.read(&mut self.buffer))?;
+        self.pipe.take_if(|_| count == 0);
+        let _delivering = self.control.delivering();
+        self.sink.write_all(&self.buffer[..count]).map(|()| count)
+    }
+}
+
+impl Drop for Lingering {
+    fn drop(&mut self) {
+        let _ = self.pipe.take().map(|pipe| crate::platform::drainer::start(pipe, self.forward_to));
+    }
+}

@@ -1,0 +1,62 @@
+//! What to start, and how starting or ending it can go wrong.
+
+use std::ffi::{OsStr, OsString};
+use std::fs::File;
+use std::io;
+use std::sync::Arc;
+
+use tokio::sync::watch;
+
+use super::stdio::Stream;
+use super::system::Redirect;
+
+/// A program to start. It inherits whatever is not set here.
+pub struct Launch {
+    pub(super) words: Vec<OsString>,
+    /// `None` removes the variable.
+    pub(super) variables: Vec<(OsString, Option<OsString>)>,
+    pub(super) streams: Vec<(Stream, Redirect)>,
+    pub slot: Option<HeldSlot>,
+}
+
+/// Says that a command runs in a bulkhead's slot, so that nothing it starts may outlive a killed dobara.
+#[derive(Clone)]
+pub struct HeldSlot {
+    /// The open file whose lock is the slot, which changes if the file is replaced. On Redis there is none.
+    pub lock_file: Option<watch::Receiver<Arc<File>>>,
+}
+
+/// A process that could not be killed.
+pub struct Survivor {
+    pub pid: u32,
+    pub name: String,
+}
+
+pub enum SpawnError {
+    /// The program is missing or cannot be run.
+    Program(io::Error),
+    /// The system would not make a process, which is no fault of the program's.
+    System(io::Error),
+}
+
+impl Launch {
+    pub fn new(words: &[OsString]) -> Self {
+        Self { words: words.to_vec(), variables: Vec::new(), streams: Vec::new(), slot: None }
+    }
+
+    pub fn program(&self) -> &OsStr {
+        self.words.first().map_or(OsStr::new(""), OsString::as_os_str)
+    }
+
+    pub fn set_variable(&mut self, name: &str, value: &str) {
+        self.variables.push((name.into(), Some(value.into())));
+    }
+
+    pub fn remove_variable(&mut self, name: &OsStr) {
+        self.variables.push((name.into(), None));
+    }
+
+    pub fn redirect(&mut self, stream: Stream, to: impl Into<Redirect>) {
+        self.streams.push((stream, to.into()));
+    }
+}

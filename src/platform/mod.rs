@@ -1,0 +1,36 @@
+//! Everything that depends on the operating system. No other folder names `nix`, `libc` or `std::os`.
+//!
+//! The files here work on every system. Each system has a folder that supplies the items re-exported below.
+
+pub mod interrupts;
+mod launch;
+pub mod small_file;
+pub mod stdio;
+pub mod threads;
+#[cfg(unix)]
+mod unix;
+pub mod write_queue;
+
+use anyhow::{Context, Result};
+use rand::SeedableRng;
+
+pub use self::launch::{HeldSlot, Launch, SpawnError, Survivor};
+pub use self::system::async_stdout::AsyncStdout;
+pub use self::system::byte_locks::{Byte, ByteLocks};
+pub use self::system::file_id::FileId;
+pub use self::system::input_pipe::InputPipe;
+pub use self::system::private_dir::PrivateDir;
+pub use self::system::process_tree::ProcessTree;
+pub use self::system::terminal::can_draw;
+pub use self::system::{drainer, files, helper, paths, pipe, signals};
+#[cfg(unix)]
+use self::unix as system;
+use crate::policy::Random;
+
+/// Large enough that a busy stream seldom waits for its reader.
+pub const IO_BUFFER_BYTES: usize = 256 * 1024;
+
+/// A generator seeded by the system.
+pub fn random_generator() -> Result<Random> {
+    Random::try_from_rng(&mut rand::rngs::SysRng).context("cannot get random bytes from the system")
+}

@@ -1,0 +1,32 @@
+//! Threads for calls that may block, which the runtime must not do: it serves signals and deadlines.
+
+use std::io;
+
+use tokio::sync::oneshot;
+
+/// Every thread comes from here, because tokio's pool aborts the program when the system refuses it one.
+pub fn spawn(work: impl FnOnce() + Send + 'static) -> io::Result<()> {
+    let explain = |error: io::Error| {
+        io::Error::other(format!(
+            "cannot start a thread: {error}; raise the limit on processes (ulimit -u) or on memory"
+        ))
+    };
+    std::thread::Builder::new().spawn(work).map(drop).map_err(explain)
+}
+
+/// Starts the work on a thread now. If the receiver is dropped, the work is left to finish by itself.
+pub fn start<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> io::Result<oneshot::Receiver<T>> {
+    let (sender, result) = oneshot::channel();
+    spawn(move || drop(sender.send(work())))?;
+    Ok(result)
+}
+
+/// Runs one call on a thread. An error means that there was no thread for it.
+pub async fn on_thread<T: Send + 'static>(call: impl FnOnce() -> T + Send + 'static) -> io::Result<T> {
+    start(call)?.await.map_err(io::Error::other)
+}
+
+/// As `on_thread`, for a call whose own error need not be told from that one.
+pub async fn blocking<T: Send + 'static>(call: impl FnOnce() -> io::Result<T> + Send + 'static) -> io::Result<T> {
+    on_thread(call).await?
+}

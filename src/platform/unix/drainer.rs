@@ -1,0 +1,24 @@
+//! A helper process that reads a pipe for as long as a daemon holds it. With no reader, its next write would kill it.
+
+use std::io::{self, PipeReader};
+
+use crate::platform::stdio::{Stream, StreamKind};
+
+pub const NAME: &str = "dobara-drain";
+
+/// The daemon's later output goes on to `forward_to` if that is a file or a terminal, and is otherwise discarded.
+pub fn start(pipe: PipeReader, forward_to: Option<Stream>) -> io::Result<()> {
+    let mut command = super::helper::command(NAME)?;
+    // Holding a pipe of ours would keep its reader waiting for as long as the daemon lives.
+    if let Some(stream) = forward_to.filter(|stream| matches!(stream.kind(), StreamKind::File | StreamKind::Terminal)) {
+        command.stdout(stream.duplicate()?);
+    }
+    command.current_dir("/").stdin(pipe).spawn().map(drop)
+}
+
+pub fn run() -> io::Result<()> {
+    // With `stty tostop`, a write from the background would otherwise stop this process.
+    nix::sys::signal::SigSet::from(nix::sys::signal::Signal::SIGTTOU).thread_block()?;
+    let mut daemon = io::stdin().lock();
+    io::copy(&mut daemon, &mut Stream::Stdout).or_else(|_| io::copy(&mut daemon, &mut io::sink())).map(drop)
+}

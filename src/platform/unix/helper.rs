@@ -1,0 +1,24 @@
+//! Helper processes: dobara starts itself under another name for work that must outlive it.
+
+use std::ffi::OsString;
+use std::io;
+use std::os::unix::process::CommandExt;
+use std::process::{Command, Stdio};
+
+use super::{drainer, watchdog};
+
+/// A command that runs the helper with this name. It is in a process group of its own, out of the terminal's reach.
+pub fn command(name: &str) -> io::Result<Command> {
+    let mut command = Command::new(super::kernel::own_binary()?);
+    command.arg0(name).process_group(0).stdout(Stdio::null()).stderr(Stdio::null());
+    Ok(command)
+}
+
+/// Does a helper's work, if this process was started as one.
+pub fn run_if_named(arguments: &[OsString]) -> Option<io::Result<()>> {
+    match arguments {
+        [name] if name == drainer::NAME => Some(drainer::run()),
+        [name, marker] if name == watchdog::NAME => Some(watchdog::run(marker)),
+        _ => None,
+    }
+}

@@ -1,0 +1,57 @@
+//! The parts of starting a program that every Unix shares.
+
+use std::io;
+use std::os::unix::process::CommandExt;
+use std::process::Command;
+
+use super::signals;
+use crate::platform::stdio::Stream;
+use crate::platform::{Launch, SpawnError};
+
+impl Launch {
+    /// Becomes the program. Returns only why it could not.
+    pub fn exec(self) -> io::Error {
+        self.into_command().exec()
+    }
+
+    pub(super) fn into_command(self) -> Command {
+        let mut command = Command::new(self.program());
+        command.args(self.words.iter().skip(1));
+        for (name, value) in self.variables {
+            match value {
+                Some(value) => command.env(name, value),
+                None => command.env_remove(name),
+            };
+        }
+        for (stream, descriptor) in self.streams {
+            match stream {
+                Stream::Stdin => command.stdin(descriptor),
+                Stream::Stdout => command.stdout(descriptor),
+                Stream::Stderr => command.stderr(descriptor),
+            };
+        }
+        // The standard library gives a child the default action for PIPE, however dobara inherited it.
+        // SAFETY: the function is async-signal-safe.
+        unsafe {
+            command.pre_exec(|| {
+                signals::restore_inherited_actions();
+                Ok(())
+            })
+        };
+        command
+    }
+}
+
+impl SpawnError {
+    pub(super) fn of(error: io::Error) -> Self {
+        let is_shortage =
+            matches!(error.raw_os_error(), Some(libc::EAGAIN | libc::ENOMEM | libc::EMFILE | libc::ENFILE));
+        if is_shortage { Self::System(error) } else { Self::Program(error) }
+    }
+}
+
+/// Async-signal-safe. Four bytes reach a pipe whole or not at all.
+pub fn write_number(pipe: std::os::fd::RawFd, number: i32) {
+    // SAFETY: the pointer and the length are those of `number`.
+    unsafe { libc::write(pipe, (&raw const number).cast(), size_of::<i32>()) };
+}

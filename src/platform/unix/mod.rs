@@ -1,0 +1,31 @@
+//! The platform layer for Unix. What only Linux offers is in `linux/`, and `generic.rs` does without it.
+
+pub mod async_stdout;
+pub mod byte_locks;
+pub mod drainer;
+pub mod file_id;
+pub mod files;
+#[cfg(not(target_os = "linux"))]
+mod generic;
+pub mod helper;
+pub mod input_pipe;
+mod launch;
+#[cfg(target_os = "linux")]
+mod linux;
+pub mod paths;
+pub mod pipe;
+pub mod private_dir;
+mod process_table;
+pub mod process_tree;
+pub mod signals;
+mod stdio;
+pub mod terminal;
+mod watchdog;
+
+#[cfg(not(target_os = "linux"))]
+use generic as kernel;
+#[cfg(target_os = "linux")]
+use linux as kernel;
+
+/// An open file or pipe that a command gets as one of its standard streams.
+pub type Redirect = std::os::fd::OwnedFd;

@@ -1,0 +1,104 @@
+//! Reading pipes and sockets without getting stuck in them.
+
+use std::fs::File;
+use std::io::{self, PipeReader, PipeWriter};
+use std::os::fd::{AsFd, AsRawFd};
+use std::time::Duration;
+
+use nix::errno::Errno;
+use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
+use nix::sys::socket::{SockType, getsockopt, sockopt};
+use tokio::io::Interest;
+use tokio::io::unix::AsyncFd;
+
+use crate::platform::IO_BUFFER_BYTES;
+
+/// More than a system lets one message on a socket hold.
+const LARGEST_MESSAGE: usize = 16 * 1024 * 1024;
+
+/// Dropping this ends every wait of the `Cancellation` that came with it.
+pub struct CancelOnDrop(#[expect(dead_code, reason = "it is kept to be closed")] PipeWriter);
+
+/// Lets a thread wait for a pipe until it is told to stop.
+pub struct Cancellation(PipeReader);
+
+impl Cancellation {
+    pub fn new() -> io::Result<(Self, CancelOnDrop)> {
+        io::pipe().map(|(reader, writer)| (Self(reader), CancelOnDrop(writer)))
+    }
+
+    /// Waits until a read would not block. False if the wait was cancelled.
+    pub fn wait_to_read(&self, pipe: &PipeReader) -> io::Result<bool> {
+        self.wait(pipe, PollFlags::POLLIN)
+    }
+
+    pub(super) fn wait(&self, descriptor: impl AsFd, ready: PollFlags) -> io::Result<bool> {
+        let mut polled = [PollFd::new(self.0.as_fd(), PollFlags::POLLIN), PollFd::new(descriptor.as_fd(), ready)];
+        poll_on(&mut polled, PollTimeout::NONE).map(|_| polled[0].any() == Some(false))
+    }
+}
+
+/// A pipe for a command's output.
+pub fn for_output() -> io::Result<(PipeReader, PipeWriter)> {
+    io::pipe().inspect(|(reader, _)| _ = super::kernel::resize_pipe(reader, IO_BUFFER_BYTES))
+}
+
+/// Whether a read would not block, after waiting so long at most.
+pub fn is_readable_within(source: impl AsFd, time: Duration) -> io::Result<bool> {
+    poll_on(&mut [PollFd::new(source.as_fd(), PollFlags::POLLIN)], time.try_into().unwrap_or(PollTimeout::MAX))
+}
+
+/// Resolves when a read would not block.
+pub async fn readable(source: &File) -> io::Result<()> {
+    // A descriptor of its own, since two copies of a hedged request may wait at once.
+    watch(source.try_clone()?, Interest::READABLE)?.readable().await.map(drop)
+}
+
+/// One read of at most `limit` bytes, or of one whole message however long. `None` if there is nothing yet; empty at the end.
+pub fn read_if_ready(source: impl AsFd, limit: usize) -> io::Result<Option<Vec<u8>>> {
+    if !is_readable_within(&source, Duration::ZERO)? {
+        return Ok(None);
+    }
+    let mut bytes = vec![0; if is_message_socket(&source) { LARGEST_MESSAGE } else { limit }];
+    match nix::unistd::read(source, &mut bytes) {
+        Err(Errno::EINTR | Errno::EAGAIN) => return Ok(None),
+        count => bytes.truncate(count?),
+    }
+    Ok(Some(bytes))
+}
+
+/// How many bytes are in the pipe. Linux answers for either end, other systems for the reading end.
+pub fn unread(pipe: impl AsFd) -> io::Result<usize> {
+    let mut count: libc::c_int = 0;
+    // SAFETY: FIONREAD writes one int, and the descriptor is borrowed for the call.
+    Errno::result(unsafe { libc::ioctl(pipe.as_fd().as_raw_fd(), libc::FIONREAD, &mut count) })?;
+    Ok(usize::try_from(count).unwrap_or(0))
+}
+
+/// Whether this is a socket that keeps messages apart, and drops the part of one that a read has no room for.
+pub fn is_message_socket(source: impl AsFd) -> bool {
+    getsockopt(&source, sockopt::SockType).is_ok_and(|kind| kind != SockType::Stream)
+}
+
+/// Whether the reader of a pipe or socket has gone.
+pub(super) fn is_abandoned(pipe: impl AsFd) -> bool {
+    let mut polled = [PollFd::new(pipe.as_fd(), PollFlags::POLLOUT)];
+    poll(&mut polled, PollTimeout::ZERO).is_ok()
+        && polled[0].revents().is_some_and(|events| events.intersects(PollFlags::POLLERR | PollFlags::POLLHUP))
+}
+
+/// Lets the runtime wait until a pipe is ready.
+pub(super) fn watch(pipe: File, interest: Interest) -> io::Result<AsyncFd<File>> {
+    // SAFETY: a `File` owns its descriptor, which stays open and the same until the `AsyncFd` drops it.
+    Ok(unsafe { AsyncFd::register_with_interest(pipe, interest) }?)
+}
+
+/// Whether any descriptor became ready. A signal does not end the wait.
+fn poll_on(descriptors: &mut [PollFd], timeout: PollTimeout) -> io::Result<bool> {
+    loop {
+        match poll(descriptors, timeout) {
+            Err(Errno::EINTR) => {}
+            ready => return Ok(ready? > 0),
+        }
+    }
+}

@@ -1,0 +1,95 @@
+//! `dobara http`: a curl-style request under the policy.
+
+use anyhow::Result;
+use clap::{ArgAction, ValueHint};
+use http::header::ACCEPT;
+
+use super::job::{Job, JobSpec};
+use crate::attempt::http::upload::Upload;
+use crate::attempt::http::{HttpTarget, address};
+use crate::attempt::input::Input;
+use crate::cli::flag::Rule;
+use crate::cli::grammar::{Subcommand, positional};
+use crate::cli::http::{Files, body, connection, headers, output, repeats, request, unsupported_curl_flags, urls};
+use crate::cli::resolve::Overrides;
+use crate::cli::settings::Settings;
+use crate::cli::{conditions, guards, profile, reporting, retry, scripts, timeouts};
+use crate::event::{Event, Listener};
+use crate::exit::Exit;
+use crate::policy::retry::Attempts;
+
+pub const HTTP: Subcommand = Subcommand {
+    name: "http",
+    about: "Make a curl-style request, with retries that never repeat a byte or a POST",
+    usage: "dobara http [OPTIONS] URL",
+    examples: "  dobara http https://api.example.com/items | jq .
+  dobara http --json @order.json --idempotency-key auto https://api.example.com/orders
+  dobara http -fsSL -C - -o image.iso https://example.com/image.iso
+  dobara http --until 'body:\"status\":\"UP\"' -n 30 http://localhost:8080/health",
+    notes: "A final status of 400 or more is exit 22, with its body on stderr. Other failures have curl's exit codes. \
+            Network errors, timeouts, 408, 425, 429, 500, 502, 503, 504, 520 to 524, 529 and any error with \
+            Retry-After are retried by default.",
+    groups: &[
+        &request::GROUP,
+        &headers::GROUP,
+        &body::GROUP,
+        &output::GROUP,
+        &connection::GROUP,
+        &repeats::GROUP,
+        &retry::GROUP,
+        &timeouts::GROUP,
+        &repeats::CURL_GROUP,
+        &conditions::GROUP,
+        &scripts::GROUP,
+        &guards::GROUP,
+        &reporting::GROUP,
+        &profile::GROUP,
+    ],
+    overrides: Overrides {
+        rules: &[(
+            &[&timeouts::KILL_AFTER],
+            Rule::OnlyIf(scripts::are_given, "applies only to scripts such as --fallback; a request ends at once"),
+        )],
+        ..Overrides::NONE
+    },
+    positionals: || {
+        let url = positional(urls::URL_WORD, "What to request; with no scheme, http:// is assumed");
+        vec![url.action(ArgAction::Append).value_hint(ValueHint::Url)]
+    },
+    unknown_flag: unsupported_curl_flags::refusal,
+    run,
+};
+
+fn run(settings: Settings) -> Result<Exit> {
+    let urls = urls::resolve(&settings)?;
+    let mut transport = connection::resolve(&settings, &urls)?;
+    let rules = repeats::rules(&settings)?;
+    let output = output::resolve(&settings, &urls[0], settings.has(&repeats::HEDGE))?;
+    let mut request = request::resolve(&settings, urls, &Files::new(true))?;
+    connection::allow_for_host_header(&settings, &request, &mut transport);
+    let retry = repeats::retry(&settings, &request)?;
+    if let Some(upload) = &mut request.upload {
+        upload.is_sent_once =
+            retry.attempts == Attempts::AtMost(1) && request.redirects.is_none() && !settings.has(&scripts::FALLBACK);
+    }
+
+    headers::ask_for_password(&settings, &mut request)?;
+    output::create_folders(&settings, &output)?;
+    let spec = JobSpec {
+        retry,
+        timeouts: repeats::timeouts(&settings),
+        rules,
+        verbosity: output::verbosity(&settings),
+        label: request.label(),
+        default_name: &|| address::host_and_port(&request.url),
+    };
+    let (mut job, gate) = Job::new(&settings, spec)?;
+    if let (Input::Spooled(own), Some(taken)) = (&mut job.input, request.upload.as_ref().and_then(Upload::stdin_replay))
+    {
+        *own = taken;
+    }
+    if request.removed.contains(&ACCEPT) {
+        job.reporter.emit(Event::Warning("the Accept header can be replaced but not removed; */* is sent".into()));
+    }
+    job.run(gate, &HttpTarget::new(request, transport, output, &job.rules, &job.reporter))
+}

@@ -1,0 +1,146 @@
+//! What `run` and `http` share: everything around the target.
+
+use anyhow::Result;
+use rand::RngExt;
+
+use crate::attempt::Target;
+use crate::attempt::command::{Launcher, RunVariables};
+use crate::attempt::input::{Input, StdinMode};
+use crate::cli::settings::Settings;
+use crate::cli::{guards, name, reporting, retry, scripts, signals, streams};
+use crate::engine::context::Context;
+use crate::engine::ending::is_broken_pipe;
+use crate::engine::gate::{Gate, GateConfig};
+use crate::engine::scripts::Hooks;
+use crate::engine::{Engine, Finished};
+use crate::event::{Event, Listener};
+use crate::exit::Exit;
+use crate::policy::Random;
+use crate::policy::classify::Rules;
+use crate::policy::retry::{Attempts, Retry, Timeouts};
+use crate::policy::signal::Signal;
+use crate::report::deferred_output::{DeferredOutput, Show};
+use crate::report::terminal::{Terminal, Verbosity};
+use crate::report::{Identity, Reporter};
+
+/// The parts of a job that depend on what it attempts.
+pub struct JobSpec<'a> {
+    pub retry: Retry,
+    pub timeouts: Timeouts,
+    pub rules: Rules,
+    pub verbosity: Verbosity,
+    /// What the log calls the target. It holds no secret.
+    pub label: String,
+    /// Called only if something will use the name.
+    pub default_name: &'a dyn Fn() -> String,
+}
+
+/// A run that is ready but for its target, which borrows from it.
+pub struct Job {
+    pub retry: Retry,
+    pub timeouts: Timeouts,
+    pub rules: Rules,
+    pub reporter: Reporter,
+    pub launcher: Launcher,
+    pub variables: RunVariables,
+    pub input: Input,
+    label: String,
+    hooks: Hooks,
+    pub show: Show,
+    forwarded: Vec<Signal>,
+    random: Random,
+}
+
+/// 64 random bits in hex. `--seed` does not apply, or seeded runs would share an id.
+pub fn new_run_id() -> Result<String> {
+    Ok(format!("{:016x}", crate::platform::random_generator()?.random::<u64>()))
+}
+
+impl Job {
+    pub fn new(settings: &Settings, spec: JobSpec) -> Result<(Self, GateConfig)> {
+        let JobSpec { retry, timeouts, rules, verbosity, label, default_name } = spec;
+        let is_named = settings.has(&reporting::LOG) || guards::GROUP.flags.iter().any(|flag| settings.has(*flag));
+        let name = settings.get(&name::NAME).unwrap_or_else(|| if is_named { default_name() } else { label.clone() });
+        let gate = guards::resolve(settings, &name)?;
+        let hooks = scripts::hooks(settings)?;
+        let stdin = match settings.value(&streams::STDIN)? {
+            StdinMode::Replay if retry.attempts == Attempts::AtMost(1) && hooks.fallback.is_none() => {
+                StdinMode::Inherit
+            }
+            mode => mode,
+        };
+        let show = settings.value(&streams::SHOW)?;
+        let run_id = new_run_id()?;
+        let job = Self {
+            launcher: scripts::launcher(settings)?,
+            variables: RunVariables { run_id: run_id.clone(), max_attempts: retry.attempts },
+            input: Input::new(stdin),
+            random: retry::random(settings)?,
+            // Last, so that a usage error leaves no empty log behind.
+            reporter: Reporter::start(
+                Identity { run_id, name: crate::secret::masked_if_url(&name) },
+                reporting::run_consumers(settings, Terminal::new(verbosity, retry.attempts)),
+            )?,
+            show,
+            forwarded: signals::forwarded(settings),
+            retry,
+            timeouts,
+            rules,
+            label,
+            hooks,
+        };
+        // `--show` holds stderr only once the run starts, so it cannot hide this.
+        if let Some(warning) = scripts::pipeline_warning(settings) {
+            job.reporter.emit(Event::Warning(warning));
+        }
+        Ok((job, gate))
+    }
+
+    pub fn run(&self, gate: GateConfig, target: &dyn Target) -> Result<Exit> {
+        super::block_on_with_signals(&self.forwarded, async {
+            let context = Context::new(&self.reporter, &self.launcher, &self.variables, self.timeouts);
+            let exit = match self.run_in(&context, gate, target).await {
+                Ok(exit) => exit,
+                Err(error) if is_broken_pipe(&error) => Exit::READER_GONE,
+                Err(error) => {
+                    self.reporter.emit(Event::Error(format!("{error:#}")));
+                    Exit::OWN_FAILURE
+                }
+            };
+            context.flush().await;
+            Ok(crate::platform::interrupts::first().map_or(exit, Exit::Signal))
+        })
+    }
+
+    async fn run_in(&self, context: &Context<'_>, gate: GateConfig, target: &dyn Target) -> Result<Exit> {
+        context.flush().await;
+        let deferred = if self.show == Show::Always { DeferredOutput::default() } else { DeferredOutput::start()? };
+        let gate = Gate::new(gate, context);
+        if let Some(slot) = gate.slot() {
+            self.launcher.slot.get_or_init(|| slot);
+        }
+        let Self { retry, rules, hooks, label, input, .. } = self;
+        let engine = Engine { context, retry, rules, hooks, gate: &gate, target, label, input, deferred: &deferred };
+        let finished = engine.run(self.random.clone()).await;
+        if deferred.is_active() { self.reveal_or_drop(deferred, &finished, context).await } else { Ok(finished.exit) }
+    }
+
+    async fn reveal_or_drop(&self, output: DeferredOutput, finished: &Finished, context: &Context<'_>) -> Result<Exit> {
+        let failed = finished.exit != Exit::SUCCESS;
+        let reveal = finished.own_failure || if self.show == Show::Change { finished.changed } else { failed };
+        // Cron sends no mail for a job that prints nothing.
+        if self.show == Show::Change && finished.changed && finished.succeeded {
+            self.reporter.emit(Event::Notice(format!("{} succeeded after failing", self.reporter.identity.name)));
+        }
+        context.flush().await;
+        match context.unless_stalled(output.finish(reveal)).await {
+            Ok(printed) => printed?,
+            Err(ending) => return Ok(ending.exit(self.rules.subject, crate::exit::REJECTED)),
+        }
+        // A lock that is off must not stay unseen for as long as the job succeeds.
+        if let Some(warning) = finished.unguarded_warning.clone().filter(|_| !reveal) {
+            self.reporter.emit(Event::Warning(warning));
+        }
+        Ok(finished.exit)
+    }
+}

@@ -1,0 +1,102 @@
+//! `dobara [run]`: a program or a script under the policy.
+
+use std::cell::{Cell, RefCell};
+use std::ffi::{OsStr, OsString};
+use std::path::PathBuf;
+
+use anyhow::{Result, bail};
+use ring::digest;
+
+use super::job::{Job, JobSpec};
+use crate::attempt::command::{CommandTarget, shown_name};
+use crate::cli::flag::Group;
+use crate::cli::grammar::{COMMAND, Subcommand, command_words};
+use crate::cli::resolve::Overrides;
+use crate::cli::settings::Settings;
+use crate::cli::{conditions, guards, profile, reporting, retry, scripts, signals, streams, timeouts};
+use crate::exit::Exit;
+use crate::policy::condition::Subject;
+use crate::report::deferred_output::Show;
+
+/// What `--show` prints is often mailed, and held output may be a whole database.
+const SHOWN_OF_FAILED_OUTPUT: u64 = 16 * 1024;
+
+pub const RUN: Subcommand = Subcommand {
+    name: "run",
+    about: "Run a command or an HTTP request again until it works",
+    usage: "dobara [run] [OPTIONS] [--] COMMAND [ARG...]\n       dobara [run] [OPTIONS] -c SCRIPT\n       dobara SUBCOMMAND ...",
+    examples: "  dobara -- npm ci
+  dobara --retry-on transient -t 5m --total-timeout 20m -- git fetch
+  dobara http --log tries.jsonl https://api.example.com/items
+  dobara --name backup --lock --breaker 3 --cooldown 1h --show change -- ./backup.sh
+  dobara wait tcp://db:5432 http://api:8080/health -- ./migrate",
+    notes: super::manuals::NOTES,
+    groups: &[
+        &Group { heading: "Command", flags: &[&scripts::COMMAND_SCRIPT] },
+        &retry::GROUP,
+        &timeouts::GROUP,
+        &signals::GROUP,
+        &conditions::GROUP,
+        &streams::GROUP,
+        &scripts::GROUP,
+        &guards::GROUP,
+        &reporting::GROUP,
+        &profile::GROUP,
+    ],
+    overrides: Overrides::NONE,
+    positionals: || vec![command_words("The program and its arguments, run with no shell")],
+    unknown_flag: |flag| {
+        matches!(flag, "--retry" | "--retries" | "--times" | "--tries")
+            .then(|| format!("there is no {flag}; -n N sets the number of attempts, the first included"))
+    },
+    run,
+};
+
+fn run(settings: Settings) -> Result<Exit> {
+    let words = match (settings.get(&scripts::COMMAND_SCRIPT), settings.words(COMMAND)) {
+        (Some(script), words) if words.is_empty() => scripts::launcher(&settings)?.script_words(&script),
+        (Some(_), _) => bail!("give either -c SCRIPT or a command, not both; quote the whole script as one argument"),
+        (None, words) => words,
+    };
+    let Some(program) = words.first() else { bail!("nothing to run; try 'dobara -- COMMAND', or see 'dobara --help'") };
+    let shown = shown_name(program);
+    let label = shown.rsplit('/').next().unwrap_or_default().to_owned();
+    let held_for = streams::held_for(&settings)?;
+    let spec = JobSpec {
+        retry: retry::resolve(&settings)?,
+        timeouts: timeouts::resolve(&settings),
+        rules: conditions::resolve(&settings, Subject::Command)?,
+        verbosity: reporting::verbosity(&settings),
+        label: label.clone(),
+        default_name: &|| format!("{label}-{}", fingerprint(program, &words[1..])),
+    };
+    let (job, gate) = Job::new(&settings, spec)?;
+    let target = CommandTarget {
+        words,
+        launcher: &job.launcher,
+        variables: &job.variables,
+        input: &job.input,
+        rules: &job.rules,
+        held_for,
+        held_unasked: !settings.is_on(&streams::HOLD) && !settings.has(&streams::OUTPUT),
+        failed_output_limit: (job.show != Show::Always).then_some(SHOWN_OF_FAILED_OUTPUT),
+        watches_idleness: job.timeouts.idle.is_some(),
+        listener: &job.reporter,
+        held: RefCell::default(),
+        may_be_writing: Cell::default(),
+    };
+    job.run(gate, &target)
+}
+
+/// Names stored state, so it must stay the same from release to release.
+fn fingerprint(program: &OsStr, arguments: &[OsString]) -> String {
+    let path =
+        which::which(program).and_then(|found| found.canonicalize().map_err(|_| which::Error::CannotCanonicalize));
+    let mut hash = digest::Context::new(&digest::SHA256);
+    hash.update(path.unwrap_or_else(|_| PathBuf::from(program)).as_os_str().as_encoded_bytes());
+    for argument in arguments {
+        hash.update(&[0]);
+        hash.update(argument.as_encoded_bytes());
+    }
+    crate::text::hex(&hash.finish().as_ref()[..4])
+}
