@@ -2,7 +2,7 @@
 
 use crate::policy::condition::Subject;
 use crate::policy::fault::{Fault, NotReady};
-use crate::policy::outcome::Kind;
+use crate::policy::outcome::OutcomeKind;
 use crate::policy::signal::Signal;
 
 /// How the process ends.
@@ -51,21 +51,21 @@ impl Exit {
     pub const READER_GONE: Self = Self::Signal(crate::platform::signals::PIPE);
 
     /// The status of a run whose last attempt failed like this.
-    pub fn of_failure(kind: Kind, subject: Subject) -> Self {
+    pub fn of_failure(kind: OutcomeKind, subject: Subject) -> Self {
         Self::Status(match kind {
-            Kind::Exit(0) | Kind::Status(..400) => 1,
-            Kind::Exit(code) => code,
-            Kind::Signal(signal) => Self::Signal(signal).code(),
-            Kind::Timeout(_) if subject == Subject::Http => 28,
-            Kind::Timeout(_) => return Self::TIMED_OUT,
-            Kind::Status(_) => 22,
-            Kind::Network(fault) => curl_status(fault),
-            Kind::NotReady(NotReady::Name) => 6,
-            Kind::NotReady(NotReady::Connect) => 7,
-            Kind::NotReady(NotReady::File) => 37,
-            Kind::Cancelled(_) => 56,
-            Kind::Spawn { not_found: false } => 126,
-            Kind::Spawn { not_found: true } => 127,
+            OutcomeKind::Exit(0) | OutcomeKind::Status(..400) => 1,
+            OutcomeKind::Exit(code) => code,
+            OutcomeKind::Signal(signal) => Self::Signal(signal).code(),
+            OutcomeKind::Timeout(_) if subject == Subject::Http => 28,
+            OutcomeKind::Timeout(_) => return Self::TIMED_OUT,
+            OutcomeKind::Status(_) => 22,
+            OutcomeKind::Network(fault) => curl_status(fault),
+            OutcomeKind::NotReady(NotReady::Name) => 6,
+            OutcomeKind::NotReady(NotReady::Connect) => 7,
+            OutcomeKind::NotReady(NotReady::File) => 37,
+            OutcomeKind::Cancelled(_) => 56,
+            OutcomeKind::Spawn { not_found: false } => 126,
+            OutcomeKind::Spawn { not_found: true } => 127,
         })
     }
 

@@ -6,15 +6,15 @@ use std::time::Instant;
 
 use tokio::sync::mpsc;
 
-use crate::platform::interrupts::Received;
+use crate::platform::interrupts::ReceivedSignal;
 use crate::platform::signals;
 use crate::policy::fault::Cancellation;
-use crate::policy::outcome::{Kind, Limit, Outcome};
+use crate::policy::outcome::{Limit, Outcome, OutcomeKind};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Stop {
     Timeout(Limit),
-    Interrupt(Received),
+    Interrupt(ReceivedSignal),
     /// dobara itself cannot go on: a spool is full, or a lease is lost.
     Abandon,
     /// Follows `Abandon` when a lease is about to pass on: what is left of `--kill-after` is cut.
@@ -25,7 +25,7 @@ pub enum Stop {
 
 /// A handle that threads can share.
 #[derive(Clone)]
-pub struct Control(Arc<Shared>);
+pub struct AttemptControl(Arc<Shared>);
 
 struct Shared {
     orders: mpsc::UnboundedSender<Stop>,
@@ -41,21 +41,21 @@ struct Activity {
 }
 
 /// While one exists, the attempt is not idle.
-pub struct Delivering(Control);
+pub struct Delivering(AttemptControl);
 
 impl Stop {
     /// The outcome of an attempt that was simply dropped for this reason.
     pub fn outcome(self) -> Outcome {
         match self {
-            Self::Timeout(limit) => Kind::Timeout(limit).into(),
-            Self::Interrupt(received) => Kind::Signal(received.signal).into(),
-            Self::Abandon | Self::Kill => Kind::Signal(signals::TERM).into(),
-            Self::Superseded => Outcome { superseded: true, ..Kind::Cancelled(Cancellation::Superseded).into() },
+            Self::Timeout(limit) => OutcomeKind::Timeout(limit).into(),
+            Self::Interrupt(received) => OutcomeKind::Signal(received.signal).into(),
+            Self::Abandon | Self::Kill => OutcomeKind::Signal(signals::TERM).into(),
+            Self::Superseded => Outcome { superseded: true, ..OutcomeKind::Cancelled(Cancellation::Superseded).into() },
         }
     }
 }
 
-impl Control {
+impl AttemptControl {
     pub fn new() -> Self {
         let (orders, inbox) = mpsc::unbounded_channel();
         let activity = Mutex::new(Activity { last: Instant::now(), deliveries: 0 });

@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use anyhow::{Context, Result};
 
-use super::control::{Control, Stop};
+use super::control::{AttemptControl, Stop};
 use super::spool::Spool;
 use super::worker::Worker;
 use crate::platform::files::NULL_DEVICE;
@@ -54,7 +54,7 @@ impl Input {
     }
 
     /// Gives a program stdin from its start. If it cannot be kept whole, the reader is stopped through `control`.
-    pub fn feed(&self, launch: &mut Launch, control: &Control) -> Result<Feed> {
+    pub fn feed(&self, launch: &mut Launch, control: &AttemptControl) -> Result<Feed> {
         match self {
             Self::Inherit => Ok(Feed(None)),
             Self::Null => {

@@ -19,21 +19,21 @@ use async_trait::async_trait;
 
 use crate::exit::Exit;
 use crate::policy::outcome::Outcome;
-use control::Control;
+use control::AttemptControl;
 
 /// An error from any of these is dobara's own failure, such as a full spool. An attempt's failure is an `Outcome`.
 #[async_trait(?Send)]
 pub trait Target {
     /// Runs one attempt until it ends or `control` stops it, and returns only after clean-up.
     /// Under `--hedge`, two calls may overlap.
-    async fn attempt(&self, number: u64, control: &Control) -> Result<Outcome>;
+    async fn attempt(&self, number: u64, control: &AttemptControl) -> Result<Outcome>;
 
     /// Delivers what the attempt held back if it succeeded, and disposes of it otherwise.
     /// An error caused by `io::ErrorKind::BrokenPipe` means that stdout's reader has gone.
     async fn settle(&self, number: u64, succeeded: bool) -> Result<()>;
 
     /// Called once when no attempt will follow, before any fallback.
-    async fn finish(&self, _summary: &Summary) -> Result<()> {
+    async fn finish(&self, _summary: &RunSummary) -> Result<()> {
         Ok(())
     }
 
@@ -52,7 +52,7 @@ pub trait Target {
 }
 
 /// How the attempts ended.
-pub struct Summary {
+pub struct RunSummary {
     pub exit: Exit,
     pub attempts: u64,
     pub reason: String,

@@ -8,11 +8,11 @@ use anyhow::Result;
 use async_trait::async_trait;
 
 use super::Target;
-use super::control::Control;
+use super::control::AttemptControl;
 use super::dial;
 use crate::platform::threads::on_thread;
 use crate::policy::fault::NotReady;
-use crate::policy::outcome::{Kind, Outcome};
+use crate::policy::outcome::{Outcome, OutcomeKind};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Probe {
@@ -24,7 +24,7 @@ pub enum Probe {
 
 #[async_trait(?Send)]
 impl Target for Probe {
-    async fn attempt(&self, _number: u64, control: &Control) -> Result<Outcome> {
+    async fn attempt(&self, _number: u64, control: &AttemptControl) -> Result<Outcome> {
         Ok(tokio::select! {
             looked = self.look() => looked?,
             stop = control.stopped() => stop.outcome(),
@@ -67,8 +67,8 @@ impl Probe {
             }
         };
         Ok(match result {
-            Ok(()) => Kind::Exit(0).into(),
-            Err(error) => Outcome { error: Some(error.to_string()), ..Kind::NotReady(why).into() },
+            Ok(()) => OutcomeKind::Exit(0).into(),
+            Err(error) => Outcome { error: Some(error.to_string()), ..OutcomeKind::NotReady(why).into() },
         })
     }
 }

@@ -3,7 +3,7 @@
 use std::io::{self, PipeReader, PipeWriter, Read, Write};
 use std::time::{Duration, Instant};
 
-use super::control::{Control, Stop};
+use super::control::{AttemptControl, Stop};
 use super::worker::Worker;
 use crate::platform::IO_BUFFER_BYTES;
 use crate::platform::pipe::{self, Cancellation};
@@ -23,14 +23,14 @@ struct Transfer<S> {
     /// `None` once the pipe has ended or the sink has failed.
     pipe: Option<PipeReader>,
     sink: S,
-    control: Control,
+    control: AttemptControl,
     buffer: Vec<u8>,
 }
 
 /// The pipe, if a daemon still holds it. Without a reader the daemon's next write would kill it, so dropping this hands
 /// the pipe to a detached process, which ends when the daemon closes it.
 #[derive(Default)]
-pub struct Lingering {
+pub struct DaemonPipe {
     pipe: Option<PipeReader>,
     /// Where the daemon's output goes on to. With none, it is discarded.
     pub forward_to: Option<Stream>,
@@ -38,7 +38,7 @@ pub struct Lingering {
 
 impl<S: Write + Send + 'static> Pump<S> {
     /// If the sink fails, the pipe is closed. Unless the sink's own reader went away, the attempt is also stopped.
-    pub fn start(sink: S, control: Control) -> io::Result<(Self, PipeWriter)> {
+    pub fn start(sink: S, control: AttemptControl) -> io::Result<(Self, PipeWriter)> {
         let (reader, writer) = pipe::for_output()?;
         Ok((Self::run(Transfer { pipe: Some(reader), sink, control, buffer: vec![0; IO_BUFFER_BYTES] })?, writer))
     }
@@ -65,14 +65,14 @@ impl<S: Write + Send + 'static> Pump<S> {
     }
 
     /// Passes on what has been written so far, and gives the sink back with the first error.
-    pub async fn finish(self) -> io::Result<(S, io::Result<Lingering>)> {
+    pub async fn finish(self) -> io::Result<(S, io::Result<DaemonPipe>)> {
         let (mut transfer, result) = self.0.finish().await?;
         if transfer.pipe.is_none() {
-            return Ok((transfer.sink, result.map(|()| Lingering::default())));
+            return Ok((transfer.sink, result.map(|()| DaemonPipe::default())));
         }
         blocking(move || {
             let result = transfer.pass_on_late_writes();
-            Ok((transfer.sink, result.map(|()| Lingering { pipe: transfer.pipe, forward_to: None })))
+            Ok((transfer.sink, result.map(|()| DaemonPipe { pipe: transfer.pipe, forward_to: None })))
         })
         .await
     }
@@ -121,7 +121,7 @@ impl<S: Write> Transfer<S> {
     }
 }
 
-impl Drop for Lingering {
+impl Drop for DaemonPipe {
     fn drop(&mut self) {
         let _ = self.pipe.take().map(|pipe| crate::platform::drainer::start(pipe, self.forward_to));
     }

@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use super::flag::{Flag, Group};
 use super::settings::Settings;
-use crate::policy::classify::Rules;
+use crate::policy::classify::Conditions;
 use crate::policy::condition::{Clause, Condition, Subject};
 
 const fn condition(long: &'static str, help: &'static str) -> Flag<Clause> {
@@ -25,8 +25,8 @@ pub const UNTIL: Flag<Clause> =
 
 pub const GROUP: Group = Group { heading: "Conditions", flags: &[&RETRY_ON, &STOP_ON, &SUCCESS_ON, &FAIL_ON, &UNTIL] };
 
-pub fn resolve(settings: &Settings, subject: Subject) -> Result<Rules> {
-    let mut rules = Rules { subject, ..Rules::default() };
+pub fn resolve(settings: &Settings, subject: Subject) -> Result<Conditions> {
+    let mut rules = Conditions { subject, ..Conditions::default() };
     let mut read = |flag: &Flag<Clause>, means_success: bool| -> Result<Vec<Vec<Condition>>> {
         let clauses = fitting(settings, flag, subject, means_success)?;
         Ok(clauses.into_iter().map(|clause| rules.adopt(clause)).filter(|list| !list.is_empty()).collect())
@@ -36,7 +36,7 @@ pub fn resolve(settings: &Settings, subject: Subject) -> Result<Rules> {
     let until = read(&UNTIL, true)?;
     let retry_on = read(&RETRY_ON, false)?.concat();
     let stop_on = read(&STOP_ON, false)?.concat();
-    Ok(Rules { success_on, fail_on, until, retry_on, stop_on, ..rules })
+    Ok(Conditions { success_on, fail_on, until, retry_on, stop_on, ..rules })
 }
 
 /// A flag's clauses, without what can never hold. That is an error if it was typed.

@@ -9,7 +9,7 @@ use super::name::NAME;
 use super::settings::{Key, Settings};
 use super::values::{duration, duration_or_unlimited, one_of};
 use super::{breaker, guard_values, streams, timeouts};
-use crate::engine::gate::{GateConfig, Sharing};
+use crate::engine::gate::{GateConfig, SharedStateConfig};
 use crate::policy::guards::{Budget, Bulkhead, Guards, Percent, Rate};
 use crate::report::deferred_output::Show;
 use crate::store::{Lease, Location, Name};
@@ -144,7 +144,7 @@ pub fn resolve(settings: &Settings, name: &str) -> Result<GateConfig> {
         return Ok(GateConfig::default());
     }
     let guards = limits(settings)?;
-    let sharing = Sharing {
+    let sharing = SharedStateConfig {
         name: Name::new(name).context("cannot keep state under the default name")?,
         lease: lease(settings, &guards)?,
         location: location(settings)?,

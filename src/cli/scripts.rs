@@ -7,7 +7,7 @@ use anyhow::Result;
 use super::flag::{Flag, Group, Rule};
 use super::settings::{Key, Settings};
 use super::{signals, timeouts, values};
-use crate::attempt::command::{Launcher, Termination};
+use crate::attempt::command::{KillPolicy, Launcher};
 use crate::engine::scripts::Hooks;
 use crate::policy::pipeline;
 
@@ -50,7 +50,7 @@ pub fn pipeline_warning(settings: &Settings) -> Option<String> {
 pub fn launcher(settings: &Settings) -> Result<Launcher> {
     Ok(Launcher {
         shell: settings.value(&SHELL)?,
-        termination: Termination {
+        termination: KillPolicy {
             signal: settings.value(&signals::SIGNAL)?,
             kill_after: timeouts::kill_after(settings)?,
         },

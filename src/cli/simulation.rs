@@ -15,21 +15,30 @@ use crate::analysis::simulate::{MOST_CLIENTS, MOST_RUNS, Scenario, Simulation};
 const MOST_CAPACITY: u32 = 10_000;
 
 #[derive(Clone, Copy, PartialEq)]
-enum Kind {
+enum ScenarioKind {
     Contention,
     Outage,
     Overload,
 }
 
 const NEEDS_SERVICE: Rule = Rule::OnlyIf(
-    |settings| settings.get(&SCENARIO) != Some(Kind::Contention),
+    |settings| settings.get(&SCENARIO) != Some(ScenarioKind::Contention),
     "applies only to --scenario outage or overload",
 );
 
-const SCENARIO: Flag<Kind> = Flag::new(
+const SCENARIO: Flag<ScenarioKind> = Flag::new(
     "scenario",
     "KIND",
-    |text| one_of(text, &[("contention", Kind::Contention), ("outage", Kind::Outage), ("overload", Kind::Overload)]),
+    |text| {
+        one_of(
+            text,
+            &[
+                ("contention", ScenarioKind::Contention),
+                ("outage", ScenarioKind::Outage),
+                ("overload", ScenarioKind::Overload),
+            ],
+        )
+    },
     "What the clients meet: contention, outage or overload",
 )
 .choices(&["contention", "outage", "overload"])
@@ -105,8 +114,10 @@ fn scenario(settings: &Settings) -> Result<Scenario> {
         bail!("--capacity can be at most {MOST_CAPACITY}; scale it and --clients down together");
     }
     Ok(match settings.value(&SCENARIO)? {
-        Kind::Outage => Scenario::Calls { outage: outage.unwrap_or(Duration::from_secs(10)), capacity },
-        Kind::Overload => Scenario::Calls { outage: outage.unwrap_or_default(), capacity: capacity.or(Some(20)) },
-        Kind::Contention => Scenario::Contention,
+        ScenarioKind::Outage => Scenario::Calls { outage: outage.unwrap_or(Duration::from_secs(10)), capacity },
+        ScenarioKind::Overload => {
+            Scenario::Calls { outage: outage.unwrap_or_default(), capacity: capacity.or(Some(20)) }
+        }
+        ScenarioKind::Contention => Scenario::Contention,
     })
 }

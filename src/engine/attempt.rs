@@ -7,16 +7,16 @@ use tokio::time::Instant;
 use super::Engine;
 use super::ending::{Ending, Failure};
 use super::gate::Admission;
-use crate::attempt::control::{Control, Stop};
+use crate::attempt::control::{AttemptControl, Stop};
 use crate::event::{AttemptEntry, OutcomeName};
 use crate::policy::classify::{Judgement, Verdict};
 use crate::policy::condition::Subject;
 use crate::policy::fault::Cancellation;
-use crate::policy::outcome::{Kind, Limit, Outcome};
+use crate::policy::outcome::{Limit, Outcome, OutcomeKind};
 use crate::policy::{Health, millis};
 
 /// An attempt that has ended, and is yet to be settled, recorded and logged.
-pub struct Attempted {
+pub struct FinishedAttempt {
     pub number: u64,
     pub duration: Duration,
     pub outcome: Outcome,
@@ -27,18 +27,18 @@ pub struct Attempted {
 
 /// One attempt, and the copy that lost to it if there was one.
 pub struct Round {
-    pub decisive: (Attempted, Admission),
-    pub loser: Option<(Attempted, Admission)>,
+    pub decisive: (FinishedAttempt, Admission),
+    pub loser: Option<(FinishedAttempt, Admission)>,
 }
 
 impl Engine<'_> {
     pub(super) async fn round(&self, number: u64, admission: Admission) -> Round {
-        let (first, second) = (Control::new(), Control::new());
+        let (first, second) = (AttemptControl::new(), AttemptControl::new());
         let Some(delay) = self.retry.hedge.filter(|_| self.retry.attempts.allow_more_than(number)) else {
             return Round { decisive: (self.attempt(number, &first).await, admission), loser: None };
         };
         let first_ended = tokio::sync::Notify::new();
-        let race = async |number: u64, own: &Control, rival: &Control| -> (Attempted, Instant) {
+        let race = async |number: u64, own: &AttemptControl, rival: &AttemptControl| -> (FinishedAttempt, Instant) {
             let attempted = self.attempt(number, own).await;
             if attempted.judgement.verdict == Verdict::Success || attempted.forced.is_some() {
                 rival.stop(Stop::Superseded);
@@ -74,7 +74,7 @@ impl Engine<'_> {
         Round { decisive, loser: Some(loser) }
     }
 
-    async fn attempt(&self, number: u64, control: &Control) -> Attempted {
+    async fn attempt(&self, number: u64, control: &AttemptControl) -> FinishedAttempt {
         let started = Instant::now();
         control.touch();
         let (outcome, broken) =
@@ -91,22 +91,22 @@ impl Engine<'_> {
         if let Some(ending) = &forced {
             judgement =
                 Judgement { verdict: Verdict::Stop, health: Health::Ignored, reason: ending.reason(), why_stop: None };
-        } else if outcome.kind == Kind::Timeout(Limit::Total) {
+        } else if outcome.kind == OutcomeKind::Timeout(Limit::Total) {
             forced = Some(Ending::total_timeout());
         }
-        Attempted { number, duration: started.elapsed(), outcome, judgement, forced }
+        FinishedAttempt { number, duration: started.elapsed(), outcome, judgement, forced }
     }
 
     /// The outcome of an attempt that dobara could not go on with. No signal ends a request.
     fn abandoned(&self) -> Outcome {
         match self.rules.subject {
-            Subject::Http => Kind::Cancelled(Cancellation::Abandoned).into(),
+            Subject::Http => OutcomeKind::Cancelled(Cancellation::Abandoned).into(),
             _ => Stop::Abandon.outcome(),
         }
     }
 }
 
-impl Attempted {
+impl FinishedAttempt {
     /// Of two copies, the heavier speaks for the round, so an early error never beats a later success,
     /// and a reason to stop counts whichever came first.
     fn weight(&self) -> (bool, bool, bool, bool) {
@@ -124,12 +124,14 @@ impl Attempted {
     /// `verdict` says what dobara does next, so a failure that could be retried but is the last one is a `stop`.
     pub fn entry(&self, verdict: Verdict, wait: Option<Duration>) -> AttemptEntry {
         let (outcome, exit_code, signal, status) = match self.outcome.kind {
-            Kind::Exit(code) => (OutcomeName::Exit, Some(code), None, None),
-            Kind::Signal(signal) => (OutcomeName::Signal, None, Some(signal.number), None),
-            Kind::Timeout(_) => (OutcomeName::Timeout, None, None, None),
-            Kind::Status(status) => (OutcomeName::Status, None, None, Some(status)),
-            Kind::Network(_) | Kind::NotReady(_) | Kind::Cancelled(_) => (OutcomeName::Network, None, None, None),
-            Kind::Spawn { .. } => (OutcomeName::Spawn, None, None, None),
+            OutcomeKind::Exit(code) => (OutcomeName::Exit, Some(code), None, None),
+            OutcomeKind::Signal(signal) => (OutcomeName::Signal, None, Some(signal.number), None),
+            OutcomeKind::Timeout(_) => (OutcomeName::Timeout, None, None, None),
+            OutcomeKind::Status(status) => (OutcomeName::Status, None, None, Some(status)),
+            OutcomeKind::Network(_) | OutcomeKind::NotReady(_) | OutcomeKind::Cancelled(_) => {
+                (OutcomeName::Network, None, None, None)
+            }
+            OutcomeKind::Spawn { .. } => (OutcomeName::Spawn, None, None, None),
         };
         AttemptEntry {
             attempt: self.number,

@@ -10,7 +10,7 @@ use tokio::time::{Instant, sleep_until};
 
 use super::ending::Ending;
 use crate::attempt::command::{Launcher, OUTPUT_GRACE, RunVariables};
-use crate::attempt::control::{Control, Stop};
+use crate::attempt::control::{AttemptControl, Stop};
 use crate::event::Listener;
 use crate::platform::interrupts;
 use crate::policy::outcome::Limit;
@@ -102,7 +102,7 @@ impl<'a> Context<'a> {
 
     /// Runs work that must clean up after itself, telling it through `control` of each limit and interrupt.
     /// `limits.total` is counted from the start of the run.
-    pub async fn supervise<T>(&self, control: &Control, limits: Timeouts, work: impl Future<Output = T>) -> T {
+    pub async fn supervise<T>(&self, control: &AttemptControl, limits: Timeouts, work: impl Future<Output = T>) -> T {
         let stop_at = async |deadline: Option<Instant>, limit: Limit| {
             until(deadline).await;
             control.stop(Stop::Timeout(limit));
@@ -148,7 +148,7 @@ async fn until(deadline: Option<Instant>) {
     }
 }
 
-async fn relay_interrupts(control: &Control) -> Infallible {
+async fn relay_interrupts(control: &AttemptControl) -> Infallible {
     let mut signals = interrupts::subscribe();
     if let Some(received) = interrupts::missed() {
         control.stop(Stop::Interrupt(received));
@@ -160,7 +160,7 @@ async fn relay_interrupts(control: &Control) -> Infallible {
     }
 }
 
-async fn stop_when_idle(control: &Control, limit: Option<Duration>) {
+async fn stop_when_idle(control: &AttemptControl, limit: Option<Duration>) {
     let Some(limit) = limit else { return };
     while control.idle_since().elapsed() < limit {
         sleep_until((control.idle_since() + limit).into()).await;

@@ -7,7 +7,7 @@ use super::gate::Rejection;
 use crate::event::{Event, RunResult};
 use crate::exit::{Exit, LocalFailure};
 use crate::policy::condition::Subject;
-use crate::policy::outcome::Kind;
+use crate::policy::outcome::OutcomeKind;
 use crate::policy::signal::Signal;
 use crate::text::{brief, counted};
 
@@ -33,7 +33,7 @@ pub enum Ending {
 /// The last attempt of a run that failed.
 #[derive(Clone, Debug)]
 pub struct Failure {
-    pub kind: Kind,
+    pub kind: OutcomeKind,
     /// For the log.
     pub reason: String,
     /// For the message: the reason with its details.
@@ -126,7 +126,7 @@ impl Ending {
         Some(match self {
             Self::Success(_) | Self::ReaderGone => return None,
             Self::Skipped(why) => Event::Detail(format!("skipped: {why}")),
-            Self::Permanent(Failure { kind: Kind::Spawn { .. }, account, .. }) => Event::Error(account.clone()),
+            Self::Permanent(Failure { kind: OutcomeKind::Spawn { .. }, account, .. }) => Event::Error(account.clone()),
             Self::Exhausted(failure) | Self::Permanent(failure) => giving_up(&failure.account),
             Self::OutOfTime(why) => giving_up(why),
             Self::Rejected(rejection) => {

@@ -13,11 +13,11 @@ use std::time::Duration;
 use anyhow::Result;
 
 use crate::attempt::input::Input;
-use crate::attempt::{Summary, Target};
+use crate::attempt::{RunSummary, Target};
 use crate::event::{Entry, Event, RunEntry};
 use crate::exit::Exit;
 use crate::platform::{interrupts, stdio};
-use crate::policy::classify::Rules;
+use crate::policy::classify::Conditions;
 use crate::policy::retry::Retry;
 use crate::policy::{Random, millis};
 use crate::report::deferred_output::DeferredOutput;
@@ -30,7 +30,7 @@ use scripts::Hooks;
 pub struct Engine<'a> {
     pub context: &'a Context<'a>,
     pub retry: &'a Retry,
-    pub rules: &'a Rules,
+    pub rules: &'a Conditions,
     pub hooks: &'a Hooks,
     pub gate: &'a Gate<'a>,
     pub target: &'a dyn Target,
@@ -41,7 +41,7 @@ pub struct Engine<'a> {
     pub deferred: &'a DeferredOutput,
 }
 
-pub struct Finished {
+pub struct FinishedRun {
     pub exit: Exit,
     /// Success or failure differs from this name's last run.
     pub changed: bool,
@@ -52,7 +52,7 @@ pub struct Finished {
 }
 
 impl Engine<'_> {
-    pub async fn run(&self, random: Random) -> Finished {
+    pub async fn run(&self, random: Random) -> FinishedRun {
         let mut progress = Progress::new(random);
         let mut ending = self.guarded(&mut progress).await;
         let changed = self.gate.leave(&ending, progress.health).await;
@@ -61,7 +61,7 @@ impl Engine<'_> {
 
         let mut fallback =
             self.hooks.fallback.as_ref().filter(|_| ending.allows_fallback() && !self.target.bars_fallback());
-        let summary = Summary {
+        let summary = RunSummary {
             exit: self.exit(&ending),
             attempts,
             reason: ending.reason(),
@@ -91,7 +91,7 @@ impl Engine<'_> {
             fallback: fallback.is_some(),
             target: self.label.into(),
         })));
-        Finished {
+        FinishedRun {
             exit,
             changed,
             succeeded: matches!(ending, Ending::Success(_)),

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::Engine;
-use super::attempt::{Attempted, Round};
+use super::attempt::{FinishedAttempt, Round};
 use super::ending::{Ending, Failure};
 use super::gate::{Admission, CallReport, Rejection};
 use crate::event::{AttemptEntry, Entry, Event};
@@ -97,8 +97,8 @@ impl Engine<'_> {
         })?
     }
 
-    fn decide(&self, attempted: &Attempted, progress: &mut Progress) -> Step {
-        let Attempted { judgement, forced, .. } = attempted;
+    fn decide(&self, attempted: &FinishedAttempt, progress: &mut Progress) -> Step {
+        let FinishedAttempt { judgement, forced, .. } = attempted;
         match (forced, judgement.verdict, judgement.why_stop) {
             (Some(ending), ..) => Step::Finish(ending.clone()),
             (None, Verdict::Success, _) => Step::Finish(Ending::Success(judgement.reason.clone())),
@@ -108,7 +108,7 @@ impl Engine<'_> {
     }
 
     /// Asks the policy whether a failure that may be retried will be, and when.
-    fn schedule_retry(&self, attempted: &Attempted, progress: &mut Progress) -> Step {
+    fn schedule_retry(&self, attempted: &FinishedAttempt, progress: &mut Progress) -> Step {
         let (outcome, failure) = (&attempted.outcome, attempted.failure());
         progress.uncounted += u64::from(outcome.progressed && self.retry.progress_is_free);
         let failed = FailedAttempt {
@@ -134,7 +134,13 @@ impl Engine<'_> {
     }
 
     /// Settles the output, tells the guards and logs the attempt. Either of the first two can change the step.
-    async fn conclude(&self, attempted: &Attempted, admission: Admission, mut step: Step, uncounted: u64) -> Step {
+    async fn conclude(
+        &self,
+        attempted: &FinishedAttempt,
+        admission: Admission,
+        mut step: Step,
+        uncounted: u64,
+    ) -> Step {
         let succeeded = matches!(step, Step::Finish(Ending::Success(_)));
         if let Err(ending) = self.deliver(self.target.settle(attempted.number, succeeded)).await {
             step = Step::Finish(ending);
@@ -155,7 +161,7 @@ impl Engine<'_> {
         step
     }
 
-    async fn conclude_loser(&self, loser: &Attempted, admission: Admission, uncounted: u64) {
+    async fn conclude_loser(&self, loser: &FinishedAttempt, admission: Admission, uncounted: u64) {
         // Nothing is delivered for a loser, and what could cut this short ends the round's other attempt too.
         let _ = self.deliver(self.target.settle(loser.number, false)).await;
         self.gate.record(admission, self.call_report(loser, None)).await;
@@ -165,7 +171,7 @@ impl Engine<'_> {
             .emit(Event::Entry(Entry::Attempt(AttemptEntry { uncounted, ..loser.entry(verdict, None) })));
     }
 
-    fn call_report(&self, attempted: &Attempted, next_wait: Option<Duration>) -> CallReport {
+    fn call_report(&self, attempted: &FinishedAttempt, next_wait: Option<Duration>) -> CallReport {
         CallReport {
             health: attempted.judgement.health,
             duration: attempted.duration,

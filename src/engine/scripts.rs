@@ -5,14 +5,14 @@ use std::ffi::{OsStr, OsString};
 use super::Engine;
 use super::context::Context;
 use super::ending::{Ending, Failure};
-use crate::attempt::control::Control;
+use crate::attempt::control::AttemptControl;
 use crate::attempt::input::Input;
 use crate::event::Event;
 use crate::exit::Exit;
 use crate::platform::Launch;
 use crate::platform::stdio::Stream;
 use crate::policy::condition::Subject;
-use crate::policy::outcome::{Kind, Outcome};
+use crate::policy::outcome::{Outcome, OutcomeKind};
 use crate::policy::retry::Timeouts;
 
 #[derive(Default)]
@@ -55,7 +55,7 @@ impl Context<'_> {
     }
 
     async fn run_script(&self, mut launch: Launch, input: &Input, limits: Timeouts) -> anyhow::Result<Outcome> {
-        let control = Control::new();
+        let control = AttemptControl::new();
         let feed = input.feed(&mut launch, &control)?;
         let outcome = self.supervise(&control, limits, self.launcher.run(launch, &control, self.listener)).await;
         feed.finish().await.and(outcome)
@@ -91,7 +91,7 @@ impl Engine<'_> {
             Ok(outcome) if outcome.kind.is_good() => Exit::SUCCESS,
             Ok(outcome) => {
                 let kind = outcome.kind;
-                if matches!(kind, Kind::Timeout(_) | Kind::Spawn { .. }) {
+                if matches!(kind, OutcomeKind::Timeout(_) | OutcomeKind::Spawn { .. }) {
                     context.warn_of("--fallback", outcome);
                 }
                 Exit::of_failure(kind, Subject::Command)

@@ -9,7 +9,7 @@ use super::signals;
 use crate::policy::signal::Signal;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Received {
+pub struct ReceivedSignal {
     pub signal: Signal,
     /// The terminal sent it, to our whole process group.
     pub from_terminal: bool,
@@ -20,16 +20,16 @@ pub struct Received {
 /// The number of the first interrupt, or 0. A signal handler sets it.
 pub(super) static FIRST: AtomicI32 = AtomicI32::new(0);
 static FIRST_WAS_PUBLISHED: AtomicBool = AtomicBool::new(false);
-static RECEIVED: LazyLock<broadcast::Sender<Received>> = LazyLock::new(|| broadcast::Sender::new(16));
+static RECEIVED: LazyLock<broadcast::Sender<ReceivedSignal>> = LazyLock::new(|| broadcast::Sender::new(16));
 
-impl Received {
+impl ReceivedSignal {
     /// A request to end that comes from dobara itself.
     pub fn from_dobara(signal: Signal) -> Self {
         Self { signal, from_terminal: false, is_interrupt: true }
     }
 }
 
-pub(super) fn publish(received: Received) {
+pub(super) fn publish(received: ReceivedSignal) {
     FIRST_WAS_PUBLISHED.fetch_or(received.is_interrupt, SeqCst);
     let _ = RECEIVED.send(received);
 }
@@ -40,12 +40,12 @@ pub fn first() -> Option<Signal> {
 }
 
 /// An interrupt that came before a call to `subscribe` now. A process started since has not had it from the terminal.
-pub fn missed() -> Option<Received> {
-    first().filter(|_| FIRST_WAS_PUBLISHED.load(SeqCst)).map(Received::from_dobara)
+pub fn missed() -> Option<ReceivedSignal> {
+    first().filter(|_| FIRST_WAS_PUBLISHED.load(SeqCst)).map(ReceivedSignal::from_dobara)
 }
 
 /// Every signal from now on.
-pub fn subscribe() -> broadcast::Receiver<Received> {
+pub fn subscribe() -> broadcast::Receiver<ReceivedSignal> {
     RECEIVED.subscribe()
 }
 

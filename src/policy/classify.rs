@@ -3,10 +3,10 @@
 use serde::{Deserialize, Serialize};
 
 use super::condition::{Clause, Condition, Pattern, Subject};
-use super::outcome::{Kind, Outcome};
+use super::outcome::{Outcome, OutcomeKind};
 
 #[derive(Clone, Debug, Default)]
-pub struct Rules {
+pub struct Conditions {
     pub subject: Subject,
     pub success_on: Vec<Condition>,
     pub fail_on: Vec<Condition>,
@@ -52,7 +52,7 @@ enum Failure {
     TurnedDown(&'static str),
 }
 
-impl Rules {
+impl Conditions {
     /// Takes over a clause's pattern and returns all its conditions.
     pub fn adopt(&mut self, clause: Clause) -> Vec<Condition> {
         let mut conditions = clause.conditions;
@@ -81,7 +81,7 @@ impl Rules {
         };
         let reason = match (&failure, outcome.transient, outcome.kind) {
             (Failure::TurnedDown(why), ..) => format!("{what}, {why}"),
-            (Failure::Plain, Some(why), Kind::Exit(_) | Kind::Signal(_)) => format!("{what}, {why}"),
+            (Failure::Plain, Some(why), OutcomeKind::Exit(_) | OutcomeKind::Signal(_)) => format!("{what}, {why}"),
             _ => what,
         };
         let permanent = self.why_permanent(outcome, &failure);
@@ -91,7 +91,10 @@ impl Rules {
     }
 
     fn failure(&self, outcome: &Outcome) -> Option<Failure> {
-        if matches!(outcome.kind, Kind::Timeout(_) | Kind::Spawn { .. }) || outcome.reader_gone || outcome.superseded {
+        if matches!(outcome.kind, OutcomeKind::Timeout(_) | OutcomeKind::Spawn { .. })
+            || outcome.reader_gone
+            || outcome.superseded
+        {
             return Some(Failure::Plain);
         }
         let until_holds = self.until.iter().all(|list| any_holds(list, outcome));
@@ -111,7 +114,7 @@ impl Rules {
     }
 
     fn why_permanent(&self, outcome: &Outcome, failure: &Failure) -> Option<&'static str> {
-        if matches!(outcome.kind, Kind::Spawn { .. }) {
+        if matches!(outcome.kind, OutcomeKind::Spawn { .. }) {
             Some("nothing was run")
         } else if outcome.reader_gone {
             Some("stdout was closed")
@@ -119,7 +122,7 @@ impl Rules {
             Some("another copy won")
         } else if any_holds(&self.stop_on, outcome) {
             Some("--stop-on matched")
-        } else if matches!(outcome.kind, Kind::Timeout(_)) || matches!(failure, Failure::TurnedDown(_)) {
+        } else if matches!(outcome.kind, OutcomeKind::Timeout(_)) || matches!(failure, Failure::TurnedDown(_)) {
             None
         } else if !self.retry_on.is_empty() {
             (!any_holds(&self.retry_on, outcome)).then_some("--retry-on does not match it")
@@ -143,7 +146,7 @@ mod tests {
         text.parse::<Clause>().unwrap().conditions
     }
 
-    fn judged(rules: &Rules, outcome: impl Into<Outcome>) -> (Verdict, Health) {
+    fn judged(rules: &Conditions, outcome: impl Into<Outcome>) -> (Verdict, Health) {
         let judgement = rules.judge(&outcome.into());
         (judgement.verdict, judgement.health)
     }
@@ -154,34 +157,35 @@ mod tests {
 
     #[test]
     fn stop_on_wins_and_timeouts_pass_retry_on() {
-        let rules = Rules { retry_on: list("3,4,137"), stop_on: list("4"), ..Rules::default() };
-        assert_eq!(judged(&rules, Kind::Exit(3)), RETRY);
-        assert_eq!(judged(&rules, Kind::Exit(4)), STOP);
-        assert_eq!(judged(&rules, Kind::Exit(5)), STOP);
-        assert_eq!(judged(&rules, Kind::Signal(crate::policy::signal::KILL)), RETRY);
-        assert_eq!(judged(&rules, Kind::Timeout(Limit::Attempt)), RETRY);
+        let rules = Conditions { retry_on: list("3,4,137"), stop_on: list("4"), ..Conditions::default() };
+        assert_eq!(judged(&rules, OutcomeKind::Exit(3)), RETRY);
+        assert_eq!(judged(&rules, OutcomeKind::Exit(4)), STOP);
+        assert_eq!(judged(&rules, OutcomeKind::Exit(5)), STOP);
+        assert_eq!(judged(&rules, OutcomeKind::Signal(crate::policy::signal::KILL)), RETRY);
+        assert_eq!(judged(&rules, OutcomeKind::Timeout(Limit::Attempt)), RETRY);
     }
 
     #[test]
     fn codes_in_until_replace_the_default() {
-        let rules = Rules { subject: Subject::Http, until: vec![list("404")], ..Rules::default() };
-        assert_eq!(judged(&rules, Kind::Status(404)), SUCCESS);
-        assert_eq!(judged(&rules, Kind::Status(200)), RETRY);
-        assert_eq!(judged(&rules, Kind::Status(409)), RETRY);
-        assert_eq!(judged(&rules, Kind::Network(Fault::Certificate)), STOP);
+        let rules = Conditions { subject: Subject::Http, until: vec![list("404")], ..Conditions::default() };
+        assert_eq!(judged(&rules, OutcomeKind::Status(404)), SUCCESS);
+        assert_eq!(judged(&rules, OutcomeKind::Status(200)), RETRY);
+        assert_eq!(judged(&rules, OutcomeKind::Status(409)), RETRY);
+        assert_eq!(judged(&rules, OutcomeKind::Network(Fault::Certificate)), STOP);
     }
 
     #[test]
     fn nothing_makes_a_timeout_succeed_or_a_missing_program_retry() {
-        let rules = Rules { success_on: list("any"), retry_on: list("any"), ..Rules::default() };
-        assert_eq!(judged(&rules, Kind::Timeout(Limit::Idle)), RETRY);
-        assert_eq!(judged(&rules, Kind::Spawn { not_found: true }), STOP);
+        let rules = Conditions { success_on: list("any"), retry_on: list("any"), ..Conditions::default() };
+        assert_eq!(judged(&rules, OutcomeKind::Timeout(Limit::Idle)), RETRY);
+        assert_eq!(judged(&rules, OutcomeKind::Spawn { not_found: true }), STOP);
     }
 
     #[test]
     fn an_unrepeatable_failure_stops_but_still_counts_against_the_service() {
-        let rules = Rules { subject: Subject::Http, ..Rules::default() };
-        let outcome = Outcome { transient: Some("status 503"), unrepeatable: Some("POST"), ..Kind::Status(503).into() };
+        let rules = Conditions { subject: Subject::Http, ..Conditions::default() };
+        let outcome =
+            Outcome { transient: Some("status 503"), unrepeatable: Some("POST"), ..OutcomeKind::Status(503).into() };
         assert_eq!(judged(&rules, outcome), (Verdict::Stop, Health::Unhealthy));
     }
 }

@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 use regex::bytes::{Regex, RegexBuilder};
 
 use super::fault::Fault;
-use super::outcome::{Kind, Outcome};
+use super::outcome::{Outcome, OutcomeKind};
 use super::signal::{ParseSignal, Signal};
 
 /// As long as one argument can be on Linux.
@@ -67,12 +67,12 @@ impl Condition {
     pub fn holds(&self, outcome: &Outcome) -> bool {
         match self {
             Self::Codes(codes) => outcome.kind.code().is_some_and(|code| codes.contains(&code)),
-            Self::Timeout => matches!(outcome.kind, Kind::Timeout(_)),
+            Self::Timeout => matches!(outcome.kind, OutcomeKind::Timeout(_)),
             Self::Signal(wanted) => {
-                matches!(outcome.kind, Kind::Signal(got) if wanted.is_none_or(|wanted| wanted == got))
+                matches!(outcome.kind, OutcomeKind::Signal(got) if wanted.is_none_or(|wanted| wanted == got))
             }
-            Self::Network => matches!(outcome.kind, Kind::Network(_)),
-            Self::CannotConnect => outcome.kind == Kind::Network(Fault::Connect),
+            Self::Network => matches!(outcome.kind, OutcomeKind::Network(_)),
+            Self::CannotConnect => outcome.kind == OutcomeKind::Network(Fault::Connect),
             Self::Transient => outcome.transient.is_some(),
             Self::Any => true,
             Self::Text(index) => outcome.matched.get(*index) == Some(&true),

@@ -15,7 +15,7 @@ pub enum Limit {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Kind {
+pub enum OutcomeKind {
     Exit(u8),
     Signal(Signal),
     Timeout(Limit),
@@ -33,7 +33,7 @@ pub enum Kind {
 
 #[derive(Clone, Debug)]
 pub struct Outcome {
-    pub kind: Kind,
+    pub kind: OutcomeKind,
     /// Detail for the log and the message. It holds no secret.
     pub error: Option<String>,
     /// For each of the rules' patterns, in order, whether it matched.
@@ -56,8 +56,8 @@ pub struct Outcome {
     pub superseded: bool,
 }
 
-impl From<Kind> for Outcome {
-    fn from(kind: Kind) -> Self {
+impl From<OutcomeKind> for Outcome {
+    fn from(kind: OutcomeKind) -> Self {
         Self {
             kind,
             error: None,
@@ -74,7 +74,7 @@ impl From<Kind> for Outcome {
     }
 }
 
-impl Kind {
+impl OutcomeKind {
     /// Whether this is a success when no condition says otherwise.
     pub fn is_good(self) -> bool {
         matches!(self, Self::Exit(0) | Self::Status(..400))

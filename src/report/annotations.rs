@@ -10,7 +10,7 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use async_trait::async_trait;
 
-use super::{Consumer, Identity};
+use super::{Consumer, RunIdentity};
 use crate::event::{Entry, Event, RunEntry, RunResult};
 use crate::platform::stdio::write_message;
 use crate::platform::write_queue::WriteQueue;
@@ -63,7 +63,7 @@ impl Annotations {
 
 #[async_trait(?Send)]
 impl Consumer for Annotations {
-    fn consume(&self, identity: &Identity, event: &Event) {
+    fn consume(&self, identity: &RunIdentity, event: &Event) {
         let mut reasons = self.reasons.borrow_mut();
         match event {
             Event::Entry(Entry::Attempt(attempt))

@@ -9,7 +9,7 @@ use std::io::{self, Write};
 use anyhow::{Context, Result, anyhow};
 use tokio::sync::watch;
 
-use crate::attempt::control::Control;
+use crate::attempt::control::AttemptControl;
 use crate::attempt::pump::Pump;
 use crate::attempt::spool::{Spool, Tail};
 use crate::platform::stdio::Stream;
@@ -51,7 +51,7 @@ impl DeferredOutput {
         let mut pipes: Vec<(Stream, io::PipeWriter)> = Vec::new();
         for group in streams.chunks(if together { 2 } else { 1 }) {
             let buffer = Buffer { spool: Spool::new(), overflow: None, failure: deferred.failure.clone() };
-            let (pump, pipe) = Pump::start(buffer, Control::new())?;
+            let (pump, pipe) = Pump::start(buffer, AttemptControl::new())?;
             deferred.pumps.get_mut().push((group[0], pump));
             for stream in group {
                 deferred.originals.push((*stream, stream.duplicate()?));

@@ -10,7 +10,7 @@ use anyhow::{Context, Result, anyhow};
 use async_trait::async_trait;
 use serde::Serialize;
 
-use super::{Consumer, Identity};
+use super::{Consumer, RunIdentity};
 use crate::event::{Entry, Event};
 use crate::platform::stdio::{self, Stream};
 use crate::platform::write_queue::WriteQueue;
@@ -72,7 +72,7 @@ impl Consumer for Log {
         self.open().with_context(|| format!("cannot open the --log file {}", self.file.path.display()))
     }
 
-    fn consume(&self, run: &Identity, event: &Event) {
+    fn consume(&self, run: &RunIdentity, event: &Event) {
         let Event::Entry(entry) = event else { return };
         let time = humantime::format_rfc3339_millis(SystemTime::now().max(SystemTime::UNIX_EPOCH)).to_string();
         let line = Line { v: VERSION, time, run_id: &run.run_id, name: &run.name, entry };

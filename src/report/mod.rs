@@ -16,7 +16,7 @@ use crate::platform::stdio;
 
 /// What ties a run's log lines together.
 #[derive(Clone)]
-pub struct Identity {
+pub struct RunIdentity {
     pub run_id: String,
     pub name: String,
 }
@@ -29,7 +29,7 @@ pub trait Consumer {
     }
 
     /// Called on the runtime's thread, so it must not block: a write goes to a `WriteQueue`.
-    fn consume(&self, run: &Identity, event: &Event);
+    fn consume(&self, run: &RunIdentity, event: &Event);
 
     /// Waits for the writes so far. An error becomes a warning.
     async fn flush(&self) -> Result<()> {
@@ -39,12 +39,12 @@ pub trait Consumer {
 
 /// Gives each event of a run to every consumer.
 pub struct Reporter {
-    pub identity: Identity,
+    pub identity: RunIdentity,
     consumers: Vec<Box<dyn Consumer>>,
 }
 
 impl Reporter {
-    pub fn start(identity: Identity, mut consumers: Vec<Box<dyn Consumer>>) -> Result<Self> {
+    pub fn start(identity: RunIdentity, mut consumers: Vec<Box<dyn Consumer>>) -> Result<Self> {
         consumers.iter_mut().try_for_each(|consumer| consumer.start())?;
         Ok(Self { identity, consumers })
     }

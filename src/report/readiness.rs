@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::time::Duration;
 
 use super::terminal::{Verbosity, queue_message};
-use super::{Consumer, Identity};
+use super::{Consumer, RunIdentity};
 use crate::event::{Entry, Event, OutcomeName, RunResult};
 use crate::policy::classify::Verdict;
 use crate::text::brief;
@@ -51,7 +51,7 @@ impl Readiness {
 }
 
 impl Consumer for Readiness {
-    fn consume(&self, run: &Identity, event: &Event) {
+    fn consume(&self, run: &RunIdentity, event: &Event) {
         let described = match event {
             Event::Entry(entry) => self.describe(&run.name, entry),
             Event::Warning(warning) => Some((Verbosity::Quiet, format!("warning: {warning}"))),

@@ -5,7 +5,7 @@ use std::io::Write;
 use std::time::Duration;
 
 use super::progress::ProgressDisplay;
-use super::{Consumer, Identity};
+use super::{Consumer, RunIdentity};
 use crate::event::{AttemptEntry, Entry, Event, LONG_WAIT, RunResult};
 use crate::platform::can_draw;
 use crate::platform::stdio::{Stream, write_message};
@@ -42,7 +42,7 @@ pub fn queue_message(message: &str) {
 }
 
 impl Consumer for Terminal {
-    fn consume(&self, _: &Identity, event: &Event) {
+    fn consume(&self, _: &RunIdentity, event: &Event) {
         self.show(event);
     }
 }

@@ -12,22 +12,22 @@ use crate::engine::context::Context;
 use crate::engine::ending::is_broken_pipe;
 use crate::engine::gate::{Gate, GateConfig};
 use crate::engine::scripts::Hooks;
-use crate::engine::{Engine, Finished};
+use crate::engine::{Engine, FinishedRun};
 use crate::event::{Event, Listener};
 use crate::exit::Exit;
 use crate::policy::Random;
-use crate::policy::classify::Rules;
+use crate::policy::classify::Conditions;
 use crate::policy::retry::{Attempts, Retry, Timeouts};
 use crate::policy::signal::Signal;
 use crate::report::deferred_output::{DeferredOutput, Show};
 use crate::report::terminal::{Terminal, Verbosity};
-use crate::report::{Identity, Reporter};
+use crate::report::{Reporter, RunIdentity};
 
 /// The parts of a job that depend on what it attempts.
 pub struct JobSpec<'a> {
     pub retry: Retry,
     pub timeouts: Timeouts,
-    pub rules: Rules,
+    pub rules: Conditions,
     pub verbosity: Verbosity,
     /// What the log calls the target. It holds no secret.
     pub label: String,
@@ -39,7 +39,7 @@ pub struct JobSpec<'a> {
 pub struct Job {
     pub retry: Retry,
     pub timeouts: Timeouts,
-    pub rules: Rules,
+    pub rules: Conditions,
     pub reporter: Reporter,
     pub launcher: Launcher,
     pub variables: RunVariables,
@@ -78,7 +78,7 @@ impl Job {
             random: retry::random(settings)?,
             // Last, so that a usage error leaves no empty log behind.
             reporter: Reporter::start(
-                Identity { run_id, name: crate::secret::masked_if_url(&name) },
+                RunIdentity { run_id, name: crate::secret::masked_if_url(&name) },
                 reporting::run_consumers(settings, Terminal::new(verbosity, retry.attempts)),
             )?,
             show,
@@ -125,7 +125,12 @@ impl Job {
         if deferred.is_active() { self.reveal_or_drop(deferred, &finished, context).await } else { Ok(finished.exit) }
     }
 
-    async fn reveal_or_drop(&self, output: DeferredOutput, finished: &Finished, context: &Context<'_>) -> Result<Exit> {
+    async fn reveal_or_drop(
+        &self,
+        output: DeferredOutput,
+        finished: &FinishedRun,
+        context: &Context<'_>,
+    ) -> Result<Exit> {
         let failed = finished.exit != Exit::SUCCESS;
         let reveal = finished.own_failure || if self.show == Show::Change { finished.changed } else { failed };
         // Cron sends no mail for a job that prints nothing.

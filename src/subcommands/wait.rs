@@ -22,12 +22,12 @@ use crate::engine::gate::{Gate, GateConfig};
 use crate::engine::scripts::Hooks;
 use crate::exit::Exit;
 use crate::platform::interrupts;
-use crate::policy::classify::Rules;
+use crate::policy::classify::Conditions;
 use crate::policy::condition::{Condition, Subject};
 use crate::policy::retry::Retry;
 use crate::report::deferred_output::DeferredOutput;
 use crate::report::terminal::say;
-use crate::report::{Identity, Reporter};
+use crate::report::{Reporter, RunIdentity};
 use crate::text::printable;
 
 const TARGET: &str = "TARGET";
@@ -105,7 +105,7 @@ fn run(settings: Settings) -> Result<Exit> {
 async fn watch(settings: &Settings, target: WaitTarget) -> Result<Exit> {
     let (label, mut rules) = match &target {
         WaitTarget::Http(url) => (address::redacted(url), conditions::resolve(settings, Subject::Http)?),
-        WaitTarget::Other(probe) => (probe.to_string(), Rules { subject: Subject::Http, ..Rules::default() }),
+        WaitTarget::Other(probe) => (probe.to_string(), Conditions { subject: Subject::Http, ..Conditions::default() }),
     };
     if rules.retry_on.is_empty() {
         rules.retry_on.push(Condition::Any);
@@ -113,7 +113,7 @@ async fn watch(settings: &Settings, target: WaitTarget) -> Result<Exit> {
     let retry = Retry { is_polling: true, ..retry::resolve(settings)? };
     let timeouts = timeouts::resolve(settings);
     let variables = RunVariables { run_id: new_run_id()?, max_attempts: retry.attempts };
-    let identity = Identity { run_id: variables.run_id.clone(), name: label.clone() };
+    let identity = RunIdentity { run_id: variables.run_id.clone(), name: label.clone() };
     let listener = Reporter::start(identity, reporting::wait_consumers(settings))?;
     let target: Box<dyn Target> = match target {
         WaitTarget::Http(url) => Box::new(HttpTarget::probe(url, &connection::tls(settings)?, &rules, &listener)?),

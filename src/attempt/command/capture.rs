@@ -5,16 +5,16 @@ use std::io::{self, Write};
 use anyhow::{Context, Result};
 use futures_util::future::try_join_all;
 
-use crate::attempt::control::Control;
+use crate::attempt::control::AttemptControl;
 use crate::attempt::matcher::LineMatcher;
 use crate::attempt::output::Held;
-use crate::attempt::pump::{Lingering, Pump};
+use crate::attempt::pump::{DaemonPipe, Pump};
 use crate::attempt::spool::Tail;
 use crate::platform::Launch;
 use crate::platform::stdio::Stream;
-use crate::policy::classify::Rules;
+use crate::policy::classify::Conditions;
 use crate::policy::condition::Place;
-use crate::policy::outcome::{Kind, Outcome};
+use crate::policy::outcome::{Outcome, OutcomeKind};
 use crate::policy::transient;
 
 /// How much of the end of each stream `transient` looks at.
@@ -35,10 +35,10 @@ struct Tap {
 impl Capture {
     pub fn attach(
         launch: &mut Launch,
-        rules: &Rules,
+        rules: &Conditions,
         held: Option<Held>,
         watches_idleness: bool,
-        control: &Control,
+        control: &AttemptControl,
     ) -> Result<Self> {
         let tap = |stream: Stream, place: Place, held: Option<Held>| -> Option<Tap> {
             let matcher = LineMatcher::new(&rules.patterns, &[place, Place::Output]);
@@ -73,14 +73,14 @@ impl Capture {
     }
 
     /// Adds what the output showed to the outcome, and returns the stdout that was held.
-    pub async fn finish(self, rules: &Rules, outcome: &mut Outcome) -> Result<Option<(Held, Lingering)>> {
-        let mut held: Option<(Held, Lingering)> = None;
+    pub async fn finish(self, rules: &Conditions, outcome: &mut Outcome) -> Result<Option<(Held, DaemonPipe)>> {
+        let mut held: Option<(Held, DaemonPipe)> = None;
         let (mut stdout, mut stderr): (Vec<u8>, Vec<u8>) = Default::default();
         for (tap, result) in try_join_all(self.0.into_iter().map(Pump::finish)).await? {
             let mut lingering = match result {
                 Err(error) if error.kind() == io::ErrorKind::BrokenPipe => {
                     outcome.reader_gone |= Stream::Stdout.is_abandoned();
-                    Lingering::default()
+                    DaemonPipe::default()
                 }
                 result => result.context("the command's output would be cut short")?,
             };
@@ -93,7 +93,7 @@ impl Capture {
                 tap.tail.map(|tail| tail.into_parts().1).unwrap_or_default();
         }
         if rules.asks_about_transient(outcome.kind.is_good()) {
-            let by_code = (outcome.kind == Kind::Exit(EX_TEMPFAIL)).then_some("temporary failure");
+            let by_code = (outcome.kind == OutcomeKind::Exit(EX_TEMPFAIL)).then_some("temporary failure");
             outcome.transient = transient::diagnose(&stdout, &stderr).or(by_code);
         }
         Ok(held)

@@ -7,17 +7,17 @@ use std::path::Path;
 
 use anyhow::{Result, anyhow};
 
-use super::process::{self, Termination};
-use crate::attempt::control::Control;
+use super::process::{self, KillPolicy};
+use crate::attempt::control::AttemptControl;
 use crate::event::Listener;
 use crate::platform::ProcessTree;
 use crate::platform::{HeldSlot, Launch, SpawnError};
-use crate::policy::outcome::{Kind, Outcome};
+use crate::policy::outcome::{Outcome, OutcomeKind};
 use crate::policy::retry::Attempts;
 
 pub struct Launcher {
     pub shell: OsString,
-    pub termination: Termination,
+    pub termination: KillPolicy,
     /// Set if the run has a bulkhead.
     pub slot: OnceCell<HeldSlot>,
     /// Settings that a nested dobara must not see.
@@ -57,7 +57,7 @@ impl Launcher {
     }
 
     /// Runs it until it ends or is stopped. If it was stopped, nothing that it started is left.
-    pub async fn run(&self, launch: Launch, control: &Control, listener: &dyn Listener) -> Result<Outcome> {
+    pub async fn run(&self, launch: Launch, control: &AttemptControl, listener: &dyn Listener) -> Result<Outcome> {
         let program = launch.program().to_owned();
         match ProcessTree::spawn(launch) {
             Ok(tree) => Ok(process::supervise(tree, self.termination, control, listener).await.into()),
@@ -93,6 +93,6 @@ pub fn failure_to_start(program: &OsStr, error: &io::Error) -> Outcome {
     } else {
         ""
     };
-    let kind = Kind::Spawn { not_found: missing && !lacks_interpreter };
+    let kind = OutcomeKind::Spawn { not_found: missing && !lacks_interpreter };
     Outcome { error: Some(format!("{name}: {error}{hint}")), ..kind.into() }
 }

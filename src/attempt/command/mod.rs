@@ -12,17 +12,17 @@ use anyhow::Result;
 use async_trait::async_trait;
 
 use super::Target;
-use super::control::{Control, Stop};
+use super::control::{AttemptControl, Stop};
 use super::input::Input;
 use super::output::{Destination, Held};
-use super::pump::Lingering;
+use super::pump::DaemonPipe;
 use crate::event::Listener;
 use crate::platform::stdio::Stream;
-use crate::policy::classify::Rules;
+use crate::policy::classify::Conditions;
 use crate::policy::outcome::{Limit, Outcome};
 use capture::Capture;
 pub use launcher::{Launcher, RunVariables, failure_to_start, shown_name};
-pub use process::Termination;
+pub use process::KillPolicy;
 
 /// How long a stalled reader of our output may hold up a run that has been told to end.
 pub const OUTPUT_GRACE: Duration = Duration::from_secs(1);
@@ -32,7 +32,7 @@ pub struct CommandTarget<'a> {
     pub launcher: &'a Launcher,
     pub variables: &'a RunVariables,
     pub input: &'a Input,
-    pub rules: &'a Rules,
+    pub rules: &'a Conditions,
     /// `None` leaves stdout live.
     pub held_for: Option<Destination>,
     /// Stdout is held only because it is a file, so a daemon's later output still belongs there.
@@ -42,14 +42,14 @@ pub struct CommandTarget<'a> {
     pub watches_idleness: bool,
     pub listener: &'a dyn Listener,
     /// The last attempt's stdout, until it is settled.
-    pub held: RefCell<Option<(Held, Lingering)>>,
+    pub held: RefCell<Option<(Held, DaemonPipe)>>,
     /// The run's end can cut a write to stdout short, and leave its thread still writing.
     pub may_be_writing: Cell<bool>,
 }
 
 #[async_trait(?Send)]
 impl Target for CommandTarget<'_> {
-    async fn attempt(&self, number: u64, control: &Control) -> Result<Outcome> {
+    async fn attempt(&self, number: u64, control: &AttemptControl) -> Result<Outcome> {
         let mut launch = self.launcher.prepare(&self.words);
         self.variables.set(&mut launch, number);
         let feed = self.input.feed(&mut launch, control)?;

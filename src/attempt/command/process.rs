@@ -2,21 +2,26 @@
 
 use std::time::Duration;
 
-use crate::attempt::control::{Control, Stop};
+use crate::attempt::control::{AttemptControl, Stop};
 use crate::event::{Event, Listener};
-use crate::platform::interrupts::{self, Received};
+use crate::platform::interrupts::{self, ReceivedSignal};
 use crate::platform::{ProcessTree, Survivor};
-use crate::policy::outcome::Kind;
+use crate::policy::outcome::OutcomeKind;
 use crate::policy::signal::Signal;
 
 /// How a command is ended when it runs out of time.
 #[derive(Clone, Copy)]
-pub struct Termination {
+pub struct KillPolicy {
     pub signal: Signal,
     pub kill_after: Duration,
 }
 
-pub async fn supervise(mut tree: ProcessTree, how: Termination, control: &Control, listener: &dyn Listener) -> Kind {
+pub async fn supervise(
+    mut tree: ProcessTree,
+    how: KillPolicy,
+    control: &AttemptControl,
+    listener: &dyn Listener,
+) -> OutcomeKind {
     let Some(stop) = wait(&mut tree, control).await else {
         let kind = tree.status();
         tree.leave();
@@ -24,7 +29,7 @@ pub async fn supervise(mut tree: ProcessTree, how: Termination, control: &Contro
     };
     tree.request_end(match stop {
         Stop::Interrupt(received) => received,
-        _ => Received::from_dobara(how.signal),
+        _ => ReceivedSignal::from_dobara(how.signal),
     });
     let _ = tokio::time::timeout(how.kill_after, wait_for_all(&mut tree, control)).await;
     for Survivor { pid, name } in tree.kill().await {
@@ -34,7 +39,7 @@ pub async fn supervise(mut tree: ProcessTree, how: Termination, control: &Contro
 }
 
 /// Waits for the command to end by itself, or for a reason to end its tree.
-async fn wait(tree: &mut ProcessTree, control: &Control) -> Option<Stop> {
+async fn wait(tree: &mut ProcessTree, control: &AttemptControl) -> Option<Stop> {
     let mut incoming = interrupts::subscribe();
     let mut keypress: Option<Stop> = None;
     loop {
@@ -55,7 +60,7 @@ async fn wait(tree: &mut ProcessTree, control: &Control) -> Option<Stop> {
 }
 
 /// Waits for the tree to end, and passes on any further interrupt.
-async fn wait_for_all(tree: &mut ProcessTree, control: &Control) {
+async fn wait_for_all(tree: &mut ProcessTree, control: &AttemptControl) {
     loop {
         tokio::select! {
             () = tree.wait_for_all() => return,

@@ -14,7 +14,7 @@ use super::range::Span;
 use super::reply_body::ReplyBody;
 use super::resume::ResumeValidator;
 use super::sink::Sink;
-use crate::attempt::control::Control;
+use crate::attempt::control::AttemptControl;
 use crate::event::{Event, Listener};
 
 /// A shorter download would only make a bar flicker.
@@ -112,7 +112,7 @@ impl Download {
         &mut self,
         mut body: ReplyBody,
         Alignment { mut overlap, stated_length }: Alignment,
-        control: &Control,
+        control: &AttemptControl,
         watcher: Option<&dyn Listener>,
     ) -> Result<(), Halt> {
         let total = self.length.or_else(|| self.head.as_ref()?.content_length());
@@ -154,7 +154,7 @@ impl Download {
     }
 
     /// Shows the checksum and the conditions what an earlier invocation downloaded.
-    pub async fn inspect_recovered(&mut self, control: &Control) -> Result<(), Halt> {
+    pub async fn inspect_recovered(&mut self, control: &AttemptControl) -> Result<(), Halt> {
         if self.head.is_none() {
             self.inspector.skip_to(self.received);
         }
@@ -186,7 +186,7 @@ impl Download {
         Err(Fault::TooLarge.because(format!("it is over the {limit} bytes of --max-filesize")))
     }
 
-    async fn drain_decoder(&mut self, control: &Control) -> Result<(), Halt> {
+    async fn drain_decoder(&mut self, control: &AttemptControl) -> Result<(), Halt> {
         let _delivering = control.delivering();
         self.sink.flush().await?;
         while let Some(bytes) = self.decode_step()? {

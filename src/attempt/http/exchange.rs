@@ -15,7 +15,7 @@ use super::secrets::public_referer;
 use super::transport::{Milestones, Protocol};
 use super::upload::{Sending, Upload};
 use super::{HttpTarget, address};
-use crate::attempt::control::Control;
+use crate::attempt::control::AttemptControl;
 use crate::event::Event;
 use crate::policy::http::Delivery;
 
@@ -75,7 +75,7 @@ impl HttpTarget<'_> {
         &self,
         trace: &mut Trace,
         mut extra: HeaderMap,
-        control: &Control,
+        control: &AttemptControl,
     ) -> Result<(Head, ReplyBody), Halt> {
         let mut upload = self.request.upload.as_ref();
         loop {
@@ -129,7 +129,7 @@ impl HttpTarget<'_> {
         trace: &mut Trace,
         mut headers: HeaderMap,
         upload: Option<&Upload>,
-        control: &Control,
+        control: &AttemptControl,
     ) -> Result<(Head, ReplyBody), Halt> {
         let uri = request_uri(trace)?;
         let length = match upload {
@@ -187,7 +187,7 @@ fn request_uri(trace: &Trace) -> Result<Uri, Halt> {
 }
 
 /// Adds the body's type and length to the headers, where the user's own do not say. Gives the length, if one is sent.
-async fn describe(upload: &Upload, headers: &mut HeaderMap, control: &Control) -> Result<Option<u64>, Halt> {
+async fn describe(upload: &Upload, headers: &mut HeaderMap, control: &AttemptControl) -> Result<Option<u64>, Halt> {
     if let Some(content_type) = &upload.content_type {
         headers.insert(CONTENT_TYPE, content_type.clone());
     }

@@ -7,7 +7,7 @@ use rustls::AlertDescription;
 
 use crate::exit::{LocalFailure, LocalIo};
 pub use crate::policy::fault::Fault;
-use crate::policy::outcome::{Kind, Outcome};
+use crate::policy::outcome::{Outcome, OutcomeKind};
 
 /// Why an attempt ends early.
 pub enum Halt {
@@ -27,7 +27,7 @@ impl Fault {
         Halt::Failed(Box::new(Outcome {
             error: Some(detail.into()),
             transient: self.is_transient().then(|| self.describe()),
-            ..Kind::Network(self).into()
+            ..OutcomeKind::Network(self).into()
         }))
     }
 }

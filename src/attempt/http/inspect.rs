@@ -6,9 +6,9 @@ use std::path::Path;
 
 use ring::digest;
 
-use crate::attempt::control::Control;
+use crate::attempt::control::AttemptControl;
 use crate::attempt::matcher::LineMatcher;
-use crate::policy::classify::Rules;
+use crate::policy::classify::Conditions;
 use crate::policy::condition::Place;
 use crate::policy::outcome::Outcome;
 use crate::text::hex;
@@ -34,13 +34,13 @@ pub struct Inspector {
 }
 
 /// Whether a condition looks at the body.
-pub fn reads_body(rules: &Rules) -> bool {
+pub fn reads_body(rules: &Conditions) -> bool {
     rules.patterns.iter().any(|pattern| pattern.place == Place::Body)
 }
 
 impl Inspector {
     /// It keeps a copy if a `body:` condition may turn the body into an error.
-    pub fn new(rules: &Rules, checksum: Option<&Checksum>) -> Self {
+    pub fn new(rules: &Conditions, checksum: Option<&Checksum>) -> Self {
         Self {
             matcher: reads_body(rules).then(|| LineMatcher::new(&rules.patterns, &[Place::Body])),
             digest: checksum.map(|checksum| (digest::Context::new(checksum.algorithm), checksum.hex.clone())),
@@ -78,7 +78,7 @@ impl Inspector {
     }
 
     /// Gives the checksum a file in place of the body. A file that cannot be read then fails the checksum.
-    pub async fn digest_file(&mut self, path: &Path, control: &Control) {
+    pub async fn digest_file(&mut self, path: &Path, control: &AttemptControl) {
         let Some((digest, _)) = &mut self.digest else { return };
         let Ok(mut file) = File::open(path) else { return };
         let mut buffer = vec![0; FILE_READ_BYTES];
@@ -90,7 +90,7 @@ impl Inspector {
     }
 
     /// Adds the conditions' matches to the outcome. The checksum is compared only if the rules then accept the reply.
-    pub fn finish(self, rules: &Rules, outcome: &mut Outcome) -> Option<Vec<u8>> {
+    pub fn finish(self, rules: &Conditions, outcome: &mut Outcome) -> Option<Vec<u8>> {
         if let Some(matcher) = self.matcher {
             matcher.finish(&mut outcome.matched);
         }

@@ -36,10 +36,10 @@ use anyhow::Result;
 use async_trait::async_trait;
 use url::Url;
 
-use super::control::Control;
-use super::{Summary, Target};
+use super::control::AttemptControl;
+use super::{RunSummary, Target};
 use crate::event::{Event, Listener};
-use crate::policy::classify::Rules;
+use crate::policy::classify::Conditions;
 use crate::policy::outcome::Outcome;
 use crate::tls::Tls;
 use attempt::Attempt;
@@ -55,7 +55,7 @@ pub struct HttpTarget<'a> {
     request: Request,
     transport: Transport,
     output: Output,
-    rules: &'a Rules,
+    rules: &'a Conditions,
     listener: &'a dyn Listener,
     /// By number. A hedged round has two.
     unsettled: RefCell<Vec<(u64, Attempt)>>,
@@ -75,7 +75,7 @@ impl<'a> HttpTarget<'a> {
         request: Request,
         transport: Transport,
         output: Output,
-        rules: &'a Rules,
+        rules: &'a Conditions,
         listener: &'a dyn Listener,
     ) -> Self {
         let (unsettled, partial, has_begun_download, last, began_delivery, is_probe) = Default::default();
@@ -102,7 +102,7 @@ impl<'a> HttpTarget<'a> {
     }
 
     /// A plain GET whose body is read only if the rules ask about it. `address::parse` makes the URL.
-    pub fn probe(url: Url, tls: &Tls, rules: &'a Rules, listener: &'a dyn Listener) -> Result<Self> {
+    pub fn probe(url: Url, tls: &Tls, rules: &'a Conditions, listener: &'a dyn Listener) -> Result<Self> {
         let transport = Transport::new(tls.config(url.scheme() == "https")?);
         transport.proxy_for(&url)?;
         Ok(Self { is_probe: true, ..Self::new(Request::get(url), transport, Output::default(), rules, listener) })
@@ -111,7 +111,7 @@ impl<'a> HttpTarget<'a> {
 
 #[async_trait(?Send)]
 impl Target for HttpTarget<'_> {
-    async fn attempt(&self, number: u64, control: &Control) -> Result<Outcome> {
+    async fn attempt(&self, number: u64, control: &AttemptControl) -> Result<Outcome> {
         if let Some(upload) = self.request.upload.as_ref().filter(|_| number > 1) {
             upload.check_unchanged()?;
         }
@@ -168,7 +168,7 @@ impl Target for HttpTarget<'_> {
         Ok(())
     }
 
-    async fn finish(&self, summary: &Summary) -> Result<()> {
+    async fn finish(&self, summary: &RunSummary) -> Result<()> {
         let stdout_is_free = !self.bars_fallback() && !summary.fallback_follows;
         drop(self.partial.take());
         let last = self.last.take().unwrap_or_else(|| Attempt::new(&self.request, 0, None));

@@ -9,7 +9,7 @@ use super::attempt::Attempt;
 use super::inspect::Checksum;
 use super::sink::Sink;
 use super::write_out::{Facts, Template};
-use crate::attempt::Summary;
+use crate::attempt::RunSummary;
 use crate::attempt::output::Destination;
 use crate::exit::Exit;
 use crate::platform::AsyncStdout;
@@ -82,7 +82,7 @@ impl Output {
     }
 
     /// Writes what follows the last attempt: `-D`, an error's body, and `-w`.
-    pub(super) async fn close(&self, mut last: Attempt, summary: &Summary, stdout_is_free: bool) -> Result<()> {
+    pub(super) async fn close(&self, mut last: Attempt, summary: &RunSummary, stdout_is_free: bool) -> Result<()> {
         if let Some(destination) = self.dump_heads.as_ref().filter(|_| summary.attempts > 0) {
             let mut held = destination.hold()?;
             let heads = &last.trace.transcript;

@@ -21,7 +21,7 @@ use super::request::basic;
 use super::socket::ByteStream;
 use super::{address, socks, tunnel};
 use crate::attempt::dial;
-use crate::policy::outcome::{Kind, Limit, Outcome};
+use crate::policy::outcome::{Limit, Outcome, OutcomeKind};
 
 pub const CONNECT_TIMEOUT: Duration = Duration::from_secs(30);
 
@@ -110,7 +110,10 @@ impl Transport {
         let opening = self.open(url, protocol, milestones);
         let connection = match self.connect_timeout {
             Some(limit) => tokio::time::timeout(limit, opening).await.map_err(|_| {
-                Halt::Failed(Box::new(Outcome { error: Some(self.peer(url)), ..Kind::Timeout(Limit::Connect).into() }))
+                Halt::Failed(Box::new(Outcome {
+                    error: Some(self.peer(url)),
+                    ..OutcomeKind::Timeout(Limit::Connect).into()
+                }))
             })?,
             None => opening.await,
         }?;

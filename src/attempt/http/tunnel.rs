@@ -15,7 +15,7 @@ use super::request_body::RequestBody;
 use super::socket::{ByteStream, Socket};
 use super::transport::Milestones;
 use crate::policy::http::transient;
-use crate::policy::outcome::{Kind, Outcome};
+use crate::policy::outcome::{Outcome, OutcomeKind};
 use crate::policy::retry_after::retry_after;
 
 /// `proxy` names the proxy in messages.
@@ -52,6 +52,6 @@ fn refusal(head: &Head, proxy: &str) -> Halt {
         error: Some(format!("{proxy} answered CONNECT with {status}{reason}")),
         transient: transient(status, &header, false),
         retry_after: retry_after(status, &head.headers, SystemTime::now()),
-        ..Kind::Network(if wants_login { Fault::ProxyLogin } else { Fault::Tunnel }).into()
+        ..OutcomeKind::Network(if wants_login { Fault::ProxyLogin } else { Fault::Tunnel }).into()
     }))
 }

@@ -17,7 +17,7 @@ use tokio::sync::{mpsc, oneshot};
 use super::fault::of_reading;
 use super::request_body::RequestBody;
 use super::socket::Flow;
-use crate::attempt::control::Control;
+use crate::attempt::control::AttemptControl;
 use crate::attempt::input::Replay;
 use crate::platform::stdio::Stream;
 use crate::platform::threads::on_thread;
@@ -89,7 +89,7 @@ struct Transmission {
     sent: Arc<AtomicU64>,
     length: Arc<OnceLock<u64>>,
     flow: Arc<Flow>,
-    control: Control,
+    control: AttemptControl,
 }
 
 /// Bytes that the client keeps in its queue until it has written them.
@@ -257,7 +257,7 @@ impl Upload {
     }
 
     /// Reads through whatever has no known length.
-    pub async fn measure(&self, control: &Control) -> Result<u64> {
+    pub async fn measure(&self, control: &AttemptControl) -> Result<u64> {
         let mut length = 0;
         for (index, piece) in self.pieces.iter().enumerate() {
             if let Piece::Content(Source { extent: Extent::Fixed { len, .. }, .. }, Filter::Unchanged) = piece {
@@ -280,7 +280,12 @@ impl Upload {
     }
 
     /// A body with a `length` has been measured, and so is spooled already.
-    pub(super) fn send(&self, length: Option<u64>, flow: &Arc<Flow>, control: &Control) -> (RequestBody, Sending) {
+    pub(super) fn send(
+        &self,
+        length: Option<u64>,
+        flow: &Arc<Flow>,
+        control: &AttemptControl,
+    ) -> (RequestBody, Sending) {
         let (report, ended) = oneshot::channel();
         let sent = Arc::new(AtomicU64::new(0));
         let may_discard = self.is_sent_once && length.is_none();

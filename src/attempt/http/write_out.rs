@@ -8,7 +8,7 @@ use super::address;
 use super::attempt::Attempt;
 use super::head::Head;
 use super::output::Output;
-use crate::attempt::Summary;
+use crate::attempt::RunSummary;
 use crate::exit::Exit;
 use crate::text::inert;
 
@@ -25,7 +25,7 @@ enum Item {
 
 pub struct Facts<'a> {
     pub attempt: &'a Attempt,
-    pub summary: &'a Summary,
+    pub summary: &'a RunSummary,
     pub output: &'a Output,
 }
 

@@ -12,7 +12,7 @@ use crate::cli::settings::Settings;
 use crate::cli::values::{duration, whole_number};
 use crate::cli::{conditions, retry, timeouts};
 use crate::policy::backoff::{Backoff, Curve, Jitter};
-use crate::policy::classify::Rules;
+use crate::policy::classify::Conditions;
 use crate::policy::condition::{Condition, Subject};
 use crate::policy::http::is_idempotent;
 use crate::policy::retry::{Attempts, Retry, Timeouts};
@@ -117,7 +117,7 @@ pub fn timeouts(settings: &Settings) -> Timeouts {
     Timeouts { attempt: timeouts.attempt.or(settings.get(&MAX_TIME).flatten()), ..timeouts }
 }
 
-pub fn rules(settings: &Settings) -> Result<Rules> {
+pub fn rules(settings: &Settings) -> Result<Conditions> {
     let mut rules = conditions::resolve(settings, Subject::Http)?;
     if settings.is_on(&RETRY_ALL_ERRORS) {
         rules.retry_on.push(Condition::Any);

@@ -38,11 +38,11 @@ const OVERLAP_GRACE: Duration = Duration::from_secs(1);
 
 pub struct GateConfig {
     /// `None` for a run with no name and no guard.
-    pub sharing: Option<Sharing>,
+    pub sharing: Option<SharedStateConfig>,
     pub rejected_exit: u8,
 }
 
-pub struct Sharing {
+pub struct SharedStateConfig {
     pub name: Name,
     pub guards: Guards,
     pub location: Location,
@@ -80,7 +80,7 @@ enum GateOutcome<T> {
 /// The state of a run that has a store.
 struct GuardedRun<'a> {
     context: &'a Context<'a>,
-    config: Sharing,
+    config: SharedStateConfig,
     store: Result<Box<dyn Store>>,
     store_warnings: Rc<RefCell<Vec<String>>>,
     /// The state could not be reached before the first attempt, and is not tried again.
@@ -233,7 +233,7 @@ impl<'a> Gate<'a> {
 }
 
 impl<'a> GuardedRun<'a> {
-    fn new(config: Sharing, context: &'a Context<'a>) -> Self {
+    fn new(config: SharedStateConfig, context: &'a Context<'a>) -> Self {
         let store_warnings = Rc::new(RefCell::new(Vec::new()));
         let inbox = Rc::clone(&store_warnings);
         Self {

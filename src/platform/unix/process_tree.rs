@@ -14,9 +14,9 @@ use super::process_table::{Process, ProcessTable};
 use super::terminal::{self, Modes};
 use super::watchdog::Watchdog;
 use super::{kernel, signals};
-use crate::platform::interrupts::Received;
+use crate::platform::interrupts::ReceivedSignal;
 use crate::platform::{Launch, SpawnError, Survivor};
-use crate::policy::outcome::Kind;
+use crate::policy::outcome::OutcomeKind;
 
 /// How long to wait for processes to die of KILL. One that we may not signal never will.
 const KILL_TIMEOUT: Duration = Duration::from_secs(1);
@@ -26,13 +26,13 @@ const RECHECK_INTERVAL: Duration = Duration::from_millis(100);
 pub struct ProcessTree {
     leader: i32,
     has_own_group: bool,
-    exit: oneshot::Receiver<Kind>,
+    exit: oneshot::Receiver<OutcomeKind>,
     /// How the leader ended, once it has.
-    ended: Option<Kind>,
+    ended: Option<OutcomeKind>,
     /// What ran below dobara before this command, such as a daemon from an earlier attempt.
     bystanders: Vec<Process>,
     /// The first request to end, until the members that it missed have been sent TERM.
-    first_request: Option<Received>,
+    first_request: Option<ReceivedSignal>,
     terminal_modes: Modes,
     watchdog: Option<Watchdog>,
 }
@@ -51,7 +51,7 @@ impl ProcessTree {
     }
 
     /// Waits for the command itself to end. The future may be dropped.
-    pub async fn wait(&mut self) -> Kind {
+    pub async fn wait(&mut self) -> OutcomeKind {
         if self.ended.is_none() {
             self.ended = tokio::select! {
                 biased;
@@ -63,22 +63,22 @@ impl ProcessTree {
     }
 
     /// How the command ended. One that could not be killed counts as killed.
-    pub fn status(&self) -> Kind {
-        self.ended.unwrap_or(Kind::Signal(signals::by_number(libc::SIGKILL)))
+    pub fn status(&self) -> OutcomeKind {
+        self.ended.unwrap_or(OutcomeKind::Signal(signals::by_number(libc::SIGKILL)))
     }
 
     /// Does what a shell does after a command has ended by itself.
     pub fn leave(self) {
-        if matches!(self.ended, Some(Kind::Signal(_))) {
+        if matches!(self.ended, Some(OutcomeKind::Signal(_))) {
             self.terminal_modes.restore();
         }
-        if self.ended == Some(Kind::Signal(signals::by_number(libc::SIGINT))) {
+        if self.ended == Some(OutcomeKind::Signal(signals::by_number(libc::SIGINT))) {
             terminal::follow_interrupt();
         }
     }
 
     /// Whether the command got this interrupt from a key, and so may choose to go on, as a shell or an editor does.
-    pub fn handles_keypress(&self, received: Received) -> bool {
+    pub fn handles_keypress(&self, received: ReceivedSignal) -> bool {
         let is_keypress = self.got_directly(received) && received.signal.number != libc::SIGHUP;
         if is_keypress {
             send(self.leader, libc::SIGCONT);
@@ -87,14 +87,14 @@ impl ProcessTree {
     }
 
     /// Passes a signal on to the command alone.
-    pub fn forward(&self, received: Received) {
+    pub fn forward(&self, received: ReceivedSignal) {
         if !self.got_directly(received) {
             send(self.leader, received.signal.number);
         }
     }
 
     /// Asks every member to end.
-    pub fn request_end(&mut self, request: Received) {
+    pub fn request_end(&mut self, request: ReceivedSignal) {
         self.first_request.get_or_insert(request);
         if !self.got_directly(request) {
             self.signal_all(request.signal.number);
@@ -135,7 +135,7 @@ impl ProcessTree {
         members.into_iter().map(|member| Survivor { pid: member.pid.unsigned_abs(), name: member.name }).collect()
     }
 
-    fn got_directly(&self, received: Received) -> bool {
+    fn got_directly(&self, received: ReceivedSignal) -> bool {
         !self.has_own_group && received.from_terminal
     }
 

@@ -15,8 +15,8 @@ use tokio::net::UnixStream;
 use tokio::sync::{Notify, oneshot};
 
 use super::kernel::sent_by_kernel;
-use crate::platform::interrupts::{self, Received};
-use crate::policy::outcome::Kind;
+use crate::platform::interrupts::{self, ReceivedSignal};
+use crate::policy::outcome::OutcomeKind;
 use crate::policy::signal::Signal;
 
 pub const TERM: Signal = Signal { number: SIGTERM, name: Some("TERM") };
@@ -34,7 +34,7 @@ static IGNORED: SignalSet = SignalSet(AtomicU64::new(0));
 /// The signals that `--forward` names. They end nothing.
 static FORWARDED: SignalSet = SignalSet(AtomicU64::new(0));
 static CHILD_ENDED: Notify = Notify::const_new();
-static AWAITED: Mutex<Vec<(i32, oneshot::Sender<Kind>)>> = Mutex::new(Vec::new());
+static AWAITED: Mutex<Vec<(i32, oneshot::Sender<OutcomeKind>)>> = Mutex::new(Vec::new());
 
 /// Signals 1 to 64, in a form that a signal handler may read.
 struct SignalSet(AtomicU64);
@@ -107,7 +107,7 @@ pub fn listen(forwarded: &[Signal]) -> io::Result<()> {
 }
 
 /// The status of a child that was spawned since the last `await`.
-pub fn exit_of(pid: i32) -> oneshot::Receiver<Kind> {
+pub fn exit_of(pid: i32) -> oneshot::Receiver<OutcomeKind> {
     let (sender, receiver) = oneshot::channel();
     AWAITED.lock().unwrap_or_else(PoisonError::into_inner).push((pid, sender));
     receiver
@@ -132,9 +132,9 @@ pub fn reap() -> bool {
             Some(_) if libc::WIFSTOPPED(status) => super::terminal::follow_stop(libc::WSTOPSIG(status)),
             Some(index) => {
                 let kind = if libc::WIFEXITED(status) {
-                    Kind::Exit(libc::WEXITSTATUS(status) as u8)
+                    OutcomeKind::Exit(libc::WEXITSTATUS(status) as u8)
                 } else {
-                    Kind::Signal(by_number(libc::WTERMSIG(status)))
+                    OutcomeKind::Signal(by_number(libc::WTERMSIG(status)))
                 };
                 let _ = awaited.swap_remove(index).1.send(kind);
             }
@@ -164,7 +164,7 @@ async fn dispatch(mut socket: UnixStream) {
             if number == SIGCHLD {
                 reap();
             } else {
-                interrupts::publish(Received {
+                interrupts::publish(ReceivedSignal {
                     signal: by_number(number),
                     from_terminal,
                     is_interrupt: is_interrupt(number),

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::Attempt;
-use crate::attempt::control::Control;
+use crate::attempt::control::AttemptControl;
 use crate::attempt::http::HttpTarget;
 use crate::attempt::http::decode::Decoder;
 use crate::attempt::http::fault::{Fault, Halt};
@@ -31,7 +31,7 @@ impl HttpTarget<'_> {
         attempt: &mut Attempt,
         head: &Head,
         body: ReplyBody,
-        control: &Control,
+        control: &AttemptControl,
     ) -> Result<Outcome, Halt> {
         let mut outcome = self.judge_head(head);
         attempt.error_body = Some(Vec::new());
@@ -73,7 +73,7 @@ impl HttpTarget<'_> {
 
 impl ErrorReply {
     /// `None` if the body is cut, cannot be decoded or is too long to keep. The status still says what went wrong.
-    async fn read(&mut self, mut body: ReplyBody, control: &Control) -> Option<()> {
+    async fn read(&mut self, mut body: ReplyBody, control: &AttemptControl) -> Option<()> {
         while let Some(chunk) = body.next_chunk(self.received).await.ok()? {
             control.touch();
             self.received += chunk.len() as u64;
@@ -90,7 +90,7 @@ impl ErrorReply {
     }
 }
 
-async fn silence(control: &Control) {
+async fn silence(control: &AttemptControl) {
     while let Some(left) = MAX_SILENCE.checked_sub(control.idle_since().elapsed()) {
         tokio::time::sleep(left).await;
     }

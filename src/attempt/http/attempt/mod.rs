@@ -17,10 +17,10 @@ use super::head::Head;
 use super::inspect::{Inspector, reads_body};
 use super::reply_body::ReplyBody;
 use super::request::Request;
-use crate::attempt::control::Control;
+use crate::attempt::control::AttemptControl;
 use crate::event::Event;
 use crate::policy::http::{is_rate_limited, transient};
-use crate::policy::outcome::{Kind, Limit, Outcome};
+use crate::policy::outcome::{Limit, Outcome, OutcomeKind};
 use crate::policy::retry_after::retry_after;
 
 const MAY_HAVE_ACTED: &str = "the server may have acted on the request, so it is not sent again; \
@@ -93,7 +93,7 @@ impl Attempt {
 }
 
 impl HttpTarget<'_> {
-    pub(super) async fn fetch(&self, attempt: &mut Attempt, control: &Control) -> Result<Outcome, Halt> {
+    pub(super) async fn fetch(&self, attempt: &mut Attempt, control: &AttemptControl) -> Result<Outcome, Halt> {
         let resume_headers = self.prepare_resume(attempt, control).await?;
         let is_resuming = resume_headers.is_some();
         let (head, body) = self.exchange(&mut attempt.trace, resume_headers.unwrap_or_default(), control).await?;
@@ -119,12 +119,14 @@ impl HttpTarget<'_> {
         if let Some(head) = &attempt.trace.head {
             if attempt.error_body.is_none() {
                 attempt.downloaded = attempt.downloaded.max(attempt.download.as_ref().map_or(0, Download::received));
-            } else if !reads_body(self.rules) && matches!(outcome.kind, Kind::Timeout(Limit::Attempt | Limit::Idle)) {
+            } else if !reads_body(self.rules)
+                && matches!(outcome.kind, OutcomeKind::Timeout(Limit::Attempt | Limit::Idle))
+            {
                 // The status says what went wrong, even if the error's body runs out of time.
                 outcome = self.judge_head(head);
             }
         }
-        if matches!(outcome.kind, Kind::Timeout(_)) {
+        if matches!(outcome.kind, OutcomeKind::Timeout(_)) {
             outcome.transient = Some("timeout");
         }
         if self.rules.succeeds(&outcome) {
@@ -153,7 +155,7 @@ impl HttpTarget<'_> {
         head: &Head,
         body: ReplyBody,
         alignment: Alignment,
-        control: &Control,
+        control: &AttemptControl,
     ) -> Result<(), Halt> {
         let Some(download) = &mut attempt.download else { return Ok(()) };
         if self.output.heads_only {
@@ -195,7 +197,7 @@ impl HttpTarget<'_> {
         Outcome {
             matched: head.matches(&self.rules.patterns),
             transient: transient(status, &|name| head.header(name), self.request.has_key()),
-            ..Kind::Status(status).into()
+            ..OutcomeKind::Status(status).into()
         }
     }
 

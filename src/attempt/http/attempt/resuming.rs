@@ -5,7 +5,7 @@ use http::StatusCode;
 use http::header::{HeaderMap, RANGE};
 
 use super::Attempt;
-use crate::attempt::control::Control;
+use crate::attempt::control::AttemptControl;
 use crate::attempt::http::download::{Alignment, Download};
 use crate::attempt::http::fault::{Fault, Halt};
 use crate::attempt::http::head::Head;
@@ -41,7 +41,7 @@ impl HttpTarget<'_> {
     pub(super) async fn prepare_resume(
         &self,
         attempt: &mut Attempt,
-        control: &Control,
+        control: &AttemptControl,
     ) -> Result<Option<HeaderMap>, Halt> {
         let own = attempt.download.as_mut().filter(|download| download.server() == attempt.server);
         let Some(download) = own else { return Ok(None) };
