@@ -13,7 +13,7 @@ pub const LONG_WAIT: Duration = Duration::from_secs(5);
 #[derive(Debug)]
 pub enum Event {
     /// Something that the log keeps.
-    Entry(Entry),
+    Log(LogEntry),
     /// A wait of known length begins.
     WaitBegins(Duration),
     /// Why a guard keeps the run waiting for at least [`LONG_WAIT`].
@@ -45,7 +45,7 @@ pub trait Listener {
 
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(tag = "event", rename_all = "lowercase")]
-pub enum Entry {
+pub enum LogEntry {
     Attempt(AttemptEntry),
     Breaker { from: String, to: String },
     Run(RunEntry),

@@ -1,6 +1,6 @@
 //! Every exit status that dobara itself chooses.
 
-use crate::policy::condition::Subject;
+use crate::policy::condition::TargetKind;
 use crate::policy::fault::{Fault, NotReady};
 use crate::policy::outcome::OutcomeKind;
 use crate::policy::signal::Signal;
@@ -51,12 +51,12 @@ impl Exit {
     pub const READER_GONE: Self = Self::Signal(crate::platform::signals::PIPE);
 
     /// The status of a run whose last attempt failed like this.
-    pub fn of_failure(kind: OutcomeKind, subject: Subject) -> Self {
+    pub fn of_failure(kind: OutcomeKind, target_kind: TargetKind) -> Self {
         Self::Status(match kind {
             OutcomeKind::Exit(0) | OutcomeKind::Status(..400) => 1,
             OutcomeKind::Exit(code) => code,
             OutcomeKind::Signal(signal) => Self::Signal(signal).code(),
-            OutcomeKind::Timeout(_) if subject == Subject::Http => 28,
+            OutcomeKind::Timeout(_) if target_kind == TargetKind::Http => 28,
             OutcomeKind::Timeout(_) => return Self::TIMED_OUT,
             OutcomeKind::Status(_) => 22,
             OutcomeKind::Network(fault) => curl_status(fault),

@@ -27,10 +27,10 @@ use platform::signals;
 pub fn main(arguments: &[OsString]) -> ! {
     signals::survive_failed_writes();
     let exit = run(arguments).unwrap_or_else(|error| {
-        if engine::ending::is_broken_pipe(&error) {
+        if engine::run_end::is_broken_pipe(&error) {
             return Exit::READER_GONE;
         }
-        report::terminal::say(&secret::mask_arguments(format!("{error:#}"), arguments));
+        report::terminal::print_message(&secret::mask_arguments(format!("{error:#}"), arguments));
         if error.is::<platform::small_file::TotalTimeoutPassed>() { Exit::TIMED_OUT } else { Exit::OWN_FAILURE }
     });
     if let Exit::Signal(signal) = exit {

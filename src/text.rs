@@ -26,7 +26,7 @@ pub fn printable(text: &str) -> String {
 }
 
 /// As `printable`, for a whole document. Line ends and tabs are kept, and bytes that are not UTF-8 are escaped.
-pub fn inert(bytes: &[u8]) -> String {
+pub fn printable_document(bytes: &[u8]) -> String {
     let mut text = String::with_capacity(bytes.len());
     for chunk in bytes.utf8_chunks() {
         text.push_str(chunk.valid());

@@ -5,7 +5,7 @@ use std::time::Duration;
 use serde_json::{Value, json};
 
 use super::page::{Block, Column, Row, Table};
-use crate::policy::backoff::{Position, Range};
+use crate::policy::backoff::{BackoffState, WaitRange};
 use crate::policy::millis;
 use crate::policy::retry::{Attempts, Retry, Timeouts};
 use crate::text::{brief, counted};
@@ -21,21 +21,21 @@ pub struct Plan<'a> {
     /// Descriptions of other things that take time, but whose duration is unknown.
     extras: Vec<&'static str>,
     /// The first waits, in order.
-    waits: Vec<Range>,
+    waits: Vec<WaitRange>,
 }
 
 /// Consecutive waits that have the same bounds. They share one row of the chart.
 struct WaitGroup {
     first_attempt: u64,
     last_attempt: u64,
-    range: Range,
+    range: WaitRange,
     /// The sum of all waits up to the end of this group.
-    waited: Range,
+    waited: WaitRange,
 }
 
 impl<'a> Plan<'a> {
     pub fn new(retry: &'a Retry, timeouts: Timeouts, extras: Vec<&'static str>) -> Self {
-        let mut position = Position::default();
+        let mut position = BackoffState::default();
         let next = |_| {
             let range = retry.backoff.range(position);
             position = position.after(range.max);
@@ -99,7 +99,7 @@ impl<'a> Plan<'a> {
     }
 
     /// How many attempts start within `limit` if each failure and its wait take this long; `None` if all do.
-    fn attempts_within(&self, limit: Duration, cost: impl Fn(&Range) -> Duration) -> Option<u64> {
+    fn attempts_within(&self, limit: Duration, cost: impl Fn(&WaitRange) -> Duration) -> Option<u64> {
         let mut elapsed = Duration::ZERO;
         let too_late = self.waits.iter().position(|wait| {
             elapsed = elapsed.saturating_add(cost(wait));
@@ -187,14 +187,14 @@ impl<'a> Plan<'a> {
     }
 
     fn groups(&self) -> Vec<WaitGroup> {
-        let splay = self.retry.splay.map(Range::up_to);
-        let mut waited = splay.unwrap_or(Range::up_to(Duration::ZERO));
+        let splay = self.retry.splay.map(WaitRange::up_to);
+        let mut waited = splay.unwrap_or(WaitRange::up_to(Duration::ZERO));
         let mut groups: Vec<WaitGroup> =
             splay.map(|range| WaitGroup { first_attempt: 1, last_attempt: 1, range, waited }).into_iter().collect();
         let is_long = self.waits.len() > MAX_CHART_ROWS / 2;
         let first_lost = self.last_reachable().map(|last| last + 1);
         for (attempt, &range) in (2..).zip(&self.waits) {
-            waited = Range { min: waited.min.saturating_add(range.min), max: waited.max.saturating_add(range.max) };
+            waited = WaitRange { min: waited.min.saturating_add(range.min), max: waited.max.saturating_add(range.max) };
             match groups.last_mut() {
                 Some(last) if is_long && last.range == range && Some(attempt) != first_lost => {
                     (last.last_attempt, last.waited) = (attempt, waited);
@@ -266,6 +266,6 @@ fn times(each: Duration, count: u64) -> Duration {
     if nanos > Duration::MAX.as_nanos() { Duration::MAX } else { Duration::from_nanos_u128(nanos) }
 }
 
-fn bounds(range: Range) -> String {
+fn bounds(range: WaitRange) -> String {
     if range.min == range.max { brief(range.min) } else { format!("{} – {}", brief(range.min), brief(range.max)) }
 }

@@ -8,12 +8,12 @@ use tokio::sync::mpsc;
 
 use crate::platform::interrupts::ReceivedSignal;
 use crate::platform::signals;
-use crate::policy::fault::Cancellation;
-use crate::policy::outcome::{Limit, Outcome, OutcomeKind};
+use crate::policy::fault::CancelReason;
+use crate::policy::outcome::{Outcome, OutcomeKind, TimeoutKind};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Stop {
-    Timeout(Limit),
+    Timeout(TimeoutKind),
     Interrupt(ReceivedSignal),
     /// dobara itself cannot go on: a spool is full, or a lease is lost.
     Abandon,
@@ -50,7 +50,7 @@ impl Stop {
             Self::Timeout(limit) => OutcomeKind::Timeout(limit).into(),
             Self::Interrupt(received) => OutcomeKind::Signal(received.signal).into(),
             Self::Abandon | Self::Kill => OutcomeKind::Signal(signals::TERM).into(),
-            Self::Superseded => Outcome { superseded: true, ..OutcomeKind::Cancelled(Cancellation::Superseded).into() },
+            Self::Superseded => Outcome { superseded: true, ..OutcomeKind::Cancelled(CancelReason::Superseded).into() },
         }
     }
 }
@@ -69,7 +69,7 @@ impl AttemptControl {
     }
 
     pub fn stop(&self, why: Stop) {
-        self.0.run_is_ending.fetch_or(matches!(why, Stop::Timeout(Limit::Total) | Stop::Interrupt(_)), Relaxed);
+        self.0.run_is_ending.fetch_or(matches!(why, Stop::Timeout(TimeoutKind::Total) | Stop::Interrupt(_)), Relaxed);
         let _ = self.0.orders.send(why);
     }
 

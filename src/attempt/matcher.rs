@@ -4,7 +4,7 @@ use memchr::{memchr, memrchr};
 use regex::bytes::Regex;
 
 use crate::policy::ansi::without_escapes;
-use crate::policy::condition::{Pattern, Place};
+use crate::policy::condition::{Pattern, TextSource};
 
 /// A longer line is searched in windows of this size.
 const WINDOW: usize = 1024 * 1024;
@@ -22,7 +22,7 @@ pub struct LineMatcher {
 }
 
 impl LineMatcher {
-    pub fn new(patterns: &[Pattern], places: &[Place]) -> Self {
+    pub fn new(patterns: &[Pattern], places: &[TextSource]) -> Self {
         let here = patterns.iter().enumerate().filter(|(_, pattern)| places.contains(&pattern.place));
         let sought = here.map(|(index, pattern)| (index, pattern.regex.clone())).collect();
         Self { sought, seen: Vec::new(), line: Vec::new(), line_is_cut: false }
@@ -107,11 +107,11 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
-    use crate::policy::condition::Clause;
+    use crate::policy::condition::ConditionList;
 
     fn matches(regex: &str, text: &[u8], chunk: usize) -> bool {
-        let pattern = format!("stdout:{regex}").parse::<Clause>().unwrap().pattern.unwrap();
-        let (mut matcher, mut matched) = (LineMatcher::new(&[pattern], &[Place::Stdout]), Vec::new());
+        let pattern = format!("stdout:{regex}").parse::<ConditionList>().unwrap().pattern.unwrap();
+        let (mut matcher, mut matched) = (LineMatcher::new(&[pattern], &[TextSource::Stdout]), Vec::new());
         text.chunks(chunk).for_each(|piece| matcher.feed(piece));
         matcher.finish(&mut matched);
         matched == [true]

@@ -9,7 +9,7 @@ use super::flag::{Flag, Rule};
 use super::guard_values::{positive, threshold};
 use super::settings::Settings;
 use super::values::{duration, one_of};
-use crate::policy::guards::{Breaker, Counts, Threshold};
+use crate::policy::guards::{Breaker, CallUnit, Threshold};
 
 pub const NEEDS_BREAKER: Rule = Rule::Needs(&[&BREAKER], "needs --breaker");
 
@@ -23,11 +23,11 @@ pub const BREAKER: Flag<Threshold> = Flag::new(
 pub const MIN_CALLS: Flag<u32> = Flag::new("min-calls", "N", positive, "Calls needed before a failure rate counts")
     .private_env()
     .default("10")
-    .rules(&[NEEDS_BREAKER, Rule::Unless(min_calls_misfit)]);
-pub const COUNTS: Flag<Counts> = Flag::new(
+    .rules(&[NEEDS_BREAKER, Rule::Unless(min_calls_inapplicable)]);
+pub const COUNTS: Flag<CallUnit> = Flag::new(
     "breaker-counts",
     "UNIT",
-    |text| one_of(text, &[("attempts", Counts::Attempts), ("runs", Counts::Runs)]),
+    |text| one_of(text, &[("attempts", CallUnit::Attempts), ("runs", CallUnit::Runs)]),
     "What one call is: attempts or runs",
 )
 .choices(&["attempts", "runs"])
@@ -54,7 +54,7 @@ pub const SLOW_CALL: Flag<Option<Duration>> =
 pub const ON_CHANGE: Flag<OsString> =
     Flag::script("on-change", "Run this when this process opens or closes the breaker").rules(&[NEEDS_BREAKER]);
 
-fn min_calls_misfit(settings: &Settings) -> Option<String> {
+fn min_calls_inapplicable(settings: &Settings) -> Option<String> {
     match settings.get(&BREAKER)? {
         Threshold::InARow(_) => Some("applies only to a failure rate, such as --breaker 50%/20".into()),
         Threshold::OfLast(_, calls) if settings.get(&MIN_CALLS)? > calls => {

@@ -4,12 +4,12 @@ use std::ffi::{OsStr, OsString};
 use std::path::PathBuf;
 use std::time::Duration;
 
-use super::settings::{Key, Settings, TypedKey, Values};
-use super::spec::{Scope, Spec};
+use super::settings::{FlagKey, ParsedValues, Settings, TypedFlagKey};
+use super::spec::{FlagSpec, Scope};
 use super::values;
 
 /// The memory that the values of one flag may take together.
-const MOST_MEMORY: usize = 32 << 20;
+const MAX_MEMORY: usize = 32 << 20;
 
 pub type Flags = &'static [&'static dyn AnyFlag];
 
@@ -35,7 +35,7 @@ enum Syntax<T> {
 }
 
 pub struct Flag<T> {
-    spec: Spec,
+    spec: FlagSpec,
     syntax: Syntax<T>,
     rules: &'static [Rule],
     is_off: fn(&T) -> bool,
@@ -43,10 +43,10 @@ pub struct Flag<T> {
 }
 
 /// A flag of any value type.
-pub trait AnyFlag: Key {
+pub trait AnyFlag: FlagKey {
     fn declared_rules(&self) -> &'static [Rule];
     /// The error holds the first invalid word, and why it is invalid.
-    fn parse_all<'a>(&self, words: &'a [OsString]) -> Result<Values, (&'a OsStr, String)>;
+    fn parse_all<'a>(&self, words: &'a [OsString]) -> Result<ParsedValues, (&'a OsStr, String)>;
 }
 
 /// Flags that share a heading in the help.
@@ -77,7 +77,7 @@ impl<T> Flag<T> {
     }
 
     const fn with(long: &'static str, value: Option<&'static str>, syntax: Syntax<T>, help: &'static str) -> Self {
-        Self { spec: Spec::new(long, value, help), syntax, rules: &[], is_off: |_| false, memory: |_| 0 }
+        Self { spec: FlagSpec::new(long, value, help), syntax, rules: &[], is_off: |_| false, memory: |_| 0 }
     }
 
     /// The value when the flag is not set, as a user would type it. The help shows it.
@@ -193,13 +193,13 @@ impl Flag<OsString> {
     }
 }
 
-impl<T> Key for Flag<T> {
-    fn spec(&self) -> &Spec {
+impl<T> FlagKey for Flag<T> {
+    fn spec(&self) -> &FlagSpec {
         &self.spec
     }
 }
 
-impl<T: 'static> TypedKey<T> for Flag<T> {
+impl<T: 'static> TypedFlagKey<T> for Flag<T> {
     fn parse(&self, word: &OsStr) -> Result<T, String> {
         match self.syntax {
             Syntax::Text(parse) => parse(word.to_str().ok_or("it is not valid UTF-8")?),
@@ -213,13 +213,13 @@ impl<T: 'static> AnyFlag for Flag<T> {
         self.rules
     }
 
-    fn parse_all<'a>(&self, words: &'a [OsString]) -> Result<Values, (&'a OsStr, String)> {
+    fn parse_all<'a>(&self, words: &'a [OsString]) -> Result<ParsedValues, (&'a OsStr, String)> {
         // An empty list in a profile turns the flag off.
-        let (mut values, mut memory) = (Values { parsed: Vec::new(), is_off: true }, 0);
+        let (mut values, mut memory) = (ParsedValues { parsed: Vec::new(), is_off: true }, 0);
         for word in words {
             let value = self.parse(word).map_err(|why| (word.as_os_str(), why))?;
             memory += (self.memory)(&value);
-            if memory > MOST_MEMORY {
+            if memory > MAX_MEMORY {
                 return Err((word, "its values would take over 32 MiB together; use fewer or simpler ones".into()));
             }
             values.is_off = (self.is_off)(&value);

@@ -8,7 +8,7 @@ use clap::{Arg, ArgAction, ArgMatches, Command, ValueHint};
 use super::flag::{AnyFlag, Group};
 use super::resolve::{Overrides, resolve};
 use super::settings::{Settings, typed_words};
-use super::spec::Spec;
+use super::spec::FlagSpec;
 use crate::exit::Exit;
 
 /// The positional argument that holds a command and its arguments.
@@ -66,7 +66,7 @@ impl Subcommand {
         self.with_flags(|_| true)
     }
 
-    fn with_flags(&self, wanted: impl Fn(&Spec) -> bool) -> Command {
+    fn with_flags(&self, wanted: impl Fn(&FlagSpec) -> bool) -> Command {
         let specs = self.groups.iter().flat_map(|group| group.flags.iter().map(|flag| (flag.spec(), group.heading)));
         let flags = specs.filter(|(spec, _)| wanted(spec)).map(|(spec, heading)| {
             let mut own = self.overrides.defaults.iter().map(|flag| flag.spec());

@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 
 use super::flag::{Flag, Group, Rule};
 use super::name::NAME;
-use super::settings::{Key, Settings};
+use super::settings::{FlagKey, Settings};
 use super::values::{duration, duration_or_unlimited, one_of};
 use super::{breaker, guard_values, streams, timeouts};
 use crate::engine::gate::{GateConfig, SharedStateConfig};
@@ -127,7 +127,9 @@ pub const GROUP: Group = Group {
 };
 
 fn keeps_state(settings: &Settings) -> bool {
-    [&NAME as &dyn Key, &breaker::BREAKER, &CONCURRENCY, &LOCK, &RATE, &BUDGET].iter().any(|flag| settings.is_on(*flag))
+    [&NAME as &dyn FlagKey, &breaker::BREAKER, &CONCURRENCY, &LOCK, &RATE, &BUDGET]
+        .iter()
+        .any(|flag| settings.is_on(*flag))
 }
 
 fn uses_redis(settings: &Settings) -> bool {

@@ -9,8 +9,8 @@ use toml::de::{DeTable, DeValue};
 
 use super::flag::{AnyFlag, Flag, Group, Rule};
 use super::retry::ATTEMPTS;
-use super::settings::{Key, Settings};
-use super::spec::{Scope, Spec};
+use super::settings::{FlagKey, Settings};
+use super::spec::{FlagSpec, Scope};
 use crate::platform::small_file;
 use crate::text::printable;
 
@@ -26,24 +26,24 @@ pub const GROUP: Group = Group { heading: "Profiles", flags: &[&PROFILE, &CONFIG
 
 const FILE_NAME: &str = "dobara.toml";
 /// The limit on `parser_memory`. Ordinary settings reach it at about 100,000 lines.
-const MOST_PARSER_MEMORY: usize = 180_000_000;
+const MAX_PARSER_MEMORY: usize = 180_000_000;
 
-pub struct Profile(Vec<Entry>);
+pub struct Profile(Vec<ProfileEntry>);
 
-struct Entry {
+struct ProfileEntry {
     key: &'static str,
     place: String,
     values: Vec<OsString>,
 }
 
-struct Config {
+struct ProfileFile {
     path: PathBuf,
     text: String,
 }
 
 impl Profile {
     /// The file and line that set a flag, and its values.
-    pub fn get(&self, spec: &Spec) -> Option<(String, Vec<OsString>)> {
+    pub fn get(&self, spec: &FlagSpec) -> Option<(String, Vec<OsString>)> {
         let entry = self.0.iter().find(|entry| entry.key == spec.long && spec.scope >= Scope::Profile)?;
         Some((entry.place.clone(), entry.values.clone()))
     }
@@ -57,7 +57,7 @@ pub fn load(settings: &Settings, known: impl Iterator<Item = &'static dyn AnyFla
     let known: Vec<&dyn AnyFlag> = known.collect();
     let mut looked_in: Vec<String> = Vec::new();
     for path in settings.get(&CONFIG).map_or_else(usual_files, |path| vec![path]) {
-        let config = Config::read(path)?;
+        let config = ProfileFile::read(path)?;
         let profiles = config.profiles()?;
         if let Some((_, table)) = profiles.iter().find(|(defined, _)| *defined == name) {
             return table
@@ -108,10 +108,10 @@ fn parser_memory(text: &str) -> usize {
     text.bytes().map(cost).fold(0, usize::saturating_add)
 }
 
-impl Config {
+impl ProfileFile {
     fn read(path: PathBuf) -> Result<Self> {
         let text = small_file::text(&path)?;
-        if parser_memory(&text) > MOST_PARSER_MEMORY {
+        if parser_memory(&text) > MAX_PARSER_MEMORY {
             bail!("{} has too many keys and values (the limit is about 100,000 lines); split it", path.display());
         }
         Ok(Self { text, path })
@@ -140,7 +140,12 @@ impl Config {
         entries.collect()
     }
 
-    fn entry(&self, key: &Spanned<impl AsRef<str>>, value: &Spanned<DeValue>, known: &[&dyn AnyFlag]) -> Result<Entry> {
+    fn entry(
+        &self,
+        key: &Spanned<impl AsRef<str>>,
+        value: &Spanned<DeValue>,
+        known: &[&dyn AnyFlag],
+    ) -> Result<ProfileEntry> {
         let (offset, key) = (key.span().start, key.get_ref().as_ref());
         let settable = known.iter().filter(|flag| {
             flag.spec().scope >= Scope::Profile
@@ -160,13 +165,13 @@ impl Config {
         let refuse = |why: String| self.error(offset, &format!("invalid value for {key}: {why}"));
         let values = words(value.get_ref(), flag.spec()).map_err(refuse)?;
         flag.parse_all(&values).map_err(|(_, why)| refuse(why))?;
-        Ok(Entry { key: flag.spec().long, place: self.place(offset), values })
+        Ok(ProfileEntry { key: flag.spec().long, place: self.place(offset), values })
     }
 }
 
 /// By meaning where that is known, else by spelling.
-fn nearest<'a>(key: &str, specs: impl Iterator<Item = &'a Spec>) -> &'static str {
-    let likeness = |spec: &Spec| -> f64 {
+fn nearest<'a>(key: &str, specs: impl Iterator<Item = &'a FlagSpec>) -> &'static str {
+    let likeness = |spec: &FlagSpec| -> f64 {
         let is_meant = spec.short.is_some_and(|short| key.chars().eq([short]))
             || (spec.long == ATTEMPTS.spec().long && ["retries", "times", "tries"].contains(&key));
         if is_meant { 1.0 } else { strsim::jaro(key, spec.long) }
@@ -175,7 +180,7 @@ fn nearest<'a>(key: &str, specs: impl Iterator<Item = &'a Spec>) -> &'static str
 }
 
 /// A value as it would be typed: once, or once for each item of a list.
-fn words(value: &DeValue, spec: &Spec) -> Result<Vec<OsString>, String> {
+fn words(value: &DeValue, spec: &FlagSpec) -> Result<Vec<OsString>, String> {
     let word = |value: &DeValue| -> Result<String, String> {
         match value {
             DeValue::String(text) => Ok(text.to_string()),
@@ -188,8 +193,8 @@ fn words(value: &DeValue, spec: &Spec) -> Result<Vec<OsString>, String> {
     let DeValue::Array(items) = value else { return Ok(vec![word(value)?.into()]) };
     let items: Vec<String> = items.iter().map(|item| word(item.get_ref())).collect::<Result<_, _>>()?;
     match spec {
-        Spec { repeatable: true, .. } => Ok(items.into_iter().map(OsString::from).collect()),
-        Spec { comma_list: true, .. } => Ok(vec![items.join(",").into()]),
+        FlagSpec { repeatable: true, .. } => Ok(items.into_iter().map(OsString::from).collect()),
+        FlagSpec { comma_list: true, .. } => Ok(vec![items.join(",").into()]),
         _ => Err("it takes one value, not a list".into()),
     }
 }

@@ -14,7 +14,7 @@ use clap::parser::ValueSource;
 
 use super::flag::{AnyFlag, Flags, Rule};
 use super::profile::{self, Profile};
-use super::settings::{Setting, Settings, Source, Values, typed_words};
+use super::settings::{ParsedValues, Setting, SettingSource, Settings, typed_words};
 use crate::text::printable;
 
 /// How one subcommand treats flags that it shares with others.
@@ -99,13 +99,13 @@ impl Candidate {
             && matches.value_source(spec.long) == Some(ValueSource::CommandLine);
         let variable = environment.iter().find(|(name, _)| spec.is_read_from(name));
         let (source, (place, words)) = match variable {
-            _ if is_typed => (Source::Typed, ("command line".into(), typed_words(matches, spec.long))),
+            _ if is_typed => (SettingSource::Typed, ("command line".into(), typed_words(matches, spec.long))),
             Some((name, value)) if !overrides.no_environment.iter().any(|flags| contains(flags, flag)) => {
-                (Source::Environment, (name.to_string_lossy().into(), vec![value.clone()]))
+                (SettingSource::Environment, (name.to_string_lossy().into(), vec![value.clone()]))
             }
-            _ => (Source::Profile, profile?.get(spec)?),
+            _ => (SettingSource::Profile, profile?.get(spec)?),
         };
-        let mut setting = Setting { spec, source, place, words, values: Values::default() };
+        let mut setting = Setting { spec, source, place, words, values: ParsedValues::default() };
         let parsed = flag.parse_all(&setting.words).map_err(|(word, why)| {
             let quoted = if spec.secret { String::new() } else { format!(" '{}'", printable(&word.to_string_lossy())) };
             format!("invalid value{quoted} for {}: {why}", setting.name())
@@ -117,7 +117,7 @@ impl Candidate {
 
     /// A typed flag always survives, so that a rule which it breaks is reported.
     fn survives(&self, rivals: &[&Self], previous: &Settings) -> bool {
-        if self.setting.source == Source::Typed {
+        if self.setting.source == SettingSource::Typed {
             return true;
         }
         // The rules may read the flag's own value, even if the previous round dropped it.

@@ -10,7 +10,7 @@ use super::settings::Settings;
 use super::values::{duration, one_of, percentage, whole_number};
 use crate::policy::backoff::{Backoff, Curve, Jitter};
 use crate::policy::retry::{Attempts, Retry};
-use crate::policy::{LONGEST, Random};
+use crate::policy::{MAX_DURATION, Random};
 
 pub const ATTEMPTS: Flag<Attempts> =
     Flag::new("attempts", "N", attempts, "Attempts in all, or 'unlimited'").short('n').env().default("5");
@@ -86,7 +86,7 @@ fn backoff(settings: &Settings) -> Result<Backoff> {
         return Ok(Backoff {
             delay: waits.first().copied().unwrap_or_default(),
             curve: Curve::List(waits),
-            max_delay: max_delay.unwrap_or(LONGEST),
+            max_delay: max_delay.unwrap_or(MAX_DURATION),
             jitter: settings.get(&JITTER).unwrap_or(Jitter::None),
         });
     }

@@ -5,7 +5,7 @@ use std::ffi::OsString;
 use anyhow::Result;
 
 use super::flag::{Flag, Group, Rule};
-use super::settings::{Key, Settings};
+use super::settings::{FlagKey, Settings};
 use super::{signals, timeouts, values};
 use crate::attempt::command::{KillPolicy, Launcher};
 use crate::engine::scripts::Hooks;

@@ -7,20 +7,20 @@ use std::rc::Rc;
 use anyhow::{Context, Result, bail};
 use clap::ArgMatches;
 
-use super::spec::Spec;
+use super::spec::FlagSpec;
 
 /// What a setting is looked up by. `Flag` is the only implementation; the trait lets a flag's rules read settings.
-pub trait Key {
-    fn spec(&self) -> &Spec;
+pub trait FlagKey {
+    fn spec(&self) -> &FlagSpec;
 }
 
-pub trait TypedKey<T>: Key {
+pub trait TypedFlagKey<T>: FlagKey {
     fn parse(&self, word: &OsStr) -> Result<T, String>;
 }
 
 /// Ordered from the weakest to the strongest.
 #[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
-pub enum Source {
+pub enum SettingSource {
     Profile,
     Environment,
     Typed,
@@ -28,16 +28,16 @@ pub enum Source {
 
 /// A flag that the user set, with its values from the strongest source that has any.
 pub struct Setting {
-    pub spec: &'static Spec,
-    pub source: Source,
+    pub spec: &'static FlagSpec,
+    pub source: SettingSource,
     /// "command line", the variable's name, or the profile's file and line.
     pub place: String,
     pub words: Vec<OsString>,
-    pub(super) values: Values,
+    pub(super) values: ParsedValues,
 }
 
 #[derive(Default)]
-pub struct Values {
+pub struct ParsedValues {
     pub(super) parsed: Vec<Box<dyn Any>>,
     pub(super) is_off: bool,
 }
@@ -47,7 +47,7 @@ pub struct Settings {
     pub(super) in_force: Vec<Rc<Setting>>,
     pub(super) matches: Rc<ArgMatches>,
     /// The flags whose default is the subcommand's own.
-    pub(super) defaults: Vec<&'static Spec>,
+    pub(super) defaults: Vec<&'static FlagSpec>,
     /// The variables that are set and that a command must not inherit.
     pub private_variables: Vec<OsString>,
 }
@@ -56,9 +56,9 @@ impl Setting {
     /// The setting as the user wrote it.
     pub(super) fn name(&self) -> String {
         match self.source {
-            Source::Typed => format!("--{}", self.spec.long),
-            Source::Environment => self.place.clone(),
-            Source::Profile => format!("{} ({})", self.spec.long, self.place),
+            SettingSource::Typed => format!("--{}", self.spec.long),
+            SettingSource::Environment => self.place.clone(),
+            SettingSource::Profile => format!("{} ({})", self.spec.long, self.place),
         }
     }
 }
@@ -68,48 +68,48 @@ impl Settings {
         self.in_force.iter().map(Rc::as_ref)
     }
 
-    pub(super) fn find(&self, flag: &dyn Key) -> Option<&Setting> {
+    pub(super) fn find(&self, flag: &dyn FlagKey) -> Option<&Setting> {
         self.iter().find(|setting| setting.spec.long == flag.spec().long)
     }
 
     /// Whether the user set the flag, to any value.
-    pub fn has(&self, flag: &dyn Key) -> bool {
+    pub fn has(&self, flag: &dyn FlagKey) -> bool {
         self.find(flag).is_some()
     }
 
     /// Whether the user set the flag, and not to a value that turns it off.
-    pub fn is_on(&self, flag: &dyn Key) -> bool {
+    pub fn is_on(&self, flag: &dyn FlagKey) -> bool {
         self.find(flag).is_some_and(|setting| !setting.values.is_off)
     }
 
-    pub fn is_typed(&self, flag: &dyn Key) -> bool {
-        self.find(flag).is_some_and(|setting| setting.source == Source::Typed)
+    pub fn is_typed(&self, flag: &dyn FlagKey) -> bool {
+        self.find(flag).is_some_and(|setting| setting.source == SettingSource::Typed)
     }
 
     /// Every value that the user gave.
-    pub fn all<T: Clone + 'static>(&self, flag: &impl TypedKey<T>) -> Vec<T> {
+    pub fn all<T: Clone + 'static>(&self, flag: &impl TypedFlagKey<T>) -> Vec<T> {
         let values = self.find(flag).into_iter().flat_map(|setting| &setting.values.parsed);
         values.filter_map(|value| value.downcast_ref().cloned()).collect()
     }
 
     /// The last value that the user gave. It is never the default.
-    pub fn get<T: Clone + 'static>(&self, flag: &impl TypedKey<T>) -> Option<T> {
+    pub fn get<T: Clone + 'static>(&self, flag: &impl TypedFlagKey<T>) -> Option<T> {
         self.all(flag).pop()
     }
 
     /// The user's value, or else the default. It fails only if the flag declares no default.
-    pub fn value<T: Clone + 'static>(&self, flag: &impl TypedKey<T>) -> Result<T> {
+    pub fn value<T: Clone + 'static>(&self, flag: &impl TypedFlagKey<T>) -> Result<T> {
         self.get_or_default(flag).with_context(|| format!("--{} has no default", flag.spec().long))
     }
 
     /// As `value`, for a flag that has a default in some subcommands only.
-    pub fn get_or_default<T: Clone + 'static>(&self, flag: &impl TypedKey<T>) -> Option<T> {
+    pub fn get_or_default<T: Clone + 'static>(&self, flag: &impl TypedFlagKey<T>) -> Option<T> {
         let spec = self.defaults.iter().copied().find(|own| own.long == flag.spec().long).unwrap_or(flag.spec());
         self.get(flag).or_else(|| flag.parse(spec.default?.as_ref()).ok())
     }
 
     /// The values of several flags, interleaved as they were typed.
-    pub fn all_in_order<T: Clone + 'static>(&self, flags: &[&impl TypedKey<T>]) -> Vec<T> {
+    pub fn all_in_order<T: Clone + 'static>(&self, flags: &[&impl TypedFlagKey<T>]) -> Vec<T> {
         let mut placed: Vec<(usize, T)> = Vec::new();
         for &flag in flags {
             let mut places =
@@ -126,7 +126,7 @@ impl Settings {
     }
 
     /// For a check that cannot be a flag's rule, because it needs the contents of a file or of stdin.
-    pub fn refuse_if_typed(&self, flag: &dyn Key, why: &str) -> Result<()> {
+    pub fn refuse_if_typed(&self, flag: &dyn FlagKey, why: &str) -> Result<()> {
         if self.is_typed(flag) {
             bail!("--{} {why}", flag.spec().long);
         }

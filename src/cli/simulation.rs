@@ -12,7 +12,7 @@ use super::{breaker, guards, retry, timeouts};
 use crate::analysis::simulate::{MOST_CLIENTS, MOST_RUNS, Scenario, Simulation};
 
 /// The clock counts microseconds, and a call's work must be many of them.
-const MOST_CAPACITY: u32 = 10_000;
+const MAX_CAPACITY: u32 = 10_000;
 
 #[derive(Clone, Copy, PartialEq)]
 enum ScenarioKind {
@@ -110,8 +110,8 @@ pub fn resolve(settings: &Settings) -> Result<Simulation> {
 
 fn scenario(settings: &Settings) -> Result<Scenario> {
     let (outage, capacity) = (settings.get(&OUTAGE), settings.get(&CAPACITY));
-    if capacity > Some(MOST_CAPACITY) {
-        bail!("--capacity can be at most {MOST_CAPACITY}; scale it and --clients down together");
+    if capacity > Some(MAX_CAPACITY) {
+        bail!("--capacity can be at most {MAX_CAPACITY}; scale it and --clients down together");
     }
     Ok(match settings.value(&SCENARIO)? {
         ScenarioKind::Outage => Scenario::Calls { outage: outage.unwrap_or(Duration::from_secs(10)), capacity },

@@ -14,7 +14,7 @@ pub enum Scope {
 }
 
 #[derive(Clone, Copy, Debug)]
-pub struct Spec {
+pub struct FlagSpec {
     pub long: &'static str,
     pub short: Option<char>,
     /// The placeholder in the help. A switch has none.
@@ -36,7 +36,7 @@ pub struct Spec {
     pub(super) choices: &'static [&'static str],
 }
 
-impl Spec {
+impl FlagSpec {
     pub(super) const fn new(long: &'static str, value: Option<&'static str>, help: &'static str) -> Self {
         Self {
             long,

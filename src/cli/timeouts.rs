@@ -7,7 +7,7 @@ use anyhow::Result;
 use super::flag::{Flag, Group};
 use super::settings::Settings;
 use super::values::duration_or_unlimited;
-use crate::policy::LONGEST;
+use crate::policy::MAX_DURATION;
 use crate::policy::retry::Timeouts;
 
 pub const TIMEOUT: Flag<Option<Duration>> =
@@ -33,5 +33,5 @@ pub fn resolve(settings: &Settings) -> Timeouts {
 }
 
 pub fn kill_after(settings: &Settings) -> Result<Duration> {
-    Ok(settings.value(&KILL_AFTER)?.unwrap_or(LONGEST))
+    Ok(settings.value(&KILL_AFTER)?.unwrap_or(MAX_DURATION))
 }

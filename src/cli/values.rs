@@ -4,7 +4,7 @@ use std::ffi::{OsStr, OsString};
 use std::path::PathBuf;
 use std::time::Duration;
 
-use crate::policy::LONGEST;
+use crate::policy::MAX_DURATION;
 
 pub fn duration(text: &str) -> Result<Duration, String> {
     const TOO_LONG: &str = "it is longer than the limit of 100 years";
@@ -25,7 +25,7 @@ pub fn duration(text: &str) -> Result<Duration, String> {
     };
     // Zero turns many limits off, so a value that is only very small must not round to it.
     let least = Duration::from_nanos(text.contains(|digit| matches!(digit, '1'..='9')).into());
-    if duration > LONGEST { Err(TOO_LONG.into()) } else { Ok(duration.max(least)) }
+    if duration > MAX_DURATION { Err(TOO_LONG.into()) } else { Ok(duration.max(least)) }
 }
 
 /// A duration where 0 means none.
@@ -114,7 +114,7 @@ mod tests {
 
         #[test]
         fn any_duration_is_refused_or_bounded(text in "(18446744073709551615|1000000000|[0-9]{1,20}|[. ]|ns|ms|s|m|h|d|y|\\PC){0,6}") {
-            prop_assert!(duration(&text).ok().is_none_or(|parsed| parsed <= LONGEST));
+            prop_assert!(duration(&text).ok().is_none_or(|parsed| parsed <= MAX_DURATION));
         }
     }
 }

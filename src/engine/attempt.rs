@@ -5,14 +5,14 @@ use std::time::Duration;
 use tokio::time::Instant;
 
 use super::Engine;
-use super::ending::{Ending, Failure};
 use super::gate::Admission;
+use super::run_end::{LastFailure, RunEnd};
 use crate::attempt::control::{AttemptControl, Stop};
 use crate::event::{AttemptEntry, OutcomeName};
 use crate::policy::classify::{Judgement, Verdict};
-use crate::policy::condition::Subject;
-use crate::policy::fault::Cancellation;
-use crate::policy::outcome::{Limit, Outcome, OutcomeKind};
+use crate::policy::condition::TargetKind;
+use crate::policy::fault::CancelReason;
+use crate::policy::outcome::{Outcome, OutcomeKind, TimeoutKind};
 use crate::policy::{Health, millis};
 
 /// An attempt that has ended, and is yet to be settled, recorded and logged.
@@ -22,28 +22,28 @@ pub struct FinishedAttempt {
     pub outcome: Outcome,
     pub judgement: Judgement,
     /// The run's ending, where something other than the policy has decided it.
-    pub forced: Option<Ending>,
+    pub forced: Option<RunEnd>,
 }
 
 /// One attempt, and the copy that lost to it if there was one.
-pub struct Round {
+pub struct RaceResult {
     pub decisive: (FinishedAttempt, Admission),
     pub loser: Option<(FinishedAttempt, Admission)>,
 }
 
 impl Engine<'_> {
-    pub(super) async fn round(&self, number: u64, admission: Admission) -> Round {
+    pub(super) async fn attempt_with_hedge(&self, number: u64, admission: Admission) -> RaceResult {
         let (first, second) = (AttemptControl::new(), AttemptControl::new());
         let Some(delay) = self.retry.hedge.filter(|_| self.retry.attempts.allow_more_than(number)) else {
-            return Round { decisive: (self.attempt(number, &first).await, admission), loser: None };
+            return RaceResult { decisive: (self.attempt(number, &first).await, admission), loser: None };
         };
         let first_ended = tokio::sync::Notify::new();
         let race = async |number: u64, own: &AttemptControl, rival: &AttemptControl| -> (FinishedAttempt, Instant) {
-            let attempted = self.attempt(number, own).await;
-            if attempted.judgement.verdict == Verdict::Success || attempted.forced.is_some() {
+            let finished = self.attempt(number, own).await;
+            if finished.judgement.verdict == Verdict::Success || finished.forced.is_some() {
                 rival.stop(Stop::Superseded);
             }
-            (attempted, Instant::now())
+            (finished, Instant::now())
         };
         let original = async {
             let ended = race(number, &first, &second).await;
@@ -65,42 +65,42 @@ impl Engine<'_> {
 
         let ((original, original_ended), copy) = tokio::join!(original, copy);
         let Some(((copy, copy_ended), copy_admission)) = copy else {
-            return Round { decisive: (original, admission), loser: None };
+            return RaceResult { decisive: (original, admission), loser: None };
         };
-        let copy_decides = (copy.weight(), copy_ended) > (original.weight(), original_ended);
+        let copy_decides = (copy.precedence(), copy_ended) > (original.precedence(), original_ended);
         let (original, copy) = ((original, admission), (copy, copy_admission));
         let (mut decisive, loser) = if copy_decides { (copy, original) } else { (original, copy) };
         decisive.0.outcome.retry_after = decisive.0.outcome.retry_after.max(loser.0.outcome.retry_after);
-        Round { decisive, loser: Some(loser) }
+        RaceResult { decisive, loser: Some(loser) }
     }
 
     async fn attempt(&self, number: u64, control: &AttemptControl) -> FinishedAttempt {
         let started = Instant::now();
         control.touch();
-        let (outcome, broken) =
+        let (outcome, own_failure) =
             match self.context.supervise(control, self.context.timeouts, self.target.attempt(number, control)).await {
-                Ok(outcome) => (outcome, self.deferred.check().await.err().map(Ending::from)),
-                Err(error) => (self.abandoned(), Some(Ending::from(error))),
+                Ok(outcome) => (outcome, self.deferred.check().await.err().map(RunEnd::from)),
+                Err(error) => (self.abandoned(), Some(RunEnd::from(error))),
             };
-        let mut judgement = self.rules.judge(&outcome);
+        let mut judgement = self.conditions.judge(&outcome);
         let succeeded = judgement.verdict == Verdict::Success;
         // A lease that is lost once the work is done takes nothing away from it.
         let forced =
-            self.context.forced_ending().filter(|ending| !succeeded || matches!(ending, Ending::Interrupted(_)));
-        let mut forced = forced.or(broken).or(outcome.reader_gone.then_some(Ending::ReaderGone));
-        if let Some(ending) = &forced {
+            self.context.forced_end().filter(|run_end| !succeeded || matches!(run_end, RunEnd::Interrupted(_)));
+        let mut forced = forced.or(own_failure).or(outcome.reader_gone.then_some(RunEnd::ReaderGone));
+        if let Some(run_end) = &forced {
             judgement =
-                Judgement { verdict: Verdict::Stop, health: Health::Ignored, reason: ending.reason(), why_stop: None };
-        } else if outcome.kind == OutcomeKind::Timeout(Limit::Total) {
-            forced = Some(Ending::total_timeout());
+                Judgement { verdict: Verdict::Stop, health: Health::Ignored, reason: run_end.reason(), why_stop: None };
+        } else if outcome.kind == OutcomeKind::Timeout(TimeoutKind::Total) {
+            forced = Some(RunEnd::total_timeout());
         }
         FinishedAttempt { number, duration: started.elapsed(), outcome, judgement, forced }
     }
 
     /// The outcome of an attempt that dobara could not go on with. No signal ends a request.
     fn abandoned(&self) -> Outcome {
-        match self.rules.subject {
-            Subject::Http => OutcomeKind::Cancelled(Cancellation::Abandoned).into(),
+        match self.conditions.target_kind {
+            TargetKind::Http => OutcomeKind::Cancelled(CancelReason::Abandoned).into(),
             _ => Stop::Abandon.outcome(),
         }
     }
@@ -109,16 +109,16 @@ impl Engine<'_> {
 impl FinishedAttempt {
     /// Of two copies, the heavier speaks for the round, so an early error never beats a later success,
     /// and a reason to stop counts whichever came first.
-    fn weight(&self) -> (bool, bool, bool, bool) {
+    fn precedence(&self) -> (bool, bool, bool, bool) {
         let Self { outcome, judgement, forced, .. } = self;
         let is = |verdict: Verdict| judgement.verdict == verdict;
         (is(Verdict::Success), !outcome.superseded, forced.is_some(), is(Verdict::Stop))
     }
 
-    pub fn failure(&self) -> Failure {
+    pub fn failure(&self) -> LastFailure {
         let reason = self.judgement.reason.clone();
-        let account = self.outcome.error.as_ref().map_or_else(|| reason.clone(), |error| format!("{reason}: {error}"));
-        Failure { kind: self.outcome.kind, reason, account }
+        let message = self.outcome.error.as_ref().map_or_else(|| reason.clone(), |error| format!("{reason}: {error}"));
+        LastFailure { kind: self.outcome.kind, reason, message }
     }
 
     /// `verdict` says what dobara does next, so a failure that could be retried but is the last one is a `stop`.

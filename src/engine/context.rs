@@ -8,15 +8,15 @@ use std::time::Duration;
 use tokio::sync::Notify;
 use tokio::time::{Instant, sleep_until};
 
-use super::ending::Ending;
+use super::run_end::RunEnd;
 use crate::attempt::command::{Launcher, OUTPUT_GRACE, RunVariables};
 use crate::attempt::control::{AttemptControl, Stop};
 use crate::event::Listener;
 use crate::platform::interrupts;
-use crate::policy::outcome::Limit;
+use crate::policy::outcome::TimeoutKind;
 use crate::policy::retry::Timeouts;
 
-pub struct Context<'a> {
+pub struct RunContext<'a> {
     pub listener: &'a dyn Listener,
     pub launcher: &'a Launcher,
     pub variables: &'a RunVariables,
@@ -29,7 +29,7 @@ pub struct Context<'a> {
     reader_has_stalled: Cell<bool>,
 }
 
-impl<'a> Context<'a> {
+impl<'a> RunContext<'a> {
     /// Starts the run's clock.
     pub fn new(
         listener: &'a dyn Listener,
@@ -56,34 +56,34 @@ impl<'a> Context<'a> {
     }
 
     /// The ending that an interrupt or `abandon` has already forced.
-    pub fn forced_ending(&self) -> Option<Ending> {
+    pub fn forced_end(&self) -> Option<RunEnd> {
         interrupts::first()
-            .map(Ending::Interrupted)
-            .or_else(|| self.abandoned.get().map(|(why, _)| Ending::Broken(why.clone())))
+            .map(RunEnd::Interrupted)
+            .or_else(|| self.abandoned.get().map(|(why, _)| RunEnd::OwnFailure(why.clone())))
     }
 
     /// Waits for work that can simply be dropped, unless the run ends first.
-    pub async fn bounded<T>(&self, work: impl Future<Output = T>) -> Result<T, Ending> {
+    pub async fn unless_ended<T>(&self, work: impl Future<Output = T>) -> Result<T, RunEnd> {
         tokio::select! {
             biased;
-            ending = self.interrupted_or_late() => Err(ending),
-            (why, _) = self.abandonment() => Err(Ending::Broken(why.into())),
+            run_end = self.interrupted_or_late() => Err(run_end),
+            (why, _) = self.abandonment() => Err(RunEnd::OwnFailure(why.into())),
             value = work => Ok(value),
         }
     }
 
     /// Waits for a write, even as the run is being ended, but then not for long: its reader may have stalled.
-    pub async fn unless_stalled<T>(&self, write: impl Future<Output = T>) -> Result<T, Ending> {
+    pub async fn unless_stalled<T>(&self, write: impl Future<Output = T>) -> Result<T, RunEnd> {
         let cut = async {
-            let ending = self.interrupted_or_late().await;
+            let run_end = self.interrupted_or_late().await;
             tokio::time::sleep(if self.reader_has_stalled.get() { OUTPUT_GRACE / 10 } else { OUTPUT_GRACE }).await;
             self.reader_has_stalled.set(true);
-            ending
+            run_end
         };
         tokio::select! {
             biased;
             value = write => Ok(value),
-            ending = cut => Err(ending),
+            run_end = cut => Err(run_end),
         }
     }
 
@@ -92,18 +92,18 @@ impl<'a> Context<'a> {
         let _ = self.unless_stalled(self.listener.flush()).await;
     }
 
-    pub async fn interrupted_or_late(&self) -> Ending {
+    pub async fn interrupted_or_late(&self) -> RunEnd {
         tokio::select! {
             biased;
-            signal = interrupts::wait() => Ending::Interrupted(signal),
-            () = until(self.deadline()) => Ending::total_timeout(),
+            signal = interrupts::wait() => RunEnd::Interrupted(signal),
+            () = until(self.deadline()) => RunEnd::total_timeout(),
         }
     }
 
     /// Runs work that must clean up after itself, telling it through `control` of each limit and interrupt.
     /// `limits.total` is counted from the start of the run.
     pub async fn supervise<T>(&self, control: &AttemptControl, limits: Timeouts, work: impl Future<Output = T>) -> T {
-        let stop_at = async |deadline: Option<Instant>, limit: Limit| {
+        let stop_at = async |deadline: Option<Instant>, limit: TimeoutKind| {
             until(deadline).await;
             control.stop(Stop::Timeout(limit));
         };
@@ -111,8 +111,8 @@ impl<'a> Context<'a> {
             tokio::join!(
                 biased;
                 relay_interrupts(control),
-                stop_at(limits.total.map(|total| self.started + total), Limit::Total),
-                stop_at(limits.attempt.map(|limit| Instant::now() + limit), Limit::Attempt),
+                stop_at(limits.total.map(|total| self.started + total), TimeoutKind::Total),
+                stop_at(limits.attempt.map(|limit| Instant::now() + limit), TimeoutKind::Attempt),
                 stop_when_idle(control, limits.idle),
                 async {
                     let (_, kill_at) = self.abandonment().await;
@@ -165,5 +165,5 @@ async fn stop_when_idle(control: &AttemptControl, limit: Option<Duration>) {
     while control.idle_since().elapsed() < limit {
         sleep_until((control.idle_since() + limit).into()).await;
     }
-    control.stop(Stop::Timeout(Limit::Idle));
+    control.stop(Stop::Timeout(TimeoutKind::Idle));
 }

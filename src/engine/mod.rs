@@ -3,9 +3,9 @@
 
 mod attempt;
 pub mod context;
-pub mod ending;
 pub mod gate;
 mod retries;
+pub mod run_end;
 pub mod scripts;
 
 use std::time::Duration;
@@ -14,23 +14,23 @@ use anyhow::Result;
 
 use crate::attempt::input::Input;
 use crate::attempt::{RunSummary, Target};
-use crate::event::{Entry, Event, RunEntry};
+use crate::event::{Event, LogEntry, RunEntry};
 use crate::exit::Exit;
 use crate::platform::{interrupts, stdio};
 use crate::policy::classify::Conditions;
 use crate::policy::retry::Retry;
 use crate::policy::{Random, millis};
 use crate::report::deferred_output::DeferredOutput;
-use context::Context;
-use ending::Ending;
+use context::RunContext;
 use gate::Gate;
-use retries::Progress;
+use retries::RetryState;
+use run_end::RunEnd;
 use scripts::Hooks;
 
 pub struct Engine<'a> {
-    pub context: &'a Context<'a>,
+    pub context: &'a RunContext<'a>,
     pub retry: &'a Retry,
-    pub rules: &'a Conditions,
+    pub conditions: &'a Conditions,
     pub hooks: &'a Hooks,
     pub gate: &'a Gate<'a>,
     pub target: &'a dyn Target,
@@ -53,38 +53,38 @@ pub struct FinishedRun {
 
 impl Engine<'_> {
     pub async fn run(&self, random: Random) -> FinishedRun {
-        let mut progress = Progress::new(random);
-        let mut ending = self.guarded(&mut progress).await;
-        let changed = self.gate.leave(&ending, progress.health).await;
-        self.gate.announce(ending.result().name(), self.exit(&ending)).await;
-        let attempts = progress.attempts;
+        let mut state = RetryState::new(random);
+        let mut run_end = self.run_attempts(&mut state).await;
+        let changed = self.gate.leave(&run_end, state.health).await;
+        self.gate.report_transitions(run_end.result().name(), self.exit(&run_end)).await;
+        let attempts = state.attempts;
 
         let mut fallback =
-            self.hooks.fallback.as_ref().filter(|_| ending.allows_fallback() && !self.target.bars_fallback());
+            self.hooks.fallback.as_ref().filter(|_| run_end.allows_fallback() && !self.target.bars_fallback());
         let summary = RunSummary {
-            exit: self.exit(&ending),
+            exit: self.exit(&run_end),
             attempts,
-            reason: ending.reason(),
+            reason: run_end.reason(),
             fallback_follows: fallback.is_some(),
         };
         if let Err(cut) = self.deliver(self.target.finish(&summary)).await {
-            (ending, fallback) = (cut, None);
+            (run_end, fallback) = (cut, None);
         }
-        if let Some(event) = ending.announcement(attempts, self.gate.name()) {
+        if let Some(event) = run_end.final_message(attempts, self.gate.name()) {
             self.context.listener.emit(event);
         }
-        let mut exit = self.exit(&ending);
+        let mut exit = self.exit(&run_end);
         if let Some(script) = fallback {
-            exit = self.fall_back(script, &ending, attempts).await;
+            exit = self.fall_back(script, &run_end, attempts).await;
         }
         if let Some(signal) = interrupts::first() {
-            ending = Ending::Interrupted(signal);
-            exit = self.exit(&ending);
+            run_end = RunEnd::Interrupted(signal);
+            exit = self.exit(&run_end);
         }
 
-        self.context.listener.emit(Event::Entry(Entry::Run(RunEntry {
-            result: ending.result(),
-            reason: ending.reason(),
+        self.context.listener.emit(Event::Log(LogEntry::Run(RunEntry {
+            result: run_end.result(),
+            reason: run_end.reason(),
             attempts,
             duration_ms: millis(self.context.started.elapsed()),
             exit_code: exit.code(),
@@ -94,14 +94,14 @@ impl Engine<'_> {
         FinishedRun {
             exit,
             changed,
-            succeeded: matches!(ending, Ending::Success(_)),
-            own_failure: matches!(ending, Ending::Broken(_) | Ending::Local(_)),
+            succeeded: matches!(run_end, RunEnd::Success(_)),
+            own_failure: matches!(run_end, RunEnd::OwnFailure(_) | RunEnd::Local(_)),
             unguarded_warning: self.gate.unguarded_warning(),
         }
     }
 
     /// The attempts, for as long as the slot is held and their output can be kept.
-    async fn guarded(&self, progress: &mut Progress) -> Ending {
+    async fn run_attempts(&self, state: &mut RetryState) -> RunEnd {
         let watch = async {
             let (why, grace) = tokio::select! {
                 lost = self.gate.lost() => lost,
@@ -114,32 +114,32 @@ impl Engine<'_> {
         tokio::select! {
             biased;
             never = watch => never,
-            ended = self.retry_loop(progress) => ended.unwrap_or_else(|stopped| stopped),
+            ended = self.retry_loop(state) => ended.unwrap_or_else(|stopped| stopped),
         }
     }
 
     /// Writes output after the messages that came before it.
-    async fn deliver(&self, delivery: impl Future<Output = Result<()>>) -> Result<(), Ending> {
+    async fn deliver(&self, delivery: impl Future<Output = Result<()>>) -> Result<(), RunEnd> {
         let _ = self.context.unless_stalled(stdio::MESSAGES.flush()).await;
         self.context.unless_stalled(delivery).await??;
         Ok(self.deferred.check().await?)
     }
 
-    async fn wait(&self, duration: Duration) -> Result<(), Ending> {
+    async fn wait(&self, duration: Duration) -> Result<(), RunEnd> {
         if duration.is_zero() {
             // Signals are served only when the runtime gets a turn.
-            return self.context.bounded(tokio::task::yield_now()).await;
+            return self.context.unless_ended(tokio::task::yield_now()).await;
         }
         if self.context.time_left().is_some_and(|left| duration >= left) {
-            return Err(Ending::wait_does_not_fit(None, duration));
+            return Err(RunEnd::wait_does_not_fit(None, duration));
         }
         self.context.listener.emit(Event::WaitBegins(duration));
-        let waited = self.context.bounded(tokio::time::sleep(duration)).await;
+        let waited = self.context.unless_ended(tokio::time::sleep(duration)).await;
         self.context.listener.emit(Event::WaitEnds);
         waited
     }
 
-    fn exit(&self, ending: &Ending) -> Exit {
-        ending.exit(self.rules.subject, self.gate.rejected_exit())
+    fn exit(&self, run_end: &RunEnd) -> Exit {
+        run_end.exit(self.conditions.target_kind, self.gate.rejected_exit())
     }
 }

@@ -3,15 +3,15 @@
 use std::ffi::{OsStr, OsString};
 
 use super::Engine;
-use super::context::Context;
-use super::ending::{Ending, Failure};
+use super::context::RunContext;
+use super::run_end::{LastFailure, RunEnd};
 use crate::attempt::control::AttemptControl;
 use crate::attempt::input::Input;
 use crate::event::Event;
 use crate::exit::Exit;
 use crate::platform::Launch;
 use crate::platform::stdio::Stream;
-use crate::policy::condition::Subject;
+use crate::policy::condition::TargetKind;
 use crate::policy::outcome::{Outcome, OutcomeKind};
 use crate::policy::retry::Timeouts;
 
@@ -21,7 +21,7 @@ pub struct Hooks {
     pub fallback: Option<OsString>,
 }
 
-impl Context<'_> {
+impl RunContext<'_> {
     /// Runs a script for its side effects, under `limits`: it gets no stdin, its stdout goes to stderr, and its failure is a warning.
     pub async fn run_hook(
         &self,
@@ -32,7 +32,7 @@ impl Context<'_> {
         limits: Timeouts,
     ) {
         self.flush().await;
-        if matches!(self.forced_ending(), Some(Ending::Broken(_))) {
+        if matches!(self.forced_end(), Some(RunEnd::OwnFailure(_))) {
             return;
         }
         let ran = async {
@@ -41,7 +41,7 @@ impl Context<'_> {
             self.run_script(launch, &Input::Null, limits).await
         };
         match ran.await {
-            Ok(outcome) if outcome.kind.is_good() || self.forced_ending().is_some() => {}
+            Ok(outcome) if outcome.kind.is_good() || self.forced_end().is_some() => {}
             Ok(outcome) => self.warn_of(flag, outcome),
             Err(error) => self.listener.emit(Event::Warning(format!("{flag} failed: {error:#}"))),
         }
@@ -70,22 +70,22 @@ impl Context<'_> {
 }
 
 impl Engine<'_> {
-    pub(super) async fn clean_up(&self, failure: &Failure, attempts: u64) -> Result<(), Ending> {
+    pub(super) async fn run_on_retry(&self, failure: &LastFailure, attempts: u64) -> Result<(), RunEnd> {
         let Some(script) = &self.hooks.on_retry else { return Ok(()) };
-        let last_exit = Exit::of_failure(failure.kind, self.rules.subject).code().to_string();
+        let last_exit = Exit::of_failure(failure.kind, self.conditions.target_kind).code().to_string();
         let variables = [("DOBARA_RESULT", "retry"), ("DOBARA_LAST_EXIT", &last_exit)];
         let limits = Timeouts { total: self.context.timeouts.total, ..Timeouts::default() };
-        self.context.bounded(self.context.listener.flush()).await?;
+        self.context.unless_ended(self.context.listener.flush()).await?;
         self.context.run_hook("--on-retry", script, attempts, &variables, limits).await;
-        self.context.bounded(async {}).await
+        self.context.unless_ended(async {}).await
     }
 
-    pub(super) async fn fall_back(&self, script: &OsStr, ending: &Ending, attempts: u64) -> Exit {
+    pub(super) async fn fall_back(&self, script: &OsStr, run_end: &RunEnd, attempts: u64) -> Exit {
         let context = self.context;
         context.listener.emit(Event::Detail("running the fallback".into()));
         context.flush().await;
-        let last_exit = self.exit(ending).code().to_string();
-        let variables = [("DOBARA_RESULT", ending.result().name()), ("DOBARA_LAST_EXIT", &last_exit)];
+        let last_exit = self.exit(run_end).code().to_string();
+        let variables = [("DOBARA_RESULT", run_end.result().name()), ("DOBARA_LAST_EXIT", &last_exit)];
         let limits = Timeouts { attempt: context.timeouts.attempt, ..Timeouts::default() };
         match context.run_script(context.script(script, attempts, &variables), self.input, limits).await {
             Ok(outcome) if outcome.kind.is_good() => Exit::SUCCESS,
@@ -94,7 +94,7 @@ impl Engine<'_> {
                 if matches!(kind, OutcomeKind::Timeout(_) | OutcomeKind::Spawn { .. }) {
                     context.warn_of("--fallback", outcome);
                 }
-                Exit::of_failure(kind, Subject::Command)
+                Exit::of_failure(kind, TargetKind::Command)
             }
             Err(error) => {
                 context.listener.emit(Event::Error(format!("{error:#}")));

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use rand::RngExt;
 
-use super::{LONGEST, Random};
+use super::{MAX_DURATION, Random};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Curve {
@@ -38,26 +38,26 @@ pub struct Backoff {
 
 /// How far along its curve a run is. The default is the start.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Position {
+pub struct BackoffState {
     step: u64,
     last_wait: Option<Duration>,
 }
 
 /// The bounds of one wait, both included.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Range {
+pub struct WaitRange {
     pub min: Duration,
     pub max: Duration,
 }
 
-impl Position {
+impl BackoffState {
     /// The position once a wait of this length has been taken.
     pub fn after(self, wait: Duration) -> Self {
         Self { step: self.step.saturating_add(1), last_wait: Some(wait) }
     }
 }
 
-impl Range {
+impl WaitRange {
     pub fn up_to(max: Duration) -> Self {
         Self { min: Duration::ZERO, max }
     }
@@ -73,7 +73,7 @@ impl Range {
 
 impl Backoff {
     /// The bounds of the wait at this position.
-    pub fn range(&self, position: Position) -> Range {
+    pub fn range(&self, position: BackoffState) -> WaitRange {
         let step = position.step;
         let wait = match &self.curve {
             Curve::Fixed => self.delay,
@@ -85,15 +85,15 @@ impl Backoff {
                 listed.or(waits.last()).copied().unwrap_or_default()
             }
             Curve::Decorrelated => {
-                let Range { min, max } = self.decorrelated(position);
-                return Range { min: min.min(self.max_delay), max: max.min(self.max_delay) };
+                let WaitRange { min, max } = self.decorrelated(position);
+                return WaitRange { min: min.min(self.max_delay), max: max.min(self.max_delay) };
             }
         };
         self.jittered(wait.min(self.max_delay))
     }
 
     /// Draws the next wait and moves along the curve.
-    pub fn next_wait(&self, position: &mut Position, random: &mut Random) -> Duration {
+    pub fn next_wait(&self, position: &mut BackoffState, random: &mut Random) -> Duration {
         // Decorrelated backoff is defined as a draw that is then capped. Cutting its range would shorten its waits.
         let range =
             if self.curve == Curve::Decorrelated { self.decorrelated(*position) } else { self.range(*position) };
@@ -102,19 +102,19 @@ impl Backoff {
         wait
     }
 
-    fn decorrelated(&self, position: Position) -> Range {
-        Range { min: self.delay, max: position.last_wait.unwrap_or(self.delay).saturating_mul(3).max(self.delay) }
+    fn decorrelated(&self, position: BackoffState) -> WaitRange {
+        WaitRange { min: self.delay, max: position.last_wait.unwrap_or(self.delay).saturating_mul(3).max(self.delay) }
     }
 
-    fn jittered(&self, wait: Duration) -> Range {
+    fn jittered(&self, wait: Duration) -> WaitRange {
         match self.jitter {
-            Jitter::None => Range { min: wait, max: wait },
-            Jitter::Full => Range::up_to(wait),
-            Jitter::Equal => Range { min: wait / 2, max: wait },
+            Jitter::None => WaitRange { min: wait, max: wait },
+            Jitter::Full => WaitRange::up_to(wait),
+            Jitter::Equal => WaitRange { min: wait / 2, max: wait },
             Jitter::Spread(fraction) => {
                 let spread = scale(wait, fraction);
                 // The range is cut at the cap, not the draw, so that waits do not pile up there.
-                Range { min: wait.saturating_sub(spread), max: wait.saturating_add(spread).min(self.max_delay) }
+                WaitRange { min: wait.saturating_sub(spread), max: wait.saturating_add(spread).min(self.max_delay) }
             }
         }
     }
@@ -124,11 +124,11 @@ fn scale(duration: Duration, by: f64) -> Duration {
     if duration.is_zero() {
         return duration;
     }
-    Duration::try_from_secs_f64(duration.as_secs_f64() * by).map_or(LONGEST, |scaled| scaled.min(LONGEST))
+    Duration::try_from_secs_f64(duration.as_secs_f64() * by).map_or(MAX_DURATION, |scaled| scaled.min(MAX_DURATION))
 }
 
 fn fibonacci(step: u64) -> f64 {
-    // The 100th term takes even one nanosecond past `LONGEST`.
+    // The 100th term takes even one nanosecond past `MAX_DURATION`.
     (0..step.min(100)).fold((1.0, 1.0), |(this, next), _| (next, this + next)).0
 }
 
@@ -141,7 +141,7 @@ mod tests {
 
     fn waits(curve: Curve, jitter: Jitter, count: usize) -> Vec<u128> {
         let backoff = Backoff { curve, delay: Duration::from_secs(1), max_delay: Duration::from_secs(10), jitter };
-        let (mut position, mut random) = (Position::default(), Random::seed_from_u64(1));
+        let (mut position, mut random) = (BackoffState::default(), Random::seed_from_u64(1));
         (0..count).map(|_| backoff.next_wait(&mut position, &mut random).as_millis()).collect()
     }
 
@@ -172,7 +172,7 @@ mod tests {
     fn duration() -> impl Strategy<Value = Duration> {
         prop_oneof![
             Just(Duration::ZERO),
-            Just(LONGEST),
+            Just(MAX_DURATION),
             (0u32..61, any::<u64>()).prop_map(|(bits, n)| Duration::from_nanos(n % (1 << bits)))
         ]
     }
@@ -205,7 +205,7 @@ mod tests {
 
         #[test]
         fn every_wait_is_within_its_bounds(backoff in backoff(), step in prop_oneof![0u64..100, any::<u64>()], seed: u64) {
-            let (mut position, mut random) = (Position { step, last_wait: None }, Random::seed_from_u64(seed));
+            let (mut position, mut random) = (BackoffState { step, last_wait: None }, Random::seed_from_u64(seed));
             for _ in 0..20 {
                 let last = position.last_wait.unwrap_or(backoff.delay);
                 let plain = Backoff { jitter: Jitter::None, ..backoff.clone() }.range(position).max.as_secs_f64();

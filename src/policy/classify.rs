@@ -2,12 +2,12 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::condition::{Clause, Condition, Pattern, Subject};
+use super::condition::{Condition, ConditionList, Pattern, TargetKind};
 use super::outcome::{Outcome, OutcomeKind};
 
 #[derive(Clone, Debug, Default)]
 pub struct Conditions {
-    pub subject: Subject,
+    pub target_kind: TargetKind,
     pub success_on: Vec<Condition>,
     pub fail_on: Vec<Condition>,
     /// Every list must have a condition that holds.
@@ -45,16 +45,16 @@ pub struct Judgement {
 }
 
 /// Why an attempt is not a success.
-enum Failure {
+enum FailureCause {
     /// It failed in itself.
-    Plain,
+    Outcome,
     /// The user's own test of success turned it down.
-    TurnedDown(&'static str),
+    CheckFailed(&'static str),
 }
 
 impl Conditions {
     /// Takes over a clause's pattern and returns all its conditions.
-    pub fn adopt(&mut self, clause: Clause) -> Vec<Condition> {
+    pub fn register(&mut self, clause: ConditionList) -> Vec<Condition> {
         let mut conditions = clause.conditions;
         if let Some(pattern) = clause.pattern {
             conditions.push(Condition::Text(self.patterns.len()));
@@ -80,8 +80,10 @@ impl Conditions {
             return Judgement { verdict: Verdict::Success, health: Health::Healthy, reason: what, why_stop: None };
         };
         let reason = match (&failure, outcome.transient, outcome.kind) {
-            (Failure::TurnedDown(why), ..) => format!("{what}, {why}"),
-            (Failure::Plain, Some(why), OutcomeKind::Exit(_) | OutcomeKind::Signal(_)) => format!("{what}, {why}"),
+            (FailureCause::CheckFailed(why), ..) => format!("{what}, {why}"),
+            (FailureCause::Outcome, Some(why), OutcomeKind::Exit(_) | OutcomeKind::Signal(_)) => {
+                format!("{what}, {why}")
+            }
             _ => what,
         };
         let permanent = self.why_permanent(outcome, &failure);
@@ -90,30 +92,30 @@ impl Conditions {
         Judgement { verdict: if why_stop.is_some() { Verdict::Stop } else { Verdict::Retry }, health, reason, why_stop }
     }
 
-    fn failure(&self, outcome: &Outcome) -> Option<Failure> {
+    fn failure(&self, outcome: &Outcome) -> Option<FailureCause> {
         if matches!(outcome.kind, OutcomeKind::Timeout(_) | OutcomeKind::Spawn { .. })
             || outcome.reader_gone
             || outcome.superseded
         {
-            return Some(Failure::Plain);
+            return Some(FailureCause::Outcome);
         }
         let until_holds = self.until.iter().all(|list| any_holds(list, outcome));
         let until_sets_codes = self.until.iter().flatten().any(|condition| !matches!(condition, Condition::Text(_)));
-        let in_the_running = outcome.kind.is_good()
+        let has_success_code = outcome.kind.is_good()
             || any_holds(&self.success_on, outcome)
             || (until_sets_codes && (until_holds || outcome.kind.code().is_some()));
-        if !in_the_running {
-            Some(Failure::Plain)
+        if !has_success_code {
+            Some(FailureCause::Outcome)
         } else if any_holds(&self.fail_on, outcome) {
-            Some(Failure::TurnedDown("--fail-on matched"))
+            Some(FailureCause::CheckFailed("--fail-on matched"))
         } else if !until_holds {
-            Some(Failure::TurnedDown("--until not met"))
+            Some(FailureCause::CheckFailed("--until not met"))
         } else {
-            outcome.flaw.map(Failure::TurnedDown)
+            outcome.flaw.map(FailureCause::CheckFailed)
         }
     }
 
-    fn why_permanent(&self, outcome: &Outcome, failure: &Failure) -> Option<&'static str> {
+    fn why_permanent(&self, outcome: &Outcome, failure: &FailureCause) -> Option<&'static str> {
         if matches!(outcome.kind, OutcomeKind::Spawn { .. }) {
             Some("nothing was run")
         } else if outcome.reader_gone {
@@ -122,12 +124,13 @@ impl Conditions {
             Some("another copy won")
         } else if any_holds(&self.stop_on, outcome) {
             Some("--stop-on matched")
-        } else if matches!(outcome.kind, OutcomeKind::Timeout(_)) || matches!(failure, Failure::TurnedDown(_)) {
+        } else if matches!(outcome.kind, OutcomeKind::Timeout(_)) || matches!(failure, FailureCause::CheckFailed(_)) {
             None
         } else if !self.retry_on.is_empty() {
             (!any_holds(&self.retry_on, outcome)).then_some("--retry-on does not match it")
         } else {
-            (self.subject == Subject::Http && outcome.transient.is_none()).then_some("it is not a transient failure")
+            (self.target_kind == TargetKind::Http && outcome.transient.is_none())
+                .then_some("it is not a transient failure")
         }
     }
 }
@@ -139,15 +142,15 @@ fn any_holds(conditions: &[Condition], outcome: &Outcome) -> bool {
 #[cfg(test)]
 mod tests {
     use super::super::fault::Fault;
-    use super::super::outcome::Limit;
+    use super::super::outcome::TimeoutKind;
     use super::*;
 
     fn list(text: &str) -> Vec<Condition> {
-        text.parse::<Clause>().unwrap().conditions
+        text.parse::<ConditionList>().unwrap().conditions
     }
 
-    fn judged(rules: &Conditions, outcome: impl Into<Outcome>) -> (Verdict, Health) {
-        let judgement = rules.judge(&outcome.into());
+    fn judged(conditions: &Conditions, outcome: impl Into<Outcome>) -> (Verdict, Health) {
+        let judgement = conditions.judge(&outcome.into());
         (judgement.verdict, judgement.health)
     }
 
@@ -157,35 +160,36 @@ mod tests {
 
     #[test]
     fn stop_on_wins_and_timeouts_pass_retry_on() {
-        let rules = Conditions { retry_on: list("3,4,137"), stop_on: list("4"), ..Conditions::default() };
-        assert_eq!(judged(&rules, OutcomeKind::Exit(3)), RETRY);
-        assert_eq!(judged(&rules, OutcomeKind::Exit(4)), STOP);
-        assert_eq!(judged(&rules, OutcomeKind::Exit(5)), STOP);
-        assert_eq!(judged(&rules, OutcomeKind::Signal(crate::policy::signal::KILL)), RETRY);
-        assert_eq!(judged(&rules, OutcomeKind::Timeout(Limit::Attempt)), RETRY);
+        let conditions = Conditions { retry_on: list("3,4,137"), stop_on: list("4"), ..Conditions::default() };
+        assert_eq!(judged(&conditions, OutcomeKind::Exit(3)), RETRY);
+        assert_eq!(judged(&conditions, OutcomeKind::Exit(4)), STOP);
+        assert_eq!(judged(&conditions, OutcomeKind::Exit(5)), STOP);
+        assert_eq!(judged(&conditions, OutcomeKind::Signal(crate::policy::signal::KILL)), RETRY);
+        assert_eq!(judged(&conditions, OutcomeKind::Timeout(TimeoutKind::Attempt)), RETRY);
     }
 
     #[test]
     fn codes_in_until_replace_the_default() {
-        let rules = Conditions { subject: Subject::Http, until: vec![list("404")], ..Conditions::default() };
-        assert_eq!(judged(&rules, OutcomeKind::Status(404)), SUCCESS);
-        assert_eq!(judged(&rules, OutcomeKind::Status(200)), RETRY);
-        assert_eq!(judged(&rules, OutcomeKind::Status(409)), RETRY);
-        assert_eq!(judged(&rules, OutcomeKind::Network(Fault::Certificate)), STOP);
+        let conditions =
+            Conditions { target_kind: TargetKind::Http, until: vec![list("404")], ..Conditions::default() };
+        assert_eq!(judged(&conditions, OutcomeKind::Status(404)), SUCCESS);
+        assert_eq!(judged(&conditions, OutcomeKind::Status(200)), RETRY);
+        assert_eq!(judged(&conditions, OutcomeKind::Status(409)), RETRY);
+        assert_eq!(judged(&conditions, OutcomeKind::Network(Fault::Certificate)), STOP);
     }
 
     #[test]
     fn nothing_makes_a_timeout_succeed_or_a_missing_program_retry() {
-        let rules = Conditions { success_on: list("any"), retry_on: list("any"), ..Conditions::default() };
-        assert_eq!(judged(&rules, OutcomeKind::Timeout(Limit::Idle)), RETRY);
-        assert_eq!(judged(&rules, OutcomeKind::Spawn { not_found: true }), STOP);
+        let conditions = Conditions { success_on: list("any"), retry_on: list("any"), ..Conditions::default() };
+        assert_eq!(judged(&conditions, OutcomeKind::Timeout(TimeoutKind::Idle)), RETRY);
+        assert_eq!(judged(&conditions, OutcomeKind::Spawn { not_found: true }), STOP);
     }
 
     #[test]
     fn an_unrepeatable_failure_stops_but_still_counts_against_the_service() {
-        let rules = Conditions { subject: Subject::Http, ..Conditions::default() };
+        let conditions = Conditions { target_kind: TargetKind::Http, ..Conditions::default() };
         let outcome =
             Outcome { transient: Some("status 503"), unrepeatable: Some("POST"), ..OutcomeKind::Status(503).into() };
-        assert_eq!(judged(&rules, outcome), (Verdict::Stop, Health::Unhealthy));
+        assert_eq!(judged(&conditions, outcome), (Verdict::Stop, Health::Unhealthy));
     }
 }

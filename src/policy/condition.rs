@@ -9,15 +9,15 @@ use super::outcome::{Outcome, OutcomeKind};
 use super::signal::{ParseSignal, Signal};
 
 /// As long as one argument can be on Linux.
-const MOST_BYTES: usize = 128 << 10;
+const MAX_BYTES: usize = 128 << 10;
 /// A class such as `\w` takes kilobytes before the regex's own size limit is looked at.
-const MOST_CLASSES: usize = 5000;
+const MAX_CLASSES: usize = 5000;
 /// The regex crate does not tell a regex's size, so it is compiled under each limit in turn. The last is its default.
 const SIZE_LIMITS: [usize; 3] = [8 << 10, 256 << 10, 10 << 20];
 
 /// What is being attempted. It decides which conditions make sense, and what is retried by default.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub enum Subject {
+pub enum TargetKind {
     #[default]
     Command,
     Http,
@@ -38,7 +38,7 @@ pub enum Condition {
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub enum Place {
+pub enum TextSource {
     Stdout,
     Stderr,
     Output,
@@ -49,14 +49,14 @@ pub enum Place {
 
 #[derive(Clone, Debug)]
 pub struct Pattern {
-    pub place: Place,
+    pub place: TextSource,
     /// `^` and `$` match at the ends of each line.
     pub regex: Regex,
 }
 
 /// One argument of a condition flag: a comma list that may end in a pattern.
 #[derive(Clone, Debug, Default)]
-pub struct Clause {
+pub struct ConditionList {
     pub conditions: Vec<Condition>,
     pub pattern: Option<Pattern>,
     /// A rough estimate of the bytes that it takes.
@@ -80,16 +80,18 @@ impl Condition {
     }
 
     /// Why this can never hold for the subject, if so.
-    pub fn misfit(&self, subject: Subject) -> Option<&'static str> {
-        match (self, subject) {
-            (Self::Codes(codes), Subject::Command) if *codes.end() > 255 => {
+    pub fn why_inapplicable(&self, target_kind: TargetKind) -> Option<&'static str> {
+        match (self, target_kind) {
+            (Self::Codes(codes), TargetKind::Command) if *codes.end() > 255 => {
                 Some("exit codes go from 0 to 255; HTTP statuses are for `dobara http`")
             }
-            (Self::Codes(codes), Subject::Http) if *codes.start() < 100 => {
+            (Self::Codes(codes), TargetKind::Http) if *codes.start() < 100 => {
                 Some("HTTP statuses go from 100 to 999; for a request that got no reply, use `network` or `timeout`")
             }
-            (Self::Network, Subject::Command) => Some("`network` is for `dobara http`; for a command, use `transient`"),
-            (Self::Signal(_), Subject::Http) => Some("`signal` is for commands"),
+            (Self::Network, TargetKind::Command) => {
+                Some("`network` is for `dobara http`; for a command, use `transient`")
+            }
+            (Self::Signal(_), TargetKind::Http) => Some("`signal` is for commands"),
             _ => None,
         }
     }
@@ -97,12 +99,12 @@ impl Condition {
 
 impl Pattern {
     /// Why this can never match for the subject, if so.
-    pub fn misfit(&self, subject: Subject) -> Option<&'static str> {
-        match (matches!(self.place, Place::Body | Place::Header(_)), subject) {
-            (true, Subject::Command) => {
+    pub fn why_inapplicable(&self, target_kind: TargetKind) -> Option<&'static str> {
+        match (matches!(self.place, TextSource::Body | TextSource::Header(_)), target_kind) {
+            (true, TargetKind::Command) => {
                 Some("`body:` and `header:` are for `dobara http`; use `stdout:`, `stderr:` or `output:`")
             }
-            (false, Subject::Http) => {
+            (false, TargetKind::Http) => {
                 Some("`stdout:`, `stderr:` and `output:` are for commands; use `body:` or `header:`")
             }
             _ => None,
@@ -110,9 +112,9 @@ impl Pattern {
     }
 }
 
-impl Clause {
+impl ConditionList {
     pub fn parse(text: &str, signal: ParseSignal) -> Result<Self, String> {
-        if text.len() > MOST_BYTES {
+        if text.len() > MAX_BYTES {
             return Err("it is longer than the limit of 128 KiB".into());
         }
         let mut clause = Self { memory: text.len() * 64, ..Self::default() };
@@ -136,19 +138,19 @@ impl Clause {
 /// The pattern that the text begins with, if any, and a bound on its compiled size.
 fn pattern(text: &str) -> Result<Option<(Pattern, usize)>, String> {
     let (place, source) = match text.split_once(':') {
-        Some(("stdout", source)) => (Place::Stdout, source),
-        Some(("stderr", source)) => (Place::Stderr, source),
-        Some(("output", source)) => (Place::Output, source),
-        Some(("body", source)) => (Place::Body, source),
+        Some(("stdout", source)) => (TextSource::Stdout, source),
+        Some(("stderr", source)) => (TextSource::Stderr, source),
+        Some(("output", source)) => (TextSource::Output, source),
+        Some(("body", source)) => (TextSource::Body, source),
         Some(("header", rest)) => match rest.split_once(':') {
-            Some((name, source)) if !name.is_empty() => (Place::Header(name.to_ascii_lowercase()), source),
+            Some((name, source)) if !name.is_empty() => (TextSource::Header(name.to_ascii_lowercase()), source),
             _ => return Err("write a header condition as header:NAME:REGEX".into()),
         },
         _ => return Ok(None),
     };
-    if source.split('\\').skip(1).filter(|rest| rest.starts_with(['w', 'W', 'd', 'D', 'p', 'P'])).count() > MOST_CLASSES
+    if source.split('\\').skip(1).filter(|rest| rest.starts_with(['w', 'W', 'd', 'D', 'p', 'P'])).count() > MAX_CLASSES
     {
-        return Err(format!("it has more than {MOST_CLASSES} character classes"));
+        return Err(format!("it has more than {MAX_CLASSES} character classes"));
     }
     let mut builder = RegexBuilder::new(source);
     // An ASCII pattern is matched byte by byte, so that `.` also crosses output that is not UTF-8.
@@ -195,7 +197,7 @@ fn codes(item: &str) -> Result<RangeInclusive<u16>, String> {
 
 /// For tests, which know one signal.
 #[cfg(test)]
-impl std::str::FromStr for Clause {
+impl std::str::FromStr for ConditionList {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
@@ -213,20 +215,20 @@ mod tests {
 
     #[test]
     fn a_list_may_end_in_a_pattern_with_commas() {
-        let clause: Clause = "1, 75-78,5xx,signal:kill,header:X-State:a{1,2}:b".parse().unwrap();
+        let clause: ConditionList = "1, 75-78,5xx,signal:kill,header:X-State:a{1,2}:b".parse().unwrap();
         let codes = Condition::Codes;
         assert_eq!(
             clause.conditions,
             [codes(1..=1), codes(75..=78), codes(500..=599), Condition::Signal(Some(super::super::signal::KILL))]
         );
         let pattern = clause.pattern.unwrap();
-        assert_eq!((pattern.place, pattern.regex.as_str()), (Place::Header("x-state".into()), "a{1,2}:b"));
+        assert_eq!((pattern.place, pattern.regex.as_str()), (TextSource::Header("x-state".into()), "a{1,2}:b"));
     }
 
     #[test]
     fn nonsense_is_refused() {
         for text in ["", "1,", "5-1", "1000", "0xx", "-1", "signal:NOPE", "signal:0", "stdout:(", "header:x", "soon"] {
-            assert!(text.parse::<Clause>().is_err(), "{text}");
+            assert!(text.parse::<ConditionList>().is_err(), "{text}");
         }
     }
 
@@ -235,7 +237,7 @@ mod tests {
 
         #[test]
         fn any_text_is_refused_or_means_something(text in "(signal:|stdout:|header:|xx|[0-9]{1,6}|[-,:(]|\\PC){0,6}") {
-            if let Ok(clause) = text.parse::<Clause>() {
+            if let Ok(clause) = text.parse::<ConditionList>() {
                 prop_assert!(clause.pattern.is_some() || !clause.conditions.is_empty());
             }
         }

@@ -36,7 +36,7 @@ pub enum NotReady {
 
 /// Why dobara itself ended a request.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Cancellation {
+pub enum CancelReason {
     /// The other copy of a hedged request won.
     Superseded,
     /// The run could not go on.
@@ -109,7 +109,7 @@ impl NotReady {
     }
 }
 
-impl Cancellation {
+impl CancelReason {
     pub fn describe(self) -> &'static str {
         match self {
             Self::Superseded => "superseded",

@@ -2,12 +2,12 @@
 
 use std::time::Duration;
 
-use super::fault::{Cancellation, Fault, NotReady};
+use super::fault::{CancelReason, Fault, NotReady};
 use super::signal::Signal;
 
 /// Which limit an attempt ran into.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Limit {
+pub enum TimeoutKind {
     Attempt,
     Idle,
     Connect,
@@ -18,13 +18,13 @@ pub enum Limit {
 pub enum OutcomeKind {
     Exit(u8),
     Signal(Signal),
-    Timeout(Limit),
+    Timeout(TimeoutKind),
     /// A whole HTTP reply.
     Status(u16),
     /// No whole HTTP reply.
     Network(Fault),
     NotReady(NotReady),
-    Cancelled(Cancellation),
+    Cancelled(CancelReason),
     /// The program could not be started.
     Spawn {
         not_found: bool,
@@ -95,10 +95,10 @@ impl OutcomeKind {
         match self {
             Self::Exit(code) => format!("exit {code}"),
             Self::Signal(signal) => format!("signal {signal}"),
-            Self::Timeout(Limit::Attempt) => "timeout".into(),
-            Self::Timeout(Limit::Idle) => "idle timeout".into(),
-            Self::Timeout(Limit::Connect) => "connect timeout".into(),
-            Self::Timeout(Limit::Total) => "total timeout".into(),
+            Self::Timeout(TimeoutKind::Attempt) => "timeout".into(),
+            Self::Timeout(TimeoutKind::Idle) => "idle timeout".into(),
+            Self::Timeout(TimeoutKind::Connect) => "connect timeout".into(),
+            Self::Timeout(TimeoutKind::Total) => "total timeout".into(),
             Self::Status(status) => format!("status {status}"),
             Self::Network(fault) => fault.describe().into(),
             Self::NotReady(why) => why.describe().into(),

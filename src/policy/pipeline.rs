@@ -4,7 +4,7 @@
 
 /// What the scanner is inside of.
 #[derive(Clone, Copy, PartialEq)]
-enum Within {
+enum Nesting {
     /// The script itself, a subshell or `$(...)`.
     Commands,
     Backticks,
@@ -19,7 +19,7 @@ enum Within {
 
 #[derive(Default)]
 struct Scanner {
-    nesting: Vec<Within>,
+    nesting: Vec<Nesting>,
     /// The word being read, without its quotes.
     word: Option<Vec<u8>>,
     /// The finished words of the current command.
@@ -47,11 +47,11 @@ fn split_before(text: &[u8], end: u8) -> (&[u8], &[u8]) {
 }
 
 impl Scanner {
-    fn within(&self) -> Within {
-        self.nesting.last().copied().unwrap_or(Within::Commands)
+    fn within(&self) -> Nesting {
+        self.nesting.last().copied().unwrap_or(Nesting::Commands)
     }
 
-    fn switch_to(&mut self, within: Within) {
+    fn switch_to(&mut self, within: Nesting) {
         self.nesting.pop();
         self.nesting.push(within);
     }
@@ -59,7 +59,7 @@ impl Scanner {
     /// Takes at least one byte, and returns the rest.
     fn step<'a>(&mut self, text: &'a [u8]) -> &'a [u8] {
         let within = self.within();
-        let is_literal = matches!(within, Within::DoubleQuotes | Within::Expansion(_));
+        let is_literal = matches!(within, Nesting::DoubleQuotes | Nesting::Expansion(_));
         let mut length = 1;
         match text {
             [] => {}
@@ -69,32 +69,32 @@ impl Scanner {
                 length = 2;
             }
             [b'$', b'(', b'(', ..] => {
-                self.nesting.extend([Within::Expansion(b')'); 2]);
+                self.nesting.extend([Nesting::Expansion(b')'); 2]);
                 length = 3;
             }
             [b'$', opener @ (b'(' | b'{'), ..] => {
                 self.word.get_or_insert_default();
                 if *opener == b'(' {
-                    self.open(Within::Commands)
+                    self.open(Nesting::Commands)
                 } else {
-                    self.nesting.push(Within::Expansion(b'}'))
+                    self.nesting.push(Nesting::Expansion(b'}'))
                 }
                 length = 2;
             }
-            [b'`', ..] if within == Within::Backticks => drop(self.nesting.pop()),
-            [b'`', ..] => self.open(Within::Backticks),
-            [b'"', ..] if within == Within::DoubleQuotes => drop(self.nesting.pop()),
+            [b'`', ..] if within == Nesting::Backticks => drop(self.nesting.pop()),
+            [b'`', ..] => self.open(Nesting::Backticks),
+            [b'"', ..] if within == Nesting::DoubleQuotes => drop(self.nesting.pop()),
             [b'"', ..] => {
                 self.word.get_or_insert_default();
-                self.nesting.push(Within::DoubleQuotes);
+                self.nesting.push(Nesting::DoubleQuotes);
             }
-            [b'\'', rest @ ..] if within != Within::DoubleQuotes => {
+            [b'\'', rest @ ..] if within != Nesting::DoubleQuotes => {
                 let (quoted, _) = split_before(rest, b'\'');
                 self.word.get_or_insert_default().extend(quoted);
                 length = quoted.len() + 2;
             }
-            [b'(', ..] if within == Within::Expansion(b')') => self.nesting.push(within),
-            [byte, ..] if within == Within::Expansion(*byte) => drop(self.nesting.pop()),
+            [b'(', ..] if within == Nesting::Expansion(b')') => self.nesting.push(within),
+            [byte, ..] if within == Nesting::Expansion(*byte) => drop(self.nesting.pop()),
             [b'#', ..] if !is_literal && self.word.is_none() => return split_before(text, b'\n').1,
             [byte, ..] if !is_literal && b" \t\n;&|()<>".contains(byte) => return self.operator(text),
             [byte, ..] => self.word.get_or_insert_default().push(*byte),
@@ -102,7 +102,7 @@ impl Scanner {
         text.get(length..).unwrap_or_default()
     }
 
-    fn open(&mut self, within: Within) {
+    fn open(&mut self, within: Nesting) {
         self.word = None;
         self.command.clear();
         self.nesting.push(within);
@@ -120,11 +120,11 @@ impl Scanner {
             [b'>', b'|' | b'&', rest @ ..] | [b' ' | b'\t' | b'<' | b'>', rest @ ..] => return rest,
             [b'\n', rest @ ..] => length = text.len() - self.skip_here_documents(rest).len(),
             [b'|', b'|', ..] => length = 2,
-            [b'|', ..] => self.has_pipeline |= within != Within::CasePattern,
-            [b';', b';' | b'&', ..] if within == Within::CaseBranch => self.switch_to(Within::CasePattern),
-            [b'(', ..] if within != Within::CasePattern => self.open(Within::Commands),
-            [b')', ..] if within == Within::CasePattern => self.switch_to(Within::CaseBranch),
-            [b')', ..] if within == Within::Commands => drop(self.nesting.pop()),
+            [b'|', ..] => self.has_pipeline |= within != Nesting::CasePattern,
+            [b';', b';' | b'&', ..] if within == Nesting::CaseBranch => self.switch_to(Nesting::CasePattern),
+            [b'(', ..] if within != Nesting::CasePattern => self.open(Nesting::Commands),
+            [b')', ..] if within == Nesting::CasePattern => self.switch_to(Nesting::CaseBranch),
+            [b')', ..] if within == Nesting::Commands => drop(self.nesting.pop()),
             _ => {}
         }
         self.command.clear();
@@ -150,10 +150,10 @@ impl Scanner {
             return self.delimiters.push(word);
         }
         match (self.within(), &word[..], &self.command[..]) {
-            (Within::CaseSubject, b"in", _) => self.switch_to(Within::CasePattern),
-            (Within::CasePattern | Within::CaseBranch, b"esac", []) => drop(self.nesting.pop()),
-            (Within::CaseSubject | Within::CasePattern, ..) => {}
-            (_, b"case", []) => self.nesting.push(Within::CaseSubject),
+            (Nesting::CaseSubject, b"in", _) => self.switch_to(Nesting::CasePattern),
+            (Nesting::CasePattern | Nesting::CaseBranch, b"esac", []) => drop(self.nesting.pop()),
+            (Nesting::CaseSubject | Nesting::CasePattern, ..) => {}
+            (_, b"case", []) => self.nesting.push(Nesting::CaseSubject),
             (_, b"if" | b"then" | b"elif" | b"else" | b"while" | b"until" | b"do" | b"{" | b"!", []) => {}
             (_, b"pipefail", [set, .., option]) if set == b"set" && option.starts_with(b"-") => {
                 self.sets_pipefail = true

@@ -4,10 +4,10 @@ use std::fmt;
 use std::time::Duration;
 
 use super::Random;
-use super::backoff::{Backoff, Position, Range};
+use super::backoff::{Backoff, BackoffState, WaitRange};
 
 /// How long before the deadline polling looks for the last time.
-const LAST_LOOK: Duration = Duration::from_millis(50);
+const LAST_POLL_MARGIN: Duration = Duration::from_millis(50);
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Attempts {
@@ -54,7 +54,7 @@ pub struct FailedAttempt {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Next {
+pub enum RetryDecision {
     Wait(Duration),
     OutOfAttempts,
     /// This wait does not fit in the total timeout.
@@ -84,38 +84,38 @@ impl fmt::Display for Attempts {
 
 impl Retry {
     pub fn first_wait(&self, random: &mut Random) -> Duration {
-        self.splay.map_or(Duration::ZERO, |splay| Range::up_to(splay).sample(random))
+        self.splay.map_or(Duration::ZERO, |splay| WaitRange::up_to(splay).sample(random))
     }
 
-    pub fn next(&self, failed: &FailedAttempt, position: &mut Position, random: &mut Random) -> Next {
+    pub fn next(&self, failed: &FailedAttempt, position: &mut BackoffState, random: &mut Random) -> RetryDecision {
         if !self.attempts.allow_more_than(failed.attempts_made) {
-            return Next::OutOfAttempts;
+            return RetryDecision::OutOfAttempts;
         }
         if failed.progressed || self.reset_after.is_some_and(|long| failed.attempt_duration >= long) {
-            *position = Position::default();
+            *position = BackoffState::default();
         }
         let spread = self.backoff.range(*position).width();
         let mut wait = self.backoff.next_wait(position, random);
         let fits = |wait: Duration| failed.time_left.is_none_or(|left| wait < left);
 
         if self.is_polling {
-            let until_last_look = failed.time_left.and_then(|left| left.checked_sub(LAST_LOOK));
-            wait = until_last_look.map_or(wait, |longest| wait.min(longest));
+            let until_last_poll = failed.time_left.and_then(|left| left.checked_sub(LAST_POLL_MARGIN));
+            wait = until_last_poll.map_or(wait, |longest| wait.min(longest));
         } else if let Some(floor) = failed.retry_after {
             if !fits(floor) {
-                return Next::OutOfTime(floor);
+                return RetryDecision::OutOfTime(floor);
             }
             if floor > self.max_retry_after {
-                return Next::ServerAsksTooMuch(floor);
+                return RetryDecision::ServerAsksTooMuch(floor);
             }
             // Clients that were told the same time must not all come back at it.
-            let late = floor.saturating_add(Range::up_to(spread.min(floor / 2)).sample(random));
+            let late = floor.saturating_add(WaitRange::up_to(spread.min(floor / 2)).sample(random));
             wait = wait.max(if fits(late) { late } else { floor });
         }
         if self.retry_window.is_some_and(|window| failed.run_duration.saturating_add(wait) > window) {
-            return Next::OutsideWindow;
+            return RetryDecision::OutsideWindow;
         }
-        if fits(wait) { Next::Wait(wait) } else { Next::OutOfTime(wait) }
+        if fits(wait) { RetryDecision::Wait(wait) } else { RetryDecision::OutOfTime(wait) }
     }
 }
 
@@ -144,12 +144,12 @@ mod tests {
 
     #[test]
     fn a_long_attempt_or_progress_starts_the_backoff_over() {
-        let (mut position, mut random) = (Position::default(), Random::seed_from_u64(0));
+        let (mut position, mut random) = (BackoffState::default(), Random::seed_from_u64(0));
         let long = FailedAttempt { attempt_duration: Duration::from_secs(30), ..FailedAttempt::default() };
         let progress = FailedAttempt { progressed: true, ..FailedAttempt::default() };
         let waits = [FailedAttempt::default(), FailedAttempt::default(), long, FailedAttempt::default(), progress]
             .map(|failed| retry(Jitter::None).next(&failed, &mut position, &mut random));
-        assert_eq!(waits, [1, 2, 1, 2, 1].map(|secs| Next::Wait(Duration::from_secs(secs))));
+        assert_eq!(waits, [1, 2, 1, 2, 1].map(|secs| RetryDecision::Wait(Duration::from_secs(secs))));
     }
 
     proptest! {
@@ -159,12 +159,12 @@ mod tests {
         fn a_wait_obeys_the_server_the_deadline_and_the_count(made in 1u64..7, floor in 0u64..900_000, left in 0u64..900_000, seed: u64) {
             let (floor, left) = (Duration::from_millis(floor), Duration::from_millis(left));
             let failed = FailedAttempt { attempts_made: made, retry_after: Some(floor), time_left: Some(left), ..FailedAttempt::default() };
-            match retry(Jitter::Full).next(&failed, &mut Position::default(), &mut Random::seed_from_u64(seed)) {
-                Next::Wait(wait) => prop_assert!(made < 5 && floor <= wait && wait < left && floor.as_secs() <= 600),
-                Next::OutOfAttempts => prop_assert!(made >= 5),
-                Next::OutOfTime(wait) => prop_assert!(wait >= left),
-                Next::ServerAsksTooMuch(asked) => prop_assert!(asked.as_secs() >= 600),
-                Next::OutsideWindow => prop_assert!(false, "there is no window"),
+            match retry(Jitter::Full).next(&failed, &mut BackoffState::default(), &mut Random::seed_from_u64(seed)) {
+                RetryDecision::Wait(wait) => prop_assert!(made < 5 && floor <= wait && wait < left && floor.as_secs() <= 600),
+                RetryDecision::OutOfAttempts => prop_assert!(made >= 5),
+                RetryDecision::OutOfTime(wait) => prop_assert!(wait >= left),
+                RetryDecision::ServerAsksTooMuch(asked) => prop_assert!(asked.as_secs() >= 600),
+                RetryDecision::OutsideWindow => prop_assert!(false, "there is no window"),
             }
         }
     }

@@ -4,7 +4,7 @@ use std::time::{Duration, SystemTime};
 
 use http::HeaderMap;
 
-use super::LONGEST;
+use super::MAX_DURATION;
 use super::http::Headers;
 
 /// Services name a quota's two headers with `remaining` and `reset` between these prefixes and suffixes.
@@ -87,7 +87,7 @@ fn number(text: &str) -> Option<f64> {
 }
 
 fn span(seconds: f64) -> Option<Duration> {
-    let span = (seconds > 0.0).then(|| Duration::try_from_secs_f64(seconds).unwrap_or(LONGEST).min(LONGEST));
+    let span = (seconds > 0.0).then(|| Duration::try_from_secs_f64(seconds).unwrap_or(MAX_DURATION).min(MAX_DURATION));
     span.filter(|span| !span.is_zero())
 }
 
@@ -142,7 +142,7 @@ mod tests {
         #[test]
         fn any_wait_is_positive_and_bounded(name in "retry-after(-ms)?|x-ratelimit-reset|ratelimit", value in "([0-9.]{1,21}(h|m|s|ms|ns)){1,3}|r=0;t=[0-9]{1,30}|[0-9]{0,400}|[0-9.]{0,9}|\\PC{0,30}") {
             let wait = asked(&[(&name, &value), ("x-ratelimit-remaining", "0")]);
-            prop_assert!(wait.is_none_or(|wait| !wait.is_zero() && wait <= LONGEST));
+            prop_assert!(wait.is_none_or(|wait| !wait.is_zero() && wait <= MAX_DURATION));
         }
     }
 }

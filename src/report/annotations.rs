@@ -11,12 +11,12 @@ use anyhow::{Context, Result};
 use async_trait::async_trait;
 
 use super::{Consumer, RunIdentity};
-use crate::event::{Entry, Event, RunEntry, RunResult};
+use crate::event::{Event, LogEntry, RunEntry, RunResult};
 use crate::platform::stdio::write_message;
 use crate::platform::write_queue::WriteQueue;
 use crate::text::{brief, counted, printable};
 
-const MOST_REASONS: usize = 5;
+const MAX_REASONS: usize = 5;
 const HEADER: &str = "\n| dobara retried | result | attempts | time | failures |\n|---|---|---|---|---|\n";
 /// Ends each of our rows, unseen, so that the next run can tell that the table is still open.
 const ROW_END: &str = "<!-- dobara --> |\n";
@@ -66,12 +66,12 @@ impl Consumer for Annotations {
     fn consume(&self, identity: &RunIdentity, event: &Event) {
         let mut reasons = self.reasons.borrow_mut();
         match event {
-            Event::Entry(Entry::Attempt(attempt))
-                if attempt.delay_ms.is_some() && reasons.len() < MOST_REASONS && !reasons.contains(&attempt.reason) =>
+            Event::Log(LogEntry::Attempt(attempt))
+                if attempt.delay_ms.is_some() && reasons.len() < MAX_REASONS && !reasons.contains(&attempt.reason) =>
             {
                 reasons.push(attempt.reason.clone());
             }
-            Event::Entry(Entry::Run(run)) if !reasons.is_empty() => {
+            Event::Log(LogEntry::Run(run)) if !reasons.is_empty() => {
                 self.publish(&identity.name, run, &reasons.join("; "))
             }
             _ => {}

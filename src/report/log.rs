@@ -11,7 +11,7 @@ use async_trait::async_trait;
 use serde::Serialize;
 
 use super::{Consumer, RunIdentity};
-use crate::event::{Entry, Event};
+use crate::event::{Event, LogEntry};
 use crate::platform::stdio::{self, Stream};
 use crate::platform::write_queue::WriteQueue;
 
@@ -36,13 +36,13 @@ struct LogFile {
 }
 
 #[derive(Serialize)]
-struct Line<'a> {
+struct LogLine<'a> {
     v: u64,
     time: String,
     run_id: &'a str,
     name: &'a str,
     #[serde(flatten)]
-    entry: &'a Entry,
+    entry: &'a LogEntry,
 }
 
 impl Log {
@@ -73,9 +73,9 @@ impl Consumer for Log {
     }
 
     fn consume(&self, run: &RunIdentity, event: &Event) {
-        let Event::Entry(entry) = event else { return };
+        let Event::Log(entry) = event else { return };
         let time = humantime::format_rfc3339_millis(SystemTime::now().max(SystemTime::UNIX_EPOCH)).to_string();
-        let line = Line { v: VERSION, time, run_id: &run.run_id, name: &run.name, entry };
+        let line = LogLine { v: VERSION, time, run_id: &run.run_id, name: &run.name, entry };
         let Ok(line) = serde_json::to_string(&line).map(|json| json + "\n") else { return };
         if self.is_among_messages {
             return stdio::write_message(line);

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use super::terminal::{Verbosity, queue_message};
 use super::{Consumer, RunIdentity};
-use crate::event::{Entry, Event, OutcomeName, RunResult};
+use crate::event::{Event, LogEntry, OutcomeName, RunResult};
 use crate::policy::classify::Verdict;
 use crate::text::brief;
 
@@ -21,10 +21,10 @@ impl Readiness {
     }
 
     /// The message for an entry, if any, and the verbosity that it needs.
-    fn describe(&self, name: &str, entry: &Entry) -> Option<(Verbosity, String)> {
+    fn describe(&self, name: &str, entry: &LogEntry) -> Option<(Verbosity, String)> {
         let mut obstacle = self.obstacle.borrow_mut();
         match entry {
-            Entry::Attempt(attempt) if attempt.verdict != Verdict::Success => {
+            LogEntry::Attempt(attempt) if attempt.verdict != Verdict::Success => {
                 // A last look that the deadline cut short says less than the one before it.
                 if attempt.outcome == OutcomeName::Timeout && attempt.delay_ms.is_none() && obstacle.is_some() {
                     return None;
@@ -35,7 +35,7 @@ impl Readiness {
                     if obstacle.replace(why.clone()).is_none() { Verbosity::Normal } else { Verbosity::Verbose };
                 attempt.delay_ms.map(|_| (needs, format!("waiting for {name}: {why}")))
             }
-            Entry::Run(run) if run.result != RunResult::Interrupted => {
+            LogEntry::Run(run) if run.result != RunResult::Interrupted => {
                 let took = brief(Duration::from_millis(run.duration_ms));
                 Some(match (run.result, obstacle.as_ref()) {
                     (RunResult::Success, None) => (Verbosity::Verbose, format!("{name} is ready")),
@@ -53,7 +53,7 @@ impl Readiness {
 impl Consumer for Readiness {
     fn consume(&self, run: &RunIdentity, event: &Event) {
         let described = match event {
-            Event::Entry(entry) => self.describe(&run.name, entry),
+            Event::Log(entry) => self.describe(&run.name, entry),
             Event::Warning(warning) => Some((Verbosity::Quiet, format!("warning: {warning}"))),
             Event::Error(error) => Some((Verbosity::Quiet, error.clone())),
             _ => None,

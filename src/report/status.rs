@@ -12,7 +12,7 @@ const PAUSED: &str = "paused";
 const UNREADABLE: &str = "unreadable";
 
 #[derive(Default, Serialize)]
-pub struct Row {
+pub struct StatusRow {
     name: String,
     breaker: &'static str,
     /// The counts are `None` for a name that cannot be read.
@@ -31,7 +31,7 @@ pub struct Row {
     now: Moment,
 }
 
-impl Row {
+impl StatusRow {
     pub fn new(name: &Name, NameStatus { record, now, running, queued }: NameStatus) -> Self {
         let (breaker, until) = match record.paused_until.filter(|until| *until > now) {
             Some(until) => (PAUSED, Some(until)),
@@ -57,7 +57,7 @@ impl Row {
     }
 }
 
-pub fn json(rows: &[Row]) -> serde_json::Result<String> {
+pub fn json(rows: &[StatusRow]) -> serde_json::Result<String> {
     serde_json::to_string_pretty(rows).map(|json| json + "\n")
 }
 
@@ -65,7 +65,7 @@ const HEADINGS: [&str; 9] =
     ["NAME", "BREAKER", "FAILURES", "RETRY IN", "RUNNING", "QUEUED", "REJECTED", "LAST SUCCESS", "HELD FOR"];
 
 /// The last column appears only while some name is held.
-pub fn table(rows: &[Row]) -> String {
+pub fn table(rows: &[StatusRow]) -> String {
     let columns = HEADINGS.len() - usize::from(rows.iter().all(|row| row.held_until.is_none()));
     let lines: Vec<_> = std::iter::once(HEADINGS.map(String::from)).chain(rows.iter().map(cells)).collect();
     let widths: Vec<usize> =
@@ -77,7 +77,7 @@ pub fn table(rows: &[Row]) -> String {
     lines.iter().map(aligned).collect()
 }
 
-fn cells(row: &Row) -> [String; HEADINGS.len()] {
+fn cells(row: &StatusRow) -> [String; HEADINGS.len()] {
     fn or_dash(value: Option<impl ToString>) -> String {
         value.map_or_else(|| "-".into(), |value| value.to_string())
     }
@@ -97,7 +97,7 @@ fn cells(row: &Row) -> [String; HEADINGS.len()] {
 }
 
 /// Name, type, help, and a row's value if it has one.
-type Metric = (&'static str, &'static str, &'static str, fn(&Row) -> Option<f64>);
+type Metric = (&'static str, &'static str, &'static str, fn(&StatusRow) -> Option<f64>);
 
 const METRICS: [Metric; 8] = [
     ("unreadable", "gauge", "1 if the name's state cannot be read.", |row| Some(u8::from(row.error.is_some()).into())),
@@ -114,9 +114,9 @@ fn seconds(moment: Moment) -> f64 {
     (moment.micros() / 1000) as f64 / 1000.0
 }
 
-pub fn prometheus(rows: &[Row]) -> String {
+pub fn prometheus(rows: &[StatusRow]) -> String {
     let header = |metric, kind, help| format!("# HELP dobara_{metric} {help}\n# TYPE dobara_{metric} {kind}\n");
-    let label = |row: &Row| row.name.replace('\\', "\\\\").replace('"', "\\\"").replace('\n', "\\n");
+    let label = |row: &StatusRow| row.name.replace('\\', "\\\\").replace('"', "\\\"").replace('\n', "\\n");
     let states = [BreakerState::Closed, BreakerState::Open, BreakerState::HalfOpen].map(BreakerState::as_str);
 
     let mut text = header("breaker_state", "gauge", "1 for the state that the breaker is in.");

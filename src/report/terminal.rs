@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use super::progress::ProgressDisplay;
 use super::{Consumer, RunIdentity};
-use crate::event::{AttemptEntry, Entry, Event, LONG_WAIT, RunResult};
+use crate::event::{AttemptEntry, Event, LONG_WAIT, LogEntry, RunResult};
 use crate::platform::can_draw;
 use crate::platform::stdio::{Stream, write_message};
 use crate::policy::classify::Verdict;
@@ -32,7 +32,7 @@ pub struct Terminal {
 }
 
 /// Writes one message and waits for its reader, so it is for use outside a run only.
-pub fn say(message: &str) {
+pub fn print_message(message: &str) {
     let _ = Stream::Stderr.write_all(format!("dobara: {message}\n").as_bytes());
 }
 
@@ -60,15 +60,15 @@ impl Terminal {
         let (needs, message) = match event {
             Event::WaitBegins(wait) => return self.count_down(*wait),
             Event::WaitEnds | Event::Progress { .. } => return,
-            Event::Entry(Entry::Attempt(attempt)) => self.describe(attempt),
-            Event::Entry(Entry::Breaker { from, to }) => {
+            Event::Log(LogEntry::Attempt(attempt)) => self.describe(attempt),
+            Event::Log(LogEntry::Breaker { from, to }) => {
                 (Verbosity::Normal, format!("the breaker went from {from} to {to}"))
             }
-            Event::Entry(Entry::Run(run)) if run.result == RunResult::Success => {
+            Event::Log(LogEntry::Run(run)) if run.result == RunResult::Success => {
                 let took = brief(Duration::from_millis(run.duration_ms));
                 (Verbosity::Verbose, format!("succeeded after {} in {took}", counted(run.attempts, "attempt")))
             }
-            Event::Entry(Entry::Run(_)) => return,
+            Event::Log(LogEntry::Run(_)) => return,
             Event::Detail(message) => (Verbosity::Verbose, message.clone()),
             Event::Notice(message) => (Verbosity::Normal, message.clone()),
             Event::GivingUp(message) | Event::LongWait(message) => (Verbosity::Failures, message.clone()),

@@ -4,13 +4,15 @@ use anyhow::Result;
 use clap::{ArgAction, ValueHint};
 use http::header::ACCEPT;
 
-use super::job::{Job, JobSpec};
+use super::prepared_run::{PreparedRun, RunSpec};
 use crate::attempt::http::upload::Upload;
 use crate::attempt::http::{HttpTarget, address};
 use crate::attempt::input::Input;
 use crate::cli::flag::Rule;
 use crate::cli::grammar::{Subcommand, positional};
-use crate::cli::http::{Files, body, connection, headers, output, repeats, request, unsupported_curl_flags, urls};
+use crate::cli::http::{
+    RequestFiles, body, connection, headers, output, repeats, request, unsupported_curl_flags, urls,
+};
 use crate::cli::resolve::Overrides;
 use crate::cli::settings::Settings;
 use crate::cli::{conditions, guards, profile, reporting, retry, scripts, timeouts};
@@ -63,9 +65,9 @@ pub const HTTP: Subcommand = Subcommand {
 fn run(settings: Settings) -> Result<Exit> {
     let urls = urls::resolve(&settings)?;
     let mut transport = connection::resolve(&settings, &urls)?;
-    let rules = repeats::rules(&settings)?;
+    let conditions = repeats::conditions(&settings)?;
     let output = output::resolve(&settings, &urls[0], settings.has(&repeats::HEDGE))?;
-    let mut request = request::resolve(&settings, urls, &Files::new(true))?;
+    let mut request = request::resolve(&settings, urls, &RequestFiles::new(true))?;
     connection::allow_for_host_header(&settings, &request, &mut transport);
     let retry = repeats::retry(&settings, &request)?;
     if let Some(upload) = &mut request.upload {
@@ -75,21 +77,22 @@ fn run(settings: Settings) -> Result<Exit> {
 
     headers::ask_for_password(&settings, &mut request)?;
     output::create_folders(&settings, &output)?;
-    let spec = JobSpec {
+    let spec = RunSpec {
         retry,
         timeouts: repeats::timeouts(&settings),
-        rules,
+        conditions,
         verbosity: output::verbosity(&settings),
         label: request.label(),
         default_name: &|| address::host_and_port(&request.url),
     };
-    let (mut job, gate) = Job::new(&settings, spec)?;
-    if let (Input::Spooled(own), Some(taken)) = (&mut job.input, request.upload.as_ref().and_then(Upload::stdin_replay))
+    let (mut prepared, gate) = PreparedRun::new(&settings, spec)?;
+    if let (Input::Spooled(own), Some(taken)) =
+        (&mut prepared.input, request.upload.as_ref().and_then(Upload::stdin_replay))
     {
         *own = taken;
     }
     if request.removed.contains(&ACCEPT) {
-        job.reporter.emit(Event::Warning("the Accept header can be replaced but not removed; */* is sent".into()));
+        prepared.reporter.emit(Event::Warning("the Accept header can be replaced but not removed; */* is sent".into()));
     }
-    job.run(gate, &HttpTarget::new(request, transport, output, &job.rules, &job.reporter))
+    prepared.run(gate, &HttpTarget::new(request, transport, output, &prepared.conditions, &prepared.reporter))
 }

@@ -1,12 +1,12 @@
 //! One file a subcommand: wiring, and nothing else.
 
+mod analysis_output;
 #[cfg(test)]
 mod doc_examples;
 mod http;
-mod job;
 mod manuals;
 mod plan;
-mod present;
+mod prepared_run;
 mod run;
 mod shown_settings;
 mod simulate;

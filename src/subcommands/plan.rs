@@ -2,23 +2,23 @@
 
 use anyhow::{Result, bail};
 
+use super::analysis_output::AnalysisOutput;
 use super::http::HTTP;
-use super::present::Presenter;
 use super::run::RUN;
 use super::shown_settings::ShownSettings;
 use super::{GRAMMAR, print};
 use crate::analysis::plan::Plan;
 use crate::cli::flag::Group;
 use crate::cli::grammar::{COMMAND, Parsed, Subcommand, command_words};
-use crate::cli::http::{Files, output, repeats, request, urls};
+use crate::cli::http::{RequestFiles, output, repeats, request, urls};
 use crate::cli::resolve::Overrides;
-use crate::cli::settings::{Key, Settings, Source};
+use crate::cli::settings::{FlagKey, SettingSource, Settings};
 use crate::cli::{analysis, conditions, guards, reporting, retry, scripts, streams, timeouts};
 use crate::exit::Exit;
-use crate::policy::condition::Subject;
+use crate::policy::condition::TargetKind;
 use crate::policy::guards::Guards;
 use crate::policy::retry::{Retry, Timeouts};
-use crate::report::terminal::{Verbosity, say};
+use crate::report::terminal::{Verbosity, print_message};
 
 /// Its own flag, then every flag of a run.
 const GROUPS: [&Group; RUN.groups.len() + 1] = {
@@ -47,28 +47,30 @@ struct PlannedRun {
     retry: Retry,
     timeouts: Timeouts,
     verbosity: Verbosity,
-    subject: Subject,
+    target_kind: TargetKind,
 }
 
 fn run(settings: Settings) -> Result<Exit> {
-    let presenter = Presenter::new(&settings)?;
+    let writer = AnalysisOutput::new(&settings)?;
     let words = settings.words(COMMAND);
     let after_dashes = std::env::args_os().rev().nth(words.len()).is_some_and(|word| word == "--");
     let Some(Subcommand { name, .. }) = words.first().and_then(|word| GRAMMAR.find(word)).filter(|_| !after_dashes)
     else {
-        return show(&presenter, &settings, of_command(&settings)?);
+        return show(&writer, &settings, of_command(&settings)?);
     };
     if ![RUN.name, HTTP.name].contains(name) {
         bail!("'{name}' has no plan; only a command or an 'http' request has one");
     }
-    if settings.iter().any(|setting| setting.source == Source::Typed && setting.spec.long != analysis::JSON.spec().long)
+    if settings
+        .iter()
+        .any(|setting| setting.source == SettingSource::Typed && setting.spec.long != analysis::JSON.spec().long)
     {
         bail!("'{name}' goes before its options: dobara plan [--json] {name} [OPTIONS] ...");
     }
     match GRAMMAR.parse(&words)? {
         Parsed::Run(subcommand, matches) => {
             let settings = GRAMMAR.settings(subcommand, matches)?;
-            show(&presenter, &settings, if *name == HTTP.name { of_request(&settings) } else { of_command(&settings) }?)
+            show(&writer, &settings, if *name == HTTP.name { of_request(&settings) } else { of_command(&settings) }?)
         }
         Parsed::Print(help) => print(help),
     }
@@ -76,53 +78,56 @@ fn run(settings: Settings) -> Result<Exit> {
 
 fn of_command(settings: &Settings) -> Result<PlannedRun> {
     // Options with no command may be meant for a request.
-    conditions::resolve(settings, Subject::Command)
-        .or_else(|misfit| conditions::resolve(settings, Subject::Http).map_err(|_| misfit))?;
+    conditions::resolve(settings, TargetKind::Command)
+        .or_else(|why_inapplicable| conditions::resolve(settings, TargetKind::Http).map_err(|_| why_inapplicable))?;
     streams::held_for(settings)?;
     Ok(PlannedRun {
         retry: retry::resolve(settings)?,
         timeouts: timeouts::resolve(settings),
         verbosity: reporting::verbosity(settings),
-        subject: Subject::Command,
+        target_kind: TargetKind::Command,
     })
 }
 
 fn of_request(settings: &Settings) -> Result<PlannedRun> {
-    repeats::rules(settings)?;
+    repeats::conditions(settings)?;
     Ok(PlannedRun {
-        retry: repeats::retry(settings, &request::resolve(settings, urls::resolve(settings)?, &Files::new(false))?)?,
+        retry: repeats::retry(
+            settings,
+            &request::resolve(settings, urls::resolve(settings)?, &RequestFiles::new(false))?,
+        )?,
         timeouts: repeats::timeouts(settings),
         verbosity: output::verbosity(settings),
-        subject: Subject::Http,
+        target_kind: TargetKind::Http,
     })
 }
 
-fn show(presenter: &Presenter, settings: &Settings, planned: PlannedRun) -> Result<Exit> {
-    let PlannedRun { retry, timeouts, verbosity, subject } = planned;
+fn show(writer: &AnalysisOutput, settings: &Settings, planned: PlannedRun) -> Result<Exit> {
+    let PlannedRun { retry, timeouts, verbosity, target_kind } = planned;
     let guards = guards::resolve(settings, PLAN.name)?.sharing.map(|sharing| sharing.guards);
     let shown = ShownSettings::new(settings);
-    let plan = Plan::new(&retry, timeouts, extras(settings, &guards.unwrap_or_default(), subject));
+    let plan = Plan::new(&retry, timeouts, extras(settings, &guards.unwrap_or_default(), target_kind));
 
     let mut json = plan.to_json();
     json["settings"] = shown.to_json();
-    let exit = presenter.print(&json, || shown.table().into_iter().chain(plan.blocks()).collect())?;
+    let exit = writer.print(&json, || shown.table().into_iter().chain(plan.blocks()).collect())?;
     for warning in
         plan.warnings().into_iter().chain(scripts::pipeline_warning(settings)).filter(|_| verbosity > Verbosity::Quiet)
     {
-        say(&format!("warning: {warning}"));
+        print_message(&format!("warning: {warning}"));
     }
     Ok(exit)
 }
 
 /// What else can take time before the total timeout, and cannot be known beforehand.
-fn extras(settings: &Settings, guards: &Guards, subject: Subject) -> Vec<&'static str> {
+fn extras(settings: &Settings, guards: &Guards, target_kind: TargetKind) -> Vec<&'static str> {
     let may_wait = guards.rate.is_some()
         || guards.max_wait.is_some_and(|wait| !wait.is_zero())
         || guards.bulkhead.is_some_and(|bulkhead| bulkhead.queue.is_some());
     let extras = [
         (may_wait, "waiting for the guards"),
         (settings.has(&scripts::ON_RETRY), "--on-retry"),
-        (subject == Subject::Http, "a server's Retry-After"),
+        (target_kind == TargetKind::Http, "a server's Retry-After"),
     ];
     extras.into_iter().filter_map(|(applies, what)| applies.then_some(what)).collect()
 }

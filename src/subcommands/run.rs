@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use anyhow::{Result, bail};
 use ring::digest;
 
-use super::job::{Job, JobSpec};
+use super::prepared_run::{PreparedRun, RunSpec};
 use crate::attempt::command::{CommandTarget, shown_name};
 use crate::cli::flag::Group;
 use crate::cli::grammar::{COMMAND, Subcommand, command_words};
@@ -15,7 +15,7 @@ use crate::cli::resolve::Overrides;
 use crate::cli::settings::Settings;
 use crate::cli::{conditions, guards, profile, reporting, retry, scripts, signals, streams, timeouts};
 use crate::exit::Exit;
-use crate::policy::condition::Subject;
+use crate::policy::condition::TargetKind;
 use crate::report::deferred_output::Show;
 
 /// What `--show` prints is often mailed, and held output may be a whole database.
@@ -62,30 +62,30 @@ fn run(settings: Settings) -> Result<Exit> {
     let shown = shown_name(program);
     let label = shown.rsplit('/').next().unwrap_or_default().to_owned();
     let held_for = streams::held_for(&settings)?;
-    let spec = JobSpec {
+    let spec = RunSpec {
         retry: retry::resolve(&settings)?,
         timeouts: timeouts::resolve(&settings),
-        rules: conditions::resolve(&settings, Subject::Command)?,
+        conditions: conditions::resolve(&settings, TargetKind::Command)?,
         verbosity: reporting::verbosity(&settings),
         label: label.clone(),
         default_name: &|| format!("{label}-{}", fingerprint(program, &words[1..])),
     };
-    let (job, gate) = Job::new(&settings, spec)?;
+    let (prepared, gate) = PreparedRun::new(&settings, spec)?;
     let target = CommandTarget {
         words,
-        launcher: &job.launcher,
-        variables: &job.variables,
-        input: &job.input,
-        rules: &job.rules,
+        launcher: &prepared.launcher,
+        variables: &prepared.variables,
+        input: &prepared.input,
+        rules: &prepared.conditions,
         held_for,
         held_unasked: !settings.is_on(&streams::HOLD) && !settings.has(&streams::OUTPUT),
-        failed_output_limit: (job.show != Show::Always).then_some(SHOWN_OF_FAILED_OUTPUT),
-        watches_idleness: job.timeouts.idle.is_some(),
-        listener: &job.reporter,
+        failed_output_limit: (prepared.show != Show::Always).then_some(SHOWN_OF_FAILED_OUTPUT),
+        watches_idleness: prepared.timeouts.idle.is_some(),
+        listener: &prepared.reporter,
         held: RefCell::default(),
         may_be_writing: Cell::default(),
     };
-    job.run(gate, &target)
+    prepared.run(gate, &target)
 }
 
 /// Names stored state, so it must stay the same from release to release.

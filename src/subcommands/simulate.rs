@@ -5,7 +5,7 @@ use std::time::Duration;
 use anyhow::{Result, bail};
 use serde::Serialize;
 
-use super::present::Presenter;
+use super::analysis_output::AnalysisOutput;
 use super::run::RUN;
 use super::shown_settings::ShownSettings;
 use crate::analysis::simulate::{Figures, Strategy, blocks};
@@ -57,7 +57,7 @@ fn unknown_flag(flag: &str) -> Option<String> {
 
 fn run(settings: Settings) -> Result<Exit> {
     let simulation = simulation::resolve(&settings)?;
-    let presenter = Presenter::new(&settings)?;
+    let writer = AnalysisOutput::new(&settings)?;
     let shown = ShownSettings::new(&settings);
     let random = retry::random(&settings)?;
     let mut strategies = vec![Strategy { name: "this policy", results: simulation.run(random.clone()) }];
@@ -71,8 +71,8 @@ fn run(settings: Settings) -> Result<Exit> {
         bail!("{why}");
     }
     let report = |is_page| shown.table().into_iter().chain(blocks(&simulation, &strategies, is_page)).collect();
-    presenter.write_page("dobara simulate", || report(true))?;
-    presenter.print(&json(&strategies), || report(false))
+    writer.write_page("dobara simulate", || report(true))?;
+    writer.print(&json(&strategies), || report(false))
 }
 
 /// The first strategy's figures, and in a comparison a list of all.

@@ -14,8 +14,8 @@ use crate::cli::settings::Settings;
 use crate::cli::{profile, values};
 use crate::exit::Exit;
 use crate::policy::guards::{Moment, Record};
-use crate::report::status::{self, Row};
-use crate::report::terminal::say;
+use crate::report::status::{self, StatusRow};
+use crate::report::terminal::print_message;
 use crate::store::{Lease, Name, Warn};
 use crate::text::printable;
 
@@ -51,7 +51,7 @@ pub const PAUSE: Subcommand = Subcommand {
     unknown_flag,
     run: |settings| {
         let span = settings.get(&FOR);
-        change(&settings, Absent::Create, |record, now| record.pause(span, now))
+        change(&settings, IfMissing::Create, |record, now| record.pause(span, now))
     },
 };
 
@@ -65,7 +65,7 @@ pub const RESET: Subcommand = Subcommand {
     overrides: Overrides::NONE,
     positionals: || vec![positional(NAME, "The name to reset").required(true)],
     unknown_flag,
-    run: |settings| change(&settings, Absent::Leave, |record, _| record.reset()),
+    run: |settings| change(&settings, IfMissing::Leave, |record, _| record.reset()),
 };
 
 fn unknown_flag(flag: &str) -> Option<String> {
@@ -78,7 +78,7 @@ fn name(settings: &Settings) -> Result<Option<Name>> {
 }
 
 fn warn() -> Warn {
-    Rc::new(|warning| say(&format!("warning: {}", printable(&warning))))
+    Rc::new(|warning| print_message(&format!("warning: {}", printable(&warning))))
 }
 
 fn show(settings: Settings) -> Result<Exit> {
@@ -86,12 +86,12 @@ fn show(settings: Settings) -> Result<Exit> {
     let (mut rows, mut unreadable) = (Vec::new(), Vec::new());
     for reading in block_on(location.read_statuses(name.as_ref()))? {
         match reading.status {
-            Ok(status) => rows.extend(status.map(|status| Row::new(&reading.name, status))),
+            Ok(status) => rows.extend(status.map(|status| StatusRow::new(&reading.name, status))),
             Err(error) if name.is_some() => return Err(error),
             // One bad record must not hide every other name from a monitor.
             Err(error) => {
                 warn()(format!("{error:#}"));
-                unreadable.push(Row::unreadable(&reading.name, format!("{error:#}")));
+                unreadable.push(StatusRow::unreadable(&reading.name, format!("{error:#}")));
             }
         }
     }
@@ -103,29 +103,33 @@ fn show(settings: Settings) -> Result<Exit> {
         return print(status::prometheus(&rows));
     }
     if let Some(name) = name.filter(|_| rows.is_empty()) {
-        say(&format!("nothing is recorded for {name} in {location}"));
+        print_message(&format!("nothing is recorded for {name} in {location}"));
     }
     print(status::table(&rows))
 }
 
 /// What to do about a name that has no state, which may be a typing mistake.
 #[derive(PartialEq)]
-enum Absent {
+enum IfMissing {
     Create,
     Leave,
 }
 
-fn change(settings: &Settings, absent: Absent, apply: impl Fn(&mut Record, Moment)) -> Result<Exit> {
+fn change(settings: &Settings, if_missing: IfMissing, apply: impl Fn(&mut Record, Moment)) -> Result<Exit> {
     let (name, location) = (name(settings)?.ok_or_else(|| anyhow!("give a NAME"))?, guards::location(settings)?);
     block_on(async {
         // A record that cannot be read is for the transaction to set aside or refuse.
         let found = location.read_statuses(Some(&name)).await;
         if found.is_ok_and(|readings| readings.is_empty()) {
-            if absent == Absent::Leave {
-                say(&format!("nothing was recorded for {name} in {location}; `dobara status` lists the names"));
+            if if_missing == IfMissing::Leave {
+                print_message(&format!(
+                    "nothing was recorded for {name} in {location}; `dobara status` lists the names"
+                ));
                 return Ok(Exit::SUCCESS);
             }
-            say(&format!("pausing {name}, a name that has not run in {location}; `dobara status` lists the names"));
+            print_message(&format!(
+                "pausing {name}, a name that has not run in {location}; `dobara status` lists the names"
+            ));
         }
         location.open(&name, Lease::default(), warn())?.transact(|record, _, now| apply(record, now)).await?;
         Ok(Exit::SUCCESS)

@@ -7,14 +7,14 @@ use std::path::Path;
 use anyhow::{Context, Result, bail};
 use clap::{ArgAction, ValueHint};
 
-use super::present::Presenter;
+use super::analysis_output::AnalysisOutput;
 use crate::analysis::stats::{Collector, Detail};
 use crate::cli::analysis;
 use crate::cli::grammar::{Subcommand, positional};
 use crate::cli::resolve::Overrides;
 use crate::cli::settings::Settings;
 use crate::exit::Exit;
-use crate::report::terminal::say;
+use crate::report::terminal::print_message;
 use crate::text::printable;
 
 const LOG: &str = "LOG";
@@ -41,7 +41,7 @@ pub const STATS: Subcommand = Subcommand {
 };
 
 fn run(settings: Settings) -> Result<Exit> {
-    let presenter = Presenter::new(&settings)?;
+    let writer = AnalysisOutput::new(&settings)?;
     let mut collector = Collector::new(analysis::filter(&settings)?);
     let mut logs = settings.words(LOG);
     if logs.is_empty() {
@@ -57,10 +57,10 @@ fn run(settings: Settings) -> Result<Exit> {
     }
     let stats = collector.finish();
     if let Some(notice) = stats.skipped.notice() {
-        say(&format!("warning: {notice}"));
+        print_message(&format!("warning: {notice}"));
     }
-    presenter.write_page("dobara stats", || stats.blocks(Detail::PAGE))?;
-    presenter.print(&stats, || stats.blocks(Detail::TERMINAL))
+    writer.write_page("dobara stats", || stats.blocks(Detail::PAGE))?;
+    writer.print(&stats, || stats.blocks(Detail::TERMINAL))
 }
 
 fn open(log: &Path) -> io::Result<Box<dyn Read>> {

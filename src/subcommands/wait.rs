@@ -1,10 +1,10 @@
 //! `dobara wait`: one run of the engine for each target, side by side, and then a command.
 
-use anyhow::{Context as _, Result, bail};
+use anyhow::{Context, Result, bail};
 use clap::ArgAction;
 use futures_util::future::try_join_all;
 
-use super::job::new_run_id;
+use super::prepared_run::new_run_id;
 use crate::attempt::Target;
 use crate::attempt::command::{RunVariables, failure_to_start};
 use crate::attempt::http::{HttpTarget, address};
@@ -17,22 +17,22 @@ use crate::cli::settings::Settings;
 use crate::cli::wait_target::{self, WaitTarget};
 use crate::cli::{conditions, profile, reporting, retry, scripts, timeouts};
 use crate::engine::Engine;
-use crate::engine::context::Context;
+use crate::engine::context::RunContext;
 use crate::engine::gate::{Gate, GateConfig};
 use crate::engine::scripts::Hooks;
 use crate::exit::Exit;
 use crate::platform::interrupts;
 use crate::policy::classify::Conditions;
-use crate::policy::condition::{Condition, Subject};
+use crate::policy::condition::{Condition, TargetKind};
 use crate::policy::retry::Retry;
 use crate::report::deferred_output::DeferredOutput;
-use crate::report::terminal::say;
+use crate::report::terminal::print_message;
 use crate::report::{Reporter, RunIdentity};
 use crate::text::printable;
 
 const TARGET: &str = "TARGET";
 /// Each takes a socket, and 1,024 descriptors is a common limit.
-const MOST_TARGETS: usize = 250;
+const MAX_TARGETS: usize = 250;
 
 const TIMEOUTS: Group = Group { heading: "Timeouts", flags: &[&timeouts::TIMEOUT, &timeouts::TOTAL_TIMEOUT] };
 const TLS: Group = Group { heading: "HTTPS", flags: &[&connection::INSECURE, &connection::CACERT] };
@@ -87,8 +87,8 @@ fn run(settings: Settings) -> Result<Exit> {
         .zip(1..)
         .map(|(word, number)| wait_target::parse(word).with_context(|| format!("target {number}")));
     let targets: Vec<WaitTarget> = parsed.collect::<Result<_>>()?;
-    if targets.len() > MOST_TARGETS {
-        bail!("there are more than {MOST_TARGETS} targets; wait for them in batches");
+    if targets.len() > MAX_TARGETS {
+        bail!("there are more than {MAX_TARGETS} targets; wait for them in batches");
     }
 
     let exits =
@@ -98,17 +98,19 @@ fn run(settings: Settings) -> Result<Exit> {
     let (None, Some(program)) = (failure, command.first()) else { return Ok(failure.unwrap_or(Exit::SUCCESS)) };
 
     let outcome = failure_to_start(program, &scripts::launcher(&settings)?.prepare(&command).exec());
-    say(&printable(&format!("{}: {}", outcome.kind.describe(), outcome.error.unwrap_or_default())));
-    Ok(Exit::of_failure(outcome.kind, Subject::Command))
+    print_message(&printable(&format!("{}: {}", outcome.kind.describe(), outcome.error.unwrap_or_default())));
+    Ok(Exit::of_failure(outcome.kind, TargetKind::Command))
 }
 
 async fn watch(settings: &Settings, target: WaitTarget) -> Result<Exit> {
-    let (label, mut rules) = match &target {
-        WaitTarget::Http(url) => (address::redacted(url), conditions::resolve(settings, Subject::Http)?),
-        WaitTarget::Other(probe) => (probe.to_string(), Conditions { subject: Subject::Http, ..Conditions::default() }),
+    let (label, mut conditions) = match &target {
+        WaitTarget::Http(url) => (address::redacted(url), conditions::resolve(settings, TargetKind::Http)?),
+        WaitTarget::Other(probe) => {
+            (probe.to_string(), Conditions { target_kind: TargetKind::Http, ..Conditions::default() })
+        }
     };
-    if rules.retry_on.is_empty() {
-        rules.retry_on.push(Condition::Any);
+    if conditions.retry_on.is_empty() {
+        conditions.retry_on.push(Condition::Any);
     }
     let retry = Retry { is_polling: true, ..retry::resolve(settings)? };
     let timeouts = timeouts::resolve(settings);
@@ -116,16 +118,16 @@ async fn watch(settings: &Settings, target: WaitTarget) -> Result<Exit> {
     let identity = RunIdentity { run_id: variables.run_id.clone(), name: label.clone() };
     let listener = Reporter::start(identity, reporting::wait_consumers(settings))?;
     let target: Box<dyn Target> = match target {
-        WaitTarget::Http(url) => Box::new(HttpTarget::probe(url, &connection::tls(settings)?, &rules, &listener)?),
+        WaitTarget::Http(url) => Box::new(HttpTarget::probe(url, &connection::tls(settings)?, &conditions, &listener)?),
         WaitTarget::Other(probe) => Box::new(probe),
     };
 
     let launcher = scripts::launcher(settings)?;
-    let context = Context::new(&listener, &launcher, &variables, timeouts);
+    let context = RunContext::new(&listener, &launcher, &variables, timeouts);
     let engine = Engine {
         context: &context,
         retry: &retry,
-        rules: &rules,
+        conditions: &conditions,
         hooks: &Hooks::default(),
         gate: &Gate::new(GateConfig::default(), &context),
         target: target.as_ref(),

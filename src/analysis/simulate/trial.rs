@@ -6,12 +6,12 @@ use super::claims::ClaimTable;
 use super::event_queue::EventQueue;
 use super::service::{Scenario, Service, arrival_time};
 use super::{CutOff, Results, Simulation};
-use crate::policy::backoff::{Position, Range};
+use crate::policy::backoff::{BackoffState, WaitRange};
 use crate::policy::guards::{
     Arrival, BreakerToken, Call, CallDecision, CallKind, CallResult, Claim, Claims, Guards, Moment, Record, Rejection,
 };
-use crate::policy::retry::{FailedAttempt, Next};
-use crate::policy::{Health, LONGEST, Random};
+use crate::policy::retry::{FailedAttempt, RetryDecision};
+use crate::policy::{Health, MAX_DURATION, Random};
 
 /// Bounds memory when clients time out and call again faster than their messages travel.
 const MAX_PENDING_EVENTS: usize = 1_000_000;
@@ -48,7 +48,7 @@ struct Client {
     attempt_started: Moment,
     attempt_deadline: Option<Moment>,
     last_took: Duration,
-    position: Position,
+    position: BackoffState,
     /// When it began to wait for a guard, and how long it waited for its slot.
     waiting_since: Option<Moment>,
     waited_for_slot: Duration,
@@ -113,7 +113,7 @@ impl<'a> Trial<'a> {
                 let reached = at.since(Moment::default());
                 return Err(CutOff::TooManyEvents { events: events - 1, reached, unfinished: self.unfinished });
             }
-            if at > Moment::default().plus(LONGEST) {
+            if at > Moment::default().plus(MAX_DURATION) {
                 return Err(CutOff::TooLong);
             }
             match event {
@@ -151,7 +151,7 @@ impl<'a> Trial<'a> {
 
     fn start(&mut self, id: usize) {
         let Simulation { arrivals, retry, timeouts, .. } = self.simulation;
-        let started = Moment::default().plus(Range::up_to(*arrivals).sample(self.random));
+        let started = Moment::default().plus(WaitRange::up_to(*arrivals).sample(self.random));
         self.clients[id].started = started;
         self.clients[id].deadline = timeouts.total.map(|total| started.plus(total));
         let splay = retry.first_wait(self.random);
@@ -286,8 +286,8 @@ impl<'a> Trial<'a> {
         };
         match self.simulation.retry.next(&failed_attempt, &mut client.position, self.random) {
             // With no guard to ask when the wait is over, the attempt can be scheduled now.
-            Next::Wait(wait) if !self.is_guarded => self.attempt(id, self.now.plus(wait)),
-            Next::Wait(wait) if self.may_retry(id) => {
+            RetryDecision::Wait(wait) if !self.is_guarded => self.attempt(id, self.now.plus(wait)),
+            RetryDecision::Wait(wait) if self.may_retry(id) => {
                 self.schedule(id, self.now.plus(wait), ClientEvent::RequestAttempt)
             }
             _ => self.finish(id, false),

@@ -44,7 +44,7 @@ impl SkippedLines {
     }
 }
 
-/// The fields of every kind of `event::Entry`, flat and borrowed. Serde reads a tagged enum by first
+/// The fields of every kind of `event::LogEntry`, flat and borrowed. Serde reads a tagged enum by first
 /// copying the whole line into a tree, which is several times slower.
 #[derive(Deserialize)]
 struct RawLine<'a> {

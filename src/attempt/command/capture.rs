@@ -13,7 +13,7 @@ use crate::attempt::spool::Tail;
 use crate::platform::Launch;
 use crate::platform::stdio::Stream;
 use crate::policy::classify::Conditions;
-use crate::policy::condition::Place;
+use crate::policy::condition::TextSource;
 use crate::policy::outcome::{Outcome, OutcomeKind};
 use crate::policy::transient;
 
@@ -40,8 +40,8 @@ impl Capture {
         watches_idleness: bool,
         control: &AttemptControl,
     ) -> Result<Self> {
-        let tap = |stream: Stream, place: Place, held: Option<Held>| -> Option<Tap> {
-            let matcher = LineMatcher::new(&rules.patterns, &[place, Place::Output]);
+        let tap = |stream: Stream, place: TextSource, held: Option<Held>| -> Option<Tap> {
+            let matcher = LineMatcher::new(&rules.patterns, &[place, TextSource::Output]);
             let tail = rules.asks_about_transient(false).then(|| Tail::new(TAIL_BYTES));
             (watches_idleness || held.is_some() || matcher.is_seeking() || tail.is_some()).then_some(Tap {
                 stream,
@@ -51,9 +51,9 @@ impl Capture {
             })
         };
         let streams_are_told_apart =
-            held.is_some() || rules.patterns.iter().any(|pattern| pattern.place != Place::Output);
+            held.is_some() || rules.patterns.iter().any(|pattern| pattern.place != TextSource::Output);
         let mut pumps: Vec<Pump<Tap>> = Vec::new();
-        if let Some(tap) = tap(Stream::Stderr, Place::Stderr, None) {
+        if let Some(tap) = tap(Stream::Stderr, TextSource::Stderr, None) {
             let (pump, pipe) = Pump::start(tap, control.clone())?;
             pumps.push(pump);
             // Where both go to one place, as in a CI log, one pipe keeps their order.
@@ -64,7 +64,7 @@ impl Capture {
             }
             launch.redirect(Stream::Stderr, pipe);
         }
-        if let Some(tap) = tap(Stream::Stdout, Place::Stdout, held) {
+        if let Some(tap) = tap(Stream::Stdout, TextSource::Stdout, held) {
             let (pump, pipe) = Pump::start(tap, control.clone())?;
             pumps.push(pump);
             launch.redirect(Stream::Stdout, pipe);

@@ -19,7 +19,7 @@ use super::pump::DaemonPipe;
 use crate::event::Listener;
 use crate::platform::stdio::Stream;
 use crate::policy::classify::Conditions;
-use crate::policy::outcome::{Limit, Outcome};
+use crate::policy::outcome::{Outcome, TimeoutKind};
 use capture::Capture;
 pub use launcher::{Launcher, RunVariables, failure_to_start, shown_name};
 pub use process::KillPolicy;
@@ -71,7 +71,7 @@ impl Target for CommandTarget<'_> {
             held = gather => *self.held.borrow_mut() = held?,
             () = cut => {
                 self.may_be_writing.set(self.held_for.is_none());
-                return Ok(Stop::Timeout(Limit::Total).outcome());
+                return Ok(Stop::Timeout(TimeoutKind::Total).outcome());
             }
         }
         outcome.reader_gone |= !self.rules.succeeds(&outcome) && Stream::Stdout.is_abandoned();

@@ -9,7 +9,7 @@ use url::Url;
 
 use super::address::{keep_backslashes, without_login};
 use super::request::looks_secret;
-use crate::policy::condition::{Pattern, Place};
+use crate::policy::condition::{Pattern, TextSource};
 
 #[derive(Clone)]
 pub struct Head {
@@ -84,7 +84,7 @@ impl Head {
     /// For each pattern, whether it is about a header and matches one.
     pub fn matches(&self, patterns: &[Pattern]) -> Vec<bool> {
         let holds = |pattern: &Pattern| match &pattern.place {
-            Place::Header(name) => {
+            TextSource::Header(name) => {
                 self.headers.get_all(name.as_str()).iter().any(|value| pattern.regex.is_match(value.as_bytes()))
             }
             _ => false,

@@ -9,7 +9,7 @@ use ring::digest;
 use crate::attempt::control::AttemptControl;
 use crate::attempt::matcher::LineMatcher;
 use crate::policy::classify::Conditions;
-use crate::policy::condition::Place;
+use crate::policy::condition::TextSource;
 use crate::policy::outcome::Outcome;
 use crate::text::hex;
 
@@ -35,14 +35,14 @@ pub struct Inspector {
 
 /// Whether a condition looks at the body.
 pub fn reads_body(rules: &Conditions) -> bool {
-    rules.patterns.iter().any(|pattern| pattern.place == Place::Body)
+    rules.patterns.iter().any(|pattern| pattern.place == TextSource::Body)
 }
 
 impl Inspector {
     /// It keeps a copy if a `body:` condition may turn the body into an error.
     pub fn new(rules: &Conditions, checksum: Option<&Checksum>) -> Self {
         Self {
-            matcher: reads_body(rules).then(|| LineMatcher::new(&rules.patterns, &[Place::Body])),
+            matcher: reads_body(rules).then(|| LineMatcher::new(&rules.patterns, &[TextSource::Body])),
             digest: checksum.map(|checksum| (digest::Context::new(checksum.algorithm), checksum.hex.clone())),
             copy: reads_body(rules).then(Vec::new),
             size: 0,

@@ -15,7 +15,7 @@ use crate::exit::Exit;
 use crate::platform::AsyncStdout;
 use crate::platform::stdio::Stream;
 use crate::platform::threads::blocking;
-use crate::text::inert;
+use crate::text::printable_document;
 
 /// By default a body is discarded and nothing is shown.
 #[derive(Default)]
@@ -87,7 +87,7 @@ impl Output {
             let mut held = destination.hold()?;
             let heads = &last.trace.transcript;
             if *destination == Destination::Special("/dev/stderr".into()) {
-                held.write_all(inert(heads).as_bytes())?;
+                held.write_all(printable_document(heads).as_bytes())?;
             } else {
                 held.write_all(heads)?;
             }
@@ -96,12 +96,14 @@ impl Output {
         if let Some(body) = last.error_body.take().filter(|_| summary.exit != Exit::SUCCESS) {
             let mut text = if self.includes_heads { [&last.trace.transcript[..], &body].concat() } else { body };
             match self.error_body {
-                ErrorBody::Nowhere if self.includes_heads => to_stderr(inert(&last.trace.transcript).into()).await,
+                ErrorBody::Nowhere if self.includes_heads => {
+                    to_stderr(printable_document(&last.trace.transcript).into()).await
+                }
                 ErrorBody::Nowhere => {}
                 ErrorBody::Stdout if stdout_is_free => to_stdout(text).await?,
                 _ => {
                     text.extend(text.last().is_some_and(|last| *last != b'\n').then_some(b'\n'));
-                    to_stderr(inert(&text).into()).await;
+                    to_stderr(printable_document(&text).into()).await;
                 }
             }
         }

@@ -21,7 +21,7 @@ use super::request::basic;
 use super::socket::ByteStream;
 use super::{address, socks, tunnel};
 use crate::attempt::dial;
-use crate::policy::outcome::{Limit, Outcome, OutcomeKind};
+use crate::policy::outcome::{Outcome, OutcomeKind, TimeoutKind};
 
 pub const CONNECT_TIMEOUT: Duration = Duration::from_secs(30);
 
@@ -112,7 +112,7 @@ impl Transport {
             Some(limit) => tokio::time::timeout(limit, opening).await.map_err(|_| {
                 Halt::Failed(Box::new(Outcome {
                     error: Some(self.peer(url)),
-                    ..OutcomeKind::Timeout(Limit::Connect).into()
+                    ..OutcomeKind::Timeout(TimeoutKind::Connect).into()
                 }))
             })?,
             None => opening.await,

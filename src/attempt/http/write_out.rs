@@ -10,7 +10,7 @@ use super::head::Head;
 use super::output::Output;
 use crate::attempt::RunSummary;
 use crate::exit::Exit;
-use crate::text::inert;
+use crate::text::printable_document;
 
 pub struct Template(Vec<Item>);
 
@@ -104,7 +104,8 @@ impl Template {
         for item in &self.0 {
             let text = if to_stderr { &mut err } else { &mut out };
             // On stderr, a server's words must not drive a terminal or a CI runner. The format's own text may.
-            let shown = |value: &str| if to_stderr { inert(value.as_bytes()) } else { value.into() }.into_bytes();
+            let shown =
+                |value: &str| if to_stderr { printable_document(value.as_bytes()) } else { value.into() }.into_bytes();
             match item {
                 Item::Byte(byte) => text.push(*byte),
                 Item::Variable(read) => text.extend(shown(&read(facts).plain())),

@@ -9,7 +9,7 @@ use url::Url;
 
 use super::form::{self, Field};
 use super::repeats;
-use super::{Files, path, split_once};
+use super::{RequestFiles, path, split_once};
 use crate::attempt::http::secrets;
 use crate::attempt::http::upload::{Filter, Piece, Source, Upload};
 use crate::cli::flag::{Flag, Group, Rule};
@@ -19,11 +19,11 @@ use crate::platform::small_file;
 
 /// One value of a data flag: text, then perhaps a file's bytes.
 #[derive(Clone)]
-pub struct Datum {
+pub struct DataPart {
     text: Vec<u8>,
     file: Option<(PathBuf, Filter)>,
     /// What goes between it and the one before.
-    joint: &'static str,
+    separator: &'static str,
 }
 
 const NOT_WITH_GET: Rule = Rule::OnlyIf(|settings| !settings.is_on(&GET), "contradicts --get, which sends no body");
@@ -32,35 +32,35 @@ const FORM_RULES: &[Rule] = &[NOT_WITH_GET, Rule::Conflicts(&[&UPLOAD_FILE])];
 
 const fn data(
     long: &'static str,
-    parse: fn(&std::ffi::OsStr) -> Result<Datum, String>,
+    parse: fn(&std::ffi::OsStr) -> Result<DataPart, String>,
     help: &'static str,
-) -> Flag<Datum> {
+) -> Flag<DataPart> {
     Flag::bytes(long, "DATA", parse, help).curl_style().secret().repeatable().rules(DATA_RULES)
 }
 
-const DATA: Flag<Datum> = data(
+const DATA: Flag<DataPart> = data(
     "data",
     |value| text_or_file(value.as_encoded_bytes(), Filter::OneLine),
     "POST this form data; @FILE or @- reads it, without line ends",
 )
 .short('d');
-const DATA_ASCII: Flag<Datum> =
+const DATA_ASCII: Flag<DataPart> =
     data("data-ascii", |value| text_or_file(value.as_encoded_bytes(), Filter::OneLine), "The same as --data");
-const DATA_RAW: Flag<Datum> =
+const DATA_RAW: Flag<DataPart> =
     data("data-raw", |value| Ok(literal(value.as_encoded_bytes())), "As --data, but @ is only text");
-const DATA_BINARY: Flag<Datum> = data(
+const DATA_BINARY: Flag<DataPart> = data(
     "data-binary",
     |value| text_or_file(value.as_encoded_bytes(), Filter::Unchanged),
     "As --data, with a file unchanged",
 );
-const DATA_URLENCODE: Flag<Datum> = data(
+const DATA_URLENCODE: Flag<DataPart> = data(
     "data-urlencode",
     |value| url_encoded(value.as_encoded_bytes()),
     "As --data, encoded: TEXT, NAME=TEXT, @FILE or NAME@FILE",
 );
-pub const JSON: Flag<Datum> = data(
+pub const JSON: Flag<DataPart> = data(
     "json",
-    |value| Ok(Datum { joint: "", ..text_or_file(value.as_encoded_bytes(), Filter::Unchanged)? }),
+    |value| Ok(DataPart { separator: "", ..text_or_file(value.as_encoded_bytes(), Filter::Unchanged)? }),
     "POST this JSON, and accept JSON; @FILE or @- reads it",
 );
 const GET: Flag<bool> = Flag::switch("get", "Put the data in the URL's query").short('G');
@@ -104,7 +104,7 @@ pub const GROUP: Group = Group {
     ],
 };
 
-const DATA_FLAGS: [&Flag<Datum>; 6] = [&DATA, &DATA_ASCII, &DATA_RAW, &DATA_BINARY, &DATA_URLENCODE, &JSON];
+const DATA_FLAGS: [&Flag<DataPart>; 6] = [&DATA, &DATA_ASCII, &DATA_RAW, &DATA_BINARY, &DATA_URLENCODE, &JSON];
 
 /// The method that the body implies, or `None` if there is no body.
 pub fn implied_method(settings: &Settings) -> Option<Method> {
@@ -118,7 +118,7 @@ pub fn resolve(
     settings: &Settings,
     urls: &mut [Url],
     typed_type: Option<&HeaderValue>,
-    files: &Files,
+    files: &RequestFiles,
 ) -> Result<Option<Upload>> {
     let data = settings.all_in_order(&DATA_FLAGS);
     let home = urls.first().map(Url::origin).filter(|_| !settings.is_on(&repeats::MIRROR_TRUSTED));
@@ -127,7 +127,7 @@ pub fn resolve(
         return add_to_query(data, urls, is_untrusted, files).map(|()| None);
     }
     let fields = settings.all_in_order(&[&FORM, &FORM_STRING]);
-    if urls.iter().any(is_untrusted) && (data.iter().any(Datum::has_secret) || fields.iter().any(Field::is_secret)) {
+    if urls.iter().any(is_untrusted) && (data.iter().any(DataPart::has_secret) || fields.iter().any(Field::is_secret)) {
         bail!(
             "the body has a field that looks like a credential, and a --mirror is at another origin; \
              add --mirror-trusted to send it there"
@@ -144,7 +144,7 @@ pub fn resolve(
     })
 }
 
-impl Datum {
+impl DataPart {
     /// A pipe or a large file is not looked at, since it may not be read twice or kept.
     fn has_secret(&self) -> bool {
         let file = self.file.as_ref().map(|(path, _)| path).filter(|path| *path != Path::new("-") && path.is_file());
@@ -153,11 +153,11 @@ impl Datum {
     }
 }
 
-fn joined(data: Vec<Datum>, is_form: bool) -> Result<Upload> {
+fn joined(data: Vec<DataPart>, is_form: bool) -> Result<Upload> {
     let mut pieces = Vec::new();
-    for Datum { text, file, joint } in data {
-        let joint = if pieces.is_empty() { "" } else { joint };
-        pieces.push(Piece::Text([joint.as_bytes(), &text].concat().into()));
+    for DataPart { text, file, separator } in data {
+        let separator = if pieces.is_empty() { "" } else { separator };
+        pieces.push(Piece::Text([separator.as_bytes(), &text].concat().into()));
         if let Some((path, filter)) = file {
             pieces.push(Piece::Content(Source::open(&path)?, filter));
         }
@@ -165,10 +165,15 @@ fn joined(data: Vec<Datum>, is_form: bool) -> Result<Upload> {
     Upload::new(pieces, is_form.then_some(HeaderValue::from_static("application/x-www-form-urlencoded")))
 }
 
-fn add_to_query(data: Vec<Datum>, urls: &mut [Url], is_untrusted: impl Fn(&Url) -> bool, files: &Files) -> Result<()> {
+fn add_to_query(
+    data: Vec<DataPart>,
+    urls: &mut [Url],
+    is_untrusted: impl Fn(&Url) -> bool,
+    files: &RequestFiles,
+) -> Result<()> {
     let mut query: Vec<u8> = Vec::new();
-    for Datum { text, file, joint } in data {
-        query.extend(if query.is_empty() { "" } else { joint }.bytes().chain(text));
+    for DataPart { text, file, separator } in data {
+        query.extend(if query.is_empty() { "" } else { separator }.bytes().chain(text));
         if let Some((path, filter)) = file {
             query.extend(filter.apply(files.read(&path, small_file::bytes)?));
         }
@@ -181,8 +186,8 @@ fn add_to_query(data: Vec<Datum>, urls: &mut [Url], is_untrusted: impl Fn(&Url) 
             continue;
         }
         let before = url.query().unwrap_or_default();
-        let joint = if before.is_empty() || before.ends_with('&') { "" } else { "&" };
-        url.set_query(Some(&format!("{before}{joint}{query}")));
+        let separator = if before.is_empty() || before.ends_with('&') { "" } else { "&" };
+        url.set_query(Some(&format!("{before}{separator}{query}")));
     }
     Ok(())
 }
@@ -203,25 +208,25 @@ fn whole_file(file: &Path, urls: &mut [Url]) -> Result<Upload> {
     Ok(upload)
 }
 
-fn literal(text: &[u8]) -> Datum {
-    Datum { text: text.into(), file: None, joint: "&" }
+fn literal(text: &[u8]) -> DataPart {
+    DataPart { text: text.into(), file: None, separator: "&" }
 }
 
-fn text_or_file(value: &[u8], filter: Filter) -> Result<Datum, String> {
+fn text_or_file(value: &[u8], filter: Filter) -> Result<DataPart, String> {
     match value.strip_prefix(b"@") {
         Some([]) => Err("there is no file's name after the @".into()),
-        Some(file) => Ok(Datum { file: Some((path_from_bytes(file).into(), filter)), ..literal(b"") }),
+        Some(file) => Ok(DataPart { file: Some((path_from_bytes(file).into(), filter)), ..literal(b"") }),
         None => Ok(literal(value)),
     }
 }
 
-fn url_encoded(value: &[u8]) -> Result<Datum, String> {
+fn url_encoded(value: &[u8]) -> Result<DataPart, String> {
     let named = |name: &[u8]| if name.is_empty() { Vec::new() } else { [name, b"="].concat() };
     let encoded = |text: &[u8]| Filter::UrlEncoded.apply(text.into());
     Ok(match (split_once(value, b'='), split_once(value, b'@')) {
         (Some((name, text)), _) => literal(&[named(name), encoded(text)].concat()),
         (None, Some((name, _))) => {
-            Datum { text: named(name), ..text_or_file(&value[name.len()..], Filter::UrlEncoded)? }
+            DataPart { text: named(name), ..text_or_file(&value[name.len()..], Filter::UrlEncoded)? }
         }
         (None, None) => literal(&encoded(value)),
     })

@@ -9,7 +9,7 @@ use http::header::{
 };
 use rand::RngExt;
 
-use super::{Files, body, output, path, sent, split_once};
+use super::{RequestFiles, body, output, path, secret_bytes, split_once};
 use crate::attempt::http::decode;
 use crate::attempt::http::netrc::Netrc;
 use crate::attempt::http::request::{IDEMPOTENCY_KEY as KEY_HEADER, Request, basic};
@@ -19,14 +19,14 @@ use crate::cli::values::not_empty;
 use crate::platform::paths::path_from_bytes;
 
 const HEADER: Flag<Vec<u8>> =
-    sent("header", "LINE", "'Name: value' adds a header, 'Name:' removes it, @FILE reads one a line")
+    secret_bytes("header", "LINE", "'Name: value' adds a header, 'Name:' removes it, @FILE reads one a line")
         .short('H')
         .repeatable();
-const AGENT: Flag<Vec<u8>> = sent("user-agent", "TEXT", "The User-Agent header").short('A');
+const AGENT: Flag<Vec<u8>> = secret_bytes("user-agent", "TEXT", "The User-Agent header").short('A');
 const FROM_PAGE: Flag<Vec<u8>> =
-    sent("referer", "URL", "The Referer header; add ';auto' to set it on each redirect").short('e');
+    secret_bytes("referer", "URL", "The Referer header; add ';auto' to set it on each redirect").short('e');
 const COOKIES: Flag<Vec<u8>> =
-    sent("cookie", "DATA", "Cookies as NAME=VALUE, or a Netscape cookie file").short('b').repeatable();
+    secret_bytes("cookie", "DATA", "Cookies as NAME=VALUE, or a Netscape cookie file").short('b').repeatable();
 const BYTE_RANGE: Flag<String> =
     Flag::new("range", "RANGE", range, "Ask for these bytes only, such as 0-499").short('r').curl_style().rules(&[
         Rule::OnlyIf(
@@ -35,10 +35,11 @@ const BYTE_RANGE: Flag<String> =
         ),
         Rule::ConflictsIf(&[&output::CONTINUE_AT], |settings| output::skipped_bytes(settings).is_some(), None),
     ]);
-const USER: Flag<Vec<u8>> = sent("user", "USER:PASSWORD", "Basic authentication; a missing password is asked for")
-    .short('u')
-    .rules(&[Rule::Conflicts(&[&BEARER])]);
-const BEARER: Flag<Vec<u8>> = sent("oauth2-bearer", "TOKEN", "Bearer authentication");
+const USER: Flag<Vec<u8>> =
+    secret_bytes("user", "USER:PASSWORD", "Basic authentication; a missing password is asked for")
+        .short('u')
+        .rules(&[Rule::Conflicts(&[&BEARER])]);
+const BEARER: Flag<Vec<u8>> = secret_bytes("oauth2-bearer", "TOKEN", "Bearer authentication");
 const NETRC: Flag<bool> = Flag::switch("netrc", "Take each host's login from ~/.netrc");
 const NETRC_OPTIONAL: Flag<bool> = Flag::switch("netrc-optional", "As --netrc, if the file exists");
 const NETRC_FILE: Flag<std::path::PathBuf> = path("netrc-file", "FILE", "As --netrc, from FILE");
@@ -58,10 +59,10 @@ pub const GROUP: Group = Group {
 };
 
 /// Far more than a server takes, and far fewer than would overflow a header map.
-const MOST_HEADERS: usize = 1000;
+const MAX_HEADERS: usize = 1000;
 
 /// A header to send, or with `None` to leave out.
-pub type Line = (HeaderName, Option<HeaderValue>);
+pub type HeaderLine = (HeaderName, Option<HeaderValue>);
 
 const TWO_KEYS: &str = "contradicts the Idempotency-Key header; leave one out";
 
@@ -76,7 +77,7 @@ pub fn may_send_key(settings: &Settings) -> bool {
         || settings.all(&HEADER).iter().any(|text| text.starts_with(b"@"))
 }
 
-pub fn resolve(settings: &Settings, typed: Vec<Line>, request: &mut Request, files: &Files) -> Result<()> {
+pub fn resolve(settings: &Settings, typed: Vec<HeaderLine>, request: &mut Request, files: &RequestFiles) -> Result<()> {
     let implied = implied_lines(settings, request, files)?;
     for (name, value) in implied {
         match value {
@@ -114,11 +115,11 @@ pub fn resolve(settings: &Settings, typed: Vec<Line>, request: &mut Request, fil
     Ok(())
 }
 
-pub fn typed_lines(settings: &Settings, files: &Files) -> Result<Vec<Line>> {
+pub fn typed_lines(settings: &Settings, files: &RequestFiles) -> Result<Vec<HeaderLine>> {
     let mut lines = Vec::new();
-    let mut add = |line: Option<Line>| {
+    let mut add = |line: Option<HeaderLine>| {
         lines.extend(line);
-        ensure!(lines.len() <= MOST_HEADERS, "--header gives too many headers, and the limit is {MOST_HEADERS}");
+        ensure!(lines.len() <= MAX_HEADERS, "--header gives too many headers, and the limit is {MAX_HEADERS}");
         Ok(())
     };
     for value in settings.all(&HEADER) {
@@ -135,7 +136,7 @@ pub fn typed_lines(settings: &Settings, files: &Files) -> Result<Vec<Line>> {
 }
 
 /// An empty line says nothing, as when a script's variable is unset.
-fn line(text: &[u8]) -> Result<Option<Line>, &'static str> {
+fn line(text: &[u8]) -> Result<Option<HeaderLine>, &'static str> {
     if text.iter().any(|byte| b"\r\n".contains(byte)) {
         return Err("it has a line break (CR or LF); was a value read from a file with its line ending?");
     }
@@ -152,8 +153,8 @@ fn line(text: &[u8]) -> Result<Option<Line>, &'static str> {
 }
 
 /// The headers that other flags ask for. `-H` overrides them.
-fn implied_lines(settings: &Settings, request: &mut Request, files: &Files) -> Result<Vec<Line>> {
-    let mut lines: Vec<Line> = Vec::new();
+fn implied_lines(settings: &Settings, request: &mut Request, files: &RequestFiles) -> Result<Vec<HeaderLine>> {
+    let mut lines: Vec<HeaderLine> = Vec::new();
     let mut add = |name: HeaderName, flag: &dyn AnyFlag, bytes: &[u8]| -> Result<()> {
         let value = HeaderValue::from_bytes(bytes).map_err(|_| {
             anyhow!("invalid value for --{}: it has a line break or another control character", flag.spec().long)
@@ -214,7 +215,7 @@ pub fn ask_for_password(settings: &Settings, request: &mut Request) -> Result<()
     Ok(())
 }
 
-fn netrc(settings: &Settings, files: &Files) -> Result<Netrc> {
+fn netrc(settings: &Settings, files: &RequestFiles) -> Result<Netrc> {
     let (given, optional) = (settings.get(&NETRC_FILE), settings.is_on(&NETRC_OPTIONAL));
     if given.is_none() && !optional && !settings.is_on(&NETRC) {
         return Ok(Netrc::default());

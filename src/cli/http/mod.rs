@@ -20,13 +20,13 @@ use super::flag::Flag;
 use crate::platform::small_file;
 
 /// Reads the files that a request's flags name, within one limit for all of them.
-pub struct Files {
+pub struct RequestFiles {
     /// `plan` takes stdin as empty, so that it consumes nothing.
     reads_stdin: bool,
     total: Cell<usize>,
 }
 
-impl Files {
+impl RequestFiles {
     pub fn new(reads_stdin: bool) -> Self {
         Self { reads_stdin, total: Cell::new(0) }
     }
@@ -49,7 +49,7 @@ impl Files {
 }
 
 /// A flag whose value is sent as it is, and may be a secret.
-const fn sent(long: &'static str, value: &'static str, help: &'static str) -> Flag<Vec<u8>> {
+const fn secret_bytes(long: &'static str, value: &'static str, help: &'static str) -> Flag<Vec<u8>> {
     Flag::bytes(long, value, |value| Ok(value.as_encoded_bytes().to_vec()), help).curl_style().secret()
 }
 

@@ -17,7 +17,7 @@ use crate::cli::settings::Settings;
 use crate::cli::{conditions, reporting, streams, values};
 use crate::platform::paths::path_from_bytes;
 use crate::platform::small_file;
-use crate::policy::condition::{Place, Subject};
+use crate::policy::condition::{TargetKind, TextSource};
 use crate::report::terminal::Verbosity;
 
 /// Most replies fit in this, so one that is cut can simply be fetched again.
@@ -142,8 +142,8 @@ fn is_plain_get(settings: &Settings) -> bool {
 }
 
 fn reads_body(settings: &Settings) -> bool {
-    let rules = conditions::resolve(settings, Subject::Http);
-    rules.is_ok_and(|rules| rules.patterns.iter().any(|pattern| pattern.place == Place::Body))
+    let conditions = conditions::resolve(settings, TargetKind::Http);
+    conditions.is_ok_and(|conditions| conditions.patterns.iter().any(|pattern| pattern.place == TextSource::Body))
 }
 
 fn discarded() -> Destination {

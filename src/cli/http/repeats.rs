@@ -13,7 +13,7 @@ use crate::cli::values::{duration, whole_number};
 use crate::cli::{conditions, retry, timeouts};
 use crate::policy::backoff::{Backoff, Curve, Jitter};
 use crate::policy::classify::Conditions;
-use crate::policy::condition::{Condition, Subject};
+use crate::policy::condition::{Condition, TargetKind};
 use crate::policy::http::is_idempotent;
 use crate::policy::retry::{Attempts, Retry, Timeouts};
 
@@ -117,12 +117,12 @@ pub fn timeouts(settings: &Settings) -> Timeouts {
     Timeouts { attempt: timeouts.attempt.or(settings.get(&MAX_TIME).flatten()), ..timeouts }
 }
 
-pub fn rules(settings: &Settings) -> Result<Conditions> {
-    let mut rules = conditions::resolve(settings, Subject::Http)?;
+pub fn conditions(settings: &Settings) -> Result<Conditions> {
+    let mut conditions = conditions::resolve(settings, TargetKind::Http)?;
     if settings.is_on(&RETRY_ALL_ERRORS) {
-        rules.retry_on.push(Condition::Any);
-    } else if settings.is_on(&RETRY_CONNREFUSED) && !rules.retry_on.is_empty() {
-        rules.retry_on.push(Condition::CannotConnect);
+        conditions.retry_on.push(Condition::Any);
+    } else if settings.is_on(&RETRY_CONNREFUSED) && !conditions.retry_on.is_empty() {
+        conditions.retry_on.push(Condition::CannotConnect);
     }
-    Ok(rules)
+    Ok(conditions)
 }

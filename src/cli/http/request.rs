@@ -6,7 +6,7 @@ use url::Url;
 
 use super::method::{self, HEAD, METHOD};
 use super::urls::{GLOBOFF, URL};
-use super::{Files, body, headers, repeats};
+use super::{RequestFiles, body, headers, repeats};
 use crate::attempt::http::request::{Redirects, Request};
 use crate::cli::flag::{Flag, Group, Rule};
 use crate::cli::settings::Settings;
@@ -28,7 +28,7 @@ pub const GROUP: Group =
     Group { heading: "Request", flags: &[&URL, &METHOD, &HEAD, &GLOBOFF, &LOCATION, &LOCATION_TRUSTED, &MAX_REDIRS] };
 
 /// Reads the files that the flags name, so call it after the checks that need none.
-pub fn resolve(settings: &Settings, mut urls: Vec<Url>, files: &Files) -> Result<Request> {
+pub fn resolve(settings: &Settings, mut urls: Vec<Url>, files: &RequestFiles) -> Result<Request> {
     if settings.is_on(&HEAD) && body::implied_method(settings).is_some() {
         bail!("--head sends no body; leave the body out, or add -G to put the data in the URL");
     }

@@ -5,7 +5,7 @@ use std::time::Duration;
 use anyhow::Result;
 use tokio::time::Instant;
 
-use super::{Admission, Ending, GateOutcome, GuardedRun, Stage};
+use super::{Admission, GateOutcome, GuardedRun, RunEnd, Stage};
 use crate::event::{Event, LONG_WAIT};
 use crate::policy::guards::{AllowedCall, Call, CallDecision, CallKind, Claim, Rejection};
 use crate::text::brief;
@@ -39,12 +39,12 @@ impl GuardedRun<'_> {
             }
             let obstacle = match decision {
                 CallDecision::Start(admitted) => return Ok(GateOutcome::Proceed(self.admission(admitted, false))),
-                CallDecision::Reject(rejection) => return Ok(GateOutcome::End(Ending::Rejected(rejection))),
+                CallDecision::Reject(rejection) => return Ok(GateOutcome::End(RunEnd::Rejected(rejection))),
                 CallDecision::Wait(obstacle) => obstacle,
             };
             if let Some((wait, _)) = obstacle.wait().zip(self.context.time_left()).filter(|(wait, left)| wait >= left) {
                 let why = format!("{obstacle}; a wait of {} does not fit in the total timeout", brief(wait));
-                return Ok(GateOutcome::End(Ending::OutOfTime(why)));
+                return Ok(GateOutcome::End(RunEnd::OutOfTime(why)));
             }
             let allowed = guards.longest_wait(obstacle, call.kind).saturating_sub(waited);
             let is_long = began.elapsed().saturating_add(obstacle.wait().unwrap_or_default()) >= LONG_WAIT;
@@ -65,7 +65,7 @@ impl GuardedRun<'_> {
         let name = &self.config.name;
         let length = match obstacle.wait() {
             Some(wait) => format!(" {}", brief(wait)),
-            None if allowed <= crate::policy::LONGEST => format!(" up to {}", brief(allowed)),
+            None if allowed <= crate::policy::MAX_DURATION => format!(" up to {}", brief(allowed)),
             None => String::new(),
         };
         let cause = match obstacle {

@@ -15,14 +15,13 @@ use tokio::time::timeout;
 
 use self::results::PendingResults;
 pub use self::results::{Admission, CallReport};
-use super::context::Context;
-use super::ending::Ending;
-use crate::event::{Entry, Event};
+use super::context::RunContext;
+use super::run_end::RunEnd;
+use crate::event::{Event, LogEntry};
 use crate::exit::{Exit, REJECTED};
 use crate::platform::HeldSlot;
 use crate::policy::Health;
-pub use crate::policy::guards::Rejection;
-use crate::policy::guards::{BreakerState, BreakerToken, Claim, Claims, Guards, Moment, Record, Transition};
+use crate::policy::guards::{BreakerState, BreakerToken, Claim, Claims, Guards, Moment, Record, Rejection, Transition};
 use crate::policy::retry::Timeouts;
 use crate::store::{Lease, Location, Name, Store};
 
@@ -54,7 +53,7 @@ pub struct SharedStateConfig {
 }
 
 pub struct Gate<'a> {
-    context: &'a Context<'a>,
+    context: &'a RunContext<'a>,
     shared: Option<GuardedRun<'a>>,
     rejected_exit: u8,
 }
@@ -74,12 +73,12 @@ enum Stage {
 /// What the guards have decided for a run.
 enum GateOutcome<T> {
     Proceed(T),
-    End(Ending),
+    End(RunEnd),
 }
 
 /// The state of a run that has a store.
 struct GuardedRun<'a> {
-    context: &'a Context<'a>,
+    context: &'a RunContext<'a>,
     config: SharedStateConfig,
     store: Result<Box<dyn Store>>,
     store_warnings: Rc<RefCell<Vec<String>>>,
@@ -104,7 +103,7 @@ impl Default for GateConfig {
 
 impl<'a> Gate<'a> {
     /// Never waits or fails: a store that cannot be reached shows in `enter`, under the total timeout.
-    pub fn new(config: GateConfig, context: &'a Context<'a>) -> Self {
+    pub fn new(config: GateConfig, context: &'a RunContext<'a>) -> Self {
         Self {
             context,
             shared: config.sharing.map(|sharing| GuardedRun::new(sharing, context)),
@@ -117,11 +116,11 @@ impl<'a> Gate<'a> {
     }
 
     /// Passes the pause, `--min-interval` and the bulkhead.
-    pub async fn enter(&self) -> Result<(), Ending> {
+    pub async fn enter(&self) -> Result<(), RunEnd> {
         let Some(shared) = self.reachable() else { return Ok(()) };
         match shared.enter().await {
             Ok(GateOutcome::Proceed(())) => Ok(()),
-            Ok(GateOutcome::End(ending)) => Err(ending),
+            Ok(GateOutcome::End(run_end)) => Err(run_end),
             Err(error) => {
                 shared.unreachable.set(true);
                 shared.fail_before_running(error)
@@ -130,11 +129,11 @@ impl<'a> Gate<'a> {
     }
 
     /// Passes the budget, the breaker and the rate limit.
-    pub async fn admit(&self, is_retry: bool, has_mirror: bool) -> Result<Admission, Ending> {
+    pub async fn admit(&self, is_retry: bool, has_mirror: bool) -> Result<Admission, RunEnd> {
         let Some(shared) = self.reachable() else { return Ok(Admission::default()) };
         let admission = match shared.admit(is_retry, has_mirror).await {
             Ok(GateOutcome::Proceed(admission)) => admission,
-            Ok(GateOutcome::End(ending)) => return Err(ending),
+            Ok(GateOutcome::End(run_end)) => return Err(run_end),
             Err(error) if is_retry => {
                 shared.warn_of(error);
                 Admission::default()
@@ -160,7 +159,7 @@ impl<'a> Gate<'a> {
 
     /// Emits the breaker's changes and runs `--on-change`, after the attempt that caused them is logged.
     /// `result` and `last_exit` are the run's so far, for the script.
-    pub async fn announce(&self, result: &str, last_exit: Exit) {
+    pub async fn report_transitions(&self, result: &str, last_exit: Exit) {
         let Some(shared) = &self.shared else { return };
         for transition in shared.pending_transitions.take() {
             shared.log(transition);
@@ -182,13 +181,13 @@ impl<'a> Gate<'a> {
     }
 
     /// Frees the slot, and says whether `--show change` has something to show.
-    pub async fn leave(&self, ending: &Ending, last_health: Health) -> bool {
+    pub async fn leave(&self, run_end: &RunEnd, last_health: Health) -> bool {
         let changed = match self.reachable() {
-            Some(shared) => shared.leave(ending, last_health).await,
+            Some(shared) => shared.leave(run_end, last_health).await,
             None => None,
         };
         // With no last run to compare with, any failure is news.
-        changed.unwrap_or(!matches!(ending, Ending::Success(_) | Ending::Skipped(_) | Ending::Rejected(_)))
+        changed.unwrap_or(!matches!(run_end, RunEnd::Success(_) | RunEnd::Skipped(_) | RunEnd::Rejected(_)))
     }
 
     /// Keeps the run's slot. Resolves only if the slot is lost, with the time that the command has left to stop.
@@ -233,7 +232,7 @@ impl<'a> Gate<'a> {
 }
 
 impl<'a> GuardedRun<'a> {
-    fn new(config: SharedStateConfig, context: &'a Context<'a>) -> Self {
+    fn new(config: SharedStateConfig, context: &'a RunContext<'a>) -> Self {
         let store_warnings = Rc::new(RefCell::new(Vec::new()));
         let inbox = Rc::clone(&store_warnings);
         Self {
@@ -276,7 +275,7 @@ impl<'a> GuardedRun<'a> {
     }
 
     /// A transaction whose failure is only a warning, and which the end of the run cuts short only after a grace.
-    async fn write<T>(&self, change: impl FnMut(&mut Record, &mut dyn Claims, Moment) -> T) -> Option<T> {
+    async fn transact_or_warn<T>(&self, change: impl FnMut(&mut Record, &mut dyn Claims, Moment) -> T) -> Option<T> {
         let cut = async {
             self.context.interrupted_or_late().await;
             tokio::time::sleep(FINAL_WRITE_GRACE).await;
@@ -295,10 +294,10 @@ impl<'a> GuardedRun<'a> {
         }
     }
 
-    fn fail_before_running(&self, error: anyhow::Error) -> Result<(), Ending> {
+    fn fail_before_running(&self, error: anyhow::Error) -> Result<(), RunEnd> {
         self.failing.set(true);
         if !self.config.ignore_errors {
-            return Err(Ending::Broken(format!("{error:#}")));
+            return Err(RunEnd::OwnFailure(format!("{error:#}")));
         }
         let warning = self.unguarded.get_or_init(|| format!("{error:#}; running unguarded"));
         self.emit(Event::Warning(warning.clone()));
@@ -312,7 +311,7 @@ impl<'a> GuardedRun<'a> {
     }
 
     fn log(&self, Transition { from, to }: Transition) {
-        self.emit(Event::Entry(Entry::Breaker { from: from.as_str().into(), to: to.as_str().into() }));
+        self.emit(Event::Log(LogEntry::Breaker { from: from.as_str().into(), to: to.as_str().into() }));
     }
 
     fn emit(&self, event: Event) {

@@ -61,6 +61,6 @@ impl GuardedRun<'_> {
         // With no retry to follow, `leave` is next.
         report.next_wait?;
         let (guards, call) = (&self.config.guards, self.call(CallKind::Retry));
-        self.write(|record, claims, now| guards.refuses_retry(record, call, claims, now)).await?
+        self.transact_or_warn(|record, claims, now| guards.refuses_retry(record, call, claims, now)).await?
     }
 }

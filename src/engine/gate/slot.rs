@@ -5,7 +5,7 @@ use std::time::Duration;
 use anyhow::Result;
 use tokio::time::Instant;
 
-use super::{Ending, GateOutcome, GuardedRun, Stage};
+use super::{GateOutcome, GuardedRun, RunEnd, Stage};
 use crate::event::LONG_WAIT;
 use crate::policy::Health;
 use crate::policy::guards::{Arrival, CallKind, CallResult, Claim};
@@ -24,12 +24,12 @@ impl GuardedRun<'_> {
                 Arrival::Skips(age) => {
                     self.stage.set(Stage::Arriving);
                     let why = format!("the last success was {} ago, within --min-interval", brief(age));
-                    return Ok(GateOutcome::End(Ending::Skipped(why)));
+                    return Ok(GateOutcome::End(RunEnd::Skipped(why)));
                 }
                 Arrival::Rejected(rejection, transition) => {
                     self.stage.set(if rejection.is_full() { Stage::WithoutSlot } else { Stage::Arriving });
                     self.pending_transitions.borrow_mut().extend(transition);
-                    return Ok(GateOutcome::End(Ending::Rejected(rejection)));
+                    return Ok(GateOutcome::End(RunEnd::Rejected(rejection)));
                 }
                 Arrival::Waits(full) => {
                     self.stage.set(Stage::WithoutSlot);
@@ -46,22 +46,22 @@ impl GuardedRun<'_> {
     }
 
     /// Whether this run ended differently from the last, if that can be known.
-    pub(super) async fn leave(&self, ending: &Ending, last_health: Health) -> Option<bool> {
+    pub(super) async fn leave(&self, run_end: &RunEnd, last_health: Health) -> Option<bool> {
         let has_run = matches!(self.stage.get(), Stage::Running(_));
         let reports_overlap = self.config.reports_overlap
             && self.stage.get() == Stage::WithoutSlot
-            && matches!(ending, Ending::Rejected(_) | Ending::OutOfTime(_));
-        let holds_nothing = matches!(ending, Ending::Rejected(_) | Ending::Skipped(_));
+            && matches!(run_end, RunEnd::Rejected(_) | RunEnd::OutOfTime(_));
+        let holds_nothing = matches!(run_end, RunEnd::Rejected(_) | RunEnd::Skipped(_));
         if holds_nothing && !has_run && !reports_overlap {
             return Some(false);
         }
         if let Some((token, took)) = self.run_call.take() {
-            let was_cut = matches!(ending, Ending::Interrupted(_) | Ending::Broken(_));
+            let was_cut = matches!(run_end, RunEnd::Interrupted(_) | RunEnd::OwnFailure(_));
             let health = if was_cut { Health::Ignored } else { last_health };
             self.pending.borrow_mut().calls.push(CallResult { token, health, took });
         }
-        let failure = failure_signature(ending);
-        self.write(|record, claims, now| {
+        let failure = failure_signature(run_end);
+        self.transact_or_warn(|record, claims, now| {
             claims.release_all();
             if has_run {
                 self.config.guards.finish(record, failure.as_deref(), now)
@@ -74,10 +74,10 @@ impl GuardedRun<'_> {
 }
 
 /// Fixed words that tell one kind of failure from another. They are stored, so they quote no argument or output.
-fn failure_signature(ending: &Ending) -> Option<String> {
-    match ending {
-        Ending::Success(_) => None,
-        Ending::Exhausted(failure) | Ending::Permanent(failure) => Some(failure.kind.describe()),
+fn failure_signature(run_end: &RunEnd) -> Option<String> {
+    match run_end {
+        RunEnd::Success(_) => None,
+        RunEnd::Exhausted(failure) | RunEnd::Permanent(failure) => Some(failure.kind.describe()),
         other => Some(other.result().name().into()),
     }
 }

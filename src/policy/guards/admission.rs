@@ -8,7 +8,7 @@
 use std::time::Duration;
 
 use super::{
-    Breaker, BreakerState, BreakerToken, Budget, Claim, Claims, Counts, Guards, Moment, Occupancy, Record, Rejection,
+    Breaker, BreakerState, BreakerToken, Budget, CallUnit, Claim, Claims, Guards, Moment, Occupancy, Record, Rejection,
     Transition,
 };
 use crate::policy::Health;
@@ -211,7 +211,7 @@ impl Guards {
 
     /// Whether the breaker counts a whole run as one call.
     pub fn counts_runs(&self) -> bool {
-        self.breaker.is_some_and(|breaker| breaker.counts == Counts::Runs)
+        self.breaker.is_some_and(|breaker| breaker.counts == CallUnit::Runs)
     }
 
     /// How long a caller may wait for an obstacle to pass before it is rejected.

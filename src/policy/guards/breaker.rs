@@ -13,7 +13,7 @@ use crate::policy::Health;
 pub struct Breaker {
     pub threshold: Threshold,
     pub min_calls: u32,
-    pub counts: Counts,
+    pub counts: CallUnit,
     pub cooldown: Duration,
     pub max_cooldown: Duration,
     pub probes: u32,
@@ -22,7 +22,7 @@ pub struct Breaker {
 
 /// Whether the breaker counts each attempt or each whole run as one call.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Counts {
+pub enum CallUnit {
     Attempts,
     Runs,
 }
@@ -132,7 +132,7 @@ impl Breaker {
         Self {
             threshold,
             min_calls: 10,
-            counts: Counts::Attempts,
+            counts: CallUnit::Attempts,
             cooldown,
             max_cooldown: cooldown,
             probes: 1,

@@ -22,7 +22,7 @@ mod breaker_model;
 use std::time::Duration;
 
 pub use admission::{AllowedCall, Arrival, Call, CallDecision, CallKind, CallResult};
-pub use breaker::{Breaker, BreakerState, BreakerToken, Counts, Transition};
+pub use breaker::{Breaker, BreakerState, BreakerToken, CallUnit, Transition};
 pub use budget::Budget;
 pub use bulkhead::Bulkhead;
 pub use claim::{Claim, Claims, Occupancy};

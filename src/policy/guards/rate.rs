@@ -24,7 +24,7 @@ pub struct Rate {
 /// The rate limit's part of the record: `used` permits were outstanding `at` that moment.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Level {
+pub struct RateLevel {
     used: f64,
     pub at: Moment,
     #[serde(flatten)]
@@ -37,7 +37,7 @@ impl Rate {
     }
 
     /// When there is a permit for a caller with so many waiters `ahead` of it.
-    pub(super) fn due(&self, level: Option<&Level>, ahead: usize) -> Moment {
+    pub(super) fn due(&self, level: Option<&RateLevel>, ahead: usize) -> Moment {
         let Some(level) = level else { return Moment::default() };
         let excess = level.used + ahead as f64 + 1.0 - f64::from(self.burst);
         if excess <= 0.0 {
@@ -46,7 +46,7 @@ impl Rate {
         level.at.plus(Duration::try_from_secs_f64(excess * self.seconds_each()).unwrap_or(Duration::MAX))
     }
 
-    pub(super) fn take(&self, level: &mut Option<Level>, waited: bool, now: Moment) {
+    pub(super) fn take(&self, level: &mut Option<RateLevel>, waited: bool, now: Moment) {
         let start = if waited { self.due(level.as_ref(), 0).max(now.minus(WAKE_UP_ALLOWANCE)) } else { now };
         let level = level.get_or_insert_default();
         let drained = start.since(level.at).as_secs_f64() / self.seconds_each();

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::breaker::Circuit;
 use super::last_run::LastRun;
-use super::rate::Level;
+use super::rate::RateLevel;
 use super::window::Window;
 use super::{Moment, UnknownFields};
 
@@ -28,7 +28,7 @@ pub struct Record {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub held_until: Option<Moment>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub(super) rate: Option<Level>,
+    pub(super) rate: Option<RateLevel>,
     #[serde(default, skip_serializing_if = "Window::is_empty")]
     pub(super) budget: Window,
     /// Runs that were turned away.

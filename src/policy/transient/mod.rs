@@ -12,7 +12,7 @@ use regex::bytes::Regex;
 use serde::Deserialize;
 
 use super::ansi::without_escapes;
-use table::{Entry, Table};
+use table::{PatternEntry, PatternTable};
 
 const CATALOGUE: &str = include_str!("catalogue.toml");
 const LINES: &str = include_str!("lines.toml");
@@ -69,8 +69,8 @@ enum LineKind {
 }
 
 struct Classifier {
-    catalogue: Table<Evidence>,
-    line_kinds: Table<LineKind>,
+    catalogue: PatternTable<Evidence>,
+    line_kinds: PatternTable<LineKind>,
     build_prefix: Regex,
     expectation: Regex,
 }
@@ -78,8 +78,8 @@ struct Classifier {
 impl Classifier {
     fn load() -> anyhow::Result<Self> {
         Ok(Self {
-            catalogue: Table::parse(CATALOGUE)?,
-            line_kinds: Table::parse(LINES)?,
+            catalogue: PatternTable::parse(CATALOGUE)?,
+            line_kinds: PatternTable::parse(LINES)?,
             build_prefix: Regex::new(BUILD_PREFIX)?,
             expectation: Regex::new(EXPECTATION)?,
         })
@@ -107,7 +107,7 @@ impl Classifier {
             let is = |kind| self.line_kinds.finds(kind, line);
             let pointed_at = mem::replace(&mut pointer_below, is(LineKind::Pointer));
             let happened = if is_document { self.expectation.replace_all(line, b"$1") } else { Cow::Borrowed(line) };
-            let Entry { means, reason, .. } = self.catalogue.matching(&happened).next()?;
+            let PatternEntry { means, reason, .. } = self.catalogue.matching(&happened).next()?;
             if is(LineKind::Finding) {
                 return Some((*means, reason.as_str()));
             }

@@ -12,25 +12,25 @@ const AUTOMATON_BYTES: usize = 128 * 1024;
 /// Entries in the order of their file. `M` is what a match means.
 ///
 /// Each is compiled alone: as one set they take more memory to build, and varied text multiplies their states.
-pub struct Table<M>(Vec<(Regex, Entry<M>)>);
+pub struct PatternTable<M>(Vec<(Regex, PatternEntry<M>)>);
 
 #[derive(Deserialize)]
-pub struct Entry<M> {
+pub struct PatternEntry<M> {
     pub means: M,
     pub reason: String,
     pattern: Vec<String>,
 }
 
 #[derive(Deserialize)]
-struct File<M> {
+struct TableFile<M> {
     #[serde(default)]
     shorthand: BTreeMap<String, String>,
-    entry: Vec<Entry<M>>,
+    entry: Vec<PatternEntry<M>>,
 }
 
-impl<M: DeserializeOwned + PartialEq> Table<M> {
+impl<M: DeserializeOwned + PartialEq> PatternTable<M> {
     pub fn parse(text: &str) -> anyhow::Result<Self> {
-        let file: File<M> = toml::from_str(text)?;
+        let file: TableFile<M> = toml::from_str(text)?;
         let compiled = file.entry.into_iter().map(|entry| {
             let mut pattern = entry.pattern.join("|");
             for (name, meaning) in &file.shorthand {
@@ -46,7 +46,7 @@ impl<M: DeserializeOwned + PartialEq> Table<M> {
         compiled.collect::<anyhow::Result<_>>().map(Self)
     }
 
-    pub fn matching(&self, line: &[u8]) -> impl Iterator<Item = &Entry<M>> {
+    pub fn matching(&self, line: &[u8]) -> impl Iterator<Item = &PatternEntry<M>> {
         self.0.iter().filter(move |(regex, _)| regex.is_match(line)).map(|(_, entry)| entry)
     }
 

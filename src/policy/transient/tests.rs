@@ -50,15 +50,15 @@ fn on_stderr(text: &str) -> Option<&'static str> {
 
 #[test]
 fn each_entry_speaks_for_its_own_sample() {
-    let rules = Classifier::load().unwrap();
+    let conditions = Classifier::load().unwrap();
     for Example { reason, sample, .. } in examples(CATALOGUE) {
-        let entry = rules.catalogue.matching(sample.as_bytes()).next().expect(&sample);
+        let entry = conditions.catalogue.matching(sample.as_bytes()).next().expect(&sample);
         assert_eq!(entry.reason, reason, "{sample}");
         let is_transient = matches!(entry.means, Evidence::Transient | Evidence::MaybeTransient);
         assert_eq!(on_stderr(&sample), is_transient.then_some(&*reason), "{sample}");
     }
     for Example { reason, sample, .. } in examples(LINES) {
-        assert!(rules.line_kinds.matching(sample.as_bytes()).any(|entry| entry.reason == reason), "{sample}");
+        assert!(conditions.line_kinds.matching(sample.as_bytes()).any(|entry| entry.reason == reason), "{sample}");
     }
 }
 

@@ -20,7 +20,7 @@ use super::request::Request;
 use crate::attempt::control::AttemptControl;
 use crate::event::Event;
 use crate::policy::http::{is_rate_limited, transient};
-use crate::policy::outcome::{Limit, Outcome, OutcomeKind};
+use crate::policy::outcome::{Outcome, OutcomeKind, TimeoutKind};
 use crate::policy::retry_after::retry_after;
 
 const MAY_HAVE_ACTED: &str = "the server may have acted on the request, so it is not sent again; \
@@ -120,7 +120,7 @@ impl HttpTarget<'_> {
             if attempt.error_body.is_none() {
                 attempt.downloaded = attempt.downloaded.max(attempt.download.as_ref().map_or(0, Download::received));
             } else if !reads_body(self.rules)
-                && matches!(outcome.kind, OutcomeKind::Timeout(Limit::Attempt | Limit::Idle))
+                && matches!(outcome.kind, OutcomeKind::Timeout(TimeoutKind::Attempt | TimeoutKind::Idle))
             {
                 // The status says what went wrong, even if the error's body runs out of time.
                 outcome = self.judge_head(head);

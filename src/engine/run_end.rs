@@ -3,58 +3,58 @@
 use std::io;
 use std::time::Duration;
 
-use super::gate::Rejection;
 use crate::event::{Event, RunResult};
 use crate::exit::{Exit, LocalFailure};
-use crate::policy::condition::Subject;
+use crate::policy::condition::TargetKind;
+use crate::policy::guards::Rejection;
 use crate::policy::outcome::OutcomeKind;
 use crate::policy::signal::Signal;
 use crate::text::{brief, counted};
 
 #[derive(Clone, Debug)]
-pub enum Ending {
+pub enum RunEnd {
     /// With the successful attempt's reason.
     Success(String),
     /// Nothing ran, and that is fine.
     Skipped(String),
     /// The last attempt's failure could have been retried, but something has run out.
-    Exhausted(Failure),
-    Permanent(Failure),
+    Exhausted(LastFailure),
+    Permanent(LastFailure),
     /// With the details for the message.
     OutOfTime(String),
     Rejected(Rejection),
     Interrupted(Signal),
     ReaderGone,
     /// dobara's own failure.
-    Broken(String),
+    OwnFailure(String),
     Local(LocalFailure),
 }
 
 /// The last attempt of a run that failed.
 #[derive(Clone, Debug)]
-pub struct Failure {
+pub struct LastFailure {
     pub kind: OutcomeKind,
     /// For the log.
     pub reason: String,
     /// For the message: the reason with its details.
-    pub account: String,
+    pub message: String,
 }
 
-impl Failure {
+impl LastFailure {
     /// Adds why no attempt follows: in fixed words for the log, if they matter there, and in full for the message.
-    pub fn because(mut self, reason: Option<&str>, why: &str) -> Self {
+    pub fn with_stop_reason(mut self, reason: Option<&str>, why: &str) -> Self {
         self.reason = reason.map_or(self.reason, String::from);
-        self.account = format!("{}; {why}", self.account);
+        self.message = format!("{}; {why}", self.message);
         self
     }
 }
 
-impl From<anyhow::Error> for Ending {
+impl From<anyhow::Error> for RunEnd {
     fn from(error: anyhow::Error) -> Self {
         match error.downcast_ref::<LocalFailure>() {
             _ if is_broken_pipe(&error) => Self::ReaderGone,
             Some(failure) => Self::Local(failure.clone()),
-            None => Self::Broken(format!("{error:#}")),
+            None => Self::OwnFailure(format!("{error:#}")),
         }
     }
 }
@@ -65,7 +65,7 @@ pub fn is_broken_pipe(error: &anyhow::Error) -> bool {
         && crate::platform::stdio::Stream::Stdout.is_abandoned()
 }
 
-impl Ending {
+impl RunEnd {
     pub fn total_timeout() -> Self {
         Self::OutOfTime("the total timeout has passed".into())
     }
@@ -75,15 +75,15 @@ impl Ending {
         Self::OutOfTime(format!("{cause}a wait of {} does not fit in the total timeout", brief(wait)))
     }
 
-    pub fn exit(&self, subject: Subject, rejected: u8) -> Exit {
+    pub fn exit(&self, target_kind: TargetKind, rejected: u8) -> Exit {
         match self {
             Self::Success(_) | Self::Skipped(_) => Exit::SUCCESS,
-            Self::Exhausted(failure) | Self::Permanent(failure) => Exit::of_failure(failure.kind, subject),
+            Self::Exhausted(failure) | Self::Permanent(failure) => Exit::of_failure(failure.kind, target_kind),
             Self::OutOfTime(_) => Exit::TIMED_OUT,
             Self::Rejected(_) => Exit::Status(rejected),
             Self::Interrupted(signal) => Exit::Signal(*signal),
             Self::ReaderGone => Exit::READER_GONE,
-            Self::Broken(_) => Exit::OWN_FAILURE,
+            Self::OwnFailure(_) => Exit::OWN_FAILURE,
             Self::Local(failure) => failure.exit(),
         }
     }
@@ -93,7 +93,7 @@ impl Ending {
             Self::Success(_) => RunResult::Success,
             Self::Skipped(_) => RunResult::Skipped,
             Self::Exhausted(_) => RunResult::Exhausted,
-            Self::Permanent(_) | Self::Broken(_) | Self::Local(_) => RunResult::Permanent,
+            Self::Permanent(_) | Self::OwnFailure(_) | Self::Local(_) => RunResult::Permanent,
             Self::OutOfTime(_) => RunResult::Timeout,
             Self::Rejected(_) => RunResult::Rejected,
             Self::Interrupted(_) | Self::ReaderGone => RunResult::Interrupted,
@@ -102,7 +102,7 @@ impl Ending {
 
     pub fn reason(&self) -> String {
         match self {
-            Self::Success(reason) | Self::Broken(reason) | Self::Local(LocalFailure { why: reason, .. }) => {
+            Self::Success(reason) | Self::OwnFailure(reason) | Self::Local(LocalFailure { why: reason, .. }) => {
                 reason.clone()
             }
             Self::Skipped(_) => "min interval".into(),
@@ -118,7 +118,7 @@ impl Ending {
         matches!(self, Self::Exhausted(_) | Self::Permanent(_) | Self::OutOfTime(_) | Self::Rejected(_))
     }
 
-    pub fn announcement(&self, attempts: u64, name: Option<&str>) -> Option<Event> {
+    pub fn final_message(&self, attempts: u64, name: Option<&str>) -> Option<Event> {
         let giving_up = |why: &str| match attempts {
             0 => Event::GivingUp(format!("giving up before the first attempt: {why}")),
             _ => Event::GivingUp(format!("giving up after {}: {why}", counted(attempts, "attempt"))),
@@ -126,14 +126,16 @@ impl Ending {
         Some(match self {
             Self::Success(_) | Self::ReaderGone => return None,
             Self::Skipped(why) => Event::Detail(format!("skipped: {why}")),
-            Self::Permanent(Failure { kind: OutcomeKind::Spawn { .. }, account, .. }) => Event::Error(account.clone()),
-            Self::Exhausted(failure) | Self::Permanent(failure) => giving_up(&failure.account),
+            Self::Permanent(LastFailure { kind: OutcomeKind::Spawn { .. }, message, .. }) => {
+                Event::Error(message.clone())
+            }
+            Self::Exhausted(failure) | Self::Permanent(failure) => giving_up(&failure.message),
             Self::OutOfTime(why) => giving_up(why),
             Self::Rejected(rejection) => {
                 Event::GivingUp(format!("{} was rejected: {rejection}", name.unwrap_or("the run")))
             }
             Self::Interrupted(_) => Event::Detail(self.reason()),
-            Self::Broken(why) | Self::Local(LocalFailure { why, .. }) => Event::Error(why.clone()),
+            Self::OwnFailure(why) | Self::Local(LocalFailure { why, .. }) => Event::Error(why.clone()),
         })
     }
 }

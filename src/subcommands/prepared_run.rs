@@ -8,9 +8,9 @@ use crate::attempt::command::{Launcher, RunVariables};
 use crate::attempt::input::{Input, StdinMode};
 use crate::cli::settings::Settings;
 use crate::cli::{guards, name, reporting, retry, scripts, signals, streams};
-use crate::engine::context::Context;
-use crate::engine::ending::is_broken_pipe;
+use crate::engine::context::RunContext;
 use crate::engine::gate::{Gate, GateConfig};
+use crate::engine::run_end::is_broken_pipe;
 use crate::engine::scripts::Hooks;
 use crate::engine::{Engine, FinishedRun};
 use crate::event::{Event, Listener};
@@ -24,10 +24,10 @@ use crate::report::terminal::{Terminal, Verbosity};
 use crate::report::{Reporter, RunIdentity};
 
 /// The parts of a job that depend on what it attempts.
-pub struct JobSpec<'a> {
+pub struct RunSpec<'a> {
     pub retry: Retry,
     pub timeouts: Timeouts,
-    pub rules: Conditions,
+    pub conditions: Conditions,
     pub verbosity: Verbosity,
     /// What the log calls the target. It holds no secret.
     pub label: String,
@@ -36,10 +36,10 @@ pub struct JobSpec<'a> {
 }
 
 /// A run that is ready but for its target, which borrows from it.
-pub struct Job {
+pub struct PreparedRun {
     pub retry: Retry,
     pub timeouts: Timeouts,
-    pub rules: Conditions,
+    pub conditions: Conditions,
     pub reporter: Reporter,
     pub launcher: Launcher,
     pub variables: RunVariables,
@@ -56,9 +56,9 @@ pub fn new_run_id() -> Result<String> {
     Ok(format!("{:016x}", crate::platform::random_generator()?.random::<u64>()))
 }
 
-impl Job {
-    pub fn new(settings: &Settings, spec: JobSpec) -> Result<(Self, GateConfig)> {
-        let JobSpec { retry, timeouts, rules, verbosity, label, default_name } = spec;
+impl PreparedRun {
+    pub fn new(settings: &Settings, spec: RunSpec) -> Result<(Self, GateConfig)> {
+        let RunSpec { retry, timeouts, conditions, verbosity, label, default_name } = spec;
         let is_named = settings.has(&reporting::LOG) || guards::GROUP.flags.iter().any(|flag| settings.has(*flag));
         let name = settings.get(&name::NAME).unwrap_or_else(|| if is_named { default_name() } else { label.clone() });
         let gate = guards::resolve(settings, &name)?;
@@ -71,7 +71,7 @@ impl Job {
         };
         let show = settings.value(&streams::SHOW)?;
         let run_id = new_run_id()?;
-        let job = Self {
+        let prepared = Self {
             launcher: scripts::launcher(settings)?,
             variables: RunVariables { run_id: run_id.clone(), max_attempts: retry.attempts },
             input: Input::new(stdin),
@@ -85,20 +85,20 @@ impl Job {
             forwarded: signals::forwarded(settings),
             retry,
             timeouts,
-            rules,
+            conditions,
             label,
             hooks,
         };
         // `--show` holds stderr only once the run starts, so it cannot hide this.
         if let Some(warning) = scripts::pipeline_warning(settings) {
-            job.reporter.emit(Event::Warning(warning));
+            prepared.reporter.emit(Event::Warning(warning));
         }
-        Ok((job, gate))
+        Ok((prepared, gate))
     }
 
     pub fn run(&self, gate: GateConfig, target: &dyn Target) -> Result<Exit> {
         super::block_on_with_signals(&self.forwarded, async {
-            let context = Context::new(&self.reporter, &self.launcher, &self.variables, self.timeouts);
+            let context = RunContext::new(&self.reporter, &self.launcher, &self.variables, self.timeouts);
             let exit = match self.run_in(&context, gate, target).await {
                 Ok(exit) => exit,
                 Err(error) if is_broken_pipe(&error) => Exit::READER_GONE,
@@ -112,15 +112,16 @@ impl Job {
         })
     }
 
-    async fn run_in(&self, context: &Context<'_>, gate: GateConfig, target: &dyn Target) -> Result<Exit> {
+    async fn run_in(&self, context: &RunContext<'_>, gate: GateConfig, target: &dyn Target) -> Result<Exit> {
         context.flush().await;
         let deferred = if self.show == Show::Always { DeferredOutput::default() } else { DeferredOutput::start()? };
         let gate = Gate::new(gate, context);
         if let Some(slot) = gate.slot() {
             self.launcher.slot.get_or_init(|| slot);
         }
-        let Self { retry, rules, hooks, label, input, .. } = self;
-        let engine = Engine { context, retry, rules, hooks, gate: &gate, target, label, input, deferred: &deferred };
+        let Self { retry, conditions, hooks, label, input, .. } = self;
+        let engine =
+            Engine { context, retry, conditions, hooks, gate: &gate, target, label, input, deferred: &deferred };
         let finished = engine.run(self.random.clone()).await;
         if deferred.is_active() { self.reveal_or_drop(deferred, &finished, context).await } else { Ok(finished.exit) }
     }
@@ -129,7 +130,7 @@ impl Job {
         &self,
         output: DeferredOutput,
         finished: &FinishedRun,
-        context: &Context<'_>,
+        context: &RunContext<'_>,
     ) -> Result<Exit> {
         let failed = finished.exit != Exit::SUCCESS;
         let reveal = finished.own_failure || if self.show == Show::Change { finished.changed } else { failed };
@@ -140,7 +141,7 @@ impl Job {
         context.flush().await;
         match context.unless_stalled(output.finish(reveal)).await {
             Ok(printed) => printed?,
-            Err(ending) => return Ok(ending.exit(self.rules.subject, crate::exit::REJECTED)),
+            Err(run_end) => return Ok(run_end.exit(self.conditions.target_kind, crate::exit::REJECTED)),
         }
         // A lock that is off must not stay unseen for as long as the job succeeds.
         if let Some(warning) = finished.unguarded_warning.clone().filter(|_| !reveal) {

@@ -13,12 +13,12 @@ use crate::cli::analysis::{HTML, JSON};
 use crate::cli::settings::Settings;
 use crate::exit::Exit;
 
-pub struct Presenter {
+pub struct AnalysisOutput {
     json: bool,
     page: Option<Destination>,
 }
 
-impl Presenter {
+impl AnalysisOutput {
     /// Call it before the work, so that a page which cannot be written is refused at once.
     pub fn new(settings: &Settings) -> Result<Self> {
         let json = settings.is_on(&JSON);
