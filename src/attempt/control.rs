@@ -25,9 +25,9 @@ pub enum Stop {
 
 /// A handle that threads can share.
 #[derive(Clone)]
-pub struct AttemptControl(Arc<Shared>);
+pub struct AttemptControl(Arc<ControlState>);
 
-struct Shared {
+struct ControlState {
     orders: mpsc::UnboundedSender<Stop>,
     inbox: tokio::sync::Mutex<mpsc::UnboundedReceiver<Stop>>,
     activity: Mutex<Activity>,
@@ -41,7 +41,7 @@ struct Activity {
 }
 
 /// While one exists, the attempt is not idle.
-pub struct Delivering(AttemptControl);
+pub struct IdlePause(AttemptControl);
 
 impl Stop {
     /// The outcome of an attempt that was simply dropped for this reason.
@@ -59,7 +59,7 @@ impl AttemptControl {
     pub fn new() -> Self {
         let (orders, inbox) = mpsc::unbounded_channel();
         let activity = Mutex::new(Activity { last: Instant::now(), deliveries: 0 });
-        Self(Arc::new(Shared {
+        Self(Arc::new(ControlState {
             orders,
             inbox: inbox.into(),
             activity,
@@ -87,14 +87,14 @@ impl AttemptControl {
     }
 
     /// Notes that bytes have arrived, for `--idle-timeout`.
-    pub fn touch(&self) {
+    pub fn reset_idle_timer(&self) {
         self.activity(|activity| activity.last = Instant::now());
     }
 
     /// Notes that bytes are being passed on. Time spent waiting for a slow reader is not the attempt's silence.
-    pub fn delivering(&self) -> Delivering {
+    pub fn pause_idle_timer(&self) -> IdlePause {
         self.activity(|activity| activity.deliveries += 1);
-        Delivering(self.clone())
+        IdlePause(self.clone())
     }
 
     pub fn idle_since(&self) -> Instant {
@@ -104,7 +104,7 @@ impl AttemptControl {
     /// Notes that the head of a reply has arrived, so that there is no need to hedge.
     pub fn mark_replied(&self) {
         self.0.replied.store(true, Relaxed);
-        self.touch();
+        self.reset_idle_timer();
     }
 
     pub fn has_replied(&self) -> bool {
@@ -116,7 +116,7 @@ impl AttemptControl {
     }
 }
 
-impl Drop for Delivering {
+impl Drop for IdlePause {
     fn drop(&mut self) {
         self.0.activity(|activity| *activity = Activity { last: Instant::now(), deliveries: activity.deliveries - 1 });
     }

@@ -28,17 +28,17 @@ pub enum Input {
     /// A file, and where in it dobara found stdin.
     Rewind(u64),
     /// A pipe or a socket.
-    Spooled(Arc<Mutex<Replay>>),
+    Spooled(Arc<Mutex<StdinSpool>>),
 }
 
 /// What has been taken from stdin so far.
-pub struct Replay {
+pub struct StdinSpool {
     spool: Spool,
     ended: bool,
 }
 
 /// One reader's supply. Finish it when the reader is done.
-pub struct Feed(Option<Worker<io::Result<()>>>);
+pub struct StdinWriter(Option<Worker<io::Result<()>>>);
 
 impl Input {
     pub fn new(mode: StdinMode) -> Self {
@@ -54,23 +54,23 @@ impl Input {
     }
 
     /// Gives a program stdin from its start. If it cannot be kept whole, the reader is stopped through `control`.
-    pub fn feed(&self, launch: &mut Launch, control: &AttemptControl) -> Result<Feed> {
+    pub fn attach(&self, launch: &mut Launch, control: &AttemptControl) -> Result<StdinWriter> {
         match self {
-            Self::Inherit => Ok(Feed(None)),
+            Self::Inherit => Ok(StdinWriter(None)),
             Self::Null => {
                 launch.redirect(Stream::Stdin, File::open(NULL_DEVICE).context("cannot open the null device")?);
-                Ok(Feed(None))
+                Ok(StdinWriter(None))
             }
             Self::Rewind(start) => {
                 seek_stdin(SeekFrom::Start(*start)).context("cannot rewind stdin")?;
-                Ok(Feed(None))
+                Ok(StdinWriter(None))
             }
-            Self::Spooled(replay) => {
-                let (cancellation, keep_going) = Cancellation::new()?;
+            Self::Spooled(spool) => {
+                let (cancellation, cancel_on_drop) = Cancellation::new()?;
                 let (mut pipe, reader) = InputPipe::new(cancellation)?;
-                let (replay, control) = (Arc::clone(replay), control.clone());
-                let worker = Worker::start(keep_going, move || {
-                    match replay.lock().unwrap_or_else(PoisonError::into_inner).write_to(&mut pipe) {
+                let (spool, control) = (Arc::clone(spool), control.clone());
+                let worker = Worker::start(cancel_on_drop, move || {
+                    match spool.lock().unwrap_or_else(PoisonError::into_inner).write_to(&mut pipe) {
                         Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
                             // The pipe stays open until the reader is dead, or it would take cut input for the whole.
                             control.stop(Stop::Abandon);
@@ -81,26 +81,26 @@ impl Input {
                     }
                 })?;
                 launch.redirect(Stream::Stdin, reader);
-                Ok(Feed(Some(worker)))
+                Ok(StdinWriter(Some(worker)))
             }
         }
     }
 }
 
-impl Feed {
+impl StdinWriter {
     pub async fn finish(self) -> Result<()> {
         let Some(worker) = self.0 else { return Ok(()) };
         worker.finish().await?.context("cannot replay stdin (--stdin inherit turns replay off)")
     }
 }
 
-impl Default for Replay {
+impl Default for StdinSpool {
     fn default() -> Self {
         Self { spool: Spool::new(), ended: false }
     }
 }
 
-impl Replay {
+impl StdinSpool {
     /// Reads what `source` gave from `offset` on, taking more from it if need be. 0 is the end; `None`, nothing yet.
     pub fn read_at(&mut self, source: &File, offset: u64, buffer: &mut [u8]) -> io::Result<Option<usize>> {
         if offset >= self.spool.len() && !self.ended {

@@ -2,13 +2,13 @@
 
 pub mod command;
 pub mod control;
+pub mod destination;
 mod dial;
 pub mod http;
 pub mod input;
 pub mod matcher;
-pub mod output;
-pub mod probe;
-pub mod pump;
+pub mod pipe_copier;
+pub mod readiness_check;
 pub mod spool;
 mod worker;
 
@@ -30,7 +30,7 @@ pub trait Target {
 
     /// Delivers what the attempt held back if it succeeded, and disposes of it otherwise.
     /// An error caused by `io::ErrorKind::BrokenPipe` means that stdout's reader has gone.
-    async fn settle(&self, number: u64, succeeded: bool) -> Result<()>;
+    async fn deliver_or_discard(&self, number: u64, succeeded: bool) -> Result<()>;
 
     /// Called once when no attempt will follow, before any fallback.
     async fn finish(&self, _summary: &RunSummary) -> Result<()> {
@@ -38,7 +38,7 @@ pub trait Target {
     }
 
     /// Whether part of a payload is already on stdout, so that a fallback's output would corrupt it.
-    fn bars_fallback(&self) -> bool {
+    fn has_written_stdout(&self) -> bool {
         false
     }
 

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom, Write};
 
-const IN_MEMORY: usize = 1024 * 1024;
+const MAX_MEMORY_BYTES: usize = 1024 * 1024;
 
 trait Storage: Read + Write + Seek + Send {}
 impl<T: Read + Write + Seek + Send> Storage for T {}
@@ -16,7 +16,7 @@ pub struct Spool {
 
 impl Spool {
     pub fn new() -> Self {
-        Self { file: Box::new(tempfile::SpooledTempFile::new(IN_MEMORY)), len: 0 }
+        Self { file: Box::new(tempfile::SpooledTempFile::new(MAX_MEMORY_BYTES)), len: 0 }
     }
 
     pub fn from_file(file: File) -> Self {

@@ -8,8 +8,8 @@ use super::flag::{Flag, Group, Rule};
 use super::name::NAME;
 use super::settings::Settings;
 use super::values::one_of;
+use crate::attempt::destination::{Destination, stdout_is_own_file};
 use crate::attempt::input::StdinMode;
-use crate::attempt::output::{Destination, stdout_is_own_file};
 use crate::report::deferred_output::Show;
 
 pub const HOLD: Flag<bool> =

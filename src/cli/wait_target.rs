@@ -7,12 +7,12 @@ use anyhow::{Result, bail};
 use url::Url;
 
 use crate::attempt::http::address;
-use crate::attempt::probe::Probe;
+use crate::attempt::readiness_check::ReadinessCheck;
 use crate::platform::paths::{fits_unix_socket, path_from_bytes};
 
 pub enum WaitTarget {
     Http(Url),
-    Other(Probe),
+    Other(ReadinessCheck),
 }
 
 /// No error quotes the target, which may be a database URL with its password.
@@ -25,19 +25,19 @@ pub fn parse(target: &OsStr) -> Result<WaitTarget> {
             .map(|path| path_from_bytes(path).into())
     };
     if let Some(path) = path_after("file://") {
-        return Ok(WaitTarget::Other(Probe::File(path)));
+        return Ok(WaitTarget::Other(ReadinessCheck::File(path)));
     }
     if let Some(path) = path_after("unix://") {
         if !fits_unix_socket(&path) {
             bail!("the path is too long for a Unix socket; give a relative one");
         }
-        return Ok(WaitTarget::Other(Probe::Unix(path)));
+        return Ok(WaitTarget::Other(ReadinessCheck::Unix(path)));
     }
     let text = target.to_string_lossy();
     match text.split_once("://").unwrap_or(("tcp", &text)) {
         ("http" | "https", _) => Ok(WaitTarget::Http(address::parse(&text).map_err(anyhow::Error::msg)?)),
         ("tcp", address) if is_host_and_port(address.trim_end_matches('/')) => {
-            Ok(WaitTarget::Other(Probe::Tcp(address.trim_end_matches('/').into())))
+            Ok(WaitTarget::Other(ReadinessCheck::Tcp(address.trim_end_matches('/').into())))
         }
         _ => bail!(
             "write HOST:PORT, tcp://HOST:PORT, http(s)://..., unix://PATH or file://PATH; a command goes after --"

@@ -76,7 +76,7 @@ impl Engine<'_> {
 
     async fn attempt(&self, number: u64, control: &AttemptControl) -> FinishedAttempt {
         let started = Instant::now();
-        control.touch();
+        control.reset_idle_timer();
         let (outcome, own_failure) =
             match self.context.supervise(control, self.context.timeouts, self.target.attempt(number, control)).await {
                 Ok(outcome) => (outcome, self.deferred.check().await.err().map(RunEnd::from)),

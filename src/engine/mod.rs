@@ -60,7 +60,7 @@ impl Engine<'_> {
         let attempts = state.attempts;
 
         let mut fallback =
-            self.hooks.fallback.as_ref().filter(|_| run_end.allows_fallback() && !self.target.bars_fallback());
+            self.hooks.fallback.as_ref().filter(|_| run_end.allows_fallback() && !self.target.has_written_stdout());
         let summary = RunSummary {
             exit: self.exit(&run_end),
             attempts,

@@ -144,7 +144,7 @@ impl Engine<'_> {
         uncounted: u64,
     ) -> NextStep {
         let succeeded = matches!(step, NextStep::Finish(RunEnd::Success(_)));
-        if let Err(run_end) = self.deliver(self.target.settle(finished.number, succeeded)).await {
+        if let Err(run_end) = self.deliver(self.target.deliver_or_discard(finished.number, succeeded)).await {
             step = NextStep::Finish(run_end);
         }
         if let Some(rejection) = self.gate.record(admission, self.call_report(finished, step.wait())).await {
@@ -167,7 +167,7 @@ impl Engine<'_> {
 
     async fn conclude_loser(&self, loser: &FinishedAttempt, admission: Admission, uncounted: u64) {
         // Nothing is delivered for a loser, and what could cut this short ends the round's other attempt too.
-        let _ = self.deliver(self.target.settle(loser.number, false)).await;
+        let _ = self.deliver(self.target.deliver_or_discard(loser.number, false)).await;
         self.gate.record(admission, self.call_report(loser, None)).await;
         let verdict = if loser.judgement.verdict == Verdict::Retry { Verdict::Retry } else { Verdict::Stop };
         self.context

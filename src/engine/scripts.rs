@@ -56,9 +56,9 @@ impl RunContext<'_> {
 
     async fn run_script(&self, mut launch: Launch, input: &Input, limits: Timeouts) -> anyhow::Result<Outcome> {
         let control = AttemptControl::new();
-        let feed = input.feed(&mut launch, &control)?;
+        let stdin_writer = input.attach(&mut launch, &control)?;
         let outcome = self.supervise(&control, limits, self.launcher.run(launch, &control, self.listener)).await;
-        feed.finish().await.and(outcome)
+        stdin_writer.finish().await.and(outcome)
     }
 
     fn warn_of(&self, flag: &str, outcome: Outcome) {

@@ -10,7 +10,7 @@ use anyhow::{Context, Result, anyhow};
 use tokio::sync::watch;
 
 use crate::attempt::control::AttemptControl;
-use crate::attempt::pump::Pump;
+use crate::attempt::pipe_copier::PipeCopier;
 use crate::attempt::spool::{Spool, Tail};
 use crate::platform::stdio::Stream;
 use crate::platform::threads::blocking;
@@ -30,7 +30,7 @@ pub enum Show {
 #[derive(Default)]
 pub struct DeferredOutput {
     originals: Vec<(Stream, File)>,
-    pumps: RefCell<Vec<(Stream, Pump<Buffer>)>>,
+    copiers: RefCell<Vec<(Stream, PipeCopier<Buffer>)>>,
     /// Why output can no longer be kept whole, once that is so.
     failure: watch::Sender<Option<String>>,
 }
@@ -51,8 +51,8 @@ impl DeferredOutput {
         let mut pipes: Vec<(Stream, io::PipeWriter)> = Vec::new();
         for group in streams.chunks(if together { 2 } else { 1 }) {
             let buffer = Buffer { spool: Spool::new(), overflow: None, failure: deferred.failure.clone() };
-            let (pump, pipe) = Pump::start(buffer, AttemptControl::new())?;
-            deferred.pumps.get_mut().push((group[0], pump));
+            let (copier, pipe) = PipeCopier::start(buffer, AttemptControl::new())?;
+            deferred.copiers.get_mut().push((group[0], copier));
             for stream in group {
                 deferred.originals.push((*stream, stream.duplicate()?));
                 pipes.push((*stream, pipe.try_clone()?));
@@ -69,9 +69,9 @@ impl DeferredOutput {
 
     /// Takes in all that has been printed so far, and fails if some of it could not be kept.
     pub async fn check(&self) -> Result<()> {
-        for (stream, pump) in self.pumps.take() {
-            let pump = pump.catch_up().await?;
-            self.pumps.borrow_mut().push((stream, pump));
+        for (stream, copier) in self.copiers.take() {
+            let copier = copier.catch_up().await?;
+            self.copiers.borrow_mut().push((stream, copier));
         }
         self.failure.borrow().clone().map_or(Ok(()), |why| Err(anyhow!(why)))
     }
@@ -86,8 +86,8 @@ impl DeferredOutput {
     pub async fn finish(self, reveal: bool) -> Result<()> {
         self.originals.iter().try_for_each(|(stream, original)| stream.redirect_to(original))?;
         let mut printed: io::Result<()> = Ok(());
-        for (stream, pump) in self.pumps.take() {
-            let (buffer, result) = pump.finish().await?;
+        for (stream, copier) in self.copiers.take() {
+            let (buffer, result) = copier.finish().await?;
             if reveal {
                 printed = printed.and(blocking(move || buffer.print(stream)).await);
             }

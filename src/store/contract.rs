@@ -20,13 +20,13 @@ enum Backing {
     Redis(server::Redis),
 }
 
-struct Bench {
+struct Fixture {
     backing: Backing,
     location: Location,
     warnings: Rc<RefCell<Vec<String>>>,
 }
 
-impl Bench {
+impl Fixture {
     fn new(backing: Backing) -> Self {
         let location = match &backing {
             Backing::Directory(directory) => Location::parse(directory.path().as_os_str()),
@@ -89,19 +89,19 @@ async fn queue_for_slot(store: &dyn Store) {
     }
 }
 
-async fn no_update_is_lost(bench: &Bench) {
+async fn no_update_is_lost(fixture: &Fixture) {
     join_all((0..20).map(|_| async {
-        let store = bench.open("x");
+        let store = fixture.open("x");
         for _ in 0..10 {
             bump(&*store).await.unwrap();
         }
     }))
     .await;
-    assert_eq!(bench.open("x").transact(|record, _, _| record.rejected).await.unwrap(), 200);
+    assert_eq!(fixture.open("x").transact(|record, _, _| record.rejected).await.unwrap(), 200);
 }
 
-async fn a_transaction_sees_what_others_did_since_its_last(bench: &Bench) {
-    let (one, other) = (bench.open("x"), bench.open("x"));
+async fn a_transaction_sees_what_others_did_since_its_last(fixture: &Fixture) {
+    let (one, other) = (fixture.open("x"), fixture.open("x"));
     let look = || one.transact(|record, claims, _| (record.rejected, claims.at_least(Claim::Probe, 1)));
     assert_eq!(look().await.unwrap(), (0, false));
     other.transact(|_, claims, _| claims.acquire(Claim::Probe)).await.unwrap();
@@ -110,38 +110,38 @@ async fn a_transaction_sees_what_others_did_since_its_last(bench: &Bench) {
     assert_eq!(look().await.unwrap(), (1, true));
 }
 
-async fn the_store_supplies_the_time(bench: &Bench) {
+async fn the_store_supplies_the_time(fixture: &Fixture) {
     let before = Moment::from(SystemTime::now()).minus(GLANCE);
-    let now = bench.open("x").transact(|_, _, now| now).await.unwrap();
+    let now = fixture.open("x").transact(|_, _, now| now).await.unwrap();
     assert!((before..Moment::from(SystemTime::now()).plus(GLANCE)).contains(&now));
 }
 
-async fn claims_are_counted_by_kind_and_name(bench: &Bench) {
-    let (one, _other) = (bench.holding(Claim::Slot).await, bench.holding(Claim::Slot).await);
+async fn claims_are_counted_by_kind_and_name(fixture: &Fixture) {
+    let (one, _other) = (fixture.holding(Claim::Slot).await, fixture.holding(Claim::Slot).await);
     one.transact(|_, claims, _| claims.acquire(Claim::Slot)).await.unwrap();
-    let onlooker = bench.open("x");
+    let onlooker = fixture.open("x");
     assert_eq!((count(&*one, Claim::Slot).await, count(&*onlooker, Claim::Slot).await), (3, 3));
     assert_eq!(count(&*onlooker, Claim::Probe).await, 0);
-    assert_eq!(count(&*bench.open("y"), Claim::Slot).await, 0);
+    assert_eq!(count(&*fixture.open("y"), Claim::Slot).await, 0);
     one.transact(|_, claims, _| claims.release(Claim::Slot)).await.unwrap();
     assert_eq!(count(&*onlooker, Claim::Slot).await, 2);
     one.transact(|_, claims, _| claims.release_all()).await.unwrap();
     assert_eq!(count(&*onlooker, Claim::Slot).await, 1);
 }
 
-async fn a_queue_counts_only_those_ahead(bench: &Bench) {
-    let (first, second) = (bench.holding(Claim::CallQueue).await, bench.holding(Claim::CallQueue).await);
+async fn a_queue_counts_only_those_ahead(fixture: &Fixture) {
+    let (first, second) = (fixture.holding(Claim::CallQueue).await, fixture.holding(Claim::CallQueue).await);
     first.transact(|_, claims, _| claims.acquire(Claim::CallQueue)).await.unwrap();
-    for (store, ahead) in [(first, 0), (second, 1), (bench.open("x"), 2)].iter() {
+    for (store, ahead) in [(first, 0), (second, 1), (fixture.open("x"), 2)].iter() {
         assert_eq!(count(&**store, Claim::CallQueue).await, *ahead);
     }
 }
 
-async fn waiters_are_served_in_order(bench: &Bench) {
-    let holder = bench.holding(Claim::Slot).await;
+async fn waiters_are_served_in_order(fixture: &Fixture) {
+    let holder = fixture.holding(Claim::Slot).await;
     let mut waiters = Vec::new();
     for _ in 0..12 {
-        waiters.push(bench.holding(Claim::SlotQueue).await);
+        waiters.push(fixture.holding(Claim::SlotQueue).await);
     }
     let served = RefCell::new(Vec::new());
     let all = join_all(waiters.iter().enumerate().rev().map(async |(place, waiter)| {
@@ -157,51 +157,51 @@ async fn waiters_are_served_in_order(bench: &Bench) {
     assert_eq!(*served.borrow(), Vec::from_iter(0..12));
 }
 
-async fn death_frees_a_slot_and_a_place(bench: &Bench) {
-    let dying = (bench.holding(Claim::Slot).await, bench.holding(Claim::SlotQueue).await);
-    let waiter = bench.open("x");
+async fn death_frees_a_slot_and_a_place(fixture: &Fixture) {
+    let dying = (fixture.holding(Claim::Slot).await, fixture.holding(Claim::SlotQueue).await);
+    let waiter = fixture.open("x");
     assert!(timeout(GLANCE, queue_for_slot(&*waiter)).await.is_err());
     drop(dying);
     queue_for_slot(&*waiter).await;
     assert_eq!(count(&*waiter, Claim::Slot).await, 1);
 }
 
-async fn a_living_holder_keeps_its_slot(bench: &Bench) {
-    let holder = bench.holding(Claim::Slot).await;
+async fn a_living_holder_keeps_its_slot(fixture: &Fixture) {
+    let holder = fixture.holding(Claim::Slot).await;
     assert!(timeout(Duration::from_millis(2500), holder.lost()).await.is_err());
-    assert_eq!(count(&*bench.open("x"), Claim::Slot).await, 1);
+    assert_eq!(count(&*fixture.open("x"), Claim::Slot).await, 1);
 }
 
-async fn status_lists_records_and_claims(bench: &Bench) {
-    let _holders = (bench.holding(Claim::Slot).await, bench.holding(Claim::SlotQueue).await);
-    bump(&*bench.open("../a {b}*")).await.unwrap();
-    count(&*bench.open("only looked at"), Claim::Slot).await;
-    let readings = bench.location.read_statuses(None).await.unwrap();
-    let statuses = readings.iter().map(|found| (found.name.as_str(), found.status.as_ref().unwrap().as_ref().unwrap()));
+async fn status_lists_records_and_claims(fixture: &Fixture) {
+    let _holders = (fixture.holding(Claim::Slot).await, fixture.holding(Claim::SlotQueue).await);
+    bump(&*fixture.open("../a {b}*")).await.unwrap();
+    count(&*fixture.open("only looked at"), Claim::Slot).await;
+    let entries = fixture.location.read_statuses(None).await.unwrap();
+    let statuses = entries.iter().map(|found| (found.name.as_str(), found.status.as_ref().unwrap().as_ref().unwrap()));
     let rows: Vec<_> = statuses.map(|(name, s)| (name, s.record.rejected, s.running, s.queued)).collect();
     assert_eq!(rows, [("../a {b}*", 1, 0, 0), ("x", 0, 1, 1)]);
 }
 
-async fn garbage_is_set_aside_once(bench: &Bench) {
+async fn garbage_is_set_aside_once(fixture: &Fixture) {
     for (round, garbage) in ["", "{\"v\": 1, \"brea"].into_iter().enumerate() {
-        bench.plant(garbage);
-        let store = bench.open("x");
+        fixture.plant(garbage);
+        let store = fixture.open("x");
         assert_eq!(store.transact(|record, _, _| record.clone()).await.unwrap(), Record::default());
         bump(&*store).await.unwrap();
-        assert_eq!(bench.warnings.borrow().len(), round + 1);
+        assert_eq!(fixture.warnings.borrow().len(), round + 1);
     }
 }
 
-async fn a_newer_format_is_left_alone(bench: &Bench) {
-    bench.plant(r#"{"v": 2}"#);
-    assert!(bump(&*bench.open("x")).await.unwrap_err().to_string().contains("newer dobara"));
-    assert_eq!(bench.stored(), r#"{"v": 2}"#);
+async fn a_newer_format_is_left_alone(fixture: &Fixture) {
+    fixture.plant(r#"{"v": 2}"#);
+    assert!(bump(&*fixture.open("x")).await.unwrap_err().to_string().contains("newer dobara"));
+    assert_eq!(fixture.stored(), r#"{"v": 2}"#);
 }
 
-async fn unknown_fields_survive(bench: &Bench) {
-    bench.plant(r#"{"v": 1, "later": [1]}"#);
-    bump(&*bench.open("x")).await.unwrap();
-    assert!(bench.stored().contains(r#""rejected":1"#) && bench.stored().contains(r#""later":[1]"#));
+async fn unknown_fields_survive(fixture: &Fixture) {
+    fixture.plant(r#"{"v": 1, "later": [1]}"#);
+    bump(&*fixture.open("x")).await.unwrap();
+    assert!(fixture.stored().contains(r#""rejected":1"#) && fixture.stored().contains(r#""later":[1]"#));
 }
 
 macro_rules! on_every_store {
@@ -211,15 +211,15 @@ macro_rules! on_every_store {
 
             #[tokio::test]
             async fn file() {
-                let bench = Bench::new(Backing::Directory(tempfile::tempdir().unwrap()));
-                timeout(PATIENCE, $test(&bench)).await.unwrap();
+                let fixture = Fixture::new(Backing::Directory(tempfile::tempdir().unwrap()));
+                timeout(PATIENCE, $test(&fixture)).await.unwrap();
             }
 
             #[tokio::test]
             #[ignore = "needs redis-server"]
             async fn redis() {
-                let bench = Bench::new(Backing::Redis(server::Redis::start()));
-                timeout(PATIENCE, $test(&bench)).await.unwrap();
+                let fixture = Fixture::new(Backing::Redis(server::Redis::start()));
+                timeout(PATIENCE, $test(&fixture)).await.unwrap();
             }
         }
     )*};

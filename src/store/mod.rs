@@ -16,7 +16,7 @@ use async_trait::async_trait;
 
 pub use self::name::Name;
 pub use self::redis::Lease;
-use self::redis::Server;
+use self::redis::RedisServer;
 use crate::policy::guards::{Claim, Claims, Moment, Occupancy, Record, Unreadable};
 
 /// Receives warnings about problems that do not make a transaction fail.
@@ -62,7 +62,7 @@ impl dyn Store + '_ {
 }
 
 /// The result of reading one name. It is `Ok(None)` if nothing is stored for the name.
-pub struct Reading {
+pub struct StatusEntry {
     pub name: Name,
     pub status: Result<Option<NameStatus>>,
 }
@@ -90,7 +90,7 @@ impl NameStatus {
 #[derive(Clone)]
 pub enum Location {
     Directory(PathBuf),
-    Redis(Box<Server>),
+    Redis(Box<RedisServer>),
 }
 
 impl Location {
@@ -101,7 +101,7 @@ impl Location {
         let start =
             lossy.trim_start_matches(|character: char| !character.is_alphanumeric() && !"./".contains(character));
         if lossy.contains("://") || ["redis:", "rediss:"].iter().any(|scheme| start.starts_with(scheme)) {
-            return Ok(Self::Redis(Box::new(Server::parse(lossy.trim())?)));
+            return Ok(Self::Redis(Box::new(RedisServer::parse(lossy.trim())?)));
         }
         let ends_in_port = lossy.rsplit_once(':').is_some_and(|(_, port)| port.parse::<u16>().is_ok());
         if ends_in_port && !lossy.contains('/') {
@@ -125,13 +125,13 @@ impl Location {
     }
 
     /// Reads one name or all, in order, without holding up any run.
-    pub async fn read_statuses(&self, only: Option<&Name>) -> Result<Vec<Reading>> {
-        let mut readings = match self {
+    pub async fn read_statuses(&self, only: Option<&Name>) -> Result<Vec<StatusEntry>> {
+        let mut entries = match self {
             Self::Directory(directory) => file::read_statuses(directory, only)?,
             Self::Redis(server) => redis::read_statuses(server, only).await?,
         };
-        readings.retain(|reading| !matches!(reading.status, Ok(None)));
-        Ok(readings)
+        entries.retain(|entry| !matches!(entry.status, Ok(None)));
+        Ok(entries)
     }
 }
 

@@ -8,7 +8,7 @@ use serde::Serialize;
 
 use super::{block_on, print};
 use crate::analysis::page::{Block, html, terminal};
-use crate::attempt::output::Destination;
+use crate::attempt::destination::Destination;
 use crate::cli::analysis::{HTML, JSON};
 use crate::cli::settings::Settings;
 use crate::exit::Exit;

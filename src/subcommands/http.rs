@@ -87,7 +87,7 @@ fn run(settings: Settings) -> Result<Exit> {
     };
     let (mut prepared, gate) = PreparedRun::new(&settings, spec)?;
     if let (Input::Spooled(own), Some(taken)) =
-        (&mut prepared.input, request.upload.as_ref().and_then(Upload::stdin_replay))
+        (&mut prepared.input, request.upload.as_ref().and_then(Upload::stdin_spool))
     {
         *own = taken;
     }

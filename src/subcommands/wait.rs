@@ -118,7 +118,9 @@ async fn watch(settings: &Settings, target: WaitTarget) -> Result<Exit> {
     let identity = RunIdentity { run_id: variables.run_id.clone(), name: label.clone() };
     let listener = Reporter::start(identity, reporting::wait_consumers(settings))?;
     let target: Box<dyn Target> = match target {
-        WaitTarget::Http(url) => Box::new(HttpTarget::probe(url, &connection::tls(settings)?, &conditions, &listener)?),
+        WaitTarget::Http(url) => {
+            Box::new(HttpTarget::readiness_check(url, &connection::tls(settings)?, &conditions, &listener)?)
+        }
         WaitTarget::Other(probe) => Box::new(probe),
     };
 

@@ -23,18 +23,18 @@ const NETSCAPE_SERVER: u8 = 0x40;
 
 /// Why a certificate is refused, as a sentence for the user.
 #[derive(Debug)]
-pub struct Refusal(String);
+pub struct CertificateRefusal(String);
 
-impl std::fmt::Display for Refusal {
+impl std::fmt::Display for CertificateRefusal {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.write_str(&self.0)
     }
 }
 
-impl std::error::Error for Refusal {}
+impl std::error::Error for CertificateRefusal {}
 
 fn refusal(why: impl Into<String>) -> Error {
-    CertificateError::Other(OtherError(Arc::new(Refusal(why.into())))).into()
+    CertificateError::Other(OtherError(Arc::new(CertificateRefusal(why.into())))).into()
 }
 
 #[derive(Clone, Copy)]
@@ -48,17 +48,17 @@ enum Role {
 
 /// Checks everything but the host's name.
 pub fn verify(
-    own: &CertificateDer<'_>,
+    leaf: &CertificateDer<'_>,
     intermediates: &[CertificateDer<'_>],
     roots: &[CertificateDer<'_>],
     algorithms: &[&dyn SignatureVerificationAlgorithm],
     now: UnixTime,
 ) -> Result<(), Error> {
-    let server = EndEntityCert::try_from(own).map_err(translate)?;
+    let server = EndEntityCert::try_from(leaf).map_err(translate)?;
     let check = |whose: &str, der: &[u8], role| check(der, role, now).map_err(|why| refusal(format!("{whose} {why}")));
-    check("its certificate", own, Role::Server)?;
+    check("its certificate", leaf, Role::Server)?;
     // As in curl, a certificate that is itself among the roots needs no issuer.
-    if roots.contains(own) {
+    if roots.contains(leaf) {
         return Ok(());
     }
     let (roots, anchors): (Vec<_>, Vec<_>) =

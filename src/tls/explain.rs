@@ -12,10 +12,10 @@ pub fn explain_for_redis(error: &Error) -> String {
     describe(error, "in SSL_CERT_FILE", "")
 }
 
-fn describe(error: &Error, naming_a_root: &str, way_round: &str) -> String {
+fn describe(error: &Error, where_to_name_root: &str, workaround: &str) -> String {
     match error {
         Error::InvalidCertificate(CertificateError::UnknownIssuer) => format!(
-            "no trusted root signed its certificate; name one {naming_a_root} (a folder of roots needs `openssl rehash`)"
+            "no trusted root signed its certificate; name one {where_to_name_root} (a folder of roots needs `openssl rehash`)"
         ),
         Error::InvalidCertificate(CertificateError::Other(refusal)) => refusal.to_string(),
         Error::InvalidCertificate(CertificateError::NotValidForNameContext { presented, .. })
@@ -25,10 +25,10 @@ fn describe(error: &Error, naming_a_root: &str, way_round: &str) -> String {
         }
         Error::AlertReceived(AlertDescription::HandshakeFailure | AlertDescription::InsufficientSecurity) => format!(
             "the server refused the handshake: it may need a client certificate, or have only CBC ciphers or a P-521 \
-             key, which dobara does not support; give it AES-GCM and an RSA, P-256 or P-384 key{way_round}"
+             key, which dobara does not support; give it AES-GCM and an RSA, P-256 or P-384 key{workaround}"
         ),
         Error::AlertReceived(AlertDescription::ProtocolVersion) | Error::PeerIncompatible(_) => {
-            format!("the server has no TLS version or feature in common with this request ({error}){way_round}")
+            format!("the server has no TLS version or feature in common with this request ({error}){workaround}")
         }
         Error::AlertReceived(AlertDescription::CertificateRequired) => "the server needs a client certificate".into(),
         Error::InvalidMessage(_) => "the reply is not TLS; check the URL's scheme and port".into(),

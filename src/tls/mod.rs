@@ -22,7 +22,7 @@ use self::roots::Roots;
 use crate::platform::small_file;
 
 #[derive(Default)]
-pub struct Tls {
+pub struct TlsOptions {
     pub insecure: bool,
     /// With `ca_directory`, replaces the roots that the environment and the system name.
     pub ca_file: Option<PathBuf>,
@@ -39,7 +39,7 @@ struct Verifier {
     roots: Option<Roots>,
 }
 
-impl Tls {
+impl TlsOptions {
     /// `needed` says that a handshake is sure to come, so that a bad variable is worth reporting.
     pub fn config(&self, needed: bool) -> Result<ClientConfig> {
         #[allow(deprecated, reason = "ring has no post-quantum key exchange, but starts several times faster")]
@@ -94,20 +94,20 @@ fn identity(certificate: &Path, key: &Path, provider: &CryptoProvider) -> Result
 impl ServerCertVerifier for Verifier {
     fn verify_server_cert(
         &self,
-        own: &CertificateDer<'_>,
+        leaf: &CertificateDer<'_>,
         intermediates: &[CertificateDer<'_>],
         name: &ServerName<'_>,
         _ocsp: &[u8],
         now: UnixTime,
     ) -> Result<ServerCertVerified, Error> {
         let Some(roots) = &self.roots else { return Ok(ServerCertVerified::assertion()) };
-        let verify = |roots| chain::verify(own, intermediates, roots, self.algorithms.all, now);
+        let verify = |roots| chain::verify(leaf, intermediates, roots, self.algorithms.all, now);
         // A directory mostly repeats the bundle in a hundred files, so it is read only if the bundle falls short.
         verify(roots.bundle()).or_else(|first| {
             verify(roots.in_directories())
                 .map_err(|second| if first == CertificateError::UnknownIssuer.into() { second } else { first })
         })?;
-        verify_server_name(&ParsedCertificate::try_from(own)?, name).map(|()| ServerCertVerified::assertion())
+        verify_server_name(&ParsedCertificate::try_from(leaf)?, name).map(|()| ServerCertVerified::assertion())
     }
 
     fn verify_tls12_signature(

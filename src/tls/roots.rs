@@ -6,33 +6,33 @@ use std::sync::OnceLock;
 use anyhow::{Context, Result, bail};
 use rustls::pki_types::CertificateDer;
 
-use super::{Tls, certificates};
+use super::{TlsOptions, certificates};
 
 type Certificates = Vec<CertificateDer<'static>>;
 
 #[derive(Debug)]
 pub struct Roots {
     /// `None` means the system's.
-    named: Option<Places>,
+    named: Option<RootPaths>,
     bundle: OnceLock<Certificates>,
     in_directories: OnceLock<Certificates>,
 }
 
 #[derive(Clone, Debug)]
-struct Places {
+struct RootPaths {
     bundle: Option<PathBuf>,
     directories: Vec<PathBuf>,
 }
 
 /// This is the only function that knows where the system keeps its roots.
-fn system_places() -> Places {
+fn system_paths() -> RootPaths {
     let system = openssl_probe::probe();
-    Places { bundle: system.cert_file, directories: system.cert_dir }
+    RootPaths { bundle: system.cert_file, directories: system.cert_dir }
 }
 
 impl Roots {
     /// `needed` says that a handshake is sure to come, so that a bad variable is worth reporting.
-    pub fn locate(tls: &Tls, needed: bool) -> Result<Self> {
+    pub fn locate(tls: &TlsOptions, needed: bool) -> Result<Self> {
         let variable = |name: &str| std::env::var_os(name).filter(|value| !value.is_empty());
         let (file, directories): (Option<PathBuf>, Vec<PathBuf>) =
             match tls.ca_file.clone().or_else(|| variable("CURL_CA_BUNDLE").map(PathBuf::from)) {
@@ -50,21 +50,21 @@ impl Roots {
             let named_by = if tls.ca_file.is_some() { "--cacert" } else { "CURL_CA_BUNDLE or SSL_CERT_FILE" };
             let _ = bundle.set(certificates(file).with_context(|| format!("cannot use {named_by}"))?);
         }
-        let named = (file.is_some() || !directories.is_empty()).then_some(Places { bundle: file, directories });
+        let named = (file.is_some() || !directories.is_empty()).then_some(RootPaths { bundle: file, directories });
         Ok(Self { named, bundle, in_directories: OnceLock::new() })
     }
 
-    fn places(&self) -> Places {
-        self.named.clone().unwrap_or_else(system_places)
+    fn paths(&self) -> RootPaths {
+        self.named.clone().unwrap_or_else(system_paths)
     }
 
     pub fn bundle(&self) -> &Certificates {
-        self.bundle.get_or_init(|| self.places().bundle.and_then(|file| certificates(&file).ok()).unwrap_or_default())
+        self.bundle.get_or_init(|| self.paths().bundle.and_then(|file| certificates(&file).ok()).unwrap_or_default())
     }
 
     pub fn in_directories(&self) -> &Certificates {
         self.in_directories.get_or_init(|| {
-            let entries = self.places().directories.into_iter().flat_map(std::fs::read_dir).flatten().flatten();
+            let entries = self.paths().directories.into_iter().flat_map(std::fs::read_dir).flatten().flatten();
             let files = entries.map(|entry| entry.path()).filter(|path| has_hashed_name(path) && path.is_file());
             files.flat_map(|file| certificates(&file).unwrap_or_default()).collect()
         })

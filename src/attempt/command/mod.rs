@@ -13,9 +13,9 @@ use async_trait::async_trait;
 
 use super::Target;
 use super::control::{AttemptControl, Stop};
+use super::destination::{Destination, HeldOutput};
 use super::input::Input;
-use super::output::{Destination, Held};
-use super::pump::DaemonPipe;
+use super::pipe_copier::DaemonPipe;
 use crate::event::Listener;
 use crate::platform::stdio::Stream;
 use crate::policy::classify::Conditions;
@@ -42,7 +42,7 @@ pub struct CommandTarget<'a> {
     pub watches_idleness: bool,
     pub listener: &'a dyn Listener,
     /// The last attempt's stdout, until it is settled.
-    pub held: RefCell<Option<(Held, DaemonPipe)>>,
+    pub held: RefCell<Option<(HeldOutput, DaemonPipe)>>,
     /// The run's end can cut a write to stdout short, and leave its thread still writing.
     pub may_be_writing: Cell<bool>,
 }
@@ -52,14 +52,14 @@ impl Target for CommandTarget<'_> {
     async fn attempt(&self, number: u64, control: &AttemptControl) -> Result<Outcome> {
         let mut launch = self.launcher.prepare(&self.words);
         self.variables.set(&mut launch, number);
-        let feed = self.input.feed(&mut launch, control)?;
+        let stdin_writer = self.input.attach(&mut launch, control)?;
         let held = self.held_for.as_ref().map(Destination::hold).transpose()?;
         let capture = Capture::attach(&mut launch, self.rules, held, self.watches_idleness, control)?;
 
         let mut outcome = self.launcher.run(launch, control, self.listener).await?;
 
         let gather = async {
-            feed.finish().await?;
+            stdin_writer.finish().await?;
             capture.finish(self.rules, &mut outcome).await
         };
         // The command has ended, so only the end of the whole run can cut short the delivery of its output.
@@ -78,21 +78,21 @@ impl Target for CommandTarget<'_> {
         Ok(outcome)
     }
 
-    async fn settle(&self, _number: u64, succeeded: bool) -> Result<()> {
+    async fn deliver_or_discard(&self, _number: u64, succeeded: bool) -> Result<()> {
         let held = self.held.take();
         match held {
-            Some((held, mut lingering)) if succeeded => {
+            Some((held, mut daemon_pipe)) if succeeded => {
                 self.may_be_writing.set(self.held_for == Some(Destination::Stdout));
                 held.deliver().await?;
-                lingering.forward_to = self.held_unasked.then_some(Stream::Stdout);
+                daemon_pipe.forward_to = self.held_unasked.then_some(Stream::Stdout);
             }
-            Some((held, _)) => held.divert(self.failed_output_limit).await,
+            Some((held, _)) => held.show_on_stderr(self.failed_output_limit).await,
             None => {}
         }
         Ok(())
     }
 
-    fn bars_fallback(&self) -> bool {
+    fn has_written_stdout(&self) -> bool {
         self.may_be_writing.get()
     }
 }

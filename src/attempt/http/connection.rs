@@ -10,7 +10,7 @@ use hyper::client::conn::{http1, http2};
 use hyper_util::rt::{TokioExecutor, TokioIo};
 
 use super::request_body::RequestBody;
-use super::socket::{ByteStream, Flow, Socket};
+use super::socket::{ByteStream, FlowControl, Socket};
 
 /// How much of an HTTP/2 body may be on its way, which is enough for 10 Gbit/s at a round trip of 100 ms.
 /// It costs no memory, because `ReplyBody` pauses the socket while its reader is busy.
@@ -19,7 +19,7 @@ const HTTP2_WINDOW: u32 = 128 * 1024 * 1024;
 pub struct Connection {
     sender: Sender,
     pub route: Route,
-    pub flow: Arc<Flow>,
+    pub flow: Arc<FlowControl>,
 }
 
 enum Sender {

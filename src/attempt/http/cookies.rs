@@ -8,7 +8,7 @@ use url::Url;
 use super::address;
 
 #[derive(Default)]
-pub struct Jar(Vec<Cookie>);
+pub struct CookieJar(Vec<Cookie>);
 
 struct Cookie {
     domain: String,
@@ -18,7 +18,7 @@ struct Cookie {
     pair: String,
 }
 
-impl Jar {
+impl CookieJar {
     /// Adds a file's cookies, but for those that expired before `now`, in seconds since 1970.
     pub fn load(&mut self, text: &str, now: u64) -> Result<(), String> {
         for (index, line) in text.lines().enumerate() {
@@ -80,7 +80,7 @@ mod tests {
 
     #[test]
     fn a_cookie_keeps_to_its_domain_path_scheme_and_time() {
-        let mut jar = Jar::default();
+        let mut jar = CookieJar::default();
         let text = "# note\n.a.test\tTRUE\t/\tFALSE\t0\twide\t1\n#HttpOnly_a.test\tFALSE\t/in\tTRUE\t99\tnarrow\t2\r\n\
                     a.test\tFALSE\t/\tFALSE\t5\told\t3\n";
         jar.load(text, 50).unwrap();
@@ -97,7 +97,7 @@ mod tests {
 
         #[test]
         fn no_file_sends_a_cookie_to_an_unnamed_host(text in "((TRUE|0|/|\\.|a|#|é)?\t){4,8}\n?") {
-            let mut jar = Jar::default();
+            let mut jar = CookieJar::default();
             let _ = jar.load(&text, 1);
             prop_assert_eq!(jar.header_for(&"https://b.test/".parse().unwrap(), None), None);
         }

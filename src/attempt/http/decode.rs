@@ -187,8 +187,8 @@ mod tests {
 
     fn decode(coding: &str, wire: &[u8], chunk: usize) -> io::Result<Vec<u8>> {
         let (mut decoder, mut plain) = (Decoder::new(coding), Vec::new());
-        for piece in wire.chunks(chunk) {
-            decoder.push(Bytes::copy_from_slice(piece));
+        for part in wire.chunks(chunk) {
+            decoder.push(Bytes::copy_from_slice(part));
             while let Some(bytes) = decoder.step()? {
                 plain.extend(bytes);
             }

@@ -7,7 +7,7 @@ use bytes::{Buf, Bytes};
 use http::{HeaderMap, StatusCode};
 
 use super::decode::Decoder;
-use super::fault::{Fault, Halt};
+use super::fault::{Fault, FetchError};
 use super::head::Head;
 use super::inspect::{FILE_READ_BYTES, Inspector};
 use super::range::Span;
@@ -92,15 +92,15 @@ impl Download {
 
     /// The headers that ask for the rest, if there is something to resume.
     pub fn resume_headers(&self) -> Option<HeaderMap> {
-        let validator = self.validator.as_ref().filter(|_| self.received > 0 || self.sink.is_out())?;
+        let validator = self.validator.as_ref().filter(|_| self.received > 0 || self.sink.has_reached_stdout())?;
         Some(validator.ask_from(self.received))
     }
 
     /// Checks that a reply holds the rest. If an earlier invocation began the download, it is judged as `status`.
-    pub fn validate_resume(&mut self, head: &Head, status: StatusCode) -> Result<Alignment, Halt> {
+    pub fn validate_resume(&mut self, head: &Head, status: StatusCode) -> Result<Alignment, FetchError> {
         let Some(alignment) = self.validator.as_mut().and_then(|validator| validator.align(head, self.received)) else {
             self.invalidate();
-            return Err(Fault::CannotResume.because("the file has changed, or the server sent another part of it"));
+            return Err(Fault::CannotResume.error("the file has changed, or the server sent another part of it"));
         };
         self.length = self.validator.as_ref().and_then(ResumeValidator::length);
         self.head.get_or_insert_with(|| head.with_status(status));
@@ -114,16 +114,16 @@ impl Download {
         Alignment { mut overlap, stated_length }: Alignment,
         control: &AttemptControl,
         watcher: Option<&dyn Listener>,
-    ) -> Result<(), Halt> {
+    ) -> Result<(), FetchError> {
         let total = self.length.or_else(|| self.head.as_ref()?.content_length());
         let mut unread = stated_length.unwrap_or(u64::MAX);
         let mut next_report = Instant::now() + FIRST_REPORT;
         self.drain_decoder(control).await?;
         while let Some(mut chunk) = body.next_chunk(self.received).await? {
-            control.touch();
+            control.reset_idle_timer();
             if chunk.len() as u64 > unread {
                 self.invalidate();
-                return Err(Fault::CannotResume.because("the reply is longer than its Content-Range"));
+                return Err(Fault::CannotResume.error("the reply is longer than its Content-Range"));
             }
             unread -= chunk.len() as u64;
             let known = overlap.min(chunk.len() as u64);
@@ -142,19 +142,19 @@ impl Download {
         }
         if overlap > 0 || self.length.is_some_and(|length| self.received < length) {
             let detail = format!("after {} bytes: the reply ends before the file does", self.received);
-            return Err(Fault::CutBody.because(detail));
+            return Err(Fault::CutBody.error(detail));
         }
         if let Err(error) = self.decoder.check_complete() {
             self.invalidate();
             // With no length, only the decoder can tell that the connection ended too soon.
-            return Err(if total.is_none() { Fault::CutBody } else { Fault::Encoding }.because(error.to_string()));
+            return Err(if total.is_none() { Fault::CutBody } else { Fault::Encoding }.error(error.to_string()));
         }
         self.is_complete = true;
         Ok(())
     }
 
     /// Shows the checksum and the conditions what an earlier invocation downloaded.
-    pub async fn inspect_recovered(&mut self, control: &AttemptControl) -> Result<(), Halt> {
+    pub async fn inspect_recovered(&mut self, control: &AttemptControl) -> Result<(), FetchError> {
         if self.head.is_none() {
             self.inspector.skip_to(self.received);
         }
@@ -166,7 +166,7 @@ impl Download {
             let mut bytes = vec![0; (self.received - offset).min(FILE_READ_BYTES as u64) as usize];
             part.read_exact_at(&mut bytes, offset).context("cannot read the partial download")?;
             self.inspect(&bytes)?;
-            control.touch();
+            control.reset_idle_timer();
             tokio::task::yield_now().await;
         }
         Ok(())
@@ -180,14 +180,14 @@ impl Download {
         }
     }
 
-    pub fn check_size(&mut self, size: u64) -> Result<(), Halt> {
+    pub fn check_size(&mut self, size: u64) -> Result<(), FetchError> {
         let Some(limit) = self.max_bytes.filter(|limit| size > *limit) else { return Ok(()) };
         self.invalidate();
-        Err(Fault::TooLarge.because(format!("it is over the {limit} bytes of --max-filesize")))
+        Err(Fault::TooLarge.error(format!("it is over the {limit} bytes of --max-filesize")))
     }
 
-    async fn drain_decoder(&mut self, control: &AttemptControl) -> Result<(), Halt> {
-        let _delivering = control.delivering();
+    async fn drain_decoder(&mut self, control: &AttemptControl) -> Result<(), FetchError> {
+        let _paused = control.pause_idle_timer();
         self.sink.flush().await?;
         while let Some(bytes) = self.decode_step()? {
             if !bytes.is_empty() {
@@ -203,14 +203,14 @@ impl Download {
         Ok(())
     }
 
-    fn decode_step(&mut self) -> Result<Option<Bytes>, Halt> {
+    fn decode_step(&mut self) -> Result<Option<Bytes>, FetchError> {
         self.decoder.step().map_err(|error| {
             self.invalidate();
-            Fault::Encoding.because(error.to_string())
+            Fault::Encoding.error(error.to_string())
         })
     }
 
-    fn inspect(&mut self, bytes: &[u8]) -> Result<(), Halt> {
+    fn inspect(&mut self, bytes: &[u8]) -> Result<(), FetchError> {
         self.inspector.feed(bytes);
         self.check_size(self.inspector.size())
     }

@@ -7,13 +7,13 @@ use http::header::{ACCEPT, CONTENT_LENGTH, CONTENT_TYPE, HeaderMap, HeaderValue,
 use http::{Method, StatusCode, Uri};
 use url::Url;
 
-use super::fault::{self, Fault, Halt};
+use super::fault::{self, Fault, FetchError};
 use super::head::{Head, masked};
 use super::reply_body::ReplyBody;
 use super::request_body::RequestBody;
 use super::secrets::public_referer;
-use super::transport::{Milestones, Protocol};
-use super::upload::{Sending, Upload};
+use super::transport::{ConnectStages, Protocol};
+use super::upload::{Upload, UploadHandle};
 use super::{HttpTarget, address};
 use crate::attempt::control::AttemptControl;
 use crate::event::Event;
@@ -23,7 +23,7 @@ use crate::policy::http::Delivery;
 const MAX_TRANSCRIPT_BYTES: usize = 4 * 1024 * 1024;
 
 /// What an attempt has done so far. It outlives the attempt's future, which a timeout drops.
-pub struct Trace {
+pub struct Exchange {
     pub start: Url,
     pub url: Url,
     pub method: Method,
@@ -32,8 +32,8 @@ pub struct Trace {
     pub head: Option<Head>,
     /// Every reply's head as text, if anything will show them.
     pub transcript: Vec<u8>,
-    pub sending: Option<Sending>,
-    pub milestones: Milestones,
+    pub upload: Option<UploadHandle>,
+    pub stages: ConnectStages,
     /// The request did not leave, or the server said that it has not acted on it.
     is_unprocessed: bool,
     pub started: Instant,
@@ -41,7 +41,7 @@ pub struct Trace {
     pub replied: Option<Instant>,
 }
 
-impl Trace {
+impl Exchange {
     pub fn new(url: &Url, method: &Method) -> Self {
         Self {
             start: url.clone(),
@@ -50,8 +50,8 @@ impl Trace {
             redirects: 0,
             head: None,
             transcript: Vec::new(),
-            sending: None,
-            milestones: Milestones::default(),
+            upload: None,
+            stages: ConnectStages::default(),
             is_unprocessed: false,
             started: Instant::now(),
             redirected: None,
@@ -63,7 +63,7 @@ impl Trace {
         match &self.head {
             _ if self.redirects > 0 => Delivery::MaybeSent,
             Some(head) => Delivery::Answered(head.status.as_u16()),
-            None if self.milestones.connected.get().is_some() && !self.is_unprocessed => Delivery::MaybeSent,
+            None if self.stages.connected.get().is_some() && !self.is_unprocessed => Delivery::MaybeSent,
             None => Delivery::NeverSent,
         }
     }
@@ -71,123 +71,127 @@ impl Trace {
 
 impl HttpTarget<'_> {
     /// Starts from `trace.url`. Each request also gets the `extra` headers.
-    pub(super) async fn exchange(
+    pub(super) async fn follow_redirects(
         &self,
-        trace: &mut Trace,
+        exchange: &mut Exchange,
         mut extra: HeaderMap,
         control: &AttemptControl,
-    ) -> Result<(Head, ReplyBody), Halt> {
+    ) -> Result<(Head, ReplyBody), FetchError> {
         let mut upload = self.request.upload.as_ref();
         loop {
-            let mut headers = self.request.headers_for(&trace.url, &trace.start);
+            let mut headers = self.request.headers_for(&exchange.url, &exchange.start);
             headers.extend(extra.clone());
-            if upload.is_none() && trace.redirects > 0 {
+            if upload.is_none() && exchange.redirects > 0 {
                 headers.remove(CONTENT_LENGTH);
                 headers.remove(TRANSFER_ENCODING);
             }
             let asks_upgrade = headers.contains_key(UPGRADE);
-            let (head, body) = self.send(trace, headers, upload, control).await?;
-            control.touch();
-            trace.replied = Some(Instant::now());
-            trace.head = Some(head.clone());
-            self.narrate('<', || format!("HTTP/{} {}", head.version(), head.status), &head.headers);
+            let (head, body) = self.send(exchange, headers, upload, control).await?;
+            control.reset_idle_timer();
+            exchange.replied = Some(Instant::now());
+            exchange.head = Some(head.clone());
+            self.log_head('<', || format!("HTTP/{} {}", head.version(), head.status), &head.headers);
             if self.output.shows_heads() {
-                trace.transcript.extend(head.render());
-                if trace.transcript.len() > MAX_TRANSCRIPT_BYTES {
-                    return Err(Fault::HugeHead.because("the redirects' headers come to over 4 MiB"));
+                exchange.transcript.extend(head.render());
+                if exchange.transcript.len() > MAX_TRANSCRIPT_BYTES {
+                    return Err(Fault::HugeHead.error("the redirects' headers come to over 4 MiB"));
                 }
             }
 
             if head.status == StatusCode::SWITCHING_PROTOCOLS && !asks_upgrade {
-                return Err(Fault::NotHttp.because("the server switched protocols (101), which was not asked for"));
+                return Err(Fault::NotHttp.error("the server switched protocols (101), which was not asked for"));
             }
 
             let Some((redirects, location)) = self.request.redirects.zip(head.location()) else {
                 return Ok((head, body));
             };
-            if trace.redirects >= redirects.most {
-                return Err(Fault::TooManyRedirects.because(format!("--max-redirs is {}", redirects.most)));
+            if exchange.redirects >= redirects.max {
+                return Err(Fault::TooManyRedirects.error(format!("--max-redirs is {}", redirects.max)));
             }
             let next = location.ok().filter(address::is_web);
-            let next = next.ok_or_else(|| Fault::BadRedirect.because("its Location is not an http or https URL"))?;
-            if becomes_get(head.status.as_u16(), &trace.method) {
-                (trace.method, upload) = (Method::GET, None);
+            let next = next.ok_or_else(|| Fault::BadRedirect.error("its Location is not an http or https URL"))?;
+            if becomes_get(head.status.as_u16(), &exchange.method) {
+                (exchange.method, upload) = (Method::GET, None);
             }
             if redirects.sets_referer && !self.request.removed.contains(&REFERER) {
                 let stays_private = redirects.trusted || next.origin() == head.url.origin();
                 let from = HeaderValue::try_from(head.url.as_str());
                 extra.extend(from.map(|from| (REFERER, if stays_private { from } else { public_referer(&from) })));
             }
-            (trace.url, trace.head, trace.milestones) = (next, None, Milestones::default());
-            trace.redirects += 1;
-            trace.redirected = trace.replied.take();
+            (exchange.url, exchange.head, exchange.stages) = (next, None, ConnectStages::default());
+            exchange.redirects += 1;
+            exchange.redirected = exchange.replied.take();
         }
     }
 
     async fn send(
         &self,
-        trace: &mut Trace,
+        exchange: &mut Exchange,
         mut headers: HeaderMap,
         upload: Option<&Upload>,
         control: &AttemptControl,
-    ) -> Result<(Head, ReplyBody), Halt> {
-        let uri = request_uri(trace)?;
+    ) -> Result<(Head, ReplyBody), FetchError> {
+        let uri = request_uri(exchange)?;
         let length = match upload {
             Some(upload) => describe(upload, &mut headers, control).await?,
             None => None,
         };
-        self.narrate('>', || format!("{} {}", trace.method, address::redacted(&trace.url)), &headers);
+        self.log_head('>', || format!("{} {}", exchange.method, address::redacted(&exchange.url)), &headers);
         headers.entry(ACCEPT).or_insert(HeaderValue::from_static("*/*"));
         let mut protocol = self.transport.protocol;
         loop {
-            let mut connection = self.transport.connect(&trace.url, protocol, &trace.milestones).await?;
+            let mut connection = self.transport.connect(&exchange.url, protocol, &exchange.stages).await?;
             let mut request = http::Request::new(RequestBody::default());
-            (*request.method_mut(), *request.uri_mut()) = (trace.method.clone(), uri.clone());
+            (*request.method_mut(), *request.uri_mut()) = (exchange.method.clone(), uri.clone());
             *request.headers_mut() = headers.clone();
             if let Some(upload) = upload {
-                let (body, sending) = upload.send(length, &connection.flow, control);
-                (*request.body_mut(), trace.sending) = (body, Some(sending));
+                let (body, handle) = upload.send(length, &connection.flow, control);
+                (*request.body_mut(), exchange.upload) = (body, Some(handle));
             }
-            trace.is_unprocessed = false;
+            exchange.is_unprocessed = false;
             let error = match connection.send(request).await {
                 Ok(mut response) => {
-                    let head = Head::take_from(&mut response, &trace.url, connection.route.peer);
+                    let head = Head::take_from(&mut response, &exchange.url, connection.route.peer);
                     let body = ReplyBody::new(&head, response.into_body(), &connection.flow);
                     return Ok((head, body));
                 }
                 Err(error) => error,
             };
-            trace.is_unprocessed = error.is_unprocessed;
-            trace.sending.as_mut().map_or(Ok(()), Sending::check)?;
+            exchange.is_unprocessed = error.is_unprocessed;
+            exchange.upload.as_mut().map_or(Ok(()), UploadHandle::check)?;
             if !error.requires_http1 || protocol == Protocol::Http1 {
-                return Err(fault::of_asking(&error.cause));
+                return Err(fault::send_error(&error.cause));
             }
             if upload.is_some_and(|upload| !upload.can_restart()) {
-                return Err(Fault::Http2.because("the server requires HTTP/1.1; add --http1.1"));
+                return Err(Fault::Http2.error("the server requires HTTP/1.1; add --http1.1"));
             }
             self.listener.emit(Event::Detail("the server requires HTTP/1.1, so the request is sent with that".into()));
-            trace.sending = None;
+            exchange.upload = None;
             protocol = Protocol::Http1;
         }
     }
 
-    fn narrate(&self, arrow: char, first_line: impl Fn() -> String, headers: &HeaderMap) {
-        if self.output.narrates {
+    fn log_head(&self, arrow: char, first_line: impl Fn() -> String, headers: &HeaderMap) {
+        if self.output.logs_heads {
             let lines = std::iter::once(first_line()).chain(headers.iter().map(|(name, value)| masked(name, value)));
             lines.for_each(|line| self.listener.emit(Event::Detail(format!("{arrow} {line}"))));
         }
     }
 }
 
-fn request_uri(trace: &Trace) -> Result<Uri, Halt> {
-    address::without_login(&trace.url).as_str().parse().map_err(|_| match trace.redirects {
+fn request_uri(exchange: &Exchange) -> Result<Uri, FetchError> {
+    address::without_login(&exchange.url).as_str().parse().map_err(|_| match exchange.redirects {
         0 => anyhow!("the URL cannot be requested: it is over 65,534 bytes, or its host is malformed").into(),
-        _ => Fault::BadRedirect.because("its Location cannot be requested"),
+        _ => Fault::BadRedirect.error("its Location cannot be requested"),
     })
 }
 
 /// Adds the body's type and length to the headers, where the user's own do not say. Gives the length, if one is sent.
-async fn describe(upload: &Upload, headers: &mut HeaderMap, control: &AttemptControl) -> Result<Option<u64>, Halt> {
+async fn describe(
+    upload: &Upload,
+    headers: &mut HeaderMap,
+    control: &AttemptControl,
+) -> Result<Option<u64>, FetchError> {
     if let Some(content_type) = &upload.content_type {
         headers.insert(CONTENT_TYPE, content_type.clone());
     }

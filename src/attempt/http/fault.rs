@@ -10,21 +10,21 @@ pub use crate::policy::fault::Fault;
 use crate::policy::outcome::{Outcome, OutcomeKind};
 
 /// Why an attempt ends early.
-pub enum Halt {
+pub enum FetchError {
     Failed(Box<Outcome>),
     /// dobara's own failure.
-    Own(anyhow::Error),
+    Local(anyhow::Error),
 }
 
-impl From<anyhow::Error> for Halt {
+impl From<anyhow::Error> for FetchError {
     fn from(error: anyhow::Error) -> Self {
-        Self::Own(error)
+        Self::Local(error)
     }
 }
 
 impl Fault {
-    pub fn because(self, detail: impl Into<String>) -> Halt {
-        Halt::Failed(Box::new(Outcome {
+    pub fn error(self, detail: impl Into<String>) -> FetchError {
+        FetchError::Failed(Box::new(Outcome {
             error: Some(detail.into()),
             transient: self.is_transient().then(|| self.describe()),
             ..OutcomeKind::Network(self).into()
@@ -33,12 +33,12 @@ impl Fault {
 }
 
 /// For a reply that cannot be written to where it should go.
-pub fn of_writing(error: anyhow::Error) -> anyhow::Error {
+pub fn write_error(error: anyhow::Error) -> anyhow::Error {
     local(LocalIo::WriteReply, error)
 }
 
 /// For a request's file that cannot be read while it is sent.
-pub fn of_reading(error: anyhow::Error) -> anyhow::Error {
+pub fn read_error(error: anyhow::Error) -> anyhow::Error {
     local(LocalIo::ReadUpload, error)
 }
 
@@ -48,9 +48,9 @@ fn local(io: LocalIo, error: anyhow::Error) -> anyhow::Error {
 }
 
 /// For an error in the TLS handshake with `peer`.
-pub fn of_handshake(error: &io::Error, peer: &str) -> Halt {
+pub fn handshake_error(error: &io::Error, peer: &str) -> FetchError {
     let Some(cause) = find::<rustls::Error>(error) else {
-        return Fault::CutHandshake.because(format!("{peer}: {}", root_cause(error)));
+        return Fault::CutHandshake.error(format!("{peer}: {}", root_cause(error)));
     };
     let fault = match cause {
         rustls::Error::InvalidCertificate(_) | rustls::Error::NoCertificatesPresented => Fault::Certificate,
@@ -59,13 +59,13 @@ pub fn of_handshake(error: &io::Error, peer: &str) -> Halt {
         }
         _ => Fault::Handshake,
     };
-    fault.because(format!("{peer}: {}", crate::tls::explain(cause)))
+    fault.error(format!("{peer}: {}", crate::tls::explain(cause)))
 }
 
 /// For an error between connecting and the reply's head.
-pub fn of_asking(error: &hyper::Error) -> Halt {
+pub fn send_error(error: &hyper::Error) -> FetchError {
     if let Some(alert @ rustls::Error::AlertReceived(_)) = find(error) {
-        return Fault::TurnedAway.because(crate::tls::explain(alert));
+        return Fault::TurnedAway.error(crate::tls::explain(alert));
     }
     let fault = if error.is_parse_too_large() {
         Fault::HugeHead
@@ -78,13 +78,13 @@ pub fn of_asking(error: &hyper::Error) -> Halt {
     } else {
         Fault::Reset
     };
-    fault.because(root_cause(error))
+    fault.error(root_cause(error))
 }
 
 /// For an error after `received` bytes of a body.
-pub fn of_receiving(error: &hyper::Error, received: u64) -> Halt {
+pub fn body_error(error: &hyper::Error, received: u64) -> FetchError {
     let fault = if has_kind(error, io::ErrorKind::ConnectionReset) { Fault::Reset } else { Fault::CutBody };
-    fault.because(format!("after {received} bytes: {}", root_cause(error)))
+    fault.error(format!("after {received} bytes: {}", root_cause(error)))
 }
 
 /// The error, and then everything under it.

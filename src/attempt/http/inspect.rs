@@ -84,7 +84,7 @@ impl Inspector {
         let mut buffer = vec![0; FILE_READ_BYTES];
         while let Ok(count @ 1..) = file.read(&mut buffer) {
             digest.update(&buffer[..count]);
-            control.touch();
+            control.reset_idle_timer();
             tokio::task::yield_now().await;
         }
     }

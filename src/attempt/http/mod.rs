@@ -1,17 +1,17 @@
 //! An HTTP request as a target. No byte of an error reply reaches the payload's destination, and no byte does twice.
 
 pub mod address;
-mod attempt;
 mod connection;
 pub mod cookies;
 pub mod decode;
 mod download;
 mod exchange;
 mod fault;
+mod fetch;
 mod head;
 pub mod inspect;
 pub mod netrc;
-pub mod output;
+pub mod output_options;
 mod part;
 pub mod proxy;
 mod range;
@@ -41,71 +41,79 @@ use super::{RunSummary, Target};
 use crate::event::{Event, Listener};
 use crate::policy::classify::Conditions;
 use crate::policy::outcome::Outcome;
-use crate::tls::Tls;
-use attempt::Attempt;
+use crate::tls::TlsOptions;
 use download::Download;
-use fault::Halt;
-use output::Output;
+use fault::FetchError;
+use fetch::HttpAttempt;
+use output_options::OutputOptions;
 use request::Request;
-use servers::Servers;
+use servers::ServerRotation;
 use sink::Sink;
 use transport::Transport;
 
 pub struct HttpTarget<'a> {
     request: Request,
     transport: Transport,
-    output: Output,
+    output: OutputOptions,
     rules: &'a Conditions,
     listener: &'a dyn Listener,
     /// By number. A hedged round has two.
-    unsettled: RefCell<Vec<(u64, Attempt)>>,
-    servers: RefCell<Servers>,
+    undelivered: RefCell<Vec<(u64, HttpAttempt)>>,
+    servers: RefCell<ServerRotation>,
     /// A cut payload that the next attempt may resume.
     partial: RefCell<Option<Download>>,
     /// Any later download starts over, which is no progress.
     has_begun_download: Cell<bool>,
-    last: RefCell<Option<Attempt>>,
+    last: RefCell<Option<HttpAttempt>>,
     /// The total timeout can end a run while its payload is being written.
     began_delivery: Cell<bool>,
-    is_probe: bool,
+    is_readiness_check: bool,
 }
 
 impl<'a> HttpTarget<'a> {
     pub fn new(
         request: Request,
         transport: Transport,
-        output: Output,
+        output: OutputOptions,
         rules: &'a Conditions,
         listener: &'a dyn Listener,
     ) -> Self {
-        let (unsettled, partial, has_begun_download, last, began_delivery, is_probe) = Default::default();
-        let servers = Servers::new(request.mirrors.len()).into();
+        let (undelivered, partial, has_begun_download, last, began_delivery, is_readiness_check) = Default::default();
+        let servers = ServerRotation::new(request.mirrors.len()).into();
         Self {
             request,
             transport,
             output,
             rules,
             listener,
-            unsettled,
+            undelivered,
             servers,
             partial,
             has_begun_download,
             last,
             began_delivery,
-            is_probe,
+            is_readiness_check,
         }
     }
 
     /// Once bytes are on stdout, only the server that sent them can continue.
-    fn bound_server(&self) -> Option<usize> {
-        self.partial.borrow().as_ref().filter(|partial| partial.sink.is_out()).map(Download::server)
+    fn required_server(&self) -> Option<usize> {
+        self.partial.borrow().as_ref().filter(|partial| partial.sink.has_reached_stdout()).map(Download::server)
     }
 
     /// A plain GET whose body is read only if the rules ask about it. `address::parse` makes the URL.
-    pub fn probe(url: Url, tls: &Tls, rules: &'a Conditions, listener: &'a dyn Listener) -> Result<Self> {
+    pub fn readiness_check(
+        url: Url,
+        tls: &TlsOptions,
+        rules: &'a Conditions,
+        listener: &'a dyn Listener,
+    ) -> Result<Self> {
         let transport = Transport::new(tls.config(url.scheme() == "https")?);
         transport.proxy_for(&url)?;
-        Ok(Self { is_probe: true, ..Self::new(Request::get(url), transport, Output::default(), rules, listener) })
+        Ok(Self {
+            is_readiness_check: true,
+            ..Self::new(Request::get(url), transport, OutputOptions::default(), rules, listener)
+        })
     }
 }
 
@@ -115,17 +123,17 @@ impl Target for HttpTarget<'_> {
         if let Some(upload) = self.request.upload.as_ref().filter(|_| number > 1) {
             upload.check_unchanged()?;
         }
-        let bound = self.bound_server();
+        let bound = self.required_server();
         let partial = self.partial.take().map_or_else(|| self.open_part(), |partial| Ok(Some(partial)))?;
         let server = bound.unwrap_or_else(|| self.servers.borrow_mut().choose());
-        let mut attempt = Attempt::new(&self.request, server, partial);
+        let mut attempt = HttpAttempt::new(&self.request, server, partial);
         let ended = tokio::select! {
             biased;
             stop = control.stopped() => Ok(stop.outcome()),
             fetched = self.fetch(&mut attempt, control) => match fetched {
                 Ok(outcome) => Ok(outcome),
-                Err(Halt::Failed(outcome)) => Ok(*outcome),
-                Err(Halt::Own(error)) => Err(error),
+                Err(FetchError::Failed(outcome)) => Ok(*outcome),
+                Err(FetchError::Local(error)) => Err(error),
             },
         };
         if self.output.shows_progress {
@@ -139,24 +147,26 @@ impl Target for HttpTarget<'_> {
                 servers.prefer(server);
             }
             outcome.shared_wait = outcome.retry_after.filter(|_| server == 0);
-            outcome.retry_after = servers.wait(attempt.is_out().then_some(server));
+            outcome.retry_after = servers.wait(attempt.has_reached_stdout().then_some(server));
         }
-        self.unsettled.borrow_mut().push((number, attempt));
+        self.undelivered.borrow_mut().push((number, attempt));
         ended
     }
 
-    async fn settle(&self, number: u64, succeeded: bool) -> Result<()> {
-        let found = self.unsettled.borrow_mut().extract_if(.., |(own, _)| *own == number).next();
+    async fn deliver_or_discard(&self, number: u64, succeeded: bool) -> Result<()> {
+        let found = self.undelivered.borrow_mut().extract_if(.., |(own, _)| *own == number).next();
         let Some((_, mut attempt)) = found else { return Ok(()) };
         let payload = attempt.download.take();
         self.last.replace(Some(attempt));
         match payload {
             Some(payload) if succeeded && payload.is_complete() => {
                 self.began_delivery.set(true);
-                payload.sink.deliver().await.map_err(fault::of_writing)?;
+                payload.sink.deliver().await.map_err(fault::write_error)?;
             }
             Some(payload)
-                if payload.validator().is_some() || payload.sink.is_out() || matches!(payload.sink, Sink::Part(_)) =>
+                if payload.validator().is_some()
+                    || payload.sink.has_reached_stdout()
+                    || matches!(payload.sink, Sink::Part(_)) =>
             {
                 let mut partial = self.partial.borrow_mut();
                 if partial.as_ref().is_none_or(|rival| rival.received() < payload.received()) {
@@ -169,18 +179,18 @@ impl Target for HttpTarget<'_> {
     }
 
     async fn finish(&self, summary: &RunSummary) -> Result<()> {
-        let stdout_is_free = !self.bars_fallback() && !summary.fallback_follows;
+        let stdout_is_free = !self.has_written_stdout() && !summary.fallback_follows;
         drop(self.partial.take());
-        let last = self.last.take().unwrap_or_else(|| Attempt::new(&self.request, 0, None));
-        self.output.close(last, summary, stdout_is_free).await.map_err(fault::of_writing)
+        let last = self.last.take().unwrap_or_else(|| HttpAttempt::new(&self.request, 0, None));
+        self.output.close(last, summary, stdout_is_free).await.map_err(fault::write_error)
     }
 
-    fn bars_fallback(&self) -> bool {
-        self.bound_server().is_some() || self.began_delivery.get()
+    fn has_written_stdout(&self) -> bool {
+        self.required_server().is_some() || self.began_delivery.get()
     }
 
     fn has_mirror(&self) -> bool {
-        !self.request.mirrors.is_empty() && self.bound_server() != Some(0)
+        !self.request.mirrors.is_empty() && self.required_server() != Some(0)
     }
 
     fn use_mirrors_for(&self, wait: Duration) {

@@ -1,10 +1,10 @@
 //! Logins by host, from a `.netrc` file.
 
 #[derive(Default)]
-pub struct Netrc(Vec<Entry>);
+pub struct Netrc(Vec<NetrcEntry>);
 
 #[derive(Default)]
-struct Entry {
+struct NetrcEntry {
     /// `None` is the default entry.
     host: Option<String>,
     login: String,
@@ -13,7 +13,7 @@ struct Entry {
 
 impl Netrc {
     pub fn parse(text: &str) -> Self {
-        let mut entries: Vec<Entry> = Vec::new();
+        let mut entries: Vec<NetrcEntry> = Vec::new();
         let mut in_macro = false;
         // The keyword whose value is the next word, which may be on a later line.
         let mut keyword: Option<String> = None;
@@ -25,7 +25,7 @@ impl Netrc {
             let mut follows_stray_word = false;
             for word in words_of(line) {
                 match (keyword.take().as_deref(), entries.last_mut()) {
-                    (Some("machine"), _) => entries.push(Entry { host: Some(word), ..Entry::default() }),
+                    (Some("machine"), _) => entries.push(NetrcEntry { host: Some(word), ..NetrcEntry::default() }),
                     (Some("login"), Some(entry)) => entry.login = word,
                     (Some("password"), Some(entry)) => entry.password = word,
                     (Some(_), _) => {}
@@ -33,7 +33,7 @@ impl Netrc {
                     (None, _) if word.starts_with('#') => break,
                     (None, _) => match word.to_ascii_lowercase().as_str() {
                         // After a stray word, as in `// default registry`, it is prose and must not open a login to all hosts.
-                        "default" if !follows_stray_word => entries.push(Entry::default()),
+                        "default" if !follows_stray_word => entries.push(NetrcEntry::default()),
                         "macdef" => {
                             in_macro = true;
                             break;
@@ -50,7 +50,7 @@ impl Netrc {
 
     /// The `user:password` for a host: the given one if it has a password, else the first entry that fits it.
     pub fn complete(&self, host: &str, given: Option<Vec<u8>>) -> Option<Vec<u8>> {
-        let fits = |entry: &&Entry| {
+        let fits = |entry: &&NetrcEntry| {
             entry.host.as_ref().is_none_or(|own| own.eq_ignore_ascii_case(host))
                 && given.as_ref().is_none_or(|given| given.strip_suffix(b":") == Some(entry.login.as_bytes()))
         };

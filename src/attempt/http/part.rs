@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::resume::ResumeValidator;
 use crate::platform::{FileId, files};
 
-pub struct Part {
+pub struct PartFile {
     file: File,
     destination: PathBuf,
     /// A later invocation could resume it.
@@ -26,7 +26,7 @@ pub struct PartInfo {
     pub validator: ResumeValidator,
 }
 
-impl Part {
+impl PartFile {
     /// Opens or creates the part, and keeps other processes from it.
     pub fn open(destination: &Path) -> Result<Self> {
         let path = suffixed(destination, ".part");
@@ -96,7 +96,7 @@ impl Part {
     }
 }
 
-impl Drop for Part {
+impl Drop for PartFile {
     fn drop(&mut self) {
         if !self.is_resumable || self.file.metadata().is_ok_and(|metadata| metadata.len() == 0) {
             let _ = (fs::remove_file(self.info_path()), fs::remove_file(self.path()));

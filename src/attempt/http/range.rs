@@ -1,6 +1,6 @@
 //! Which part of a file a reply holds, and whether that is the part that was asked for.
 
-use super::fault::{Fault, Halt};
+use super::fault::{Fault, FetchError};
 use super::head::Head;
 
 /// Consecutive bytes of a file, counted before decoding.
@@ -32,14 +32,14 @@ impl Span {
 
 /// The span that must arrive before a download that starts with this reply is complete. `range` is the request's
 /// `Range` header. It fails if the reply is a part that was not asked for.
-pub fn required_span(head: &Head, range: Option<&str>) -> Result<Option<Span>, Halt> {
+pub fn required_span(head: &Head, range: Option<&str>) -> Result<Option<Span>, FetchError> {
     let span = Span::of(head);
     let is_part = head.status == 206 || span.is_some_and(|span| !span.is_whole_file());
     // APIs send pages of a list as 206, with a unit such as `items` or with none.
     let counts_items = head.header("content-range").is_some_and(|text| in_bytes(text).is_none());
     let Some(range) = range else {
         if is_part && !counts_items && !span.is_some_and(Span::is_whole_file) {
-            return Err(Fault::CutBody.because("the server sent a part of the file, though no range was asked for"));
+            return Err(Fault::CutBody.error("the server sent a part of the file, though no range was asked for"));
         }
         return Ok(span);
     };
@@ -55,7 +55,7 @@ pub fn required_span(head: &Head, range: Option<&str>) -> Result<Option<Span>, H
         // A part that ends early counts as cut, so the rest is asked for.
         (span.first == first && sent_end <= end).then(|| Span { length: Some(end - first), ..span })
     });
-    required.map(Some).ok_or_else(|| Fault::NoRanges.because("it sent another part than the one that was asked for"))
+    required.map(Some).ok_or_else(|| Fault::NoRanges.error("it sent another part than the one that was asked for"))
 }
 
 /// The numbers before and after the dash of `bytes=FIRST-LAST`.

@@ -8,20 +8,20 @@ use std::task::Poll;
 use bytes::Bytes;
 use hyper::body::{Body, Frame, Incoming};
 
-use super::fault::{self, Fault, Halt};
+use super::fault::{self, Fault, FetchError};
 use super::head::Head;
-use super::socket::Flow;
+use super::socket::FlowControl;
 
 pub struct ReplyBody {
     body: Incoming,
     /// Only for HTTP/2, where hyper would otherwise keep a whole window of the body in memory.
-    http2_flow: Option<Arc<Flow>>,
+    http2_flow: Option<Arc<FlowControl>>,
     /// hyper would hand over such a body still encoded.
     has_unknown_coding: bool,
 }
 
 impl ReplyBody {
-    pub fn new(head: &Head, body: Incoming, flow: &Arc<Flow>) -> Self {
+    pub fn new(head: &Head, body: Incoming, flow: &Arc<FlowControl>) -> Self {
         let has_body = !body.is_end_stream();
         let http2_flow = (has_body && head.is_http2()).then(|| Arc::clone(flow));
         http2_flow.iter().for_each(|flow| flow.pause_reading());
@@ -29,14 +29,12 @@ impl ReplyBody {
     }
 
     /// The next bytes, or `None` at the end. `received` is the count so far, for the error message.
-    pub async fn next_chunk(&mut self, received: u64) -> Result<Option<Bytes>, Halt> {
+    pub async fn next_chunk(&mut self, received: u64) -> Result<Option<Bytes>, FetchError> {
         if self.has_unknown_coding {
-            return Err(
-                Fault::Encoding.because("it has a Transfer-Encoding other than chunked, which was not asked for")
-            );
+            return Err(Fault::Encoding.error("it has a Transfer-Encoding other than chunked, which was not asked for"));
         }
         while let Some(frame) = self.next_frame().await {
-            if let Ok(bytes) = frame.map_err(|error| fault::of_receiving(&error, received))?.into_data() {
+            if let Ok(bytes) = frame.map_err(|error| fault::body_error(&error, received))?.into_data() {
                 return Ok(Some(bytes));
             }
         }

@@ -5,7 +5,7 @@ use http::Method;
 use http::header::{AUTHORIZATION, COOKIE, HOST, HeaderMap, HeaderName, HeaderValue, PROXY_AUTHORIZATION, REFERER};
 use url::Url;
 
-use super::cookies::Jar;
+use super::cookies::CookieJar;
 use super::netrc::Netrc;
 use super::upload::Upload;
 use super::{address, secrets};
@@ -24,7 +24,7 @@ pub struct Request {
     /// Names that the user took out, which nothing may then add.
     pub removed: Vec<HeaderName>,
     pub upload: Option<Upload>,
-    pub jar: Jar,
+    pub jar: CookieJar,
     pub netrc: Netrc,
     /// `None` takes a redirect as the reply.
     pub redirects: Option<Redirects>,
@@ -34,7 +34,7 @@ pub struct Request {
 
 #[derive(Clone, Copy)]
 pub struct Redirects {
-    pub most: u64,
+    pub max: u64,
     /// Credentials follow a redirect to any origin.
     pub trusted: bool,
     pub sets_referer: bool,
@@ -50,7 +50,7 @@ impl Request {
             headers: HeaderMap::from_iter([(http::header::USER_AGENT, HeaderValue::from_static(USER_AGENT))]),
             removed: Vec::new(),
             upload: None,
-            jar: Jar::default(),
+            jar: CookieJar::default(),
             netrc: Netrc::default(),
             redirects: None,
             retry_unsafe: false,

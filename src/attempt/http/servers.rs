@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 /// Servers are numbered from 0, which is the typed URL.
-pub struct Servers {
+pub struct ServerRotation {
     /// When each server will take another request, if it has asked for a wait.
     not_before: Vec<Option<Instant>>,
     next: usize,
@@ -11,7 +11,7 @@ pub struct Servers {
     recorded_at: Instant,
 }
 
-impl Servers {
+impl ServerRotation {
     pub fn new(mirrors: usize) -> Self {
         Self { not_before: vec![None; mirrors + 1], next: 0, recorded_at: Instant::now() }
     }

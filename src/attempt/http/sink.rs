@@ -5,9 +5,9 @@ use std::io::{Seek, SeekFrom, Write};
 use anyhow::{Context, Result};
 use bytes::Bytes;
 
-use super::fault::of_writing;
-use super::part::Part;
-use crate::attempt::output::{Held, stdout_is_own_file};
+use super::fault::write_error;
+use super::part::PartFile;
+use crate::attempt::destination::{HeldOutput, stdout_is_own_file};
 use crate::platform::AsyncStdout;
 use crate::platform::stdio::Stream;
 
@@ -17,8 +17,8 @@ pub enum Sink {
     #[default]
     Discard,
     Stdout(Streaming),
-    Held(Held),
-    Part(Part),
+    Held(HeldOutput),
+    Part(PartFile),
 }
 
 /// Holds back the start of a body, so that most cut replies can simply be fetched again, and streams the rest.
@@ -50,9 +50,9 @@ impl Sink {
             }
             Self::Stdout(stream) => stream.release(bytes),
             // A full spool is dobara's own failure, as it is for a command.
-            Self::Held(held @ Held::Spooled(..)) => held.write_all(&bytes)?,
-            Self::Held(held) => held.write_all(&bytes).map_err(|error| of_writing(error.into()))?,
-            Self::Part(part) => part.append(&bytes).map_err(of_writing)?,
+            Self::Held(held @ HeldOutput::Spooled(..)) => held.write_all(&bytes)?,
+            Self::Held(held) => held.write_all(&bytes).map_err(|error| write_error(error.into()))?,
+            Self::Part(part) => part.append(&bytes).map_err(write_error)?,
         }
         Ok(())
     }
@@ -60,16 +60,16 @@ impl Sink {
     /// Waits for stdout's reader. The future may be dropped, and nothing is lost or repeated.
     pub async fn flush(&mut self) -> Result<()> {
         let Self::Stdout(stream) = self else { return Ok(()) };
-        stream.stdout.flush().await.context("cannot write to stdout").map_err(of_writing)
+        stream.stdout.flush().await.context("cannot write to stdout").map_err(write_error)
     }
 
     /// Whether a reader may have seen bytes that cannot be taken back.
-    pub fn is_out(&self) -> bool {
+    pub fn has_reached_stdout(&self) -> bool {
         matches!(self, Self::Stdout(stream) if stream.released > 0 && stream.rollback_length().is_none())
     }
 
     pub fn is_on_terminal(&self) -> bool {
-        self.is_out() && std::io::IsTerminal::is_terminal(&std::io::stdout())
+        self.has_reached_stdout() && std::io::IsTerminal::is_terminal(&std::io::stdout())
     }
 
     pub async fn deliver(mut self) -> Result<()> {

@@ -28,7 +28,7 @@ pub type ByteStream = Box<dyn Duplex>;
 
 pub struct Socket {
     stream: ByteStream,
-    flow: Arc<Flow>,
+    flow: Arc<FlowControl>,
     has_written: bool,
     /// When reading last began after a yield, and the bytes read since.
     burst: Option<(Instant, usize)>,
@@ -38,13 +38,13 @@ pub struct Socket {
 
 /// What a socket shares with the bodies of its request and its reply.
 #[derive(Default)]
-pub struct Flow {
+pub struct FlowControl {
     is_paused: AtomicBool,
     reader: AtomicWaker,
     write_failed: SetOnce<()>,
 }
 
-impl Flow {
+impl FlowControl {
     pub fn pause_reading(&self) {
         self.is_paused.store(true, SeqCst);
     }
@@ -65,7 +65,7 @@ impl Flow {
 }
 
 impl Socket {
-    pub fn new(stream: ByteStream, flow: Arc<Flow>) -> Self {
+    pub fn new(stream: ByteStream, flow: Arc<FlowControl>) -> Self {
         Self { stream, flow, has_written: false, burst: None, reset: None }
     }
 

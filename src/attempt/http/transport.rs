@@ -15,7 +15,7 @@ use tokio_rustls::TlsConnector;
 use url::Url;
 
 use super::connection::{Connection, Route};
-use super::fault::{self, Fault, Halt, root_cause};
+use super::fault::{self, Fault, FetchError, root_cause};
 use super::proxy::Proxies;
 use super::request::basic;
 use super::socket::ByteStream;
@@ -26,8 +26,8 @@ use crate::policy::outcome::{Outcome, OutcomeKind, TimeoutKind};
 pub const CONNECT_TIMEOUT: Duration = Duration::from_secs(30);
 
 /// The bounds that RFC 8305 gives for the wait before the next address is tried.
-const LONGEST_STAGGER: Duration = Duration::from_millis(250);
-const SHORTEST_STAGGER: Duration = Duration::from_millis(10);
+const MAX_STAGGER: Duration = Duration::from_millis(250);
+const MIN_STAGGER: Duration = Duration::from_millis(10);
 
 /// TCP keep-alive notices a server that has vanished in about a minute.
 const KEEPALIVE_INTERVAL: Duration = Duration::from_secs(15);
@@ -39,7 +39,7 @@ pub struct Transport {
     pub proxies: Proxies,
     /// The user and the password.
     pub proxy_login: Option<(String, String)>,
-    pub pins: Vec<Pin>,
+    pub host_overrides: Vec<HostOverride>,
     /// Keeps the addresses that may be used.
     pub family: fn(&IpAddr) -> bool,
     pub unix_socket: Option<PathBuf>,
@@ -56,7 +56,7 @@ pub enum Protocol {
 
 /// Addresses that stand in for a name's own.
 #[derive(Clone)]
-pub struct Pin {
+pub struct HostOverride {
     /// `*` is any host.
     pub host: String,
     pub port: u16,
@@ -65,7 +65,7 @@ pub struct Pin {
 
 /// When one connection reached each stage.
 #[derive(Default)]
-pub struct Milestones {
+pub struct ConnectStages {
     pub resolved: OnceLock<Instant>,
     pub connected: OnceLock<Instant>,
     /// A proxy's answer to CONNECT.
@@ -80,7 +80,7 @@ impl Transport {
             protocol: Protocol::Negotiated,
             proxies: Proxies::new(None, None),
             proxy_login: None,
-            pins: Vec::new(),
+            host_overrides: Vec::new(),
             family: |_| true,
             unix_socket: None,
             connect_timeout: Some(CONNECT_TIMEOUT),
@@ -105,24 +105,24 @@ impl Transport {
         &self,
         url: &Url,
         protocol: Protocol,
-        milestones: &Milestones,
-    ) -> Result<Connection, Halt> {
-        let opening = self.open(url, protocol, milestones);
+        stages: &ConnectStages,
+    ) -> Result<Connection, FetchError> {
+        let opening = self.open(url, protocol, stages);
         let connection = match self.connect_timeout {
             Some(limit) => tokio::time::timeout(limit, opening).await.map_err(|_| {
-                Halt::Failed(Box::new(Outcome {
+                FetchError::Failed(Box::new(Outcome {
                     error: Some(self.peer(url)),
                     ..OutcomeKind::Timeout(TimeoutKind::Connect).into()
                 }))
             })?,
             None => opening.await,
         }?;
-        let _ = milestones.connected.set(Instant::now());
+        let _ = stages.connected.set(Instant::now());
         Ok(connection)
     }
 
-    async fn open(&self, url: &Url, protocol: Protocol, milestones: &Milestones) -> Result<Connection, Halt> {
-        let (mut stream, route) = self.reach(url, milestones).await?;
+    async fn open(&self, url: &Url, protocol: Protocol, stages: &ConnectStages) -> Result<Connection, FetchError> {
+        let (mut stream, route) = self.reach(url, stages).await?;
         let mut is_http2 = protocol == Protocol::Http2;
         if url.scheme() == "https" {
             let session = self.secure(stream, url, protocol, &address::host_and_port(url)).await?;
@@ -131,13 +131,13 @@ impl Transport {
         }
         let opened =
             if is_http2 { Connection::http2(stream, route).await } else { Connection::http1(stream, route).await };
-        opened.map_err(|error| fault::of_asking(&error))
+        opened.map_err(|error| fault::send_error(&error))
     }
 
     /// A stream to the server, or to a proxy that forwards plain requests to it.
-    async fn reach(&self, url: &Url, milestones: &Milestones) -> Result<(ByteStream, Route), Halt> {
+    async fn reach(&self, url: &Url, stages: &ConnectStages) -> Result<(ByteStream, Route), FetchError> {
         let peer = self.peer(url);
-        let cannot_connect = |error: &std::io::Error| Fault::Connect.because(format!("{peer}: {}", root_cause(error)));
+        let cannot_connect = |error: &std::io::Error| Fault::Connect.error(format!("{peer}: {}", root_cause(error)));
         if let Some(path) = &self.unix_socket {
             return Ok((
                 Box::new(
@@ -149,7 +149,7 @@ impl Transport {
         let proxy = self.proxy_for(url)?;
         let unresolved = if proxy.is_some() { Fault::ProxyName } else { Fault::Name };
         let addresses = self.resolve(proxy.unwrap_or(url), unresolved, &peer).await?;
-        let _ = milestones.resolved.set(Instant::now());
+        let _ = stages.resolved.set(Instant::now());
         let tcp = self.dial(addresses).await.map_err(|error| cannot_connect(&error))?;
         let mut route = Route { peer: tcp.peer_addr().ok(), ..Route::default() };
         let mut stream: ByteStream = Box::new(tcp);
@@ -170,7 +170,7 @@ impl Transport {
         let typed_login = self.proxy_login.as_ref().map(|(user, password)| format!("{user}:{password}").into_bytes());
         let authorization = typed_login.or_else(|| address::login(proxy)).map(|login| basic(&login));
         if url.scheme() == "https" {
-            stream = tunnel::open(stream, url, &peer, authorization, milestones).await?;
+            stream = tunnel::open(stream, url, &peer, authorization, stages).await?;
         } else {
             (route.is_forwarded, route.proxy_authorization) = (true, authorization);
         }
@@ -178,13 +178,15 @@ impl Transport {
     }
 
     /// The addresses of the URL's host, of which there is at least one. A failure is reported as `fault` of `peer`.
-    async fn resolve(&self, url: &Url, fault: Fault, peer: &str) -> Result<Vec<SocketAddr>, Halt> {
+    async fn resolve(&self, url: &Url, fault: Fault, peer: &str) -> Result<Vec<SocketAddr>, FetchError> {
         let (host, port) = (address::host(url), url.port_or_known_default().unwrap_or_default());
         if let Ok(ip) = host.parse() {
             return Ok(vec![SocketAddr::new(ip, port)]);
         }
-        let pinned = |host: &str| self.pins.iter().rfind(|pin| pin.port == port && pin.host.eq_ignore_ascii_case(host));
-        let known = pinned(host).or_else(|| pinned("*")).map(|pin| pin.addresses.clone()).or_else(|| {
+        let overridden = |host: &str| {
+            self.host_overrides.iter().rfind(|entry| entry.port == port && entry.host.eq_ignore_ascii_case(host))
+        };
+        let known = overridden(host).or_else(|| overridden("*")).map(|entry| entry.addresses.clone()).or_else(|| {
             // RFC 6761 reserves these names, so the resolver need not be asked.
             address::is_within(host, "localhost").then(|| vec![Ipv4Addr::LOCALHOST.into(), Ipv6Addr::LOCALHOST.into()])
         });
@@ -192,11 +194,11 @@ impl Transport {
             Some(known) => known.into_iter().map(|ip| SocketAddr::new(ip, port)).collect(),
             None => dial::lookup((host.to_owned(), port))
                 .await?
-                .map_err(|error| fault.because(format!("{peer}: {}", root_cause(&error))))?,
+                .map_err(|error| fault.error(format!("{peer}: {}", root_cause(&error))))?,
         };
         addresses.retain(|address| (self.family)(&address.ip()));
         if addresses.is_empty() {
-            return Err(fault.because(format!("{peer}: it has no address of the family asked for")));
+            return Err(fault.error(format!("{peer}: it has no address of the family asked for")));
         }
         Ok(addresses)
     }
@@ -204,7 +206,7 @@ impl Transport {
     async fn dial(&self, addresses: Vec<SocketAddr>) -> std::io::Result<tokio::net::TcpStream> {
         // Even the last address is tried while half of the connect timeout is left.
         let share = self.connect_timeout.map(|limit| limit.div_f64(2.0 * addresses.len().max(1) as f64));
-        let stagger = share.unwrap_or(LONGEST_STAGGER).clamp(SHORTEST_STAGGER, LONGEST_STAGGER);
+        let stagger = share.unwrap_or(MAX_STAGGER).clamp(MIN_STAGGER, MAX_STAGGER);
         let tcp = dial::tcp(addresses, stagger).await?;
         let keepalive = TcpKeepalive::new().with_time(KEEPALIVE_INTERVAL).with_interval(KEEPALIVE_INTERVAL);
         // The connection works without these options, so a system that lacks one is no failure.
@@ -214,7 +216,7 @@ impl Transport {
     }
 
     /// `socks4a` and `socks5h` leave the name to the proxy. The other two are given an address.
-    async fn socks_host<'u>(&self, url: &'u Url, proxy: &Url) -> Result<socks::Host<'u>, Halt> {
+    async fn socks_host<'u>(&self, url: &'u Url, proxy: &Url) -> Result<socks::Host<'u>, FetchError> {
         if let (Some(name), "socks4a" | "socks5h") = (url.domain(), proxy.scheme()) {
             return Ok(socks::Host::Name(name));
         }
@@ -240,7 +242,7 @@ impl Transport {
         url: &Url,
         protocol: Protocol,
         peer: &str,
-    ) -> Result<tokio_rustls::client::TlsStream<ByteStream>, Halt> {
+    ) -> Result<tokio_rustls::client::TlsStream<ByteStream>, FetchError> {
         let mut config = self.tls.clone();
         config.alpn_protocols = match protocol {
             Protocol::Negotiated => vec![b"h2".into(), b"http/1.1".into()],
@@ -248,8 +250,8 @@ impl Transport {
             Protocol::Http2 => vec![b"h2".into()],
         };
         let name = ServerName::try_from(address::host(url).to_owned())
-            .map_err(|_| Fault::Handshake.because(format!("{peer}: no certificate can have that name")))?;
+            .map_err(|_| Fault::Handshake.error(format!("{peer}: no certificate can have that name")))?;
         let connector = TlsConnector::from(Arc::new(config));
-        connector.connect(name, stream).await.map_err(|error| fault::of_handshake(&error, peer))
+        connector.connect(name, stream).await.map_err(|error| fault::handshake_error(&error, peer))
     }
 }

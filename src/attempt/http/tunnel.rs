@@ -9,11 +9,11 @@ use url::Url;
 
 use super::address;
 use super::connection::{Connection, Route};
-use super::fault::{Fault, Halt, root_cause};
+use super::fault::{Fault, FetchError, root_cause};
 use super::head::Head;
 use super::request_body::RequestBody;
 use super::socket::{ByteStream, Socket};
-use super::transport::Milestones;
+use super::transport::ConnectStages;
 use crate::policy::http::transient;
 use crate::policy::outcome::{Outcome, OutcomeKind};
 use crate::policy::retry_after::retry_after;
@@ -24,31 +24,31 @@ pub async fn open(
     url: &Url,
     proxy: &str,
     proxy_authorization: Option<HeaderValue>,
-    milestones: &Milestones,
-) -> Result<ByteStream, Halt> {
-    let broken = |error: hyper::Error| Fault::Tunnel.because(format!("{proxy}: {}", root_cause(&error)));
+    stages: &ConnectStages,
+) -> Result<ByteStream, FetchError> {
+    let broken = |error: hyper::Error| Fault::Tunnel.error(format!("{proxy}: {}", root_cause(&error)));
     let request = Request::builder().method(Method::CONNECT).uri(address::host_and_port(url));
     let request = request.body(RequestBody::default()).map_err(anyhow::Error::from)?;
     let route = Route { proxy_authorization, ..Route::default() };
     let mut connection = Connection::http1(stream, route).await.map_err(broken)?;
     let mut response = connection.send(request).await.map_err(|error| broken(error.cause))?;
-    let _ = milestones.tunnel_status.set(response.status());
+    let _ = stages.tunnel_status.set(response.status());
     if !response.status().is_success() {
         return Err(refusal(&Head::take_from(&mut response, url, None), proxy));
     }
     // The socket is unwrapped, or it would hide a failed write from the connection that runs through the tunnel.
     match hyper::upgrade::on(response).await.map_err(broken)?.downcast::<TokioIo<Socket>>() {
         Ok(tunnel) if tunnel.read_buf.is_empty() => Ok(tunnel.io.into_inner().into_stream()),
-        _ => Err(Fault::Handshake.because(format!("{proxy} sent bytes through the tunnel before TLS began"))),
+        _ => Err(Fault::Handshake.error(format!("{proxy} sent bytes through the tunnel before TLS began"))),
     }
 }
 
 /// A refusal is transient if the same status from a server would be. It is still no reply from the server.
-fn refusal(head: &Head, proxy: &str) -> Halt {
+fn refusal(head: &Head, proxy: &str) -> FetchError {
     let wants_login = head.status == StatusCode::PROXY_AUTHENTICATION_REQUIRED;
     let (status, header) = (head.status.as_u16(), |name: &str| head.header(name));
     let reason = head.status.canonical_reason().map(|reason| format!(" {reason}")).unwrap_or_default();
-    Halt::Failed(Box::new(Outcome {
+    FetchError::Failed(Box::new(Outcome {
         error: Some(format!("{proxy} answered CONNECT with {status}{reason}")),
         transient: transient(status, &header, false),
         retry_after: retry_after(status, &head.headers, SystemTime::now()),

@@ -14,11 +14,11 @@ use futures_util::TryStreamExt;
 use http::header::HeaderValue;
 use tokio::sync::{mpsc, oneshot};
 
-use super::fault::of_reading;
+use super::fault::read_error;
 use super::request_body::RequestBody;
-use super::socket::Flow;
+use super::socket::FlowControl;
 use crate::attempt::control::AttemptControl;
-use crate::attempt::input::Replay;
+use crate::attempt::input::StdinSpool;
 use crate::platform::stdio::Stream;
 use crate::platform::threads::on_thread;
 use crate::platform::{IO_BUFFER_BYTES, files, pipe};
@@ -30,7 +30,7 @@ const MAX_KEPT_BYTES: u64 = 1024 * 1024;
 const STREAM_WINDOW: u64 = 512 * 1024;
 
 pub struct Upload {
-    pieces: Arc<[Piece]>,
+    parts: Arc<[BodyPart]>,
     pub content_type: Option<HeaderValue>,
     /// Sent as it comes, with no length.
     pub chunked: bool,
@@ -38,57 +38,57 @@ pub struct Upload {
     pub is_sent_once: bool,
 }
 
-pub enum Piece {
+pub enum BodyPart {
     Text(Bytes),
-    Content(Source, Filter),
+    Content(BodyFile, BodyFilter),
 }
 
 /// What is done to a file's bytes on their way.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Filter {
+pub enum BodyFilter {
     Unchanged,
     OneLine,
     UrlEncoded,
 }
 
-pub struct Source {
+pub struct BodyFile {
     name: String,
     file: Arc<File>,
-    extent: Extent,
+    contents: Contents,
     is_stdin: bool,
     /// How many bytes from the start have been sent and are no longer in the spool.
     discarded: AtomicU64,
 }
 
-enum Extent {
+enum Contents {
     /// The bytes of a regular file, as it was when the run began.
-    Fixed { start: u64, len: u64, stamp: Stamp },
+    Fixed { start: u64, len: u64, version: FileVersion },
     /// What is small, or can be read only once, is kept as it is read.
-    Spooled(Arc<Mutex<Replay>>),
+    Spooled(Arc<Mutex<StdinSpool>>),
 }
 
 /// A file's length and time of last change.
 #[derive(PartialEq)]
-struct Stamp(u64, Option<SystemTime>);
+struct FileVersion(u64, Option<SystemTime>);
 
 /// One transmission of the body. Dropping it stops the transmission.
-pub struct Sending {
+pub struct UploadHandle {
     ended: oneshot::Receiver<anyhow::Error>,
     sent: Arc<AtomicU64>,
     /// The body's length, once it is known.
     length: Arc<OnceLock<u64>>,
     /// Closes when the client has let go of every chunk.
     unwritten: mpsc::Receiver<Infallible>,
-    flow: Arc<Flow>,
+    flow: Arc<FlowControl>,
 }
 
-/// The side of a `Sending` that hyper polls.
-struct Transmission {
+/// The side of a `UploadHandle` that hyper polls.
+struct UploadStream {
     cursor: Cursor,
     report: Option<oneshot::Sender<anyhow::Error>>,
     sent: Arc<AtomicU64>,
     length: Arc<OnceLock<u64>>,
-    flow: Arc<Flow>,
+    flow: Arc<FlowControl>,
     control: AttemptControl,
 }
 
@@ -105,14 +105,14 @@ impl AsRef<[u8]> for Chunk {
 }
 
 struct Cursor {
-    pieces: Arc<[Piece]>,
+    parts: Arc<[BodyPart]>,
     index: usize,
     offset: u64,
     /// What has been read from a pipe may be forgotten.
     may_discard: bool,
 }
 
-impl Filter {
+impl BodyFilter {
     pub fn apply(self, mut bytes: Vec<u8>) -> Vec<u8> {
         const RESERVED: &percent_encoding::AsciiSet =
             &percent_encoding::NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~').remove(b' ');
@@ -127,13 +127,13 @@ impl Filter {
     }
 }
 
-impl Stamp {
+impl FileVersion {
     fn of(metadata: &Metadata) -> Self {
         Self(metadata.len(), metadata.modified().ok())
     }
 }
 
-impl Source {
+impl BodyFile {
     /// `-` is stdin.
     pub fn open(path: &Path) -> Result<Self> {
         let name = if path == "-" { "stdin".into() } else { path.display().to_string() };
@@ -149,16 +149,16 @@ impl Source {
             files::open_without_waiting(path)?
         };
         let metadata = file.metadata()?;
-        let extent = match metadata.len() {
+        let contents = match metadata.len() {
             _ if metadata.is_dir() => bail!("it is a directory"),
             // Files under /proc claim to be empty.
             len @ 1.. if metadata.is_file() => {
                 let start = file.stream_position()?;
-                Extent::Fixed { start, len: len.saturating_sub(start), stamp: Stamp::of(&metadata) }
+                Contents::Fixed { start, len: len.saturating_sub(start), version: FileVersion::of(&metadata) }
             }
-            _ => Extent::Spooled(Arc::default()),
+            _ => Contents::Spooled(Arc::default()),
         };
-        Ok(Self { name, file: file.into(), extent, is_stdin, discarded: 0.into() })
+        Ok(Self { name, file: file.into(), contents, is_stdin, discarded: 0.into() })
     }
 
     pub fn is_stream(&self) -> bool {
@@ -168,11 +168,11 @@ impl Source {
     /// The next bytes from `offset`; none at the end.
     async fn read_at(&self, offset: u64, may_discard: bool) -> Result<Vec<u8>> {
         let context = || format!("cannot read {}", self.name);
-        match &self.extent {
+        match &self.contents {
             // What fails for a pipe is its spool, and that is dobara's own failure.
-            Extent::Spooled(replay) => self.read_spooled(replay, offset, may_discard).await.with_context(context),
-            Extent::Fixed { len, .. } if offset >= *len => Ok(Vec::new()),
-            Extent::Fixed { start, len, .. } => {
+            Contents::Spooled(spool) => self.read_spooled(spool, offset, may_discard).await.with_context(context),
+            Contents::Fixed { len, .. } if offset >= *len => Ok(Vec::new()),
+            Contents::Fixed { start, len, .. } => {
                 let (file, position) = (Arc::clone(&self.file), start + offset);
                 let mut buffer = vec![0; (len - offset).min(IO_BUFFER_BYTES as u64) as usize];
                 // A network file system may stall.
@@ -182,27 +182,27 @@ impl Source {
                     }
                     read => read.map(|()| buffer),
                 });
-                read.await?.with_context(context).map_err(of_reading)
+                read.await?.with_context(context).map_err(read_error)
             }
         }
     }
 
-    async fn read_spooled(&self, replay: &Mutex<Replay>, offset: u64, may_discard: bool) -> io::Result<Vec<u8>> {
+    async fn read_spooled(&self, spool: &Mutex<StdinSpool>, offset: u64, may_discard: bool) -> io::Result<Vec<u8>> {
         let mut buffer = vec![0; 64 * 1024];
         loop {
             let read = {
-                let mut replay = replay.lock().unwrap_or_else(PoisonError::into_inner);
+                let mut spool = spool.lock().unwrap_or_else(PoisonError::into_inner);
                 let in_spool = offset.checked_sub(self.discarded.load(Relaxed));
                 let mut in_spool = in_spool.ok_or_else(|| io::Error::other("its start was sent and not kept"))?;
                 if may_discard {
                     if in_spool == STREAM_WINDOW {
-                        (*replay, in_spool) = (Replay::default(), 0);
+                        (*spool, in_spool) = (StdinSpool::default(), 0);
                         self.discarded.store(offset, Relaxed);
                     }
                     // No read crosses the window's end, so the spool never holds unsent bytes when it is emptied.
                     buffer.truncate((STREAM_WINDOW - in_spool) as usize);
                 }
-                replay.read_at(&self.file, in_spool, &mut buffer)?
+                spool.read_at(&self.file, in_spool, &mut buffer)?
             };
             if let Some(count) = read {
                 buffer.truncate(count);
@@ -214,43 +214,43 @@ impl Source {
 }
 
 impl Upload {
-    pub fn new(mut pieces: Vec<Piece>, content_type: Option<HeaderValue>) -> Result<Self> {
+    pub fn new(mut parts: Vec<BodyPart>, content_type: Option<HeaderValue>) -> Result<Self> {
         let mut room = MAX_KEPT_BYTES;
-        for piece in &mut pieces {
-            if let Piece::Content(Source { extent, is_stdin: false, .. }, _) = piece
-                && let Extent::Fixed { len, .. } = *extent
+        for part in &mut parts {
+            if let BodyPart::Content(BodyFile { contents, is_stdin: false, .. }, _) = part
+                && let Contents::Fixed { len, .. } = *contents
                 && len <= room
             {
                 room -= len;
-                *extent = Extent::Spooled(Arc::default());
+                *contents = Contents::Spooled(Arc::default());
             }
         }
-        let upload = Self { pieces: pieces.into(), content_type, chunked: false, is_sent_once: false };
+        let upload = Self { parts: parts.into(), content_type, chunked: false, is_sent_once: false };
         if upload.sources().filter(|source| source.is_stdin).count() > 1 {
             bail!("stdin can be only one part of a request's body");
         }
         Ok(upload)
     }
 
-    fn sources(&self) -> impl Iterator<Item = &Source> {
-        self.pieces.iter().filter_map(|piece| if let Piece::Content(source, _) = piece { Some(source) } else { None })
+    fn sources(&self) -> impl Iterator<Item = &BodyFile> {
+        self.parts.iter().filter_map(|part| if let BodyPart::Content(source, _) = part { Some(source) } else { None })
     }
 
     /// What the body takes from stdin, so that a fallback can read it too.
-    pub fn stdin_replay(&self) -> Option<Arc<Mutex<Replay>>> {
-        match &self.sources().find(|source| source.is_stdin)?.extent {
-            Extent::Spooled(replay) => Some(Arc::clone(replay)),
-            Extent::Fixed { .. } => None,
+    pub fn stdin_spool(&self) -> Option<Arc<Mutex<StdinSpool>>> {
+        match &self.sources().find(|source| source.is_stdin)?.contents {
+            Contents::Spooled(spool) => Some(Arc::clone(spool)),
+            Contents::Fixed { .. } => None,
         }
     }
 
     /// Fails if a file can no longer give the bytes that an earlier attempt would have sent.
     pub fn check_unchanged(&self) -> Result<()> {
         for source in self.sources() {
-            if let Extent::Fixed { stamp, .. } = &source.extent
-                && Stamp::of(&source.file.metadata()?) != *stamp
+            if let Contents::Fixed { version, .. } = &source.contents
+                && FileVersion::of(&source.file.metadata()?) != *version
             {
-                return Err(of_reading(anyhow!("{} has changed since the run began; send a copy of it", source.name)));
+                return Err(read_error(anyhow!("{} has changed since the run began; send a copy of it", source.name)));
             }
         }
         Ok(())
@@ -259,15 +259,17 @@ impl Upload {
     /// Reads through whatever has no known length.
     pub async fn measure(&self, control: &AttemptControl) -> Result<u64> {
         let mut length = 0;
-        for (index, piece) in self.pieces.iter().enumerate() {
-            if let Piece::Content(Source { extent: Extent::Fixed { len, .. }, .. }, Filter::Unchanged) = piece {
+        for (index, part) in self.parts.iter().enumerate() {
+            if let BodyPart::Content(BodyFile { contents: Contents::Fixed { len, .. }, .. }, BodyFilter::Unchanged) =
+                part
+            {
                 length += len;
                 continue;
             }
-            let mut cursor = Cursor { pieces: Arc::clone(&self.pieces), index, offset: 0, may_discard: false };
+            let mut cursor = Cursor { parts: Arc::clone(&self.parts), index, offset: 0, may_discard: false };
             while cursor.index == index {
                 length += cursor.step().await?.len() as u64;
-                control.touch();
+                control.reset_idle_timer();
                 tokio::task::yield_now().await;
             }
         }
@@ -283,15 +285,15 @@ impl Upload {
     pub(super) fn send(
         &self,
         length: Option<u64>,
-        flow: &Arc<Flow>,
+        flow: &Arc<FlowControl>,
         control: &AttemptControl,
-    ) -> (RequestBody, Sending) {
+    ) -> (RequestBody, UploadHandle) {
         let (report, ended) = oneshot::channel();
         let sent = Arc::new(AtomicU64::new(0));
         let may_discard = self.is_sent_once && length.is_none();
-        let cursor = Cursor { pieces: Arc::clone(&self.pieces), index: 0, offset: 0, may_discard };
+        let cursor = Cursor { parts: Arc::clone(&self.parts), index: 0, offset: 0, may_discard };
         let length = Arc::new(length.map(OnceLock::from).unwrap_or_default());
-        let transmission = Transmission {
+        let stream = UploadStream {
             cursor,
             report: Some(report),
             sent: Arc::clone(&sent),
@@ -300,19 +302,19 @@ impl Upload {
             control: control.clone(),
         };
         let (token, unwritten) = mpsc::channel(1);
-        let chunks = futures_util::stream::try_unfold(transmission, async |mut transmission| {
-            Ok(transmission.next_chunk().await?.map(|bytes| (bytes, transmission)))
+        let chunks = futures_util::stream::try_unfold(stream, async |mut stream| {
+            Ok(stream.next_chunk().await?.map(|bytes| (bytes, stream)))
         });
         let chunks = chunks.map_ok(move |bytes| Bytes::from_owner(Chunk { bytes, _unwritten: token.clone() }));
-        (RequestBody::new(chunks), Sending { ended, sent, length, unwritten, flow: Arc::clone(flow) })
+        (RequestBody::new(chunks), UploadHandle { ended, sent, length, unwritten, flow: Arc::clone(flow) })
     }
 }
 
-impl Transmission {
+impl UploadStream {
     /// An error makes hyper abort the request, so that the server cannot take a part of the body for all of it.
     async fn next_chunk(&mut self) -> Result<Option<Bytes>, &'static str> {
         let mut report = self.report.take().ok_or("the body cannot be read")?;
-        while self.cursor.index < self.cursor.pieces.len() {
+        while self.cursor.index < self.cursor.parts.len() {
             let step = tokio::select! {
                 biased;
                 () = report.closed() => return Err("the attempt has ended"),
@@ -327,7 +329,7 @@ impl Transmission {
                         tokio::task::yield_now().await;
                     }
                     self.sent.fetch_add(bytes.len() as u64, Relaxed);
-                    self.control.touch();
+                    self.control.reset_idle_timer();
                     self.report = Some(report);
                     return Ok(Some(bytes));
                 }
@@ -342,12 +344,12 @@ impl Transmission {
     }
 }
 
-impl Sending {
+impl UploadHandle {
     pub fn sent(&self) -> u64 {
         self.sent.load(Relaxed)
     }
 
-    pub fn fell_short(&self) -> bool {
+    pub fn is_incomplete(&self) -> bool {
         self.length.get().is_none_or(|length| self.sent() < *length)
     }
 
@@ -374,13 +376,13 @@ impl Sending {
 impl Cursor {
     /// The next bytes of the current piece, which may be none.
     async fn step(&mut self) -> Result<Bytes> {
-        let (bytes, taken) = match self.pieces.get(self.index) {
-            Some(Piece::Content(source, filter)) => {
+        let (bytes, taken) = match self.parts.get(self.index) {
+            Some(BodyPart::Content(source, filter)) => {
                 let bytes = source.read_at(self.offset, self.may_discard).await?;
                 let taken = bytes.len() as u64;
                 (filter.apply(bytes).into(), taken)
             }
-            Some(Piece::Text(text)) => (text.clone(), 0),
+            Some(BodyPart::Text(text)) => (text.clone(), 0),
             None => (Bytes::new(), 0),
         };
         (self.index, self.offset) = if taken == 0 { (self.index + 1, 0) } else { (self.index, self.offset + taken) };

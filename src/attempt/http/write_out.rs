@@ -5,9 +5,9 @@ use std::time::Instant;
 use serde_json::{Value, json};
 
 use super::address;
-use super::attempt::Attempt;
+use super::fetch::HttpAttempt;
 use super::head::Head;
-use super::output::Output;
+use super::output_options::OutputOptions;
 use crate::attempt::RunSummary;
 use crate::exit::Exit;
 use crate::text::printable_document;
@@ -23,15 +23,15 @@ enum Item {
     OnError,
 }
 
-pub struct Facts<'a> {
-    pub attempt: &'a Attempt,
+pub struct TransferInfo<'a> {
+    pub attempt: &'a HttpAttempt,
     pub summary: &'a RunSummary,
-    pub output: &'a Output,
+    pub output: &'a OutputOptions,
 }
 
-type Reader = fn(&Facts) -> Fact;
+type Reader = fn(&TransferInfo) -> InfoValue;
 
-enum Fact {
+enum InfoValue {
     Status(u16),
     Count(u64),
     Seconds(f64),
@@ -39,42 +39,46 @@ enum Fact {
 }
 
 const VARIABLES: &[(&str, Reader)] = &[
-    ("content_type", |facts| facts.of_head(|head| head.header("content-type").map(String::from))),
-    ("errormsg", |facts| Fact::Text(facts.failed().then(|| facts.summary.reason.clone()))),
-    ("exitcode", |facts| Fact::Count(facts.summary.exit.code().into())),
-    ("filename_effective", |facts| Fact::Text(facts.output.file_name.as_ref().map(|name| name.display().to_string()))),
-    ("header_json", |facts| Fact::Text(Some(facts.header_json().to_string()))),
-    ("http_code", Facts::status),
-    ("http_connect", |facts| {
-        Fact::Status(facts.attempt.trace.milestones.tunnel_status.get().map_or(0, |status| status.as_u16()))
+    ("content_type", |info| info.of_head(|head| head.header("content-type").map(String::from))),
+    ("errormsg", |info| InfoValue::Text(info.failed().then(|| info.summary.reason.clone()))),
+    ("exitcode", |info| InfoValue::Count(info.summary.exit.code().into())),
+    ("filename_effective", |info| {
+        InfoValue::Text(info.output.file_name.as_ref().map(|name| name.display().to_string()))
     }),
-    ("http_version", |facts| Fact::Text(Some(facts.head().map_or("0", Head::version).into()))),
-    ("method", |facts| Fact::Text(Some(facts.attempt.trace.method.to_string()))),
-    ("num_connects", |facts| Fact::Count(facts.attempt.trace.redirects + u64::from(facts.connected().is_some()))),
-    ("num_headers", |facts| Fact::Count(facts.head().map_or(0, |head| head.headers.len() as u64))),
-    ("num_redirects", |facts| Fact::Count(facts.attempt.trace.redirects)),
-    ("num_retries", |facts| Fact::Count(facts.summary.attempts.saturating_sub(1))),
-    ("redirect_url", |facts| facts.of_head(|head| head.location()?.ok().map(String::from))),
-    ("remote_ip", |facts| facts.of_head(|head| Some(head.peer?.ip().to_string()))),
-    ("remote_port", |facts| Fact::Count(facts.head().and_then(|head| head.peer).map_or(0, |peer| peer.port().into()))),
-    ("response_code", Facts::status),
-    ("scheme", |facts| Fact::Text(Some(facts.attempt.trace.url.scheme().into()))),
-    ("size_download", |facts| Fact::Count(facts.attempt.downloaded)),
-    ("size_header", |facts| Fact::Count(facts.attempt.trace.transcript.len() as u64)),
-    ("size_upload", |facts| Fact::Count(facts.uploaded())),
-    ("speed_download", |facts| facts.per_second(facts.attempt.downloaded)),
-    ("speed_upload", |facts| facts.per_second(facts.uploaded())),
-    ("time_appconnect", |facts| {
-        facts.time_to(facts.connected().filter(|_| facts.attempt.trace.url.scheme() == "https"))
+    ("header_json", |info| InfoValue::Text(Some(info.header_json().to_string()))),
+    ("http_code", TransferInfo::status),
+    ("http_connect", |info| {
+        InfoValue::Status(info.attempt.exchange.stages.tunnel_status.get().map_or(0, |status| status.as_u16()))
     }),
-    ("time_connect", |facts| facts.time_to(facts.connected())),
-    ("time_namelookup", |facts| facts.time_to(facts.attempt.trace.milestones.resolved.get().copied())),
-    ("time_pretransfer", |facts| facts.time_to(facts.connected())),
-    ("time_redirect", |facts| facts.time_to(facts.attempt.trace.redirected)),
-    ("time_starttransfer", |facts| facts.time_to(facts.attempt.trace.replied)),
-    ("time_total", |facts| facts.time_to(Some(facts.attempt.ended))),
-    ("url", |facts| Fact::Text(Some(address::without_login(&facts.attempt.trace.start).into()))),
-    ("url_effective", |facts| Fact::Text(Some(address::without_login(&facts.attempt.trace.url).into()))),
+    ("http_version", |info| InfoValue::Text(Some(info.head().map_or("0", Head::version).into()))),
+    ("method", |info| InfoValue::Text(Some(info.attempt.exchange.method.to_string()))),
+    ("num_connects", |info| InfoValue::Count(info.attempt.exchange.redirects + u64::from(info.connected().is_some()))),
+    ("num_headers", |info| InfoValue::Count(info.head().map_or(0, |head| head.headers.len() as u64))),
+    ("num_redirects", |info| InfoValue::Count(info.attempt.exchange.redirects)),
+    ("num_retries", |info| InfoValue::Count(info.summary.attempts.saturating_sub(1))),
+    ("redirect_url", |info| info.of_head(|head| head.location()?.ok().map(String::from))),
+    ("remote_ip", |info| info.of_head(|head| Some(head.peer?.ip().to_string()))),
+    ("remote_port", |info| {
+        InfoValue::Count(info.head().and_then(|head| head.peer).map_or(0, |peer| peer.port().into()))
+    }),
+    ("response_code", TransferInfo::status),
+    ("scheme", |info| InfoValue::Text(Some(info.attempt.exchange.url.scheme().into()))),
+    ("size_download", |info| InfoValue::Count(info.attempt.downloaded)),
+    ("size_header", |info| InfoValue::Count(info.attempt.exchange.transcript.len() as u64)),
+    ("size_upload", |info| InfoValue::Count(info.uploaded())),
+    ("speed_download", |info| info.per_second(info.attempt.downloaded)),
+    ("speed_upload", |info| info.per_second(info.uploaded())),
+    ("time_appconnect", |info| {
+        info.time_to(info.connected().filter(|_| info.attempt.exchange.url.scheme() == "https"))
+    }),
+    ("time_connect", |info| info.time_to(info.connected())),
+    ("time_namelookup", |info| info.time_to(info.attempt.exchange.stages.resolved.get().copied())),
+    ("time_pretransfer", |info| info.time_to(info.connected())),
+    ("time_redirect", |info| info.time_to(info.attempt.exchange.redirected)),
+    ("time_starttransfer", |info| info.time_to(info.attempt.exchange.replied)),
+    ("time_total", |info| info.time_to(Some(info.attempt.ended))),
+    ("url", |info| InfoValue::Text(Some(address::without_login(&info.attempt.exchange.start).into()))),
+    ("url_effective", |info| InfoValue::Text(Some(address::without_login(&info.attempt.exchange.url).into()))),
 ];
 
 impl Template {
@@ -99,7 +103,7 @@ impl Template {
     }
 
     /// The bytes for stdout, and those for stderr.
-    pub fn render(&self, facts: &Facts) -> (Vec<u8>, Vec<u8>) {
+    pub fn render(&self, info: &TransferInfo) -> (Vec<u8>, Vec<u8>) {
         let (mut out, mut err, mut to_stderr) = (Vec::new(), Vec::new(), false);
         for item in &self.0 {
             let text = if to_stderr { &mut err } else { &mut out };
@@ -108,15 +112,15 @@ impl Template {
                 |value: &str| if to_stderr { printable_document(value.as_bytes()) } else { value.into() }.into_bytes();
             match item {
                 Item::Byte(byte) => text.push(*byte),
-                Item::Variable(read) => text.extend(shown(&read(facts).plain())),
-                Item::Header(name) => text.extend(shown(facts.head().and_then(|head| head.header(name)).unwrap_or(""))),
+                Item::Variable(read) => text.extend(shown(&read(info).plain())),
+                Item::Header(name) => text.extend(shown(info.head().and_then(|head| head.header(name)).unwrap_or(""))),
                 Item::Json => {
                     let plain = VARIABLES.iter().filter(|(name, _)| *name != "header_json");
-                    let object: Value = plain.map(|(name, read)| (*name, read(facts).json())).collect();
+                    let object: Value = plain.map(|(name, read)| (*name, read(info).json())).collect();
                     text.extend(shown(&object.to_string()));
                 }
                 Item::ToStderr(on) => to_stderr = *on,
-                Item::OnError if facts.failed() => {}
+                Item::OnError if info.failed() => {}
                 Item::OnError => break,
             }
         }
@@ -144,17 +148,17 @@ fn variable(name: &str) -> Result<Item, String> {
     })
 }
 
-impl Facts<'_> {
+impl TransferInfo<'_> {
     fn failed(&self) -> bool {
         self.summary.exit != Exit::SUCCESS
     }
 
     fn head(&self) -> Option<&Head> {
-        self.attempt.trace.head.as_ref()
+        self.attempt.exchange.head.as_ref()
     }
 
-    fn of_head(&self, read: impl Fn(&Head) -> Option<String>) -> Fact {
-        Fact::Text(self.head().and_then(read))
+    fn of_head(&self, read: impl Fn(&Head) -> Option<String>) -> InfoValue {
+        InfoValue::Text(self.head().and_then(read))
     }
 
     fn header_json(&self) -> Value {
@@ -163,29 +167,31 @@ impl Facts<'_> {
         headers.keys().map(|name| (name.as_str(), values(name).collect::<Value>())).collect()
     }
 
-    fn status(facts: &Facts) -> Fact {
-        Fact::Status(facts.head().map_or(0, |head| head.status.as_u16()))
+    fn status(info: &TransferInfo) -> InfoValue {
+        InfoValue::Status(info.head().map_or(0, |head| head.status.as_u16()))
     }
 
     fn uploaded(&self) -> u64 {
-        self.attempt.trace.sending.as_ref().map_or(0, |sending| sending.sent())
+        self.attempt.exchange.upload.as_ref().map_or(0, |handle| handle.sent())
     }
 
     fn connected(&self) -> Option<Instant> {
-        self.attempt.trace.milestones.connected.get().copied()
+        self.attempt.exchange.stages.connected.get().copied()
     }
 
-    fn time_to(&self, moment: Option<Instant>) -> Fact {
-        Fact::Seconds(moment.map_or(0.0, |moment| moment.duration_since(self.attempt.trace.started).as_secs_f64()))
+    fn time_to(&self, moment: Option<Instant>) -> InfoValue {
+        InfoValue::Seconds(
+            moment.map_or(0.0, |moment| moment.duration_since(self.attempt.exchange.started).as_secs_f64()),
+        )
     }
 
-    fn per_second(&self, bytes: u64) -> Fact {
-        let seconds = self.attempt.ended.duration_since(self.attempt.trace.started).as_secs_f64();
-        Fact::Count((bytes as f64 / seconds.max(1e-6)) as u64)
+    fn per_second(&self, bytes: u64) -> InfoValue {
+        let seconds = self.attempt.ended.duration_since(self.attempt.exchange.started).as_secs_f64();
+        InfoValue::Count((bytes as f64 / seconds.max(1e-6)) as u64)
     }
 }
 
-impl Fact {
+impl InfoValue {
     fn plain(self) -> String {
         match self {
             Self::Status(status) => format!("{status:03}"),

@@ -11,7 +11,7 @@ use super::form::{self, Field};
 use super::repeats;
 use super::{RequestFiles, path, split_once};
 use crate::attempt::http::secrets;
-use crate::attempt::http::upload::{Filter, Piece, Source, Upload};
+use crate::attempt::http::upload::{BodyFile, BodyFilter, BodyPart, Upload};
 use crate::cli::flag::{Flag, Group, Rule};
 use crate::cli::settings::Settings;
 use crate::platform::paths::path_from_bytes;
@@ -21,7 +21,7 @@ use crate::platform::small_file;
 #[derive(Clone)]
 pub struct DataPart {
     text: Vec<u8>,
-    file: Option<(PathBuf, Filter)>,
+    file: Option<(PathBuf, BodyFilter)>,
     /// What goes between it and the one before.
     separator: &'static str,
 }
@@ -40,17 +40,17 @@ const fn data(
 
 const DATA: Flag<DataPart> = data(
     "data",
-    |value| text_or_file(value.as_encoded_bytes(), Filter::OneLine),
+    |value| text_or_file(value.as_encoded_bytes(), BodyFilter::OneLine),
     "POST this form data; @FILE or @- reads it, without line ends",
 )
 .short('d');
 const DATA_ASCII: Flag<DataPart> =
-    data("data-ascii", |value| text_or_file(value.as_encoded_bytes(), Filter::OneLine), "The same as --data");
+    data("data-ascii", |value| text_or_file(value.as_encoded_bytes(), BodyFilter::OneLine), "The same as --data");
 const DATA_RAW: Flag<DataPart> =
     data("data-raw", |value| Ok(literal(value.as_encoded_bytes())), "As --data, but @ is only text");
 const DATA_BINARY: Flag<DataPart> = data(
     "data-binary",
-    |value| text_or_file(value.as_encoded_bytes(), Filter::Unchanged),
+    |value| text_or_file(value.as_encoded_bytes(), BodyFilter::Unchanged),
     "As --data, with a file unchanged",
 );
 const DATA_URLENCODE: Flag<DataPart> = data(
@@ -60,7 +60,7 @@ const DATA_URLENCODE: Flag<DataPart> = data(
 );
 pub const JSON: Flag<DataPart> = data(
     "json",
-    |value| Ok(DataPart { separator: "", ..text_or_file(value.as_encoded_bytes(), Filter::Unchanged)? }),
+    |value| Ok(DataPart { separator: "", ..text_or_file(value.as_encoded_bytes(), BodyFilter::Unchanged)? }),
     "POST this JSON, and accept JSON; @FILE or @- reads it",
 );
 const GET: Flag<bool> = Flag::switch("get", "Put the data in the URL's query").short('G');
@@ -154,15 +154,15 @@ impl DataPart {
 }
 
 fn joined(data: Vec<DataPart>, is_form: bool) -> Result<Upload> {
-    let mut pieces = Vec::new();
+    let mut parts = Vec::new();
     for DataPart { text, file, separator } in data {
-        let separator = if pieces.is_empty() { "" } else { separator };
-        pieces.push(Piece::Text([separator.as_bytes(), &text].concat().into()));
+        let separator = if parts.is_empty() { "" } else { separator };
+        parts.push(BodyPart::Text([separator.as_bytes(), &text].concat().into()));
         if let Some((path, filter)) = file {
-            pieces.push(Piece::Content(Source::open(&path)?, filter));
+            parts.push(BodyPart::Content(BodyFile::open(&path)?, filter));
         }
     }
-    Upload::new(pieces, is_form.then_some(HeaderValue::from_static("application/x-www-form-urlencoded")))
+    Upload::new(parts, is_form.then_some(HeaderValue::from_static("application/x-www-form-urlencoded")))
 }
 
 fn add_to_query(
@@ -196,14 +196,14 @@ fn whole_file(file: &Path, urls: &mut [Url]) -> Result<Upload> {
     let file = if file == "." { Path::new("-") } else { file };
     if let Some(name) = file.file_name().filter(|_| file != "-") {
         let name =
-            String::from_utf8_lossy(&Filter::UrlEncoded.apply(name.as_encoded_bytes().into())).replace('+', "%20");
+            String::from_utf8_lossy(&BodyFilter::UrlEncoded.apply(name.as_encoded_bytes().into())).replace('+', "%20");
         for url in urls.iter_mut().filter(|url| url.path().ends_with('/')) {
             url.set_path(&format!("{}{name}", url.path()));
         }
     }
-    let source = Source::open(file)?;
+    let source = BodyFile::open(file)?;
     let chunked = source.is_stream();
-    let mut upload = Upload::new(vec![Piece::Content(source, Filter::Unchanged)], None)?;
+    let mut upload = Upload::new(vec![BodyPart::Content(source, BodyFilter::Unchanged)], None)?;
     upload.chunked = chunked;
     Ok(upload)
 }
@@ -212,7 +212,7 @@ fn literal(text: &[u8]) -> DataPart {
     DataPart { text: text.into(), file: None, separator: "&" }
 }
 
-fn text_or_file(value: &[u8], filter: Filter) -> Result<DataPart, String> {
+fn text_or_file(value: &[u8], filter: BodyFilter) -> Result<DataPart, String> {
     match value.strip_prefix(b"@") {
         Some([]) => Err("there is no file's name after the @".into()),
         Some(file) => Ok(DataPart { file: Some((path_from_bytes(file).into(), filter)), ..literal(b"") }),
@@ -222,11 +222,11 @@ fn text_or_file(value: &[u8], filter: Filter) -> Result<DataPart, String> {
 
 fn url_encoded(value: &[u8]) -> Result<DataPart, String> {
     let named = |name: &[u8]| if name.is_empty() { Vec::new() } else { [name, b"="].concat() };
-    let encoded = |text: &[u8]| Filter::UrlEncoded.apply(text.into());
+    let encoded = |text: &[u8]| BodyFilter::UrlEncoded.apply(text.into());
     Ok(match (split_once(value, b'='), split_once(value, b'@')) {
         (Some((name, text)), _) => literal(&[named(name), encoded(text)].concat()),
         (None, Some((name, _))) => {
-            DataPart { text: named(name), ..text_or_file(&value[name.len()..], Filter::UrlEncoded)? }
+            DataPart { text: named(name), ..text_or_file(&value[name.len()..], BodyFilter::UrlEncoded)? }
         }
         (None, None) => literal(&encoded(value)),
     })

@@ -12,10 +12,10 @@ use super::{path, text, urls};
 use crate::attempt::http::address;
 use crate::attempt::http::proxy::Proxies;
 use crate::attempt::http::request::Request;
-use crate::attempt::http::transport::{Pin, Protocol, Transport};
+use crate::attempt::http::transport::{HostOverride, Protocol, Transport};
 use crate::cli::flag::{Flag, Group, Rule};
 use crate::cli::settings::Settings;
-use crate::tls::Tls;
+use crate::tls::TlsOptions;
 
 const CONNECT_TIMEOUT: Flag<Option<Duration>> =
     Flag::timeout("connect-timeout", "Time limit for each connection, with DNS and TLS")
@@ -49,8 +49,10 @@ const PROXY_USER: Flag<(String, String)> = Flag::new(
 .rules(&[Rule::OnlyIf(|settings| !proxies(settings).is_empty(), "needs a proxy; add -x URL")]);
 const NOPROXY: Flag<String> =
     text("noproxy", "HOSTS", "Hosts and networks that need no proxy, or * [default: no_proxy]");
-const RESOLVE: Flag<Pin> =
-    Flag::new("resolve", "HOST:PORT:ADDRESS", pin, "Use this address for a host and port").curl_style().repeatable();
+const RESOLVE: Flag<HostOverride> =
+    Flag::new("resolve", "HOST:PORT:ADDRESS", host_override, "Use this address for a host and port")
+        .curl_style()
+        .repeatable();
 const IPV4: Flag<bool> = Flag::switch("ipv4", "Resolve names to IPv4 addresses only")
     .short('4')
     .rules(&[Rule::Conflicts(&[&IPV6]), Rule::Unless(|settings| other_family(settings, IpAddr::is_ipv6))]);
@@ -117,7 +119,7 @@ pub fn resolve(settings: &Settings, urls: &[Url]) -> Result<Transport> {
         },
         proxies: proxies(settings),
         proxy_login: settings.get(&PROXY_USER),
-        pins: settings.all(&RESOLVE),
+        host_overrides: settings.all(&RESOLVE),
         family: match (settings.is_on(&IPV4), settings.is_on(&IPV6)) {
             (true, _) => IpAddr::is_ipv4,
             (_, true) => IpAddr::is_ipv6,
@@ -127,7 +129,7 @@ pub fn resolve(settings: &Settings, urls: &[Url]) -> Result<Transport> {
         connect_timeout: settings.value(&CONNECT_TIMEOUT)?,
     };
     for ip in literal_addresses(settings, urls)? {
-        if transport.pins.iter().any(|pin| pin.host.parse() == Ok(ip)) {
+        if transport.host_overrides.iter().any(|entry| entry.host.parse() == Ok(ip)) {
             bail!("--resolve stands in for names only; put the address itself in the URL");
         }
     }
@@ -141,10 +143,10 @@ pub fn allow_for_host_header(settings: &Settings, request: &Request, transport: 
     }
 }
 
-pub fn tls(settings: &Settings) -> Result<Tls> {
+pub fn tls(settings: &Settings) -> Result<TlsOptions> {
     let certificate = settings.get(&CERT);
     let key = settings.get(&KEY);
-    Ok(Tls {
+    Ok(TlsOptions {
         insecure: settings.is_on(&INSECURE),
         ca_file: settings.get(&CACERT),
         ca_directory: settings.get(&CAPATH),
@@ -153,12 +155,12 @@ pub fn tls(settings: &Settings) -> Result<Tls> {
     })
 }
 
-fn pin(text: &str) -> Result<Pin, String> {
+fn host_override(text: &str) -> Result<HostOverride, String> {
     let parse = || {
         let (host, rest) = text.trim_start_matches('+').split_once(':')?;
         let (port, addresses) = rest.split_once(':')?;
         let addresses = addresses.split(',').map(|address| address.trim_matches(['[', ']']).parse().ok());
-        Some(Pin { host: host.into(), port: port.parse().ok()?, addresses: addresses.collect::<Option<_>>()? })
+        Some(HostOverride { host: host.into(), port: port.parse().ok()?, addresses: addresses.collect::<Option<_>>()? })
     };
     parse().ok_or_else(|| "write it like example.com:443:127.0.0.1".into())
 }

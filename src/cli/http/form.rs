@@ -7,7 +7,7 @@ use rand::RngExt;
 
 use super::split_once;
 use crate::attempt::http::secrets::is_secret_field;
-use crate::attempt::http::upload::{Filter, Piece, Source, Upload};
+use crate::attempt::http::upload::{BodyFile, BodyFilter, BodyPart, Upload};
 use crate::platform::paths::path_from_bytes;
 
 #[derive(Clone, Debug, Default)]
@@ -105,16 +105,16 @@ fn word(text: &[u8]) -> (Vec<u8>, &[u8]) {
 pub fn upload(fields: Vec<Field>, is_form: bool) -> Result<Upload> {
     let boundary = format!("{:-<8}{:032x}", "", crate::platform::random_generator()?.random::<u128>());
     let disposition = if is_form { "form-data" } else { "attachment" };
-    let mut pieces = Vec::new();
+    let mut parts = Vec::new();
     for field in fields {
-        pieces.push(Piece::Text([b"--", boundary.as_bytes(), &field.head(disposition), &field.text].concat().into()));
+        parts.push(BodyPart::Text([b"--", boundary.as_bytes(), &field.head(disposition), &field.text].concat().into()));
         if let Some(file) = &field.file {
-            pieces.push(Piece::Content(Source::open(file)?, Filter::Unchanged));
+            parts.push(BodyPart::Content(BodyFile::open(file)?, BodyFilter::Unchanged));
         }
-        pieces.push(Piece::Text("\r\n".into()));
+        parts.push(BodyPart::Text("\r\n".into()));
     }
-    pieces.push(Piece::Text(format!("--{boundary}--\r\n").into()));
-    Upload::new(pieces, Some(format!("multipart/form-data; boundary={boundary}").try_into()?))
+    parts.push(BodyPart::Text(format!("--{boundary}--\r\n").into()));
+    Upload::new(parts, Some(format!("multipart/form-data; boundary={boundary}").try_into()?))
 }
 
 impl Field {

@@ -8,10 +8,10 @@ use ring::digest;
 use url::Url;
 
 use super::{body, method, path};
+use crate::attempt::destination::Destination;
 use crate::attempt::http::inspect::Checksum;
-use crate::attempt::http::output::{ErrorBody, Output, Payload};
+use crate::attempt::http::output_options::{ErrorBody, OutputOptions, Payload};
 use crate::attempt::http::write_out::Template;
-use crate::attempt::output::Destination;
 use crate::cli::flag::{Flag, Group, Rule};
 use crate::cli::settings::Settings;
 use crate::cli::{conditions, reporting, streams, values};
@@ -156,7 +156,7 @@ fn goes_to(settings: &Settings, wanted: &Destination) -> bool {
 }
 
 /// Makes no folder; `create_folders` does.
-pub fn resolve(settings: &Settings, url: &Url, is_hedged: bool) -> Result<Output> {
+pub fn resolve(settings: &Settings, url: &Url, is_hedged: bool) -> Result<OutputOptions> {
     let heads_only = settings.is_on(&method::HEAD);
     let includes_heads = settings.is_on(&INCLUDE) || heads_only;
     let file_name = file_name(settings, url)?;
@@ -171,7 +171,7 @@ pub fn resolve(settings: &Settings, url: &Url, is_hedged: bool) -> Result<Output
     // On one stream the heads go before the body, and once.
     let shares_stdout = matches!(payload, Payload::Streamed(_) | Payload::Held(Destination::Stdout))
         && dump_heads.take_if(|destination| *destination == Destination::Stdout).is_some();
-    Ok(Output {
+    Ok(OutputOptions {
         payload,
         error_body: match (settings.is_on(&FAIL), settings.is_on(&FAIL_WITH_BODY)) {
             (true, _) => ErrorBody::Nowhere,
@@ -184,11 +184,11 @@ pub fn resolve(settings: &Settings, url: &Url, is_hedged: bool) -> Result<Output
         write_out: settings.get(&WRITE_OUT).map(|format| template(&format)).transpose()?,
         decodes: settings.is_on(&COMPRESSED),
         checksum: settings.get(&CHECKSUM),
-        most_bytes: settings.get(&MAX_FILESIZE).filter(|most| *most > 0),
+        max_bytes: settings.get(&MAX_FILESIZE).filter(|most| *most > 0),
         starts_at: skipped_bytes(settings),
         file_name,
         shows_progress: !settings.is_on(&NO_PROGRESS) && !settings.is_on(&SILENT),
-        narrates: verbosity(settings) == Verbosity::Verbose,
+        logs_heads: verbosity(settings) == Verbosity::Verbose,
     })
 }
 
@@ -244,7 +244,7 @@ fn destination(settings: &Settings, file: Option<&Path>) -> Result<Destination> 
 }
 
 /// Call it after every check, so that a usage error leaves nothing behind.
-pub fn create_folders(settings: &Settings, output: &Output) -> Result<()> {
+pub fn create_folders(settings: &Settings, output: &OutputOptions) -> Result<()> {
     for file in output.file_name.iter().chain(&settings.get(&DUMP_HEADER)) {
         if let Some(folder) = missing_folder(settings, file) {
             std::fs::create_dir_all(folder).with_context(|| format!("cannot create {}", folder.display()))?;

@@ -52,5 +52,5 @@ fn redirects(settings: &Settings) -> Result<Option<Redirects>> {
     if !trusted && !settings.is_on(&LOCATION) {
         return Ok(None);
     }
-    Ok(Some(Redirects { most: settings.value(&MAX_REDIRS)?, trusted, sets_referer: false }))
+    Ok(Some(Redirects { max: settings.value(&MAX_REDIRS)?, trusted, sets_referer: false }))
 }

@@ -23,7 +23,7 @@ use tokio::time::sleep;
 use self::claims::{LockedClaims, OwnClaims, region};
 use self::files::OpenFiles;
 use self::watch::ReleaseWatch;
-use super::{Change, LockFile, Name, NameStatus, Reading, Store, Warn, unreadable};
+use super::{Change, LockFile, Name, NameStatus, StatusEntry, Store, Warn, unreadable};
 use crate::platform::PrivateDir;
 use crate::platform::{Byte, ByteLocks};
 use crate::policy::guards::{Claim, Moment, Record, Unreadable};
@@ -34,7 +34,7 @@ const TRANSACTION: Byte = 0;
 const TRANSACTION_TIMEOUT: Duration = Duration::from_secs(10);
 /// How long holders get to move to a new lock file. The wait is bounded because any user can forge a marker.
 const MOVE_TIMEOUT: Duration = Duration::from_secs(3);
-const LONGEST_DELAY: Duration = Duration::from_millis(32);
+const MAX_POLL_DELAY: Duration = Duration::from_millis(32);
 /// Ending a watch can take milliseconds, so a short run does not start one.
 const WATCH_DELAY: Duration = Duration::from_millis(250);
 /// `rm -r` would fail if the lock file came back before it had removed the directory.
@@ -110,7 +110,7 @@ impl FileStore {
             }
             sleep(delay).await;
             waited += delay;
-            delay = LONGEST_DELAY.min(delay * 2);
+            delay = MAX_POLL_DELAY.min(delay * 2);
         }
         Ok(())
     }
@@ -222,7 +222,7 @@ impl Store for FileStore {
             }
             // Those who were ahead have gone since.
             Ok(None) => return,
-            Err(_) => return sleep(LONGEST_DELAY).await,
+            Err(_) => return sleep(MAX_POLL_DELAY).await,
         };
         self.releases.any_release(&locks, &blockers).await;
     }
@@ -248,14 +248,14 @@ impl Store for FileStore {
 }
 
 /// Reads one name or all, in order.
-pub fn read_statuses(path: &Path, only: Option<&Name>) -> Result<Vec<Reading>> {
+pub fn read_statuses(path: &Path, only: Option<&Name>) -> Result<Vec<StatusEntry>> {
     let cannot_read = || format!("cannot read the state directory {}", path.display());
     let directory = match PrivateDir::open(path) {
         Err(error) if error.kind() == ErrorKind::NotFound => return Ok(Vec::new()),
         opened => opened.with_context(cannot_read)?,
     };
     let names = only.map_or_else(|| names(path), |name| Ok([name.clone()].into())).with_context(cannot_read)?;
-    Ok(names.into_iter().map(|name| Reading { status: read_status(&directory, path, &name), name }).collect())
+    Ok(names.into_iter().map(|name| StatusEntry { status: read_status(&directory, path, &name), name }).collect())
 }
 
 fn names(directory: &Path) -> io::Result<BTreeSet<Name>> {

@@ -10,7 +10,7 @@ use crate::policy::guards::{Claim, Claims, Moment, Occupancy, Record};
 use crate::store::Change;
 
 /// An idle record is kept long enough for a monthly job to find its last run.
-const IDLE_LIFE: Duration = Duration::from_secs(35 * 86_400);
+const IDLE_RECORD_TTL: Duration = Duration::from_secs(35 * 86_400);
 const NO_BOUND: usize = u32::MAX as usize;
 
 struct DraftClaims<'a> {
@@ -101,7 +101,7 @@ pub fn draft(
         json: to_write.as_ref().map(Record::to_json).transpose()?.unwrap_or_default(),
         pauses: to_write.is_some_and(|record| record.paused_until > Some(now)),
         corrupt: stored.is_none(),
-        keep_s: if binding == Moment::NEVER { 0 } else { (binding.since(now) + IDLE_LIFE).as_secs() },
+        keep_s: if binding == Moment::NEVER { 0 } else { (binding.since(now) + IDLE_RECORD_TTL).as_secs() },
         kept: claims.kept,
         held: claims.held,
     })

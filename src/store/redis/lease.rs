@@ -7,7 +7,7 @@ use tokio::sync::{Mutex, watch};
 use tokio::time::{Instant, sleep, timeout_at};
 
 use super::RedisSession;
-use super::protocol::{ByClaim, Request};
+use super::protocol::{ByClaim, ScriptRequest};
 
 #[derive(Clone, Copy, Debug)]
 pub struct Lease {
@@ -26,12 +26,12 @@ impl Default for Lease {
 
 impl Lease {
     /// How long after asking for a lease the holder may go on. The last tenth is for the kill to take effect.
-    pub(super) fn safe_span(&self) -> Duration {
+    pub(super) fn safe_duration(&self) -> Duration {
         (self.length - self.length / 10).saturating_sub(self.time_to_stop)
     }
 
     pub(super) fn renewal_interval(&self) -> Duration {
-        self.safe_span() / 4
+        self.safe_duration() / 4
     }
 }
 
@@ -53,11 +53,11 @@ pub async fn keep_renewing(session: Arc<Mutex<RedisSession>>, lease: Lease) {
         if session.held == ByClaim::default() {
             continue;
         }
-        let (asked, request) = (Instant::now(), Request::Renew { held: session.held, slots: lease.slots });
+        let (asked, request) = (Instant::now(), ScriptRequest::Renew { held: session.held, slots: lease.slots });
         let renewed = session.exchange(&request).await;
         delay = if renewed.is_ok() { interval } else { interval / 4 };
         session.slot_lease.send_modify(|slot_lease| match (renewed, *slot_lease) {
-            (Ok(true), SlotLease::Until(_)) => *slot_lease = SlotLease::Until(asked + lease.safe_span()),
+            (Ok(true), SlotLease::Until(_)) => *slot_lease = SlotLease::Until(asked + lease.safe_duration()),
             (Ok(false), _) => *slot_lease = SlotLease::Taken,
             _ => {}
         });
@@ -65,7 +65,7 @@ pub async fn keep_renewing(session: Arc<Mutex<RedisSession>>, lease: Lease) {
 }
 
 /// Resolves, with the cause, when the command must be stopped.
-pub async fn end_of(mut slot_lease: watch::Receiver<SlotLease>) -> &'static str {
+pub async fn until_lost(mut slot_lease: watch::Receiver<SlotLease>) -> &'static str {
     loop {
         let current = *slot_lease.borrow_and_update();
         let changed = match current {

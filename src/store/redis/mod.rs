@@ -20,9 +20,9 @@ use tokio::time::{Instant, sleep, timeout_at};
 
 pub use self::lease::Lease;
 use self::lease::SlotLease;
-use self::protocol::{ByClaim, Commit, RedisClient, Request, Snapshot};
-use self::server::Connection;
-pub use self::server::Server;
+use self::protocol::{ByClaim, Commit, RedisClient, ScriptRequest, Snapshot};
+use self::server::RedisConnection;
+pub use self::server::RedisServer;
 pub use self::status::read_statuses;
 use super::{Change, Name, Store, Warn, unreadable};
 use crate::policy::guards::{Claim, Record, Unreadable};
@@ -33,7 +33,7 @@ const RECONNECT_DELAY: Duration = Duration::from_millis(250);
 
 /// What transactions share with the task that renews leases.
 pub struct RedisSession {
-    connection: Connection,
+    connection: RedisConnection,
     client: RedisClient,
     snapshot: Option<Snapshot>,
     held: ByClaim<usize>,
@@ -41,7 +41,7 @@ pub struct RedisSession {
 }
 
 impl RedisSession {
-    async fn exchange(&mut self, request: &Request<'_>) -> Result<bool> {
+    async fn exchange(&mut self, request: &ScriptRequest<'_>) -> Result<bool> {
         let (granted, snapshot) = self.client.exchange(&mut self.connection, request).await?;
         self.snapshot = Some(snapshot);
         Ok(granted)
@@ -52,20 +52,20 @@ impl RedisSession {
             self.client.claimed[claim] = self.client.claimed[claim].max(commit.held[claim]);
         }
         let asked = Instant::now();
-        if !self.exchange(&Request::Commit(commit)).await? {
+        if !self.exchange(&ScriptRequest::Commit(commit)).await? {
             return Ok(false);
         }
         (self.held, self.client.claimed) = (commit.held, commit.held);
         if commit.held[Claim::Slot] == 0 {
             self.slot_lease.send_replace(SlotLease::NoSlot);
         } else if commit.kept[Claim::Slot] == 0 {
-            self.slot_lease.send_replace(SlotLease::Until(asked + lease.safe_span()));
+            self.slot_lease.send_replace(SlotLease::Until(asked + lease.safe_duration()));
         }
         Ok(true)
     }
 
     /// Stops renewing this process's places in queues, so that they expire and hold up no one.
-    fn abandon_places(&mut self) {
+    fn leave_queues(&mut self) {
         (self.held[Claim::SlotQueue], self.held[Claim::CallQueue]) = (0, 0);
     }
 
@@ -75,7 +75,7 @@ impl RedisSession {
 }
 
 pub struct RedisStore {
-    server: Server,
+    server: RedisServer,
     name: Name,
     lease: Lease,
     session: Arc<Mutex<RedisSession>>,
@@ -98,15 +98,15 @@ fn random() -> u64 {
     RandomState::new().hash_one(())
 }
 
-fn place(name: &Name, server: &Server) -> String {
+fn place(name: &Name, server: &RedisServer) -> String {
     format!("the record of {name} in {server}")
 }
 
 impl RedisStore {
-    pub fn new(server: &Server, name: &Name, lease: Lease, warn: Warn) -> Self {
+    pub fn new(server: &RedisServer, name: &Name, lease: Lease, warn: Warn) -> Self {
         let (sender, slot_lease) = watch::channel(SlotLease::NoSlot);
         let session = RedisSession {
-            connection: Connection::to(server),
+            connection: RedisConnection::to(server),
             client: RedisClient::new(name, random(), lease.length),
             snapshot: None,
             held: ByClaim::default(),
@@ -133,12 +133,12 @@ impl RedisStore {
         change: Change<'_>,
     ) -> Result<CommitOutcome> {
         let Some(snapshot) = &session.snapshot else {
-            return session.exchange(&Request::Read {}).await.map(|_| CommitOutcome::Stale);
+            return session.exchange(&ScriptRequest::Read {}).await.map(|_| CommitOutcome::Stale);
         };
         if is_fresh && snapshot.writers_ahead > Some(0) {
             // This blocks the session, so it must end in time for the next renewal.
             return session
-                .exchange(&Request::ReadInTurn(self.lease.renewal_interval()))
+                .exchange(&ScriptRequest::ReadInTurn(self.lease.renewal_interval()))
                 .await
                 .map(|_| CommitOutcome::Stale);
         }
@@ -192,7 +192,7 @@ impl Store for RedisStore {
                 Ok(CommitOutcome::Committed) => return Ok(()),
                 Ok(CommitOutcome::Stale) if began.elapsed() < CONTENTION_TIMEOUT => is_fresh = true,
                 Ok(CommitOutcome::Stale) => {
-                    session.abandon_places();
+                    session.leave_queues();
                     bail!("cannot update {}: too many processes are changing it", place(&self.name, &self.server))
                 }
                 // A waiter keeps trying through a restart for as long as its place would last.
@@ -202,7 +202,7 @@ impl Store for RedisStore {
                     is_fresh = false;
                 }
                 Err(error) => {
-                    session.abandon_places();
+                    session.leave_queues();
                     return Err(error);
                 }
             }
@@ -212,23 +212,24 @@ impl Store for RedisStore {
     async fn wait_in(&self, _: Claim) {
         let mut session = self.session.lock().await;
         if self.listener.borrow().is_empty() {
-            let listening = listen(Connection::to(&self.server), session.client.wakeup(), Arc::clone(&self.wakeup));
+            let listening =
+                listen(RedisConnection::to(&self.server), session.client.wakeup(), Arc::clone(&self.wakeup));
             self.listener.borrow_mut().spawn(listening);
         }
         // A holder that dies wakes no one, so the wait ends with its lease. The snapshot will be stale by then.
-        let lapse = session.snapshot.take().map_or_else(Instant::now, |snapshot| snapshot.next_lapse);
+        let expiry = session.snapshot.take().map_or_else(Instant::now, |snapshot| snapshot.next_expiry);
         drop(session);
-        let _ = timeout_at(lapse, self.wakeup.notified()).await;
+        let _ = timeout_at(expiry, self.wakeup.notified()).await;
     }
 
     async fn lost(&self) -> anyhow::Error {
-        let cause = lease::end_of(self.slot_lease.clone()).await;
+        let cause = lease::until_lost(self.slot_lease.clone()).await;
         anyhow!("lost the lease: the slot of {} in {} {cause}", self.name, self.server)
     }
 }
 
 /// Waits for pushes to this process's wake-up list. That blocks a connection, so it has its own.
-async fn listen(mut connection: Connection, key: String, wakeup: Arc<Notify>) {
+async fn listen(mut connection: RedisConnection, key: String, wakeup: Arc<Notify>) {
     const BLOCK: Duration = Duration::from_secs(30);
     let mut command = redis::pipe();
     command.cmd("BLPOP").arg(key).arg(BLOCK.as_secs());

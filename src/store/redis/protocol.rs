@@ -20,7 +20,7 @@ use anyhow::Result;
 use serde::Serialize;
 use tokio::time::Instant;
 
-use super::server::Connection;
+use super::server::RedisConnection;
 use crate::policy::guards::{Claim, Moment};
 use crate::store::Name;
 
@@ -73,7 +73,7 @@ pub struct RedisClient {
 
 #[derive(Serialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Request<'a> {
+pub enum ScriptRequest<'a> {
     Read {},
     /// A read that first waits, for so long at most, until this client is the first of the writers.
     #[serde(rename = "read")]
@@ -119,7 +119,7 @@ pub struct Snapshot {
     pub others: ByClaim<usize>,
     pub holds: ByClaim<bool>,
     /// When the first of the name's leases ends, unless it is renewed.
-    pub next_lapse: Instant,
+    pub next_expiry: Instant,
     /// `None` unless this client is in the queue of writers.
     pub writers_ahead: Option<usize>,
     server_time: Moment,
@@ -158,27 +158,42 @@ impl RedisClient {
     }
 
     /// Whether the request was granted, and the state that it left.
-    pub async fn exchange(&mut self, connection: &mut Connection, request: &Request<'_>) -> Result<(bool, Snapshot)> {
+    pub async fn exchange(
+        &mut self,
+        connection: &mut RedisConnection,
+        request: &ScriptRequest<'_>,
+    ) -> Result<(bool, Snapshot)> {
         #[derive(Serialize)]
-        struct Ask<'a> {
+        struct ScriptArgument<'a> {
             #[serde(flatten)]
             client: &'a RedisClient,
             #[serde(flatten)]
-            request: &'a Request<'a>,
+            request: &'a ScriptRequest<'a>,
         }
 
-        let json = if let Request::Commit(commit) = request { commit.json.as_slice() } else { &[] };
+        let json = if let ScriptRequest::Commit(commit) = request { commit.json.as_slice() } else { &[] };
         let (mut command, mut block) = (redis::pipe(), Duration::ZERO);
-        if let Request::ReadInTurn(at_most) = request {
+        if let ScriptRequest::ReadInTurn(at_most) = request {
             block = (TURN_LEASE / 4).min(*at_most);
             command.cmd("BLPOP").arg(format!("{}turn-bell:{}.1", self.stem, self.me)).arg(block.as_secs_f64()).ignore();
         }
         command.cmd("EVAL").arg(SCRIPT).arg(KEYS.len() + self.next_wakeups.len());
         command.arg(&KEYS.map(|key| format!("{}{key}", self.stem))).arg(&self.next_wakeups);
-        command.arg(serde_json::to_string(&Ask { client: self, request })?).arg(json);
+        command.arg(serde_json::to_string(&ScriptArgument { client: self, request })?).arg(json);
 
-        let (granted, (seconds, micros), revision, json, others, holds, lapse_ms, writers_ahead, to_wake, next, policy) =
-            connection.call(&command, block).await?;
+        let (
+            granted,
+            (seconds, micros),
+            revision,
+            json,
+            others,
+            holds,
+            expiry_ms,
+            writers_ahead,
+            to_wake,
+            next,
+            policy,
+        ) = connection.call(&command, block).await?;
         let received = Instant::now();
         self.next_wakeups = next;
         if std::mem::take(&mut self.is_first_call) {
@@ -190,7 +205,7 @@ impl RedisClient {
             json,
             others: ByClaim(others),
             holds: ByClaim(holds),
-            next_lapse: received + Duration::from_millis(u64::min(lapse_ms, u32::MAX.into())),
+            next_expiry: received + Duration::from_millis(u64::min(expiry_ms, u32::MAX.into())),
             writers_ahead,
             server_time: Moment::from_micros(micros).plus(Duration::from_secs(seconds)),
             received,
@@ -198,7 +213,7 @@ impl RedisClient {
         Ok((granted, snapshot))
     }
 
-    async fn wake(&self, connection: &mut Connection, lists: Vec<String>) {
+    async fn wake(&self, connection: &mut RedisConnection, lists: Vec<String>) {
         if !lists.is_empty() {
             let mut command = redis::pipe();
             command.cmd("EVAL").arg(WAKE_SCRIPT).arg(lists.len()).arg(lists).arg(self.lease_ms.to_string());

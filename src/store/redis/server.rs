@@ -14,7 +14,7 @@ use tokio::task::JoinSet;
 use tokio::time::timeout;
 use tokio_rustls::TlsConnector;
 
-use crate::tls::{self, Tls};
+use crate::tls::{self, TlsOptions};
 
 /// For one call, with any connecting that it needs.
 const CALL_TIMEOUT: Duration = Duration::from_secs(3);
@@ -30,12 +30,12 @@ const FORMS: &str = "expected redis://[USER:PASSWORD@]HOST[:PORT][/DB], rediss:/
     with special characters of the password percent-encoded";
 
 #[derive(Clone)]
-pub struct Server {
+pub struct RedisServer {
     info: ConnectionInfo,
     uses_tls: bool,
 }
 
-impl Server {
+impl RedisServer {
     pub fn parse(url: &str) -> Result<Self> {
         // The redis crate is given a plain address, since the handshake is made here.
         let secure =
@@ -54,12 +54,12 @@ impl Server {
         Ok(Self { info: info.set_redis_settings(settings).set_tcp_settings(tcp), uses_tls: secure.is_some() })
     }
 
-    async fn connect(&self) -> Result<Open> {
+    async fn connect(&self) -> Result<OpenConnection> {
         let (began, mut driver) = (Instant::now(), JoinSet::new());
         let untimed = AsyncConnectionConfig::new().set_connection_timeout(None).set_response_timeout(None);
         let connection = match self.info.addr() {
             ConnectionAddr::Tcp(host, port) if self.uses_tls => {
-                let connector = TlsConnector::from(Arc::new(Tls::default().config(true)?));
+                let connector = TlsConnector::from(Arc::new(TlsOptions::default().config(true)?));
                 let tcp = TcpStream::connect((host.as_str(), *port)).await?;
                 tcp.set_nodelay(true)?;
                 SockRef::from(&tcp).set_tcp_keepalive(&KEEPALIVE)?;
@@ -72,7 +72,7 @@ impl Server {
             _ => redis::Client::open(self.info.clone())?.get_multiplexed_async_connection_with_config(&untimed).await?,
         };
         let reply_timeout = REUSE_TIMEOUT.max(2 * began.elapsed());
-        Ok(Open { connection, reply_timeout, last_used: Instant::now(), _driver: Arc::new(driver) })
+        Ok(OpenConnection { connection, reply_timeout, last_used: Instant::now(), _driver: Arc::new(driver) })
     }
 
     fn failure(&self, cause: impl fmt::Display) -> anyhow::Error {
@@ -85,7 +85,7 @@ impl Server {
     }
 }
 
-impl fmt::Display for Server {
+impl fmt::Display for RedisServer {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "Redis at {}", self.info.addr())
     }
@@ -107,7 +107,7 @@ fn explain(error: anyhow::Error) -> String {
 }
 
 #[derive(Clone)]
-struct Open {
+struct OpenConnection {
     connection: MultiplexedConnection,
     /// How long to wait for a reply before trying a new connection. It is longer for a distant server.
     reply_timeout: Duration,
@@ -117,13 +117,13 @@ struct Open {
 }
 
 /// A connection that is made when first needed, and made again after a failure.
-pub struct Connection {
-    server: Server,
-    open: Option<Open>,
+pub struct RedisConnection {
+    server: RedisServer,
+    open: Option<OpenConnection>,
 }
 
-impl Connection {
-    pub fn to(server: &Server) -> Self {
+impl RedisConnection {
+    pub fn to(server: &RedisServer) -> Self {
         Self { server: server.clone(), open: None }
     }
 
@@ -137,7 +137,9 @@ impl Connection {
         // If this future is dropped, the next call must not queue behind a command that is still blocked.
         let mut open = if block.is_zero() { self.open.clone() } else { self.open.take() };
         let reply = timeout(block + CALL_TIMEOUT, self.send(&mut open, commands, block)).await;
-        self.open = open.filter(|_| matches!(reply, Ok(Ok(_)))).map(|open| Open { last_used: Instant::now(), ..open });
+        self.open = open
+            .filter(|_| matches!(reply, Ok(Ok(_))))
+            .map(|open| OpenConnection { last_used: Instant::now(), ..open });
         match reply {
             Ok(Ok(replies)) => Ok(replies),
             Ok(Err(error)) => Err(self.server.failure(explain(error))),
@@ -147,7 +149,7 @@ impl Connection {
 
     async fn send<T: FromRedisValue>(
         &self,
-        open: &mut Option<Open>,
+        open: &mut Option<OpenConnection>,
         commands: &Pipeline,
         block: Duration,
     ) -> Result<T> {

@@ -8,22 +8,22 @@ use redis::Value;
 
 use super::place;
 use super::protocol::{PREFIX, key_stem};
-use super::server::{Connection, Server};
+use super::server::{RedisConnection, RedisServer};
 use crate::policy::guards::{Claim, Moment, Record};
-use crate::store::{Name, NameStatus, Reading, unreadable};
+use crate::store::{Name, NameStatus, StatusEntry, unreadable};
 
 /// Few enough that one round trip stays far below its timeout.
 const NAMES_PER_ROUND_TRIP: usize = 1000;
 const LEASE_KEYS: [&str; 3] = ["slots", "slot-line", "call-line"];
 
 /// Reads one name or all, in order.
-pub async fn read_statuses(server: &Server, only: Option<&Name>) -> Result<Vec<Reading>> {
-    let mut connection = Connection::to(server);
+pub async fn read_statuses(server: &RedisServer, only: Option<&Name>) -> Result<Vec<StatusEntry>> {
+    let mut connection = RedisConnection::to(server);
     let names = match only {
         Some(name) => vec![name.clone()],
         None => names(&mut connection).await?.into_iter().collect(),
     };
-    let mut readings = Vec::with_capacity(names.len());
+    let mut entries = Vec::with_capacity(names.len());
     for batch in names.chunks(NAMES_PER_ROUND_TRIP) {
         let (seconds, micros) = connection.call(redis::pipe().cmd("TIME"), Duration::ZERO).await?;
         let now = Moment::from_micros(micros).plus(Duration::from_secs(seconds));
@@ -38,10 +38,10 @@ pub async fn read_statuses(server: &Server, only: Option<&Name>) -> Result<Vec<R
         // A key of the wrong type must make only its own name unreadable.
         let replies: Vec<Value> = connection.call_all(commands.ignore_errors(), Duration::ZERO).await?;
         for (name, replies) in batch.iter().zip(replies.chunks(1 + LEASE_KEYS.len())) {
-            readings.push(Reading { name: name.clone(), status: parse(replies, &place(name, server), now) });
+            entries.push(StatusEntry { name: name.clone(), status: parse(replies, &place(name, server), now) });
         }
     }
-    Ok(readings)
+    Ok(entries)
 }
 
 fn parse(replies: &[Value], place: &str, now: Moment) -> Result<Option<NameStatus>> {
@@ -58,7 +58,7 @@ fn parse(replies: &[Value], place: &str, now: Moment) -> Result<Option<NameStatu
     Ok(NameStatus::of(record, &count, now))
 }
 
-async fn names(connection: &mut Connection) -> Result<BTreeSet<Name>> {
+async fn names(connection: &mut RedisConnection) -> Result<BTreeSet<Name>> {
     let (mut names, mut cursor) = (BTreeSet::new(), 0u64);
     let name = |key: &Vec<u8>| {
         let tagged = str::from_utf8(key).ok()?.strip_prefix(PREFIX)?.strip_prefix('{')?;

@@ -4,13 +4,13 @@ use anyhow::Result;
 use http::StatusCode;
 use http::header::{HeaderMap, RANGE};
 
-use super::Attempt;
+use super::HttpAttempt;
 use crate::attempt::control::AttemptControl;
 use crate::attempt::http::download::{Alignment, Download};
-use crate::attempt::http::fault::{Fault, Halt};
+use crate::attempt::http::fault::{Fault, FetchError};
 use crate::attempt::http::head::Head;
-use crate::attempt::http::output::Payload;
-use crate::attempt::http::part::Part;
+use crate::attempt::http::output_options::Payload;
+use crate::attempt::http::part::PartFile;
 use crate::attempt::http::range::Span;
 use crate::attempt::http::sink::Sink;
 use crate::attempt::http::{HttpTarget, resume};
@@ -20,8 +20,8 @@ impl HttpTarget<'_> {
     /// Under `-C -`, the download that an earlier invocation left, or an empty one. Its server gets the next turn.
     pub(in crate::attempt::http) fn open_part(&self) -> Result<Option<Download>> {
         let Payload::Part(path) = &self.output.payload else { return Ok(None) };
-        let part = Part::open(path)?;
-        let empty = |server| Download::new(server, self.inspector(), self.output.most_bytes);
+        let part = PartFile::open(path)?;
+        let empty = |server| Download::new(server, self.inspector(), self.output.max_bytes);
         let recovered = part.left_over().and_then(|(info, received)| {
             let server = (0..=self.request.mirrors.len()).find(|server| self.fingerprint(*server) == info.request)?;
             let fits = info.validator.length().is_none_or(|length| received <= length);
@@ -40,9 +40,9 @@ impl HttpTarget<'_> {
     /// The headers that ask for the rest, if this attempt's server sent the start.
     pub(super) async fn prepare_resume(
         &self,
-        attempt: &mut Attempt,
+        attempt: &mut HttpAttempt,
         control: &AttemptControl,
-    ) -> Result<Option<HeaderMap>, Halt> {
+    ) -> Result<Option<HeaderMap>, FetchError> {
         let own = attempt.download.as_mut().filter(|download| download.server() == attempt.server);
         let Some(download) = own else { return Ok(None) };
         download.inspect_recovered(control).await?;
@@ -52,9 +52,9 @@ impl HttpTarget<'_> {
     }
 
     /// Looks at the reply to a request for the rest. `None` means that it is to be judged like a first reply.
-    pub(super) fn resume(&self, attempt: &mut Attempt, head: &Head) -> Result<Option<Alignment>, Halt> {
+    pub(super) fn resume(&self, attempt: &mut HttpAttempt, head: &Head) -> Result<Option<Alignment>, FetchError> {
         let wants_range = self.request.headers.contains_key(RANGE);
-        let may_start_over = !attempt.is_out();
+        let may_start_over = !attempt.has_reached_stdout();
         let Some(download) = &mut attempt.download else { return Ok(None) };
         match head.status.as_u16() {
             200 if may_start_over && !wants_range && Span::of(head).is_some_and(Span::is_whole_file) => Ok(None),
@@ -68,7 +68,7 @@ impl HttpTarget<'_> {
             304 if self.is_conditional() => Ok(None),
             // An empty reply or a login page's redirect must not pass for a file that is half here.
             status @ (204 | 205 | 300..400) if may_start_over => {
-                Err(Fault::CannotResume.because(format!("the server now answers {status}")))
+                Err(Fault::CannotResume.error(format!("the server now answers {status}")))
             }
             _ => Ok(None),
         }

@@ -11,8 +11,8 @@ use std::time::{Instant, SystemTime};
 use super::HttpTarget;
 use super::decode::Decoder;
 use super::download::{Alignment, Download};
-use super::exchange::Trace;
-use super::fault::Halt;
+use super::exchange::Exchange;
+use super::fault::FetchError;
 use super::head::Head;
 use super::inspect::{Inspector, reads_body};
 use super::reply_body::ReplyBody;
@@ -25,12 +25,12 @@ use crate::policy::retry_after::retry_after;
 
 const MAY_HAVE_ACTED: &str = "the server may have acted on the request, so it is not sent again; \
     allow that with --idempotency-key auto or --retry-unsafe";
-const BYTES_ARE_OUT: &str = "part of the body is on stdout and the rest cannot be had; use --hold or -o FILE";
-const UPLOAD_FELL_SHORT: &str = "and hung up before it had the whole body; check what it stored";
+const BODY_ON_STDOUT: &str = "part of the body is on stdout and the rest cannot be had; use --hold or -o FILE";
+const UPLOAD_INCOMPLETE: &str = "and hung up before it had the whole body; check what it stored";
 
 /// An attempt's state, kept outside its future so that a timeout loses none of it.
-pub struct Attempt {
-    pub trace: Trace,
+pub struct HttpAttempt {
+    pub exchange: Exchange,
     pub download: Option<Download>,
     /// The body of a reply that is no success.
     pub error_body: Option<Vec<u8>>,
@@ -56,13 +56,13 @@ enum Start {
     RangeIgnored,
 }
 
-impl Attempt {
+impl HttpAttempt {
     pub fn new(request: &Request, server: usize, download: Option<Download>) -> Self {
-        let trace = Trace::new(request.url_of(server), &request.method);
-        let (ended, bytes_before) = (trace.started, download.as_ref().map_or(0, Download::received));
+        let exchange = Exchange::new(request.url_of(server), &request.method);
+        let (ended, bytes_before) = (exchange.started, download.as_ref().map_or(0, Download::received));
         let start = Start::Continued;
         Self {
-            trace,
+            exchange,
             download,
             error_body: None,
             downloaded: 0,
@@ -81,25 +81,30 @@ impl Attempt {
     }
 
     /// Whether any of the payload has reached stdout's reader.
-    pub fn is_out(&self) -> bool {
-        self.download.as_ref().is_some_and(|download| download.sink.is_out())
+    pub fn has_reached_stdout(&self) -> bool {
+        self.download.as_ref().is_some_and(|download| download.sink.has_reached_stdout())
     }
 
     fn had_no_effect(&self) -> bool {
         let is_limited = |head: &Head| is_rate_limited(head.status.as_u16(), &|name| head.header(name));
-        let was_refused = self.was_refused || self.trace.head.as_ref().is_some_and(is_limited);
-        self.trace.delivery().had_no_effect() || (was_refused && self.trace.redirects == 0)
+        let was_refused = self.was_refused || self.exchange.head.as_ref().is_some_and(is_limited);
+        self.exchange.delivery().had_no_effect() || (was_refused && self.exchange.redirects == 0)
     }
 }
 
 impl HttpTarget<'_> {
-    pub(super) async fn fetch(&self, attempt: &mut Attempt, control: &AttemptControl) -> Result<Outcome, Halt> {
+    pub(super) async fn fetch(
+        &self,
+        attempt: &mut HttpAttempt,
+        control: &AttemptControl,
+    ) -> Result<Outcome, FetchError> {
         let resume_headers = self.prepare_resume(attempt, control).await?;
         let is_resuming = resume_headers.is_some();
-        let (head, body) = self.exchange(&mut attempt.trace, resume_headers.unwrap_or_default(), control).await?;
+        let (head, body) =
+            self.follow_redirects(&mut attempt.exchange, resume_headers.unwrap_or_default(), control).await?;
         control.mark_replied();
         // A probe need not wait for a body, which may be an endless stream.
-        if self.is_probe && !reads_body(self.rules) {
+        if self.is_readiness_check && !reads_body(self.rules) {
             return Ok(self.judge_head(&head));
         }
         let alignment = match if is_resuming { self.resume(attempt, &head)? } else { None } {
@@ -113,10 +118,10 @@ impl HttpTarget<'_> {
     }
 
     /// Adds what every outcome needs, however the attempt ended.
-    pub(super) fn annotate(&self, attempt: &mut Attempt, mut outcome: Outcome) -> Outcome {
+    pub(super) fn annotate(&self, attempt: &mut HttpAttempt, mut outcome: Outcome) -> Outcome {
         attempt.ended = Instant::now();
-        attempt.trace.sending.iter_mut().for_each(super::upload::Sending::stop);
-        if let Some(head) = &attempt.trace.head {
+        attempt.exchange.upload.iter_mut().for_each(super::upload::UploadHandle::stop);
+        if let Some(head) = &attempt.exchange.head {
             if attempt.error_body.is_none() {
                 attempt.downloaded = attempt.downloaded.max(attempt.download.as_ref().map_or(0, Download::received));
             } else if !reads_body(self.rules)
@@ -133,13 +138,13 @@ impl HttpTarget<'_> {
             return outcome;
         }
         outcome.progressed = attempt.start == Start::Continued && attempt.is_worth_resuming();
-        if let Some(head) = &attempt.trace.head {
+        if let Some(head) = &attempt.exchange.head {
             outcome.retry_after = retry_after(head.status.as_u16(), &head.headers, SystemTime::now());
         }
         if !self.request.is_safe_to_repeat() && !attempt.had_no_effect() {
             outcome.unrepeatable = Some(MAY_HAVE_ACTED);
-        } else if attempt.is_out() && attempt.download.as_ref().and_then(Download::validator).is_none() {
-            outcome.unrepeatable = Some(BYTES_ARE_OUT);
+        } else if attempt.has_reached_stdout() && attempt.download.as_ref().and_then(Download::validator).is_none() {
+            outcome.unrepeatable = Some(BODY_ON_STDOUT);
         }
         outcome
     }
@@ -151,12 +156,12 @@ impl HttpTarget<'_> {
 
     async fn receive_payload(
         &self,
-        attempt: &mut Attempt,
+        attempt: &mut HttpAttempt,
         head: &Head,
         body: ReplyBody,
         alignment: Alignment,
         control: &AttemptControl,
-    ) -> Result<(), Halt> {
+    ) -> Result<(), FetchError> {
         let Some(download) = &mut attempt.download else { return Ok(()) };
         if self.output.heads_only {
             download.mark_complete();
@@ -169,17 +174,17 @@ impl HttpTarget<'_> {
         Ok(())
     }
 
-    async fn finish_upload(&self, attempt: &mut Attempt, head: &Head) -> Result<(), Halt> {
-        let Some(sending) = &mut attempt.trace.sending else { return Ok(()) };
-        sending.finish().await?;
-        if sending.fell_short() {
-            self.listener.emit(Event::Warning(format!("the server answered {} {UPLOAD_FELL_SHORT}", head.status)));
+    async fn finish_upload(&self, attempt: &mut HttpAttempt, head: &Head) -> Result<(), FetchError> {
+        let Some(handle) = &mut attempt.exchange.upload else { return Ok(()) };
+        handle.finish().await?;
+        if handle.is_incomplete() {
+            self.listener.emit(Event::Warning(format!("the server answered {} {UPLOAD_INCOMPLETE}", head.status)));
         }
         Ok(())
     }
 
     /// The outcome of a complete payload. A resumed one is judged by the reply that began it.
-    fn judge_payload(&self, attempt: &mut Attempt, last: &Head) -> Outcome {
+    fn judge_payload(&self, attempt: &mut HttpAttempt, last: &Head) -> Outcome {
         let Some(download) = &mut attempt.download else { return self.judge_head(last) };
         let head = download.take_head().unwrap_or_else(|| last.clone());
         let mut outcome = self.judge_head(&head);
@@ -188,7 +193,7 @@ impl HttpTarget<'_> {
             download.invalidate();
             (attempt.downloaded, attempt.error_body) = (download.received(), copy);
         }
-        attempt.trace.head = Some(head);
+        attempt.exchange.head = Some(head);
         outcome
     }
 

@@ -2,14 +2,14 @@
 
 use std::time::Duration;
 
-use super::Attempt;
+use super::HttpAttempt;
 use crate::attempt::control::AttemptControl;
 use crate::attempt::http::HttpTarget;
 use crate::attempt::http::decode::Decoder;
-use crate::attempt::http::fault::{Fault, Halt};
+use crate::attempt::http::fault::{Fault, FetchError};
 use crate::attempt::http::head::Head;
 use crate::attempt::http::inspect::{Inspector, MAX_ERROR_BODY_BYTES, reads_body};
-use crate::attempt::http::output::ErrorBody;
+use crate::attempt::http::output_options::ErrorBody;
 use crate::attempt::http::reply_body::ReplyBody;
 use crate::policy::http::refusal_in_body;
 use crate::policy::outcome::Outcome;
@@ -28,11 +28,11 @@ impl HttpTarget<'_> {
     /// Reads and judges the reply. It becomes the payload after all if a `body:` condition makes it a success.
     pub(super) async fn read_error_reply(
         &self,
-        attempt: &mut Attempt,
+        attempt: &mut HttpAttempt,
         head: &Head,
         body: ReplyBody,
         control: &AttemptControl,
-    ) -> Result<Outcome, Halt> {
+    ) -> Result<Outcome, FetchError> {
         let mut outcome = self.judge_head(head);
         attempt.error_body = Some(Vec::new());
         let is_wanted = self.output.error_body != ErrorBody::Nowhere || reads_body(self.rules);
@@ -58,7 +58,7 @@ impl HttpTarget<'_> {
             return Ok(outcome);
         }
         if !is_complete {
-            return Err(Fault::CutBody.because("a reply with an error status is kept only if whole and within 8 MiB"));
+            return Err(Fault::CutBody.error("a reply with an error status is kept only if whole and within 8 MiB"));
         }
         self.start_fresh(attempt, head)?;
         if let Some(download) = &mut attempt.download {
@@ -75,7 +75,7 @@ impl ErrorReply {
     /// `None` if the body is cut, cannot be decoded or is too long to keep. The status still says what went wrong.
     async fn read(&mut self, mut body: ReplyBody, control: &AttemptControl) -> Option<()> {
         while let Some(chunk) = body.next_chunk(self.received).await.ok()? {
-            control.touch();
+            control.reset_idle_timer();
             self.received += chunk.len() as u64;
             self.decoder.push(chunk);
             while let Some(bytes) = self.decoder.step().ok()? {

@@ -15,7 +15,7 @@ use crate::policy::fault::NotReady;
 use crate::policy::outcome::{Outcome, OutcomeKind};
 
 #[derive(Clone, Debug, PartialEq)]
-pub enum Probe {
+pub enum ReadinessCheck {
     /// `HOST:PORT`.
     Tcp(String),
     Unix(PathBuf),
@@ -23,7 +23,7 @@ pub enum Probe {
 }
 
 #[async_trait(?Send)]
-impl Target for Probe {
+impl Target for ReadinessCheck {
     async fn attempt(&self, _number: u64, control: &AttemptControl) -> Result<Outcome> {
         Ok(tokio::select! {
             looked = self.look() => looked?,
@@ -31,12 +31,12 @@ impl Target for Probe {
         })
     }
 
-    async fn settle(&self, _number: u64, _succeeded: bool) -> Result<()> {
+    async fn deliver_or_discard(&self, _number: u64, _succeeded: bool) -> Result<()> {
         Ok(())
     }
 }
 
-impl fmt::Display for Probe {
+impl fmt::Display for ReadinessCheck {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Tcp(address) => write!(f, "tcp://{address}"),
@@ -46,7 +46,7 @@ impl fmt::Display for Probe {
     }
 }
 
-impl Probe {
+impl ReadinessCheck {
     async fn look(&self) -> Result<Outcome> {
         let (why, result) = match self {
             Self::Tcp(name) => {

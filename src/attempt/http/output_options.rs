@@ -5,12 +5,12 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
-use super::attempt::Attempt;
+use super::fetch::HttpAttempt;
 use super::inspect::Checksum;
 use super::sink::Sink;
-use super::write_out::{Facts, Template};
+use super::write_out::{Template, TransferInfo};
 use crate::attempt::RunSummary;
-use crate::attempt::output::Destination;
+use crate::attempt::destination::Destination;
 use crate::exit::Exit;
 use crate::platform::AsyncStdout;
 use crate::platform::stdio::Stream;
@@ -19,7 +19,7 @@ use crate::text::printable_document;
 
 /// By default a body is discarded and nothing is shown.
 #[derive(Default)]
-pub struct Output {
+pub struct OutputOptions {
     pub payload: Payload,
     pub error_body: ErrorBody,
     /// The replies' heads go before the body.
@@ -30,14 +30,14 @@ pub struct Output {
     pub write_out: Option<Template>,
     pub decodes: bool,
     pub checksum: Option<Checksum>,
-    pub most_bytes: Option<u64>,
+    pub max_bytes: Option<u64>,
     /// The body must start at this offset in the file.
     pub starts_at: Option<u64>,
     /// As the user named it.
     pub file_name: Option<PathBuf>,
     pub shows_progress: bool,
     /// Each head is told to the listener.
-    pub narrates: bool,
+    pub logs_heads: bool,
 }
 
 #[derive(Default)]
@@ -59,7 +59,7 @@ pub enum ErrorBody {
     Stdout,
 }
 
-impl Output {
+impl OutputOptions {
     pub fn shows_heads(&self) -> bool {
         self.includes_heads || self.dump_heads.is_some() || self.write_out.is_some()
     }
@@ -82,10 +82,10 @@ impl Output {
     }
 
     /// Writes what follows the last attempt: `-D`, an error's body, and `-w`.
-    pub(super) async fn close(&self, mut last: Attempt, summary: &RunSummary, stdout_is_free: bool) -> Result<()> {
+    pub(super) async fn close(&self, mut last: HttpAttempt, summary: &RunSummary, stdout_is_free: bool) -> Result<()> {
         if let Some(destination) = self.dump_heads.as_ref().filter(|_| summary.attempts > 0) {
             let mut held = destination.hold()?;
-            let heads = &last.trace.transcript;
+            let heads = &last.exchange.transcript;
             if *destination == Destination::Special("/dev/stderr".into()) {
                 held.write_all(printable_document(heads).as_bytes())?;
             } else {
@@ -94,10 +94,10 @@ impl Output {
             held.deliver().await?;
         }
         if let Some(body) = last.error_body.take().filter(|_| summary.exit != Exit::SUCCESS) {
-            let mut text = if self.includes_heads { [&last.trace.transcript[..], &body].concat() } else { body };
+            let mut text = if self.includes_heads { [&last.exchange.transcript[..], &body].concat() } else { body };
             match self.error_body {
                 ErrorBody::Nowhere if self.includes_heads => {
-                    to_stderr(printable_document(&last.trace.transcript).into()).await
+                    to_stderr(printable_document(&last.exchange.transcript).into()).await
                 }
                 ErrorBody::Nowhere => {}
                 ErrorBody::Stdout if stdout_is_free => to_stdout(text).await?,
@@ -108,7 +108,7 @@ impl Output {
             }
         }
         if let Some(template) = &self.write_out {
-            let (out, err) = template.render(&Facts { attempt: &last, summary, output: self });
+            let (out, err) = template.render(&TransferInfo { attempt: &last, summary, output: self });
             to_stdout(out).await?;
             to_stderr(err).await;
         }

@@ -3,12 +3,12 @@
 use http::Method;
 use http::header::{IF_MODIFIED_SINCE, IF_NONE_MATCH, RANGE};
 
-use super::{Attempt, Start};
+use super::{HttpAttempt, Start};
 use crate::attempt::http::HttpTarget;
 use crate::attempt::http::download::{Alignment, Download};
-use crate::attempt::http::fault::{self, Fault, Halt};
+use crate::attempt::http::fault::{self, Fault, FetchError};
 use crate::attempt::http::head::Head;
-use crate::attempt::http::output::Payload;
+use crate::attempt::http::output_options::Payload;
 use crate::attempt::http::part::PartInfo;
 use crate::attempt::http::range::{Span, required_span};
 use crate::attempt::http::sink::Sink;
@@ -16,12 +16,12 @@ use crate::event::Event;
 
 impl HttpTarget<'_> {
     /// Replaces the attempt's download with an empty one for this reply.
-    pub(super) fn start_fresh(&self, attempt: &mut Attempt, head: &Head) -> Result<Alignment, Halt> {
-        if attempt.is_out() {
+    pub(super) fn start_fresh(&self, attempt: &mut HttpAttempt, head: &Head) -> Result<Alignment, FetchError> {
+        if attempt.has_reached_stdout() {
             attempt.download.iter_mut().for_each(Download::invalidate);
-            return Err(Fault::CannotResume.because(format!("the server now answers {}", head.status.as_u16())));
+            return Err(Fault::CannotResume.error(format!("the server now answers {}", head.status.as_u16())));
         }
-        let has_body = attempt.trace.method != Method::HEAD && !self.output.heads_only && head.status != 304;
+        let has_body = attempt.exchange.method != Method::HEAD && !self.output.heads_only && head.status != 304;
         let span = if has_body { self.check_span(head)? } else { None };
         self.check_replacement(head)?;
 
@@ -30,7 +30,7 @@ impl HttpTarget<'_> {
         let is_storable = decoder.is_plain();
         // Only a plain GET can be asked again for a part of its reply.
         let may_resume = self.request.method == Method::GET && self.request.upload.is_none();
-        let mut download = Download::new(attempt.server, self.inspector(), self.output.most_bytes)
+        let mut download = Download::new(attempt.server, self.inspector(), self.output.max_bytes)
             .begun_by(head, span, decoder, may_resume);
         download.check_size(head.content_length().filter(|_| has_body).unwrap_or(0))?;
 
@@ -50,24 +50,24 @@ impl HttpTarget<'_> {
             Some(mut part) => {
                 let validator = download.validator().filter(|_| is_storable).cloned();
                 let info = validator.map(|validator| PartInfo { request: self.fingerprint(attempt.server), validator });
-                part.start_over(info).map_err(fault::of_writing)?;
+                part.start_over(info).map_err(fault::write_error)?;
                 Sink::Part(part)
             }
-            None => self.output.sink().map_err(fault::of_writing)?,
+            None => self.output.sink().map_err(fault::write_error)?,
         };
         if self.output.includes_heads {
-            download.sink.accept(attempt.trace.transcript.clone().into())?;
+            download.sink.accept(attempt.exchange.transcript.clone().into())?;
         }
         attempt.download = Some(download);
         Ok(Alignment { overlap: 0, stated_length: span.and(Span::of(head)).and_then(|sent| sent.length) })
     }
 
     /// The part of the file that must arrive. It fails if the reply holds another part.
-    fn check_span(&self, head: &Head) -> Result<Option<Span>, Halt> {
+    fn check_span(&self, head: &Head) -> Result<Option<Span>, FetchError> {
         if let Some(offset) = self.output.starts_at.filter(|_| [200, 206].contains(&head.status.as_u16()))
             && Span::of(head).is_none_or(|span| span.first != offset)
         {
-            return Err(Fault::NoRanges.because("what it sent does not start where -C asks"));
+            return Err(Fault::NoRanges.error("what it sent does not start where -C asks"));
         }
         let range = self.request.headers.get(RANGE).map(|range| range.to_str().unwrap_or_default());
         // Some health checks answer 206. If the body is discarded, no one can take it for the file.
@@ -78,14 +78,14 @@ impl HttpTarget<'_> {
     }
 
     /// Looks at a 3xx that is about to stand for the output file.
-    fn check_replacement(&self, head: &Head) -> Result<(), Halt> {
+    fn check_replacement(&self, head: &Head) -> Result<(), FetchError> {
         let Some(file) = self.output.replaced_file().filter(|_| head.status.is_redirection()) else { return Ok(()) };
         if head.status != 304 {
             let hint = if self.request.redirects.is_none() { "; add -L to follow it" } else { "" };
             let (status, file) = (head.status.as_u16(), file.display());
             self.listener.emit(Event::Notice(format!("{file} gets the body of a redirect, status {status}{hint}")));
         } else if !self.is_conditional() && !file.exists() {
-            return Err(Fault::CutBody.because("the server answered 304 to a request with no condition"));
+            return Err(Fault::CutBody.error("the server answered 304 to a request with no condition"));
         }
         Ok(())
     }

@@ -17,9 +17,9 @@ const LATE_WRITER_TIME: Duration = Duration::from_secs(1);
 /// Until this much of its output has been passed on, time lost to a slow reader is not held against it.
 const LATE_WRITER_BYTES: usize = 4 * 1024 * 1024;
 
-pub struct Pump<S>(Worker<(Transfer<S>, io::Result<()>)>);
+pub struct PipeCopier<S>(Worker<(CopyState<S>, io::Result<()>)>);
 
-struct Transfer<S> {
+struct CopyState<S> {
     /// `None` once the pipe has ended or the sink has failed.
     pipe: Option<PipeReader>,
     sink: S,
@@ -36,49 +36,49 @@ pub struct DaemonPipe {
     pub forward_to: Option<Stream>,
 }
 
-impl<S: Write + Send + 'static> Pump<S> {
+impl<S: Write + Send + 'static> PipeCopier<S> {
     /// If the sink fails, the pipe is closed. Unless the sink's own reader went away, the attempt is also stopped.
     pub fn start(sink: S, control: AttemptControl) -> io::Result<(Self, PipeWriter)> {
         let (reader, writer) = pipe::for_output()?;
-        Ok((Self::run(Transfer { pipe: Some(reader), sink, control, buffer: vec![0; IO_BUFFER_BYTES] })?, writer))
+        Ok((Self::run(CopyState { pipe: Some(reader), sink, control, buffer: vec![0; IO_BUFFER_BYTES] })?, writer))
     }
 
-    fn run(mut transfer: Transfer<S>) -> io::Result<Self> {
-        let (cancel, keep_going) = Cancellation::new()?;
+    fn run(mut state: CopyState<S>) -> io::Result<Self> {
+        let (cancel, cancel_on_drop) = Cancellation::new()?;
         let work = move || {
-            let result = transfer.pass_on_until(&cancel);
+            let result = state.pass_on_until(&cancel);
             if let Err(error) = &result {
-                transfer.pipe = None;
+                state.pipe = None;
                 if error.kind() != io::ErrorKind::BrokenPipe {
-                    transfer.control.stop(Stop::Abandon);
+                    state.control.stop(Stop::Abandon);
                 }
             }
-            (transfer, result)
+            (state, result)
         };
-        Worker::start(keep_going, work).map(Self)
+        Worker::start(cancel_on_drop, work).map(Self)
     }
 
     /// Waits until the sink has what has been written so far, and goes on.
     pub async fn catch_up(self) -> io::Result<Self> {
-        let (transfer, result) = self.0.finish().await?;
-        result.and_then(|()| Self::run(transfer))
+        let (state, result) = self.0.finish().await?;
+        result.and_then(|()| Self::run(state))
     }
 
     /// Passes on what has been written so far, and gives the sink back with the first error.
     pub async fn finish(self) -> io::Result<(S, io::Result<DaemonPipe>)> {
-        let (mut transfer, result) = self.0.finish().await?;
-        if transfer.pipe.is_none() {
-            return Ok((transfer.sink, result.map(|()| DaemonPipe::default())));
+        let (mut state, result) = self.0.finish().await?;
+        if state.pipe.is_none() {
+            return Ok((state.sink, result.map(|()| DaemonPipe::default())));
         }
         blocking(move || {
-            let result = transfer.pass_on_late_writes();
-            Ok((transfer.sink, result.map(|()| DaemonPipe { pipe: transfer.pipe, forward_to: None })))
+            let result = state.pass_on_late_writes();
+            Ok((state.sink, result.map(|()| DaemonPipe { pipe: state.pipe, forward_to: None })))
         })
         .await
     }
 }
 
-impl<S: Write> Transfer<S> {
+impl<S: Write> CopyState<S> {
     fn pass_on_until(&mut self, cancel: &Cancellation) -> io::Result<()> {
         while let Some(pipe) = &self.pipe
             && cancel.wait_to_read(pipe)?
@@ -116,7 +116,7 @@ impl<S: Write> Transfer<S> {
     fn pass_on_some(&mut self) -> io::Result<usize> {
         let count = self.pipe.as_mut().map_or(Ok(0), |pipe| pipe.read(&mut self.buffer))?;
         self.pipe.take_if(|_| count == 0);
-        let _delivering = self.control.delivering();
+        let _paused = self.control.pause_idle_timer();
         self.sink.write_all(&self.buffer[..count]).map(|()| count)
     }
 }

@@ -22,11 +22,11 @@ pub enum Destination {
 }
 
 /// One attempt's payload. Dropping it leaves the destination as it was.
-pub enum Held {
+pub enum HeldOutput {
     /// With the special file that it is for, or `None` for stdout.
     Spooled(Spool, Option<PathBuf>),
     /// With the file that it will replace.
-    Beside(NamedTempFile, PathBuf),
+    TempFile(NamedTempFile, PathBuf),
 }
 
 /// Whether stdout is a regular file of its own, as in `> dump.sql`, and not a log that stderr shares.
@@ -67,19 +67,19 @@ impl Destination {
         Ok(Self::File(real))
     }
 
-    pub fn hold(&self) -> Result<Held> {
+    pub fn hold(&self) -> Result<HeldOutput> {
         Ok(match self {
-            Self::Stdout => Held::Spooled(Spool::new(), None),
-            Self::Special(path) => Held::Spooled(Spool::new(), Some(path.clone())),
+            Self::Stdout => HeldOutput::Spooled(Spool::new(), None),
+            Self::Special(path) => HeldOutput::Spooled(Spool::new(), Some(path.clone())),
             Self::File(path) => {
                 let file = files::create_replacement(directory_of(path), path);
-                Held::Beside(file.with_context(|| format!("cannot write {}", path.display()))?, path.clone())
+                HeldOutput::TempFile(file.with_context(|| format!("cannot write {}", path.display()))?, path.clone())
             }
         })
     }
 }
 
-impl Held {
+impl HeldOutput {
     pub async fn deliver(self) -> Result<()> {
         match self {
             Self::Spooled(spool, None) if spool.is_empty() => Ok(()),
@@ -90,7 +90,7 @@ impl Held {
                 let failure = format!("cannot write {}", path.display());
                 blocking(move || spool.copy_to(0, &mut File::options().append(true).open(path)?)).await.context(failure)
             }
-            Self::Beside(file, path) => {
+            Self::TempFile(file, path) => {
                 // The work is done, so its result is kept even if it cannot be put in place.
                 let whole = file.into_temp_path().keep()?;
                 let failure = || format!("cannot replace {}; the output is in {}", path.display(), whole.display());
@@ -100,10 +100,10 @@ impl Held {
     }
 
     /// Shows a failed attempt's payload on stderr, where it can do no harm: all of it, or at most its last `limit` bytes.
-    pub async fn divert(self, limit: Option<u64>) {
+    pub async fn show_on_stderr(self, limit: Option<u64>) {
         let mut spool = match self {
             Self::Spooled(spool, _) => spool,
-            Self::Beside(file, _) => Spool::from_file(file.into_file()),
+            Self::TempFile(file, _) => Spool::from_file(file.into_file()),
         };
         let skipped = limit.map_or(0, |limit| spool.len().saturating_sub(limit));
         if spool.is_empty() {
@@ -122,11 +122,11 @@ impl Held {
     }
 }
 
-impl Write for Held {
+impl Write for HeldOutput {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         match self {
             Self::Spooled(spool, _) => spool.write(bytes),
-            Self::Beside(file, path) => file
+            Self::TempFile(file, path) => file
                 .as_file_mut()
                 .write(bytes)
                 .map_err(|error| io::Error::new(error.kind(), format!("cannot write {}: {error}", path.display()))),
