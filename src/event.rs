@@ -1,4 +1,4 @@
-//! The engine's only narration. Messages, the JSON log and `stats` all read these types.
+//! The events through which a run reports what it does. Messages, the JSON log and `stats` all read these types.
 
 use std::time::Duration;
 
@@ -10,6 +10,7 @@ use crate::policy::classify::Verdict;
 /// A wait this long would look like a hang, so it is explained even under `-sS`.
 pub const LONG_WAIT: Duration = Duration::from_secs(5);
 
+/// Something that happened during a run.
 #[derive(Debug)]
 pub enum Event {
     /// Something that the log keeps.
@@ -20,11 +21,11 @@ pub enum Event {
     LongWait(String),
     /// A wait or a download is over.
     WaitEnds,
-    /// How many bytes of a long download are here.
+    /// A long download has received this many bytes.
     Progress { done: u64, total: Option<u64> },
-    /// Said only under `-v`.
+    /// A message that is printed only under `-v`.
     Detail(String),
-    /// Said unless `-q`.
+    /// A message that is printed unless `-q` is given.
     Notice(String),
     /// A fault that does not change the run's status.
     Warning(String),
@@ -34,6 +35,7 @@ pub enum Event {
     Error(String),
 }
 
+/// Receives a run's events. `report::Reporter` passes them on to each consumer.
 #[async_trait(?Send)]
 pub trait Listener {
     /// Never blocks: what must be written is queued.
@@ -43,6 +45,7 @@ pub trait Listener {
     async fn flush(&self);
 }
 
+/// One line of the JSON log.
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(tag = "event", rename_all = "lowercase")]
 pub enum LogEntry {

@@ -9,13 +9,13 @@ use crate::policy::signal::Signal;
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Exit {
     Status(u8),
-    /// By raising this signal, so that a calling shell sees the interrupt and stops too.
+    /// The process raises this signal, so that a calling shell sees the interrupt and stops too.
     Signal(Signal),
 }
 
 pub const REJECTED: u8 = 75;
 
-/// A failure on this side of a transfer that has a status of its own. Like any of dobara's, it ends the run at once.
+/// A local read or write of a transfer failed. It ends the run at once, with curl's status for that failure.
 #[derive(Clone, Debug)]
 pub struct LocalFailure {
     pub io: LocalIo,

@@ -8,7 +8,7 @@ use anyhow::Result;
 use super::flag::{Flag, Rule};
 use super::guard_values::{positive, threshold};
 use super::settings::Settings;
-use super::values::{duration, one_of};
+use super::values::duration;
 use crate::policy::guards::{Breaker, CallUnit, Threshold};
 
 pub const NEEDS_BREAKER: Rule = Rule::Needs(&[&BREAKER], "needs --breaker");
@@ -24,13 +24,12 @@ pub const MIN_CALLS: Flag<u32> = Flag::new("min-calls", "N", positive, "Calls ne
     .private_env()
     .default("10")
     .rules(&[NEEDS_BREAKER, Rule::Unless(min_calls_inapplicable)]);
-pub const COUNTS: Flag<CallUnit> = Flag::new(
+pub const COUNTS: Flag<CallUnit> = Flag::one_of(
     "breaker-counts",
     "UNIT",
-    |text| one_of(text, &[("attempts", CallUnit::Attempts), ("runs", CallUnit::Runs)]),
+    &[("attempts", CallUnit::Attempts), ("runs", CallUnit::Runs)],
     "What one call is: attempts or runs",
 )
-.choices(&["attempts", "runs"])
 .private_env()
 .default("attempts")
 .rules(&[NEEDS_BREAKER]);

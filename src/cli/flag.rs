@@ -11,6 +11,7 @@ use super::values;
 /// The memory that the values of one flag may take together.
 const MAX_MEMORY: usize = 32 << 20;
 
+type Text = &'static str;
 pub type Flags = &'static [&'static dyn AnyFlag];
 
 /// When a flag applies. A typed flag that breaks a rule is an error; one from the environment or a profile is dropped.
@@ -29,12 +30,15 @@ pub enum Rule {
     SameAs(Flags),
 }
 
-enum Syntax<T> {
+enum Syntax<T: 'static> {
     Text(fn(&str) -> Result<T, String>),
-    Bytes(fn(&OsStr) -> Result<T, String>),
+    OsText(fn(&OsStr) -> Result<T, String>),
+    Bytes(fn(&[u8]) -> Result<T, String>),
+    OneOf(&'static [(&'static str, T)]),
 }
 
-pub struct Flag<T> {
+/// The declaration of one flag, whose values have type `T`.
+pub struct Flag<T: 'static> {
     spec: FlagSpec,
     syntax: Syntax<T>,
     rules: &'static [Rule],
@@ -45,6 +49,8 @@ pub struct Flag<T> {
 /// A flag of any value type.
 pub trait AnyFlag: FlagKey {
     fn declared_rules(&self) -> &'static [Rule];
+    /// The words that the shell completes.
+    fn completions(&self) -> Vec<Text>;
     /// The error holds the first invalid word, and why it is invalid.
     fn parse_all<'a>(&self, words: &'a [OsString]) -> Result<ParsedValues, (&'a OsStr, String)>;
 }
@@ -57,37 +63,37 @@ pub struct Group {
 
 impl<T> Flag<T> {
     /// A flag whose value is text. It may be typed or put in a profile.
-    pub const fn new(
-        long: &'static str,
-        value: &'static str,
-        parse: fn(&str) -> Result<T, String>,
-        help: &'static str,
-    ) -> Self {
+    pub const fn new(long: Text, value: Text, parse: fn(&str) -> Result<T, String>, help: Text) -> Self {
         Self::with(long, Some(value), Syntax::Text(parse), help)
     }
 
     /// A flag whose value need not be UTF-8.
-    pub const fn bytes(
-        long: &'static str,
-        value: &'static str,
-        parse: fn(&OsStr) -> Result<T, String>,
-        help: &'static str,
-    ) -> Self {
-        Self::with(long, Some(value), Syntax::Bytes(parse), help)
+    pub const fn bytes(long: Text, value: Text, parse: fn(&OsStr) -> Result<T, String>, help: Text) -> Self {
+        Self::with(long, Some(value), Syntax::OsText(parse), help)
     }
 
-    const fn with(long: &'static str, value: Option<&'static str>, syntax: Syntax<T>, help: &'static str) -> Self {
+    /// A flag whose value is sent in a request as bytes, and may hold a secret.
+    pub const fn secret_bytes(long: Text, value: Text, parse: fn(&[u8]) -> Result<T, String>, help: Text) -> Self {
+        Self::with(long, Some(value), Syntax::Bytes(parse), help).curl_style().secret()
+    }
+
+    /// A flag that takes one of a few words, which the shell also completes.
+    pub const fn one_of(long: Text, value: Text, words: &'static [(Text, T)], help: Text) -> Self {
+        Self::with(long, Some(value), Syntax::OneOf(words), help)
+    }
+
+    const fn with(long: Text, value: Option<&'static str>, syntax: Syntax<T>, help: Text) -> Self {
         Self { spec: FlagSpec::new(long, value, help), syntax, rules: &[], is_off: |_| false, memory: |_| 0 }
     }
 
     /// The value when the flag is not set, as a user would type it. The help shows it.
-    pub const fn default(mut self, default: &'static str) -> Self {
+    pub const fn default(mut self, default: Text) -> Self {
         self.spec.default = Some(default);
         self
     }
 
     /// What the help adds to the default, when it depends on other settings.
-    pub const fn default_note(mut self, note: &'static str) -> Self {
+    pub const fn default_note(mut self, note: Text) -> Self {
         self.spec.default_note = note;
         self
     }
@@ -167,26 +173,26 @@ impl<T> Flag<T> {
 }
 
 impl Flag<bool> {
-    pub const fn switch(long: &'static str, help: &'static str) -> Self {
+    pub const fn switch(long: Text, help: Text) -> Self {
         Self::with(long, None, Syntax::Text(values::boolean), help).off_when(|on| !on)
     }
 }
 
 impl Flag<Option<Duration>> {
     /// A duration where 0 turns the flag off.
-    pub const fn timeout(long: &'static str, help: &'static str) -> Self {
+    pub const fn timeout(long: Text, help: Text) -> Self {
         Self::new(long, "DUR", values::timeout, help).off_when(Option::is_none)
     }
 }
 
 impl Flag<PathBuf> {
-    pub const fn path(long: &'static str, value: &'static str, help: &'static str) -> Self {
+    pub const fn path(long: Text, value: Text, help: Text) -> Self {
         Self::bytes(long, value, values::path, help).completes_paths()
     }
 }
 
 impl Flag<OsString> {
-    pub const fn script(long: &'static str, help: &'static str) -> Self {
+    pub const fn script(long: Text, help: Text) -> Self {
         let mut flag = Self::bytes(long, "SCRIPT", values::not_empty, help);
         flag.spec.script = true;
         flag
@@ -199,18 +205,28 @@ impl<T> FlagKey for Flag<T> {
     }
 }
 
-impl<T: 'static> TypedFlagKey<T> for Flag<T> {
+impl<T: Clone> TypedFlagKey<T> for Flag<T> {
     fn parse(&self, word: &OsStr) -> Result<T, String> {
+        let text = || word.to_str().ok_or("it is not valid UTF-8");
         match self.syntax {
-            Syntax::Text(parse) => parse(word.to_str().ok_or("it is not valid UTF-8")?),
-            Syntax::Bytes(parse) => parse(word),
+            Syntax::Text(parse) => parse(text()?),
+            Syntax::OsText(parse) => parse(word),
+            Syntax::Bytes(parse) => parse(word.as_encoded_bytes()),
+            Syntax::OneOf(words) => values::one_of(text()?, words),
         }
     }
 }
 
-impl<T: 'static> AnyFlag for Flag<T> {
+impl<T: Clone> AnyFlag for Flag<T> {
     fn declared_rules(&self) -> &'static [Rule] {
         self.rules
+    }
+
+    fn completions(&self) -> Vec<Text> {
+        match self.syntax {
+            Syntax::OneOf(words) => words.iter().map(|(word, _)| *word).collect(),
+            _ => self.spec.choices.to_vec(),
+        }
     }
 
     fn parse_all<'a>(&self, words: &'a [OsString]) -> Result<ParsedValues, (&'a OsStr, String)> {

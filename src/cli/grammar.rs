@@ -14,6 +14,7 @@ use crate::exit::Exit;
 /// The positional argument that holds a command and its arguments.
 pub const COMMAND: &str = "COMMAND";
 
+/// The declaration of one subcommand: its help, its flags and the function that runs it.
 pub struct Subcommand {
     pub name: &'static str,
     pub about: &'static str,
@@ -31,12 +32,13 @@ pub struct Subcommand {
     pub run: fn(Settings) -> Result<Exit>,
 }
 
-/// The closed list of subcommands. The first is the one that needs no name.
+/// The closed list of subcommands. `default` runs when none is named.
 pub struct Grammar {
     pub default: &'static Subcommand,
     pub others: &'static [&'static Subcommand],
 }
 
+/// What the command line asks for.
 pub enum Parsed {
     Run(&'static Subcommand, ArgMatches),
     /// Help or the version.
@@ -58,6 +60,20 @@ pub fn command_words(help: &'static str) -> Arg {
 }
 
 impl Subcommand {
+    /// The values of the optional fields. Every subcommand sets its own name, about, usage and run.
+    pub const BASE: Self = Self {
+        name: "",
+        about: "",
+        usage: "",
+        examples: "",
+        notes: "",
+        groups: &[],
+        overrides: Overrides::NONE,
+        positionals: Vec::new,
+        unknown_flag: |_| None,
+        run: |_| bail!("this subcommand has nothing to run"),
+    };
+
     pub fn flags(&self) -> impl Iterator<Item = &'static dyn AnyFlag> + Clone + use<> {
         self.groups.iter().flat_map(|group| group.flags.iter().copied())
     }
@@ -67,10 +83,10 @@ impl Subcommand {
     }
 
     fn with_flags(&self, wanted: impl Fn(&FlagSpec) -> bool) -> Command {
-        let specs = self.groups.iter().flat_map(|group| group.flags.iter().map(|flag| (flag.spec(), group.heading)));
-        let flags = specs.filter(|(spec, _)| wanted(spec)).map(|(spec, heading)| {
-            let mut own = self.overrides.defaults.iter().map(|flag| flag.spec());
-            own.find(|own| own.long == spec.long).unwrap_or(spec).to_arg(heading)
+        let flags = self.groups.iter().flat_map(|group| group.flags.iter().map(|flag| (flag, group.heading)));
+        let flags = flags.filter(|(flag, _)| wanted(flag.spec())).map(|(flag, heading)| {
+            let own = self.overrides.defaults.iter().find(|own| own.spec().long == flag.spec().long);
+            own.unwrap_or(flag).spec().to_arg(heading, flag.completions())
         });
         let command =
             Command::new(self.name).about(self.about).override_usage(self.usage).args((self.positionals)()).args(flags);

@@ -7,7 +7,7 @@ use anyhow::{Context, Result};
 use super::flag::{Flag, Group, Rule};
 use super::name::NAME;
 use super::settings::{FlagKey, Settings};
-use super::values::{duration, duration_or_unlimited, one_of};
+use super::values::{duration, duration_or_unlimited};
 use super::{breaker, guard_values, streams, timeouts};
 use crate::engine::gate::{GateConfig, SharedStateConfig};
 use crate::policy::guards::{Budget, Bulkhead, Guards, Percent, Rate};
@@ -26,13 +26,12 @@ pub const STATE: Flag<Location> = Flag::bytes(
 .env()
 .secret()
 .completes_paths();
-const IGNORE_STATE_ERRORS: Flag<bool> = Flag::new(
+const IGNORE_STATE_ERRORS: Flag<bool> = Flag::one_of(
     "state-errors",
     "MODE",
-    |text| one_of(text, &[("fail", false), ("ignore", true)]),
+    &[("fail", false), ("ignore", true)],
     "If the state cannot be reached: fail, or ignore it and run unguarded",
 )
-.choices(&["fail", "ignore"])
 .env()
 .default("fail")
 .rules(&[NEEDS_STATE]);

@@ -169,7 +169,7 @@ impl ProfileFile {
     }
 }
 
-/// By meaning where that is known, else by spelling.
+/// Finds the flag that an unknown key most likely means: a known synonym, or else the closest spelling.
 fn nearest<'a>(key: &str, specs: impl Iterator<Item = &'a FlagSpec>) -> &'static str {
     let likeness = |spec: &FlagSpec| -> f64 {
         let is_meant = spec.short.is_some_and(|short| key.chars().eq([short]))

@@ -7,16 +7,23 @@ use rand::SeedableRng;
 
 use super::flag::{Flag, Group, Rule};
 use super::settings::Settings;
-use super::values::{duration, one_of, percentage, whole_number};
+use super::values::{duration, percentage, whole_number};
 use crate::policy::backoff::{Backoff, Curve, Jitter};
 use crate::policy::retry::{Attempts, Retry};
 use crate::policy::{MAX_DURATION, Random};
 
+const CURVES: &[(&str, Curve)] = &[
+    ("fixed", Curve::Fixed),
+    ("linear", Curve::Linear),
+    ("exponential", Curve::Exponential { factor: 2.0 }),
+    ("fibonacci", Curve::Fibonacci),
+    ("decorrelated", Curve::Decorrelated),
+];
+
 pub const ATTEMPTS: Flag<Attempts> =
     Flag::new("attempts", "N", attempts, "Attempts in all, or 'unlimited'").short('n').env().default("5");
 pub const BACKOFF: Flag<Curve> =
-    Flag::new("backoff", "CURVE", curve, "How waits grow: fixed, linear, exponential, fibonacci or decorrelated")
-        .choices(&["fixed", "linear", "exponential", "fibonacci", "decorrelated"])
+    Flag::one_of("backoff", "CURVE", CURVES, "How waits grow: fixed, linear, exponential, fibonacci or decorrelated")
         .env()
         .default("exponential");
 pub const DELAY: Flag<Duration> = Flag::new("delay", "DUR", duration, "The first wait").env().default("1s");
@@ -108,17 +115,6 @@ fn attempts(text: &str) -> Result<Attempts, String> {
         (_, Ok(count @ 1..)) => Ok(Attempts::AtMost(count)),
         _ => Err("it counts the first attempt too: write 1 or more, or unlimited".into()),
     }
-}
-
-fn curve(text: &str) -> Result<Curve, String> {
-    let curves = [
-        ("fixed", Curve::Fixed),
-        ("linear", Curve::Linear),
-        ("exponential", Curve::Exponential { factor: 2.0 }),
-        ("fibonacci", Curve::Fibonacci),
-        ("decorrelated", Curve::Decorrelated),
-    ];
-    one_of(text, &curves)
 }
 
 fn factor(text: &str) -> Result<f64, String> {

@@ -8,7 +8,6 @@ use super::flag::{Flag, Group, Rule};
 use super::settings::{FlagKey, Settings};
 use super::{signals, timeouts, values};
 use crate::attempt::command::{KillPolicy, Launcher};
-use crate::engine::scripts::Hooks;
 use crate::policy::pipeline;
 
 pub const COMMAND_SCRIPT: Flag<OsString> = Flag::script(
@@ -26,10 +25,6 @@ pub const SHELL: Flag<OsString> =
     ]);
 
 pub const GROUP: Group = Group { heading: "Scripts", flags: &[&ON_RETRY, &FALLBACK, &SHELL] };
-
-pub fn hooks(settings: &Settings) -> Result<Hooks> {
-    Ok(Hooks { on_retry: settings.get(&ON_RETRY), fallback: settings.get(&FALLBACK) })
-}
 
 pub fn are_given(settings: &Settings) -> bool {
     settings.iter().any(|setting| setting.spec.script)

@@ -1,4 +1,4 @@
-//! Flags that set the scene for `simulate`.
+//! Flags that describe the clients and the service in `simulate`.
 
 use std::time::Duration;
 
@@ -7,7 +7,7 @@ use anyhow::{Result, bail};
 use super::flag::{Flag, Group, Rule};
 use super::guard_values::positive;
 use super::settings::Settings;
-use super::values::{duration, one_of};
+use super::values::duration;
 use super::{breaker, guards, retry, timeouts};
 use crate::analysis::simulate::{MOST_CLIENTS, MOST_RUNS, Scenario, Simulation};
 
@@ -26,22 +26,12 @@ const NEEDS_SERVICE: Rule = Rule::OnlyIf(
     "applies only to --scenario outage or overload",
 );
 
-const SCENARIO: Flag<ScenarioKind> = Flag::new(
+const SCENARIO: Flag<ScenarioKind> = Flag::one_of(
     "scenario",
     "KIND",
-    |text| {
-        one_of(
-            text,
-            &[
-                ("contention", ScenarioKind::Contention),
-                ("outage", ScenarioKind::Outage),
-                ("overload", ScenarioKind::Overload),
-            ],
-        )
-    },
+    &[("contention", ScenarioKind::Contention), ("outage", ScenarioKind::Outage), ("overload", ScenarioKind::Overload)],
     "What the clients meet: contention, outage or overload",
 )
-.choices(&["contention", "outage", "overload"])
 .typed_only()
 .default("outage");
 const CLIENTS: Flag<u32> =

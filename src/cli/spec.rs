@@ -73,7 +73,7 @@ impl FlagSpec {
         }
     }
 
-    pub fn to_arg(self, heading: &'static str) -> Arg {
+    pub fn to_arg(self, heading: &'static str, completions: Vec<&'static str>) -> Arg {
         let help = match (self.default.unwrap_or_default(), self.default_note) {
             ("", "") => self.help.into(),
             (default, note) => format!("{} [default: {default}{note}]", self.help),
@@ -85,7 +85,7 @@ impl FlagSpec {
         arg.action(if self.repeatable || self.curl_style { ArgAction::Append } else { ArgAction::Set })
             .value_name(value)
             .value_hint(if self.completes_paths { ValueHint::AnyPath } else { ValueHint::Other })
-            .value_parser(Unparsed(self.choices))
+            .value_parser(Unparsed(completions))
             .hide_possible_values(true)
             .allow_negative_numbers(true)
             .allow_hyphen_values(self.curl_style)
@@ -94,7 +94,7 @@ impl FlagSpec {
 
 /// Leaves a value as it is, because typed, environment and profile values are all parsed in one later step.
 #[derive(Clone)]
-struct Unparsed(&'static [&'static str]);
+struct Unparsed(Vec<&'static str>);
 
 impl TypedValueParser for Unparsed {
     type Value = OsString;

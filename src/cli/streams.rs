@@ -7,7 +7,6 @@ use anyhow::Result;
 use super::flag::{Flag, Group, Rule};
 use super::name::NAME;
 use super::settings::Settings;
-use super::values::one_of;
 use crate::attempt::destination::{Destination, stdout_is_own_file};
 use crate::attempt::input::StdinMode;
 use crate::report::deferred_output::Show;
@@ -18,26 +17,24 @@ pub const LIVE: Flag<bool> =
     Flag::switch("live", "Do not hold stdout back even when it is a file").rules(&[Rule::Conflicts(&[&OUTPUT, &HOLD])]);
 pub const OUTPUT: Flag<PathBuf> =
     Flag::path("output", "FILE", "Write the successful attempt's output to FILE, replacing it atomically").short('o');
-pub const SHOW: Flag<Show> = Flag::new(
+pub const SHOW: Flag<Show> = Flag::one_of(
     "show",
     "WHEN",
-    show,
+    &[("always", Show::Always), ("failure", Show::Failure), ("change", Show::Change)],
     "Print stdout and stderr always, on failure, or on change from the last run; -o is still written",
 )
-.choices(&["always", "failure", "change"])
 .private_env()
 .default("always")
 .rules(&[Rule::OnlyIf(
     |settings| settings.get(&SHOW) != Some(Show::Change) || settings.has(&NAME),
     "change needs --name, by which the last run is remembered",
 )]);
-pub const STDIN: Flag<StdinMode> = Flag::new(
+pub const STDIN: Flag<StdinMode> = Flag::one_of(
     "stdin",
     "MODE",
-    stdin,
+    &[("replay", StdinMode::Replay), ("inherit", StdinMode::Inherit), ("null", StdinMode::Null)],
     "Give each attempt the same input (replay), what is left (inherit), or none (null)",
 )
-.choices(&["replay", "inherit", "null"])
 .default("replay");
 
 pub const GROUP: Group = Group { heading: "Input and output", flags: &[&HOLD, &LIVE, &OUTPUT, &SHOW, &STDIN] };
@@ -49,12 +46,4 @@ pub fn held_for(settings: &Settings) -> Result<Option<Destination>> {
     }
     let hold = settings.is_on(&HOLD) || (!settings.is_on(&LIVE) && stdout_is_own_file());
     Ok(hold.then_some(Destination::Stdout))
-}
-
-fn show(text: &str) -> Result<Show, String> {
-    one_of(text, &[("always", Show::Always), ("failure", Show::Failure), ("change", Show::Change)])
-}
-
-fn stdin(text: &str) -> Result<StdinMode, String> {
-    one_of(text, &[("replay", StdinMode::Replay), ("inherit", StdinMode::Inherit), ("null", StdinMode::Null)])
 }

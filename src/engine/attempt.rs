@@ -15,17 +15,17 @@ use crate::policy::fault::CancelReason;
 use crate::policy::outcome::{Outcome, OutcomeKind, TimeoutKind};
 use crate::policy::{Health, millis};
 
-/// An attempt that has ended, and is yet to be settled, recorded and logged.
+/// An attempt that has ended. Its output is not yet delivered, and its result is not yet recorded or logged.
 pub struct FinishedAttempt {
     pub number: u64,
     pub duration: Duration,
     pub outcome: Outcome,
     pub judgement: Judgement,
-    /// The run's ending, where something other than the policy has decided it.
+    /// How the run must end, if an interrupt, the total timeout or dobara's own failure has decided that.
     pub forced: Option<RunEnd>,
 }
 
-/// One attempt, and the copy that lost to it if there was one.
+/// The attempt that decides what happens next and, under `--hedge`, the copy that lost the race.
 pub struct RaceResult {
     pub decisive: (FinishedAttempt, Admission),
     pub loser: Option<(FinishedAttempt, Admission)>,
@@ -84,7 +84,7 @@ impl Engine<'_> {
             };
         let mut judgement = self.conditions.judge(&outcome);
         let succeeded = judgement.verdict == Verdict::Success;
-        // A lease that is lost once the work is done takes nothing away from it.
+        // A success still counts if the lease was lost after the work was done.
         let forced =
             self.context.forced_end().filter(|run_end| !succeeded || matches!(run_end, RunEnd::Interrupted(_)));
         let mut forced = forced.or(own_failure).or(outcome.reader_gone.then_some(RunEnd::ReaderGone));
@@ -97,7 +97,7 @@ impl Engine<'_> {
         FinishedAttempt { number, duration: started.elapsed(), outcome, judgement, forced }
     }
 
-    /// The outcome of an attempt that dobara could not go on with. No signal ends a request.
+    /// The outcome of an attempt that dobara could not go on with. A request is cancelled, not signalled.
     fn abandoned(&self) -> Outcome {
         match self.conditions.target_kind {
             TargetKind::Http => OutcomeKind::Cancelled(CancelReason::Abandoned).into(),
@@ -107,7 +107,7 @@ impl Engine<'_> {
 }
 
 impl FinishedAttempt {
-    /// Of two copies, the heavier speaks for the round, so an early error never beats a later success,
+    /// Of two hedged copies, the one that ranks higher decides. An early error thus never beats a later success,
     /// and a reason to stop counts whichever came first.
     fn precedence(&self) -> (bool, bool, bool, bool) {
         let Self { outcome, judgement, forced, .. } = self;

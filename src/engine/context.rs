@@ -16,6 +16,7 @@ use crate::platform::interrupts;
 use crate::policy::outcome::TimeoutKind;
 use crate::policy::retry::Timeouts;
 
+/// The clock, deadline and listener that every part of one run shares.
 pub struct RunContext<'a> {
     pub listener: &'a dyn Listener,
     pub launcher: &'a Launcher,
@@ -62,7 +63,7 @@ impl<'a> RunContext<'a> {
             .or_else(|| self.abandoned.get().map(|(why, _)| RunEnd::OwnFailure(why.clone())))
     }
 
-    /// Waits for work that can simply be dropped, unless the run ends first.
+    /// Waits for the work, but drops it if the run is interrupted, runs out of time or is abandoned first.
     pub async fn unless_ended<T>(&self, work: impl Future<Output = T>) -> Result<T, RunEnd> {
         tokio::select! {
             biased;
@@ -72,7 +73,7 @@ impl<'a> RunContext<'a> {
         }
     }
 
-    /// Waits for a write, even as the run is being ended, but then not for long: its reader may have stalled.
+    /// Waits for a write. Once the run is ending it waits only `OUTPUT_GRACE`, because the reader may have stalled.
     pub async fn unless_stalled<T>(&self, write: impl Future<Output = T>) -> Result<T, RunEnd> {
         let cut = async {
             let run_end = self.interrupted_or_late().await;

@@ -27,6 +27,7 @@ use retries::RetryState;
 use run_end::RunEnd;
 use scripts::Hooks;
 
+/// Runs one target under the policy, from its first wait to its fallback.
 pub struct Engine<'a> {
     pub context: &'a RunContext<'a>,
     pub retry: &'a Retry,
@@ -41,11 +42,12 @@ pub struct Engine<'a> {
     pub deferred: &'a DeferredOutput,
 }
 
+/// The result of a whole run, with what `--show` needs to decide whether to print.
 pub struct FinishedRun {
     pub exit: Exit,
     /// Success or failure differs from this name's last run.
     pub changed: bool,
-    /// An attempt succeeded, which a fallback does not make so.
+    /// Whether an attempt succeeded. A fallback that succeeds does not count.
     pub succeeded: bool,
     pub own_failure: bool,
     pub unguarded_warning: Option<String>,
@@ -100,7 +102,7 @@ impl Engine<'_> {
         }
     }
 
-    /// The attempts, for as long as the slot is held and their output can be kept.
+    /// Runs the retry loop, and abandons it if the slot is lost or `--show` can no longer keep the output.
     async fn run_attempts(&self, state: &mut RetryState) -> RunEnd {
         let watch = async {
             let (why, grace) = tokio::select! {

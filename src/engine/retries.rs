@@ -15,11 +15,12 @@ use crate::policy::retry::{FailedAttempt, RetryDecision};
 use crate::policy::{Health, Random};
 use crate::text::brief;
 
+/// What the retry loop carries from one attempt to the next.
 pub struct RetryState {
     pub attempts: u64,
     /// The attempts that moved a download forward, where those do not count toward the limit.
     uncounted: u64,
-    /// The last attempt's.
+    /// What the last attempt said about the service.
     pub health: Health,
     backoff: BackoffState,
     random: Random,
@@ -166,13 +167,12 @@ impl Engine<'_> {
     }
 
     async fn conclude_loser(&self, loser: &FinishedAttempt, admission: Admission, uncounted: u64) {
-        // Nothing is delivered for a loser, and what could cut this short ends the round's other attempt too.
+        // The loser delivers no output. An error here would also end the winning attempt, which reports it.
         let _ = self.deliver(self.target.deliver_or_discard(loser.number, false)).await;
         self.gate.record(admission, self.call_report(loser, None)).await;
         let verdict = if loser.judgement.verdict == Verdict::Retry { Verdict::Retry } else { Verdict::Stop };
-        self.context
-            .listener
-            .emit(Event::Log(LogEntry::Attempt(AttemptEntry { uncounted, ..loser.entry(verdict, None) })));
+        let entry = AttemptEntry { uncounted, ..loser.entry(verdict, None) };
+        self.context.listener.emit(Event::Log(LogEntry::Attempt(entry)));
     }
 
     fn call_report(&self, finished: &FinishedAttempt, next_wait: Option<Duration>) -> CallReport {

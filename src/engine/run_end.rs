@@ -11,16 +11,17 @@ use crate::policy::outcome::OutcomeKind;
 use crate::policy::signal::Signal;
 use crate::text::{brief, counted};
 
+/// Why a run ended.
 #[derive(Clone, Debug)]
 pub enum RunEnd {
-    /// With the successful attempt's reason.
+    /// An attempt succeeded, for this reason.
     Success(String),
-    /// Nothing ran, and that is fine.
+    /// `--min-interval` skipped the run.
     Skipped(String),
-    /// The last attempt's failure could have been retried, but something has run out.
+    /// The last attempt's failure could have been retried, but a limit or a guard allowed no further attempt.
     Exhausted(LastFailure),
     Permanent(LastFailure),
-    /// With the details for the message.
+    /// The total timeout ended the run. The text goes into the last message.
     OutOfTime(String),
     Rejected(Rejection),
     Interrupted(Signal),

@@ -15,6 +15,7 @@ use crate::policy::condition::TargetKind;
 use crate::policy::outcome::{Outcome, OutcomeKind};
 use crate::policy::retry::Timeouts;
 
+/// The user's `--on-retry` and `--fallback` scripts.
 #[derive(Default)]
 pub struct Hooks {
     pub on_retry: Option<OsString>,

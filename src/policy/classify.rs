@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::condition::{Condition, ConditionList, Pattern, TargetKind};
 use super::outcome::{Outcome, OutcomeKind};
 
+/// All of a run's conditions, which decide what succeeds and what is retried.
 #[derive(Clone, Debug, Default)]
 pub struct Conditions {
     pub target_kind: TargetKind,
@@ -34,6 +35,7 @@ pub enum Health {
     Ignored,
 }
 
+/// What the conditions make of one attempt's outcome.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Judgement {
     pub verdict: Verdict,
@@ -46,14 +48,14 @@ pub struct Judgement {
 
 /// Why an attempt is not a success.
 enum FailureCause {
-    /// It failed in itself.
+    /// Its exit code, status or fault is a failure.
     Outcome,
-    /// The user's own test of success turned it down.
+    /// Its code was good, but `--fail-on`, `--until` or a checksum rejected it.
     CheckFailed(&'static str),
 }
 
 impl Conditions {
-    /// Takes over a clause's pattern and returns all its conditions.
+    /// Moves the list's pattern into `patterns`, and returns the list's conditions with one for that pattern.
     pub fn register(&mut self, clause: ConditionList) -> Vec<Condition> {
         let mut conditions = clause.conditions;
         if let Some(pattern) = clause.pattern {

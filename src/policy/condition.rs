@@ -33,10 +33,11 @@ pub enum Condition {
     CannotConnect,
     Transient,
     Any,
-    /// The pattern at this index of the rules matched.
+    /// The pattern at this index of `Conditions::patterns` matched.
     Text(usize),
 }
 
+/// The text that a pattern is matched against.
 #[derive(Clone, Debug, PartialEq)]
 pub enum TextSource {
     Stdout,

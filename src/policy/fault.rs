@@ -71,7 +71,7 @@ impl Fault {
         }
     }
 
-    /// Whether another attempt may well not meet the same fault.
+    /// Whether the fault is likely to go away by itself.
     pub fn is_transient(self) -> bool {
         match self {
             Self::ProxyName

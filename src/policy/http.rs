@@ -1,9 +1,6 @@
 //! What HTTP says about trying again: which replies are short-lived, and what is safe to repeat.
 
-use super::retry_after::{invites_retry, is_out_of_quota};
-
-/// Looks up a reply's header by its name in lower case.
-pub type Headers<'a> = &'a dyn Fn(&str) -> Option<&'a str>;
+use super::retry_after::{Headers, invites_retry, is_out_of_quota};
 
 /// How far a request got.
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -36,7 +36,7 @@ pub struct Outcome {
     pub kind: OutcomeKind,
     /// Detail for the log and the message. It holds no secret.
     pub error: Option<String>,
-    /// For each of the rules' patterns, in order, whether it matched.
+    /// Whether each of `Conditions::patterns` matched, in order.
     pub matched: Vec<bool>,
     /// Why the failure looks short-lived, if it does.
     pub transient: Option<&'static str>,

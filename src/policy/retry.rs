@@ -6,7 +6,7 @@ use std::time::Duration;
 use super::Random;
 use super::backoff::{Backoff, BackoffState, WaitRange};
 
-/// How long before the deadline polling looks for the last time.
+/// `wait` polls for the last time this long before its deadline.
 const LAST_POLL_MARGIN: Duration = Duration::from_millis(50);
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -15,6 +15,7 @@ pub enum Attempts {
     Unlimited,
 }
 
+/// The retry policy: how many attempts there are, and how long to wait between them.
 #[derive(Clone, Debug)]
 pub struct Retry {
     pub attempts: Attempts,
@@ -27,8 +28,8 @@ pub struct Retry {
     /// No retry starts later than this into the run. Unlike the total timeout, it cuts nothing short.
     pub retry_window: Option<Duration>,
     pub hedge: Option<Duration>,
-    /// The attempts only look whether something is ready. They keep their own pace whatever a server asks, and the
-    /// last wait is cut short to leave time for one more look.
+    /// The attempts poll whether something is ready. They ignore a server's `Retry-After`, and the
+    /// last wait is cut short to leave time for one more poll.
     pub is_polling: bool,
 }
 

@@ -5,7 +5,9 @@ use std::time::{Duration, SystemTime};
 use http::HeaderMap;
 
 use super::MAX_DURATION;
-use super::http::Headers;
+
+/// Looks up a reply's header by its name in lower case.
+pub type Headers<'a> = &'a dyn Fn(&str) -> Option<&'a str>;
 
 /// Services name a quota's two headers with `remaining` and `reset` between these prefixes and suffixes.
 const QUOTA_HEADERS: [(&str, &str); 9] = [
@@ -20,7 +22,7 @@ const QUOTA_HEADERS: [(&str, &str); 9] = [
     ("anthropic-ratelimit-output-tokens-", ""),
 ];
 
-/// The wait that the server asks for. Junk, zero and the past ask for none.
+/// The wait that the server asks for. A malformed value, zero or a time in the past gives `None`.
 pub fn retry_after(status: u16, headers: &HeaderMap, now: SystemTime) -> Option<Duration> {
     let header = |name: &str| Some(headers.get(name)?.to_str().ok()?.trim());
     // The server's own clock makes a date right even where ours is wrong.

@@ -22,7 +22,7 @@ static WRITES: LazyLock<WriteQueue> = LazyLock::new(WriteQueue::default);
 
 pub struct Log {
     file: Arc<LogFile>,
-    /// `--show` will hold stderr back. The log is no message, so it must go past that.
+    /// `--show` will hold stderr back. Log lines must still reach the real stderr.
     stderr_is_deferred: bool,
     is_among_messages: bool,
     warned: Once,

@@ -14,13 +14,14 @@ use async_trait::async_trait;
 use crate::event::{Event, Listener};
 use crate::platform::stdio;
 
-/// What ties a run's log lines together.
+/// The id and the name that each of a run's log lines carries.
 #[derive(Clone)]
 pub struct RunIdentity {
     pub run_id: String,
     pub name: String,
 }
 
+/// One destination for a run's events, such as the terminal or the log.
 #[async_trait(?Send)]
 pub trait Consumer {
     /// Called once, after the settings have been checked. An error refuses the run.

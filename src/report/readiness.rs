@@ -1,4 +1,4 @@
-//! What `wait` says of one target. Polling is expected to fail for a while, so a retry is no news.
+//! What `wait` says of one target. Polling is expected to fail for a while, so only the first failure is reported.
 
 use std::cell::RefCell;
 use std::time::Duration;
@@ -25,7 +25,7 @@ impl Readiness {
         let mut obstacle = self.obstacle.borrow_mut();
         match entry {
             LogEntry::Attempt(attempt) if attempt.verdict != Verdict::Success => {
-                // A last look that the deadline cut short says less than the one before it.
+                // If the deadline cut the last poll short, the reason from the poll before it is more useful.
                 if attempt.outcome == OutcomeName::Timeout && attempt.delay_ms.is_none() && obstacle.is_some() {
                     return None;
                 }

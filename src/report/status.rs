@@ -11,6 +11,7 @@ use crate::text::{brief, printable};
 const PAUSED: &str = "paused";
 const UNREADABLE: &str = "unreadable";
 
+/// One name's line in the output of `status`.
 #[derive(Default, Serialize)]
 pub struct StatusRow {
     name: String,

@@ -43,16 +43,6 @@ pub fn queue_message(message: &str) {
 
 impl Consumer for Terminal {
     fn consume(&self, _: &RunIdentity, event: &Event) {
-        self.show(event);
-    }
-}
-
-impl Terminal {
-    pub fn new(verbosity: Verbosity, max_attempts: Attempts) -> Self {
-        Self { verbosity, max_attempts, bar: RefCell::default() }
-    }
-
-    fn show(&self, event: &Event) {
         if let Event::Progress { done, total } = event {
             return self.show_progress(*done, *total);
         }
@@ -78,6 +68,12 @@ impl Terminal {
         if self.verbosity >= needs {
             queue_message(&message);
         }
+    }
+}
+
+impl Terminal {
+    pub fn new(verbosity: Verbosity, max_attempts: Attempts) -> Self {
+        Self { verbosity, max_attempts, bar: RefCell::default() }
     }
 
     fn describe(&self, attempt: &AttemptEntry) -> (Verbosity, String) {

@@ -13,6 +13,7 @@ use crate::cli::analysis::{HTML, JSON};
 use crate::cli::settings::Settings;
 use crate::exit::Exit;
 
+/// Writes the result of `plan`, `stats` or `simulate` in the form that the flags ask for.
 pub struct AnalysisOutput {
     json: bool,
     page: Option<Destination>,

@@ -11,7 +11,6 @@ use clap_mangen::roff::{Roff, roman};
 
 use super::{GRAMMAR, print};
 use crate::cli::grammar::{Subcommand, positional};
-use crate::cli::resolve::Overrides;
 use crate::cli::settings::Settings;
 use crate::exit::Exit;
 
@@ -53,15 +52,11 @@ pub const HELP: Subcommand = Subcommand {
     name: "help",
     about: "Print the help of dobara or of a subcommand",
     usage: "dobara help [SUBCOMMAND]",
-    examples: "",
-    notes: "",
-    groups: &[],
-    overrides: Overrides::NONE,
     positionals: || vec![positional(TOPIC, "The subcommand to describe")],
-    unknown_flag: |_| None,
     run: |settings| {
         print(topic(&settings)?.map_or_else(|| GRAMMAR.definition(), Subcommand::definition).render_help().to_string())
     },
+    ..Subcommand::BASE
 };
 
 pub const MAN: Subcommand = Subcommand {

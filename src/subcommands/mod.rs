@@ -1,4 +1,4 @@
-//! One file a subcommand: wiring, and nothing else.
+//! The subcommands. Each file declares its subcommands and connects their settings to the code that does the work.
 
 mod analysis_output;
 #[cfg(test)]

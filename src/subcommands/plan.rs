@@ -5,13 +5,12 @@ use anyhow::{Result, bail};
 use super::analysis_output::AnalysisOutput;
 use super::http::HTTP;
 use super::run::RUN;
-use super::shown_settings::ShownSettings;
+use super::shown_settings;
 use super::{GRAMMAR, print};
 use crate::analysis::plan::Plan;
 use crate::cli::flag::Group;
 use crate::cli::grammar::{COMMAND, Parsed, Subcommand, command_words};
 use crate::cli::http::{RequestFiles, output, repeats, request, urls};
-use crate::cli::resolve::Overrides;
 use crate::cli::settings::{FlagKey, SettingSource, Settings};
 use crate::cli::{analysis, conditions, guards, reporting, retry, scripts, streams, timeouts};
 use crate::exit::Exit;
@@ -34,12 +33,10 @@ pub const PLAN: Subcommand = Subcommand {
     examples: "  dobara plan -n 8 --delay 500ms -t 30s --total-timeout 5m
   dobara plan --profile deploy -- ./deploy.sh
   dobara plan http --retry 5 --max-time 10 https://api.example.com/items",
-    notes: "",
     groups: &GROUPS,
-    overrides: Overrides::NONE,
     positionals: || vec![command_words("A command, which is not run")],
-    unknown_flag: |_| None,
     run,
+    ..Subcommand::BASE
 };
 
 /// The parts of a policy that are read differently for a command and for a request.
@@ -105,12 +102,11 @@ fn of_request(settings: &Settings) -> Result<PlannedRun> {
 fn show(writer: &AnalysisOutput, settings: &Settings, planned: PlannedRun) -> Result<Exit> {
     let PlannedRun { retry, timeouts, verbosity, target_kind } = planned;
     let guards = guards::resolve(settings, PLAN.name)?.sharing.map(|sharing| sharing.guards);
-    let shown = ShownSettings::new(settings);
     let plan = Plan::new(&retry, timeouts, extras(settings, &guards.unwrap_or_default(), target_kind));
 
     let mut json = plan.to_json();
-    json["settings"] = shown.to_json();
-    let exit = writer.print(&json, || shown.table().into_iter().chain(plan.blocks()).collect())?;
+    json["settings"] = shown_settings::to_json(settings);
+    let exit = writer.print(&json, || shown_settings::table(settings).into_iter().chain(plan.blocks()).collect())?;
     for warning in
         plan.warnings().into_iter().chain(scripts::pipeline_warning(settings)).filter(|_| verbosity > Verbosity::Quiet)
     {

@@ -1,4 +1,4 @@
-//! What `run` and `http` share: everything around the target.
+//! Sets up and runs the engine for `run` and `http`, which differ only in their target.
 
 use anyhow::Result;
 use rand::RngExt;
@@ -23,7 +23,7 @@ use crate::report::deferred_output::{DeferredOutput, Show};
 use crate::report::terminal::{Terminal, Verbosity};
 use crate::report::{Reporter, RunIdentity};
 
-/// The parts of a job that depend on what it attempts.
+/// The settings that are resolved differently for a command and for a request.
 pub struct RunSpec<'a> {
     pub retry: Retry,
     pub timeouts: Timeouts,
@@ -35,7 +35,7 @@ pub struct RunSpec<'a> {
     pub default_name: &'a dyn Fn() -> String,
 }
 
-/// A run that is ready but for its target, which borrows from it.
+/// Everything that a run needs except its target, which is built afterwards because it borrows from this.
 pub struct PreparedRun {
     pub retry: Retry,
     pub timeouts: Timeouts,
@@ -62,7 +62,7 @@ impl PreparedRun {
         let is_named = settings.has(&reporting::LOG) || guards::GROUP.flags.iter().any(|flag| settings.has(*flag));
         let name = settings.get(&name::NAME).unwrap_or_else(|| if is_named { default_name() } else { label.clone() });
         let gate = guards::resolve(settings, &name)?;
-        let hooks = scripts::hooks(settings)?;
+        let hooks = Hooks { on_retry: settings.get(&scripts::ON_RETRY), fallback: settings.get(&scripts::FALLBACK) };
         let stdin = match settings.value(&streams::STDIN)? {
             StdinMode::Replay if retry.attempts == Attempts::AtMost(1) && hooks.fallback.is_none() => {
                 StdinMode::Inherit
@@ -143,7 +143,7 @@ impl PreparedRun {
             Ok(printed) => printed?,
             Err(run_end) => return Ok(run_end.exit(self.conditions.target_kind, crate::exit::REJECTED)),
         }
-        // A lock that is off must not stay unseen for as long as the job succeeds.
+        // The user must learn that the guards were skipped, even if the job succeeds and its output is dropped.
         if let Some(warning) = finished.unguarded_warning.clone().filter(|_| !reveal) {
             self.reporter.emit(Event::Warning(warning));
         }

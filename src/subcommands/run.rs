@@ -11,7 +11,6 @@ use super::prepared_run::{PreparedRun, RunSpec};
 use crate::attempt::command::{CommandTarget, shown_name};
 use crate::cli::flag::Group;
 use crate::cli::grammar::{COMMAND, Subcommand, command_words};
-use crate::cli::resolve::Overrides;
 use crate::cli::settings::Settings;
 use crate::cli::{conditions, guards, profile, reporting, retry, scripts, signals, streams, timeouts};
 use crate::exit::Exit;
@@ -43,13 +42,13 @@ pub const RUN: Subcommand = Subcommand {
         &reporting::GROUP,
         &profile::GROUP,
     ],
-    overrides: Overrides::NONE,
     positionals: || vec![command_words("The program and its arguments, run with no shell")],
     unknown_flag: |flag| {
         matches!(flag, "--retry" | "--retries" | "--times" | "--tries")
             .then(|| format!("there is no {flag}; -n N sets the number of attempts, the first included"))
     },
     run,
+    ..Subcommand::BASE
 };
 
 fn run(settings: Settings) -> Result<Exit> {

@@ -7,41 +7,26 @@ use crate::cli::settings::Settings;
 use crate::cli::spec::Scope;
 use crate::secret::masked_if_url;
 
-pub struct ShownSettings(Vec<ShownSetting>);
-
-struct ShownSetting {
-    flag: &'static str,
-    value: String,
-    source: String,
+/// Yields the name, value and origin of each setting. A flag that can only be typed is no part of a policy.
+fn shown(settings: &Settings) -> impl Iterator<Item = [String; 3]> {
+    settings.iter().filter(|setting| setting.spec.scope > Scope::CommandLine).map(|setting| {
+        // A script is as likely to hold a password as a command's arguments are.
+        let value = if setting.spec.secret || setting.spec.script {
+            "(not shown)".into()
+        } else {
+            setting.words.iter().map(|word| masked_if_url(&word.to_string_lossy())).collect::<Vec<_>>().join("; ")
+        };
+        [setting.spec.long.into(), value, setting.place.clone()]
+    })
 }
 
-impl ShownSettings {
-    pub fn new(settings: &Settings) -> Self {
-        // What can only be typed says what to run or to print, and is no part of a policy.
-        let shown = settings.iter().filter(|setting| setting.spec.scope > Scope::CommandLine).map(|setting| {
-            // A script is as likely to hold a password as a command's arguments are.
-            let value = if setting.spec.secret || setting.spec.script {
-                "(not shown)".into()
-            } else {
-                setting.words.iter().map(|word| masked_if_url(&word.to_string_lossy())).collect::<Vec<_>>().join("; ")
-            };
-            ShownSetting { flag: setting.spec.long, value, source: setting.place.clone() }
-        });
-        Self(shown.collect())
-    }
+pub fn table(settings: &Settings) -> Option<Block> {
+    let rows: Vec<Row> =
+        shown(settings).map(|[flag, value, source]| Row::new([format!("--{flag}"), value, source])).collect();
+    let columns = ["setting", "value", "from"].map(Column::Text).into();
+    (!rows.is_empty()).then_some(Block::Table(Table { columns, rows }))
+}
 
-    pub fn table(&self) -> Option<Block> {
-        let row = |ShownSetting { flag, value, source }: &ShownSetting| {
-            Row::new([format!("--{flag}"), value.clone(), source.clone()])
-        };
-        let columns = ["setting", "value", "from"].map(Column::Text).into();
-        (!self.0.is_empty()).then(|| Block::Table(Table { columns, rows: self.0.iter().map(row).collect() }))
-    }
-
-    pub fn to_json(&self) -> Value {
-        self.0
-            .iter()
-            .map(|ShownSetting { flag, value, source }| (*flag, json!({"value": value, "source": source})))
-            .collect()
-    }
+pub fn to_json(settings: &Settings) -> Value {
+    shown(settings).map(|[flag, value, source]| (flag, json!({"value": value, "source": source}))).collect()
 }

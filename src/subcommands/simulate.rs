@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use super::analysis_output::AnalysisOutput;
 use super::run::RUN;
-use super::shown_settings::ShownSettings;
+use super::shown_settings;
 use crate::analysis::simulate::{Figures, Strategy, blocks};
 use crate::cli::flag::Rule;
 use crate::cli::grammar::Subcommand;
@@ -28,12 +28,11 @@ pub const SIMULATE: Subcommand = Subcommand {
     examples: "  dobara simulate --scenario outage --outage 30s -n 8 --compare
   dobara simulate --scenario overload --clients 500 --rate 20/s
   dobara simulate --scenario contention -n unlimited --delay 10ms --jitter full",
-    notes: "",
     groups: &[&simulation::GROUP, &analysis::FORMS, &retry::GROUP, &simulation::LIMITS, &profile::GROUP],
     overrides: Overrides { rules: &[(&[&guards::MAX_WAIT], NEEDS_GUARD)], ..Overrides::NONE },
-    positionals: Vec::new,
     unknown_flag,
     run,
+    ..Subcommand::BASE
 };
 
 #[derive(Serialize)]
@@ -58,7 +57,6 @@ fn unknown_flag(flag: &str) -> Option<String> {
 fn run(settings: Settings) -> Result<Exit> {
     let simulation = simulation::resolve(&settings)?;
     let writer = AnalysisOutput::new(&settings)?;
-    let shown = ShownSettings::new(&settings);
     let random = retry::random(&settings)?;
     let mut strategies = vec![Strategy { name: "this policy", results: simulation.run(random.clone()) }];
     if settings.is_on(&simulation::COMPARE) {
@@ -70,7 +68,9 @@ fn run(settings: Settings) -> Result<Exit> {
     {
         bail!("{why}");
     }
-    let report = |is_page| shown.table().into_iter().chain(blocks(&simulation, &strategies, is_page)).collect();
+    let report = |is_page| {
+        shown_settings::table(&settings).into_iter().chain(blocks(&simulation, &strategies, is_page)).collect()
+    };
     writer.write_page("dobara simulate", || report(true))?;
     writer.print(&json(&strategies), || report(false))
 }

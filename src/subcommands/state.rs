@@ -9,7 +9,6 @@ use super::{block_on, print};
 use crate::cli::flag::{Flag, Group, Rule};
 use crate::cli::grammar::{Subcommand, positional};
 use crate::cli::guards::{self, STATE};
-use crate::cli::resolve::Overrides;
 use crate::cli::settings::Settings;
 use crate::cli::{profile, values};
 use crate::exit::Exit;
@@ -31,12 +30,11 @@ pub const STATUS: Subcommand = Subcommand {
     about: "Show the breaker, running and queued runs, and last success of each name",
     usage: "dobara status [OPTIONS] [NAME]",
     examples: "  dobara status\n  dobara status backup --json",
-    notes: "",
     groups: &[&Group { heading: "State", flags: &[&JSON, &PROMETHEUS, &STATE] }, &profile::GROUP],
-    overrides: Overrides::NONE,
     positionals: || vec![positional(NAME, "Show only this name")],
     unknown_flag,
     run: show,
+    ..Subcommand::BASE
 };
 
 pub const PAUSE: Subcommand = Subcommand {
@@ -44,15 +42,14 @@ pub const PAUSE: Subcommand = Subcommand {
     about: "Reject every run of a name, until reset or for a time",
     usage: "dobara pause [OPTIONS] NAME",
     examples: "  dobara pause backup --for 2h",
-    notes: "",
     groups: &[&Group { heading: "State", flags: &[&FOR, &STATE] }, &profile::GROUP],
-    overrides: Overrides::NONE,
     positionals: || vec![positional(NAME, "The name to pause").required(true)],
     unknown_flag,
     run: |settings| {
         let span = settings.get(&FOR);
         change(&settings, IfMissing::Create, |record, now| record.pause(span, now))
     },
+    ..Subcommand::BASE
 };
 
 pub const RESET: Subcommand = Subcommand {
@@ -60,12 +57,11 @@ pub const RESET: Subcommand = Subcommand {
     about: "Close a name's breaker, end its pause and forget its history",
     usage: "dobara reset [OPTIONS] NAME",
     examples: "  dobara reset backup",
-    notes: "",
     groups: &[&Group { heading: "State", flags: &[&STATE] }, &profile::GROUP],
-    overrides: Overrides::NONE,
     positionals: || vec![positional(NAME, "The name to reset").required(true)],
     unknown_flag,
     run: |settings| change(&settings, IfMissing::Leave, |record, _| record.reset()),
+    ..Subcommand::BASE
 };
 
 fn unknown_flag(flag: &str) -> Option<String> {

@@ -11,7 +11,6 @@ use super::analysis_output::AnalysisOutput;
 use crate::analysis::stats::{Collector, Detail};
 use crate::cli::analysis;
 use crate::cli::grammar::{Subcommand, positional};
-use crate::cli::resolve::Overrides;
 use crate::cli::settings::Settings;
 use crate::exit::Exit;
 use crate::report::terminal::print_message;
@@ -26,9 +25,7 @@ pub const STATS: Subcommand = Subcommand {
     examples: "  dobara stats tries.jsonl
   dobara stats --since 7d --html report.html logs/*.jsonl
   gzip -dc tries.jsonl.gz | dobara stats --json -",
-    notes: "",
     groups: &[&analysis::FILTERS, &analysis::FORMS],
-    overrides: Overrides::NONE,
     positionals: || {
         vec![
             positional(LOG, "Files that --log wrote; - is stdin")
@@ -36,8 +33,8 @@ pub const STATS: Subcommand = Subcommand {
                 .value_hint(ValueHint::FilePath),
         ]
     },
-    unknown_flag: |_| None,
     run,
+    ..Subcommand::BASE
 };
 
 fn run(settings: Settings) -> Result<Exit> {

@@ -8,7 +8,7 @@ use http::header::HeaderValue;
 use url::Url;
 
 use super::form::{self, Field};
-use super::repeats;
+use super::urls::MIRROR_TRUSTED;
 use super::{RequestFiles, path, split_once};
 use crate::attempt::http::secrets;
 use crate::attempt::http::upload::{BodyFile, BodyFilter, BodyPart, Upload};
@@ -22,7 +22,7 @@ use crate::platform::small_file;
 pub struct DataPart {
     text: Vec<u8>,
     file: Option<(PathBuf, BodyFilter)>,
-    /// What goes between it and the one before.
+    /// What separates this part from the one before it.
     separator: &'static str,
 }
 
@@ -30,61 +30,42 @@ const NOT_WITH_GET: Rule = Rule::OnlyIf(|settings| !settings.is_on(&GET), "contr
 const DATA_RULES: &[Rule] = &[Rule::Conflicts(&[&FORM, &FORM_STRING, &UPLOAD_FILE])];
 const FORM_RULES: &[Rule] = &[NOT_WITH_GET, Rule::Conflicts(&[&UPLOAD_FILE])];
 
-const fn data(
-    long: &'static str,
-    parse: fn(&std::ffi::OsStr) -> Result<DataPart, String>,
-    help: &'static str,
-) -> Flag<DataPart> {
-    Flag::bytes(long, "DATA", parse, help).curl_style().secret().repeatable().rules(DATA_RULES)
+const fn data(long: &'static str, parse: fn(&[u8]) -> Result<DataPart, String>, help: &'static str) -> Flag<DataPart> {
+    Flag::secret_bytes(long, "DATA", parse, help).repeatable().rules(DATA_RULES)
 }
 
 const DATA: Flag<DataPart> = data(
     "data",
-    |value| text_or_file(value.as_encoded_bytes(), BodyFilter::OneLine),
+    |value| text_or_file(value, BodyFilter::OneLine),
     "POST this form data; @FILE or @- reads it, without line ends",
 )
 .short('d');
 const DATA_ASCII: Flag<DataPart> =
-    data("data-ascii", |value| text_or_file(value.as_encoded_bytes(), BodyFilter::OneLine), "The same as --data");
-const DATA_RAW: Flag<DataPart> =
-    data("data-raw", |value| Ok(literal(value.as_encoded_bytes())), "As --data, but @ is only text");
-const DATA_BINARY: Flag<DataPart> = data(
-    "data-binary",
-    |value| text_or_file(value.as_encoded_bytes(), BodyFilter::Unchanged),
-    "As --data, with a file unchanged",
-);
-const DATA_URLENCODE: Flag<DataPart> = data(
-    "data-urlencode",
-    |value| url_encoded(value.as_encoded_bytes()),
-    "As --data, encoded: TEXT, NAME=TEXT, @FILE or NAME@FILE",
-);
+    data("data-ascii", |value| text_or_file(value, BodyFilter::OneLine), "The same as --data");
+const DATA_RAW: Flag<DataPart> = data("data-raw", |value| Ok(literal(value)), "As --data, but @ is only text");
+const DATA_BINARY: Flag<DataPart> =
+    data("data-binary", |value| text_or_file(value, BodyFilter::Unchanged), "As --data, with a file unchanged");
+const DATA_URLENCODE: Flag<DataPart> =
+    data("data-urlencode", url_encoded, "As --data, encoded: TEXT, NAME=TEXT, @FILE or NAME@FILE");
 pub const JSON: Flag<DataPart> = data(
     "json",
-    |value| Ok(DataPart { separator: "", ..text_or_file(value.as_encoded_bytes(), BodyFilter::Unchanged)? }),
+    |value| Ok(DataPart { separator: "", ..text_or_file(value, BodyFilter::Unchanged)? }),
     "POST this JSON, and accept JSON; @FILE or @- reads it",
 );
 const GET: Flag<bool> = Flag::switch("get", "Put the data in the URL's query").short('G');
-const FORM: Flag<Field> = Flag::bytes(
+const FORM: Flag<Field> = Flag::secret_bytes(
     "form",
     "NAME=VALUE",
-    |value| form::field(value.as_encoded_bytes()),
+    form::field,
     "POST a multipart field; NAME=@FILE attaches a file, NAME=<FILE reads the text",
 )
 .short('F')
-.curl_style()
-.secret()
 .repeatable()
 .rules(FORM_RULES);
-const FORM_STRING: Flag<Field> = Flag::bytes(
-    "form-string",
-    "NAME=VALUE",
-    |value| form::literal_field(value.as_encoded_bytes()),
-    "As --form, but @, < and ; are only text",
-)
-.curl_style()
-.secret()
-.repeatable()
-.rules(FORM_RULES);
+const FORM_STRING: Flag<Field> =
+    Flag::secret_bytes("form-string", "NAME=VALUE", form::literal_field, "As --form, but @, < and ; are only text")
+        .repeatable()
+        .rules(FORM_RULES);
 const UPLOAD_FILE: Flag<PathBuf> =
     path("upload-file", "FILE", "PUT this file; - is stdin").short('T').repeatable().rules(&[NOT_WITH_GET]);
 
@@ -121,7 +102,7 @@ pub fn resolve(
     files: &RequestFiles,
 ) -> Result<Option<Upload>> {
     let data = settings.all_in_order(&DATA_FLAGS);
-    let home = urls.first().map(Url::origin).filter(|_| !settings.is_on(&repeats::MIRROR_TRUSTED));
+    let home = urls.first().map(Url::origin).filter(|_| !settings.is_on(&MIRROR_TRUSTED));
     let is_untrusted = |url: &Url| home.as_ref().is_some_and(|home| url.origin() != *home);
     if settings.is_on(&GET) {
         return add_to_query(data, urls, is_untrusted, files).map(|()| None);

@@ -135,7 +135,7 @@ pub fn typed_lines(settings: &Settings, files: &RequestFiles) -> Result<Vec<Head
     Ok(lines)
 }
 
-/// An empty line says nothing, as when a script's variable is unset.
+/// An empty line adds no header, because a script's variable may be unset.
 fn line(text: &[u8]) -> Result<Option<HeaderLine>, &'static str> {
     if text.iter().any(|byte| b"\r\n".contains(byte)) {
         return Err("it has a line break (CR or LF); was a value read from a file with its line ending?");
@@ -198,7 +198,7 @@ fn implied_lines(settings: &Settings, request: &mut Request, files: &RequestFile
     Ok(lines)
 }
 
-/// A form needs its boundary whatever type the user gives it. Any other type of ours simply gives way.
+/// A form needs its boundary whatever type the user gives it. Any other default type is replaced.
 fn with_boundary(typed: Option<&HeaderValue>, own: Option<&HeaderValue>) -> Option<HeaderValue> {
     let (_, boundary) = split_once(own?.as_bytes(), b';')?;
     HeaderValue::from_bytes(&[typed?.as_bytes(), b";", boundary].concat()).ok()
@@ -225,7 +225,7 @@ fn netrc(settings: &Settings, files: &RequestFiles) -> Result<Netrc> {
     Ok(if optional && !file.exists() { Netrc::default() } else { Netrc::parse(&files.text(&file)?) })
 }
 
-/// A version 4 UUID. `--seed` does not apply, or two runs would pass for one.
+/// A version 4 UUID. `--seed` does not apply, or two seeded runs would send the same key.
 fn new_uuid() -> Result<String> {
     Ok(uuid::Builder::from_random_bytes(crate::platform::random_generator()?.random()).into_uuid().to_string())
 }

@@ -1,5 +1,6 @@
 //! The flags of `dobara http`: curl's, with curl's meaning, and a few of dobara's own.
 
+mod attempts;
 pub mod body;
 pub mod connection;
 mod form;
@@ -50,7 +51,7 @@ impl RequestFiles {
 
 /// A flag whose value is sent as it is, and may be a secret.
 const fn secret_bytes(long: &'static str, value: &'static str, help: &'static str) -> Flag<Vec<u8>> {
-    Flag::bytes(long, value, |value| Ok(value.as_encoded_bytes().to_vec()), help).curl_style().secret()
+    Flag::secret_bytes(long, value, |value| Ok(value.to_vec()), help)
 }
 
 const fn text(long: &'static str, value: &'static str, help: &'static str) -> Flag<String> {

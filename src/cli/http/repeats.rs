@@ -4,18 +4,20 @@ use std::time::Duration;
 
 use anyhow::Result;
 
+use super::attempts::{RETRY, attempts, may_retry};
 use super::headers::{self, IDEMPOTENCY_KEY};
-use super::{method, output, text};
+use super::urls::{MIRROR, MIRROR_TRUSTED};
+use super::{method, output};
 use crate::attempt::http::request::Request;
 use crate::cli::flag::{Flag, Group, Rule};
 use crate::cli::settings::Settings;
-use crate::cli::values::{duration, whole_number};
+use crate::cli::values::duration;
 use crate::cli::{conditions, retry, timeouts};
 use crate::policy::backoff::{Backoff, Curve, Jitter};
 use crate::policy::classify::Conditions;
 use crate::policy::condition::{Condition, TargetKind};
 use crate::policy::http::is_idempotent;
-use crate::policy::retry::{Attempts, Retry, Timeouts};
+use crate::policy::retry::{Retry, Timeouts};
 
 pub const RETRY_UNSAFE: Flag<bool> =
     Flag::switch("retry-unsafe", "Repeat a POST or PATCH even if the server may have acted on it");
@@ -23,14 +25,6 @@ const MAX_RETRY_AFTER: Flag<Duration> =
     Flag::new("max-retry-after", "DUR", duration, "Fail at once if the server asks for a longer wait")
         .env()
         .default("10m");
-pub const MIRROR: Flag<String> =
-    text("mirror", "URL", "Another URL for the same thing, tried in turn on later attempts")
-        .repeatable()
-        .secret()
-        .rules(&[Rule::OnlyIf(may_retry, "needs at least 2 attempts, since a mirror serves a later one")]);
-pub const MIRROR_TRUSTED: Flag<bool> =
-    Flag::switch("mirror-trusted", "Send credentials to mirrors at other origins too")
-        .rules(&[Rule::Needs(&[&MIRROR], "needs --mirror")]);
 pub const HEDGE: Flag<Duration> = Flag::new(
     "hedge",
     "DUR",
@@ -50,9 +44,6 @@ pub const GROUP: Group = Group {
     flags: &[&IDEMPOTENCY_KEY, &RETRY_UNSAFE, &MAX_RETRY_AFTER, &MIRROR, &MIRROR_TRUSTED, &HEDGE],
 };
 
-const RETRY: Flag<u64> = Flag::new("retry", "N", whole_number, "N retries: --attempts N+1")
-    .curl_style()
-    .rules(&[Rule::Conflicts(&[&retry::ATTEMPTS])]);
 const RETRY_DELAY: Flag<Option<Duration>> =
     Flag::timeout("retry-delay", "A fixed wait, with no jitter unless asked for")
         .curl_style()
@@ -71,15 +62,6 @@ pub const CURL_GROUP: Group = Group {
     heading: "curl's names for the policy",
     flags: &[&RETRY, &RETRY_DELAY, &RETRY_MAX_TIME, &RETRY_ALL_ERRORS, &RETRY_CONNREFUSED, &MAX_TIME],
 };
-
-fn attempts(settings: &Settings) -> Result<Attempts> {
-    let from_retries = |retries: u64| Ok(Attempts::AtMost(retries.saturating_add(1)));
-    settings.get(&RETRY).map_or_else(|| settings.value(&retry::ATTEMPTS), from_retries)
-}
-
-fn may_retry(settings: &Settings) -> bool {
-    attempts(settings).is_ok_and(|attempts| attempts.allow_more_than(1))
-}
 
 fn unsafe_to_hedge(settings: &Settings) -> Option<String> {
     let method = method::resolve(settings);

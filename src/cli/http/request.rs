@@ -5,7 +5,7 @@ use http::header::CONTENT_TYPE;
 use url::Url;
 
 use super::method::{self, HEAD, METHOD};
-use super::urls::{GLOBOFF, URL};
+use super::urls::{GLOBOFF, MIRROR_TRUSTED, URL};
 use super::{RequestFiles, body, headers, repeats};
 use crate::attempt::http::request::{Redirects, Request};
 use crate::cli::flag::{Flag, Group, Rule};
@@ -38,7 +38,7 @@ pub fn resolve(settings: &Settings, mut urls: Vec<Url>, files: &RequestFiles) ->
         method: method::resolve(settings),
         upload: body::resolve(settings, &mut urls, typed_type, files)?,
         redirects: redirects(settings)?,
-        trusts_mirrors: settings.is_on(&repeats::MIRROR_TRUSTED),
+        trusts_mirrors: settings.is_on(&MIRROR_TRUSTED),
         retry_unsafe: settings.is_on(&repeats::RETRY_UNSAFE),
         ..Request::get(urls.remove(0))
     };

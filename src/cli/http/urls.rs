@@ -3,9 +3,10 @@
 use anyhow::{Result, anyhow, bail};
 use url::Url;
 
-use super::{repeats, text};
+use super::attempts::may_retry;
+use super::text;
 use crate::attempt::http::address;
-use crate::cli::flag::Flag;
+use crate::cli::flag::{Flag, Rule};
 use crate::cli::settings::Settings;
 
 /// The positional argument.
@@ -13,6 +14,14 @@ pub const URL_WORD: &str = "URL";
 
 pub const URL: Flag<String> = text("url", "URL", "The URL, as a flag").repeatable().secret().typed_only();
 pub const GLOBOFF: Flag<bool> = Flag::switch("globoff", "Take [] and {} in the URL as they are").short('g');
+pub const MIRROR: Flag<String> =
+    text("mirror", "URL", "Another URL for the same thing, tried in turn on later attempts")
+        .repeatable()
+        .secret()
+        .rules(&[Rule::OnlyIf(may_retry, "needs at least 2 attempts, since a mirror serves a later one")]);
+pub const MIRROR_TRUSTED: Flag<bool> =
+    Flag::switch("mirror-trusted", "Send credentials to mirrors at other origins too")
+        .rules(&[Rule::Needs(&[&MIRROR], "needs --mirror")]);
 
 /// The URL, then its mirrors.
 pub fn resolve(settings: &Settings) -> Result<Vec<Url>> {
@@ -32,7 +41,7 @@ pub fn resolve(settings: &Settings) -> Result<Vec<Url>> {
         let url = if globoff { address::parse(text) } else { unescaped(text).and_then(|text| address::parse(&text)) };
         url.map_err(|why| anyhow!("invalid {what}: {why}"))
     };
-    let mirrors = settings.all(&repeats::MIRROR);
+    let mirrors = settings.all(&MIRROR);
     texts.iter().map(|text| parse(text, "URL")).chain(mirrors.iter().map(|text| parse(text, "--mirror"))).collect()
 }
 

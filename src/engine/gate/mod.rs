@@ -41,17 +41,19 @@ pub struct GateConfig {
     pub rejected_exit: u8,
 }
 
+/// A run's guards, and where their state is stored.
 pub struct SharedStateConfig {
     pub name: Name,
     pub guards: Guards,
     pub location: Location,
     pub lease: Lease,
     pub ignore_errors: bool,
-    /// Finding no slot is something for `--show change` to show, once.
+    /// Whether `--show change` reports, once, that a run found no slot.
     pub reports_overlap: bool,
     pub on_change: Option<OsString>,
 }
 
+/// Asks the shared guards whether a run and each of its attempts may go ahead.
 pub struct Gate<'a> {
     context: &'a RunContext<'a>,
     shared: Option<GuardedRun<'a>>,
@@ -64,9 +66,9 @@ enum Stage {
     Arriving,
     /// It found the bulkhead full, and has not got in since.
     WithoutSlot,
-    /// It is past the bulkhead, after waiting so long.
+    /// It is past the bulkhead, and waited this long for its slot.
     Entered(Duration),
-    /// It has begun so many attempts.
+    /// It has begun this many attempts.
     Running(u64),
 }
 
@@ -163,7 +165,7 @@ impl<'a> Gate<'a> {
         let Some(shared) = &self.shared else { return };
         for transition in shared.pending_transitions.take() {
             shared.log(transition);
-            // A failed probe is the same outage, and no news.
+            // A failed probe continues the same outage, so the script does not run for it.
             let is_news = transition.from == BreakerState::Closed || transition.to == BreakerState::Closed;
             let Some(script) = shared.config.on_change.as_ref().filter(|_| is_news) else { continue };
             let last_exit = last_exit.code().to_string();
@@ -186,7 +188,7 @@ impl<'a> Gate<'a> {
             Some(shared) => shared.leave(run_end, last_health).await,
             None => None,
         };
-        // With no last run to compare with, any failure is news.
+        // If there is no last run to compare with, any failure counts as a change.
         changed.unwrap_or(!matches!(run_end, RunEnd::Success(_) | RunEnd::Skipped(_) | RunEnd::Rejected(_)))
     }
 
@@ -274,7 +276,7 @@ impl<'a> GuardedRun<'a> {
         Ok(value)
     }
 
-    /// A transaction whose failure is only a warning, and which the end of the run cuts short only after a grace.
+    /// Runs a transaction, and only warns if it fails. After an interrupt or the deadline it gets `FINAL_WRITE_GRACE`.
     async fn transact_or_warn<T>(&self, change: impl FnMut(&mut Record, &mut dyn Claims, Moment) -> T) -> Option<T> {
         let cut = async {
             self.context.interrupted_or_late().await;

@@ -1,4 +1,4 @@
-//! The two ends of a run: getting past the bulkhead, and releasing every claim.
+//! Takes a bulkhead slot at the start of a run, and releases every claim at its end.
 
 use std::time::Duration;
 

@@ -39,6 +39,7 @@ impl Call {
     }
 }
 
+/// What an attempt receives when the guards let it start.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct AllowedCall {
     /// `None` without a breaker.
@@ -69,11 +70,11 @@ pub enum CallDecision {
 pub enum Arrival {
     /// It takes a slot, if there is a bulkhead.
     Enters,
-    /// The last success was only so long ago.
+    /// `--min-interval` skips it, because the last success was only this long ago.
     Skips(Duration),
     /// It takes or keeps a place in the queue for a slot.
     Waits(Rejection),
-    /// With the breaker's change, if `--trip-on-full` opened it.
+    /// It is turned away. The transition is set if `--trip-on-full` opened the breaker.
     Rejected(Rejection, Option<Transition>),
 }
 

@@ -9,6 +9,7 @@ use super::threshold::History;
 use super::{Claim, Moment, Occupancy, Rejection, Threshold};
 use crate::policy::Health;
 
+/// The breaker's settings. Its stored state is a `Circuit`.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Breaker {
     pub threshold: Threshold,

@@ -1,4 +1,4 @@
-//! The bulkhead: so many runs at once, and a queue for the rest.
+//! The bulkhead: a limit on how many runs go at once, and a queue for the rest.
 
 use super::{Claim, Occupancy, Rejection};
 

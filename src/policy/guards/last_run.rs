@@ -19,7 +19,7 @@ pub struct LastRun {
 #[serde(rename_all = "kebab-case")]
 enum Overlap {
     Running,
-    /// The last run did, and then failed. A job that hangs every time is thus reported only once.
+    /// The last run blocked another, and then failed. A job that hangs every time is thus reported only once.
     Failed,
 }
 

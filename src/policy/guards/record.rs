@@ -13,6 +13,7 @@ use super::{Moment, UnknownFields};
 
 const VERSION: u64 = 1;
 
+/// The stored state of one name.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Record {
     v: u64,
@@ -121,7 +122,7 @@ impl Record {
         moments.for_each(|moment| *moment = moment.minus(step));
     }
 
-    /// Until when forgetting this record would let through a run that should not go.
+    /// The time until which the record must be kept, because it still blocks or skips runs.
     pub fn binding_until(&self) -> Moment {
         let interval = Duration::from_secs(self.min_interval_s.unwrap_or(0));
         let skips_until = self.last_success.map(|success| success.plus(interval));

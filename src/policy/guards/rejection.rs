@@ -5,7 +5,7 @@ use std::time::Duration;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Rejection {
-    /// For so much longer, or until `reset`.
+    /// The name is paused for this much longer, or until `reset`.
     Paused(Option<Duration>),
     Open(Duration),
     /// The breaker is half-open and other callers are its probes.

@@ -38,6 +38,7 @@ impl Threshold {
     pub const MAX_CALLS: u32 = 10_000;
 }
 
+/// The recent calls from which a failure rate is worked out.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct History {
@@ -104,5 +105,5 @@ impl History {
 }
 
 fn key(span: Duration) -> u64 {
-    u64::try_from(span.as_millis()).unwrap_or(u64::MAX).max(1)
+    crate::policy::millis(span).max(1)
 }
