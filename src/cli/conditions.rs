@@ -25,11 +25,17 @@ pub const UNTIL: Flag<ConditionList> =
 
 pub const GROUP: Group = Group { heading: "Conditions", flags: &[&RETRY_ON, &STOP_ON, &SUCCESS_ON, &FAIL_ON, &UNTIL] };
 
-pub fn resolve(settings: &Settings, target_kind: TargetKind) -> Result<Conditions> {
-    let mut conditions = Conditions { target_kind, ..Conditions::default() };
-    let mut read = |flag: &Flag<ConditionList>, means_success: bool| -> Result<Vec<Vec<Condition>>> {
-        let clauses = applicable(settings, flag, target_kind, means_success)?;
-        Ok(clauses.into_iter().map(|clause| conditions.register(clause)).filter(|list| !list.is_empty()).collect())
+pub fn resolve(settings: &Settings, kind: TargetKind) -> Result<Conditions> {
+    let mut conditions = Conditions { target_kind: kind, ..Conditions::default() };
+    let mut read = |flag: &Flag<ConditionList>, means_success| -> Result<Vec<Vec<Condition>>> {
+        let mut lists = settings.all(flag);
+        // A condition that can never hold is dropped, unless it was typed.
+        let reasons: Vec<_> =
+            lists.iter_mut().filter_map(|list| drop_inapplicable(list, kind, means_success)).collect();
+        if let Some(why) = reasons.first() {
+            settings.refuse_if_typed(flag, &format!("cannot apply: {why}"))?;
+        }
+        Ok(lists.into_iter().map(|list| conditions.register(list)).filter(|list| !list.is_empty()).collect())
     };
     let success_on = read(&SUCCESS_ON, true)?.concat();
     let fail_on = read(&FAIL_ON, false)?.concat();
@@ -39,30 +45,15 @@ pub fn resolve(settings: &Settings, target_kind: TargetKind) -> Result<Condition
     Ok(Conditions { success_on, fail_on, until, retry_on, stop_on, ..conditions })
 }
 
-/// A flag's clauses, without what can never hold. That is an error if it was typed.
-fn applicable(
-    settings: &Settings,
-    flag: &Flag<ConditionList>,
-    target_kind: TargetKind,
-    means_success: bool,
-) -> Result<Vec<ConditionList>> {
-    let mut clauses = settings.all(flag);
-    let mut first_problem: Option<&str> = None;
-    let mut fits = |why_inapplicable: Option<&'static str>| -> bool {
-        first_problem = first_problem.or(why_inapplicable);
-        why_inapplicable.is_none()
+/// Removes what can never hold for this kind of target, and returns the first reason.
+fn drop_inapplicable(list: &mut ConditionList, kind: TargetKind, means_success: bool) -> Option<&'static str> {
+    let why_inapplicable = |condition: &Condition| match condition {
+        Condition::Timeout if means_success => Some("an attempt that timed out never succeeds; use --stop-on timeout"),
+        _ => condition.why_inapplicable(kind),
     };
-    for clause in &mut clauses {
-        clause.pattern.take_if(|pattern| !fits(pattern.why_inapplicable(target_kind)));
-        clause.conditions.retain(|condition| match condition {
-            Condition::Timeout if means_success => {
-                fits(Some("an attempt that timed out never succeeds; use --stop-on timeout"))
-            }
-            _ => fits(condition.why_inapplicable(target_kind)),
-        });
-    }
-    if let Some(why) = first_problem {
-        settings.refuse_if_typed(flag, &format!("cannot apply: {why}"))?;
-    }
-    Ok(clauses)
+    let of_pattern = list.pattern.as_ref().and_then(|pattern| pattern.why_inapplicable(kind));
+    let first = of_pattern.or_else(|| list.conditions.iter().find_map(why_inapplicable));
+    list.pattern.take_if(|_| of_pattern.is_some());
+    list.conditions.retain(|condition| why_inapplicable(condition).is_none());
+    first
 }

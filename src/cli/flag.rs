@@ -11,7 +11,7 @@ use super::values;
 /// The memory that the values of one flag may take together.
 const MAX_MEMORY: usize = 32 << 20;
 
-type Text = &'static str;
+type StaticStr = &'static str;
 pub type Flags = &'static [&'static dyn AnyFlag];
 
 /// When a flag applies. A typed flag that breaks a rule is an error; one from the environment or a profile is dropped.
@@ -50,7 +50,7 @@ pub struct Flag<T: 'static> {
 pub trait AnyFlag: FlagKey {
     fn declared_rules(&self) -> &'static [Rule];
     /// The words that the shell completes.
-    fn completions(&self) -> Vec<Text>;
+    fn completions(&self) -> Vec<StaticStr>;
     /// The error holds the first invalid word, and why it is invalid.
     fn parse_all<'a>(&self, words: &'a [OsString]) -> Result<ParsedValues, (&'a OsStr, String)>;
 }
@@ -61,39 +61,53 @@ pub struct Group {
     pub flags: Flags,
 }
 
+pub fn contains(flags: Flags, flag: &dyn AnyFlag) -> bool {
+    flags.iter().any(|listed| listed.spec().long == flag.spec().long)
+}
+
 impl<T> Flag<T> {
     /// A flag whose value is text. It may be typed or put in a profile.
-    pub const fn new(long: Text, value: Text, parse: fn(&str) -> Result<T, String>, help: Text) -> Self {
+    pub const fn new(long: StaticStr, value: StaticStr, parse: fn(&str) -> Result<T, String>, help: StaticStr) -> Self {
         Self::with(long, Some(value), Syntax::Text(parse), help)
     }
 
     /// A flag whose value need not be UTF-8.
-    pub const fn bytes(long: Text, value: Text, parse: fn(&OsStr) -> Result<T, String>, help: Text) -> Self {
+    pub const fn bytes(
+        long: StaticStr,
+        value: StaticStr,
+        parse: fn(&OsStr) -> Result<T, String>,
+        help: StaticStr,
+    ) -> Self {
         Self::with(long, Some(value), Syntax::OsText(parse), help)
     }
 
     /// A flag whose value is sent in a request as bytes, and may hold a secret.
-    pub const fn secret_bytes(long: Text, value: Text, parse: fn(&[u8]) -> Result<T, String>, help: Text) -> Self {
+    pub const fn secret_bytes(
+        long: StaticStr,
+        value: StaticStr,
+        parse: fn(&[u8]) -> Result<T, String>,
+        help: StaticStr,
+    ) -> Self {
         Self::with(long, Some(value), Syntax::Bytes(parse), help).curl_style().secret()
     }
 
     /// A flag that takes one of a few words, which the shell also completes.
-    pub const fn one_of(long: Text, value: Text, words: &'static [(Text, T)], help: Text) -> Self {
+    pub const fn one_of(long: StaticStr, value: StaticStr, words: &'static [(StaticStr, T)], help: StaticStr) -> Self {
         Self::with(long, Some(value), Syntax::OneOf(words), help)
     }
 
-    const fn with(long: Text, value: Option<&'static str>, syntax: Syntax<T>, help: Text) -> Self {
+    const fn with(long: StaticStr, value: Option<&'static str>, syntax: Syntax<T>, help: StaticStr) -> Self {
         Self { spec: FlagSpec::new(long, value, help), syntax, rules: &[], is_off: |_| false, memory: |_| 0 }
     }
 
     /// The value when the flag is not set, as a user would type it. The help shows it.
-    pub const fn default(mut self, default: Text) -> Self {
+    pub const fn default(mut self, default: StaticStr) -> Self {
         self.spec.default = Some(default);
         self
     }
 
     /// What the help adds to the default, when it depends on other settings.
-    pub const fn default_note(mut self, note: Text) -> Self {
+    pub const fn default_note(mut self, note: StaticStr) -> Self {
         self.spec.default_note = note;
         self
     }
@@ -173,26 +187,26 @@ impl<T> Flag<T> {
 }
 
 impl Flag<bool> {
-    pub const fn switch(long: Text, help: Text) -> Self {
+    pub const fn switch(long: StaticStr, help: StaticStr) -> Self {
         Self::with(long, None, Syntax::Text(values::boolean), help).off_when(|on| !on)
     }
 }
 
 impl Flag<Option<Duration>> {
     /// A duration where 0 turns the flag off.
-    pub const fn timeout(long: Text, help: Text) -> Self {
+    pub const fn timeout(long: StaticStr, help: StaticStr) -> Self {
         Self::new(long, "DUR", values::timeout, help).off_when(Option::is_none)
     }
 }
 
 impl Flag<PathBuf> {
-    pub const fn path(long: Text, value: Text, help: Text) -> Self {
+    pub const fn path(long: StaticStr, value: StaticStr, help: StaticStr) -> Self {
         Self::bytes(long, value, values::path, help).completes_paths()
     }
 }
 
 impl Flag<OsString> {
-    pub const fn script(long: Text, help: Text) -> Self {
+    pub const fn script(long: StaticStr, help: StaticStr) -> Self {
         let mut flag = Self::bytes(long, "SCRIPT", values::not_empty, help);
         flag.spec.script = true;
         flag
@@ -222,7 +236,7 @@ impl<T: Clone> AnyFlag for Flag<T> {
         self.rules
     }
 
-    fn completions(&self) -> Vec<Text> {
+    fn completions(&self) -> Vec<StaticStr> {
         match self.syntax {
             Syntax::OneOf(words) => words.iter().map(|(word, _)| *word).collect(),
             _ => self.spec.choices.to_vec(),

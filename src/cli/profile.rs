@@ -7,7 +7,7 @@ use anyhow::{Result, anyhow, bail};
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
-use super::flag::{AnyFlag, Flag, Group, Rule};
+use super::flag::{AnyFlag, Flag, Group, Rule, contains};
 use super::retry::ATTEMPTS;
 use super::settings::{FlagKey, Settings};
 use super::spec::{FlagSpec, Scope};
@@ -60,18 +60,12 @@ pub fn load(settings: &Settings, known: impl Iterator<Item = &'static dyn AnyFla
         let config = ProfileFile::read(path)?;
         let profiles = config.profiles()?;
         if let Some((_, table)) = profiles.iter().find(|(defined, _)| *defined == name) {
-            return table
-                .iter()
-                .map(|(key, value)| config.entry(key, value, &known))
-                .collect::<Result<_>>()
-                .map(|all| Some(Profile(all)));
+            let entries = table.iter().map(|(key, value)| config.entry(key, value, &known));
+            return Ok(Some(Profile(entries.collect::<Result<_>>()?)));
         }
         let names: Vec<&str> = profiles.iter().map(|(name, _)| name.as_str()).collect();
-        looked_in.push(format!(
-            "{} has {}",
-            config.path.display(),
-            if names.is_empty() { "none".into() } else { names.join(", ") }
-        ));
+        let names = if names.is_empty() { "none".into() } else { names.join(", ") };
+        looked_in.push(format!("{} has {names}", config.path.display()));
     }
     if looked_in.is_empty() {
         looked_in.push(format!(
@@ -87,12 +81,8 @@ fn usual_files() -> Vec<PathBuf> {
     let nearest = here.ancestors().map(|directory| directory.join(FILE_NAME)).find(|path| path.is_file());
     let configured = std::env::var_os("XDG_CONFIG_HOME").map(PathBuf::from).filter(|path| path.is_absolute());
     let base = configured.or_else(|| Some(std::env::home_dir()?.join(".config")));
-    let users = base.and_then(|base| {
-        ["dobara/dobara.toml", "dobara/config.toml", FILE_NAME]
-            .iter()
-            .map(|name| base.join(name))
-            .find(|path| path.is_file())
-    });
+    let names = ["dobara/dobara.toml", "dobara/config.toml", FILE_NAME];
+    let users = base.and_then(|base| names.iter().map(|name| base.join(name)).find(|path| path.is_file()));
     nearest.into_iter().chain(users).collect()
 }
 
@@ -147,10 +137,8 @@ impl ProfileFile {
         known: &[&dyn AnyFlag],
     ) -> Result<ProfileEntry> {
         let (offset, key) = (key.span().start, key.get_ref().as_ref());
-        let settable = known.iter().filter(|flag| {
-            flag.spec().scope >= Scope::Profile
-                && ![PROFILE.spec().long, CONFIG.spec().long].contains(&flag.spec().long)
-        });
+        let settable =
+            known.iter().filter(|flag| flag.spec().scope >= Scope::Profile && !contains(GROUP.flags, **flag));
         let Some(flag) = settable.clone().find(|flag| flag.spec().long == key) else {
             if known.iter().any(|flag| flag.spec().long == key) {
                 return Err(

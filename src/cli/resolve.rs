@@ -12,7 +12,7 @@ use anyhow::{Result, anyhow};
 use clap::ArgMatches;
 use clap::parser::ValueSource;
 
-use super::flag::{AnyFlag, Flags, Rule};
+use super::flag::{AnyFlag, Flags, Rule, contains};
 use super::profile::{self, Profile};
 use super::settings::{ParsedValues, Setting, SettingSource, Settings, typed_words};
 use crate::text::printable;
@@ -62,10 +62,6 @@ pub fn resolve(
     };
     let profile = profile::load(&resolve_with(None, &|flag| contains(profile::GROUP.flags, flag))?, known)?;
     resolve_with(profile.as_ref(), &|_| true)
-}
-
-fn contains(flags: Flags, flag: &dyn AnyFlag) -> bool {
-    flags.iter().any(|listed| listed.spec().long == flag.spec().long)
 }
 
 fn apply_rules(candidates: &[Candidate], mut settings: Settings) -> Result<Settings> {

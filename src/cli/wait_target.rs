@@ -18,11 +18,8 @@ pub enum WaitTarget {
 /// No error quotes the target, which may be a database URL with its password.
 pub fn parse(target: &OsStr) -> Result<WaitTarget> {
     let path_after = |scheme: &str| -> Option<PathBuf> {
-        target
-            .as_encoded_bytes()
-            .strip_prefix(scheme.as_bytes())
-            .filter(|path| !path.is_empty())
-            .map(|path| path_from_bytes(path).into())
+        let path = target.as_encoded_bytes().strip_prefix(scheme.as_bytes())?;
+        (!path.is_empty()).then(|| path_from_bytes(path).into())
     };
     if let Some(path) = path_after("file://") {
         return Ok(WaitTarget::Other(ReadinessCheck::File(path)));

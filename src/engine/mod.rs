@@ -142,6 +142,6 @@ impl Engine<'_> {
     }
 
     fn exit(&self, run_end: &RunEnd) -> Exit {
-        run_end.exit(self.conditions.target_kind, self.gate.rejected_exit())
+        run_end.exit(self.conditions.target_kind, self.gate.rejected_exit)
     }
 }

@@ -63,10 +63,8 @@ impl RunContext<'_> {
     }
 
     fn warn_of(&self, flag: &str, outcome: Outcome) {
-        self.listener.emit(Event::Warning(format!(
-            "{flag} failed: {}",
-            outcome.error.unwrap_or_else(|| outcome.kind.describe())
-        )));
+        let why = outcome.error.unwrap_or_else(|| outcome.kind.describe());
+        self.listener.emit(Event::Warning(format!("{flag} failed: {why}")));
     }
 }
 

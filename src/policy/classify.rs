@@ -56,9 +56,9 @@ enum FailureCause {
 
 impl Conditions {
     /// Moves the list's pattern into `patterns`, and returns the list's conditions with one for that pattern.
-    pub fn register(&mut self, clause: ConditionList) -> Vec<Condition> {
-        let mut conditions = clause.conditions;
-        if let Some(pattern) = clause.pattern {
+    pub fn register(&mut self, list: ConditionList) -> Vec<Condition> {
+        let mut conditions = list.conditions;
+        if let Some(pattern) = list.pattern {
             conditions.push(Condition::Text(self.patterns.len()));
             self.patterns.push(pattern);
         }

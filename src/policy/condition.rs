@@ -80,7 +80,7 @@ impl Condition {
         }
     }
 
-    /// Why this can never hold for the subject, if so.
+    /// Why this can never hold for this kind of target, if so.
     pub fn why_inapplicable(&self, target_kind: TargetKind) -> Option<&'static str> {
         match (self, target_kind) {
             (Self::Codes(codes), TargetKind::Command) if *codes.end() > 255 => {
@@ -99,7 +99,7 @@ impl Condition {
 }
 
 impl Pattern {
-    /// Why this can never match for the subject, if so.
+    /// Why this can never match for this kind of target, if so.
     pub fn why_inapplicable(&self, target_kind: TargetKind) -> Option<&'static str> {
         match (matches!(self.place, TextSource::Body | TextSource::Header(_)), target_kind) {
             (true, TargetKind::Command) => {

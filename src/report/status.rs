@@ -123,11 +123,8 @@ pub fn prometheus(rows: &[StatusRow]) -> String {
     let mut text = header("breaker_state", "gauge", "1 for the state that the breaker is in.");
     for row in rows.iter().filter(|row| row.error.is_none()) {
         for state in states.into_iter().chain([PAUSED]) {
-            text += &format!(
-                "dobara_breaker_state{{name=\"{}\",state=\"{state}\"}} {}\n",
-                label(row),
-                u8::from(state == row.breaker)
-            );
+            let (name, value) = (label(row), u8::from(state == row.breaker));
+            text += &format!("dobara_breaker_state{{name=\"{name}\",state=\"{state}\"}} {value}\n");
         }
     }
     for (metric, kind, help, value) in METRICS {

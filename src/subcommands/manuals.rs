@@ -74,13 +74,8 @@ pub const COMPLETIONS: Subcommand = Subcommand {
     usage: "dobara completions SHELL",
     examples: "  dobara completions fish > ~/.config/fish/completions/dobara.fish",
     positionals: || {
-        vec![
-            Arg::new(SHELL)
-                .help("bash, zsh or fish")
-                .hide_possible_values(true)
-                .required(true)
-                .value_parser(PossibleValuesParser::new(["bash", "zsh", "fish"])),
-        ]
+        let shell = Arg::new(SHELL).help("bash, zsh or fish").hide_possible_values(true).required(true);
+        vec![shell.value_parser(PossibleValuesParser::new(["bash", "zsh", "fish"]))]
     },
     run: completions,
     ..HELP
@@ -97,13 +92,8 @@ fn topic(settings: &Settings) -> Result<Option<&'static Subcommand>> {
 }
 
 fn completions(settings: Settings) -> Result<Exit> {
-    let shell: Shell = settings
-        .words(SHELL)
-        .pop()
-        .unwrap_or_default()
-        .to_string_lossy()
-        .parse()
-        .map_err(|error: String| anyhow!(error))?;
+    let name = settings.words(SHELL).pop().unwrap_or_default();
+    let shell: Shell = name.to_string_lossy().parse().map_err(|error: String| anyhow!(error))?;
     let mut script: Vec<u8> = Vec::new();
     clap_complete::generate(shell, &mut completable(), "dobara", &mut script);
     if shell == Shell::Fish {
@@ -152,11 +142,8 @@ fn man_page(topic: Option<&'static Subcommand>) -> Result<Vec<u8>> {
     write_wrapped(&mut page, &String::from_utf8(options)?)?;
     for note in subcommand.notes.split("\n\n").filter(|note| !note.is_empty()) {
         let (heading, body) = note.split_once(":\n").unwrap_or(("Notes", note));
-        verbatim_section(
-            &mut page,
-            &heading.to_uppercase(),
-            body.lines().map(|line| line.strip_prefix("  ").unwrap_or(line)),
-        )?;
+        let lines = body.lines().map(|line| line.strip_prefix("  ").unwrap_or(line));
+        verbatim_section(&mut page, &heading.to_uppercase(), lines)?;
     }
     Ok(page)
 }

@@ -27,11 +27,8 @@ pub const STATS: Subcommand = Subcommand {
   gzip -dc tries.jsonl.gz | dobara stats --json -",
     groups: &[&analysis::FILTERS, &analysis::FORMS],
     positionals: || {
-        vec![
-            positional(LOG, "Files that --log wrote; - is stdin")
-                .action(ArgAction::Append)
-                .value_hint(ValueHint::FilePath),
-        ]
+        let log = positional(LOG, "Files that --log wrote; - is stdin");
+        vec![log.action(ArgAction::Append).value_hint(ValueHint::FilePath)]
     },
     run,
     ..Subcommand::BASE

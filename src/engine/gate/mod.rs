@@ -57,7 +57,7 @@ pub struct SharedStateConfig {
 pub struct Gate<'a> {
     context: &'a RunContext<'a>,
     shared: Option<GuardedRun<'a>>,
-    rejected_exit: u8,
+    pub rejected_exit: u8,
 }
 
 /// How far a run has come.
@@ -106,11 +106,8 @@ impl Default for GateConfig {
 impl<'a> Gate<'a> {
     /// Never waits or fails: a store that cannot be reached shows in `enter`, under the total timeout.
     pub fn new(config: GateConfig, context: &'a RunContext<'a>) -> Self {
-        Self {
-            context,
-            shared: config.sharing.map(|sharing| GuardedRun::new(sharing, context)),
-            rejected_exit: config.rejected_exit,
-        }
+        let shared = config.sharing.map(|sharing| GuardedRun::new(sharing, context));
+        Self { context, shared, rejected_exit: config.rejected_exit }
     }
 
     fn reachable(&self) -> Option<&GuardedRun<'a>> {
@@ -227,23 +224,16 @@ impl<'a> Gate<'a> {
     pub fn name(&self) -> Option<&str> {
         self.shared.as_ref().map(|shared| shared.config.name.as_str())
     }
-
-    pub fn rejected_exit(&self) -> u8 {
-        self.rejected_exit
-    }
 }
 
 impl<'a> GuardedRun<'a> {
     fn new(config: SharedStateConfig, context: &'a RunContext<'a>) -> Self {
         let store_warnings = Rc::new(RefCell::new(Vec::new()));
         let inbox = Rc::clone(&store_warnings);
+        let warn = Rc::new(move |warning| inbox.borrow_mut().push(warning));
         Self {
             context,
-            store: config.location.open(
-                &config.name,
-                config.lease,
-                Rc::new(move |warning| inbox.borrow_mut().push(warning)),
-            ),
+            store: config.location.open(&config.name, config.lease, warn),
             config,
             store_warnings,
             unreachable: Cell::new(false),
