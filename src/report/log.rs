@@ -36,7 +36,7 @@ struct LogFile {
 }
 
 #[derive(Serialize)]
-struct LogLine<'a> {
+struct StampedEntry<'a> {
     v: u64,
     time: String,
     run_id: &'a str,
@@ -75,7 +75,7 @@ impl Consumer for Log {
     fn consume(&self, run: &RunIdentity, event: &Event) {
         let Event::Log(entry) = event else { return };
         let time = humantime::format_rfc3339_millis(SystemTime::now().max(SystemTime::UNIX_EPOCH)).to_string();
-        let line = LogLine { v: VERSION, time, run_id: &run.run_id, name: &run.name, entry };
+        let line = StampedEntry { v: VERSION, time, run_id: &run.run_id, name: &run.name, entry };
         let Ok(line) = serde_json::to_string(&line).map(|json| json + "\n") else { return };
         if self.is_among_messages {
             return stdio::write_message(line);
