@@ -43,8 +43,9 @@ pub fn mask_arguments(mut message: String, arguments: &[OsString]) -> String {
             Some(short) => short.get(1..).unwrap_or(short),
             None => &argument,
         };
-        // The message may quote one item of a list.
-        for part in std::iter::once(value).chain(value.split(',')) {
+        // The message may quote one item of a list, or take all before an `=` for the name of a flag.
+        let flag = argument.strip_prefix("--").and_then(|long| long.split('=').next());
+        for part in std::iter::once(value).chain(value.split(',')).chain(flag) {
             let safe = masked(part);
             if safe != part {
                 message = message.replace(part, &safe).replace(&crate::text::printable(part), &safe);

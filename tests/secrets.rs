@@ -38,7 +38,8 @@ fn a_misplaced_url_is_masked() {
         "http://a.test/#SECRET",
         "http://a.test/p;SECRET",
     ] {
-        for words in ["--lock --state state --log log URL", "-n URL true", "--delay=URL true", "plan URL", "stats URL"]
+        for words in
+            ["--lock --state state --log log URL", "-n URL true", "--delay=URL true", "plan URL", "stats URL", "--URL"]
         {
             let ran = dir.dobara("").args(words.split(' ').map(|word| word.replace("URL", url))).run();
             assert!(!(ran.out + &ran.err).contains("SECRET"), "{words} with {url}: {}", ran.err);

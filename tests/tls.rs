@@ -148,3 +148,33 @@ fn a_result_is_recorded_after_a_nat_forgets_the_redis_connection() {
     run.finish();
     dir.dobara(&flags).script("echo free").run().code(0).stdout("free\n");
 }
+
+#[test]
+#[ignore = "needs root, unshare, nginx and openssl"]
+fn a_servers_certificate_in_the_systems_folder_vouches_for_no_other() {
+    let dir = Scratch::new();
+    for (extensions, file, code) in
+        [(CA, "root.pem", 0), ("basicConstraints=CA:FALSE", "root.pem", 60), (CA, "root.pem.disabled", 60)]
+    {
+        issue(&dir, "root", "root", 2, extensions);
+        issue(&dir, "server", "root", 2, NAMES);
+        dir.sh(&format!("rm -rf roots; mkdir roots; cp root.pem roots/{file}; openssl rehash roots")).run().code(0);
+        let nginx = Nginx::with_tls(&dir, "server", "location / { return 204; }");
+        let request = format!("dobara http https://127.0.0.1:{}", nginx.port);
+        dir.sh(&format!("unshare -m sh -c 'mount --bind roots /etc/ssl/certs; {request}'")).run().code(code);
+    }
+}
+
+#[test]
+#[ignore = "needs nginx and openssl"]
+fn an_https_proxy_is_held_to_the_same_rules() {
+    let dir = Scratch::new();
+    for (extensions, code) in [(CA, 0), ("basicConstraints=CA:FALSE", 60)] {
+        issue(&dir, "root", "root", 2, extensions);
+        issue(&dir, "proxy", "root", 2, NAMES);
+        let nginx = Nginx::with_tls(&dir, "proxy", "location / { return 204; }");
+        dir.dobara(&format!("http --cacert root.pem -x https://127.0.0.1:{} http://localhost/", nginx.port))
+            .run()
+            .code(code);
+    }
+}
