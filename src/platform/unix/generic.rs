@@ -1,4 +1,6 @@
 //! The functions of `linux/` for any other Unix. Where there is no such call, the caller is told, and does without.
+//!
+//! The cargo feature `portable-unix` selects this file on Linux too, so that the tests can run it.
 
 use std::fs::File;
 use std::io::{self, ErrorKind::Unsupported, PipeWriter};
@@ -6,8 +8,11 @@ use std::os::fd::{AsFd, AsRawFd, BorrowedFd};
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 
+use sysinfo::{Pid, ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, System, UpdateKind};
+
 use super::byte_locks::Operation;
 use super::launch::write_number;
+use super::process::Process;
 use crate::platform::Launch;
 
 pub fn spawn(launch: Launch, own_group: bool, watchdog: Option<BorrowedFd>) -> io::Result<i32> {
@@ -27,7 +32,32 @@ pub fn spawn(launch: Launch, own_group: bool, watchdog: Option<BorrowedFd>) -> i
     Ok(command.spawn()?.id().cast_signed())
 }
 
-pub fn adopt_orphans() {}
+pub fn list_processes() -> Vec<Process> {
+    let Ok(mut system) = System::new() else { return Vec::new() };
+    system.refresh_processes_specifics(ProcessesToUpdate::All, false, ProcessRefreshKind::nothing().without_tasks());
+    let describe = |listed: &sysinfo::Process| Process {
+        pid: listed.pid().as_u32().cast_signed(),
+        name: listed.name().to_string_lossy().into(),
+        is_zombie: listed.status() == ProcessStatus::Zombie,
+        parent: listed.parent().map_or(0, |parent| parent.as_u32().cast_signed()),
+        started: listed.start_time(),
+        // This is not listed, so each process is taken for a shell's background job.
+        ignored_signals: 1 << (libc::SIGINT - 1) | 1 << (libc::SIGQUIT - 1),
+        ..Process::unlisted(listed.pid().as_u32().cast_signed()).unwrap_or_default()
+    };
+    system.processes().values().filter(|listed| listed.pid().as_u32() > 0).map(describe).collect()
+}
+
+pub fn has_variable(pid: i32, entry: &str) -> bool {
+    let (Ok(mut system), pid) = (System::new(), Pid::from_u32(pid.cast_unsigned())) else { return false };
+    let environment = ProcessRefreshKind::nothing().without_tasks().with_environ(UpdateKind::Always);
+    system.refresh_processes_specifics(ProcessesToUpdate::Some(&[pid]), false, environment);
+    system.process(pid).is_some_and(|process| process.environ().iter().any(|own| own == entry))
+}
+
+pub fn adopt_orphans() -> bool {
+    false
+}
 
 pub fn own_binary() -> io::Result<PathBuf> {
     std::env::current_exe()

@@ -5,16 +5,17 @@ pub mod byte_locks;
 pub mod drainer;
 pub mod file_id;
 pub mod files;
-#[cfg(not(target_os = "linux"))]
+#[cfg(any(not(target_os = "linux"), feature = "portable-unix"))]
 mod generic;
 pub mod helper;
 pub mod input_pipe;
 mod launch;
-#[cfg(target_os = "linux")]
+#[cfg(all(target_os = "linux", not(feature = "portable-unix")))]
 mod linux;
 pub mod paths;
 pub mod pipe;
 pub mod private_dir;
+mod process;
 mod process_table;
 pub mod process_tree;
 pub mod signals;
@@ -22,9 +23,9 @@ mod stdio;
 pub mod terminal;
 mod watchdog;
 
-#[cfg(not(target_os = "linux"))]
+#[cfg(any(not(target_os = "linux"), feature = "portable-unix"))]
 use generic as kernel;
-#[cfg(target_os = "linux")]
+#[cfg(all(target_os = "linux", not(feature = "portable-unix")))]
 use linux as kernel;
 
 /// An open file or pipe that a command gets as one of its standard streams.

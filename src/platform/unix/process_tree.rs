@@ -3,14 +3,16 @@
 //! Without a terminal, the command leads a process group of its own, so one call signals most of the tree. On a
 //! terminal it stays in dobara's group, or it could not read the terminal and Ctrl-C would miss the calling script.
 //! On Linux dobara is also a subreaper, so a descendant stays in the tree even after `setsid` or its parent's death.
+//! Elsewhere, such an orphan is known by a variable that the command is started with, or by having been seen before.
 
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use nix::unistd::{Pid, getpgrp, getsid};
 use tokio::sync::oneshot;
 use tokio::time::{Instant, timeout};
 
-use super::process_table::{Process, ProcessTable};
+use super::process::Process;
+use super::process_table::ProcessTable;
 use super::terminal::{self, Modes};
 use super::watchdog::Watchdog;
 use super::{kernel, signals};
@@ -31,6 +33,8 @@ pub struct ProcessTree {
     ended: Option<OutcomeKind>,
     /// What ran below dobara before this command, such as a daemon from an earlier attempt.
     bystanders: Vec<Process>,
+    orphan_marker: Option<String>,
+    last_seen: Vec<Process>,
     /// The first request to end, until the members that it missed have been sent TERM.
     first_request: Option<ReceivedSignal>,
     terminal_modes: Modes,
@@ -39,15 +43,27 @@ pub struct ProcessTree {
 
 impl ProcessTree {
     pub fn spawn(mut launch: Launch) -> Result<Self, SpawnError> {
-        kernel::adopt_orphans();
+        let adopts_orphans = kernel::adopt_orphans();
         let has_children = signals::reap();
         let bystanders = if has_children { ProcessTable::read().take_trees(is_our_child, |_| false) } else { vec![] };
         let (has_own_group, terminal_modes) = (!terminal::is_attached(), Modes::save());
-        let watchdog = Watchdog::start_for(&mut launch);
+        let marker = (!adopts_orphans || launch.slot.is_some()).then(|| add_marker(&mut launch));
+        let watchdog = launch.slot.take().and_then(|slot| Watchdog::start(marker.clone()?, slot).ok());
         let leader =
             kernel::spawn(launch, has_own_group, watchdog.as_ref().map(Watchdog::pipe)).map_err(SpawnError::of)?;
         let exit = signals::exit_of(leader);
-        Ok(Self { leader, has_own_group, exit, ended: None, bystanders, first_request: None, terminal_modes, watchdog })
+        Ok(Self {
+            leader,
+            has_own_group,
+            exit,
+            ended: None,
+            bystanders,
+            orphan_marker: marker.filter(|_| !adopts_orphans),
+            last_seen: Vec::new(),
+            first_request: None,
+            terminal_modes,
+            watchdog,
+        })
     }
 
     /// Waits for the command itself to end. The future may be dropped.
@@ -160,9 +176,14 @@ impl ProcessTree {
         // The kernel is asked as well, because the table may be incomplete.
         let leader = self.ended.is_none().then(|| table.unlisted(self.leader)).flatten();
         let group = self.has_own_group.then(|| table.unlisted(-self.leader)).flatten();
-        let is_root = |process: &Process| is_our_child(process) || (self.has_own_group && process.group == self.leader);
-        let listed = table.take_trees(is_root, |process| self.is_bystander(process));
-        listed.into_iter().chain(leader.or(group)).collect()
+        let is_root = |process: &Process| {
+            is_our_child(process)
+                || (self.has_own_group && process.group == self.leader)
+                || self.last_seen.iter().any(|seen| seen.is(process))
+                || self.orphan_marker.as_ref().is_some_and(|marker| kernel::has_variable(process.pid, marker))
+        };
+        self.last_seen = table.take_trees(is_root, |process| self.is_bystander(process));
+        self.last_seen.iter().cloned().chain(leader.or(group)).collect()
     }
 
     fn is_bystander(&self, process: &Process) -> bool {
@@ -171,6 +192,14 @@ impl ProcessTree {
             || (self.bystanders.iter())
                 .any(|known| known.is(process) || (known.session == process.session && is_in_other_session(known)))
     }
+}
+
+/// Returns the `NAME=VALUE` that it added. The name is unique, so that a nested dobara does not replace it with its own.
+fn add_marker(launch: &mut Launch) -> String {
+    let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos();
+    let name = format!("DOBARA_TREE_{}_{now:X}", std::process::id());
+    launch.set_variable(&name, "1");
+    name + "=1"
 }
 
 fn is_our_child(process: &Process) -> bool {

@@ -10,12 +10,14 @@ use std::ffi::OsStr;
 use std::io::{self, PipeReader, PipeWriter, Read, Write};
 use std::os::fd::{AsFd, BorrowedFd};
 use std::process::Child;
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
 use nix::fcntl::{FcntlArg, FdFlag, fcntl};
 
-use super::process_table::{Process, ProcessTable};
-use crate::platform::{HeldSlot, Launch};
+use super::kernel;
+use super::process::Process;
+use super::process_table::ProcessTable;
+use crate::platform::HeldSlot;
 
 pub const NAME: &str = "dobara-watchdog";
 
@@ -30,20 +32,11 @@ pub struct Watchdog {
 }
 
 impl Watchdog {
-    /// `None` if the launch holds no slot, or if dobara cannot start itself, as without `/proc`.
-    pub fn start_for(launch: &mut Launch) -> Option<Self> {
-        let slot = launch.slot.take()?;
-        // The name is unique, so that a nested dobara adds its own variable and does not replace this one.
-        let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos();
-        let marker = format!("DOBARA_TREE_{}_{now:X}", std::process::id());
-        launch.set_variable(&marker, "1");
-        Self::start(marker, slot).ok()
-    }
-
-    fn start(marker: String, mut slot: HeldSlot) -> io::Result<Self> {
+    /// `marker` is the `NAME=VALUE` that the command is started with. This fails if dobara cannot start itself.
+    pub fn start(marker: String, mut slot: HeldSlot) -> io::Result<Self> {
         let pipe = io::pipe()?;
         let mut command = super::helper::command(NAME)?;
-        command.arg(format!("{marker}=1")).stdin(pipe.0.try_clone()?);
+        command.arg(&marker).stdin(pipe.0.try_clone()?);
         // It is inherited and not duplicated, because on some systems closing a duplicate releases the locks.
         let lock_file = slot.lock_file.as_mut().map(|file| file.borrow_and_update().clone());
         let set_flags =
@@ -99,7 +92,7 @@ pub fn run(marker: &OsStr) -> io::Result<()> {
         let is_root = |process: &Process| {
             process.group == leader
                 || members.iter().any(|member| member.is(process))
-                || process.has_variable(marker.as_encoded_bytes())
+                || kernel::has_variable(process.pid, &marker.to_string_lossy())
         };
         members = [table.take_trees(is_root, |_| false), hidden].concat();
         members.iter().for_each(Process::kill);

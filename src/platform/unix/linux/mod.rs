@@ -1,5 +1,6 @@
 //! The calls that only Linux has. `generic.rs` has the same functions for other systems.
 
+mod procfs;
 mod spawn;
 
 use std::fs::File;
@@ -14,13 +15,14 @@ use nix::sys::inotify::{AddWatchFlags, InitFlags, Inotify};
 use tokio::io::Interest;
 use tokio::io::unix::AsyncFd;
 
+pub use self::procfs::{has_variable, list_processes};
 pub use self::spawn::spawn;
 use super::byte_locks::Operation;
 use crate::platform::stdio::Stream;
 
-/// From now on, a descendant whose parent dies becomes our child and not init's.
-pub fn adopt_orphans() {
-    let _ = nix::sys::prctl::set_child_subreaper(true);
+/// From now on, a descendant whose parent dies becomes our child and not init's. Says whether that worked.
+pub fn adopt_orphans() -> bool {
+    nix::sys::prctl::set_child_subreaper(true).is_ok()
 }
 
 /// The link still leads to this binary after an upgrade has replaced its file.
