@@ -59,13 +59,8 @@ impl AttemptControl {
     pub fn new() -> Self {
         let (orders, inbox) = mpsc::unbounded_channel();
         let activity = Mutex::new(Activity { last: Instant::now(), deliveries: 0 });
-        Self(Arc::new(ControlState {
-            orders,
-            inbox: inbox.into(),
-            activity,
-            replied: false.into(),
-            run_is_ending: false.into(),
-        }))
+        let (replied, run_is_ending) = Default::default();
+        Self(Arc::new(ControlState { orders, inbox: inbox.into(), activity, replied, run_is_ending }))
     }
 
     pub fn stop(&self, why: Stop) {

@@ -69,8 +69,8 @@ impl Destination {
 
     pub fn hold(&self) -> Result<HeldOutput> {
         Ok(match self {
-            Self::Stdout => HeldOutput::Spooled(Spool::new(), None),
-            Self::Special(path) => HeldOutput::Spooled(Spool::new(), Some(path.clone())),
+            Self::Stdout => HeldOutput::Spooled(Spool::default(), None),
+            Self::Special(path) => HeldOutput::Spooled(Spool::default(), Some(path.clone())),
             Self::File(path) => {
                 let file = files::create_replacement(directory_of(path), path);
                 HeldOutput::TempFile(file.with_context(|| format!("cannot write {}", path.display()))?, path.clone())
@@ -111,10 +111,8 @@ impl HeldOutput {
         }
         let show = move || {
             if skipped > 0 {
-                writeln!(
-                    Stream::Stderr,
-                    "dobara: the first {skipped} bytes of the failed attempt's output are left out"
-                )?;
+                let note = format!("dobara: the first {skipped} bytes of the failed attempt's output are left out");
+                writeln!(Stream::Stderr, "{note}")?;
             }
             spool.copy_to(skipped, &mut Stream::Stderr)
         };

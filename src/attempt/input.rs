@@ -32,6 +32,7 @@ pub enum Input {
 }
 
 /// What has been taken from stdin so far.
+#[derive(Default)]
 pub struct StdinSpool {
     spool: Spool,
     ended: bool,
@@ -91,12 +92,6 @@ impl StdinWriter {
     pub async fn finish(self) -> Result<()> {
         let Some(worker) = self.0 else { return Ok(()) };
         worker.finish().await?.context("cannot replay stdin (--stdin inherit turns replay off)")
-    }
-}
-
-impl Default for StdinSpool {
-    fn default() -> Self {
-        Self { spool: Spool::new(), ended: false }
     }
 }
 

@@ -14,11 +14,13 @@ pub struct Spool {
     len: u64,
 }
 
-impl Spool {
-    pub fn new() -> Self {
+impl Default for Spool {
+    fn default() -> Self {
         Self { file: Box::new(tempfile::SpooledTempFile::new(MAX_MEMORY_BYTES)), len: 0 }
     }
+}
 
+impl Spool {
     pub fn from_file(file: File) -> Self {
         Self { len: file.metadata().map_or(0, |metadata| metadata.len()), file: Box::new(file) }
     }

@@ -15,7 +15,7 @@ use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer, ServerName, UnixTime};
 use rustls::server::ParsedCertificate;
 use rustls::sign::{CertifiedKey, SingleCertAndKey};
-use rustls::{CertificateError, ClientConfig, DigitallySignedStruct, Error, SignatureScheme};
+use rustls::{CertificateError, ClientConfig, DigitallySignedStruct as Signed, Error, SignatureScheme};
 
 pub use self::explain::{explain, explain_for_redis};
 use self::roots::Roots;
@@ -31,6 +31,8 @@ pub struct TlsOptions {
     pub identity: Option<(PathBuf, PathBuf)>,
     pub only_tls13: bool,
 }
+
+type SignatureCheck = Result<HandshakeSignatureValid, Error>;
 
 #[derive(Debug)]
 struct Verifier {
@@ -110,22 +112,12 @@ impl ServerCertVerifier for Verifier {
         verify_server_name(&ParsedCertificate::try_from(leaf)?, name).map(|()| ServerCertVerified::assertion())
     }
 
-    fn verify_tls12_signature(
-        &self,
-        message: &[u8],
-        certificate: &CertificateDer<'_>,
-        signed: &DigitallySignedStruct,
-    ) -> Result<HandshakeSignatureValid, Error> {
-        self.unless_insecure(verify_tls12_signature(message, certificate, signed, &self.algorithms))
+    fn verify_tls12_signature(&self, message: &[u8], leaf: &CertificateDer<'_>, signed: &Signed) -> SignatureCheck {
+        self.unless_insecure(verify_tls12_signature(message, leaf, signed, &self.algorithms))
     }
 
-    fn verify_tls13_signature(
-        &self,
-        message: &[u8],
-        certificate: &CertificateDer<'_>,
-        signed: &DigitallySignedStruct,
-    ) -> Result<HandshakeSignatureValid, Error> {
-        self.unless_insecure(verify_tls13_signature(message, certificate, signed, &self.algorithms))
+    fn verify_tls13_signature(&self, message: &[u8], leaf: &CertificateDer<'_>, signed: &Signed) -> SignatureCheck {
+        self.unless_insecure(verify_tls13_signature(message, leaf, signed, &self.algorithms))
     }
 
     fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {
@@ -135,10 +127,7 @@ impl ServerCertVerifier for Verifier {
 
 impl Verifier {
     /// `-k` is for certificates too old or odd even to parse, too.
-    fn unless_insecure(
-        &self,
-        checked: Result<HandshakeSignatureValid, Error>,
-    ) -> Result<HandshakeSignatureValid, Error> {
+    fn unless_insecure(&self, checked: SignatureCheck) -> SignatureCheck {
         if self.roots.is_some() { checked } else { Ok(HandshakeSignatureValid::assertion()) }
     }
 }

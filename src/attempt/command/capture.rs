@@ -40,13 +40,12 @@ impl Capture {
         watches_idleness: bool,
         control: &AttemptControl,
     ) -> Result<Self> {
-        let observed =
-            |stream: Stream, place: TextSource, held: Option<HeldOutput>| -> Option<ObservedStream> {
-                let matcher = LineMatcher::new(&rules.patterns, &[place, TextSource::Output]);
-                let tail = rules.asks_about_transient(false).then(|| Tail::new(TAIL_BYTES));
-                (watches_idleness || held.is_some() || matcher.is_seeking() || tail.is_some())
-                    .then_some(ObservedStream { stream, held, matcher, tail })
-            };
+        let observed = |stream: Stream, place: TextSource, held: Option<HeldOutput>| -> Option<ObservedStream> {
+            let matcher = LineMatcher::new(&rules.patterns, &[place, TextSource::Output]);
+            let tail = rules.asks_about_transient(false).then(|| Tail::new(TAIL_BYTES));
+            let is_needed = watches_idleness || held.is_some() || matcher.is_seeking() || tail.is_some();
+            is_needed.then_some(ObservedStream { stream, held, matcher, tail })
+        };
         let streams_are_told_apart =
             held.is_some() || rules.patterns.iter().any(|pattern| pattern.place != TextSource::Output);
         let mut copiers: Vec<PipeCopier<ObservedStream>> = Vec::new();

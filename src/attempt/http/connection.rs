@@ -1,10 +1,11 @@
 //! One HTTP/1 or HTTP/2 connection, over which requests are sent.
 
 use std::net::SocketAddr;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
+use std::time::Instant;
 
 use http::header::{HOST, HeaderMap, HeaderValue, PROXY_AUTHORIZATION};
-use http::{Method, Request, Response, Uri};
+use http::{Method, Request, Response, StatusCode, Uri};
 use hyper::body::Incoming;
 use hyper::client::conn::{http1, http2};
 use hyper_util::rt::{TokioExecutor, TokioIo};
@@ -35,6 +36,15 @@ pub struct Route {
     /// Requests go to a proxy that forwards them, so they name the whole URL.
     pub is_forwarded: bool,
     pub proxy_authorization: Option<HeaderValue>,
+}
+
+/// When one connection reached each stage.
+#[derive(Default)]
+pub struct ConnectStages {
+    pub resolved: OnceLock<Instant>,
+    pub connected: OnceLock<Instant>,
+    /// A proxy's answer to CONNECT.
+    pub tunnel_status: OnceLock<StatusCode>,
 }
 
 /// A request that got no reply.

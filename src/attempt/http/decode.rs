@@ -5,7 +5,7 @@
 
 use std::io;
 
-use brotli_decompressor::{BrotliDecompressStream, BrotliResult, BrotliState, StandardAlloc};
+use brotli_decompressor::{BrotliDecompressStream as unbrotli, BrotliResult, BrotliState, StandardAlloc};
 use bytes::{Buf, Bytes, BytesMut};
 use flate2::{Decompress, FlushDecompress, Status};
 use zstd::stream::raw::{DParameter, Operation};
@@ -156,17 +156,8 @@ impl Codec {
                 Ok((status.bytes_read, status.bytes_written, status.remaining == 0))
             }
             Self::Brotli(state) => {
-                let (mut unread, mut read, mut room, mut written) = (input.len(), 0, output.len(), 0);
-                match BrotliDecompressStream(
-                    &mut unread,
-                    &mut read,
-                    input,
-                    &mut room,
-                    &mut written,
-                    output,
-                    &mut 0,
-                    state,
-                ) {
+                let (mut left, mut read, mut room, mut written) = (input.len(), 0, output.len(), 0);
+                match unbrotli(&mut left, &mut read, input, &mut room, &mut written, output, &mut 0, state) {
                     BrotliResult::ResultFailure => Err(io::Error::other("the brotli stream is corrupt")),
                     result => Ok((read, written, matches!(result, BrotliResult::ResultSuccess))),
                 }

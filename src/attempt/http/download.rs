@@ -10,7 +10,7 @@ use super::decode::Decoder;
 use super::fault::{Fault, FetchError};
 use super::head::Head;
 use super::inspect::{FILE_READ_BYTES, Inspector};
-use super::range::Span;
+use super::range::{Alignment, Span};
 use super::reply_body::ReplyBody;
 use super::resume::ResumeValidator;
 use super::sink::Sink;
@@ -37,15 +37,6 @@ pub struct Download {
     length: Option<u64>,
     received: u64,
     is_complete: bool,
-}
-
-/// How one reply's body lines up with the download.
-#[derive(Clone, Copy, Default)]
-pub struct Alignment {
-    /// How many of its first bytes the download has already.
-    pub overlap: u64,
-    /// How many bytes its head promises.
-    pub stated_length: Option<u64>,
 }
 
 impl Download {

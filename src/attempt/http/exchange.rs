@@ -7,13 +7,15 @@ use http::header::{ACCEPT, CONTENT_LENGTH, CONTENT_TYPE, HeaderMap, HeaderValue,
 use http::{Method, StatusCode, Uri};
 use url::Url;
 
+use super::connection::ConnectStages;
 use super::fault::{self, Fault, FetchError};
 use super::head::{Head, masked};
 use super::reply_body::ReplyBody;
 use super::request_body::RequestBody;
 use super::secrets::public_referer;
-use super::transport::{ConnectStages, Protocol};
-use super::upload::{Upload, UploadHandle};
+use super::transport::Protocol;
+use super::upload::Upload;
+use super::upload_stream::UploadHandle;
 use super::{HttpTarget, address};
 use crate::attempt::control::AttemptControl;
 use crate::event::Event;
@@ -36,13 +38,17 @@ pub struct Exchange {
     pub stages: ConnectStages,
     /// The request did not leave, or the server said that it has not acted on it.
     is_unprocessed: bool,
+    /// The size of the body, for `-w`.
+    pub downloaded: u64,
     pub started: Instant,
+    pub ended: Instant,
     pub redirected: Option<Instant>,
     pub replied: Option<Instant>,
 }
 
 impl Exchange {
     pub fn new(url: &Url, method: &Method) -> Self {
+        let started = Instant::now();
         Self {
             start: url.clone(),
             url: url.clone(),
@@ -53,7 +59,9 @@ impl Exchange {
             upload: None,
             stages: ConnectStages::default(),
             is_unprocessed: false,
-            started: Instant::now(),
+            downloaded: 0,
+            started,
+            ended: started,
             redirected: None,
             replied: None,
         }

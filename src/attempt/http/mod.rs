@@ -27,6 +27,7 @@ mod socks;
 pub mod transport;
 mod tunnel;
 pub mod upload;
+mod upload_stream;
 pub mod write_out;
 
 use std::cell::{Cell, RefCell};
@@ -57,17 +58,23 @@ pub struct HttpTarget<'a> {
     output: OutputOptions,
     rules: &'a Conditions,
     listener: &'a dyn Listener,
-    /// By number. A hedged round has two.
-    undelivered: RefCell<Vec<(u64, HttpAttempt)>>,
     servers: RefCell<ServerRotation>,
-    /// A cut payload that the next attempt may resume.
+    run: RunState,
+    is_readiness_check: bool,
+}
+
+/// What the target remembers from one attempt to the next.
+#[derive(Default)]
+struct RunState {
+    /// The attempts that await `deliver_or_discard`, by number. Under `--hedge` there can be two.
+    undelivered: RefCell<Vec<(u64, HttpAttempt)>>,
+    /// An incomplete download that the next attempt may resume.
     partial: RefCell<Option<Download>>,
-    /// Any later download starts over, which is no progress.
+    /// Once this is set, a download that starts from zero does not count as progress.
     has_begun_download: Cell<bool>,
     last: RefCell<Option<HttpAttempt>>,
     /// The total timeout can end a run while its payload is being written.
     began_delivery: Cell<bool>,
-    is_readiness_check: bool,
 }
 
 impl<'a> HttpTarget<'a> {
@@ -78,7 +85,6 @@ impl<'a> HttpTarget<'a> {
         rules: &'a Conditions,
         listener: &'a dyn Listener,
     ) -> Self {
-        let (undelivered, partial, has_begun_download, last, began_delivery, is_readiness_check) = Default::default();
         let servers = ServerRotation::new(request.mirrors.len()).into();
         Self {
             request,
@@ -86,19 +92,15 @@ impl<'a> HttpTarget<'a> {
             output,
             rules,
             listener,
-            undelivered,
             servers,
-            partial,
-            has_begun_download,
-            last,
-            began_delivery,
-            is_readiness_check,
+            run: RunState::default(),
+            is_readiness_check: false,
         }
     }
 
     /// Once bytes are on stdout, only the server that sent them can continue.
     fn required_server(&self) -> Option<usize> {
-        self.partial.borrow().as_ref().filter(|partial| partial.sink.has_reached_stdout()).map(Download::server)
+        self.run.partial.borrow().as_ref().filter(|partial| partial.sink.has_reached_stdout()).map(Download::server)
     }
 
     /// A plain GET whose body is read only if the rules ask about it. `address::parse` makes the URL.
@@ -124,7 +126,7 @@ impl Target for HttpTarget<'_> {
             upload.check_unchanged()?;
         }
         let bound = self.required_server();
-        let partial = self.partial.take().map_or_else(|| self.open_part(), |partial| Ok(Some(partial)))?;
+        let partial = self.run.partial.take().map_or_else(|| self.open_part(), |partial| Ok(Some(partial)))?;
         let server = bound.unwrap_or_else(|| self.servers.borrow_mut().choose());
         let mut attempt = HttpAttempt::new(&self.request, server, partial);
         let ended = tokio::select! {
@@ -149,18 +151,18 @@ impl Target for HttpTarget<'_> {
             outcome.shared_wait = outcome.retry_after.filter(|_| server == 0);
             outcome.retry_after = servers.wait(attempt.has_reached_stdout().then_some(server));
         }
-        self.undelivered.borrow_mut().push((number, attempt));
+        self.run.undelivered.borrow_mut().push((number, attempt));
         ended
     }
 
     async fn deliver_or_discard(&self, number: u64, succeeded: bool) -> Result<()> {
-        let found = self.undelivered.borrow_mut().extract_if(.., |(own, _)| *own == number).next();
+        let found = self.run.undelivered.borrow_mut().extract_if(.., |(own, _)| *own == number).next();
         let Some((_, mut attempt)) = found else { return Ok(()) };
         let payload = attempt.download.take();
-        self.last.replace(Some(attempt));
+        self.run.last.replace(Some(attempt));
         match payload {
             Some(payload) if succeeded && payload.is_complete() => {
-                self.began_delivery.set(true);
+                self.run.began_delivery.set(true);
                 payload.sink.deliver().await.map_err(fault::write_error)?;
             }
             Some(payload)
@@ -168,7 +170,7 @@ impl Target for HttpTarget<'_> {
                     || payload.sink.has_reached_stdout()
                     || matches!(payload.sink, Sink::Part(_)) =>
             {
-                let mut partial = self.partial.borrow_mut();
+                let mut partial = self.run.partial.borrow_mut();
                 if partial.as_ref().is_none_or(|rival| rival.received() < payload.received()) {
                     *partial = Some(payload);
                 }
@@ -180,13 +182,13 @@ impl Target for HttpTarget<'_> {
 
     async fn finish(&self, summary: &RunSummary) -> Result<()> {
         let stdout_is_free = !self.has_written_stdout() && !summary.fallback_follows;
-        drop(self.partial.take());
-        let last = self.last.take().unwrap_or_else(|| HttpAttempt::new(&self.request, 0, None));
-        self.output.close(last, summary, stdout_is_free).await.map_err(fault::write_error)
+        drop(self.run.partial.take());
+        let last = self.run.last.take().unwrap_or_else(|| HttpAttempt::new(&self.request, 0, None));
+        self.output.close(&last.exchange, last.error_body, summary, stdout_is_free).await.map_err(fault::write_error)
     }
 
     fn has_written_stdout(&self) -> bool {
-        self.required_server().is_some() || self.began_delivery.get()
+        self.required_server().is_some() || self.run.began_delivery.get()
     }
 
     fn has_mirror(&self) -> bool {

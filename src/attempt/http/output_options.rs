@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
-use super::fetch::HttpAttempt;
+use super::exchange::Exchange;
 use super::inspect::Checksum;
 use super::sink::Sink;
 use super::write_out::{Template, TransferInfo};
@@ -82,10 +82,16 @@ impl OutputOptions {
     }
 
     /// Writes what follows the last attempt: `-D`, an error's body, and `-w`.
-    pub(super) async fn close(&self, mut last: HttpAttempt, summary: &RunSummary, stdout_is_free: bool) -> Result<()> {
+    pub(super) async fn close(
+        &self,
+        last: &Exchange,
+        error_body: Option<Vec<u8>>,
+        summary: &RunSummary,
+        stdout_is_free: bool,
+    ) -> Result<()> {
         if let Some(destination) = self.dump_heads.as_ref().filter(|_| summary.attempts > 0) {
             let mut held = destination.hold()?;
-            let heads = &last.exchange.transcript;
+            let heads = &last.transcript;
             if *destination == Destination::Special("/dev/stderr".into()) {
                 held.write_all(printable_document(heads).as_bytes())?;
             } else {
@@ -93,11 +99,11 @@ impl OutputOptions {
             }
             held.deliver().await?;
         }
-        if let Some(body) = last.error_body.take().filter(|_| summary.exit != Exit::SUCCESS) {
-            let mut text = if self.includes_heads { [&last.exchange.transcript[..], &body].concat() } else { body };
+        if let Some(body) = error_body.filter(|_| summary.exit != Exit::SUCCESS) {
+            let mut text = if self.includes_heads { [&last.transcript[..], &body].concat() } else { body };
             match self.error_body {
                 ErrorBody::Nowhere if self.includes_heads => {
-                    to_stderr(printable_document(&last.exchange.transcript).into()).await
+                    to_stderr(printable_document(&last.transcript).into()).await
                 }
                 ErrorBody::Nowhere => {}
                 ErrorBody::Stdout if stdout_is_free => to_stdout(text).await?,
@@ -108,7 +114,8 @@ impl OutputOptions {
             }
         }
         if let Some(template) = &self.write_out {
-            let (out, err) = template.render(&TransferInfo { attempt: &last, summary, output: self });
+            let (out, err) =
+                template.render(&TransferInfo { exchange: last, summary, file_name: self.file_name.as_deref() });
             to_stdout(out).await?;
             to_stderr(err).await;
         }

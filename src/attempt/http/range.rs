@@ -12,6 +12,15 @@ pub struct Span {
     pub total: Option<u64>,
 }
 
+/// How one reply's body lines up with the download.
+#[derive(Clone, Copy, Default)]
+pub struct Alignment {
+    /// How many of its first bytes the download has already.
+    pub overlap: u64,
+    /// How many bytes its head promises.
+    pub stated_length: Option<u64>,
+}
+
 impl Span {
     /// What the reply says that it holds.
     pub fn of(head: &Head) -> Option<Self> {

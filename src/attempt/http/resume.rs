@@ -7,9 +7,8 @@ use ring::digest;
 use serde::{Deserialize, Serialize};
 use url::{Position, Url};
 
-use super::download::Alignment;
 use super::head::Head;
-use super::range::Span;
+use super::range::{Alignment, Span};
 use super::request::{IDEMPOTENCY_KEY, USER_AGENT, looks_secret};
 use crate::text::hex;
 

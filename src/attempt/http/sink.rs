@@ -22,6 +22,7 @@ pub enum Sink {
 }
 
 /// Holds back the start of a body, so that most cut replies can simply be fetched again, and streams the rest.
+#[derive(Default)]
 pub struct Streaming {
     held: Vec<u8>,
     hold_back: usize,
@@ -33,13 +34,9 @@ pub struct Streaming {
 
 impl Sink {
     pub fn stdout(hold_back: usize) -> Self {
-        Self::Stdout(Streaming {
-            held: Vec::new(),
-            hold_back,
-            stdout: AsyncStdout::default(),
-            released: 0,
-            start_in_file: None,
-        })
+        let mut stream = Streaming::default();
+        stream.hold_back = hold_back;
+        Self::Stdout(stream)
     }
 
     pub fn accept(&mut self, bytes: Bytes) -> Result<()> {

@@ -2,11 +2,10 @@
 
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::path::PathBuf;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use http::StatusCode;
 use percent_encoding::percent_decode_str;
 use rustls::ClientConfig;
 use rustls::pki_types::ServerName;
@@ -14,13 +13,14 @@ use socket2::{SockRef, TcpKeepalive};
 use tokio_rustls::TlsConnector;
 use url::Url;
 
-use super::connection::{Connection, Route};
+use super::connection::{ConnectStages, Connection, Route};
 use super::fault::{self, Fault, FetchError, root_cause};
 use super::proxy::Proxies;
 use super::request::basic;
 use super::socket::ByteStream;
 use super::{address, socks, tunnel};
 use crate::attempt::dial;
+use crate::platform::paths::connect_unix_socket;
 use crate::policy::outcome::{Outcome, OutcomeKind, TimeoutKind};
 
 pub const CONNECT_TIMEOUT: Duration = Duration::from_secs(30);
@@ -63,15 +63,6 @@ pub struct HostOverride {
     pub addresses: Vec<IpAddr>,
 }
 
-/// When one connection reached each stage.
-#[derive(Default)]
-pub struct ConnectStages {
-    pub resolved: OnceLock<Instant>,
-    pub connected: OnceLock<Instant>,
-    /// A proxy's answer to CONNECT.
-    pub tunnel_status: OnceLock<StatusCode>,
-}
-
 impl Transport {
     /// What curl does when no flag says otherwise.
     pub fn new(tls: ClientConfig) -> Self {
@@ -110,10 +101,8 @@ impl Transport {
         let opening = self.open(url, protocol, stages);
         let connection = match self.connect_timeout {
             Some(limit) => tokio::time::timeout(limit, opening).await.map_err(|_| {
-                FetchError::Failed(Box::new(Outcome {
-                    error: Some(self.peer(url)),
-                    ..OutcomeKind::Timeout(TimeoutKind::Connect).into()
-                }))
+                let timeout = OutcomeKind::Timeout(TimeoutKind::Connect).into();
+                FetchError::Failed(Box::new(Outcome { error: Some(self.peer(url)), ..timeout }))
             })?,
             None => opening.await,
         }?;
@@ -139,12 +128,8 @@ impl Transport {
         let peer = self.peer(url);
         let cannot_connect = |error: &std::io::Error| Fault::Connect.error(format!("{peer}: {}", root_cause(error)));
         if let Some(path) = &self.unix_socket {
-            return Ok((
-                Box::new(
-                    crate::platform::paths::connect_unix_socket(path).await.map_err(|error| cannot_connect(&error))?,
-                ),
-                Route::default(),
-            ));
+            let stream = connect_unix_socket(path).await.map_err(|error| cannot_connect(&error))?;
+            return Ok((Box::new(stream), Route::default()));
         }
         let proxy = self.proxy_for(url)?;
         let unresolved = if proxy.is_some() { Fault::ProxyName } else { Fault::Name };

@@ -8,12 +8,11 @@ use hyper_util::rt::TokioIo;
 use url::Url;
 
 use super::address;
-use super::connection::{Connection, Route};
+use super::connection::{ConnectStages, Connection, Route};
 use super::fault::{Fault, FetchError, root_cause};
 use super::head::Head;
 use super::request_body::RequestBody;
 use super::socket::{ByteStream, Socket};
-use super::transport::ConnectStages;
 use crate::policy::http::transient;
 use crate::policy::outcome::{Outcome, OutcomeKind};
 use crate::policy::retry_after::retry_after;

@@ -1,13 +1,13 @@
 //! `-w`: curl's format for facts about the last attempt.
 
+use std::path::Path;
 use std::time::Instant;
 
 use serde_json::{Value, json};
 
 use super::address;
-use super::fetch::HttpAttempt;
+use super::exchange::Exchange;
 use super::head::Head;
-use super::output_options::OutputOptions;
 use crate::attempt::RunSummary;
 use crate::exit::Exit;
 use crate::text::printable_document;
@@ -24,14 +24,14 @@ enum Item {
 }
 
 pub struct TransferInfo<'a> {
-    pub attempt: &'a HttpAttempt,
+    pub exchange: &'a Exchange,
     pub summary: &'a RunSummary,
-    pub output: &'a OutputOptions,
+    pub file_name: Option<&'a Path>,
 }
 
-type Reader = fn(&TransferInfo) -> InfoValue;
+type Reader = fn(&TransferInfo) -> Info;
 
-enum InfoValue {
+enum Info {
     Status(u16),
     Count(u64),
     Seconds(f64),
@@ -40,45 +40,37 @@ enum InfoValue {
 
 const VARIABLES: &[(&str, Reader)] = &[
     ("content_type", |info| info.of_head(|head| head.header("content-type").map(String::from))),
-    ("errormsg", |info| InfoValue::Text(info.failed().then(|| info.summary.reason.clone()))),
-    ("exitcode", |info| InfoValue::Count(info.summary.exit.code().into())),
-    ("filename_effective", |info| {
-        InfoValue::Text(info.output.file_name.as_ref().map(|name| name.display().to_string()))
-    }),
-    ("header_json", |info| InfoValue::Text(Some(info.header_json().to_string()))),
+    ("errormsg", |info| Info::Text(info.failed().then(|| info.summary.reason.clone()))),
+    ("exitcode", |info| Info::Count(info.summary.exit.code().into())),
+    ("filename_effective", |info| Info::Text(info.file_name.map(|name| name.display().to_string()))),
+    ("header_json", |info| Info::Text(Some(info.header_json().to_string()))),
     ("http_code", TransferInfo::status),
-    ("http_connect", |info| {
-        InfoValue::Status(info.attempt.exchange.stages.tunnel_status.get().map_or(0, |status| status.as_u16()))
-    }),
-    ("http_version", |info| InfoValue::Text(Some(info.head().map_or("0", Head::version).into()))),
-    ("method", |info| InfoValue::Text(Some(info.attempt.exchange.method.to_string()))),
-    ("num_connects", |info| InfoValue::Count(info.attempt.exchange.redirects + u64::from(info.connected().is_some()))),
-    ("num_headers", |info| InfoValue::Count(info.head().map_or(0, |head| head.headers.len() as u64))),
-    ("num_redirects", |info| InfoValue::Count(info.attempt.exchange.redirects)),
-    ("num_retries", |info| InfoValue::Count(info.summary.attempts.saturating_sub(1))),
+    ("http_connect", |info| Info::Status(info.exchange.stages.tunnel_status.get().map_or(0, |status| status.as_u16()))),
+    ("http_version", |info| Info::Text(Some(info.head().map_or("0", Head::version).into()))),
+    ("method", |info| Info::Text(Some(info.exchange.method.to_string()))),
+    ("num_connects", |info| Info::Count(info.exchange.redirects + u64::from(info.connected().is_some()))),
+    ("num_headers", |info| Info::Count(info.head().map_or(0, |head| head.headers.len() as u64))),
+    ("num_redirects", |info| Info::Count(info.exchange.redirects)),
+    ("num_retries", |info| Info::Count(info.summary.attempts.saturating_sub(1))),
     ("redirect_url", |info| info.of_head(|head| head.location()?.ok().map(String::from))),
     ("remote_ip", |info| info.of_head(|head| Some(head.peer?.ip().to_string()))),
-    ("remote_port", |info| {
-        InfoValue::Count(info.head().and_then(|head| head.peer).map_or(0, |peer| peer.port().into()))
-    }),
+    ("remote_port", |info| Info::Count(info.head().and_then(|head| head.peer).map_or(0, |peer| peer.port().into()))),
     ("response_code", TransferInfo::status),
-    ("scheme", |info| InfoValue::Text(Some(info.attempt.exchange.url.scheme().into()))),
-    ("size_download", |info| InfoValue::Count(info.attempt.downloaded)),
-    ("size_header", |info| InfoValue::Count(info.attempt.exchange.transcript.len() as u64)),
-    ("size_upload", |info| InfoValue::Count(info.uploaded())),
-    ("speed_download", |info| info.per_second(info.attempt.downloaded)),
+    ("scheme", |info| Info::Text(Some(info.exchange.url.scheme().into()))),
+    ("size_download", |info| Info::Count(info.exchange.downloaded)),
+    ("size_header", |info| Info::Count(info.exchange.transcript.len() as u64)),
+    ("size_upload", |info| Info::Count(info.uploaded())),
+    ("speed_download", |info| info.per_second(info.exchange.downloaded)),
     ("speed_upload", |info| info.per_second(info.uploaded())),
-    ("time_appconnect", |info| {
-        info.time_to(info.connected().filter(|_| info.attempt.exchange.url.scheme() == "https"))
-    }),
+    ("time_appconnect", |info| info.time_to(info.connected().filter(|_| info.exchange.url.scheme() == "https"))),
     ("time_connect", |info| info.time_to(info.connected())),
-    ("time_namelookup", |info| info.time_to(info.attempt.exchange.stages.resolved.get().copied())),
+    ("time_namelookup", |info| info.time_to(info.exchange.stages.resolved.get().copied())),
     ("time_pretransfer", |info| info.time_to(info.connected())),
-    ("time_redirect", |info| info.time_to(info.attempt.exchange.redirected)),
-    ("time_starttransfer", |info| info.time_to(info.attempt.exchange.replied)),
-    ("time_total", |info| info.time_to(Some(info.attempt.ended))),
-    ("url", |info| InfoValue::Text(Some(address::without_login(&info.attempt.exchange.start).into()))),
-    ("url_effective", |info| InfoValue::Text(Some(address::without_login(&info.attempt.exchange.url).into()))),
+    ("time_redirect", |info| info.time_to(info.exchange.redirected)),
+    ("time_starttransfer", |info| info.time_to(info.exchange.replied)),
+    ("time_total", |info| info.time_to(Some(info.exchange.ended))),
+    ("url", |info| Info::Text(Some(address::without_login(&info.exchange.start).into()))),
+    ("url_effective", |info| Info::Text(Some(address::without_login(&info.exchange.url).into()))),
 ];
 
 impl Template {
@@ -139,12 +131,13 @@ fn variable(name: &str) -> Result<Item, String> {
         "json" => Item::Json,
         "stdout" | "stderr" => Item::ToStderr(name == "stderr"),
         "onerror" => Item::OnError,
-        _ => VARIABLES.iter().find(|(known, _)| *known == name).map(|(_, read)| Item::Variable(*read)).ok_or_else(
-            || {
+        _ => match VARIABLES.iter().find(|(known, _)| *known == name) {
+            Some((_, read)) => Item::Variable(*read),
+            None => {
                 let known: Vec<&str> = VARIABLES.iter().map(|(known, _)| *known).collect();
-                format!("there is no variable {name:?}; choose from json, {}", known.join(", "))
-            },
-        )?,
+                return Err(format!("there is no variable {name:?}; choose from json, {}", known.join(", ")));
+            }
+        },
     })
 }
 
@@ -154,11 +147,11 @@ impl TransferInfo<'_> {
     }
 
     fn head(&self) -> Option<&Head> {
-        self.attempt.exchange.head.as_ref()
+        self.exchange.head.as_ref()
     }
 
-    fn of_head(&self, read: impl Fn(&Head) -> Option<String>) -> InfoValue {
-        InfoValue::Text(self.head().and_then(read))
+    fn of_head(&self, read: impl Fn(&Head) -> Option<String>) -> Info {
+        Info::Text(self.head().and_then(read))
     }
 
     fn header_json(&self) -> Value {
@@ -167,31 +160,29 @@ impl TransferInfo<'_> {
         headers.keys().map(|name| (name.as_str(), values(name).collect::<Value>())).collect()
     }
 
-    fn status(info: &TransferInfo) -> InfoValue {
-        InfoValue::Status(info.head().map_or(0, |head| head.status.as_u16()))
+    fn status(info: &TransferInfo) -> Info {
+        Info::Status(info.head().map_or(0, |head| head.status.as_u16()))
     }
 
     fn uploaded(&self) -> u64 {
-        self.attempt.exchange.upload.as_ref().map_or(0, |handle| handle.sent())
+        self.exchange.upload.as_ref().map_or(0, |handle| handle.sent())
     }
 
     fn connected(&self) -> Option<Instant> {
-        self.attempt.exchange.stages.connected.get().copied()
+        self.exchange.stages.connected.get().copied()
     }
 
-    fn time_to(&self, moment: Option<Instant>) -> InfoValue {
-        InfoValue::Seconds(
-            moment.map_or(0.0, |moment| moment.duration_since(self.attempt.exchange.started).as_secs_f64()),
-        )
+    fn time_to(&self, moment: Option<Instant>) -> Info {
+        Info::Seconds(moment.map_or(0.0, |moment| moment.duration_since(self.exchange.started).as_secs_f64()))
     }
 
-    fn per_second(&self, bytes: u64) -> InfoValue {
-        let seconds = self.attempt.ended.duration_since(self.attempt.exchange.started).as_secs_f64();
-        InfoValue::Count((bytes as f64 / seconds.max(1e-6)) as u64)
+    fn per_second(&self, bytes: u64) -> Info {
+        let seconds = self.exchange.ended.duration_since(self.exchange.started).as_secs_f64();
+        Info::Count((bytes as f64 / seconds.max(1e-6)) as u64)
     }
 }
 
-impl InfoValue {
+impl Info {
     fn plain(self) -> String {
         match self {
             Self::Status(status) => format!("{status:03}"),

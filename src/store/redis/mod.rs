@@ -137,10 +137,8 @@ impl RedisStore {
         };
         if is_fresh && snapshot.writers_ahead > Some(0) {
             // This blocks the session, so it must end in time for the next renewal.
-            return session
-                .exchange(&ScriptRequest::ReadInTurn(self.lease.renewal_interval()))
-                .await
-                .map(|_| CommitOutcome::Stale);
+            let request = ScriptRequest::ReadInTurn(self.lease.renewal_interval());
+            return session.exchange(&request).await.map(|_| CommitOutcome::Stale);
         }
         let stored = snapshot.json.as_deref().map_or_else(|| Ok(Record::default()), Record::parse);
         let problem = stored.as_ref().err().map(|problem| unreadable(place(&self.name, &self.server), problem));

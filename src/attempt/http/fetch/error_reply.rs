@@ -48,7 +48,7 @@ impl HttpTarget<'_> {
             () = silence(control), if !reads_body(self.rules) => false,
             () = tokio::time::sleep(MAX_SILENCE), if !is_wanted => false,
         };
-        attempt.downloaded = reply.received;
+        attempt.exchange.downloaded = reply.received;
         let text = reply.inspector.finish(self.rules, &mut outcome).unwrap_or_default();
         if let Some(why) = refusal_in_body(head.status.as_u16(), &|name| head.header(name), &text) {
             (outcome.transient, attempt.was_refused) = (Some(why), true);

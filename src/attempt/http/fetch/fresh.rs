@@ -5,12 +5,12 @@ use http::header::{IF_MODIFIED_SINCE, IF_NONE_MATCH, RANGE};
 
 use super::{HttpAttempt, Start};
 use crate::attempt::http::HttpTarget;
-use crate::attempt::http::download::{Alignment, Download};
+use crate::attempt::http::download::Download;
 use crate::attempt::http::fault::{self, Fault, FetchError};
 use crate::attempt::http::head::Head;
 use crate::attempt::http::output_options::Payload;
 use crate::attempt::http::part::PartInfo;
-use crate::attempt::http::range::{Span, required_span};
+use crate::attempt::http::range::{Alignment, Span, required_span};
 use crate::attempt::http::sink::Sink;
 use crate::event::Event;
 
@@ -35,7 +35,7 @@ impl HttpTarget<'_> {
         download.check_size(head.content_length().filter(|_| has_body).unwrap_or(0))?;
 
         let asked_for_rest = |old: &Download| old.server() == attempt.server && old.resume_headers().is_some();
-        attempt.start = match self.has_begun_download.replace(true) {
+        attempt.start = match self.run.has_begun_download.replace(true) {
             _ if attempt.download.as_ref().is_some_and(asked_for_rest) => Start::RangeIgnored,
             true => Start::Restarted,
             false => Start::Continued,

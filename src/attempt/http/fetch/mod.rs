@@ -10,11 +10,12 @@ use std::time::{Instant, SystemTime};
 
 use super::HttpTarget;
 use super::decode::Decoder;
-use super::download::{Alignment, Download};
+use super::download::Download;
 use super::exchange::Exchange;
 use super::fault::FetchError;
 use super::head::Head;
 use super::inspect::{Inspector, reads_body};
+use super::range::Alignment;
 use super::reply_body::ReplyBody;
 use super::request::Request;
 use crate::attempt::control::AttemptControl;
@@ -34,9 +35,6 @@ pub struct HttpAttempt {
     pub download: Option<Download>,
     /// The body of a reply that is no success.
     pub error_body: Option<Vec<u8>>,
-    /// The size of the body, for `-w`.
-    pub downloaded: u64,
-    pub ended: Instant,
     server: usize,
     /// How many bytes the download had before this attempt added to it.
     bytes_before: u64,
@@ -59,19 +57,8 @@ enum Start {
 impl HttpAttempt {
     pub fn new(request: &Request, server: usize, download: Option<Download>) -> Self {
         let exchange = Exchange::new(request.url_of(server), &request.method);
-        let (ended, bytes_before) = (exchange.started, download.as_ref().map_or(0, Download::received));
-        let start = Start::Continued;
-        Self {
-            exchange,
-            download,
-            error_body: None,
-            downloaded: 0,
-            ended,
-            server,
-            bytes_before,
-            start,
-            was_refused: false,
-        }
+        let bytes_before = download.as_ref().map_or(0, Download::received);
+        Self { exchange, download, error_body: None, server, bytes_before, start: Start::Continued, was_refused: false }
     }
 
     /// Whether the attempt added bytes from which its server is likely to resume.
@@ -119,11 +106,12 @@ impl HttpTarget<'_> {
 
     /// Adds what every outcome needs, however the attempt ended.
     pub(super) fn annotate(&self, attempt: &mut HttpAttempt, mut outcome: Outcome) -> Outcome {
-        attempt.ended = Instant::now();
-        attempt.exchange.upload.iter_mut().for_each(super::upload::UploadHandle::stop);
+        attempt.exchange.ended = Instant::now();
+        attempt.exchange.upload.iter_mut().for_each(super::upload_stream::UploadHandle::stop);
         if let Some(head) = &attempt.exchange.head {
             if attempt.error_body.is_none() {
-                attempt.downloaded = attempt.downloaded.max(attempt.download.as_ref().map_or(0, Download::received));
+                let received = attempt.download.as_ref().map_or(0, Download::received);
+                attempt.exchange.downloaded = attempt.exchange.downloaded.max(received);
             } else if !reads_body(self.rules)
                 && matches!(outcome.kind, OutcomeKind::Timeout(TimeoutKind::Attempt | TimeoutKind::Idle))
             {
@@ -191,7 +179,7 @@ impl HttpTarget<'_> {
         let copy = std::mem::take(&mut download.inspector).finish(self.rules, &mut outcome);
         if !self.rules.succeeds(&outcome) {
             download.invalidate();
-            (attempt.downloaded, attempt.error_body) = (download.received(), copy);
+            (attempt.exchange.downloaded, attempt.error_body) = (download.received(), copy);
         }
         attempt.exchange.head = Some(head);
         outcome

@@ -6,12 +6,12 @@ use http::header::{HeaderMap, RANGE};
 
 use super::HttpAttempt;
 use crate::attempt::control::AttemptControl;
-use crate::attempt::http::download::{Alignment, Download};
+use crate::attempt::http::download::Download;
 use crate::attempt::http::fault::{Fault, FetchError};
 use crate::attempt::http::head::Head;
 use crate::attempt::http::output_options::Payload;
 use crate::attempt::http::part::PartFile;
-use crate::attempt::http::range::Span;
+use crate::attempt::http::range::{Alignment, Span};
 use crate::attempt::http::sink::Sink;
 use crate::attempt::http::{HttpTarget, resume};
 use crate::event::Event;
@@ -62,7 +62,7 @@ impl HttpTarget<'_> {
                 // The conditions must see the status of the request that the user typed.
                 let status = if wants_range { head.status } else { StatusCode::OK };
                 let alignment = download.validate_resume(head, status)?;
-                self.has_begun_download.set(true);
+                self.run.has_begun_download.set(true);
                 Ok(Some(alignment))
             }
             304 if self.is_conditional() => Ok(None),
