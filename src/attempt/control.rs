@@ -1,4 +1,4 @@
-//! The line between the engine and a running attempt: orders to stop go down, signs of life come up.
+//! Lets the engine stop a running attempt, and lets the attempt report activity for `--idle-timeout`.
 
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, PoisonError};
@@ -11,19 +11,20 @@ use crate::platform::signals;
 use crate::policy::fault::CancelReason;
 use crate::policy::outcome::{Outcome, OutcomeKind, TimeoutKind};
 
+/// Why the engine stops a running attempt.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Stop {
     Timeout(TimeoutKind),
     Interrupt(ReceivedSignal),
     /// dobara itself cannot go on: a spool is full, or a lease is lost.
     Abandon,
-    /// Follows `Abandon` when a lease is about to pass on: what is left of `--kill-after` is cut.
+    /// Follows `Abandon` when a lease is about to expire, and skips the rest of `--kill-after`.
     Kill,
     /// Another copy of a hedged request has won.
     Superseded,
 }
 
-/// A handle that threads can share.
+/// The handle that the engine and one attempt share. Clones may be used on other threads.
 #[derive(Clone)]
 pub struct AttemptControl(Arc<ControlState>);
 
@@ -68,13 +69,13 @@ impl AttemptControl {
         let _ = self.0.orders.send(why);
     }
 
-    /// The next order to stop. More may follow it.
+    /// Waits for the next request to stop. More may follow it.
     pub async fn stopped(&self) -> Stop {
         // The channel cannot close while `self` holds its sender.
         self.0.inbox.lock().await.recv().await.unwrap_or(Stop::Abandon)
     }
 
-    /// Resolves once there has been an order that ends the whole run, even one that was already acted on.
+    /// Resolves once the whole run has been told to stop, even if `stopped` has already returned that request.
     pub async fn run_is_ending(&self) {
         while !self.0.run_is_ending.load(Relaxed) {
             self.stopped().await;
@@ -86,7 +87,7 @@ impl AttemptControl {
         self.activity(|activity| activity.last = Instant::now());
     }
 
-    /// Notes that bytes are being passed on. Time spent waiting for a slow reader is not the attempt's silence.
+    /// Pauses the idle timer while bytes are written, because a slow reader must not make the attempt look idle.
     pub fn pause_idle_timer(&self) -> IdlePause {
         self.activity(|activity| activity.deliveries += 1);
         IdlePause(self.clone())

@@ -21,11 +21,11 @@ pub enum Destination {
     Special(PathBuf),
 }
 
-/// One attempt's payload. Dropping it leaves the destination as it was.
+/// One attempt's output, held back until it has succeeded. Dropping it leaves the destination unchanged.
 pub enum HeldOutput {
-    /// With the special file that it is for, or `None` for stdout.
+    /// The path is the special file that gets the output. `None` means stdout.
     Spooled(Spool, Option<PathBuf>),
-    /// With the file that it will replace.
+    /// A temporary file in the same directory as the path that it will replace.
     TempFile(NamedTempFile, PathBuf),
 }
 
@@ -99,7 +99,7 @@ impl HeldOutput {
         }
     }
 
-    /// Shows a failed attempt's payload on stderr, where it can do no harm: all of it, or at most its last `limit` bytes.
+    /// Shows a failed attempt's output on stderr, so that stdout stays clean. `limit` keeps only the last bytes.
     pub async fn show_on_stderr(self, limit: Option<u64>) {
         let mut spool = match self {
             Self::Spooled(spool, _) => spool,

@@ -1,4 +1,4 @@
-//! Gives every attempt the same stdin, without waiting for its end or taking what nobody reads.
+//! Gives every attempt the same stdin. It is read only as fast as the command reads it, so it may be endless.
 
 use std::fs::File;
 use std::io::{self, Seek, SeekFrom, Write};
@@ -22,12 +22,13 @@ pub enum StdinMode {
     Null,
 }
 
+/// Where the stdin of commands and scripts comes from.
 pub enum Input {
     Inherit,
     Null,
-    /// A file, and where in it dobara found stdin.
+    /// Stdin is a file. Each attempt starts at this offset, where dobara found it.
     Rewind(u64),
-    /// A pipe or a socket.
+    /// Stdin is a pipe or a socket, so its bytes are kept for the next attempt.
     Spooled(Arc<Mutex<StdinSpool>>),
 }
 
@@ -38,7 +39,7 @@ pub struct StdinSpool {
     ended: bool,
 }
 
-/// One reader's supply. Finish it when the reader is done.
+/// The thread, if any, that writes stdin to one process. Call `finish` when the process has ended.
 pub struct StdinWriter(Option<Worker<io::Result<()>>>);
 
 impl Input {
@@ -73,7 +74,7 @@ impl Input {
                 let worker = Worker::start(cancel_on_drop, move || {
                     match spool.lock().unwrap_or_else(PoisonError::into_inner).write_to(&mut pipe) {
                         Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
-                            // The pipe stays open until the reader is dead, or it would take cut input for the whole.
+                            // If the pipe closed before the process died, it would treat partial input as complete.
                             control.stop(Stop::Abandon);
                             pipe.wait_until_closed();
                             Err(error)
@@ -96,7 +97,7 @@ impl StdinWriter {
 }
 
 impl StdinSpool {
-    /// Reads what `source` gave from `offset` on, taking more from it if need be. 0 is the end; `None`, nothing yet.
+    /// Reads at `offset`, taking more from `source` if needed. It returns 0 at the end, and `None` if it would block.
     pub fn read_at(&mut self, source: &File, offset: u64, buffer: &mut [u8]) -> io::Result<Option<usize>> {
         if offset >= self.spool.len() && !self.ended {
             let Some(bytes) = pipe::read_if_ready(source, buffer.len())? else { return Ok(None) };

@@ -1,4 +1,4 @@
-//! One attempt of one thing. The engine owns the timers and the decisions; a target does the work and cleans up.
+//! Runs one attempt of a command, a request or a readiness check. The engine owns the timers and the decisions.
 
 pub mod command;
 pub mod control;
@@ -21,7 +21,7 @@ use crate::exit::Exit;
 use crate::policy::outcome::Outcome;
 use control::AttemptControl;
 
-/// An error from any of these is dobara's own failure, such as a full spool. An attempt's failure is an `Outcome`.
+/// What the engine retries. An error is dobara's own failure, such as a full spool. A failed attempt is an `Outcome`.
 #[async_trait(?Send)]
 pub trait Target {
     /// Runs one attempt until it ends or `control` stops it, and returns only after clean-up.
@@ -47,7 +47,7 @@ pub trait Target {
         false
     }
 
-    /// Keeps attempts away from the typed URL, whose server has asked some run of this name to wait.
+    /// Sends attempts to the mirrors for this long, because the main server has asked a run of this name to wait.
     fn use_mirrors_for(&self, _wait: Duration) {}
 }
 

@@ -1,4 +1,4 @@
-//! Passes what is written to a pipe on to a sink as it comes, without waiting for a daemon that keeps the pipe open.
+//! Copies a pipe to a writer on a thread. It does not wait for a daemon that keeps the pipe open.
 
 use std::io::{self, PipeReader, PipeWriter, Read, Write};
 use std::time::{Duration, Instant};
@@ -10,11 +10,11 @@ use crate::platform::pipe::{self, Cancellation};
 use crate::platform::stdio::Stream;
 use crate::platform::threads::blocking;
 
-/// A writer that outlives the command, such as `> >(sort)`, is taken for a daemon after this much silence,
+/// A writer that outlives the command, such as `> >(sort)`, is treated as a daemon after this much silence.
 const LATE_WRITER_SILENCE: Duration = Duration::from_millis(100);
-/// or if it is still writing after this long.
+/// Such a writer is also treated as a daemon if it is still writing after this long.
 const LATE_WRITER_TIME: Duration = Duration::from_secs(1);
-/// Until this much of its output has been passed on, time lost to a slow reader is not held against it.
+/// For this much of its output, time spent waiting for a slow reader does not count towards that limit.
 const LATE_WRITER_BYTES: usize = 4 * 1024 * 1024;
 
 pub struct PipeCopier<S>(Worker<(CopyState<S>, io::Result<()>)>);
@@ -85,7 +85,7 @@ impl<S: Write> CopyState<S> {
         {
             self.pass_on_some()?;
         }
-        // What is in the pipe now is the command's own, however long a slow reader takes over it.
+        // The command wrote what is in the pipe now, so all of it is copied, however slow the reader is.
         let mut owed = self.pipe.as_ref().map_or(Ok(0), pipe::unread)?;
         while owed > 0 {
             owed = owed.saturating_sub(self.pass_on_some()?.max(1));

@@ -1,4 +1,4 @@
-//! Things that `wait` can watch, other than HTTP: each attempt looks once.
+//! The targets of `wait` other than HTTP: a TCP port, a Unix socket or a file. Each attempt checks once.
 
 use std::fmt;
 use std::path::PathBuf;

@@ -37,7 +37,7 @@ type SignatureCheck = Result<HandshakeSignatureValid, Error>;
 #[derive(Debug)]
 struct Verifier {
     algorithms: WebPkiSupportedAlgorithms,
-    /// `None` trusts anyone.
+    /// `None` accepts any certificate, as `-k` asks.
     roots: Option<Roots>,
 }
 
@@ -104,7 +104,7 @@ impl ServerCertVerifier for Verifier {
     ) -> Result<ServerCertVerified, Error> {
         let Some(roots) = &self.roots else { return Ok(ServerCertVerified::assertion()) };
         let verify = |roots| chain::verify(leaf, intermediates, roots, self.algorithms.all, now);
-        // A directory mostly repeats the bundle in a hundred files, so it is read only if the bundle falls short.
+        // A directory mostly repeats the bundle in a hundred files, so it is read only if the bundle fails.
         verify(roots.bundle()).or_else(|first| {
             verify(roots.in_directories())
                 .map_err(|second| if first == CertificateError::UnknownIssuer.into() { second } else { first })
@@ -126,7 +126,7 @@ impl ServerCertVerifier for Verifier {
 }
 
 impl Verifier {
-    /// `-k` is for certificates too old or odd even to parse, too.
+    /// Under `-k`, signatures are not checked either, because the certificate may be too old or unusual to parse.
     fn unless_insecure(&self, checked: SignatureCheck) -> SignatureCheck {
         if self.roots.is_some() { checked } else { Ok(HandshakeSignatureValid::assertion()) }
     }

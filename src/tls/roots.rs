@@ -12,7 +12,7 @@ type Certificates = Vec<CertificateDer<'static>>;
 
 #[derive(Debug)]
 pub struct Roots {
-    /// `None` means the system's.
+    /// The paths that a flag or a variable names. With `None`, the system's are used.
     named: Option<RootPaths>,
     bundle: OnceLock<Certificates>,
     in_directories: OnceLock<Certificates>,

@@ -22,9 +22,10 @@ const TAIL_BYTES: usize = 1024 * 1024;
 /// sysexits.h: a temporary failure; the user is invited to try again.
 const EX_TEMPFAIL: u8 = 75;
 
+/// The threads that copy a command's captured streams.
 pub struct Capture(Vec<PipeCopier<ObservedStream>>);
 
-/// Looks at one stream's bytes on their way.
+/// Forwards or holds one output stream, and searches it for the conditions' patterns.
 struct ObservedStream {
     stream: Stream,
     held: Option<HeldOutput>,

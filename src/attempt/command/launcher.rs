@@ -56,7 +56,7 @@ impl Launcher {
         launch
     }
 
-    /// Runs it until it ends or is stopped. If it was stopped, nothing that it started is left.
+    /// Runs a process until it ends or is stopped. Stopping it also ends its descendants.
     pub async fn run(&self, launch: Launch, control: &AttemptControl, listener: &dyn Listener) -> Result<Outcome> {
         let program = launch.program().to_owned();
         match ProcessTree::spawn(launch) {

@@ -33,7 +33,7 @@ pub struct CommandTarget<'a> {
     pub variables: &'a RunVariables,
     pub input: &'a Input,
     pub rules: &'a Conditions,
-    /// `None` leaves stdout live.
+    /// Where stdout goes once the attempt has succeeded. With `None`, it is not held back.
     pub held_for: Option<Destination>,
     /// Stdout is held only because it is a file, so a daemon's later output still belongs there.
     pub held_unasked: bool,
@@ -41,7 +41,7 @@ pub struct CommandTarget<'a> {
     pub failed_output_limit: Option<u64>,
     pub watches_idleness: bool,
     pub listener: &'a dyn Listener,
-    /// The last attempt's stdout, until it is settled.
+    /// The last attempt's stdout, until `deliver_or_discard` takes it.
     pub held: RefCell<Option<(HeldOutput, DaemonPipe)>>,
     /// The run's end can cut a write to stdout short, and leave its thread still writing.
     pub may_be_writing: Cell<bool>,

@@ -1,4 +1,4 @@
-//! The payload on its way from the wire to a sink. It outlives an attempt, so that the next one can resume it.
+//! Decodes a reply's body and writes it to a sink. A download outlives its attempt, so that the next can resume it.
 
 use std::time::{Duration, Instant};
 
@@ -144,7 +144,7 @@ impl Download {
         Ok(())
     }
 
-    /// Shows the checksum and the conditions what an earlier invocation downloaded.
+    /// Feeds the bytes that an earlier invocation downloaded to the checksum and the conditions.
     pub async fn inspect_recovered(&mut self, control: &AttemptControl) -> Result<(), FetchError> {
         if self.head.is_none() {
             self.inspector.skip_to(self.received);

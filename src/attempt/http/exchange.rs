@@ -30,7 +30,7 @@ pub struct Exchange {
     pub url: Url,
     pub method: Method,
     pub redirects: u64,
-    /// The last reply's.
+    /// The head of the last reply.
     pub head: Option<Head>,
     /// Every reply's head as text, if anything will show them.
     pub transcript: Vec<u8>,
@@ -206,7 +206,7 @@ async fn describe(
     if headers.contains_key(TRANSFER_ENCODING) {
         return Ok(None);
     }
-    // A length that is given is checked first, since a longer body would be cut to it without a word.
+    // A length that the user gave is checked, because a longer body would silently be cut to it.
     if upload.chunked && !headers.contains_key(CONTENT_LENGTH) {
         // HTTP/2 drops it. In HTTP/1, a GET would lose its body without it.
         headers.insert(TRANSFER_ENCODING, HeaderValue::from_static("chunked"));

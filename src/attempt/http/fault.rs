@@ -12,7 +12,7 @@ use crate::policy::outcome::{Outcome, OutcomeKind};
 /// Why an attempt ends early.
 pub enum FetchError {
     Failed(Box<Outcome>),
-    /// dobara's own failure.
+    /// dobara itself has failed, as when the disk is full. This ends the run.
     Local(anyhow::Error),
 }
 

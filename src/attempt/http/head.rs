@@ -66,7 +66,7 @@ impl Head {
         lengths.split(',').next()?.trim().parse().ok()
     }
 
-    /// Where a redirect points. As in curl, a fragment is of no account.
+    /// Where a redirect points, if this reply is one.
     pub fn location(&self) -> Option<Result<Url, url::ParseError>> {
         let location = self.headers.get("location").filter(|_| self.status.is_redirection() && self.status != 304)?;
         let text = percent_encoding::percent_encode(location.as_bytes(), percent_encoding::CONTROLS).to_string();

@@ -1,4 +1,4 @@
-//! Shows a decoded body to the `body:` conditions and the checksum, and keeps its start for an error message.
+//! Checks a decoded body against the `body:` conditions and the checksum, and keeps its start for an error message.
 
 use std::fs::File;
 use std::io::Read;
@@ -27,7 +27,7 @@ pub struct Checksum {
 #[derive(Default)]
 pub struct Inspector {
     matcher: Option<LineMatcher>,
-    /// With the expected value, in hex.
+    /// The running digest and its expected value in hex.
     digest: Option<(digest::Context, String)>,
     copy: Option<Vec<u8>>,
     size: u64,

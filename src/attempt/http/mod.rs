@@ -1,4 +1,5 @@
-//! An HTTP request as a target. No byte of an error reply reaches the payload's destination, and no byte does twice.
+//! An HTTP request as a target. The payload is the body of a successful reply. Its destination never gets a byte
+//! of an error reply, and never gets a byte twice.
 
 pub mod address;
 mod connection;

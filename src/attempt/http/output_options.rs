@@ -33,24 +33,26 @@ pub struct OutputOptions {
     pub max_bytes: Option<u64>,
     /// The body must start at this offset in the file.
     pub starts_at: Option<u64>,
-    /// As the user named it.
+    /// The output file as the user named it, for `-w`.
     pub file_name: Option<PathBuf>,
     pub shows_progress: bool,
-    /// Each head is told to the listener.
+    /// Under `-v`, the head of each request and reply is logged.
     pub logs_heads: bool,
 }
 
+/// Where the body of a successful reply goes.
 #[derive(Default)]
 pub enum Payload {
     #[default]
     Discard,
-    /// After holding back this many bytes.
+    /// The body streams to stdout once it is longer than this many bytes.
     Streamed(usize),
     Held(Destination),
-    /// By way of a `.part` file beside this one, which outlives the process.
+    /// The body is collected in `FILE.part`, which a later invocation can resume.
     Part(PathBuf),
 }
 
+/// Where the body of the last error reply is shown.
 #[derive(Clone, Copy, Default, PartialEq)]
 pub enum ErrorBody {
     #[default]

@@ -10,14 +10,14 @@ use super::address;
 
 #[derive(Default)]
 pub struct Proxies {
-    /// A variable's mistake matters only to a URL that would use it.
+    /// An invalid variable is an error only for a URL that would use it.
     http: Option<Result<Url, String>>,
     https: Option<Result<Url, String>>,
     exceptions: String,
 }
 
 impl Proxies {
-    /// What is given replaces the environment's. An empty `proxy` means none.
+    /// The arguments override the environment variables. An empty `proxy` turns proxies off.
     pub fn new(proxy: Option<&str>, exceptions: Option<String>) -> Self {
         let variable = |names: &[&'static str]| {
             names.iter().find_map(|name| Some((*name, std::env::var(name).ok().filter(|value| !value.is_empty())?)))

@@ -1,4 +1,4 @@
-//! The body of a reply, read from the connection a piece at a time. It ends well only if its framing proves it whole.
+//! The body of a reply, read a chunk at a time. A body that is shorter than its framing says is an error.
 
 use std::future::poll_fn;
 use std::pin::Pin;

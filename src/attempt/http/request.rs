@@ -26,7 +26,7 @@ pub struct Request {
     pub upload: Option<Upload>,
     pub jar: CookieJar,
     pub netrc: Netrc,
-    /// `None` takes a redirect as the reply.
+    /// With `None`, redirects are not followed.
     pub redirects: Option<Redirects>,
     /// The user accepts that the server may act twice.
     pub retry_unsafe: bool,
@@ -57,7 +57,7 @@ impl Request {
         }
     }
 
-    /// What the log calls it.
+    /// The request as the log shows it, without secrets.
     pub fn label(&self) -> String {
         format!("{} {}", self.method, address::redacted(&self.url))
     }

@@ -1,4 +1,4 @@
-//! Where a body's bytes wait or go, and whether they can still be taken back.
+//! Where a download's bytes are written, and whether they can still be taken back.
 
 use std::io::{Seek, SeekFrom, Write};
 

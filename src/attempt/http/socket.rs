@@ -1,4 +1,4 @@
-//! The byte stream that hyper reads and writes, with the rules that hyper itself does not keep.
+//! The byte stream that hyper reads and writes. It adds four behaviours that hyper lacks.
 //!
 //! - Reading yields to the runtime regularly, so that no flood from a server delays a deadline or a signal.
 //! - Reading can be paused. TCP then holds the server back, however large the HTTP/2 window is.
@@ -32,7 +32,7 @@ pub struct Socket {
     has_written: bool,
     /// When reading last began after a yield, and the bytes read since.
     burst: Option<(Instant, usize)>,
-    /// A reset is reported only once. If a write got it, the read side must not take the end for a clean one.
+    /// The system reports a reset only once. If a write got it, it is kept here for the read side to report.
     reset: Option<io::Error>,
 }
 

@@ -1,4 +1,4 @@
-//! How to reach a server. Each send gets a connection of its own, so that whether it left is never in doubt.
+//! Connects to a server. Each request gets a new connection, so it is always known whether it may have been sent.
 
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::path::PathBuf;
@@ -40,7 +40,7 @@ pub struct Transport {
     /// The user and the password.
     pub proxy_login: Option<(String, String)>,
     pub host_overrides: Vec<HostOverride>,
-    /// Keeps the addresses that may be used.
+    /// Says whether an address may be used, under `-4` or `-6`.
     pub family: fn(&IpAddr) -> bool,
     pub unix_socket: Option<PathBuf>,
     pub connect_timeout: Option<Duration>,
@@ -54,7 +54,7 @@ pub enum Protocol {
     Http2,
 }
 
-/// Addresses that stand in for a name's own.
+/// One `--resolve` entry: the addresses to use for a host and port instead of asking DNS.
 #[derive(Clone)]
 pub struct HostOverride {
     /// `*` is any host.

@@ -1,4 +1,4 @@
-//! A request's body: text, files and pipes, streamed, and the same for every attempt.
+//! A request's body, made of text, files and pipes. Every attempt reads the same bytes from it.
 
 use std::fs::{File, Metadata};
 use std::io::{self, Seek};
@@ -18,12 +18,13 @@ use crate::platform::stdio::Stream;
 use crate::platform::threads::on_thread;
 use crate::platform::{IO_BUFFER_BYTES, files, pipe};
 
-/// Files are kept up to this much for one body, so that a change to them cannot reach a retry.
+/// Up to this many bytes of files are spooled for one body, so that a retry is unaffected if they change.
 const MAX_KEPT_BYTES: u64 = 1024 * 1024;
 
 /// How much of a pipe is kept at a time when no retry needs it. A spool holds this much without a file.
 const STREAM_WINDOW: u64 = 512 * 1024;
 
+/// The body of a request.
 pub struct Upload {
     parts: Arc<[BodyPart]>,
     pub content_type: Option<HeaderValue>,
@@ -38,7 +39,7 @@ pub enum BodyPart {
     Content(BodyFile, BodyFilter),
 }
 
-/// What is done to a file's bytes on their way.
+/// How a file's bytes are changed before they are sent.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum BodyFilter {
     Unchanged,
@@ -46,6 +47,7 @@ pub enum BodyFilter {
     UrlEncoded,
 }
 
+/// A file, a pipe or stdin that supplies a part of the body.
 pub struct BodyFile {
     name: String,
     file: Arc<File>,
@@ -58,7 +60,7 @@ pub struct BodyFile {
 enum Contents {
     /// The bytes of a regular file, as it was when the run began.
     Fixed { start: u64, len: u64, version: FileVersion },
-    /// What is small, or can be read only once, is kept as it is read.
+    /// A small file or a pipe, which is spooled as it is read.
     Spooled(Arc<Mutex<StdinSpool>>),
 }
 
@@ -132,7 +134,7 @@ impl BodyFile {
     async fn read_at(&self, offset: u64, may_discard: bool) -> Result<Vec<u8>> {
         let context = || format!("cannot read {}", self.name);
         match &self.contents {
-            // What fails for a pipe is its spool, and that is dobara's own failure.
+            // An error here comes from the spool, so it is dobara's own failure and not a read error.
             Contents::Spooled(spool) => self.read_spooled(spool, offset, may_discard).await.with_context(context),
             Contents::Fixed { len, .. } if offset >= *len => Ok(Vec::new()),
             Contents::Fixed { start, len, .. } => {
@@ -219,7 +221,7 @@ impl Upload {
         Ok(())
     }
 
-    /// Reads through whatever has no known length.
+    /// Returns the body's length. A part whose length is unknown is read to its end.
     pub async fn measure(&self, control: &AttemptControl) -> Result<u64> {
         let mut length = 0;
         for (index, part) in self.parts.iter().enumerate() {

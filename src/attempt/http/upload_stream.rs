@@ -14,13 +14,13 @@ use super::socket::FlowControl;
 use super::upload::{Cursor, Upload};
 use crate::attempt::control::AttemptControl;
 
-/// One transmission of the body. Dropping it stops the transmission.
+/// The attempt's view of one transmission of the body. Dropping it stops the transmission.
 pub struct UploadHandle {
     ended: oneshot::Receiver<anyhow::Error>,
     sent: Arc<AtomicU64>,
     /// The body's length, once it is known.
     length: Arc<OnceLock<u64>>,
-    /// Closes when the client has let go of every chunk.
+    /// This channel closes when hyper has dropped every chunk, which means that all were written.
     unwritten: mpsc::Receiver<Infallible>,
     flow: Arc<FlowControl>,
 }
@@ -78,14 +78,14 @@ impl Upload {
 }
 
 impl UploadStream {
-    /// An error makes hyper abort the request, so that the server cannot take a part of the body for all of it.
+    /// An error makes hyper abort the request, so that the server cannot mistake a partial body for a whole one.
     async fn next_chunk(&mut self) -> Result<Option<Bytes>, &'static str> {
         let mut report = self.report.take().ok_or("the body cannot be read")?;
         while !self.cursor.is_at_end() {
             let step = tokio::select! {
                 biased;
                 () = report.closed() => return Err("the attempt has ended"),
-                // Once the server takes no more, the body neither goes on nor fails: its reply may yet be read.
+                // After a failed write the body waits and does not fail, because the reply may still be readable.
                 step = self.cursor.step(), if self.flow.can_write() => step,
             };
             match step {

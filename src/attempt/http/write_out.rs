@@ -1,4 +1,4 @@
-//! `-w`: curl's format for facts about the last attempt.
+//! `-w`: curl's format for printing information about the last attempt.
 
 use std::path::Path;
 use std::time::Instant;
@@ -12,6 +12,7 @@ use crate::attempt::RunSummary;
 use crate::exit::Exit;
 use crate::text::printable_document;
 
+/// A parsed `-w` format.
 pub struct Template(Vec<Item>);
 
 enum Item {
@@ -23,6 +24,7 @@ enum Item {
     OnError,
 }
 
+/// What the variables of `-w` are read from.
 pub struct TransferInfo<'a> {
     pub exchange: &'a Exchange,
     pub summary: &'a RunSummary,
@@ -99,7 +101,7 @@ impl Template {
         let (mut out, mut err, mut to_stderr) = (Vec::new(), Vec::new(), false);
         for item in &self.0 {
             let text = if to_stderr { &mut err } else { &mut out };
-            // On stderr, a server's words must not drive a terminal or a CI runner. The format's own text may.
+            // On stderr, a server's text is escaped so that it cannot control a terminal or a CI runner.
             let shown =
                 |value: &str| if to_stderr { printable_document(value.as_bytes()) } else { value.into() }.into_bytes();
             match item {

@@ -107,6 +107,7 @@ pub struct TransactionLog {
     pub error: Option<io::Error>,
 }
 
+/// The claims as one transaction sees them. Changes are logged, and applied when it ends.
 pub struct LockedClaims<'a> {
     locks: &'a ByteLocks,
     held: &'a OwnClaims,

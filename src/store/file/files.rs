@@ -15,7 +15,7 @@ use crate::platform::FileId;
 use crate::platform::PrivateDir;
 use crate::platform::{Byte, ByteLocks};
 
-/// Each name has so many marker bytes, and the lock file's number picks one.
+/// Each name has this many marker bytes, and the lock file's number picks one.
 const MARKERS_PER_NAME: Byte = 1 << 24;
 
 pub struct OpenFiles {

@@ -39,7 +39,7 @@ const MAX_POLL_DELAY: Duration = Duration::from_millis(32);
 const WATCH_DELAY: Duration = Duration::from_millis(250);
 /// `rm -r` would fail if the lock file came back before it had removed the directory.
 const RECREATE_DELAY: Duration = Duration::from_millis(25);
-/// Far above any record. What is longer is cut, and so fails to parse.
+/// This is far above the size of any record. A longer file is cut, and so fails to parse.
 const MAX_RECORD_BYTES: u64 = 1 << 20;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -101,7 +101,7 @@ impl FileStore {
         format!("cannot {verb} {}", self.path("json").display())
     }
 
-    /// Polls, because a thread that blocked could get the lock after its caller had given up.
+    /// Takes the transaction lock. It polls, because a blocked thread could get the lock after its caller had given up.
     async fn begin(&self) -> Result<()> {
         let (mut delay, mut waited) = (Duration::from_millis(1), Duration::ZERO);
         while !self.try_begin(waited)? {
@@ -220,7 +220,7 @@ impl Store for FileStore {
             Ok(None) if self.seen(queue).is_empty() => {
                 self.seen(if queue == Claim::SlotQueue { Claim::Slot } else { Claim::Probe })
             }
-            // Those who were ahead have gone since.
+            // The waiters that were ahead have left since the last transaction.
             Ok(None) => return,
             Err(_) => return sleep(MAX_POLL_DELAY).await,
         };

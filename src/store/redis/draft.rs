@@ -1,4 +1,4 @@
-//! Running a transaction against a snapshot, and noting what it assumed.
+//! Runs a transaction against a snapshot, and records what it assumed so that the server can check that.
 
 use std::cell::Cell;
 use std::time::Duration;
@@ -61,7 +61,7 @@ impl Claims for DraftClaims<'_> {
         }
         self.held[claim] = 1;
         if !self.snapshot.holds[claim] {
-            // The place has lapsed, or the server has lost it.
+            // The place in the queue has expired, or the server has lost it.
             self.kept[claim] = 0;
         }
     }

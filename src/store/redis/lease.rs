@@ -1,4 +1,4 @@
-//! Keeping claims for as long as this process lives, and knowing in good time when it cannot.
+//! Renews this process's leases, and reports a lost slot early enough for the command to be stopped.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -9,6 +9,7 @@ use tokio::time::{Instant, sleep, timeout_at};
 use super::RedisSession;
 use super::protocol::{ByClaim, ScriptRequest};
 
+/// The terms on which a process holds a claim in Redis.
 #[derive(Clone, Copy, Debug)]
 pub struct Lease {
     pub length: Duration,

@@ -52,7 +52,7 @@ impl<T> std::ops::IndexMut<Claim> for ByClaim<T> {
     }
 }
 
-/// One process under one name.
+/// One process's identity for one name. The script gets these fields with every request.
 #[derive(Serialize)]
 pub struct RedisClient {
     /// The start of the name's keys.
@@ -75,7 +75,7 @@ pub struct RedisClient {
 #[serde(rename_all = "lowercase")]
 pub enum ScriptRequest<'a> {
     Read {},
-    /// A read that first waits, for so long at most, until this client is the first of the writers.
+    /// A read that first waits, for at most this long, until this client is first in the queue of writers.
     #[serde(rename = "read")]
     ReadInTurn(Duration),
     Renew {
@@ -112,7 +112,7 @@ pub struct Commit {
     pub held: ByClaim<usize>,
 }
 
-/// A name as the server had it when it replied.
+/// The state of a name when the server replied.
 pub struct Snapshot {
     pub revision: String,
     pub json: Option<Vec<u8>>,

@@ -1,4 +1,4 @@
-//! Reaching a Redis server, within a time limit and without ever showing its password.
+//! Connects to a Redis server, within a time limit and without ever showing its password.
 
 use std::fmt;
 use std::sync::Arc;
@@ -16,7 +16,7 @@ use tokio_rustls::TlsConnector;
 
 use crate::tls::{self, TlsOptions};
 
-/// For one call, with any connecting that it needs.
+/// The time limit for one call, including the time to connect.
 const CALL_TIMEOUT: Duration = Duration::from_secs(3);
 /// A NAT may forget an idle connection without telling either end, so one that is idle for longer is not used again.
 const MAX_IDLE: Duration = Duration::from_secs(10);

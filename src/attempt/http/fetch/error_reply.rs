@@ -14,7 +14,7 @@ use crate::attempt::http::reply_body::ReplyBody;
 use crate::policy::http::refusal_in_body;
 use crate::policy::outcome::Outcome;
 
-/// An error's body only explains the error, so one that stalls must not hold up the next attempt for ever.
+/// An error's body only explains the error, so a stalled one is abandoned after this long.
 const MAX_SILENCE: Duration = Duration::from_secs(3);
 
 struct ErrorReply {

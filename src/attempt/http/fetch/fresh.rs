@@ -45,7 +45,7 @@ impl HttpTarget<'_> {
         let part =
             attempt.download.take().and_then(|old| if let Sink::Part(part) = old.sink { Some(part) } else { None });
         download.sink = match part {
-            // The file that is there is the current one.
+            // A 304 means that the existing file is up to date.
             _ if head.status == 304 && self.output.replaced_file().is_some() => Sink::Discard,
             Some(mut part) => {
                 let validator = download.validator().filter(|_| is_storable).cloned();
@@ -70,14 +70,14 @@ impl HttpTarget<'_> {
             return Err(Fault::NoRanges.error("what it sent does not start where -C asks"));
         }
         let range = self.request.headers.get(RANGE).map(|range| range.to_str().unwrap_or_default());
-        // Some health checks answer 206. If the body is discarded, no one can take it for the file.
+        // Some health checks answer 206. A discarded body cannot be mistaken for the whole file.
         if range.is_none() && head.status == 206 && matches!(self.output.payload, Payload::Discard) {
             return Ok(None);
         }
         required_span(head, range)
     }
 
-    /// Looks at a 3xx that is about to stand for the output file.
+    /// Checks a 3xx reply before its body replaces the output file.
     fn check_replacement(&self, head: &Head) -> Result<(), FetchError> {
         let Some(file) = self.output.replaced_file().filter(|_| head.status.is_redirection()) else { return Ok(()) };
         if head.status != 304 {

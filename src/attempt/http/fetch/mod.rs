@@ -50,7 +50,7 @@ enum Start {
     Continued,
     /// It began at zero, though the run had downloaded before. That counts as an attempt, so restarts cannot loop.
     Restarted,
-    /// It asked for the rest and got the start. This server is not worth staying with.
+    /// It asked for the rest and got the whole file, so this server is not preferred for the next attempt.
     RangeIgnored,
 }
 
@@ -90,7 +90,7 @@ impl HttpTarget<'_> {
         let (head, body) =
             self.follow_redirects(&mut attempt.exchange, resume_headers.unwrap_or_default(), control).await?;
         control.mark_replied();
-        // A probe need not wait for a body, which may be an endless stream.
+        // A readiness check need not wait for the body, which may be an endless stream.
         if self.is_readiness_check && !reads_body(self.rules) {
             return Ok(self.judge_head(&head));
         }

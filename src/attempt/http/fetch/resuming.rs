@@ -66,7 +66,7 @@ impl HttpTarget<'_> {
                 Ok(Some(alignment))
             }
             304 if self.is_conditional() => Ok(None),
-            // An empty reply or a login page's redirect must not pass for a file that is half here.
+            // An empty reply or a redirect to a login page must not replace a half-downloaded file.
             status @ (204 | 205 | 300..400) if may_start_over => {
                 Err(Fault::CannotResume.error(format!("the server now answers {status}")))
             }
