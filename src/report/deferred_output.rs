@@ -50,7 +50,7 @@ impl DeferredOutput {
         let together = Stream::Stdout.shares_file_with(Stream::Stderr);
         let mut pipes: Vec<(Stream, io::PipeWriter)> = Vec::new();
         for group in streams.chunks(if together { 2 } else { 1 }) {
-            let buffer = Buffer { spool: Spool::new(), overflow: None, failure: deferred.failure.clone() };
+            let buffer = Buffer { spool: Spool::default(), overflow: None, failure: deferred.failure.clone() };
             let (copier, pipe) = PipeCopier::start(buffer, AttemptControl::new())?;
             deferred.copiers.get_mut().push((group[0], copier));
             for stream in group {
