@@ -30,7 +30,9 @@ pub trait Target {
 
     /// Delivers what the attempt held back if it succeeded, and disposes of it otherwise.
     /// An error caused by `io::ErrorKind::BrokenPipe` means that stdout's reader has gone.
-    async fn deliver_or_discard(&self, number: u64, succeeded: bool) -> Result<()>;
+    async fn deliver_or_discard(&self, _number: u64, _succeeded: bool) -> Result<()> {
+        Ok(())
+    }
 
     /// Called once when no attempt will follow, before any fallback.
     async fn finish(&self, _summary: &RunSummary) -> Result<()> {

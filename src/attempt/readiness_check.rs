@@ -30,10 +30,6 @@ impl Target for ReadinessCheck {
             stop = control.stopped() => stop.outcome(),
         })
     }
-
-    async fn deliver_or_discard(&self, _number: u64, _succeeded: bool) -> Result<()> {
-        Ok(())
-    }
 }
 
 impl fmt::Display for ReadinessCheck {

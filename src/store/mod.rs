@@ -97,7 +97,7 @@ impl Location {
     /// The error never quotes `text`, which may hold a password.
     pub fn parse(text: &OsStr) -> Result<Self> {
         let lossy = text.to_string_lossy();
-        // A mistyped or quoted URL must not become a directory, which no other machine shares and whose name has a password.
+        // A mistyped or quoted URL must not become a directory: it would not be shared, and would show the password.
         let start =
             lossy.trim_start_matches(|character: char| !character.is_alphanumeric() && !"./".contains(character));
         if lossy.contains("://") || ["redis:", "rediss:"].iter().any(|scheme| start.starts_with(scheme)) {

@@ -21,29 +21,16 @@ const NETSCAPE_TYPE: Oid = Oid::new_unwrap("2.16.840.1.113730.1.1");
 /// The bit of a Netscape certificate type that allows a server.
 const NETSCAPE_SERVER: u8 = 0x40;
 
-/// Why a certificate is refused, as a sentence for the user.
-#[derive(Debug)]
-pub struct CertificateRefusal(String);
-
-impl std::fmt::Display for CertificateRefusal {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.write_str(&self.0)
-    }
-}
-
-impl std::error::Error for CertificateRefusal {}
-
+/// `why` is a sentence for the user.
 fn refusal(why: impl Into<String>) -> Error {
-    CertificateError::Other(OtherError(Arc::new(CertificateRefusal(why.into())))).into()
+    CertificateError::Other(OtherError(Arc::new(std::io::Error::other(why.into())))).into()
 }
 
 #[derive(Clone, Copy)]
 enum Role {
     Server,
-    /// `below` counts the intermediate certificates between this one and the server's.
-    Issuer {
-        below: usize,
-    },
+    /// The number counts the intermediate certificates between this one and the server's.
+    Issuer(usize),
 }
 
 /// Checks everything but the host's name.
@@ -66,13 +53,13 @@ pub fn verify(
     let check_issuers = |path: &VerifiedPath<'_>| {
         let mut below = 0;
         for intermediate in path.intermediate_certificates() {
-            check("an intermediate certificate", &intermediate.der(), Role::Issuer { below })?;
+            check("an intermediate certificate", &intermediate.der(), Role::Issuer(below))?;
             below += usize::from(intermediate.subject() != intermediate.issuer());
         }
         // A renewed root has the same anchor as the old one, so only its position tells them apart.
         let position = anchors.iter().position(|anchor| std::ptr::eq(anchor, path.anchor()));
         let root = roots[position.ok_or(CertificateError::UnknownIssuer)?];
-        check("the trusted certificate that signed it", root, Role::Issuer { below })
+        check("the trusted certificate that signed it", root, Role::Issuer(below))
     };
     // webpki goes on to other chains after a refusal, and keeps only its own kind of error.
     let refused = RefCell::new(None);
@@ -115,7 +102,7 @@ fn unfit_for(role: Role, fields: &TbsCertificateInner<Raw>) -> x509_cert::der::R
         return Ok(Some("is not for servers: its extended key usage lacks serverAuth"));
     }
     let usage = fields.get_extension::<KeyUsage>()?.map(|(_, usage)| usage);
-    let Role::Issuer { below } = role else {
+    let Role::Issuer(below) = role else {
         if let Some(kind) = fields.extensions().into_iter().flatten().find(|found| found.extn_id == NETSCAPE_TYPE) {
             let bits = BitStringRef::from_der(kind.extn_value.as_bytes())?;
             if bits.raw_bytes().first().is_none_or(|bits| bits & NETSCAPE_SERVER == 0) {
@@ -172,7 +159,7 @@ mod tests {
     #[ignore = "needs the system's bundle of roots"]
     fn every_system_root_that_is_in_date_may_sign() {
         let roots = crate::tls::certificates(&openssl_probe::probe().cert_file.unwrap()).unwrap();
-        let refused = roots.iter().filter_map(|root| check(root, Role::Issuer { below: 0 }, UnixTime::now()).err());
+        let refused = roots.iter().filter_map(|root| check(root, Role::Issuer(0), UnixTime::now()).err());
         assert_eq!(refused.filter(|why| !why.starts_with("expired")).collect::<Vec<_>>(), [""; 0]);
     }
 }

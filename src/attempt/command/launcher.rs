@@ -10,8 +10,7 @@ use anyhow::{Result, anyhow};
 use super::process::{self, KillPolicy};
 use crate::attempt::control::AttemptControl;
 use crate::event::Listener;
-use crate::platform::ProcessTree;
-use crate::platform::{HeldSlot, Launch, SpawnError};
+use crate::platform::{HeldSlot, Launch, ProcessTree, SpawnError};
 use crate::policy::outcome::{Outcome, OutcomeKind};
 use crate::policy::retry::Attempts;
 
@@ -43,10 +42,8 @@ impl Launcher {
     pub fn script_words(&self, script: &OsStr) -> Vec<OsString> {
         let has_pipefail = Path::new(&self.shell).file_name().is_some_and(|name| name == "bash" || name == "zsh");
         let options: &[&str] = if has_pipefail { &["-e", "-o", "pipefail", "-c"] } else { &["-e", "-c"] };
-        std::iter::once(self.shell.clone())
-            .chain(options.iter().map(OsString::from))
-            .chain([script.to_owned()])
-            .collect()
+        let options = options.iter().map(OsString::from);
+        std::iter::once(self.shell.clone()).chain(options).chain([script.to_owned()]).collect()
     }
 
     pub fn prepare(&self, words: &[OsString]) -> Launch {

@@ -7,7 +7,7 @@ use bytes::{Buf, Bytes};
 use http::{HeaderMap, StatusCode};
 
 use super::decode::Decoder;
-use super::fault::{Fault, FetchError};
+use super::fault::{Fault, FetchResult};
 use super::head::Head;
 use super::inspect::{FILE_READ_BYTES, Inspector};
 use super::range::{Alignment, Span};
@@ -88,7 +88,7 @@ impl Download {
     }
 
     /// Checks that a reply holds the rest. If an earlier invocation began the download, it is judged as `status`.
-    pub fn validate_resume(&mut self, head: &Head, status: StatusCode) -> Result<Alignment, FetchError> {
+    pub fn validate_resume(&mut self, head: &Head, status: StatusCode) -> FetchResult<Alignment> {
         let Some(alignment) = self.validator.as_mut().and_then(|validator| validator.align(head, self.received)) else {
             self.invalidate();
             return Err(Fault::CannotResume.error("the file has changed, or the server sent another part of it"));
@@ -105,7 +105,7 @@ impl Download {
         Alignment { mut overlap, stated_length }: Alignment,
         control: &AttemptControl,
         watcher: Option<&dyn Listener>,
-    ) -> Result<(), FetchError> {
+    ) -> FetchResult<()> {
         let total = self.length.or_else(|| self.head.as_ref()?.content_length());
         let mut unread = stated_length.unwrap_or(u64::MAX);
         let mut next_report = Instant::now() + FIRST_REPORT;
@@ -145,7 +145,7 @@ impl Download {
     }
 
     /// Feeds the bytes that an earlier invocation downloaded to the checksum and the conditions.
-    pub async fn inspect_recovered(&mut self, control: &AttemptControl) -> Result<(), FetchError> {
+    pub async fn inspect_recovered(&mut self, control: &AttemptControl) -> FetchResult<()> {
         if self.head.is_none() {
             self.inspector.skip_to(self.received);
         }
@@ -171,13 +171,13 @@ impl Download {
         }
     }
 
-    pub fn check_size(&mut self, size: u64) -> Result<(), FetchError> {
+    pub fn check_size(&mut self, size: u64) -> FetchResult<()> {
         let Some(limit) = self.max_bytes.filter(|limit| size > *limit) else { return Ok(()) };
         self.invalidate();
         Err(Fault::TooLarge.error(format!("it is over the {limit} bytes of --max-filesize")))
     }
 
-    async fn drain_decoder(&mut self, control: &AttemptControl) -> Result<(), FetchError> {
+    async fn drain_decoder(&mut self, control: &AttemptControl) -> FetchResult<()> {
         let _paused = control.pause_idle_timer();
         self.sink.flush().await?;
         while let Some(bytes) = self.decode_step()? {
@@ -194,14 +194,14 @@ impl Download {
         Ok(())
     }
 
-    fn decode_step(&mut self) -> Result<Option<Bytes>, FetchError> {
+    fn decode_step(&mut self) -> FetchResult<Option<Bytes>> {
         self.decoder.step().map_err(|error| {
             self.invalidate();
             Fault::Encoding.error(error.to_string())
         })
     }
 
-    fn inspect(&mut self, bytes: &[u8]) -> Result<(), FetchError> {
+    fn inspect(&mut self, bytes: &[u8]) -> FetchResult<()> {
         self.inspector.feed(bytes);
         self.check_size(self.inspector.size())
     }

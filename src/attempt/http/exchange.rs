@@ -2,13 +2,13 @@
 
 use std::time::Instant;
 
-use anyhow::anyhow;
+use anyhow::{Result, anyhow, bail};
 use http::header::{ACCEPT, CONTENT_LENGTH, CONTENT_TYPE, HeaderMap, HeaderValue, REFERER, TRANSFER_ENCODING, UPGRADE};
 use http::{Method, StatusCode, Uri};
 use url::Url;
 
 use super::connection::ConnectStages;
-use super::fault::{self, Fault, FetchError};
+use super::fault::{self, Fault, FetchResult};
 use super::head::{Head, masked};
 use super::reply_body::ReplyBody;
 use super::request_body::RequestBody;
@@ -84,7 +84,7 @@ impl HttpTarget<'_> {
         exchange: &mut Exchange,
         mut extra: HeaderMap,
         control: &AttemptControl,
-    ) -> Result<(Head, ReplyBody), FetchError> {
+    ) -> FetchResult<(Head, ReplyBody)> {
         let mut upload = self.request.upload.as_ref();
         loop {
             let mut headers = self.request.headers_for(&exchange.url, &exchange.start);
@@ -138,7 +138,7 @@ impl HttpTarget<'_> {
         mut headers: HeaderMap,
         upload: Option<&Upload>,
         control: &AttemptControl,
-    ) -> Result<(Head, ReplyBody), FetchError> {
+    ) -> FetchResult<(Head, ReplyBody)> {
         let uri = request_uri(exchange)?;
         let length = match upload {
             Some(upload) => describe(upload, &mut headers, control).await?,
@@ -187,7 +187,7 @@ impl HttpTarget<'_> {
     }
 }
 
-fn request_uri(exchange: &Exchange) -> Result<Uri, FetchError> {
+fn request_uri(exchange: &Exchange) -> FetchResult<Uri> {
     address::without_login(&exchange.url).as_str().parse().map_err(|_| match exchange.redirects {
         0 => anyhow!("the URL cannot be requested: it is over 65,534 bytes, or its host is malformed").into(),
         _ => Fault::BadRedirect.error("its Location cannot be requested"),
@@ -195,11 +195,7 @@ fn request_uri(exchange: &Exchange) -> Result<Uri, FetchError> {
 }
 
 /// Adds the body's type and length to the headers, where the user's own do not say. Gives the length, if one is sent.
-async fn describe(
-    upload: &Upload,
-    headers: &mut HeaderMap,
-    control: &AttemptControl,
-) -> Result<Option<u64>, FetchError> {
+async fn describe(upload: &Upload, headers: &mut HeaderMap, control: &AttemptControl) -> Result<Option<u64>> {
     if let Some(content_type) = &upload.content_type {
         headers.insert(CONTENT_TYPE, content_type.clone());
     }
@@ -215,8 +211,7 @@ async fn describe(
     let length = upload.measure(control).await?;
     match headers.insert(CONTENT_LENGTH, length.into()) {
         Some(typed) if typed != HeaderValue::from(length) => {
-            Err(anyhow!("the body has {length} bytes, which is not the Content-Length given; leave that header out")
-                .into())
+            bail!("the body has {length} bytes, which is not the Content-Length given; leave that header out")
         }
         _ => Ok(Some(length)),
     }

@@ -16,6 +16,8 @@ pub enum FetchError {
     Local(anyhow::Error),
 }
 
+pub type FetchResult<T> = Result<T, FetchError>;
+
 impl From<anyhow::Error> for FetchError {
     fn from(error: anyhow::Error) -> Self {
         Self::Local(error)

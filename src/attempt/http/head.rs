@@ -111,11 +111,8 @@ fn capitalized(name: &HeaderName) -> String {
     if name == "etag" {
         return "ETag".into();
     }
-    let mut starts_word = true;
-    let letter = |letter: char| {
-        if std::mem::replace(&mut starts_word, letter == '-') { letter.to_ascii_uppercase() } else { letter }
-    };
-    name.as_str().chars().map(letter).collect()
+    let capitalize = |word: &str| word.split_at_checked(1).map(|(first, rest)| first.to_uppercase() + rest);
+    name.as_str().split('-').map(|word| capitalize(word).unwrap_or_default()).collect::<Vec<_>>().join("-")
 }
 
 /// A header for `-v`. Any name may carry a credential, so only values that are known to be harmless are shown.

@@ -32,7 +32,7 @@ impl Netrc {
                     // Only a value may start with `#`. Anywhere else, it starts a comment.
                     (None, _) if word.starts_with('#') => break,
                     (None, _) => match word.to_ascii_lowercase().as_str() {
-                        // After a stray word, as in `// default registry`, it is prose and must not open a login to all hosts.
+                        // In prose such as `// default registry`, this word must not open a login to all hosts.
                         "default" if !follows_stray_word => entries.push(NetrcEntry::default()),
                         "macdef" => {
                             in_macro = true;

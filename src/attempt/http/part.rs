@@ -46,7 +46,7 @@ impl PartFile {
         Some((info, self.file.metadata().ok()?.len())).filter(|(_, length)| *length > 0)
     }
 
-    /// Empties the part for a new download. In this order, a kill never leaves the info beside another download's bytes.
+    /// Empties the part for a new download. The old info is removed first, so a kill never leaves it with new bytes.
     pub fn start_over(&mut self, info: Option<PartInfo>) -> Result<()> {
         self.is_resumable = info.is_some();
         let _ = fs::remove_file(self.info_path());

@@ -1,6 +1,6 @@
 //! Which part of a file a reply holds, and whether that is the part that was asked for.
 
-use super::fault::{Fault, FetchError};
+use super::fault::{Fault, FetchResult};
 use super::head::Head;
 
 /// Consecutive bytes of a file, counted before decoding.
@@ -41,7 +41,7 @@ impl Span {
 
 /// The span that must arrive before a download that starts with this reply is complete. `range` is the request's
 /// `Range` header. It fails if the reply is a part that was not asked for.
-pub fn required_span(head: &Head, range: Option<&str>) -> Result<Option<Span>, FetchError> {
+pub fn required_span(head: &Head, range: Option<&str>) -> FetchResult<Option<Span>> {
     let span = Span::of(head);
     let is_part = head.status == 206 || span.is_some_and(|span| !span.is_whole_file());
     // APIs send pages of a list as 206, with a unit such as `items` or with none.

@@ -8,7 +8,7 @@ use std::task::Poll;
 use bytes::Bytes;
 use hyper::body::{Body, Frame, Incoming};
 
-use super::fault::{self, Fault, FetchError};
+use super::fault::{self, Fault, FetchResult};
 use super::head::Head;
 use super::socket::FlowControl;
 
@@ -29,7 +29,7 @@ impl ReplyBody {
     }
 
     /// The next bytes, or `None` at the end. `received` is the count so far, for the error message.
-    pub async fn next_chunk(&mut self, received: u64) -> Result<Option<Bytes>, FetchError> {
+    pub async fn next_chunk(&mut self, received: u64) -> FetchResult<Option<Bytes>> {
         if self.has_unknown_coding {
             return Err(Fault::Encoding.error("it has a Transfer-Encoding other than chunked, which was not asked for"));
         }

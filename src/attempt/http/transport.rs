@@ -14,7 +14,7 @@ use tokio_rustls::TlsConnector;
 use url::Url;
 
 use super::connection::{ConnectStages, Connection, Route};
-use super::fault::{self, Fault, FetchError, root_cause};
+use super::fault::{self, Fault, FetchError, FetchResult, root_cause};
 use super::proxy::Proxies;
 use super::request::basic;
 use super::socket::ByteStream;
@@ -97,7 +97,7 @@ impl Transport {
         url: &Url,
         protocol: Protocol,
         stages: &ConnectStages,
-    ) -> Result<Connection, FetchError> {
+    ) -> FetchResult<Connection> {
         let opening = self.open(url, protocol, stages);
         let connection = match self.connect_timeout {
             Some(limit) => tokio::time::timeout(limit, opening).await.map_err(|_| {
@@ -110,7 +110,7 @@ impl Transport {
         Ok(connection)
     }
 
-    async fn open(&self, url: &Url, protocol: Protocol, stages: &ConnectStages) -> Result<Connection, FetchError> {
+    async fn open(&self, url: &Url, protocol: Protocol, stages: &ConnectStages) -> FetchResult<Connection> {
         let (mut stream, route) = self.reach(url, stages).await?;
         let mut is_http2 = protocol == Protocol::Http2;
         if url.scheme() == "https" {
@@ -124,7 +124,7 @@ impl Transport {
     }
 
     /// A stream to the server, or to a proxy that forwards plain requests to it.
-    async fn reach(&self, url: &Url, stages: &ConnectStages) -> Result<(ByteStream, Route), FetchError> {
+    async fn reach(&self, url: &Url, stages: &ConnectStages) -> FetchResult<(ByteStream, Route)> {
         let peer = self.peer(url);
         let cannot_connect = |error: &std::io::Error| Fault::Connect.error(format!("{peer}: {}", root_cause(error)));
         if let Some(path) = &self.unix_socket {
@@ -163,7 +163,7 @@ impl Transport {
     }
 
     /// The addresses of the URL's host, of which there is at least one. A failure is reported as `fault` of `peer`.
-    async fn resolve(&self, url: &Url, fault: Fault, peer: &str) -> Result<Vec<SocketAddr>, FetchError> {
+    async fn resolve(&self, url: &Url, fault: Fault, peer: &str) -> FetchResult<Vec<SocketAddr>> {
         let (host, port) = (address::host(url), url.port_or_known_default().unwrap_or_default());
         if let Ok(ip) = host.parse() {
             return Ok(vec![SocketAddr::new(ip, port)]);
@@ -201,7 +201,7 @@ impl Transport {
     }
 
     /// `socks4a` and `socks5h` leave the name to the proxy. The other two are given an address.
-    async fn socks_host<'u>(&self, url: &'u Url, proxy: &Url) -> Result<socks::Host<'u>, FetchError> {
+    async fn socks_host<'u>(&self, url: &'u Url, proxy: &Url) -> FetchResult<socks::Host<'u>> {
         if let (Some(name), "socks4a" | "socks5h") = (url.domain(), proxy.scheme()) {
             return Ok(socks::Host::Name(name));
         }
@@ -227,7 +227,7 @@ impl Transport {
         url: &Url,
         protocol: Protocol,
         peer: &str,
-    ) -> Result<tokio_rustls::client::TlsStream<ByteStream>, FetchError> {
+    ) -> FetchResult<tokio_rustls::client::TlsStream<ByteStream>> {
         let mut config = self.tls.clone();
         config.alpn_protocols = match protocol {
             Protocol::Negotiated => vec![b"h2".into(), b"http/1.1".into()],

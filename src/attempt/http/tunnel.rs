@@ -9,7 +9,7 @@ use url::Url;
 
 use super::address;
 use super::connection::{ConnectStages, Connection, Route};
-use super::fault::{Fault, FetchError, root_cause};
+use super::fault::{Fault, FetchError, FetchResult, root_cause};
 use super::head::Head;
 use super::request_body::RequestBody;
 use super::socket::{ByteStream, Socket};
@@ -24,7 +24,7 @@ pub async fn open(
     proxy: &str,
     proxy_authorization: Option<HeaderValue>,
     stages: &ConnectStages,
-) -> Result<ByteStream, FetchError> {
+) -> FetchResult<ByteStream> {
     let broken = |error: hyper::Error| Fault::Tunnel.error(format!("{proxy}: {}", root_cause(&error)));
     let request = Request::builder().method(Method::CONNECT).uri(address::host_and_port(url));
     let request = request.body(RequestBody::default()).map_err(anyhow::Error::from)?;

@@ -65,8 +65,7 @@ enum Contents {
 }
 
 /// A file's length and time of last change.
-#[derive(PartialEq)]
-struct FileVersion(u64, Option<SystemTime>);
+type FileVersion = (u64, Option<SystemTime>);
 
 /// A position in the body.
 pub(super) struct Cursor {
@@ -92,10 +91,8 @@ impl BodyFilter {
     }
 }
 
-impl FileVersion {
-    fn of(metadata: &Metadata) -> Self {
-        Self(metadata.len(), metadata.modified().ok())
-    }
+fn version_of(metadata: &Metadata) -> FileVersion {
+    (metadata.len(), metadata.modified().ok())
 }
 
 impl BodyFile {
@@ -119,7 +116,7 @@ impl BodyFile {
             // Files under /proc claim to be empty.
             len @ 1.. if metadata.is_file() => {
                 let start = file.stream_position()?;
-                Contents::Fixed { start, len: len.saturating_sub(start), version: FileVersion::of(&metadata) }
+                Contents::Fixed { start, len: len.saturating_sub(start), version: version_of(&metadata) }
             }
             _ => Contents::Spooled(Arc::default()),
         };
@@ -213,7 +210,7 @@ impl Upload {
     pub fn check_unchanged(&self) -> Result<()> {
         for source in self.sources() {
             if let Contents::Fixed { version, .. } = &source.contents
-                && FileVersion::of(&source.file.metadata()?) != *version
+                && version_of(&source.file.metadata()?) != *version
             {
                 return Err(read_error(anyhow!("{} has changed since the run began; send a copy of it", source.name)));
             }

@@ -11,9 +11,7 @@ use std::sync::Arc;
 
 use ring::digest;
 
-use crate::platform::FileId;
-use crate::platform::PrivateDir;
-use crate::platform::{Byte, ByteLocks};
+use crate::platform::{Byte, ByteLocks, FileId, PrivateDir};
 
 /// Each name has this many marker bytes, and the lock file's number picks one.
 const MARKERS_PER_NAME: Byte = 1 << 24;

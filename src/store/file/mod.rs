@@ -24,8 +24,7 @@ use self::claims::{LockedClaims, OwnClaims, region};
 use self::files::OpenFiles;
 use self::watch::ReleaseWatch;
 use super::{Change, LockFile, Name, NameStatus, StatusEntry, Store, Warn, unreadable};
-use crate::platform::PrivateDir;
-use crate::platform::{Byte, ByteLocks};
+use crate::platform::{Byte, ByteLocks, PrivateDir};
 use crate::policy::guards::{Claim, Moment, Record, Unreadable};
 
 /// The process that has locked this byte may change the record and acquire claims.
@@ -175,10 +174,8 @@ impl FileStore {
             // Counters can be lost to a power cut; an operator's pause cannot.
             let durable = record.paused_until > Some(now);
             let [name, draft] = ["json", "new"].map(|extension| file_name(&self.name, extension));
-            files
-                .directory
-                .replace(&name, &draft, &record.to_json()?, durable)
-                .with_context(|| self.cannot("write"))?;
+            let json = record.to_json()?;
+            files.directory.replace(&name, &draft, &json, durable).with_context(|| self.cannot("write"))?;
         }
         self.seen.replace(log.seen);
         let had_slot = own.has_slot();

@@ -24,7 +24,7 @@ use super::server::RedisConnection;
 use crate::policy::guards::{Claim, Moment};
 use crate::store::Name;
 
-/// The script is sent whole each time, because calling it by its digest would cost a round trip whenever the server had forgotten it.
+/// The script is sent whole each time. Calling it by digest would cost a round trip whenever the server forgot it.
 const SCRIPT: &str = include_str!("exchange.lua");
 const WAKE_SCRIPT: &str = "for _, list in ipairs(KEYS) do \
     if redis.call('LLEN', list) == 0 then redis.call('RPUSH', list, 1) end redis.call('PEXPIRE', list, ARGV[1]) end";

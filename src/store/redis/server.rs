@@ -38,12 +38,12 @@ pub struct RedisServer {
 impl RedisServer {
     pub fn parse(url: &str) -> Result<Self> {
         // The redis crate is given a plain address, since the handshake is made here.
-        let secure =
-            url.split_once("://").filter(|(scheme, _)| ["rediss", "valkeys"].contains(&&*scheme.to_lowercase()));
+        let is_tls = |scheme: &str| ["rediss", "valkeys"].contains(&&*scheme.to_lowercase());
+        let secure = url.split_once("://").filter(|(scheme, _)| is_tls(scheme));
         let plain = secure.map_or_else(|| url.to_owned(), |(_, rest)| format!("redis://{rest}"));
         let info = plain.into_connection_info().map_err(|_| anyhow!(FORMS))?;
         // A stray `#` or `?` makes part of a password read as the address, which messages show.
-        let misread = url.contains('@') && url.rsplit_once('@').is_some_and(|(before, _)| before.contains(['#', '?']));
+        let misread = url.rsplit_once('@').is_some_and(|(before, _)| before.contains(['#', '?']));
         ensure!(!misread || matches!(info.addr(), ConnectionAddr::Unix(_)), FORMS);
         ensure!(
             secure.is_none() || !url.ends_with("#insecure"),

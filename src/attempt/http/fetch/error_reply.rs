@@ -6,7 +6,7 @@ use super::HttpAttempt;
 use crate::attempt::control::AttemptControl;
 use crate::attempt::http::HttpTarget;
 use crate::attempt::http::decode::Decoder;
-use crate::attempt::http::fault::{Fault, FetchError};
+use crate::attempt::http::fault::{Fault, FetchResult};
 use crate::attempt::http::head::Head;
 use crate::attempt::http::inspect::{Inspector, MAX_ERROR_BODY_BYTES, reads_body};
 use crate::attempt::http::output_options::ErrorBody;
@@ -32,7 +32,7 @@ impl HttpTarget<'_> {
         head: &Head,
         body: ReplyBody,
         control: &AttemptControl,
-    ) -> Result<Outcome, FetchError> {
+    ) -> FetchResult<Outcome> {
         let mut outcome = self.judge_head(head);
         attempt.error_body = Some(Vec::new());
         let is_wanted = self.output.error_body != ErrorBody::Nowhere || reads_body(self.rules);

@@ -6,7 +6,7 @@ use http::header::{IF_MODIFIED_SINCE, IF_NONE_MATCH, RANGE};
 use super::{HttpAttempt, Start};
 use crate::attempt::http::HttpTarget;
 use crate::attempt::http::download::Download;
-use crate::attempt::http::fault::{self, Fault, FetchError};
+use crate::attempt::http::fault::{self, Fault, FetchResult};
 use crate::attempt::http::head::Head;
 use crate::attempt::http::output_options::Payload;
 use crate::attempt::http::part::PartInfo;
@@ -16,7 +16,7 @@ use crate::event::Event;
 
 impl HttpTarget<'_> {
     /// Replaces the attempt's download with an empty one for this reply.
-    pub(super) fn start_fresh(&self, attempt: &mut HttpAttempt, head: &Head) -> Result<Alignment, FetchError> {
+    pub(super) fn start_fresh(&self, attempt: &mut HttpAttempt, head: &Head) -> FetchResult<Alignment> {
         if attempt.has_reached_stdout() {
             attempt.download.iter_mut().for_each(Download::invalidate);
             return Err(Fault::CannotResume.error(format!("the server now answers {}", head.status.as_u16())));
@@ -63,7 +63,7 @@ impl HttpTarget<'_> {
     }
 
     /// The part of the file that must arrive. It fails if the reply holds another part.
-    fn check_span(&self, head: &Head) -> Result<Option<Span>, FetchError> {
+    fn check_span(&self, head: &Head) -> FetchResult<Option<Span>> {
         if let Some(offset) = self.output.starts_at.filter(|_| [200, 206].contains(&head.status.as_u16()))
             && Span::of(head).is_none_or(|span| span.first != offset)
         {
@@ -78,7 +78,7 @@ impl HttpTarget<'_> {
     }
 
     /// Checks a 3xx reply before its body replaces the output file.
-    fn check_replacement(&self, head: &Head) -> Result<(), FetchError> {
+    fn check_replacement(&self, head: &Head) -> FetchResult<()> {
         let Some(file) = self.output.replaced_file().filter(|_| head.status.is_redirection()) else { return Ok(()) };
         if head.status != 304 {
             let hint = if self.request.redirects.is_none() { "; add -L to follow it" } else { "" };

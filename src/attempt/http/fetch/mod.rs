@@ -12,7 +12,7 @@ use super::HttpTarget;
 use super::decode::Decoder;
 use super::download::Download;
 use super::exchange::Exchange;
-use super::fault::FetchError;
+use super::fault::FetchResult;
 use super::head::Head;
 use super::inspect::{Inspector, reads_body};
 use super::range::Alignment;
@@ -80,11 +80,7 @@ impl HttpAttempt {
 }
 
 impl HttpTarget<'_> {
-    pub(super) async fn fetch(
-        &self,
-        attempt: &mut HttpAttempt,
-        control: &AttemptControl,
-    ) -> Result<Outcome, FetchError> {
+    pub(super) async fn fetch(&self, attempt: &mut HttpAttempt, control: &AttemptControl) -> FetchResult<Outcome> {
         let resume_headers = self.prepare_resume(attempt, control).await?;
         let is_resuming = resume_headers.is_some();
         let (head, body) =
@@ -149,7 +145,7 @@ impl HttpTarget<'_> {
         body: ReplyBody,
         alignment: Alignment,
         control: &AttemptControl,
-    ) -> Result<(), FetchError> {
+    ) -> FetchResult<()> {
         let Some(download) = &mut attempt.download else { return Ok(()) };
         if self.output.heads_only {
             download.mark_complete();
@@ -162,7 +158,7 @@ impl HttpTarget<'_> {
         Ok(())
     }
 
-    async fn finish_upload(&self, attempt: &mut HttpAttempt, head: &Head) -> Result<(), FetchError> {
+    async fn finish_upload(&self, attempt: &mut HttpAttempt, head: &Head) -> FetchResult<()> {
         let Some(handle) = &mut attempt.exchange.upload else { return Ok(()) };
         handle.finish().await?;
         if handle.is_incomplete() {

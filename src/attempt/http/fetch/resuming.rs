@@ -7,7 +7,7 @@ use http::header::{HeaderMap, RANGE};
 use super::HttpAttempt;
 use crate::attempt::control::AttemptControl;
 use crate::attempt::http::download::Download;
-use crate::attempt::http::fault::{Fault, FetchError};
+use crate::attempt::http::fault::{Fault, FetchResult};
 use crate::attempt::http::head::Head;
 use crate::attempt::http::output_options::Payload;
 use crate::attempt::http::part::PartFile;
@@ -42,7 +42,7 @@ impl HttpTarget<'_> {
         &self,
         attempt: &mut HttpAttempt,
         control: &AttemptControl,
-    ) -> Result<Option<HeaderMap>, FetchError> {
+    ) -> FetchResult<Option<HeaderMap>> {
         let own = attempt.download.as_mut().filter(|download| download.server() == attempt.server);
         let Some(download) = own else { return Ok(None) };
         download.inspect_recovered(control).await?;
@@ -52,7 +52,7 @@ impl HttpTarget<'_> {
     }
 
     /// Looks at the reply to a request for the rest. `None` means that it is to be judged like a first reply.
-    pub(super) fn resume(&self, attempt: &mut HttpAttempt, head: &Head) -> Result<Option<Alignment>, FetchError> {
+    pub(super) fn resume(&self, attempt: &mut HttpAttempt, head: &Head) -> FetchResult<Option<Alignment>> {
         let wants_range = self.request.headers.contains_key(RANGE);
         let may_start_over = !attempt.has_reached_stdout();
         let Some(download) = &mut attempt.download else { return Ok(None) };
