@@ -1,0 +1,8 @@
+//! The console.
+
+use std::io::IsTerminal;
+
+/// Whether a progress bar may be drawn on stderr.
+pub fn can_draw() -> bool {
+    std::io::stderr().is_terminal()
+}
