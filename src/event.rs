@@ -63,7 +63,7 @@ pub struct AttemptEntry {
     pub duration_ms: u64,
     pub outcome: OutcomeName,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub exit_code: Option<u8>,
+    pub exit_code: Option<u32>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub signal: Option<i32>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -93,7 +93,7 @@ pub struct RunEntry {
     pub reason: String,
     pub attempts: u64,
     pub duration_ms: u64,
-    pub exit_code: u8,
+    pub exit_code: u32,
     pub fallback: bool,
     pub target: String,
 }

@@ -8,7 +8,7 @@ use crate::policy::signal::Signal;
 /// How the process ends.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Exit {
-    Status(u8),
+    Status(u32),
     /// The process raises this signal, so that a calling shell sees the interrupt and stops too.
     Signal(Signal),
 }
@@ -70,16 +70,16 @@ impl Exit {
     }
 
     /// The number that a shell shows.
-    pub fn code(self) -> u8 {
+    pub fn code(self) -> u32 {
         match self {
             Self::Status(code) => code,
-            Self::Signal(signal) => u8::try_from(signal.number.saturating_add(128)).unwrap_or(u8::MAX),
+            Self::Signal(signal) => signal.number.unsigned_abs() + 128,
         }
     }
 }
 
 /// What curl exits with for the same fault.
-fn curl_status(fault: Fault) -> u8 {
+fn curl_status(fault: Fault) -> u32 {
     match fault {
         Fault::BadRedirect => 3,
         Fault::ProxyName => 5,

@@ -36,7 +36,7 @@ pub fn main(arguments: &[OsString]) -> ! {
     if let Exit::Signal(signal) = exit {
         signals::raise_fatally(signal);
     }
-    std::process::exit(exit.code().into())
+    std::process::exit(exit.code().cast_signed())
 }
 
 fn run(arguments: &[OsString]) -> anyhow::Result<Exit> {

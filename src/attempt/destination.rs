@@ -11,6 +11,7 @@ use super::spool::Spool;
 use crate::platform::files::{self, check_writable};
 use crate::platform::stdio::{Stream, StreamKind};
 use crate::platform::threads::blocking;
+use crate::platform::{ends_in_separator, names_device};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Destination {
@@ -44,11 +45,15 @@ impl Destination {
         if path == Path::new("-") || Stream::Stdout.is_at(path) {
             return Ok(Self::Stdout);
         }
+        if names_device(path) {
+            let is_null = path.as_os_str().eq_ignore_ascii_case(files::NULL_DEVICE);
+            return Ok(Self::Special(if is_null { files::NULL_DEVICE.into() } else { path.into() }));
+        }
         let existing = match fs::metadata(path) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => None,
             other => Some(other?),
         };
-        if existing.as_ref().is_some_and(fs::Metadata::is_dir) || path.as_os_str().as_encoded_bytes().ends_with(b"/") {
+        if existing.as_ref().is_some_and(fs::Metadata::is_dir) || ends_in_separator(path) {
             bail!("it is a directory; name a file in it");
         }
         if let Some(existing) = existing {

@@ -4,6 +4,8 @@ use std::collections::VecDeque;
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom, Write};
 
+use crate::platform::TEMPORARY_DIRECTORY_VARIABLE;
+
 const MAX_MEMORY_BYTES: usize = 1024 * 1024;
 
 trait Storage: Read + Write + Seek + Send {}
@@ -53,7 +55,10 @@ impl Write for Spool {
                 let directory = std::env::temp_dir();
                 io::Error::new(
                     error.kind(),
-                    format!("cannot spool to {}: {error}; free some space or set TMPDIR", directory.display()),
+                    format!(
+                        "cannot spool to {}: {error}; free some space or set {TEMPORARY_DIRECTORY_VARIABLE}",
+                        directory.display()
+                    ),
                 )
             })?;
         self.len += written as u64;

@@ -49,6 +49,9 @@ pub fn resolve(settings: &Settings, kind: TargetKind) -> Result<Conditions> {
 fn drop_inapplicable(list: &mut ConditionList, kind: TargetKind, means_success: bool) -> Option<&'static str> {
     let why_inapplicable = |condition: &Condition| match condition {
         Condition::Timeout if means_success => Some("an attempt that timed out never succeeds; use --stop-on timeout"),
+        Condition::Signal(_) if !crate::platform::HAS_SIGNALS => {
+            Some("no command ends by a `signal` on Windows; a crash has an exit code, such as 0xC0000005")
+        }
         _ => condition.why_inapplicable(kind),
     };
     let of_pattern = list.pattern.as_ref().and_then(|pattern| pattern.why_inapplicable(kind));

@@ -11,7 +11,7 @@ use super::flag::{AnyFlag, Flag, Group, Rule, contains};
 use super::retry::ATTEMPTS;
 use super::settings::{FlagKey, Settings};
 use super::spec::{FlagSpec, Scope};
-use crate::platform::small_file;
+use crate::platform::{PROFILE_DIRECTORY, paths, small_file};
 use crate::text::printable;
 
 pub const PROFILE: Flag<String> =
@@ -69,7 +69,7 @@ pub fn load(settings: &Settings, known: impl Iterator<Item = &'static dyn AnyFla
     }
     if looked_in.is_empty() {
         looked_in.push(format!(
-            "there is no {FILE_NAME} here, above, or in ~/.config/dobara; make one, or give --config FILE"
+            "there is no {FILE_NAME} here, above, or in {PROFILE_DIRECTORY}; make one, or give --config FILE"
         ));
     }
     bail!(printable(&format!("no profile '{name}': {}", looked_in.join("; "))))
@@ -79,10 +79,9 @@ pub fn load(settings: &Settings, known: impl Iterator<Item = &'static dyn AnyFla
 fn usual_files() -> Vec<PathBuf> {
     let here = std::env::current_dir().unwrap_or_default();
     let nearest = here.ancestors().map(|directory| directory.join(FILE_NAME)).find(|path| path.is_file());
-    let configured = std::env::var_os("XDG_CONFIG_HOME").map(PathBuf::from).filter(|path| path.is_absolute());
-    let base = configured.or_else(|| Some(std::env::home_dir()?.join(".config")));
     let names = ["dobara/dobara.toml", "dobara/config.toml", FILE_NAME];
-    let users = base.and_then(|base| names.iter().map(|name| base.join(name)).find(|path| path.is_file()));
+    let users =
+        paths::config_home().and_then(|base| names.iter().map(|name| base.join(name)).find(|path| path.is_file()));
     nearest.into_iter().chain(users).collect()
 }
 

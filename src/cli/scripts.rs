@@ -8,11 +8,17 @@ use super::flag::{Flag, Group, Rule};
 use super::settings::{FlagKey, Settings};
 use super::{signals, timeouts, values};
 use crate::attempt::command::{KillPolicy, Launcher};
-use crate::policy::pipeline;
+use crate::platform::DEFAULT_SHELL;
+use crate::platform::shell::Shell;
+use crate::policy::{cmd_script, pipeline};
 
 pub const COMMAND_SCRIPT: Flag<OsString> = Flag::script(
     "command",
-    "Run SCRIPT with sh -e, which misses a failure before a |; for a pipeline, add --shell bash",
+    if cfg!(windows) {
+        "Run SCRIPT with cmd, which misses a failure before a |; for a pipeline, add --shell bash"
+    } else {
+        "Run SCRIPT with sh -e, which misses a failure before a |; for a pipeline, add --shell bash"
+    },
 )
 .short('c')
 .typed_only();
@@ -20,7 +26,7 @@ pub const ON_RETRY: Flag<OsString> = Flag::script("on-retry", "Run this between 
 pub const FALLBACK: Flag<OsString> =
     Flag::script("fallback", "Run this if the run fails or is rejected; its stdout and status become the run's");
 pub const SHELL: Flag<OsString> =
-    Flag::bytes("shell", "SHELL", values::not_empty, "The shell that runs scripts").default("sh").rules(&[
+    Flag::bytes("shell", "SHELL", values::not_empty, "The shell that runs scripts").default(DEFAULT_SHELL).rules(&[
         Rule::OnlyIf(are_given, "applies only to -c and to scripts such as --on-retry; a command runs with no shell"),
     ]);
 
@@ -32,12 +38,16 @@ pub fn are_given(settings: &Settings) -> bool {
 
 /// Only these two scripts give the run its status, so only they can turn a failure into a success.
 pub fn pipeline_warning(settings: &Settings) -> Option<String> {
-    let is_risky = |script: OsString| pipeline::can_hide_a_failure(script.as_encoded_bytes());
+    let is_risky = |script: OsString| match Shell::of(DEFAULT_SHELL.as_ref()) {
+        Shell::Cmd => cmd_script::has_pipeline(&script.to_string_lossy()),
+        _ => pipeline::can_hide_a_failure(script.as_encoded_bytes()),
+    };
     let flag = [&COMMAND_SCRIPT, &FALLBACK]
         .into_iter()
         .find(|flag| !settings.has(&SHELL) && settings.get(*flag).is_some_and(is_risky))?;
     Some(format!(
-        "the --{} script has a pipeline, and sh ignores a failure before a |; add --shell bash to catch it, or --shell sh to accept that",
+        "the --{} script has a pipeline, and {DEFAULT_SHELL} ignores a failure before a |; \
+         add --shell bash to catch it, or --shell {DEFAULT_SHELL} to accept that",
         flag.spec().long
     ))
 }

@@ -3,10 +3,11 @@
 use super::flag::{Flag, Group};
 use super::settings::Settings;
 use crate::platform::signals::{self, can_forward};
+use crate::platform::{DEFAULT_SIGNAL, HAS_SIGNALS};
 use crate::policy::signal::Signal;
 
 pub const SIGNAL: Flag<Signal> =
-    Flag::new("signal", "SIG", signals::parse, "The first signal that a timeout sends").default("TERM").env();
+    Flag::new("signal", "SIG", signals::parse, "The first signal that a timeout sends").default(DEFAULT_SIGNAL).env();
 const FORWARD: Flag<Vec<Signal>> =
     Flag::new("forward", "SIG,...", forwardable, "Pass these signals on to the command, and go on: HUP,WINCH")
         .comma_list()
@@ -19,6 +20,9 @@ pub fn forwarded(settings: &Settings) -> Vec<Signal> {
 }
 
 fn forwardable(text: &str) -> Result<Vec<Signal>, String> {
+    if !HAS_SIGNALS {
+        return Err(format!("Windows has no signals, so {text} cannot be passed on; leave it out"));
+    }
     let one = |name: &str| match signals::parse(name.trim())? {
         signal if can_forward(signal) => Ok(signal),
         signal => Err(format!("{signal} cannot be caught and passed on; leave it out")),

@@ -8,6 +8,7 @@ use url::Url;
 
 use crate::attempt::http::address;
 use crate::attempt::readiness_check::ReadinessCheck;
+use crate::platform::HAS_UNIX_SOCKETS;
 use crate::platform::paths::{fits_unix_socket, path_from_bytes};
 
 pub enum WaitTarget {
@@ -25,6 +26,9 @@ pub fn parse(target: &OsStr) -> Result<WaitTarget> {
         return Ok(WaitTarget::Other(ReadinessCheck::File(path)));
     }
     if let Some(path) = path_after("unix://") {
+        if !HAS_UNIX_SOCKETS {
+            bail!("unix:// is not available on Windows; wait for a TCP port or a file instead");
+        }
         if !fits_unix_socket(&path) {
             bail!("the path is too long for a Unix socket; give a relative one");
         }

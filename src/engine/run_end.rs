@@ -81,7 +81,7 @@ impl RunEnd {
             Self::Success(_) | Self::Skipped(_) => Exit::SUCCESS,
             Self::Exhausted(failure) | Self::Permanent(failure) => Exit::of_failure(failure.kind, target_kind),
             Self::OutOfTime(_) => Exit::TIMED_OUT,
-            Self::Rejected(_) => Exit::Status(rejected),
+            Self::Rejected(_) => Exit::Status(rejected.into()),
             Self::Interrupted(signal) => Exit::Signal(*signal),
             Self::ReaderGone => Exit::READER_GONE,
             Self::OwnFailure(_) => Exit::OWN_FAILURE,

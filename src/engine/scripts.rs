@@ -50,6 +50,7 @@ impl RunContext<'_> {
 
     fn script(&self, script: &OsStr, attempt: u64, variables: &[(&str, &str)]) -> Launch {
         let mut launch = self.launcher.prepare(&self.launcher.script_words(script));
+        launch.is_script = true;
         self.variables.set(&mut launch, attempt);
         variables.iter().for_each(|(name, value)| launch.set_variable(name, value));
         launch

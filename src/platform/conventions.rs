@@ -1,6 +1,6 @@
 //! Plain facts in which the systems differ.
 
-use std::path::{Component, Path, Prefix};
+use std::path::{Component, Path, PathBuf, Prefix};
 
 /// Whether a process can be sent a signal, and end by one.
 pub const HAS_SIGNALS: bool = cfg!(unix);
@@ -17,11 +17,18 @@ pub const TEMPORARY_DIRECTORY_VARIABLE: &str = if cfg!(windows) { "TMP" } else {
 
 /// Whether the path is a Windows device, such as `NUL` or `\\.\pipe\name`. One can be opened, but has no metadata.
 pub fn names_device(path: &Path) -> bool {
-    let is_device = |first: Component| matches!(first, Component::Prefix(prefix) if matches!(prefix.kind(), Prefix::DeviceNS(_)));
+    let is_device =
+        |first: Component| matches!(first, Component::Prefix(prefix) if matches!(prefix.kind(), Prefix::DeviceNS(_)));
     cfg!(windows) && std::path::absolute(path).is_ok_and(|path| path.components().next().is_some_and(is_device))
 }
 
 /// Whether the path ends as only that of a directory can.
 pub fn ends_in_separator(path: &Path) -> bool {
     path.as_os_str().as_encoded_bytes().last().is_some_and(|&byte| std::path::is_separator(byte.into()))
+}
+
+/// The last segment of a URL as the name of a file. On Windows, `d:x` would be on another drive and `con` a device.
+pub fn plain_file_name(segment: &str) -> PathBuf {
+    let name = if cfg!(windows) { segment.replace([':', '\\', '*', '|'], "_") } else { segment.into() };
+    if names_device(name.as_ref()) { format!("_{name}").into() } else { name.into() }
 }

@@ -1,12 +1,12 @@
 //! What to start, and how starting or ending it can go wrong.
 
 use std::ffi::{OsStr, OsString};
-use std::fs::File;
 use std::io;
-use std::sync::Arc;
+use std::process::Command;
 
 use tokio::sync::watch;
 
+use super::LockHandle;
 use super::stdio::Stream;
 use super::system::Redirect;
 
@@ -16,6 +16,8 @@ pub struct Launch {
     /// `None` removes the variable.
     pub(super) variables: Vec<(OsString, Option<OsString>)>,
     pub(super) streams: Vec<(Stream, Redirect)>,
+    /// The words are those of `shell::script_words`. Windows has to pass the script in a form that suits the shell.
+    pub is_script: bool,
     pub slot: Option<HeldSlot>,
 }
 
@@ -23,7 +25,7 @@ pub struct Launch {
 #[derive(Clone)]
 pub struct HeldSlot {
     /// The open file whose lock is the slot, which changes if the file is replaced. On Redis there is none.
-    pub lock_file: Option<watch::Receiver<Arc<File>>>,
+    pub lock_file: Option<watch::Receiver<LockHandle>>,
 }
 
 /// A process that could not be killed.
@@ -41,7 +43,7 @@ pub enum SpawnError {
 
 impl Launch {
     pub fn new(words: &[OsString]) -> Self {
-        Self { words: words.to_vec(), variables: Vec::new(), streams: Vec::new(), slot: None }
+        Self { words: words.to_vec(), variables: Vec::new(), streams: Vec::new(), is_script: false, slot: None }
     }
 
     pub fn program(&self) -> &OsStr {
@@ -58,5 +60,22 @@ impl Launch {
 
     pub fn redirect(&mut self, stream: Stream, to: impl Into<Redirect>) {
         self.streams.push((stream, to.into()));
+    }
+
+    /// Gives the command its variables and its streams.
+    pub(super) fn configure(self, command: &mut Command) {
+        for (name, value) in self.variables {
+            match value {
+                Some(value) => command.env(name, value),
+                None => command.env_remove(name),
+            };
+        }
+        for (stream, file) in self.streams {
+            match stream {
+                Stream::Stdin => command.stdin(file),
+                Stream::Stdout => command.stdout(file),
+                Stream::Stderr => command.stderr(file),
+            };
+        }
     }
 }

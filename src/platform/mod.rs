@@ -1,30 +1,39 @@
-//! Everything that depends on the operating system. No other folder names `nix`, `libc` or `std::os`.
+//! Everything that depends on the operating system. No other folder names `nix`, `libc`, `windows_sys` or `std::os`.
 //!
 //! The files here work on every system. Each system has a folder that supplies the items re-exported below.
 
+mod async_stdout;
+mod conventions;
+pub mod drainer;
 pub mod interrupts;
 mod launch;
+pub mod shell;
 pub mod small_file;
 pub mod stdio;
 pub mod threads;
 #[cfg(unix)]
 mod unix;
+#[cfg(windows)]
+mod windows;
 pub mod write_queue;
 
 use anyhow::{Context, Result};
 use rand::SeedableRng;
 
+pub use self::async_stdout::AsyncStdout;
+pub use self::conventions::*;
 pub use self::launch::{HeldSlot, Launch, SpawnError, Survivor};
-pub use self::system::async_stdout::AsyncStdout;
-pub use self::system::byte_locks::{Byte, ByteLocks};
+pub use self::system::byte_locks::{Byte, ByteLocks, LockHandle};
 pub use self::system::file_id::FileId;
 pub use self::system::input_pipe::InputPipe;
 pub use self::system::private_dir::PrivateDir;
 pub use self::system::process_tree::ProcessTree;
 pub use self::system::terminal::can_draw;
-pub use self::system::{drainer, files, helper, paths, pipe, signals};
+pub use self::system::{files, helper, paths, pipe, signals};
 #[cfg(unix)]
 use self::unix as system;
+#[cfg(windows)]
+use self::windows as system;
 use crate::policy::Random;
 
 /// Large enough that a busy stream seldom waits for its reader.

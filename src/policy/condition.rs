@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 use regex::bytes::{Regex, RegexBuilder};
 
 use super::fault::Fault;
-use super::outcome::{Outcome, OutcomeKind};
+use super::outcome::{MAX_EXIT_CODE, Outcome, OutcomeKind};
 use super::signal::{ParseSignal, Signal};
 
 /// As long as one argument can be on Linux.
@@ -25,7 +25,7 @@ pub enum TargetKind {
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Condition {
-    Codes(RangeInclusive<u16>),
+    Codes(RangeInclusive<u32>),
     Timeout,
     Signal(Option<Signal>),
     Network,
@@ -83,10 +83,10 @@ impl Condition {
     /// Why this can never hold for this kind of target, if so.
     pub fn why_inapplicable(&self, target_kind: TargetKind) -> Option<&'static str> {
         match (self, target_kind) {
-            (Self::Codes(codes), TargetKind::Command) if *codes.end() > 255 => {
+            (Self::Codes(codes), TargetKind::Command) if !(0..=MAX_EXIT_CODE).contains(codes.end()) => {
                 Some("exit codes go from 0 to 255; HTTP statuses are for `dobara http`")
             }
-            (Self::Codes(codes), TargetKind::Http) if *codes.start() < 100 => {
+            (Self::Codes(codes), TargetKind::Http) if *codes.start() < 100 || *codes.end() > 999 => {
                 Some("HTTP statuses go from 100 to 999; for a request that got no reply, use `network` or `timeout`")
             }
             (Self::Network, TargetKind::Command) => {
@@ -177,8 +177,11 @@ fn condition(item: &str, signal: ParseSignal) -> Result<Condition, String> {
     })
 }
 
-fn codes(item: &str) -> Result<RangeInclusive<u16>, String> {
-    let number = |text: &str| text.parse::<u16>().ok().filter(|&code| code <= 999);
+fn codes(item: &str) -> Result<RangeInclusive<u32>, String> {
+    let number = |text: &str| {
+        let parsed = text.strip_prefix("0x").map_or_else(|| text.parse(), |digits| u32::from_str_radix(digits, 16));
+        parsed.ok().filter(|&code| code <= MAX_EXIT_CODE.max(999))
+    };
     let bounds = match (item.to_ascii_lowercase().strip_suffix("xx"), item.split_once('-')) {
         (Some(class), _) => {
             number(class).filter(|class| (1..=9).contains(class)).map(|class| (class * 100, class * 100 + 99))

@@ -4,6 +4,7 @@
 pub mod ansi;
 pub mod backoff;
 pub mod classify;
+pub mod cmd_script;
 pub mod condition;
 pub mod fault;
 pub mod guards;

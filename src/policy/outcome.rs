@@ -5,6 +5,9 @@ use std::time::Duration;
 use super::fault::{CancelReason, Fault, NotReady};
 use super::signal::Signal;
 
+/// Unix passes on 8 bits of a command's exit code, and Windows all 32.
+pub const MAX_EXIT_CODE: u32 = if cfg!(windows) { u32::MAX } else { 255 };
+
 /// Which limit an attempt ran into.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum TimeoutKind {
@@ -16,7 +19,7 @@ pub enum TimeoutKind {
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum OutcomeKind {
-    Exit(u8),
+    Exit(u32),
     Signal(Signal),
     Timeout(TimeoutKind),
     /// A whole HTTP reply.
@@ -81,11 +84,11 @@ impl OutcomeKind {
     }
 
     /// The number that a list of codes is compared with. A signal counts as a shell reports it.
-    pub fn code(self) -> Option<u16> {
+    pub fn code(self) -> Option<u32> {
         match self {
-            Self::Exit(code) => Some(code.into()),
-            Self::Signal(signal) => u16::try_from(signal.number).ok()?.checked_add(128),
-            Self::Status(status) => Some(status),
+            Self::Exit(code) => Some(code),
+            Self::Signal(signal) => u32::try_from(signal.number).ok()?.checked_add(128),
+            Self::Status(status) => Some(status.into()),
             Self::Timeout(_) | Self::Network(_) | Self::NotReady(_) | Self::Cancelled(_) | Self::Spawn { .. } => None,
         }
     }
@@ -93,6 +96,8 @@ impl OutcomeKind {
     /// A few fixed words, the same for every attempt that ended this way.
     pub fn describe(self) -> String {
         match self {
+            // Windows documents the codes of crashes in hexadecimal.
+            Self::Exit(code @ 0x8000_0000..) => format!("exit {code:#010X}"),
             Self::Exit(code) => format!("exit {code}"),
             Self::Signal(signal) => format!("signal {signal}"),
             Self::Timeout(TimeoutKind::Attempt) => "timeout".into(),

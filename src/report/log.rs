@@ -107,7 +107,8 @@ impl LogFile {
 }
 
 fn is_special(path: &Path) -> bool {
-    fs::metadata(path).is_ok_and(|metadata| !metadata.is_file() && !metadata.is_dir())
+    crate::platform::names_device(path)
+        || fs::metadata(path).is_ok_and(|metadata| !metadata.is_file() && !metadata.is_dir())
 }
 
 fn open_for_append(path: &Path) -> io::Result<File> {

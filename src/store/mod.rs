@@ -28,7 +28,7 @@ pub type Change<'a> = &'a mut dyn FnMut(&mut Record, &mut dyn Claims, Moment);
 /// The open file on which a process's claims are locks. The value changes if the claims move to a new file.
 /// A child that inherits the file keeps the claims after this process dies. Do not duplicate it within this
 /// process: on some systems, closing the duplicate would release the locks.
-pub type LockFile = tokio::sync::watch::Receiver<std::sync::Arc<std::fs::File>>;
+pub type LockFile = tokio::sync::watch::Receiver<crate::platform::LockHandle>;
 
 /// One process's view of one name. Any of these futures may be dropped at any moment.
 #[async_trait(?Send)]
@@ -110,11 +110,9 @@ impl Location {
         Ok(Self::Directory(text.into()))
     }
 
-    /// `~/.local/state/dobara`. Without `HOME`, the user database says where `~` is.
     pub fn in_home() -> Result<Self> {
-        let home = std::env::home_dir().filter(|home| home.is_absolute());
-        let home = home.ok_or_else(|| anyhow!("cannot find a home directory for the state; give --state DIR"))?;
-        Ok(Self::Directory(home.join(".local/state/dobara")))
+        let directory = crate::platform::paths::state_directory().map(Self::Directory);
+        directory.ok_or_else(|| anyhow!("cannot find a home directory for the state; give --state DIR"))
     }
 
     pub fn open(&self, name: &Name, lease: Lease, warn: Warn) -> Result<Box<dyn Store>> {
@@ -155,7 +153,7 @@ fn unreadable(place: impl std::fmt::Display, problem: &Unreadable) -> anyhow::Er
     }
 }
 
-#[cfg(test)]
+#[cfg(all(test, unix))]
 mod tests {
     use super::*;
 

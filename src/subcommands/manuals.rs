@@ -70,12 +70,12 @@ pub const MAN: Subcommand = Subcommand {
 
 pub const COMPLETIONS: Subcommand = Subcommand {
     name: "completions",
-    about: "Print a completion script for bash, zsh or fish",
+    about: "Print a completion script for bash, zsh, fish or powershell",
     usage: "dobara completions SHELL",
     examples: "  dobara completions fish > ~/.config/fish/completions/dobara.fish",
     positionals: || {
-        let shell = Arg::new(SHELL).help("bash, zsh or fish").hide_possible_values(true).required(true);
-        vec![shell.value_parser(PossibleValuesParser::new(["bash", "zsh", "fish"]))]
+        let shell = Arg::new(SHELL).help("bash, zsh, fish or powershell").hide_possible_values(true).required(true);
+        vec![shell.value_parser(PossibleValuesParser::new(["bash", "zsh", "fish", "powershell"]))]
     },
     run: completions,
     ..HELP

@@ -59,7 +59,7 @@ fn run(settings: Settings) -> Result<Exit> {
     };
     let Some(program) = words.first() else { bail!("nothing to run; try 'dobara -- COMMAND', or see 'dobara --help'") };
     let shown = shown_name(program);
-    let label = shown.rsplit('/').next().unwrap_or_default().to_owned();
+    let label = shown.rsplit(std::path::is_separator).next().unwrap_or_default().to_owned();
     let held_for = streams::held_for(&settings)?;
     let spec = RunSpec {
         retry: retry::resolve(&settings)?,
@@ -72,6 +72,7 @@ fn run(settings: Settings) -> Result<Exit> {
     let (prepared, gate) = PreparedRun::new(&settings, spec)?;
     let target = CommandTarget {
         words,
+        is_script: settings.has(&scripts::COMMAND_SCRIPT),
         launcher: &prepared.launcher,
         variables: &prepared.variables,
         input: &prepared.input,

@@ -1,7 +1,7 @@
 //! `dobara stats`: what the attempt logs say.
 
 use std::fs::File;
-use std::io::{self, BufReader, IsTerminal, Read};
+use std::io::{self, IsTerminal, Read};
 use std::path::Path;
 
 use anyhow::{Context, Result, bail};
@@ -46,7 +46,7 @@ fn run(settings: Settings) -> Result<Exit> {
     }
     for log in logs.iter().map(Path::new) {
         let label = printable(&log.to_string_lossy());
-        let read = open(log).and_then(|source| collector.read(BufReader::with_capacity(1 << 16, source), &label));
+        let read = open(log).and_then(|source| collector.read(source, &label));
         read.with_context(|| format!("cannot read the log {label}"))?;
     }
     let stats = collector.finish();

@@ -47,12 +47,18 @@ impl TlsOptions {
         #[allow(deprecated, reason = "ring has no post-quantum key exchange, but starts several times faster")]
         let provider = Arc::new(rustls::crypto::ring::default_provider());
         let roots = (!self.insecure).then(|| Roots::locate(self, needed)).transpose()?;
-        let verifier = Verifier { algorithms: provider.signature_verification_algorithms, roots };
+        let verifier: Arc<dyn ServerCertVerifier> = match roots {
+            #[cfg(any(windows, target_vendor = "apple"))]
+            Some(roots) if roots.are_the_systems() => {
+                Arc::new(rustls_platform_verifier::Verifier::new(Arc::clone(&provider))?)
+            }
+            roots => Arc::new(Verifier { algorithms: provider.signature_verification_algorithms, roots }),
+        };
         let versions = if self.only_tls13 { &[&rustls::version::TLS13][..] } else { rustls::DEFAULT_VERSIONS };
         let builder = ClientConfig::builder_with_provider(Arc::clone(&provider))
             .with_protocol_versions(versions)?
             .dangerous()
-            .with_custom_certificate_verifier(Arc::new(verifier));
+            .with_custom_certificate_verifier(verifier);
         let mut config = match &self.identity {
             Some((certificate, key)) => {
                 builder.with_client_cert_resolver(Arc::new(identity(certificate, key, &provider)?))

@@ -24,10 +24,16 @@ struct RootPaths {
     directories: Vec<PathBuf>,
 }
 
-/// This is the only function that knows where the system keeps its roots.
+#[cfg(not(any(windows, target_vendor = "apple")))]
 fn system_paths() -> RootPaths {
     let system = openssl_probe::probe();
     RootPaths { bundle: system.cert_file, directories: system.cert_dir }
+}
+
+/// These systems keep their roots in no file, and check certificates against them themselves.
+#[cfg(any(windows, target_vendor = "apple"))]
+fn system_paths() -> RootPaths {
+    RootPaths { bundle: None, directories: Vec::new() }
 }
 
 impl Roots {
@@ -52,6 +58,11 @@ impl Roots {
         }
         let named = (file.is_some() || !directories.is_empty()).then_some(RootPaths { bundle: file, directories });
         Ok(Self { named, bundle, in_directories: OnceLock::new() })
+    }
+
+    #[cfg(any(windows, target_vendor = "apple"))]
+    pub fn are_the_systems(&self) -> bool {
+        self.named.is_none()
     }
 
     fn paths(&self) -> RootPaths {

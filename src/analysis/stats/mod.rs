@@ -9,7 +9,7 @@ mod page;
 mod reader;
 
 use std::collections::HashMap;
-use std::io::{self, BufRead};
+use std::io::{self, Read};
 use std::time::SystemTime;
 
 use name_stats::{NameStats, RunCounts};
@@ -51,7 +51,7 @@ impl Collector {
     }
 
     /// `label` names the log in a message.
-    pub fn read(&mut self, log: impl BufRead, label: &str) -> io::Result<()> {
+    pub fn read(&mut self, log: impl Read, label: &str) -> io::Result<()> {
         let mut skipped = std::mem::take(&mut self.skipped);
         reader::read(log, label, &mut skipped, |line| self.add(line))?;
         self.skipped = skipped;

@@ -7,6 +7,7 @@ use std::time::SystemTime;
 use serde::Deserialize;
 
 use crate::event::{OutcomeName, RunResult};
+use crate::platform::{IO_BUFFER_BYTES, small_file};
 use crate::policy::classify::Verdict;
 use crate::report::log::VERSION;
 use crate::text::counted;
@@ -69,12 +70,8 @@ struct RawLine<'a> {
     fallback: bool,
 }
 
-pub fn read(
-    mut log: impl BufRead,
-    label: &str,
-    skipped: &mut SkippedLines,
-    mut each: impl FnMut(&LogLine),
-) -> io::Result<()> {
+pub fn read(log: impl Read, label: &str, skipped: &mut SkippedLines, mut each: impl FnMut(&LogLine)) -> io::Result<()> {
+    let mut log = io::BufReader::with_capacity(IO_BUFFER_BYTES, small_file::decoded(log));
     refuse_other_encodings(log.fill_buf()?)?;
     let (mut buffer, mut number) = (Vec::new(), 0_u64);
     loop {
@@ -103,9 +100,7 @@ pub fn read(
 fn refuse_other_encodings(start: &[u8]) -> io::Result<()> {
     Err(io::Error::other(match start {
         [0x1f, 0x8b, ..] => "it is compressed; try 'gzip -dc FILE | dobara stats -'",
-        [0xff, 0xfe, ..] | [0xfe, 0xff, ..] | [b'{', 0, ..] | [0, b'{', ..] => {
-            "it is UTF-16, and a log is UTF-8; try 'iconv -f UTF-16 -t UTF-8 FILE | dobara stats -'"
-        }
+        [b'{', 0, ..] | [0, b'{', ..] => "it is UTF-16 with no byte order mark; save it as UTF-8",
         _ => return Ok(()),
     }))
 }

@@ -20,7 +20,7 @@ use crate::policy::transient;
 /// How much of the end of each stream `transient` looks at.
 const TAIL_BYTES: usize = 1024 * 1024;
 /// sysexits.h: a temporary failure; the user is invited to try again.
-const EX_TEMPFAIL: u8 = 75;
+const EX_TEMPFAIL: u32 = 75;
 
 /// The threads that copy a command's captured streams.
 pub struct Capture(Vec<PipeCopier<ObservedStream>>);

@@ -3,14 +3,13 @@
 use std::cell::OnceCell;
 use std::ffi::{OsStr, OsString};
 use std::io;
-use std::path::Path;
 
 use anyhow::{Result, anyhow};
 
 use super::process::{self, KillPolicy};
 use crate::attempt::control::AttemptControl;
 use crate::event::Listener;
-use crate::platform::{HeldSlot, Launch, ProcessTree, SpawnError};
+use crate::platform::{HeldSlot, Launch, ProcessTree, SpawnError, shell};
 use crate::policy::outcome::{Outcome, OutcomeKind};
 use crate::policy::retry::Attempts;
 
@@ -40,10 +39,7 @@ impl RunVariables {
 impl Launcher {
     /// The words that run a script so that any failing line fails it.
     pub fn script_words(&self, script: &OsStr) -> Vec<OsString> {
-        let has_pipefail = Path::new(&self.shell).file_name().is_some_and(|name| name == "bash" || name == "zsh");
-        let options: &[&str] = if has_pipefail { &["-e", "-o", "pipefail", "-c"] } else { &["-e", "-c"] };
-        let options = options.iter().map(OsString::from);
-        std::iter::once(self.shell.clone()).chain(options).chain([script.to_owned()]).collect()
+        shell::script_words(&self.shell, script)
     }
 
     pub fn prepare(&self, words: &[OsString]) -> Launch {

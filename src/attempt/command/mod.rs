@@ -29,6 +29,8 @@ pub const OUTPUT_GRACE: Duration = Duration::from_secs(1);
 
 pub struct CommandTarget<'a> {
     pub words: Vec<OsString>,
+    /// The words are those of `Launcher::script_words`.
+    pub is_script: bool,
     pub launcher: &'a Launcher,
     pub variables: &'a RunVariables,
     pub input: &'a Input,
@@ -51,6 +53,7 @@ pub struct CommandTarget<'a> {
 impl Target for CommandTarget<'_> {
     async fn attempt(&self, number: u64, control: &AttemptControl) -> Result<Outcome> {
         let mut launch = self.launcher.prepare(&self.words);
+        launch.is_script = self.is_script;
         self.variables.set(&mut launch, number);
         let stdin_writer = self.input.attach(&mut launch, control)?;
         let held = self.held_for.as_ref().map(Destination::hold).transpose()?;

@@ -1,7 +1,7 @@
 //! `-C -`: a download kept as `FILE.part` between invocations, with its validator in `FILE.part.json`.
 
 use std::fs::{self, File};
-use std::io::{self, Write};
+use std::io::{self, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
@@ -30,7 +30,7 @@ impl PartFile {
     /// Opens or creates the part, and keeps other processes from it.
     pub fn open(destination: &Path) -> Result<Self> {
         let path = suffixed(destination, ".part");
-        let opened = files::create_options(destination.exists()).read(true).append(true).open(&path);
+        let opened = files::create_options(destination.exists()).read(true).open(&path);
         let file = opened.with_context(|| format!("cannot write {}", path.display()))?;
         // The other process may also have finished, and renamed the file, between our opening and locking it.
         let is_taken = matches!(file.try_lock(), Err(fs::TryLockError::WouldBlock));
@@ -66,7 +66,8 @@ impl PartFile {
     }
 
     pub fn append(&mut self, bytes: &[u8]) -> Result<()> {
-        self.file.write_all(bytes).with_context(|| self.failure())
+        // On Windows, a file that is opened for appending cannot be emptied.
+        self.file.seek(SeekFrom::End(0)).and_then(|_| self.file.write_all(bytes)).with_context(|| self.failure())
     }
 
     pub fn read_exact_at(&self, buffer: &mut [u8], offset: u64) -> io::Result<()> {

@@ -59,8 +59,10 @@ const IPV4: Flag<bool> = Flag::switch("ipv4", "Resolve names to IPv4 addresses o
 const IPV6: Flag<bool> = Flag::switch("ipv6", "Resolve names to IPv6 addresses only")
     .short('6')
     .rules(&[Rule::Unless(|settings| other_family(settings, IpAddr::is_ipv4))]);
-const UNIX_SOCKET: Flag<PathBuf> =
-    path("unix-socket", "PATH", "Connect through this Unix socket").rules(&[Rule::Conflicts(&[&PROXY])]);
+const UNIX_SOCKET: Flag<PathBuf> = path("unix-socket", "PATH", "Connect through this Unix socket").rules(&[
+    Rule::OnlyIf(|_| crate::platform::HAS_UNIX_SOCKETS, "is not available on Windows; use a TCP port"),
+    Rule::Conflicts(&[&PROXY]),
+]);
 const HTTP1: Flag<bool> =
     Flag::switch("http1.1", "Speak HTTP/1.1 only").rules(&[Rule::Conflicts(&[&HTTP2, &HTTP2_ONLY])]);
 const HTTP2: Flag<bool> = Flag::switch("http2", "Speak HTTP/2 where TLS offers it, as by default");

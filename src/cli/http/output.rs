@@ -147,7 +147,7 @@ fn reads_body(settings: &Settings) -> bool {
 }
 
 fn discarded() -> Destination {
-    Destination::Special("/dev/null".into())
+    Destination::Special(crate::platform::files::NULL_DEVICE.into())
 }
 
 fn goes_to(settings: &Settings, wanted: &Destination) -> bool {
@@ -217,7 +217,7 @@ fn file_name(settings: &Settings, url: &Url) -> Result<Option<PathBuf>> {
             let last = url.path().rsplit('/').next().filter(|name| !name.is_empty());
             match last.context("-O needs a URL that ends in a file's name; use -o FILE")? {
                 "-" => "./-".into(),
-                name => name.into(),
+                name => crate::platform::plain_file_name(name),
             }
         }
         [] => return Ok(None),
@@ -236,7 +236,7 @@ fn missing_folder<'a>(settings: &Settings, file: &'a Path) -> Option<&'a Path> {
 
 fn destination(settings: &Settings, file: Option<&Path>) -> Result<Destination> {
     let Some(file) = file else { return Ok(Destination::Stdout) };
-    let names_folder = file.file_name().is_none() || file.as_os_str().as_encoded_bytes().ends_with(b"/");
+    let names_folder = file.file_name().is_none() || crate::platform::ends_in_separator(file);
     match missing_folder(settings, file) {
         Some(_) if !names_folder => Ok(Destination::File(std::path::absolute(file)?)),
         _ => Destination::of_path(file),

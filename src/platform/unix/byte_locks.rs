@@ -15,6 +15,8 @@ use nix::fcntl::{FcntlArg, fcntl};
 use nix::sys::signal::SigSet;
 
 pub type Byte = libc::off_t;
+/// What another process needs in order to keep a slot taken after dobara has died.
+pub type LockHandle = Arc<File>;
 
 const EXCLUSIVE: libc::c_short = libc::F_WRLCK as _;
 const SHARED: libc::c_short = libc::F_RDLCK as _;
@@ -23,7 +25,7 @@ const UNLOCKED: libc::c_short = libc::F_UNLCK as _;
 const WAITER_STACK_BYTES: usize = 64 * 1024;
 
 #[derive(Clone)]
-pub struct ByteLocks(pub Arc<File>);
+pub struct ByteLocks(Arc<File>);
 
 #[derive(Clone, Copy)]
 pub enum Operation {
@@ -43,6 +45,14 @@ fn request(kind: libc::c_short, start: Byte, length: Byte) -> libc::flock {
 }
 
 impl ByteLocks {
+    pub fn new(file: File) -> Self {
+        Self(Arc::new(file))
+    }
+
+    pub fn handle(&self) -> LockHandle {
+        Arc::clone(&self.0)
+    }
+
     fn control(&self, operation: Operation, lock: &mut libc::flock) -> nix::Result<()> {
         if let Some(result) = super::kernel::control_open_file_lock(&self.0, operation, lock) {
             return result;

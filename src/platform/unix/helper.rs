@@ -5,7 +5,10 @@ use std::io;
 use std::os::unix::process::CommandExt;
 use std::process::{Command, Stdio};
 
-use super::{drainer, watchdog};
+use nix::sys::signal::{SigSet, Signal};
+
+use super::watchdog;
+use crate::platform::drainer;
 
 /// A command that runs the helper with this name. It is in a process group of its own, out of the terminal's reach.
 pub fn command(name: &str) -> io::Result<Command> {
@@ -17,8 +20,14 @@ pub fn command(name: &str) -> io::Result<Command> {
 /// Does a helper's work, if this process was started as one.
 pub fn run_if_named(arguments: &[OsString]) -> Option<io::Result<()>> {
     match arguments {
-        [name] if name == drainer::NAME => Some(drainer::run()),
+        [name] if name == drainer::NAME => Some(drain()),
         [name, marker] if name == watchdog::NAME => Some(watchdog::run(marker)),
         _ => None,
     }
+}
+
+fn drain() -> io::Result<()> {
+    // With `stty tostop`, a write from the background would otherwise stop this process.
+    SigSet::from(Signal::SIGTTOU).thread_block()?;
+    drainer::run()
 }

@@ -5,7 +5,6 @@ use std::os::unix::process::CommandExt;
 use std::process::Command;
 
 use super::signals;
-use crate::platform::stdio::Stream;
 use crate::platform::{Launch, SpawnError};
 
 impl Launch {
@@ -17,19 +16,7 @@ impl Launch {
     pub(super) fn into_command(self) -> Command {
         let mut command = Command::new(self.program());
         command.args(self.words.iter().skip(1));
-        for (name, value) in self.variables {
-            match value {
-                Some(value) => command.env(name, value),
-                None => command.env_remove(name),
-            };
-        }
-        for (stream, descriptor) in self.streams {
-            match stream {
-                Stream::Stdin => command.stdin(descriptor),
-                Stream::Stdout => command.stdout(descriptor),
-                Stream::Stderr => command.stderr(descriptor),
-            };
-        }
+        self.configure(&mut command);
         // The standard library gives a child the default action for PIPE, however dobara inherited it.
         // SAFETY: the function is async-signal-safe.
         unsafe {

@@ -1,8 +1,6 @@
 //! The platform layer for Unix. What only Linux offers is in `linux/`, and `generic.rs` does without it.
 
-pub mod async_stdout;
 pub mod byte_locks;
-pub mod drainer;
 pub mod file_id;
 pub mod files;
 #[cfg(any(not(target_os = "linux"), feature = "portable-unix"))]

@@ -1,7 +1,7 @@
 //! Reading pipes and sockets without getting stuck in them.
 
 use std::fs::File;
-use std::io::{self, PipeReader, PipeWriter};
+use std::io::{self, PipeReader, PipeWriter, Write};
 use std::os::fd::{AsFd, AsRawFd};
 use std::time::Duration;
 
@@ -15,6 +15,9 @@ use crate::platform::IO_BUFFER_BYTES;
 
 /// More than a system lets one message on a socket hold.
 const LARGEST_MESSAGE: usize = 16 * 1024 * 1024;
+
+/// The most that Linux gives an ordinary user's pipe.
+const LARGEST_PIPE: usize = 1024 * 1024;
 
 /// Dropping this ends every wait of the `Cancellation` that came with it.
 pub struct CancelOnDrop(#[expect(dead_code, reason = "it is kept to be closed")] PipeWriter);
@@ -87,8 +90,35 @@ pub(super) fn is_abandoned(pipe: impl AsFd) -> bool {
         && polled[0].revents().is_some_and(|events| events.intersects(PollFlags::POLLERR | PollFlags::POLLHUP))
 }
 
+/// A non-blocking description of stdout's pipe, which no other process shares.
+pub struct NonBlockingStdout {
+    pipe: AsyncFd<File>,
+    is_enlarged: bool,
+}
+
+impl NonBlockingStdout {
+    pub fn open() -> Option<Self> {
+        let pipe = super::kernel::reopen_stdout().and_then(|pipe| watch(pipe, Interest::WRITABLE)).ok()?;
+        Some(Self { pipe, is_enlarged: false })
+    }
+
+    /// Writes what fits. If nothing does, it waits for room and returns 0.
+    pub async fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        match self.pipe.get_ref().write(bytes) {
+            Err(error) if error.kind() == io::ErrorKind::WouldBlock => {
+                if !std::mem::replace(&mut self.is_enlarged, true) {
+                    super::kernel::resize_pipe(self.pipe.get_ref(), LARGEST_PIPE);
+                }
+                self.pipe.ready(Interest::WRITABLE | Interest::ERROR).await?.clear_ready();
+                Ok(0)
+            }
+            written => written,
+        }
+    }
+}
+
 /// Lets the runtime wait until a pipe is ready.
-pub(super) fn watch(pipe: File, interest: Interest) -> io::Result<AsyncFd<File>> {
+fn watch(pipe: File, interest: Interest) -> io::Result<AsyncFd<File>> {
     // SAFETY: a `File` owns its descriptor, which stays open and the same until the `AsyncFd` drops it.
     Ok(unsafe { AsyncFd::register_with_interest(pipe, interest) }?)
 }

@@ -132,7 +132,7 @@ pub fn reap() -> bool {
             Some(_) if libc::WIFSTOPPED(status) => super::terminal::follow_stop(libc::WSTOPSIG(status)),
             Some(index) => {
                 let kind = if libc::WIFEXITED(status) {
-                    OutcomeKind::Exit(libc::WEXITSTATUS(status) as u8)
+                    OutcomeKind::Exit(libc::WEXITSTATUS(status).cast_unsigned())
                 } else {
                     OutcomeKind::Signal(by_number(libc::WTERMSIG(status)))
                 };

@@ -70,7 +70,8 @@ impl ByteLocks {
         }
         let mut units = vec![0; LONGEST_PATH];
         // SAFETY: the handle is open, and the length is that of the buffer.
-        let length = unsafe { GetFinalPathNameByHandleW(raw(&self.0.file), units.as_mut_ptr(), LONGEST_PATH as u32, 0) };
+        let length =
+            unsafe { GetFinalPathNameByHandleW(raw(&self.0.file), units.as_mut_ptr(), LONGEST_PATH as u32, 0) };
         check(length.cast_signed())?;
         units.truncate(length as usize);
         Ok(self.0.path.get_or_init(|| OsString::from_wide(&units).into()))
@@ -134,7 +135,15 @@ impl ByteLocks {
         self.markers().values().try_for_each(|marker| {
             // SAFETY: both handles are open, and the new one belongs to the other process.
             check(unsafe {
-                DuplicateHandle(GetCurrentProcess(), raw(marker), raw(process), &mut null_mut(), 0, 0, DUPLICATE_SAME_ACCESS)
+                DuplicateHandle(
+                    GetCurrentProcess(),
+                    raw(marker),
+                    raw(process),
+                    &mut null_mut(),
+                    0,
+                    0,
+                    DUPLICATE_SAME_ACCESS,
+                )
             })
         })
     }

@@ -129,7 +129,8 @@ fn add_cmd_script(command: &mut Command, script: &OsStr) -> io::Result<Option<Te
         command.raw_arg(format!("\"{script}\""));
         return Ok(None);
     }
-    let batch = Batch::of(script, |program| is_batch_file(&find_program(program.as_ref())) || is_batch_file(program.as_ref()));
+    let batch =
+        Batch::of(script, |program| is_batch_file(&find_program(program.as_ref())) || is_batch_file(program.as_ref()));
     let mut file = tempfile::Builder::new().prefix("dobara-").suffix(".cmd").tempfile()?;
     file.write_all(batch.text.as_bytes())?;
     command.envs(batch.variables).env(SCRIPT_VARIABLE, file.path()).raw_arg(format!("\"\"%{SCRIPT_VARIABLE}%\"\""));
@@ -153,7 +154,8 @@ fn find_unix_shell(name: &OsStr) -> PathBuf {
         ["System32", "Sysnative", "WindowsApps"].iter().any(|known| folder.eq_ignore_ascii_case(known))
     };
     let file = Path::new("bin").join(name).with_extension("exe");
-    let beside_git = || which::which("git").ok()?.ancestors().take(4).map(|up| up.join(&file)).find(|path| path.is_file());
+    let beside_git =
+        || which::which("git").ok()?.ancestors().take(4).map(|up| up.join(&file)).find(|path| path.is_file());
     let on_path = which::which_all(name).into_iter().flatten().find(|path| !starts_wsl(path));
     on_path.or_else(beside_git).unwrap_or_else(|| {
         let programs = std::env::var_os("ProgramFiles").unwrap_or_else(|| OsString::from(r"C:\Program Files"));
@@ -166,11 +168,13 @@ fn is_batch_file(path: &Path) -> bool {
 }
 
 fn explain(error: io::Error, command: &Command) -> SpawnError {
-    let shortages = [ERROR_NOT_ENOUGH_MEMORY, ERROR_NO_SYSTEM_RESOURCES, ERROR_COMMITMENT_LIMIT, ERROR_NOT_ENOUGH_QUOTA];
+    let shortages =
+        [ERROR_NOT_ENOUGH_MEMORY, ERROR_NO_SYSTEM_RESOURCES, ERROR_COMMITMENT_LIMIT, ERROR_NOT_ENOUGH_QUOTA];
     if has_code(&error, &shortages) {
         SpawnError::System(error)
     } else if error.kind() == ErrorKind::InvalidInput && is_batch_file(command.get_program().as_ref()) {
-        let why = "it is a batch file, which cannot safely be given an argument with a line break; use a file or a variable";
+        let why =
+            "it is a batch file, which cannot safely be given an argument with a line break; use a file or a variable";
         SpawnError::Program(io::Error::other(why))
     } else {
         SpawnError::Program(error)

@@ -123,8 +123,9 @@ pub(super) fn is_abandoned(pipe: &impl AsHandle) -> bool {
     let (mut status, mut info) = (IO_STATUS_BLOCK::default(), FILE_PIPE_LOCAL_INFORMATION::default());
     let size = size_of_val(&info) as u32;
     // SAFETY: the handle is open, and the buffer has the type and the size that this class of information needs.
-    let result =
-        unsafe { NtQueryInformationFile(raw(pipe), &mut status, (&raw mut info).cast(), size, FilePipeLocalInformation) };
+    let result = unsafe {
+        NtQueryInformationFile(raw(pipe), &mut status, (&raw mut info).cast(), size, FilePipeLocalInformation)
+    };
     result == 0 && info.NamedPipeState == FILE_PIPE_CLOSING_STATE
 }
 

@@ -7,7 +7,6 @@
 
 use std::io;
 use std::path::Path;
-use std::sync::Arc;
 
 use ring::digest;
 
@@ -35,8 +34,8 @@ impl OpenFiles {
         let hash = digest::digest(&digest::SHA256, &[directory_name, b"/", lock_file.as_bytes()].concat());
         Ok(Self {
             id: FileId::of(&file)?,
-            locks: ByteLocks(Arc::new(file)),
-            markers: directory.parent().ok().map(|parent| ByteLocks(Arc::new(parent))),
+            locks: ByteLocks::new(file),
+            markers: directory.parent().ok().map(ByteLocks::new),
             first_marker: hash.as_ref().iter().take(4).fold(0, |sum, &byte| sum << 8 | Byte::from(byte))
                 * MARKERS_PER_NAME,
             directory,

@@ -24,7 +24,7 @@ use self::claims::{LockedClaims, OwnClaims, region};
 use self::files::OpenFiles;
 use self::watch::ReleaseWatch;
 use super::{Change, LockFile, Name, NameStatus, StatusEntry, Store, Warn, unreadable};
-use crate::platform::{Byte, ByteLocks, PrivateDir};
+use crate::platform::{Byte, ByteLocks, LockHandle, PrivateDir};
 use crate::policy::guards::{Claim, Moment, Record, Unreadable};
 
 /// The process that has locked this byte may change the record and acquire claims.
@@ -56,7 +56,7 @@ pub struct FileStore {
     /// This process's limit on the bulkhead.
     slots: usize,
     files: RefCell<OpenFiles>,
-    lock_file: Sender<Arc<fs::File>>,
+    lock_file: Sender<LockHandle>,
     own: RefCell<OwnClaims>,
     slot: Sender<SlotState>,
     /// The claims of other processes that the last transaction counted.
@@ -66,10 +66,11 @@ pub struct FileStore {
 }
 
 fn file_name(name: &Name, extension: &str) -> String {
-    format!("{}.{extension}", name.escaped())
+    format!("{}.{extension}", name.file_stem())
 }
 
 fn open_files(directory: &Path, name: &Name) -> Result<OpenFiles> {
+    name.check_fits_file_name()?;
     OpenFiles::open(directory, &file_name(name, "locks"))
         .with_context(|| format!("cannot write to the state directory {}", directory.display()))
 }
@@ -82,7 +83,7 @@ impl FileStore {
             name: name.clone(),
             lock_path: directory.join(file_name(name, "locks")),
             slots: slots as usize,
-            lock_file: Sender::new(Arc::clone(&files.locks.0)),
+            lock_file: Sender::new(files.locks.handle()),
             files: RefCell::new(files),
             own: RefCell::default(),
             slot: Sender::new(SlotState::NotHeld),
@@ -141,7 +142,7 @@ impl FileStore {
         if had_slot && !own.has_slot() {
             self.slot.send_replace(SlotState::Lost);
         }
-        self.lock_file.send_replace(Arc::clone(&new.locks.0));
+        self.lock_file.send_replace(new.locks.handle());
         *files = new;
         Ok(true)
     }
@@ -258,7 +259,7 @@ pub fn read_statuses(path: &Path, only: Option<&Name>) -> Result<Vec<StatusEntry
 fn names(directory: &Path) -> io::Result<BTreeSet<Name>> {
     let name = |entry: fs::DirEntry| {
         let file = entry.file_name().into_string().ok()?;
-        Name::from_escaped(file.strip_suffix(".json").or_else(|| file.strip_suffix(".locks"))?)
+        Name::from_file_stem(file.strip_suffix(".json").or_else(|| file.strip_suffix(".locks"))?)
     };
     fs::read_dir(directory)?.filter_map(|entry| entry.map(name).transpose()).collect()
 }
@@ -274,7 +275,7 @@ fn read_status(directory: &PrivateDir, directory_path: &Path, name: &Name) -> Re
     let Some(locks) = directory.open_to_read(&file_name(name, "locks")).with_context(cannot_read)? else {
         return Ok(NameStatus::of(record, &|_| 0, now));
     };
-    let (locks, nothing) = (ByteLocks(Arc::new(locks)), OwnClaims::default());
+    let (locks, nothing) = (ByteLocks::new(locks), OwnClaims::default());
     let claims = LockedClaims::new(&locks, &nothing);
     let status = NameStatus::of(record, &claims, now);
     claims.log.into_inner().error.map_or(Ok(status), Err).with_context(cannot_read)

@@ -37,6 +37,11 @@ pub struct RedisServer {
 
 impl RedisServer {
     pub fn parse(url: &str) -> Result<Self> {
+        let scheme = url.split(':').next().unwrap_or_default();
+        ensure!(
+            crate::platform::HAS_UNIX_SOCKETS || !scheme.ends_with("unix"),
+            "{scheme}:// is not available on Windows; use redis://HOST:PORT"
+        );
         // The redis crate is given a plain address, since the handshake is made here.
         let is_tls = |scheme: &str| ["rediss", "valkeys"].contains(&&*scheme.to_lowercase());
         let secure = url.split_once("://").filter(|(scheme, _)| is_tls(scheme));

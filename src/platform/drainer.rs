@@ -2,7 +2,7 @@
 
 use std::io::{self, PipeReader};
 
-use crate::platform::stdio::{Stream, StreamKind};
+use super::stdio::{Stream, StreamKind};
 
 pub const NAME: &str = "dobara-drain";
 
@@ -17,8 +17,6 @@ pub fn start(pipe: PipeReader, forward_to: Option<Stream>) -> io::Result<()> {
 }
 
 pub fn run() -> io::Result<()> {
-    // With `stty tostop`, a write from the background would otherwise stop this process.
-    nix::sys::signal::SigSet::from(nix::sys::signal::Signal::SIGTTOU).thread_block()?;
     let mut daemon = io::stdin().lock();
     io::copy(&mut daemon, &mut Stream::Stdout).or_else(|_| io::copy(&mut daemon, &mut io::sink())).map(drop)
 }

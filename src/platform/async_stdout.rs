@@ -1,20 +1,14 @@
 //! Writes to stdout from the runtime without ever blocking it, and without a thread wherever that can be done.
 
 use std::collections::VecDeque;
-use std::fs::File;
 use std::io::{self, Write};
 
 use bytes::{Buf, Bytes};
-use tokio::io::Interest;
-use tokio::io::unix::AsyncFd;
 use tokio::sync::oneshot;
 
-use super::kernel;
-use crate::platform::stdio::{MESSAGES, Stream, StreamKind};
-use crate::platform::threads;
-
-/// The most that Linux gives an ordinary user's pipe.
-const LARGEST_PIPE: usize = 1024 * 1024;
+use super::pipe::NonBlockingStdout;
+use super::stdio::{MESSAGES, Stream, StreamKind};
+use super::threads;
 
 #[derive(Default)]
 pub struct AsyncStdout {
@@ -26,8 +20,7 @@ pub struct AsyncStdout {
 enum WriteMode {
     /// A file or a device, which has no reader to wait for.
     Direct,
-    /// A non-blocking description of the pipe that no other process shares, and whether it has been enlarged.
-    Pipe(AsyncFd<File>, bool),
+    Pipe(NonBlockingStdout),
     /// With the write that is under way.
     Threaded(Option<oneshot::Receiver<io::Result<()>>>),
 }
@@ -62,15 +55,7 @@ impl AsyncStdout {
             }
             match self.mode.get_or_insert_with(WriteMode::choose) {
                 WriteMode::Direct => Stream::Stdout.write_all(&std::mem::take(bytes))?,
-                WriteMode::Pipe(pipe, enlarged) => match pipe.get_ref().write(bytes) {
-                    Err(error) if error.kind() == io::ErrorKind::WouldBlock => {
-                        if !std::mem::replace(enlarged, true) {
-                            kernel::resize_pipe(pipe.get_ref(), LARGEST_PIPE);
-                        }
-                        pipe.ready(Interest::WRITABLE | Interest::ERROR).await?.clear_ready();
-                    }
-                    written => bytes.advance(written?),
-                },
+                WriteMode::Pipe(pipe) => bytes.advance(pipe.write(bytes).await?),
                 WriteMode::Threaded(slot) => {
                     let bytes = std::mem::take(bytes);
                     *slot = Some(threads::start(move || Stream::Stdout.write_all(&bytes))?);
@@ -85,10 +70,7 @@ impl WriteMode {
     fn choose() -> Self {
         match Stream::Stdout.kind() {
             StreamKind::File | StreamKind::Device => Self::Direct,
-            StreamKind::Pipe => {
-                let watched = kernel::reopen_stdout().and_then(|pipe| super::pipe::watch(pipe, Interest::WRITABLE));
-                watched.map_or(Self::Threaded(None), |pipe| Self::Pipe(pipe, false))
-            }
+            StreamKind::Pipe => NonBlockingStdout::open().map_or(Self::Threaded(None), Self::Pipe),
             StreamKind::Terminal => Self::Threaded(None),
         }
     }
