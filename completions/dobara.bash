@@ -450,7 +450,7 @@ _dobara() {
             return 0
             ;;
         dobara__subcmd__completions)
-            opts="-h --help bash zsh fish"
+            opts="-h --help bash zsh fish powershell"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0

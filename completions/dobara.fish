@@ -126,7 +126,7 @@ complete -c dobara -n "__fish_dobara_needs_command" -f -a "pause" -d 'Reject eve
 complete -c dobara -n "__fish_dobara_needs_command" -f -a "plan" -d 'Chart the waits and the worst case of a policy, and run nothing'
 complete -c dobara -n "__fish_dobara_needs_command" -f -a "simulate" -d 'Try a policy on a crowd of simulated clients, and chart the load'
 complete -c dobara -n "__fish_dobara_needs_command" -f -a "stats" -d 'Sum up attempt logs: what is flaky, why, and what to change'
-complete -c dobara -n "__fish_dobara_needs_command" -f -a "completions" -d 'Print a completion script for bash, zsh or fish'
+complete -c dobara -n "__fish_dobara_needs_command" -f -a "completions" -d 'Print a completion script for bash, zsh, fish or powershell'
 complete -c dobara -n "__fish_dobara_needs_command" -f -a "man" -d 'Print a man page'
 complete -c dobara -n "__fish_dobara_needs_command" -f -a "help" -d 'Print the help of dobara or of a subcommand'
 complete -c dobara -n "__fish_dobara_using_subcommand run" -s c -l command -d 'Run SCRIPT with sh -e, which misses a failure before a |; for a pipeline, add --shell bash' -r -f
