@@ -3,7 +3,7 @@
 use nix::sys::signal::Signal;
 
 use crate::harness::{Scratch, eventually};
-use crate::processes::Noted;
+use crate::harness::Noted;
 use crate::terminal::Session;
 
 /// A child, one in a session of its own whose parent has gone, and one under a nested dobara.
@@ -71,7 +71,7 @@ fn a_timeout_works_with_no_descriptor_to_spare() {
 #[ignore = "needs root, unshare, setpriv and perl"]
 fn a_timeout_reaches_what_proc_hides() {
     let dir = Scratch::new();
-    std::fs::copy(crate::harness::DOBARA, dir.path("dobara")).unwrap();
+    std::fs::copy(crate::harness::binary(), dir.path("dobara")).unwrap();
     // Like ssh-agent, it asks not to be dumped, and `hidepid` then hides it from its own user.
     let hide = format!("syscall({}, {}, 0)", libc::SYS_prctl, libc::PR_SET_DUMPABLE);
     dir.write("hidden.pl", format!("use POSIX; {hide}; fork or setsid; sleep 90"));
@@ -106,7 +106,7 @@ fn a_timeout_sends_the_chosen_signal_first() {
 #[ignore = "needs qemu-user"]
 fn a_missing_program_is_not_retried_under_an_emulator() {
     let dir = Scratch::new();
-    let emulated = dir.program(&format!("qemu-{}", std::env::consts::ARCH)).arg(crate::harness::DOBARA);
+    let emulated = dir.program(&format!("qemu-{}", std::env::consts::ARCH)).arg(crate::harness::binary());
     emulated.args(["--delay", "0", "--log", "log", "./missing"]).run().code(127);
     assert_eq!(dir.column("log", "attempt", "outcome"), serde_json::json!(["spawn"]));
 }

@@ -5,7 +5,7 @@ use std::os::unix::fs::{FileTypeExt, PermissionsExt};
 use nix::sys::signal::Signal;
 
 use crate::harness::Scratch;
-use crate::processes::Noted;
+use crate::harness::Noted;
 use crate::stdin::varied;
 
 const HALF_THEN_WHOLE: &str = "printf half; [ $DOBARA_ATTEMPT = 2 ]; echo +rest";
@@ -223,7 +223,7 @@ fn a_daemon_survives_an_upgrade_of_dobara_during_the_run() {
     let dir = Scratch::new();
     dir.write("daemon", "until [ -e go ]; do sleep 0.01; done; echo late && touch survived");
     let run = "./old --hold -c 'rm old; sh daemon & echo $! >pid'";
-    dir.sh(&format!("cp {} old; {run}; touch go", crate::harness::DOBARA)).run().code(0);
+    dir.sh(&format!("cp {} old; {run}; touch go", crate::harness::binary().display())).run().code(0);
     let _daemon = Noted::read(&dir, "pid");
     dir.wait_for("survived");
 }

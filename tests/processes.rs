@@ -1,41 +1,10 @@
 //! Timeouts and signals: they reach everything that a command started, and nothing else.
 
-use nix::sys::signal::{Signal, kill, killpg};
+use nix::sys::signal::{Signal, killpg};
 use nix::unistd::Pid;
 use serde_json::json;
 
-use crate::harness::{Scratch, eventually};
-
-/// The process whose id a script wrote to this file. It is killed when the test ends.
-pub struct Noted(Pid);
-
-impl Noted {
-    pub fn read(dir: &Scratch, file: &str) -> Self {
-        eventually(file, || dir.read(file).ends_with('\n'));
-        Self(Pid::from_raw(dir.read(file).trim().parse().unwrap()))
-    }
-
-    pub fn state(&self) -> Option<char> {
-        let stat = std::fs::read_to_string(format!("/proc/{}/stat", self.0)).ok()?;
-        stat.rsplit_once(") ")?.1.chars().next()
-    }
-
-    pub fn name(&self) -> String {
-        std::fs::read_to_string(format!("/proc/{}/comm", self.0)).unwrap().trim_end().into()
-    }
-
-    pub fn is_alive(&self) -> bool {
-        self.state().is_some_and(|state| state != 'Z')
-    }
-}
-
-impl Drop for Noted {
-    fn drop(&mut self) {
-        if self.is_alive() {
-            let _ = kill(self.0, Signal::SIGKILL);
-        }
-    }
-}
+use crate::harness::{Noted, Scratch, eventually};
 
 /// Hangs in a way that lets the shell run its traps at once.
 const THEN_HANG: &str = "sleep 600 & wait";
@@ -124,7 +93,7 @@ fn a_descendant_that_cannot_be_signalled_is_named() {
     let without_kill = "setpriv --bounding-set -kill --inh-caps -kill";
     let ran = dir.sh(&format!("{without_kill} dobara -n 1 -t 2s --kill-after 100ms -c '{other_user}'")).run();
     let survivor = Noted::read(&dir, "pid");
-    ran.code(124).stderr_has(&format!("cannot stop process {} (sleep)", survivor.0));
+    ran.code(124).stderr_has(&format!("cannot stop process {} (sleep)", dir.read("pid").trim()));
 }
 
 #[test]

@@ -106,7 +106,7 @@ fn a_stalled_reader_of_stderr_does_not_cost_the_lease() {
 #[ignore = "needs root, setpriv and prlimit"]
 fn a_limit_on_processes_is_named() {
     let dir = Scratch::new();
-    std::fs::copy(crate::harness::DOBARA, dir.path("dobara")).unwrap();
+    std::fs::copy(crate::harness::binary(), dir.path("dobara")).unwrap();
     dir.sh("chmod 777 . dobara").run().code(0);
     for line in ["true", "--hold true", "--show failure true", "--log log true", "wait file://missing"] {
         let limited = format!("setpriv --reuid 65533 prlimit --nproc=1 ./dobara {line}");

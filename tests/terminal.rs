@@ -9,7 +9,7 @@ use nix::sys::signal::Signal;
 use nix::sys::termios::{LocalFlags, tcgetattr};
 
 use crate::harness::{Call, Collected, Running, Scratch, eventually};
-use crate::processes::Noted;
+use crate::harness::Noted;
 
 pub struct Session {
     keyboard: File,

@@ -10,7 +10,7 @@ use nix::unistd::Uid;
 use serde_json::json;
 
 use super::Site;
-use crate::harness::{DOBARA, Scratch};
+use crate::harness::{Scratch, binary};
 
 #[test]
 fn writers_killed_at_random_lose_no_finished_update() {
@@ -93,7 +93,7 @@ fn a_directory_that_cannot_be_written_is_named() {
 
     // Even where the lock file is there and writable.
     site.run("true").code(0);
-    fs::copy(DOBARA, site.scratch.path("dobara")).unwrap();
+    fs::copy(binary(), site.scratch.path("dobara")).unwrap();
     let chmod = |path, mode| fs::set_permissions(site.scratch.path(path), Permissions::from_mode(mode)).unwrap();
     for (path, mode) in [("", 0o755), ("state", 0o555), ("state/x.locks", 0o666), ("state/x.json", 0o666)] {
         chmod(path, mode);

@@ -1,25 +1,53 @@
 //! A scratch directory for each test, and a fluent way to run the binary in it.
 
 pub mod http2;
+#[cfg(unix)]
 pub mod nginx;
+#[allow(dead_code, unused_imports, reason = "the helper program uses the rest")]
+mod process;
 pub mod redis;
+#[cfg(all(target_os = "linux", not(feature = "portable-unix")))]
 pub mod seccomp;
 pub mod server;
+#[cfg_attr(unix, path = "unix.rs")]
+#[cfg_attr(windows, path = "windows.rs")]
+mod system;
 
-use std::ffi::OsStr;
-use std::io::{Read, Write};
-use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::ffi::{OsStr, OsString};
+use std::fs::File;
+use std::io::{PipeReader, Read, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Child, ChildStdin, Command, ExitStatus, Stdio};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, LazyLock, Mutex};
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
-use nix::sys::signal::{Signal, kill};
-use nix::unistd::Pid;
 use serde_json::Value;
 
-pub const DOBARA: &str = env!("CARGO_BIN_EXE_dobara");
+use self::process::Process;
+pub use self::system::{DEFAULT_SHELL, DEFAULT_STATE, NULL_DEVICE, TEMPORARY, USERS_PROFILES};
+
+/// The binary under test: the one that cargo built, unless `TEST_BINARY` names another.
+pub fn binary() -> PathBuf {
+    let path = std::env::var_os("TEST_BINARY").unwrap_or(env!("CARGO_BIN_EXE_dobara").into());
+    let path = std::path::absolute(path).unwrap();
+    // Scripts find it on the `PATH` by this name.
+    assert!(path.is_file() && path.file_stem().unwrap() == "dobara", "{path:?} is not a file named dobara");
+    path
+}
+
+/// The program in `tests/helper`.
+pub fn helper() -> PathBuf {
+    std::path::absolute(env!("CARGO_BIN_EXE_helper")).unwrap()
+}
+
+static PATH: LazyLock<OsString> = LazyLock::new(|| {
+    let mut directories = Vec::from([binary(), helper()].map(|program| program.parent().unwrap().to_owned()));
+    #[cfg(windows)]
+    directories.push(system::unix_tools());
+    directories.extend(std::env::split_paths(&std::env::var_os("PATH").unwrap()));
+    std::env::join_paths(directories).unwrap()
+});
 
 /// Only a hang takes this long. A test that something does not wait makes the wait much longer than this.
 pub const PATIENCE: Duration = Duration::from_secs(60);
@@ -34,7 +62,7 @@ pub fn eventually(what: &str, mut holds: impl FnMut() -> bool) {
     }
 }
 
-/// The working directory, `HOME` and `TMPDIR` of everything that a test runs.
+/// The working directory, home and temporary directory of everything that a test runs.
 pub struct Scratch(tempfile::TempDir);
 
 impl Scratch {
@@ -44,35 +72,16 @@ impl Scratch {
 
     /// The binary with these arguments, which are split as a shell would split them.
     pub fn dobara(&self, arguments: &str) -> Call {
-        self.program(DOBARA).args(shlex::split(arguments).expect("balanced quotes"))
+        self.program(binary()).args(shlex::split(arguments).expect("balanced quotes"))
     }
 
-    /// A shell script, with `dobara` on its `PATH`.
-    pub fn sh(&self, script: &str) -> Call {
-        self.program("sh").args(["-c", script])
-    }
-
-    /// Any program, with a bare environment, default signals and no controlling terminal.
-    pub fn program(&self, program: &str) -> Call {
+    /// Any program, with a bare environment, and `dobara` and `helper` on its `PATH`.
+    pub fn program(&self, program: impl AsRef<OsStr>) -> Call {
         let mut command = Command::new(program);
-        let path = format!("{}:{}", Path::new(DOBARA).parent().unwrap().display(), std::env::var("PATH").unwrap());
-        command
-            .current_dir(self.0.path())
-            .env_clear()
-            .env("PATH", path)
-            .env("HOME", self.0.path())
-            .env("TMPDIR", self.0.path());
+        command.current_dir(self.0.path()).env_clear().env("PATH", &*PATH);
         command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
-        // SAFETY: these are plain system calls.
-        unsafe {
-            command.pre_exec(|| {
-                for signal in [libc::SIGINT, libc::SIGQUIT, libc::SIGHUP, libc::SIGTSTP, libc::SIGTTIN, libc::SIGTTOU] {
-                    libc::signal(signal, libc::SIG_DFL);
-                }
-                Ok(nix::unistd::setsid().map(drop)?)
-            });
-        }
-        Call { command, input: None }
+        system::isolate(&mut command, self.0.path());
+        Call { command, input: None, merged: None }
     }
 
     pub fn path(&self, name: &str) -> PathBuf {
@@ -87,6 +96,33 @@ impl Scratch {
     /// A file's text; empty if there is no such file.
     pub fn read(&self, name: &str) -> String {
         String::from_utf8_lossy(&std::fs::read(self.path(name)).unwrap_or_default()).into_owned()
+    }
+
+    pub fn bytes(&self, name: &str) -> Vec<u8> {
+        std::fs::read(self.path(name)).unwrap()
+    }
+
+    /// Opens a file as `<` does.
+    pub fn open(&self, name: &str) -> File {
+        File::open(self.path(name)).unwrap()
+    }
+
+    /// Opens a file as `>` does.
+    pub fn create(&self, name: &str) -> File {
+        File::create(self.path(name)).unwrap()
+    }
+
+    /// Opens a file as `>>` does.
+    pub fn append(&self, name: &str) -> File {
+        File::options().create(true).append(true).open(self.path(name)).unwrap()
+    }
+
+    /// The names in a directory, sorted, with spaces between them.
+    pub fn list(&self, directory: &str) -> String {
+        let entries = self.path(directory).read_dir().unwrap();
+        let mut names: Vec<String> = entries.map(|entry| entry.unwrap().file_name().into_string().unwrap()).collect();
+        names.sort();
+        names.join(" ")
     }
 
     pub fn exists(&self, name: &str) -> bool {
@@ -111,9 +147,37 @@ impl Scratch {
     }
 }
 
+/// The process that noted itself in this file, with the helper's `note`. It is killed when the test ends.
+pub struct Noted(Process);
+
+impl Noted {
+    #[track_caller]
+    pub fn read(dir: &Scratch, file: &str) -> Self {
+        eventually(file, || dir.read(file).ends_with('\n'));
+        Self(Process::noted(&dir.read(file)))
+    }
+}
+
+impl std::ops::Deref for Noted {
+    type Target = Process;
+
+    fn deref(&self) -> &Process {
+        &self.0
+    }
+}
+
+impl Drop for Noted {
+    fn drop(&mut self) {
+        if self.exists() {
+            self.kill();
+        }
+    }
+}
+
 pub struct Call {
     pub command: Command,
     input: Option<Vec<u8>>,
+    merged: Option<PipeReader>,
 }
 
 impl Call {
@@ -129,6 +193,38 @@ impl Call {
     /// Adds `-c SCRIPT`.
     pub fn script(self, script: &str) -> Self {
         self.args(["-c", script])
+    }
+
+    /// Adds the helper program as the command, with these steps.
+    pub fn steps(self, steps: &str) -> Self {
+        self.args(["--", "helper", steps])
+    }
+
+    pub fn within(mut self, directory: impl AsRef<Path>) -> Self {
+        self.command.current_dir(directory);
+        self
+    }
+
+    pub fn stdin(mut self, from: impl Into<Stdio>) -> Self {
+        self.command.stdin(from);
+        self
+    }
+
+    pub fn stdout_to(mut self, to: impl Into<Stdio>) -> Self {
+        self.command.stdout(to);
+        self
+    }
+
+    pub fn stderr_to(mut self, to: impl Into<Stdio>) -> Self {
+        self.command.stderr(to);
+        self
+    }
+
+    /// Gives stdout and stderr one pipe, as `2>&1` does. Its bytes count as stdout.
+    pub fn merged(mut self) -> Self {
+        let (reader, writer) = std::io::pipe().unwrap();
+        self.merged = Some(reader);
+        self.stdout_to(writer.try_clone().unwrap()).stderr_to(writer)
     }
 
     pub fn env(mut self, name: &str, value: impl AsRef<OsStr>) -> Self {
@@ -158,7 +254,7 @@ impl Call {
         }
         Running {
             stdin,
-            stdout: Collected::from(child.stdout.take()),
+            stdout: self.merged.map_or_else(|| Collected::from(child.stdout.take()), |pipe| Collected::from(Some(pipe))),
             stderr: Collected::from(child.stderr.take()),
             child,
         }
@@ -213,12 +309,9 @@ pub struct Running {
 }
 
 impl Running {
-    pub fn pid(&self) -> i32 {
-        self.child.id() as i32
-    }
-
-    pub fn signal(&self, signal: Signal) {
-        kill(Pid::from_raw(self.pid()), signal).unwrap();
+    /// Ends it in a way that it cannot catch.
+    pub fn kill(&mut self) {
+        self.child.kill().unwrap();
     }
 
     pub fn has_ended(&mut self) -> bool {
@@ -267,12 +360,6 @@ impl Ran {
     pub fn code(self, code: i32) -> Self {
         let holds = self.status.code() == Some(code);
         self.expect(holds, format!("exit {code}"))
-    }
-
-    #[track_caller]
-    pub fn killed_by(self, signal: Signal) -> Self {
-        let holds = self.status.signal() == Some(signal as i32);
-        self.expect(holds, format!("death by {signal}"))
     }
 
     #[track_caller]

@@ -1,0 +1,50 @@
+//! The parts of the harness that only Windows has.
+
+use std::os::windows::process::CommandExt;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use windows_sys::Win32::System::Threading::CREATE_NEW_PROCESS_GROUP;
+
+use super::{Ran, helper};
+
+pub const NULL_DEVICE: &str = "NUL";
+/// The variable that names the directory for temporary files.
+pub const TEMPORARY: &str = "TMP";
+/// Where state and the user's profiles go by default, from the scratch directory.
+pub const DEFAULT_STATE: &str = "AppData/Local/dobara";
+pub const USERS_PROFILES: &str = "AppData/Roaming/dobara/dobara.toml";
+pub const DEFAULT_SHELL: &str = "cmd";
+
+/// Gives the command a home and a process group of its own, and the variables that any Windows program needs.
+pub fn isolate(command: &mut Command, home: &Path) {
+    for name in ["SystemRoot", "ComSpec", "PATHEXT"] {
+        command.env(name, std::env::var_os(name).expect(name));
+    }
+    command.env("USERPROFILE", home).env(TEMPORARY, home).env("TEMP", home);
+    command.env("LOCALAPPDATA", home.join(r"AppData\Local")).env("APPDATA", home.join(r"AppData\Roaming"));
+    command.creation_flags(CREATE_NEW_PROCESS_GROUP);
+}
+
+/// Makes a directory in which the helper has the names of the Unix tools that tests use as plain commands.
+pub fn unix_tools() -> PathBuf {
+    let directory = std::path::absolute(env!("CARGO_TARGET_TMPDIR")).unwrap().join("tools");
+    std::fs::create_dir_all(&directory).unwrap();
+    let program = std::fs::read(helper()).unwrap();
+    for name in ["true", "false", "echo", "cat", "touch", "sleep", "seq", "yes"] {
+        // A copy that another run of the suite is using cannot be written to.
+        let copy = directory.join(name).with_extension("exe");
+        if std::fs::read(&copy).ok().as_ref() != Some(&program) {
+            std::fs::write(copy, &program).unwrap();
+        }
+    }
+    directory
+}
+
+impl Ran {
+    /// `Running::kill` ended it.
+    #[track_caller]
+    pub fn killed(self) -> Self {
+        self.code(1)
+    }
+}
