@@ -2,13 +2,13 @@
 
 use crate::harness::{Ran, Scratch};
 
-const FLAKY: &str = "printf unfinished >&2; [ $DOBARA_ATTEMPT = 2 ]";
+const FLAKY: &str = "stderr print unfinished, fail-until 2";
 
-fn on_github(dir: &Scratch, flags: &str, script: &str) -> Ran {
+fn on_github(dir: &Scratch, flags: &str, steps: &str) -> Ran {
     dir.dobara(&format!("--delay 0 {flags}"))
         .env("GITHUB_ACTIONS", "true")
         .env("GITHUB_STEP_SUMMARY", "summary")
-        .script(script)
+        .steps(steps)
         .run()
 }
 
@@ -33,16 +33,17 @@ fn nothing_is_left_without_a_retry_or_when_turned_off() {
     let dir = Scratch::new();
     on_github(&dir, "", "true").stderr("");
     on_github(&dir, "--no-annotations", FLAKY).stderr_lacks("::warning");
-    dir.dobara("--delay 0").script(FLAKY).run().stderr_lacks("::warning");
+    dir.dobara("--delay 0").steps(FLAKY).run().stderr_lacks("::warning");
     assert!(!dir.exists("summary"));
 }
 
 #[test]
+#[cfg(unix)]
 fn a_programs_name_stays_text() {
     let dir = Scratch::new();
     let name = "100%|<b>\n::error::x";
-    dir.write(name, "#!/bin/sh\nexit 1\n");
-    let run = dir.sh("chmod +x ./\"$0\"; dobara -n 2 --delay 0 ./\"$0\"").arg(name).env("GITHUB_ACTIONS", "true");
+    dir.write_program(name, "exit 1");
+    let run = dir.dobara("-n 2 --delay 0").arg(format!("./{name}")).env("GITHUB_ACTIONS", "true");
     run.env("GITHUB_STEP_SUMMARY", "summary")
         .run()
         .stderr_has("::100%25|<b>%0A::error::x failed")

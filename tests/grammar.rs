@@ -1,7 +1,6 @@
 //! The forms of the command line, and where settings come from.
 
-use std::ffi::OsStr;
-use std::os::unix::ffi::OsStrExt;
+use std::ffi::OsString;
 
 use crate::harness::Scratch;
 
@@ -14,8 +13,8 @@ fn every_form_runs_the_command_and_says_nothing() {
         "run echo hi",
         "run -n 2 -- echo hi",
         "-n2 echo hi",
-        "-c 'echo hi'",
-        "run -c 'echo hi'",
+        "-c 'helper echo hi'",
+        "run -c 'helper echo hi'",
     ] {
         dir.dobara(form).run().code(0).stdout("hi\n").stderr("");
     }
@@ -23,26 +22,32 @@ fn every_form_runs_the_command_and_says_nothing() {
 
 #[test]
 fn options_end_at_the_commands_first_word() {
-    Scratch::new().dobara("printf %s, -n 3 -- --help").run().code(0).stdout("-n,3,--,--help,");
+    Scratch::new().dobara("helper arguments -n 3 -- --help").run().code(0).stdout("[-n][3][--][--help]");
 }
 
 #[test]
 fn arguments_arrive_byte_for_byte() {
-    let ran = Scratch::new().dobara("-- printf '[%s]' 'a b' '' '*'").arg(OsStr::from_bytes(b"\xff\xfe")).run().code(0);
-    assert_eq!(ran.bytes, b"[a b][][*][\xff\xfe]");
+    #[cfg(unix)]
+    let not_unicode: OsString = std::os::unix::ffi::OsStringExt::from_vec(vec![0xff, 0xfe]);
+    #[cfg(windows)]
+    let not_unicode: OsString = std::os::windows::ffi::OsStringExt::from_wide(&[0xd800]);
+    let dir = Scratch::new();
+    let ran = dir.dobara(r#"-- helper arguments 'a b' '' '*' 'é "\'"#).arg(&not_unicode).run().code(0);
+    assert_eq!(ran.bytes, [r#"[a b][][*][é "\]["#.as_bytes(), not_unicode.as_encoded_bytes(), b"]"].concat());
 }
 
 #[test]
 fn a_subcommands_name_is_a_program_only_after_dashes_or_run() {
     let dir = Scratch::new();
-    dir.write("bin/help", "#!/bin/sh\necho mine\n");
-    dir.sh("chmod +x bin/help; PATH=bin:$PATH; dobara -- help; dobara -n 1 -- help; dobara run help")
-        .run()
-        .stdout("mine\nmine\nmine\n");
+    dir.write_program("bin/help", "helper echo mine");
+    for form in ["-- help", "-n 1 -- help", "run help"] {
+        dir.dobara(form).searching("bin").run().stdout("mine\n");
+    }
     dir.dobara("-n 2 help").run().refused("dobara help [OPTIONS]");
 }
 
 #[test]
+#[cfg(unix)]
 fn any_failing_line_fails_a_script() {
     let dir = Scratch::new();
     dir.dobara("-n 1").script("false\ntrue").run().code(1);
@@ -58,6 +63,7 @@ fn bash_also_gets_pipefail() {
 #[test]
 fn bad_input_is_named_and_nothing_runs() {
     let dir = Scratch::new();
+    dir.write("file", "");
     for (flags, named) in [
         ("-n 0", "--attempts"),
         ("-n 2 -n 3", "--attempts"),
@@ -80,7 +86,7 @@ fn bad_input_is_named_and_nothing_runs() {
         ("-q -v", "contradicts"),
         ("--shell bash", "--shell"),
         ("-c true", "not both"),
-        ("--log /dev/null/log", "/dev/null/log"),
+        ("--log file/log", "file/log"),
         ("-o missing/out", "missing/out"),
         ("-o .", "directory"),
         ("--atempts 3", "--attempts"),
@@ -95,7 +101,7 @@ fn bad_input_is_named_and_nothing_runs() {
 fn a_flag_beats_the_environment_which_beats_the_default() {
     let dir = Scratch::new();
     let call =
-        |flags| dir.dobara(flags).env("DOBARA_ATTEMPTS", "2").env("DOBARA_DELAYS", "0").script("echo x; false").run();
+        |flags| dir.dobara(flags).env("DOBARA_ATTEMPTS", "2").env("DOBARA_DELAYS", "0").steps("echo x, false").run();
     call("").stdout("x\nx\n");
     call("-n 3 --delay 0").stdout("x\nx\nx\n");
     dir.dobara("true").env("DOBARA_TIMEOUT", "soon").run().refused("DOBARA_TIMEOUT");
@@ -107,7 +113,7 @@ fn a_setting_from_the_environment_applies_where_it_can() {
     let call = Scratch::new();
     let call =
         call.dobara("-n 2 --backoff fixed --delay 0").env("DOBARA_FACTOR", "3").env("DOBARA_RETRY_ON", "5xx,network,3");
-    call.script("echo x; exit 3").run().code(3).stdout("x\nx\n");
+    call.steps("echo x, exit 3").run().code(3).stdout("x\nx\n");
 }
 
 #[test]
@@ -120,14 +126,14 @@ fn the_environment_never_supplies_a_script() {
 
 #[test]
 fn a_nested_dobara_keeps_its_own_count_and_name() {
-    let script = "dobara -q -n 2 --delay 0 -c 'echo $DOBARA_ATTEMPT/$DOBARA_MAX_ATTEMPTS ${DOBARA_NAME-none}; false'";
+    let script = "dobara -q -n 2 --delay 0 helper echo @DOBARA_ATTEMPT/@DOBARA_MAX_ATTEMPTS @DOBARA_NAME, false";
     Scratch::new()
         .dobara("-n 1")
         .env("DOBARA_NAME", "outer")
         .script(script)
         .run()
         .code(1)
-        .stdout("1/2 none\n2/2 none\n");
+        .stdout("1/2 unset\n2/2 unset\n");
 }
 
 #[test]

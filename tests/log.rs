@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::harness::{Scratch, eventually};
+use crate::harness::{DEFAULT_SHELL, Scratch, eventually};
 
 /// A line without the fields that differ from run to run.
 fn steady(mut line: Value) -> Value {
@@ -15,7 +15,7 @@ fn steady(mut line: Value) -> Value {
 #[test]
 fn each_attempt_and_the_run_have_a_line() {
     let dir = Scratch::new();
-    let script = "echo $DOBARA_RUN_ID >id; case $DOBARA_ATTEMPT in 1) exit 3;; 2) kill -KILL $$;; esac";
+    let script = "helper write id echo @DOBARA_RUN_ID, on-attempt 1 exit 3, fail-until 3";
     dir.dobara("--log log --name job --delays 1ms").script(script).run().code(0);
     let lines: Vec<Value> = dir.read("log").lines().map(|line| serde_json::from_str(line).unwrap()).collect();
     assert!(lines.iter().all(|line| line["run_id"] == dir.read("id").trim()));
@@ -23,10 +23,21 @@ fn each_attempt_and_the_run_have_a_line() {
         lines.into_iter().map(steady).collect::<Value>(),
         json!([
             {"v": 1, "name": "job", "event": "attempt", "attempt": 1, "outcome": "exit", "exit_code": 3, "verdict": "retry", "reason": "exit 3", "delay_ms": 1},
-            {"v": 1, "name": "job", "event": "attempt", "attempt": 2, "outcome": "signal", "signal": 9, "verdict": "retry", "reason": "signal KILL", "delay_ms": 1},
+            {"v": 1, "name": "job", "event": "attempt", "attempt": 2, "outcome": "exit", "exit_code": 1, "verdict": "retry", "reason": "exit 1", "delay_ms": 1},
             {"v": 1, "name": "job", "event": "attempt", "attempt": 3, "outcome": "exit", "exit_code": 0, "verdict": "success", "reason": "exit 0"},
-            {"v": 1, "name": "job", "event": "run", "result": "success", "reason": "exit 0", "attempts": 3, "exit_code": 0, "fallback": false, "target": "sh"},
+            {"v": 1, "name": "job", "event": "run", "result": "success", "reason": "exit 0", "attempts": 3, "exit_code": 0, "fallback": false, "target": DEFAULT_SHELL},
         ])
+    );
+}
+
+#[test]
+#[cfg(unix)]
+fn a_signal_has_a_line_of_its_own_kind() {
+    let dir = Scratch::new();
+    dir.dobara("-n 2 --log log --name job --delays 1ms").script("kill -KILL $$").run().code(137);
+    assert_eq!(
+        steady(dir.events("log", "attempt").remove(0)),
+        json!({"v": 1, "name": "job", "event": "attempt", "attempt": 1, "outcome": "signal", "signal": 9, "verdict": "retry", "reason": "signal KILL", "delay_ms": 1})
     );
 }
 
@@ -49,7 +60,7 @@ fn the_default_name_tells_arguments_apart_without_showing_them() {
     let (names, ids) = (dir.column("log", "run", "name"), dir.column("log", "run", "run_id"));
     assert!(names[0].as_str().unwrap().starts_with("true-") && names[0] == names[1] && names[0] != names[2]);
     assert!(ids[0] != ids[1] && !dir.read("log").contains("hunter"));
-    assert!(!dir.exists(".local"), "a log alone touches no state");
+    assert_eq!(dir.list(""), "log", "a log alone touches no state");
 }
 
 #[test]
@@ -62,11 +73,13 @@ fn a_killed_run_leaves_what_it_did() {
 #[test]
 fn many_processes_share_a_log() {
     let dir = Scratch::new();
-    dir.sh("for n in $(seq 10); do dobara -q --log log -n 20 --delay 0 false & done; wait").run();
+    let runs = [(); 10].map(|()| dir.dobara("-q --log log -n 20 --delay 0 false").spawn());
+    runs.into_iter().for_each(|run| drop(run.finish()));
     assert_eq!((dir.events("log", "attempt").len(), dir.events("log", "run").len()), (200, 10));
 }
 
 #[test]
+#[cfg(target_os = "linux")]
 fn a_log_that_fills_up_is_a_warning() {
     let ran = Scratch::new().dobara("--log /dev/full echo hi").run().code(0).stdout("hi\n");
     assert_eq!(ran.err.matches("warning: cannot write to the log").count(), 1);
@@ -91,7 +104,7 @@ fn verbose_also_tells_of_success() {
 #[test]
 fn each_line_goes_to_the_file_that_has_the_name_now() {
     let dir = Scratch::new();
-    dir.dobara("-n 2 --delay 0 --log log --on-retry 'mv log log.1' false").run().code(1);
+    dir.dobara("-n 2 --delay 0 --log log --on-retry 'helper rename log log.1' false").run().code(1);
     assert_eq!((dir.read("log.1").lines().count(), dir.read("log").lines().count()), (1, 2));
 }
 

@@ -17,11 +17,15 @@ mod profiles;
 mod retries;
 mod secrets;
 mod settings;
+#[cfg(unix)]
+mod signals;
 mod simulate;
 mod stalls;
 mod stats;
 mod stdin;
+#[cfg(unix)]
 mod terminal;
+#[cfg(unix)]
 mod tls;
 mod transient;
 mod wait;

@@ -89,6 +89,7 @@ fn fish_completes_flags_and_their_values() {
 }
 
 #[test]
+#[cfg(unix)]
 #[ignore = "needs zsh"]
 fn zsh_completes_flags_and_their_values() {
     let dir = Scratch::new();

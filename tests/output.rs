@@ -1,23 +1,18 @@
 //! Stdout is the payload's alone: live, held, written to a file, or shown only on failure.
 
-use std::os::unix::fs::{FileTypeExt, PermissionsExt};
+use std::io::Read;
 
-use nix::sys::signal::Signal;
-
-use crate::harness::Scratch;
-use crate::harness::Noted;
+use crate::harness::{Noted, Scratch, TEMPORARY, eventually};
 use crate::stdin::varied;
 
-const HALF_THEN_WHOLE: &str = "printf half; [ $DOBARA_ATTEMPT = 2 ]; echo +rest";
+const HALF_THEN_WHOLE: &str = "print half, fail-until 2, echo +rest";
 
 #[test]
 fn every_byte_and_the_status_come_through() {
     let dir = Scratch::new();
     dir.write("big", varied(5_000_000));
     for flags in ["", "--fail-on stdout:never", "--show failure"] {
-        assert!(
-            dir.dobara(&format!("-n 1 {flags}")).script("cat big; exit 7").run().code(7).bytes == varied(5_000_000)
-        );
+        assert!(dir.dobara(&format!("-n 1 {flags}")).steps("cat big, exit 7").run().code(7).bytes == varied(5_000_000));
     }
     assert!(dir.dobara("--hold cat big").run().code(0).bytes == varied(5_000_000));
 }
@@ -25,15 +20,18 @@ fn every_byte_and_the_status_come_through() {
 #[test]
 fn hold_sends_failed_attempts_to_stderr() {
     let dir = Scratch::new();
-    dir.dobara("-q --delay 0").script(HALF_THEN_WHOLE).run().stdout("halfhalf+rest\n");
-    dir.dobara("-q --delay 0 --hold").script(HALF_THEN_WHOLE).run().stdout("half+rest\n").stderr("half");
+    dir.dobara("-q --delay 0").steps(HALF_THEN_WHOLE).run().stdout("halfhalf+rest\n");
+    dir.dobara("-q --delay 0 --hold").steps(HALF_THEN_WHOLE).run().stdout("half+rest\n").stderr("half");
 }
 
 #[test]
 fn a_redirected_file_is_held_unless_it_is_a_log_or_live() {
     let dir = Scratch::new();
-    let run = format!("dobara -q --delay 0 -c '{HALF_THEN_WHOLE}'");
-    dir.sh(&format!("{run} >held; {run} --live >live; {run} >shared 2>&1")).run().code(0);
+    let call = |flags| dir.dobara(&format!("-q --delay 0 {flags}")).steps(HALF_THEN_WHOLE);
+    call("").stdout_to(dir.create("held")).run().code(0);
+    call("--live").stdout_to(dir.create("live")).run().code(0);
+    let shared = dir.create("shared");
+    call("").stdout_to(shared.try_clone().unwrap()).stderr_to(shared).run().code(0);
     assert_eq!(
         [dir.read("held"), dir.read("live"), dir.read("shared")],
         ["half+rest\n", "halfhalf+rest\n", "halfhalf+rest\n"]
@@ -41,68 +39,24 @@ fn a_redirected_file_is_held_unless_it_is_a_log_or_live() {
 }
 
 #[test]
-fn an_output_file_changes_only_on_success_and_keeps_its_mode() {
-    let dir = Scratch::new();
-    dir.write("real/out", "old");
-    dir.sh("chmod 640 real/out; ln -s real/out link").run().code(0);
-    dir.dobara("-n 1 -o link").script("echo new; false").run().code(1).stdout("").stderr_has("new\n");
-    assert_eq!(dir.read("real/out"), "old");
-    dir.dobara("--delay 0 -o link").script(HALF_THEN_WHOLE).run().code(0).stdout("");
-    assert_eq!(dir.read("real/out"), "half+rest\n");
-    assert!(dir.path("link").is_symlink());
-    assert_eq!(dir.path("real/out").metadata().unwrap().permissions().mode() & 0o777, 0o640);
-    assert_eq!(dir.path("real").read_dir().unwrap().count(), 1);
-}
-
-#[test]
-fn a_new_output_file_obeys_the_umask_even_behind_a_link() {
-    let dir = Scratch::new();
-    dir.sh("ln -s made link; umask 027; dobara -o link echo new").run().code(0);
-    assert_eq!(dir.path("made").metadata().unwrap().permissions().mode() & 0o777, 0o640);
-}
-
-#[test]
-fn special_files_are_written_to_and_left_in_place() {
-    let dir = Scratch::new();
-    dir.sh(&format!("mkfifo fifo; cat fifo & dobara --delay 0 -o fifo -c '{HALF_THEN_WHOLE}'; wait"))
-        .run()
-        .stdout("half+rest\n");
-    assert!(dir.path("fifo").metadata().unwrap().file_type().is_fifo());
-    dir.sh("echo first >log; dobara -o /dev/stdout echo second >>log; cat log").run().stdout("first\nsecond\n");
-}
-
-#[test]
-fn an_interrupt_leaves_the_old_file_and_no_litter() {
+fn an_output_file_changes_only_on_success() {
     let dir = Scratch::new();
     dir.write("to/out", "old");
-    let running = dir
-        .dobara("-o to/out")
-        .script("trap 'exit 0' TERM; echo part; echo ready >&2; while :; do sleep 0.01 || true; done")
-        .spawn();
-    running.stderr.wait_for("ready");
-    running.signal(Signal::SIGTERM);
-    running.finish().killed_by(Signal::SIGTERM);
-    assert_eq!((dir.read("to/out").as_str(), dir.path("to").read_dir().unwrap().count()), ("old", 1));
-}
-
-#[test]
-fn a_full_disk_is_never_a_success() {
-    let dir = Scratch::new();
-    dir.write("out", "old");
-    let big = "head -c 8000000 /dev/zero || true";
-    dir.sh(&format!("ulimit -f 3000; dobara -o out -c '{big}'")).run().refused("cannot write");
-    assert_eq!(dir.read("out"), "old");
-    dir.sh(&format!("ulimit -f 3000; dobara --hold -c '{big}'")).run().refused("cannot spool");
-    dir.sh(&format!("ulimit -f 3000; dobara -n 1 --show failure -c '{big}' >/dev/null")).run().refused("cannot spool");
-    dir.sh("dobara --hold echo small >/dev/full").run().refused("cannot write to stdout");
+    dir.dobara("-n 1 -o to/out").steps("echo new, false").run().code(1).stdout("").stderr_has("new\n");
+    assert_eq!(dir.read("to/out"), "old");
+    dir.dobara("--delay 0 -o to/out").steps(HALF_THEN_WHOLE).run().code(0).stdout("");
+    assert_eq!([dir.read("to/out"), dir.list("to")], ["half+rest\n", "out"]);
 }
 
 #[test]
 fn a_reader_that_goes_away_ends_the_run_in_silence() {
-    for flags in ["yes", "--fail-on stdout:never yes", "--hold seq 1000000", "-c 'yes; true'"] {
-        let dir = Scratch::new();
-        dir.sh(&format!("(dobara --log log {flags}; echo $? >status) | head -1")).run().stderr("");
-        assert_eq!((dir.read("status").as_str(), dir.events("log", "attempt").len()), ("141\n", 1), "{flags}");
+    for flags in ["yes", "--fail-on stdout:never yes", "--hold helper seq 1000000", "-c 'yes && true'"] {
+        let (dir, (mut reader, writer)) = (Scratch::new(), std::io::pipe().unwrap());
+        let running = dir.dobara(&format!("--log log {flags}")).stdout_to(writer).spawn();
+        reader.read_exact(&mut [0]).unwrap();
+        drop(reader);
+        let status = running.finish().stderr("").shell_status();
+        assert_eq!((status, dir.events("log", "attempt").len()), (141, 1), "{flags}");
     }
 }
 
@@ -110,11 +64,8 @@ fn a_reader_that_goes_away_ends_the_run_in_silence() {
 fn a_daemon_that_holds_stdout_delays_nothing_and_survives_its_writes() {
     for flags in ["--hold --idle-timeout 1h", "--show failure"] {
         let dir = Scratch::new();
-        dir.write(
-            "daemon",
-            "until [ -e go ]; do sleep 0.01; done; head -c 1000000 /dev/zero && echo late >&2 && touch survived",
-        );
-        dir.dobara(&format!("--name job --lock {flags}")).script("sh daemon & echo $! >pid").run().code(0);
+        let daemon = "spawn note pid then await go then zeros 1000000 then stderr echo late then touch survived";
+        dir.dobara(&format!("--name job --lock {flags}")).steps(daemon).run().code(0);
         let _daemon = Noted::read(&dir, "pid");
         dir.dobara("--name job --lock touch go").run().code(0);
         dir.wait_for("survived");
@@ -124,15 +75,17 @@ fn a_daemon_that_holds_stdout_delays_nothing_and_survives_its_writes() {
 #[test]
 fn show_failure_is_silent_about_a_success_even_after_retries() {
     let dir = Scratch::new();
-    let script = "echo out; echo err >/dev/stderr; [ $DOBARA_ATTEMPT = 2 ]";
-    dir.dobara("--delay 0 --show failure --on-retry 'echo hook'").script(script).run().code(0).stdout("").stderr("");
+    // Where it can, the command opens stderr anew, which would truncate a file.
+    let to_stderr = if cfg!(unix) { "write /dev/stderr" } else { "stderr" };
+    let steps = &format!("echo out, {to_stderr} echo err, fail-until 2");
+    dir.dobara("--delay 0 --show failure --on-retry 'echo hook'").steps(steps).run().code(0).stdout("").stderr("");
     dir.dobara("-n 1 --show failure")
-        .script(script)
+        .steps(steps)
         .run()
         .code(1)
         .stdout("out\n")
         .stderr("err\ndobara: giving up after 1 attempt: exit 1\n");
-    dir.sh(&format!("dobara -q -n 1 --show failure -c '{script}; echo never' 2>&1")).run().stdout("out\nerr\n");
+    dir.dobara("-q -n 1 --show failure").steps(steps).merged().run().stdout("out\nerr\n");
     dir.dobara("--show failure -o file echo payload").run().code(0).stdout("");
     assert_eq!(dir.read("file"), "payload\n");
 }
@@ -140,27 +93,31 @@ fn show_failure_is_silent_about_a_success_even_after_retries() {
 #[test]
 fn a_daemons_later_output_still_reaches_a_redirected_file() {
     let dir = Scratch::new();
-    dir.write("daemon", "until [ -e go ]; do sleep 0.01; done; echo late");
-    dir.sh("dobara -c 'sh daemon & echo $! >pid; echo early' >file 2>/dev/null; touch go").run().code(0);
+    let call = dir.dobara("").steps("spawn note pid then await go then echo late, echo early");
+    call.stdout_to(dir.create("file")).stderr_to(std::process::Stdio::null()).run().code(0);
     let _daemon = Noted::read(&dir, "pid");
-    crate::harness::eventually("both lines", || dir.read("file") == "early\nlate\n");
+    dir.write("go", "");
+    eventually("both lines", || dir.read("file") == "early\nlate\n");
 }
 
 #[test]
 fn no_fallback_follows_output_that_the_deadline_cut() {
     for flags in ["--hold", "--retry-on transient"] {
-        let dir = Scratch::new();
-        let run = format!("dobara {flags} --total-timeout 2 --fallback 'touch fell' seq 50000; echo $? >status");
-        dir.sh(&format!("({run}) | until [ -s status ]; do sleep 0.01; done")).run();
-        assert_eq!((dir.read("status").as_str(), dir.exists("fell")), ("124\n", false), "{flags}");
+        let (dir, (_never_read, pipe)) = (Scratch::new(), std::io::pipe().unwrap());
+        let call = dir.dobara(&format!("{flags} --total-timeout 2 --fallback 'touch fell'")).steps("seq 50000");
+        call.stdout_to(pipe).run().code(124);
+        assert!(!dir.exists("fell"), "{flags}");
     }
 }
 
 #[test]
 fn a_slow_reader_costs_a_late_writer_nothing() {
-    let reader = "{ head -c 1; sleep 1.5; cat; } | tail -n 1";
-    let writer = "mkfifo begun; { printf 0; : >begun; exec seq 300000; } & : <begun";
-    Scratch::new().sh(&format!("dobara --retry-on transient -c '{writer}' | {reader}")).run().stdout("300000\n");
+    let (dir, (mut reader, pipe)) = (Scratch::new(), std::io::pipe().unwrap());
+    let writer = "spawn print 0 then touch begun then seq 300000, await begun";
+    let _running = dir.dobara("--retry-on transient").steps(writer).stdout_to(pipe).spawn();
+    reader.read_exact(&mut [0]).unwrap();
+    std::thread::sleep(std::time::Duration::from_millis(1500));
+    assert_eq!(std::io::read_to_string(reader).unwrap().lines().last(), Some("300000"));
 }
 
 #[test]
@@ -174,8 +131,14 @@ fn show_holds_back_neither_the_log_nor_word_that_the_guards_are_off() {
 #[test]
 fn a_log_named_after_stderr_shares_it_with_the_messages() {
     let dir = Scratch::new();
-    for name in ["/dev/stderr", "both"] {
-        dir.sh(&format!("dobara -n 2 --delay 0 --log {name} false 2>both; grep -v ^dobara: both >log")).run().code(0);
+    for name in [
+        "both",
+        #[cfg(unix)]
+        "/dev/stderr",
+    ] {
+        dir.dobara(&format!("-n 2 --delay 0 --log {name} false")).stderr_to(dir.create("both")).run().code(1);
+        let both = dir.read("both");
+        dir.write("log", both.split_inclusive('\n').filter(|line| !line.starts_with("dobara:")).collect::<String>());
         assert_eq!(dir.events("log", "attempt").len(), 2, "{name}");
     }
 }
@@ -183,12 +146,10 @@ fn a_log_named_after_stderr_shares_it_with_the_messages() {
 #[test]
 fn output_that_show_cannot_keep_stops_the_run_once_and_is_no_success() {
     // The first is still running when the spool fills. The second may have ended by then.
-    for command in
-        ["-c 'echo >>ran; head -c 8000000 /dev/zero; sleep 600'", "-c 'echo >>ran; head -c 1100000 /dev/zero'"]
-    {
+    for steps in ["append ran echo, zeros 8000000, sleep 600", "append ran echo, zeros 1100000"] {
         let dir = Scratch::new();
-        let ran = dir.dobara(&format!("--name job --state state --log log --delay 0 --show failure {command}"));
-        ran.env("TMPDIR", "missing").run().code(125).stderr_has("cannot spool");
+        let ran = dir.dobara("--name job --state state --log log --delay 0 --show failure").steps(steps);
+        ran.env(TEMPORARY, "missing").run().code(125).stderr_has("cannot spool");
         assert_eq!((dir.read("ran").as_str(), dir.column("log", "run", "exit_code")), ("\n", serde_json::json!([125])));
         assert!(dir.dobara("status --state state --json job").run().json()[0]["last_success"].is_null());
     }
@@ -196,34 +157,105 @@ fn output_that_show_cannot_keep_stops_the_run_once_and_is_no_success() {
 
 #[test]
 fn show_gives_only_the_end_of_a_failed_attempts_held_output() {
-    let ran = Scratch::new().dobara("--delay 0 --show failure -o dump").script("seq 500000; false").run().code(1);
+    let ran = Scratch::new().dobara("--delay 0 --show failure -o dump").steps("seq 500000, false").run().code(1);
     assert!(ran.err.len() < 100_000 && ran.err.matches("\n500000\n").count() == 5);
     ran.stderr_has("the first 3372511 bytes of the failed attempt's output are left out");
 }
 
-#[test]
-#[ignore = "needs root and unshare"]
-fn a_bind_mounted_output_file_is_overwritten_once_the_output_is_whole() {
-    let dir = Scratch::new();
-    let server = crate::harness::server::Server::script([crate::harness::server::Reply::ok("new\n")]);
-    for run in [
-        "-o to/file echo new".into(),
-        format!("http -o to/file {}", server.url("/")),
-        format!("http -C - -o to/file {}", server.url("/")),
-    ] {
-        dir.write("host", "old and longer");
-        dir.write("to/file", "");
-        dir.sh(&format!("unshare -m sh -c 'mount --bind host to/file; dobara {run}'")).run().code(0);
-        assert_eq!((dir.read("host").as_str(), dir.path("to").read_dir().unwrap().count()), ("new\n", 1));
-    }
-}
+#[cfg(unix)]
+mod unix {
+    use std::os::unix::fs::{FileTypeExt, PermissionsExt};
 
-#[test]
-fn a_daemon_survives_an_upgrade_of_dobara_during_the_run() {
-    let dir = Scratch::new();
-    dir.write("daemon", "until [ -e go ]; do sleep 0.01; done; echo late && touch survived");
-    let run = "./old --hold -c 'rm old; sh daemon & echo $! >pid'";
-    dir.sh(&format!("cp {} old; {run}; touch go", crate::harness::binary().display())).run().code(0);
-    let _daemon = Noted::read(&dir, "pid");
-    dir.wait_for("survived");
+    use nix::sys::signal::Signal;
+
+    use super::*;
+
+    #[test]
+    fn an_output_file_behind_a_link_changes_only_on_success_and_keeps_its_mode() {
+        let dir = Scratch::new();
+        dir.write("real/out", "old");
+        dir.sh("chmod 640 real/out; ln -s real/out link").run().code(0);
+        dir.dobara("-n 1 -o link").script("echo new; false").run().code(1).stdout("").stderr_has("new\n");
+        assert_eq!(dir.read("real/out"), "old");
+        dir.dobara("--delay 0 -o link").steps(HALF_THEN_WHOLE).run().code(0).stdout("");
+        assert_eq!(dir.read("real/out"), "half+rest\n");
+        assert!(dir.path("link").is_symlink());
+        assert_eq!(dir.path("real/out").metadata().unwrap().permissions().mode() & 0o777, 0o640);
+        assert_eq!(dir.path("real").read_dir().unwrap().count(), 1);
+    }
+
+    #[test]
+    fn a_new_output_file_obeys_the_umask_even_behind_a_link() {
+        let dir = Scratch::new();
+        dir.sh("ln -s made link; umask 027; dobara -o link echo new").run().code(0);
+        assert_eq!(dir.path("made").metadata().unwrap().permissions().mode() & 0o777, 0o640);
+    }
+
+    #[test]
+    fn special_files_are_written_to_and_left_in_place() {
+        let dir = Scratch::new();
+        dir.sh(&format!("mkfifo fifo; cat fifo & dobara --delay 0 -o fifo helper {HALF_THEN_WHOLE}; wait"))
+            .run()
+            .stdout("half+rest\n");
+        assert!(dir.path("fifo").metadata().unwrap().file_type().is_fifo());
+        dir.sh("echo first >log; dobara -o /dev/stdout echo second >>log; cat log").run().stdout("first\nsecond\n");
+    }
+
+    #[test]
+    fn an_interrupt_leaves_the_old_file_and_no_litter() {
+        let dir = Scratch::new();
+        dir.write("to/out", "old");
+        let running = dir
+            .dobara("-o to/out")
+            .script("trap 'exit 0' TERM; echo part; echo ready >&2; while :; do sleep 0.01 || true; done")
+            .spawn();
+        running.stderr.wait_for("ready");
+        running.signal(Signal::SIGTERM);
+        running.finish().killed_by(Signal::SIGTERM);
+        assert_eq!((dir.read("to/out").as_str(), dir.path("to").read_dir().unwrap().count()), ("old", 1));
+    }
+
+    #[test]
+    fn a_full_disk_is_never_a_success() {
+        let dir = Scratch::new();
+        dir.write("out", "old");
+        let big = "head -c 8000000 /dev/zero || true";
+        dir.sh(&format!("ulimit -f 3000; dobara -o out -c '{big}'")).run().refused("cannot write");
+        assert_eq!(dir.read("out"), "old");
+        dir.sh(&format!("ulimit -f 3000; dobara --hold -c '{big}'")).run().refused("cannot spool");
+        dir.sh(&format!("ulimit -f 3000; dobara -n 1 --show failure -c '{big}' >/dev/null"))
+            .run()
+            .refused("cannot spool");
+        #[cfg(target_os = "linux")]
+        dir.sh("dobara --hold echo small >/dev/full").run().refused("cannot write to stdout");
+    }
+
+    #[test]
+    #[cfg(target_os = "linux")]
+    #[ignore = "needs root and unshare"]
+    fn a_bind_mounted_output_file_is_overwritten_once_the_output_is_whole() {
+        let dir = Scratch::new();
+        let server = crate::harness::server::Server::script([crate::harness::server::Reply::ok("new\n")]);
+        for run in [
+            "-o to/file echo new".into(),
+            format!("http -o to/file {}", server.url("/")),
+            format!("http -C - -o to/file {}", server.url("/")),
+        ] {
+            dir.write("host", "old and longer");
+            dir.write("to/file", "");
+            dir.sh(&format!("unshare -m sh -c 'mount --bind host to/file; dobara {run}'")).run().code(0);
+            assert_eq!((dir.read("host").as_str(), dir.path("to").read_dir().unwrap().count()), ("new\n", 1));
+        }
+    }
+
+    #[test]
+    #[cfg(all(target_os = "linux", not(feature = "portable-unix")))]
+    fn a_daemon_survives_an_upgrade_of_dobara_during_the_run() {
+        let dir = Scratch::new();
+        dir.write("daemon", "until [ -e go ]; do sleep 0.01; done; echo late && touch survived");
+        let run = "./old --hold -c 'rm old; sh daemon & echo $! >pid'";
+        dir.sh(&format!("cp {} old; {run}; touch go", crate::harness::binary().display())).run().code(0);
+        let _daemon = Noted::read(&dir, "pid");
+        dir.wait_for("survived");
+    }
 }

@@ -1,13 +1,8 @@
-//! Timeouts and signals: they reach everything that a command started, and nothing else.
+//! Timeouts: they reach everything that a command started, and nothing else.
 
-use nix::sys::signal::{Signal, killpg};
-use nix::unistd::Pid;
 use serde_json::json;
 
-use crate::harness::{Noted, Scratch, eventually};
-
-/// Hangs in a way that lets the shell run its traps at once.
-const THEN_HANG: &str = "sleep 600 & wait";
+use crate::harness::{Noted, Scratch};
 
 #[test]
 fn the_total_timeout_cuts_a_running_attempt() {
@@ -38,21 +33,10 @@ fn a_timeout_of_zero_is_none() {
 }
 
 #[test]
-fn a_trap_gets_time_to_run_and_cannot_make_a_timeout_succeed() {
-    let script = format!("trap 'sleep 0.2; echo cleaned; exit 0' TERM; {THEN_HANG}");
-    Scratch::new().dobara("-n 1 -t 2s --kill-after 1h").script(&script).run().code(124).stdout("cleaned\n");
-}
-
-#[test]
-fn a_stopped_command_is_woken_to_hear_its_timeout() {
-    Scratch::new().dobara("-n 1 -t 500ms --kill-after unlimited").script("kill -STOP $$").run().code(124);
-}
-
-#[test]
 fn output_keeps_the_idle_timeout_away_and_silence_does_not() {
     let dir = Scratch::new();
-    let chatty = "for n in $(seq 50); do echo . >&2; sleep 0.05; done";
-    dir.dobara("-n 1 --idle-timeout 2s").script(chatty).run().code(0);
+    let chatty = "repeat 50 stderr echo . then sleep 0.05";
+    dir.dobara("-n 1 --idle-timeout 2s").steps(chatty).run().code(0);
     dir.dobara("-n 2 --delay 0 --idle-timeout 100ms sleep 600")
         .run()
         .code(124)
@@ -61,99 +45,64 @@ fn output_keeps_the_idle_timeout_away_and_silence_does_not() {
 
 #[test]
 fn a_slow_reader_is_not_the_commands_silence() {
-    let script = "dobara -n 1 --idle-timeout 1s head -c 5000000 /dev/zero | (sleep 2; wc -c)";
-    Scratch::new().sh(script).run().stdout_has("5000000").stderr("");
+    let (dir, (mut reader, writer)) = (Scratch::new(), std::io::pipe().unwrap());
+    let running = dir.dobara("-n 1 --idle-timeout 1s").steps("zeros 5000000").stdout_to(writer).spawn();
+    std::thread::sleep(std::time::Duration::from_secs(2));
+    assert_eq!(std::io::copy(&mut reader, &mut std::io::sink()).unwrap(), 5_000_000);
+    running.finish().stderr("");
 }
 
 #[test]
 fn stubborn_and_detached_descendants_are_dead_before_the_next_attempt() {
+    second_attempt_checks("spawn-detached", "fail-if-alive");
+}
+
+#[test]
+#[cfg(any(windows, all(target_os = "linux", not(feature = "portable-unix"))))]
+fn so_is_an_orphan_and_no_zombie_is_left() {
+    second_attempt_checks("run helper spawn-detached", "fail-if-exists");
+}
+
+/// The first attempt starts two processes that ignore a request to stop, the second of them with `detach`.
+fn second_attempt_checks(detach: &str, check: &str) {
+    let steps = [
+        &format!("on-attempt 2 {check} deaf detached, on-attempt 2 exit 0"),
+        "spawn ignore-stop then note deaf then sleep 600",
+        &format!("{detach} ignore-stop then note detached then sleep 600"),
+        "await-aloud deaf, await-aloud detached, sleep 600",
+    ];
     let dir = Scratch::new();
-    let script = format!(
-        r#"if [ $DOBARA_ATTEMPT = 2 ]; then for pid in $(cat deaf detached); do test ! -e /proc/$pid; done; exit 0; fi
-        sh -c 'trap "" TERM; echo $$ >deaf; exec sleep 600' &
-        (setsid sh -c 'trap "" TERM; echo $$ >detached; exec sleep 600' &)
-        until [ -s deaf ] && [ -s detached ]; do echo; sleep 0.01; done; {THEN_HANG}"#
-    );
-    dir.dobara("-n 2 --delay 0 --idle-timeout 2s --kill-after 100ms").script(&script).run().code(0);
+    dir.dobara("-n 2 --delay 0 --idle-timeout 2s --kill-after 100ms").steps(&steps.join(", ")).run().code(0);
 }
 
 #[test]
 fn a_daemon_from_an_attempt_that_ended_by_itself_outlives_a_later_timeout() {
     let dir = Scratch::new();
-    let script = "if [ $DOBARA_ATTEMPT = 1 ]; then sleep 600 >/dev/null 2>&1 & echo $! >daemon; exit 1; fi; sleep 600";
-    dir.dobara("-n 2 --delay 0 -t 2s").script(script).run().code(124);
+    let steps = "on-attempt 1 spawn-silent note daemon then sleep 600, fail-until 2, sleep 600";
+    dir.dobara("-n 2 --delay 0 -t 2s").steps(steps).run().code(124);
     assert!(Noted::read(&dir, "daemon").is_alive());
 }
 
 #[test]
+#[cfg(target_os = "linux")]
 #[ignore = "needs root and setpriv"]
 fn a_descendant_that_cannot_be_signalled_is_named() {
     let dir = Scratch::new();
     let other_user = "setpriv --reuid 65534 sleep 600 >/dev/null 2>&1 & echo $! >pid; wait";
     let without_kill = "setpriv --bounding-set -kill --inh-caps -kill";
     let ran = dir.sh(&format!("{without_kill} dobara -n 1 -t 2s --kill-after 100ms -c '{other_user}'")).run();
-    let survivor = Noted::read(&dir, "pid");
+    let _survivor = Noted::read(&dir, "pid");
     ran.code(124).stderr_has(&format!("cannot stop process {} (sleep)", dir.read("pid").trim()));
 }
 
 #[test]
-fn an_interrupt_reaches_the_command_once_and_ends_the_run() {
-    for (signal, whole_group) in [
-        (Signal::SIGTERM, false),
-        (Signal::SIGTERM, true),
-        (Signal::SIGHUP, false),
-        (Signal::SIGINT, false),
-        (Signal::SIGQUIT, false),
-    ] {
-        let dir = Scratch::new();
-        let script = "set +e; trap 'echo got; again=1' TERM HUP INT QUIT; sleep 600 & echo $! >child; \
-                      until [ $again ]; do sleep 0.01; done; sleep 0.2; echo done; exit 1";
-        let running =
-            dir.dobara("--delay 0 --kill-after 1h --log log --fallback 'echo fallback'").script(script).spawn();
-        let child = Noted::read(&dir, "child");
-        eventually("the child is a sleep", || child.name() == "sleep");
-        if whole_group {
-            killpg(Pid::from_raw(running.pid()), signal).unwrap()
-        } else {
-            running.signal(signal)
-        }
-        running.finish().killed_by(signal).stdout("got\ndone\n");
-        assert!(!child.is_alive());
-        assert_eq!(dir.column("log", "attempt", "verdict"), json!(["stop"]));
-        assert_eq!(dir.column("log", "run", "result"), json!(["interrupted"]));
-    }
-}
-
-#[test]
-fn an_interrupt_ends_a_wait() {
-    let running = Scratch::new();
-    let running = running.dobara("--delay 1h false").spawn();
-    running.stderr.wait_for("retrying in");
-    running.signal(Signal::SIGTERM);
-    running.finish().killed_by(Signal::SIGTERM);
-}
-
-#[test]
-fn ignored_signals_stay_ignored() {
-    let dir = Scratch::new();
-    let script = "kill -HUP $PPID $$; kill -PIPE $$; echo alive";
-    dir.sh(&format!("trap '' HUP PIPE; exec dobara -c '{script}'")).run().code(0).stdout("alive\n");
-    dir.dobara("-n 1").script("kill -PIPE $$").run().code(141);
-}
-
-#[test]
-fn user_signals_are_passed_on_and_end_nothing() {
-    let script = "trap 'echo progress; exit 0' USR1; kill -USR1 $PPID; while :; do sleep 0.01; done";
-    Scratch::new().dobara("").script(script).run().code(0).stdout("progress\n");
-}
-
-#[test]
+#[cfg(any(windows, all(target_os = "linux", not(feature = "portable-unix"))))]
 fn the_command_does_not_outlive_a_killed_dobara() {
     let dir = Scratch::new();
-    let running = dir.dobara("").script("echo $$ >pid; exec sleep 600").spawn();
+    let mut running = dir.dobara("").steps("note pid, sleep 600").spawn();
     let command = Noted::read(&dir, "pid");
-    running.signal(Signal::SIGKILL);
-    eventually("the command dies", || !command.is_alive());
+    running.kill();
+    crate::harness::eventually("the command dies", || !command.is_alive());
 }
 
 #[test]
@@ -161,7 +110,7 @@ fn a_stalled_reader_does_not_defeat_the_total_timeout() {
     for flags in ["--fail-on stdout:never", "--hold"] {
         let dir = Scratch::new();
         let (_never_read, pipe) = std::io::pipe().unwrap();
-        let mut call = dir.dobara(&format!("--total-timeout 1s {flags} head -c 3000000 /dev/zero"));
+        let mut call = dir.dobara(&format!("--total-timeout 1s {flags} helper zeros 3000000"));
         call.command.stdout(pipe);
         call.run().code(124);
     }
@@ -171,8 +120,8 @@ fn a_stalled_reader_does_not_defeat_the_total_timeout() {
 fn nor_does_a_stalled_reader_of_the_messages_or_of_a_stubborn_command() {
     for line in [
         "--total-timeout 1s yes",
-        "--total-timeout 1s --show failure -n 1 -c 'seq 100000; false'",
-        "--total-timeout 1s -t 500ms --kill-after 1s --retry-on transient -c 'trap \"\" TERM; yes'",
+        "--total-timeout 1s --show failure -n 1 helper seq 100000, false",
+        "--total-timeout 1s -t 500ms --kill-after 1s --retry-on transient helper ignore-stop, yes",
     ] {
         let dir = Scratch::new();
         let (_never_read, pipe) = std::io::pipe().unwrap();
@@ -183,6 +132,7 @@ fn nor_does_a_stalled_reader_of_the_messages_or_of_a_stubborn_command() {
 }
 
 #[test]
+#[cfg(target_os = "linux")]
 fn ten_thousand_attempts_leak_nothing() {
     let dir = Scratch::new();
     let script = r#"case $DOBARA_ATTEMPT in 500|10000)
@@ -191,7 +141,9 @@ fn ten_thousand_attempts_leak_nothing() {
     let running =
         dir.dobara("-q -n 10000 --delay 0 -t 1h --log log --fail-on stdout:never").script(script).input("in").spawn();
     // In steps, so that the harness's patience applies to progress and not to the whole.
-    (1..=20).for_each(|step| eventually("500 more attempts", || running.stdout.text().len() >= step * 1000));
+    (1..=20).for_each(|step| {
+        crate::harness::eventually("500 more attempts", || running.stdout.text().len() >= step * 1000)
+    });
     running.finish().code(1);
     let usage: Vec<u64> = dir.read("usage").split_whitespace().map(|number| number.parse().unwrap()).collect();
     let [descriptors, children, kib, later_descriptors, later_children, later_kib] = usage[..] else {

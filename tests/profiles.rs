@@ -1,22 +1,22 @@
 //! Profiles: where they are found, what they may hold, and how mistakes are reported.
 
-use crate::harness::Scratch;
 use crate::harness::server::{Reply, Server};
+use crate::harness::{Scratch, USERS_PROFILES};
 
-const COUNT: &str = "echo $DOBARA_MAX_ATTEMPTS";
+const COUNT: &str = "echo @DOBARA_MAX_ATTEMPTS";
 
 #[test]
 fn a_flag_beats_the_environment_which_beats_the_profile() {
     let dir = Scratch::new();
     dir.write("dobara.toml", "[ci]\nattempts = 7\ndelays = ['1ms', 0.002]\n");
-    dir.dobara("--profile ci").script(COUNT).run().stdout("7\n");
+    dir.dobara("--profile ci").steps(COUNT).run().stdout("7\n");
     dir.dobara("")
         .env("DOBARA_PROFILE", "ci")
-        .script("echo $DOBARA_MAX_ATTEMPTS ${DOBARA_PROFILE-gone}")
+        .steps("echo @DOBARA_MAX_ATTEMPTS @DOBARA_PROFILE")
         .run()
-        .stdout("7 gone\n");
-    dir.dobara("--profile ci").env("DOBARA_ATTEMPTS", "8").script(COUNT).run().stdout("8\n");
-    dir.dobara("--profile ci -n 9 --delay 0").env("DOBARA_ATTEMPTS", "8").script(COUNT).run().stdout("9\n");
+        .stdout("7 unset\n");
+    dir.dobara("--profile ci").env("DOBARA_ATTEMPTS", "8").steps(COUNT).run().stdout("8\n");
+    dir.dobara("--profile ci -n 9 --delay 0").env("DOBARA_ATTEMPTS", "8").steps(COUNT).run().stdout("9\n");
     dir.dobara("--profile ci false").run().code(1).stderr_has("attempt 6/7 failed: exit 1; retrying in 2ms");
 }
 
@@ -25,12 +25,13 @@ fn the_named_file_then_the_nearest_then_the_users() {
     let dir = Scratch::new();
     dir.write("named.toml", "[ci]\nattempts = 1\n");
     dir.write("project/dobara.toml", "[ci]\nattempts = 2\n");
-    dir.write(".config/dobara/dobara.toml", "[ci]\nattempts = 3\n[mine]\nattempts = 4\n");
-    let below = |flags| dir.sh(&format!("mkdir -p project/a/b; cd project/a/b; dobara {flags} -c '{COUNT}'")).run();
-    below("--profile ci --config $HOME/named.toml").stdout("1\n");
+    dir.write(USERS_PROFILES, "[ci]\nattempts = 3\n[mine]\nattempts = 4\n");
+    std::fs::create_dir_all(dir.path("project/a/b")).unwrap();
+    let below = |flags: &str| dir.dobara(flags).steps(COUNT).within(dir.path("project/a/b")).run();
+    below(&format!("--profile ci --config '{}'", dir.path("named.toml").display())).stdout("1\n");
     below("--profile ci").stdout("2\n");
     below("--profile mine").stdout("4\n");
-    dir.dobara("--profile ci").script(COUNT).run().stdout("3\n");
+    dir.dobara("--profile ci").steps(COUNT).run().stdout("3\n");
     below("--profile nope").refused("has ci, mine");
 }
 
@@ -60,6 +61,9 @@ fn a_mistake_is_refused_with_its_file_and_line() {
     }
     dir.write("dobara.toml", "attempts = 2\n[ci]\n");
     dir.dobara("--profile ci touch ran").run().refused("dobara.toml:1: 'attempts' is in no profile");
+    dir.write("dobara.toml", "#".repeat(9 << 20));
+    dir.dobara("--profile ci touch ran").run().refused("8 MiB");
+    #[cfg(unix)]
     dir.dobara("--profile ci --config /dev/zero touch ran").run().refused("8 MiB");
     dir.write("dobara.toml", format!("[ci]\ndelays = {}", "[".repeat(100_000)));
     dir.dobara("--profile ci touch ran").run().refused("dobara.toml:");
@@ -69,7 +73,7 @@ fn a_mistake_is_refused_with_its_file_and_line() {
 #[test]
 fn a_file_saved_on_windows_reads_the_same() {
     let dir = Scratch::new();
-    let text = "\u{feff}[ci]\r\n\r\nquiet = true\r\nretry-on = [3, 'stderr:x']\r\nfallback = '''\r\necho one\r\necho two\r\n'''\r\n";
+    let text = "\u{feff}[ci]\r\n\r\nquiet = true\r\nretry-on = [3, 'stderr:x']\r\nfallback = '''\r\nhelper echo one\r\nhelper echo two\r\n'''\r\n";
     dir.write("dobara.toml", text);
     dir.dobara("--profile ci false").run().code(0).stdout("one\ntwo\n").stderr("");
     dir.write("dobara.toml", text.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<u8>>());
@@ -80,7 +84,8 @@ fn a_file_saved_on_windows_reads_the_same() {
 fn a_tilde_is_the_home_directory() {
     let dir = Scratch::new();
     dir.write("dobara.toml", "[ci]\nname = 'job'\nlog = '~/log'\n");
-    dir.sh("mkdir below; cd below; DOBARA_STATE='~/state' dobara --profile ci true").run().code(0);
+    std::fs::create_dir(dir.path("below")).unwrap();
+    dir.dobara("--profile ci true").env("DOBARA_STATE", "~/state").within(dir.path("below")).run().code(0);
     assert!(dir.exists("log") && dir.exists("state/job.json") && !dir.exists("below/~"));
 }
 
@@ -88,7 +93,9 @@ fn a_tilde_is_the_home_directory() {
 fn the_first_format_still_opens() {
     let dir = Scratch::new();
     dir.write("dobara.toml", include_str!("fixtures/profiles-v1.toml"));
-    dir.dobara("--profile every-kind").script("exit 3").run().code(0).stdout("exhausted\n").stderr("");
+    // The sample's fallback is written for sh, and cmd prints its words as they are.
+    let printed = if cfg!(windows) { "\"$DOBARA_RESULT\"\r\n" } else { "exhausted\n" };
+    dir.dobara("--profile every-kind").script("exit 3").run().code(0).stdout(printed).stderr("");
     assert_eq!(dir.column("log", "attempt", "delay_ms"), serde_json::json!([1, 2, null]));
     let server = Server::script([Reply::ok("fine")]);
     dir.dobara(&format!("http --profile every-kind {}", server.url("/"))).run().code(0).stdout("fine");

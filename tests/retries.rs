@@ -13,7 +13,7 @@ fn waits(flags: &str) -> Vec<u64> {
 
 #[test]
 fn five_attempts_by_default_with_a_line_each() {
-    let ran = Scratch::new().dobara("--delay 0").script("echo $DOBARA_ATTEMPT/$DOBARA_MAX_ATTEMPTS; exit 7").run();
+    let ran = Scratch::new().dobara("--delay 0").steps("echo @DOBARA_ATTEMPT/@DOBARA_MAX_ATTEMPTS, exit 7").run();
     let ran = ran.code(7).stdout("1/5\n2/5\n3/5\n4/5\n5/5\n");
     let ran = ran.stderr_has("dobara: attempt 1/5 failed: exit 7; retrying now\n");
     assert_eq!(ran.stderr_has("dobara: giving up after 5 attempts: exit 7\n").err.lines().count(), 5);
@@ -21,7 +21,7 @@ fn five_attempts_by_default_with_a_line_each() {
 
 #[test]
 fn unlimited_attempts_go_on_until_a_success() {
-    let script = "[ $DOBARA_ATTEMPT = 12 ] && echo $DOBARA_MAX_ATTEMPTS";
+    let script = "helper fail-until 12, echo @DOBARA_MAX_ATTEMPTS";
     Scratch::new().dobara("-n unlimited --delay 0").script(script).run().code(0).stdout("unlimited\n");
 }
 
@@ -101,9 +101,9 @@ fn a_long_attempt_starts_the_backoff_over() {
 
 #[test]
 fn on_retry_runs_between_attempts_and_may_fail() {
-    let hook = "echo hook $DOBARA_ATTEMPT $DOBARA_RESULT $DOBARA_LAST_EXIT; cat; exit 9";
+    let hook = "helper echo hook @DOBARA_ATTEMPT @DOBARA_RESULT @DOBARA_LAST_EXIT, cat, exit 9";
     let dir = Scratch::new();
-    let ran = dir.dobara("-n 3 --delay 0 --on-retry").arg(hook).script("cat; exit 4").input("in\n").run();
+    let ran = dir.dobara("-n 3 --delay 0 --on-retry").arg(hook).steps("cat, exit 4").input("in\n").run();
     let ran = ran.code(4).stdout("in\nin\nin\n").stderr_has("hook 1 retry 4\n").stderr_has("hook 2 retry 4\n");
     ran.stderr_lacks("hook 3").stderr_has("warning: --on-retry failed: exit 9");
 }
@@ -111,8 +111,8 @@ fn on_retry_runs_between_attempts_and_may_fail() {
 #[test]
 fn the_fallback_gets_the_same_stdin_and_decides_the_status() {
     let dir = Scratch::new();
-    let fallback = "cat; echo $DOBARA_RESULT $DOBARA_LAST_EXIT; exit 6";
-    let call = dir.dobara("-n 1 --log log -o out --fallback").arg(fallback).script("cat >/dev/null; exit 4");
+    let fallback = "helper cat, echo @DOBARA_RESULT @DOBARA_LAST_EXIT, exit 6";
+    let call = dir.dobara("-n 1 --log log -o out --fallback").arg(fallback).steps("discard cat, exit 4");
     call.input("in\n").run().code(6).stdout("in\nexhausted 4\n");
     assert!(!dir.exists("out"));
     let run = &dir.events("log", "run")[0];
@@ -121,18 +121,13 @@ fn the_fallback_gets_the_same_stdin_and_decides_the_status() {
 
 #[test]
 fn a_success_on_the_last_attempt_needs_no_fallback() {
-    Scratch::new()
-        .dobara("-n 3 --delay 0 --fallback 'echo fallback'")
-        .script("[ $DOBARA_ATTEMPT = 3 ]")
-        .run()
-        .code(0)
-        .stdout("");
+    Scratch::new().dobara("-n 3 --delay 0 --fallback 'echo fallback'").steps("fail-until 3").run().code(0).stdout("");
 }
 
 #[test]
 fn the_fallback_is_outside_the_total_timeout_and_under_the_attempts() {
     let dir = Scratch::new();
-    dir.dobara("--total-timeout 50ms --fallback 'sleep 0.2; echo $DOBARA_RESULT' sleep 600")
+    dir.dobara("--total-timeout 50ms --fallback 'helper sleep 0.2, echo @DOBARA_RESULT' sleep 600")
         .run()
         .code(0)
         .stdout("timeout\n");
@@ -149,43 +144,58 @@ fn a_program_that_cannot_start_is_not_retried() {
 }
 
 #[test]
-fn a_script_with_no_interpreter_line_runs_as_in_a_shell() {
-    let dir = Scratch::new();
-    dir.write("plain", "echo plain $1\n");
-    dir.sh("chmod +x plain; dobara ./plain a; PATH=$PATH:. dobara plain b").run().code(0).stdout("plain a\nplain b\n");
-}
-
-#[test]
-#[ignore = "needs git"]
-fn a_real_clone_succeeds_once_its_server_is_up() {
-    let dir = Scratch::new();
-    let commit = "git -c user.name=t -c user.email=t@example.com commit -qm one";
-    dir.sh(&format!("git init -q origin && cd origin && echo hello >file && git add file && {commit}")).run().code(0);
-    let reserved = crate::harness::server::ClosedPort::new();
-    let port = reserved.port();
-    let flags = "-n 200 --delays 200ms --retry-on transient --log log";
-    let clone = dir.dobara(&format!("{flags} -- git clone git://127.0.0.1:{port}/origin copy")).spawn();
-    clone.stderr.wait_for("attempt 2/200 failed");
-    let daemon = format!(
-        "exec \"$(git --exec-path)/git-daemon\" --listen=127.0.0.1 --port={port} --reuseaddr --export-all --base-path=."
-    );
-    drop(reserved);
-    let _server = dir.sh(&daemon).spawn();
-    clone.finish().code(0);
-    assert_eq!(dir.read("copy/file"), "hello\n");
-    let attempts = dir.events("log", "attempt");
-    assert_eq!(attempts[0]["reason"], "exit 128, connection refused");
-    assert_eq!(attempts.last().unwrap()["verdict"], "success");
-    assert_eq!(dir.events("log", "run")[0]["attempts"], attempts.len());
-}
-
-#[test]
 fn a_mistaken_program_gets_a_hint_and_leaks_nothing() {
     let dir = Scratch::new();
     for program in ["TOKEN=hunter2 true", "'curl -u me:hunter2'"] {
         dir.dobara(&format!("--log log {program}")).run().code(127).stderr_has("use -c").stderr_lacks("hunter2");
     }
     assert!(!dir.read("log").contains("hunter2"));
-    dir.write("windows", "#!/bin/sh\r\ntrue\r\n");
-    dir.sh("chmod +x windows; dobara ./windows").run().code(126).stderr_has("CRLF");
+}
+
+#[cfg(unix)]
+mod unix {
+    use super::*;
+
+    #[test]
+    fn a_script_with_no_interpreter_line_runs_as_in_a_shell() {
+        let dir = Scratch::new();
+        dir.write("plain", "echo plain $1\n");
+        dir.sh("chmod +x plain; dobara ./plain a; PATH=$PATH:. dobara plain b")
+            .run()
+            .code(0)
+            .stdout("plain a\nplain b\n");
+    }
+
+    #[test]
+    fn a_script_saved_on_windows_gets_a_hint() {
+        let dir = Scratch::new();
+        dir.write("windows", "#!/bin/sh\r\ntrue\r\n");
+        dir.sh("chmod +x windows; dobara ./windows").run().code(126).stderr_has("CRLF");
+    }
+
+    #[test]
+    #[ignore = "needs git"]
+    fn a_real_clone_succeeds_once_its_server_is_up() {
+        let dir = Scratch::new();
+        let commit = "git -c user.name=t -c user.email=t@example.com commit -qm one";
+        dir.sh(&format!("git init -q origin && cd origin && echo hello >file && git add file && {commit}"))
+            .run()
+            .code(0);
+        let reserved = crate::harness::server::ClosedPort::new();
+        let port = reserved.port();
+        let flags = "-n 200 --delays 200ms --retry-on transient --log log";
+        let clone = dir.dobara(&format!("{flags} -- git clone git://127.0.0.1:{port}/origin copy")).spawn();
+        clone.stderr.wait_for("attempt 2/200 failed");
+        let daemon = format!(
+            "exec \"$(git --exec-path)/git-daemon\" --listen=127.0.0.1 --port={port} --reuseaddr --export-all --base-path=."
+        );
+        drop(reserved);
+        let _server = dir.sh(&daemon).spawn();
+        clone.finish().code(0);
+        assert_eq!(dir.read("copy/file"), "hello\n");
+        let attempts = dir.events("log", "attempt");
+        assert_eq!(attempts[0]["reason"], "exit 128, connection refused");
+        assert_eq!(attempts.last().unwrap()["verdict"], "success");
+        assert_eq!(dir.events("log", "run")[0]["attempts"], attempts.len());
+    }
 }

@@ -62,10 +62,9 @@ fn pick(stats: &Value, fields: &[&str]) -> Value {
 #[test]
 fn it_counts_what_real_runs_did() {
     let dir = Scratch::new();
-    let run =
-        |options: &str, script: &str| dir.dobara(&format!("--log log --delays 12ms {options}")).script(script).run();
+    let run = |options: &str, steps: &str| dir.dobara(&format!("--log log --delays 12ms {options}")).steps(steps).run();
     run("--name steady", "true");
-    run("--name flaky", "test $DOBARA_ATTEMPT = 3");
+    run("--name flaky", "fail-until 3");
     run("--name flaky", "true");
     run("--name down --breaker 2", "exit 9");
     run("--name down --breaker 2", "true").code(75);

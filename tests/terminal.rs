@@ -8,8 +8,7 @@ use nix::pty::{Winsize, openpty};
 use nix::sys::signal::Signal;
 use nix::sys::termios::{LocalFlags, tcgetattr};
 
-use crate::harness::{Call, Collected, Running, Scratch, eventually};
-use crate::harness::Noted;
+use crate::harness::{Call, Collected, Noted, Running, Scratch, eventually};
 
 pub struct Session {
     keyboard: File,
@@ -27,7 +26,7 @@ impl Session {
         call.command.stdin(terminal.try_clone().unwrap()).stdout(terminal.try_clone().unwrap()).stderr(terminal);
         // SAFETY: a plain system call, after the harness has made a new session.
         unsafe {
-            call.command.pre_exec(|| Ok(nix::errno::Errno::result(libc::ioctl(0, libc::TIOCSCTTY, 0)).map(drop)?))
+            call.command.pre_exec(|| Ok(nix::errno::Errno::result(libc::ioctl(0, libc::TIOCSCTTY as _, 0)).map(drop)?))
         };
         Self { screen: Collected::from(keyboard.try_clone().ok()), keyboard, running: call.spawn() }
     }

@@ -24,7 +24,7 @@ fn assert_not_retried(scratch: &Scratch) {
 #[test]
 fn the_message_and_the_log_name_the_reason() {
     let scratch = Scratch::new();
-    let ran = twice(&scratch).script("echo 'npm error code ECONNREFUSED' >&2; exit 1").run();
+    let ran = twice(&scratch).steps("stderr echo npm error code ECONNREFUSED, exit 1").run();
     ran.code(1).stderr_has("npm error code ECONNREFUSED\n").stderr_has("exit 1, connection refused");
     assert_retried(&scratch, "exit 1, connection refused");
 }
@@ -32,15 +32,15 @@ fn the_message_and_the_log_name_the_reason() {
 #[test]
 fn a_blip_is_retried_until_it_passes() {
     let scratch = Scratch::new();
-    twice(&scratch).script("test -e up && exit; touch up; echo 'npm error code E503'; exit 1").run().code(0);
+    twice(&scratch).steps("on-attempt 1 echo npm error code E503, fail-until 2").run().code(0);
     assert_eq!(scratch.column("log", "attempt", "verdict"), json!(["retry", "success"]));
 }
 
 #[test]
 fn each_attempt_is_judged_by_its_own_output() {
     let scratch = Scratch::new();
-    let script = "test -e seen || echo 'Connection reset by peer' >&2; touch seen; exit 3";
-    scratch.dobara("--retry-on transient -n 5 --delay 1ms --log log").script(script).run().code(3);
+    let steps = "on-attempt 1 stderr echo Connection reset by peer, exit 3";
+    scratch.dobara("--retry-on transient -n 5 --delay 1ms --log log").steps(steps).run().code(3);
     assert_eq!(scratch.column("log", "attempt", "verdict"), json!(["retry", "stop"]));
 }
 
@@ -65,7 +65,7 @@ fn real_failures_are_not_retried() {
     ] {
         let scratch = Scratch::new();
         scratch.write("output", output);
-        twice(&scratch).script("cat output >&2; exit 2").run().code(2);
+        twice(&scratch).steps("stderr cat output, exit 2").run().code(2);
         assert_not_retried(&scratch);
     }
 }
@@ -73,7 +73,7 @@ fn real_failures_are_not_retried() {
 #[test]
 fn a_success_is_a_success_whatever_it_printed() {
     let scratch = Scratch::new();
-    twice(&scratch).script("echo 'connection refused' >&2").run().code(0);
+    twice(&scratch).steps("stderr echo connection refused").run().code(0);
     assert_eq!(scratch.column("log", "attempt", "verdict"), json!(["success"]));
 }
 
@@ -83,7 +83,7 @@ fn the_error_is_found_after_megabytes_of_bytes_and_progress() {
     let mut output = b"\xff\xfe\0 downloading\r".repeat(200_000);
     output.extend(b"\x1b[31merror\x1b[0m: HTTP \x1b[1m429\x1b[0m\r\n");
     scratch.write("output", output);
-    twice(&scratch).script("cat output; exit 1").run().code(1);
+    twice(&scratch).steps("cat output, exit 1").run().code(1);
     assert_retried(&scratch, "exit 1, rate limited");
 }
 
@@ -91,8 +91,8 @@ fn the_error_is_found_after_megabytes_of_bytes_and_progress() {
 fn a_pattern_of_ones_own_adds_to_the_catalogue() {
     for output in ["the quorum is resting", "connection refused"] {
         let scratch = Scratch::new();
-        let script = format!("echo '{output}' >&2; exit 1");
-        twice(&scratch).args(["--retry-on", "stderr:quorum"]).script(&script).run().code(1);
+        let steps = format!("stderr echo {output}, exit 1");
+        twice(&scratch).args(["--retry-on", "stderr:quorum"]).steps(&steps).run().code(1);
         assert_eq!(scratch.events("log", "attempt").len(), 2, "{output}");
     }
 }

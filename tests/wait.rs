@@ -1,34 +1,23 @@
 //! `dobara wait`: ports, URLs, sockets and files, and the command that follows.
 
-use std::os::unix::net::UnixListener;
-
-use nix::sys::signal::Signal;
 use serde_json::json;
 
 use crate::harness::Scratch;
-use crate::harness::nginx::{Nginx, make_certificates};
 use crate::harness::server::{ClosedPort, Reply, Server};
 
 #[test]
-fn every_kind_of_target_is_watched_at_once_and_then_the_command_replaces_dobara() {
-    let (dir, tcp, http) = (Scratch::new(), ClosedPort::new(), ClosedPort::new());
-    let (port, url) = (tcp.port(), http.url("/health?token="));
-    let call = dir.dobara(&format!(
-        "wait localhost:{port} {url}hunter2 unix://socket file://flag -- sh -c 'echo $$; cat; exit 3'"
-    ));
-    let running = call.input("untouched\n").spawn();
-    for target in [&format!("tcp://localhost:{port}"), &url, "unix://socket", "file://flag"] {
+fn the_command_follows_the_last_target_and_gets_stdin_and_the_status() {
+    let (dir, tcp) = (Scratch::new(), ClosedPort::new());
+    let target = format!("tcp://localhost:{}", tcp.port());
+    let running = dir.dobara(&format!("wait {target} file://flag")).steps("cat, exit 3").input("untouched\n").spawn();
+    for target in [&target, "file://flag"] {
         running.stderr.wait_for(&format!("waiting for {target}: "));
     }
-    // The last one first, which a wait in turn would not notice.
     dir.write("flag", "");
     running.stderr.wait_for("file://flag is ready after");
-    let _unix = UnixListener::bind(dir.path("socket")).unwrap();
-    let _http = http.serve(|request| if request.number == 1 { Reply::status(404) } else { Reply::ok("body") });
     assert_eq!(running.stdout.text(), "");
     let _tcp = tcp.listen();
-    let pid = running.pid();
-    running.finish().code(3).stdout(&format!("{pid}\nuntouched\n")).stderr_lacks("hunter2");
+    running.finish().code(3).stdout("untouched\n");
 }
 
 #[test]
@@ -85,16 +74,6 @@ fn a_long_wait_is_cut_short_and_not_given_up() {
 }
 
 #[test]
-fn an_interrupt_runs_no_command() {
-    let dir = Scratch::new();
-    let running = dir.dobara("wait file://one file://two -- touch ran").spawn();
-    running.stderr.wait_for("waiting for");
-    running.signal(Signal::SIGTERM);
-    running.finish().killed_by(Signal::SIGTERM);
-    assert!(!dir.exists("ran"));
-}
-
-#[test]
 fn mistakes_are_refused() {
     let dir = Scratch::new();
     for targets in [
@@ -112,14 +91,56 @@ fn mistakes_are_refused() {
     dir.dobara("wait file://. -- no-such-program").run().code(127).stderr_has("no-such-program");
 }
 
-#[test]
-#[ignore = "needs nginx and openssl"]
-fn an_https_target_needs_a_trusted_certificate() {
-    let dir = Scratch::new();
-    make_certificates(&dir);
-    let nginx = Nginx::with_tls(&dir, "server", "location / { return 204; }");
-    let wait = |flags| dir.dobara(&format!("wait -n 2 {flags} https://localhost:{}/", nginx.port)).run();
-    wait("--cacert ca.pem").code(0);
-    wait("-k").code(0);
-    wait("--cacert client.pem").code(60).stderr_has("is not ready");
+#[cfg(unix)]
+mod unix {
+    use std::os::unix::net::UnixListener;
+
+    use nix::sys::signal::Signal;
+
+    use super::*;
+    use crate::harness::nginx::{Nginx, make_certificates};
+
+    #[test]
+    fn every_kind_of_target_is_watched_at_once_and_then_the_command_replaces_dobara() {
+        let (dir, tcp, http) = (Scratch::new(), ClosedPort::new(), ClosedPort::new());
+        let (port, url) = (tcp.port(), http.url("/health?token="));
+        let call = dir.dobara(&format!(
+            "wait localhost:{port} {url}hunter2 unix://socket file://flag -- sh -c 'echo $$; cat; exit 3'"
+        ));
+        let running = call.input("untouched\n").spawn();
+        for target in [&format!("tcp://localhost:{port}"), &url, "unix://socket", "file://flag"] {
+            running.stderr.wait_for(&format!("waiting for {target}: "));
+        }
+        // The last one first, which a wait in turn would not notice.
+        dir.write("flag", "");
+        running.stderr.wait_for("file://flag is ready after");
+        let _unix = UnixListener::bind(dir.path("socket")).unwrap();
+        let _http = http.serve(|request| if request.number == 1 { Reply::status(404) } else { Reply::ok("body") });
+        assert_eq!(running.stdout.text(), "");
+        let _tcp = tcp.listen();
+        let pid = running.pid();
+        running.finish().code(3).stdout(&format!("{pid}\nuntouched\n")).stderr_lacks("hunter2");
+    }
+
+    #[test]
+    fn an_interrupt_runs_no_command() {
+        let dir = Scratch::new();
+        let running = dir.dobara("wait file://one file://two -- touch ran").spawn();
+        running.stderr.wait_for("waiting for");
+        running.signal(Signal::SIGTERM);
+        running.finish().killed_by(Signal::SIGTERM);
+        assert!(!dir.exists("ran"));
+    }
+
+    #[test]
+    #[ignore = "needs nginx and openssl"]
+    fn an_https_target_needs_a_trusted_certificate() {
+        let dir = Scratch::new();
+        make_certificates(&dir);
+        let nginx = Nginx::with_tls(&dir, "server", "location / { return 204; }");
+        let wait = |flags| dir.dobara(&format!("wait -n 2 {flags} https://localhost:{}/", nginx.port)).run();
+        wait("--cacert ca.pem").code(0);
+        wait("-k").code(0);
+        wait("--cacert client.pem").code(60).stderr_has("is not ready");
+    }
 }

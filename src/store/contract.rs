@@ -1,7 +1,8 @@
 //! What every store must do. Each handle stands for a process, and dropping one is its death.
 
 #[allow(dead_code, reason = "the tests of the binary use the rest")]
-#[path = "../../tests/harness/redis.rs"]
+#[cfg_attr(unix, path = "../../tests/harness/redis.rs")]
+#[cfg_attr(windows, path = "../../tests/harness/shared_redis.rs")]
 mod server;
 
 use std::cell::RefCell;

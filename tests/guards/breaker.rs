@@ -2,6 +2,7 @@
 
 use std::time::{Duration, SystemTime};
 
+#[cfg(unix)]
 use nix::sys::signal::Signal;
 use serde_json::json;
 
@@ -9,7 +10,7 @@ use super::{Site, time_until};
 use crate::harness::eventually;
 
 const ONE: &str = "--breaker 1 --cooldown 1h";
-const HOOK: &str = "--on-change 'echo $DOBARA_RUN_NAME $DOBARA_BREAKER_STATE >> changes'";
+const HOOK: &str = "--on-change 'helper append changes echo @DOBARA_RUN_NAME @DOBARA_BREAKER_STATE'";
 
 fn half_open(site: &Site) {
     site.run(&format!("{ONE} false")).code(1);
@@ -52,14 +53,13 @@ fn twenty_callers_after_the_cooldown_make_one_probe(site: &Site) {
 fn a_probe_that_is_killed_or_ignored_makes_way(site: &Site) {
     half_open(site);
     site.hold(&format!("{ONE} --stop-on 3")).end(3).code(3);
-    let interrupted = site.hold(ONE).0;
-    interrupted.signal(Signal::SIGTERM);
-    interrupted.finish().killed_by(Signal::SIGTERM);
+    #[cfg(unix)]
+    site.hold(ONE).0.interrupt(Signal::SIGTERM);
     assert_eq!(site.status()["breaker"], "half-open");
 
-    let killed = site.hold(ONE).0;
+    let mut killed = site.hold(ONE).0;
     let next = site.queue(&format!("{ONE} --max-wait 1h true"));
-    killed.signal(Signal::SIGKILL);
+    killed.kill();
     next.finish().code(0);
     assert_eq!(site.status()["breaker"], "closed");
 }
@@ -100,13 +100,8 @@ fn it_ends_the_run_in_which_it_opens(site: &Site) {
 }
 
 fn max_wait_that_covers_the_cooldown_waits_it_out(site: &Site) {
-    let options = "--breaker 1 --cooldown 200ms --max-wait 1m -n 3 --log log --on-change 'echo $DOBARA_RESULT'";
-    site.call(options)
-        .script("test $DOBARA_ATTEMPT = 3")
-        .run()
-        .code(0)
-        .stderr_has("\nretry\n")
-        .stderr_has("\nsuccess\n");
+    let options = "--breaker 1 --cooldown 200ms --max-wait 1m -n 3 --log log --on-change 'helper echo @DOBARA_RESULT'";
+    site.call(options).steps("fail-until 3").run().code(0).stderr_has("\nretry\n").stderr_has("\nsuccess\n");
     assert_eq!(
         site.scratch.column("log", "breaker", "to"),
         json!(["open", "half-open", "open", "half-open", "closed"])
@@ -123,13 +118,13 @@ fn max_wait_that_covers_the_cooldown_waits_it_out(site: &Site) {
 fn a_run_can_be_one_call(site: &Site) {
     let options = "--breaker 2 --breaker-counts runs --cooldown 1h -n 3";
     for (attempts, state) in [(3, "closed"), (6, "open")] {
-        site.call(options).script("echo >> tries; false").run().code(1);
+        site.call(options).steps("append tries echo, false").run().code(1);
         assert_eq!((site.lines("tries"), site.status()["breaker"].as_str()), (attempts, Some(state)));
     }
     site.end_cooldown();
     // The probe is the whole run: it may retry, and keeps others out until it ends.
-    let script = "test $DOBARA_ATTEMPT = 2; dobara --name x --breaker 2 true || echo $?";
-    site.call(options).script(script).run().code(0).stdout("75\n");
+    let steps = "fail-until 2, run dobara --name x --breaker 2 true, echo @STATUS";
+    site.call(options).steps(steps).run().code(0).stdout("75\n");
     assert_eq!(site.status()["breaker"], "closed");
 }
 
@@ -188,6 +183,6 @@ fn the_cooldown_doubles_up_to_its_maximum() {
 #[test]
 fn a_failing_hook_is_a_warning_and_stays_off_stdout() {
     let run = Site::in_directory()
-        .run(&format!("{ONE} --on-change 'echo paged $DOBARA_RESULT $DOBARA_LAST_EXIT; exit 9' -c 'exit 4'"));
+        .run(&format!("{ONE} --on-change 'helper echo paged @DOBARA_RESULT @DOBARA_LAST_EXIT, exit 9' -c 'exit 4'"));
     run.code(4).stdout("").stderr_has("paged exhausted 4").stderr_has("--on-change failed");
 }

@@ -1,5 +1,6 @@
 //! The bulkhead and its queue.
 
+#[cfg(unix)]
 use nix::sys::signal::Signal;
 use serde_json::json;
 
@@ -11,7 +12,7 @@ fn a_full_bulkhead_rejects_at_once(site: &Site) {
     let holder = site.hold("--lock");
     site.run("--lock echo ran").code(75).stdout("").stderr_has("bulkhead full");
     site.run("--lock --rejected-exit 0 echo ran").code(0).stdout("");
-    site.run("--lock --fallback 'echo $DOBARA_RESULT' true").code(0).stdout("rejected\n");
+    site.run("--lock --fallback 'helper echo @DOBARA_RESULT' true").code(0).stdout("rejected\n");
     site.run("--lock --name other true").code(0);
     assert_eq!(json!([site.status()["running"], site.status()["rejected"]]), json!([1, 3]));
     holder.end(0).code(0);
@@ -19,7 +20,7 @@ fn a_full_bulkhead_rejects_at_once(site: &Site) {
 }
 
 fn contenders_never_exceed_the_limit_and_none_is_lost(site: &Site) {
-    let job = "-c 'echo + >> trace; sleep 0.02; echo - >> trace'";
+    let job = "helper append trace echo +, sleep 0.02, append trace echo -";
     assert_eq!(site.crowd(40, &format!("--concurrency 3 --max-wait unlimited {job}")), [0; 40]);
     assert_eq!(site.lines("trace"), 80);
     assert!(peak(&site.scratch.read("trace")) <= 3);
@@ -28,7 +29,7 @@ fn contenders_never_exceed_the_limit_and_none_is_lost(site: &Site) {
 fn the_queue_is_bounded_and_served_in_order(site: &Site) {
     let holder = site.hold("--lock");
     let waiters: Vec<_> =
-        (0..8).map(|place| site.queue(&format!("--lock --queue 8 -c 'printf {place} >> order'"))).collect();
+        (0..8).map(|place| site.queue(&format!("--lock --queue 8 helper append order print {place}"))).collect();
     site.run("--lock --queue 8 true").code(75).stderr_has("queue of 8 full");
     holder.end(0).code(0);
     waiters.into_iter().for_each(|waiter| drop(waiter.finish().code(0)));
@@ -43,11 +44,11 @@ fn the_first_waiter_takes_whichever_slot_comes_free(site: &Site) {
 }
 
 fn killed_holders_and_waiters_leave_nothing_behind(site: &Site) {
-    let holder = site.hold("--lock").0;
-    let [first, second, third] = [(); 3].map(|()| site.queue(&format!("{WAIT} true")));
-    second.signal(Signal::SIGKILL);
-    first.signal(Signal::SIGKILL);
-    holder.signal(Signal::SIGKILL);
+    let mut holder = site.hold("--lock").0;
+    let [mut first, mut second, third] = [(); 3].map(|()| site.queue(&format!("{WAIT} true")));
+    second.kill();
+    first.kill();
+    holder.kill();
     third.finish().code(0);
     assert_eq!(json!([site.status()["running"], site.status()["queued"]]), json!([0, 0]));
     site.run("--lock true").code(0);
@@ -57,14 +58,13 @@ fn a_waiter_that_gives_up_leaves_the_line_at_once(site: &Site) {
     let _holder = site.hold("--lock");
     site.run("--lock --max-wait 100ms true").code(75).stderr_has("bulkhead full");
     site.run(&format!("{WAIT} --total-timeout 300ms true")).code(124);
-    let interrupted = site.queue(&format!("{WAIT} true"));
-    interrupted.signal(Signal::SIGINT);
-    interrupted.finish().killed_by(Signal::SIGINT);
+    #[cfg(unix)]
+    site.queue(&format!("{WAIT} true")).interrupt(Signal::SIGINT);
     assert_eq!(site.status()["queued"], 0);
 }
 
 fn a_slot_is_held_between_attempts(site: &Site) {
-    site.run("--lock -n 2 --on-retry 'dobara --name x --lock true || echo $? > inner' false").code(1);
+    site.run("--lock -n 2 --on-retry 'helper run dobara --name x --lock true, write inner echo @STATUS' false").code(1);
     assert_eq!(site.scratch.read("inner"), "75\n");
 }
 
@@ -102,9 +102,9 @@ on_both_stores!(
 #[test]
 fn a_killed_holder_frees_its_slot_at_once() {
     let site = Site::in_directory();
-    let holder = site.hold("--lock").0;
-    holder.signal(Signal::SIGKILL);
-    holder.finish().killed_by(Signal::SIGKILL);
+    let mut holder = site.hold("--lock").0;
+    holder.kill();
+    holder.finish().killed();
     site.run("--lock true").code(0);
 }
 

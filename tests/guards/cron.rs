@@ -23,7 +23,7 @@ fn a_waiter_is_skipped_if_the_holder_succeeds(site: &Site) {
 
 fn only_a_change_is_shown(site: &Site) {
     for (code, shown) in [(0, ""), (3, "said\n"), (3, ""), (0, "said\n"), (0, "")] {
-        let run = site.call("--show change").script(&format!("echo said; exit {code}")).run().code(code).stdout(shown);
+        let run = site.call("--show change").steps(&format!("echo said, exit {code}")).run().code(code).stdout(shown);
         assert_eq!(run.err.is_empty(), shown.is_empty());
     }
 }
@@ -53,8 +53,14 @@ fn a_tick_that_finds_the_lock_held_hides_no_failure(site: &Site) {
 }
 
 fn a_failure_that_differs_from_the_last_is_shown(site: &Site) {
-    for (end, code, shown) in [("exit 3", 3, true), ("exit 4", 4, true), ("exit 4", 4, false), ("kill $$", 143, true)] {
-        let run = site.call("--show change").script(&format!("echo said; {end}")).run();
+    for (end, code, shown) in [
+        ("exit 3", 3, true),
+        ("exit 4", 4, true),
+        ("exit 4", 4, false),
+        #[cfg(unix)]
+        ("kill $$", 143, true),
+    ] {
+        let run = site.call("--show change").script(&format!("echo said && {end}")).run();
         assert_eq!((run.out.contains("said"), run.status.code().unwrap_or(143)), (shown, code), "{end}");
     }
     site.run("--show change --total-timeout 1s sleep 600").code(124).stderr_has("total timeout");
@@ -76,7 +82,7 @@ fn a_pause_rejects_every_run_until_reset_or_its_end(site: &Site) {
 }
 
 fn a_pause_ends_a_run_at_its_next_retry(site: &Site) {
-    site.call("-n 5").script("echo tried; dobara pause x; exit 6").run().code(6).stdout("tried\n");
+    site.call("-n 5").steps("echo tried, run dobara pause x, exit 6").run().code(6).stdout("tried\n");
 }
 
 on_both_stores!(

@@ -2,7 +2,6 @@
 
 use std::time::{Duration, Instant};
 
-use nix::sys::signal::Signal;
 use serde_json::json;
 
 use super::Site;
@@ -25,10 +24,10 @@ fn waiters_start_no_faster_than_the_rate(site: &Site) {
 
 fn a_waiter_that_leaves_has_reserved_nothing(site: &Site) {
     site.run("--rate 1/h true").code(0);
-    let waiter = site.queue("--rate 1/h true");
+    let mut waiter = site.queue("--rate 1/h true");
     let second_in_line = "--rate 1/h --max-wait 90m true";
     site.run(second_in_line).code(75);
-    waiter.signal(Signal::SIGKILL);
+    waiter.kill();
     site.wait_until("queued", 0);
     let waiter = site.queue(second_in_line);
     site.dobara("reset x").run().code(0);
@@ -37,12 +36,12 @@ fn a_waiter_that_leaves_has_reserved_nothing(site: &Site) {
 
 fn a_retry_waits_for_its_permit_whatever_max_wait_is(site: &Site) {
     let began = Instant::now();
-    site.call("--rate 5/s --max-wait 0 -n 3").script("test $DOBARA_ATTEMPT = 3").run().code(0);
+    site.call("--rate 5/s --max-wait 0 -n 3").steps("fail-until 3").run().code(0);
     assert!(began.elapsed() >= Duration::from_millis(390));
 }
 
 fn the_budget_bounds_everyones_retries(site: &Site) {
-    let codes = site.crowd(20, "--budget 10% --budget-min 3 -n 5 -c 'echo >> tries; exit 7'");
+    let codes = site.crowd(20, "--budget 10% --budget-min 3 -n 5 helper append tries echo, exit 7");
     assert_eq!(codes, [7; 20]);
     assert!((23..=25).contains(&site.lines("tries")), "{}", site.lines("tries"));
 
@@ -85,5 +84,5 @@ fn a_flag_that_cannot_apply_is_refused() {
         scratch.dobara(&format!("{options} echo ran")).run().refused(message);
     }
     scratch.dobara("true").env("DOBARA_COOLDOWN", "1m").env("DOBARA_STATE", "state").run().code(0);
-    assert!(!scratch.exists("state") && !scratch.exists(".local"));
+    assert_eq!(scratch.list(""), "");
 }

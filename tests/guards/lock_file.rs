@@ -74,7 +74,7 @@ fn a_holder_that_cannot_lock_again_says_so_and_keeps_trying() {
     holder.end(0).code(0);
 }
 
-#[cfg(target_os = "linux")]
+#[cfg(all(target_os = "linux", not(feature = "portable-unix")))]
 mod sandboxed {
     use super::{DISTURBANCES, Site, WAIT};
     use crate::harness::Call;

@@ -22,10 +22,14 @@ mod breaker;
 mod bulkhead;
 mod cron;
 mod directory;
+#[cfg(unix)]
 mod fleet;
 mod limits;
+#[cfg(unix)]
 mod lock_file;
+#[cfg(unix)]
 mod outages;
+#[cfg(unix)]
 mod owners;
 mod requests;
 mod status;
@@ -54,6 +58,7 @@ impl Site {
         Self { scratch: Scratch::new(), redis: Some(Redis::start()) }
     }
 
+    #[cfg(unix)]
     fn redis(&self) -> &Redis {
         self.redis.as_ref().unwrap()
     }
@@ -76,7 +81,7 @@ impl Site {
 
     /// A run whose command, once started, goes on until it is told how to end.
     fn start(&self, options: &str) -> Holder {
-        Holder(self.call(options).script("echo started; read code; exit $code").open_stdin().spawn())
+        Holder(self.call(options).steps("echo started, read, exit @LINE").open_stdin().spawn())
     }
 
     #[track_caller]

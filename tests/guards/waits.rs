@@ -23,8 +23,8 @@ fn a_stored_retry_after_is_explained_and_shown(site: &Site) {
 }
 
 fn a_run_that_may_wait_waits_for_a_pause_to_end(site: &Site) {
-    let script = "test $DOBARA_ATTEMPT = 2 || { dobara pause x --for 1s; exit 6; }";
-    site.call("-n unlimited --max-wait unlimited").script(script).run().code(0);
+    let steps = "on-attempt 2 exit 0, run dobara pause x --for 1s, exit 6";
+    site.call("-n unlimited --max-wait unlimited").steps(steps).run().code(0);
 
     site.dobara("pause x --for 2h").run().code(0);
     site.run("--max-wait 1h true").code(75);

@@ -5,6 +5,7 @@ pub mod http2;
 pub mod nginx;
 #[allow(dead_code, unused_imports, reason = "the helper program uses the rest")]
 mod process;
+#[cfg_attr(windows, path = "shared_redis.rs")]
 pub mod redis;
 #[cfg(all(target_os = "linux", not(feature = "portable-unix")))]
 pub mod seccomp;
@@ -200,6 +201,12 @@ impl Call {
         self.args(["--", "helper", steps])
     }
 
+    /// Puts this directory first on the `PATH`.
+    pub fn searching(self, directory: &str) -> Self {
+        let directories = [PathBuf::from(directory)].into_iter().chain(std::env::split_paths(&*PATH));
+        self.env("PATH", std::env::join_paths(directories).unwrap())
+    }
+
     pub fn within(mut self, directory: impl AsRef<Path>) -> Self {
         self.command.current_dir(directory);
         self
@@ -254,7 +261,9 @@ impl Call {
         }
         Running {
             stdin,
-            stdout: self.merged.map_or_else(|| Collected::from(child.stdout.take()), |pipe| Collected::from(Some(pipe))),
+            stdout: self
+                .merged
+                .map_or_else(|| Collected::from(child.stdout.take()), |pipe| Collected::from(Some(pipe))),
             stderr: Collected::from(child.stderr.take()),
             child,
         }

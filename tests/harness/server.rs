@@ -154,17 +154,24 @@ impl Reply {
 }
 
 /// A loopback port that refuses connections, and that no other test can take.
-pub struct ClosedPort(Socket);
+pub struct ClosedPort {
+    socket: Socket,
+    /// macOS ignores a call to a socket that is only bound, and refuses it if the socket is connected elsewhere.
+    peer: Option<TcpListener>,
+}
 
 impl ClosedPort {
     pub fn new() -> Self {
         let socket = Socket::new(Domain::IPV4, Type::STREAM, None).unwrap();
         socket.bind(&SocketAddr::from(([127, 0, 0, 1], 0)).into()).unwrap();
-        Self(socket)
+        let needs_peer = cfg!(any(target_os = "macos", feature = "portable-unix"));
+        let peer = needs_peer.then(|| TcpListener::bind("127.0.0.1:0").unwrap());
+        peer.iter().for_each(|peer| socket.connect(&peer.local_addr().unwrap().into()).unwrap());
+        Self { socket, peer }
     }
 
     pub fn port(&self) -> u16 {
-        self.0.local_addr().unwrap().as_socket().unwrap().port()
+        self.socket.local_addr().unwrap().as_socket().unwrap().port()
     }
 
     pub fn url(&self, path: &str) -> String {
@@ -172,8 +179,12 @@ impl ClosedPort {
     }
 
     pub fn listen(self) -> TcpListener {
-        self.0.listen(128).unwrap();
-        self.0.into()
+        if self.peer.is_some() {
+            self.socket.set_reuse_address(true).unwrap();
+            return TcpListener::bind(("127.0.0.1", self.port())).unwrap();
+        }
+        self.socket.listen(128).unwrap();
+        self.socket.into()
     }
 
     /// Starts a server on this port.

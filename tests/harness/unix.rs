@@ -36,6 +36,27 @@ impl Scratch {
     pub fn sh(&self, script: &str) -> Call {
         self.program("sh").args(["-c", script])
     }
+
+    /// Makes a program that `name` finds, and that runs this line.
+    pub fn write_program(&self, name: &str, line: &str) {
+        // A child that another test is starting would share our descriptor, and the file would be too busy to run.
+        let write = self.sh(r#"mkdir -p "$(dirname "$0")"; cat >"$0"; chmod +x "$0""#).arg(name);
+        write.input(format!("#!/bin/sh\n{line}\n")).run().code(0);
+    }
+}
+
+#[cfg(target_os = "linux")]
+impl Call {
+    /// Does what `ulimit` does. The limits on memory have no effect on macOS.
+    pub fn limited(mut self, resource: u8, most: libc::rlim_t) -> Self {
+        let limit = libc::rlimit { rlim_cur: most, rlim_max: most };
+        // SAFETY: this is a plain system call.
+        unsafe {
+            self.command
+                .pre_exec(move || Ok(nix::errno::Errno::result(libc::setrlimit(resource.into(), &limit)).map(drop)?))
+        };
+        self
+    }
 }
 
 impl Running {
@@ -46,9 +67,21 @@ impl Running {
     pub fn signal(&self, signal: Signal) {
         kill(Pid::from_raw(self.pid()), signal).unwrap();
     }
+
+    /// Sends the signal, and expects death by it.
+    #[track_caller]
+    pub fn interrupt(self, signal: Signal) -> Ran {
+        self.signal(signal);
+        self.finish().killed_by(signal)
+    }
 }
 
 impl Ran {
+    /// What `$?` would be.
+    pub fn shell_status(&self) -> i32 {
+        self.status.code().unwrap_or_else(|| 128 + self.status.signal().unwrap())
+    }
+
     #[track_caller]
     pub fn killed_by(self, signal: Signal) -> Self {
         let holds = self.status.signal() == Some(signal as i32);

@@ -6,7 +6,7 @@ use std::process::Command;
 
 use windows_sys::Win32::System::Threading::CREATE_NEW_PROCESS_GROUP;
 
-use super::{Ran, helper};
+use super::{Ran, Scratch, helper};
 
 pub const NULL_DEVICE: &str = "NUL";
 /// The variable that names the directory for temporary files.
@@ -41,7 +41,19 @@ pub fn unix_tools() -> PathBuf {
     directory
 }
 
+impl Scratch {
+    /// Makes a program that `name` finds, and that runs this line.
+    pub fn write_program(&self, name: &str, line: &str) {
+        self.write(&format!("{name}.cmd"), format!("@{line}\r\n"));
+    }
+}
+
 impl Ran {
+    /// What `%ERRORLEVEL%` would be.
+    pub fn shell_status(&self) -> i32 {
+        self.status.code().unwrap()
+    }
+
     /// `Running::kill` ended it.
     #[track_caller]
     pub fn killed(self) -> Self {

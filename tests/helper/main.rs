@@ -16,7 +16,7 @@ use std::fs::{self, File};
 use std::io::{self, BufWriter, Read, Write};
 use std::path::Path;
 use std::process::{Command, exit};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use process::Process;
 
@@ -101,13 +101,21 @@ impl Helper {
             "rename" => fs::rename(word, rest)?,
             "sleep" => std::thread::sleep(Duration::from_secs_f64(text.parse().expect("seconds"))),
             // Waits until the file exists, but not for so long that a failed test leaves it behind for good.
-            "await" => {
-                let mut looks = (0..60_000).inspect(|_| std::thread::sleep(Duration::from_millis(5)));
-                assert!(looks.any(|_| Path::new(text).exists()), "{text} never came");
+            // Aloud, it keeps an idle timeout away meanwhile.
+            "await" | "await-aloud" => {
+                let began = Instant::now();
+                while !Path::new(text).exists() {
+                    assert!(began.elapsed() < Duration::from_secs(300), "{text} never came");
+                    if verb == "await-aloud" {
+                        out.write_all(b"\n")?;
+                    }
+                    std::thread::sleep(Duration::from_millis(5));
+                }
             }
 
             // Runs a program to its end, and sets `@STATUS`.
             "run" => {
+                let rest = String::from_utf8_lossy(&self.expand(rest)).into_owned();
                 let status = Command::new(word).args(rest.split_whitespace()).stdout(out.try_clone()?).status()?;
                 self.variables.insert("STATUS", status.code().expect("an exit status").to_string());
             }
@@ -120,9 +128,11 @@ impl Helper {
                 fs::write(format!("{text}.new"), process::own_note())?;
                 fs::rename(format!("{text}.new"), text)?;
             }
-            "fail-if-alive" => {
+            // A zombie exists, but is not alive.
+            "fail-if-alive" | "fail-if-exists" => {
                 for file in text.split(' ') {
-                    if Process::noted(&fs::read_to_string(file)?).is_alive() {
+                    let process = Process::noted(&fs::read_to_string(file)?);
+                    if process.is_alive() || (verb == "fail-if-exists" && process.exists()) {
                         exit(1);
                     }
                 }
@@ -137,7 +147,8 @@ impl Helper {
         let mut pieces = text.split('@');
         let mut filled = pieces.next().unwrap().to_owned();
         for piece in pieces {
-            let (name, rest) = piece.split_at(piece.find(|c: char| !c.is_ascii_uppercase() && c != '_').unwrap_or(piece.len()));
+            let (name, rest) =
+                piece.split_at(piece.find(|c: char| !c.is_ascii_uppercase() && c != '_').unwrap_or(piece.len()));
             let own = (name == "PID").then(|| std::process::id().to_string()).or(self.variables.get(name).cloned());
             filled += &own.or(std::env::var(name).ok()).unwrap_or("unset".into());
             filled += rest;

@@ -1,11 +1,10 @@
 //! How the server is reached, and the exit code for each way that it is not.
 
 use std::io::{BufReader, Read, Write};
-use std::os::unix::net::UnixListener;
 
 use super::{column, http};
-use crate::harness::Scratch;
 use crate::harness::server::{ClosedPort, Reply, Request, Server};
+use crate::harness::{Scratch, helper};
 
 /// A label this long fits in no DNS query, so the resolver refuses it without asking anyone.
 fn unresolvable() -> String {
@@ -35,6 +34,7 @@ fn each_fault_has_curls_code_and_only_passing_ones_are_retried() {
         (Reply::close(), format!("-x {} URL", unresolvable()), 5, 2),
         (Reply::close(), unresolvable(), 6, 2),
         (Reply::close(), closed.url("/"), 7, 2),
+        #[cfg(unix)]
         (Reply::close(), "--unix-socket missing URL".into(), 7, 2),
         (Reply::raw("SSH-2.0-x\r\n"), "URL".into(), 8, 1),
         (Reply::raw("HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n1\r\na\r\n"), "URL".into(), 18, 2),
@@ -57,7 +57,9 @@ fn proxy_variables_are_read_as_curl_reads_them() {
     let (via, closed) = (proxy.url(""), ClosedPort::new());
     for (variables, flags, expected) in [
         (&[("http_proxy", via.as_str())][..], "", "proxied"),
-        (&[("HTTP_PROXY", &via), ("https_proxy", &via)], "", "direct"),
+        (&[("https_proxy", &via)], "", "direct"),
+        // Windows ignores the case of a variable's name.
+        (&[("HTTP_PROXY", &via)], "", if cfg!(windows) { "proxied" } else { "direct" }),
         (&[("ALL_PROXY", &via)], "", "proxied"),
         (&[("http_proxy", &via), ("all_proxy", &closed.url(""))], "", "proxied"),
         (&[("http_proxy", &via), ("no_proxy", "a.test, 127.0.0.0/8")], "", "direct"),
@@ -149,9 +151,10 @@ fn a_socks_proxys_refusal_is_explained() {
 }
 
 #[test]
+#[cfg(unix)]
 fn a_unix_socket_carries_the_request() {
     let dir = Scratch::new();
-    let listener = UnixListener::bind(dir.path("socket")).unwrap();
+    let listener = std::os::unix::net::UnixListener::bind(dir.path("socket")).unwrap();
     let running = dir.dobara("http --unix-socket socket http://localhost/info").spawn();
     let (mut stream, _) = listener.accept().unwrap();
     assert_eq!(Request::read(&mut BufReader::new(&stream)).unwrap().target, "/info");
@@ -187,7 +190,9 @@ fn an_upload_goes_on_after_an_early_success() {
 fn an_upload_that_an_early_success_cuts_short_is_warned_of() {
     let (dir, closed) = (Scratch::new(), ClosedPort::new());
     let (url, listener) = (closed.url("/"), closed.listen());
-    let running = dir.sh(&format!("head -c 200000000 /dev/zero | dobara http -T - {url}")).spawn();
+    let (reader, writer) = std::io::pipe().unwrap();
+    let _source = dir.program(helper()).arg("zeros 200000000").stdout_to(writer).spawn();
+    let running = dir.dobara(&format!("http -T - {url}")).stdin(reader).spawn();
     let (mut stream, _) = listener.accept().unwrap();
     stream.peek(&mut [0]).unwrap();
     stream.write_all(b"HTTP/1.1 200 OK\r\nContent-Length: 2\r\n\r\nok").unwrap();

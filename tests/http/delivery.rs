@@ -1,17 +1,13 @@
 //! Whether a request reached the server, and what a proxy or a server that turns it away is taken to mean.
 
 use std::io::{Read, Write};
-use std::net::{SocketAddr, TcpStream};
-use std::time::Duration;
-
-use socket2::{Domain, Socket, Type};
 
 use super::{LARGE, http, pattern, redirect};
-use crate::harness::Scratch;
 use crate::harness::http2::{
     HTTP_1_1_REQUIRED, Http2Server, INTERNAL_ERROR, NO_ERROR, REFUSED_STREAM, data, go_away, head, reset,
 };
-use crate::harness::server::{ClosedPort, Reply, Request, Server};
+use crate::harness::server::{ClosedPort, Reply, Server};
+use crate::harness::{Scratch, TEMPORARY};
 
 #[test]
 fn a_post_is_sent_again_only_if_http2_says_that_it_was_not_processed() {
@@ -82,36 +78,9 @@ fn an_early_answer_counts_although_the_server_closes_on_the_upload() {
 }
 
 #[test]
-fn a_slow_address_has_the_whole_connect_timeout() {
-    let bind = |last: u8, port: u16| {
-        let socket = Socket::new(Domain::IPV4, Type::STREAM, None).unwrap();
-        socket.bind(&SocketAddr::from(([127, 0, 0, last], port)).into()).unwrap();
-        socket
-    };
-    let slow = bind(1, 0);
-    let address = slow.local_addr().unwrap().as_socket().unwrap();
-    let _refusing: Vec<Socket> = (2..=40).map(|last| bind(last, address.port())).collect();
-    // While the queue is full a SYN is dropped, and the next one comes a second later.
-    slow.listen(0).unwrap();
-    let _filler = TcpStream::connect(address).unwrap();
-    let pins: Vec<String> = (1..=40).map(|last| format!("127.0.0.{last}")).collect();
-    let (dir, port) = (Scratch::new(), address.port());
-    let flags = format!("--connect-timeout 20 --resolve localhost:{port}:{}", pins.join(","));
-    let running = dir.dobara(&format!("http -n 1 {flags} localhost:{port}")).spawn();
-    std::thread::spawn(move || {
-        // This is the server's slowness. The request succeeds whether or not dobara has started by its end.
-        std::thread::sleep(Duration::from_millis(500));
-        let [_, mut stream] = [(); 2].map(|()| TcpStream::from(slow.accept().unwrap().0));
-        Request::read(&mut std::io::BufReader::new(&stream));
-        stream.write_all(b"HTTP/1.1 200 OK\r\nContent-Length: 2\r\n\r\nok")
-    });
-    running.finish().code(0).stdout("ok");
-}
-
-#[test]
 fn a_pipe_that_nothing_can_repeat_is_not_spooled() {
     let (dir, server, body) = (Scratch::new(), Server::script([Reply::ok("")]), pattern(3_000_000, 0));
-    http(&dir, &server, "-n 1 -T - URL").env("TMPDIR", dir.path("missing")).input(body.clone()).run().code(0);
+    http(&dir, &server, "-n 1 -T - URL").env(TEMPORARY, dir.path("missing")).input(body.clone()).run().code(0);
     assert!(server.requests()[0].body == body);
 }
 
@@ -121,6 +90,45 @@ fn a_pipe_is_kept_for_a_redirect_or_a_fallback() {
     let server = Server::script([redirect(307, "/next"), Reply::ok(""), Reply::status(500)]);
     http(&dir, &server, "-n 1 -L -T - URL").input(body.clone()).run().code(0);
     assert!(server.requests()[1].body == body);
-    http(&dir, &server, "-n 1 --fallback 'cat > kept' -T - URL").input(body.clone()).run().code(0);
+    http(&dir, &server, "-n 1 --fallback 'helper write kept cat' -T - URL").input(body.clone()).run().code(0);
     assert!(std::fs::read(dir.path("kept")).unwrap() == body);
+}
+
+#[cfg(target_os = "linux")]
+mod linux {
+    use std::net::{SocketAddr, TcpStream};
+    use std::time::Duration;
+
+    use socket2::{Domain, Socket, Type};
+
+    use super::*;
+    use crate::harness::server::Request;
+
+    /// This needs all of 127.0.0.0/8, and a full queue that drops a call and does not refuse it.
+    #[test]
+    fn a_slow_address_has_the_whole_connect_timeout() {
+        let bind = |last: u8, port: u16| {
+            let socket = Socket::new(Domain::IPV4, Type::STREAM, None).unwrap();
+            socket.bind(&SocketAddr::from(([127, 0, 0, last], port)).into()).unwrap();
+            socket
+        };
+        let slow = bind(1, 0);
+        let address = slow.local_addr().unwrap().as_socket().unwrap();
+        let _refusing: Vec<Socket> = (2..=40).map(|last| bind(last, address.port())).collect();
+        // While the queue is full a SYN is dropped, and the next one comes a second later.
+        slow.listen(0).unwrap();
+        let _filler = TcpStream::connect(address).unwrap();
+        let pins: Vec<String> = (1..=40).map(|last| format!("127.0.0.{last}")).collect();
+        let (dir, port) = (Scratch::new(), address.port());
+        let flags = format!("--connect-timeout 20 --resolve localhost:{port}:{}", pins.join(","));
+        let running = dir.dobara(&format!("http -n 1 {flags} localhost:{port}")).spawn();
+        std::thread::spawn(move || {
+            // This is the server's slowness. The request succeeds whether or not dobara has started by its end.
+            std::thread::sleep(Duration::from_millis(500));
+            let [_, mut stream] = [(); 2].map(|()| TcpStream::from(slow.accept().unwrap().0));
+            Request::read(&mut std::io::BufReader::new(&stream));
+            stream.write_all(b"HTTP/1.1 200 OK\r\nContent-Length: 2\r\n\r\nok")
+        });
+        running.finish().code(0).stdout("ok");
+    }
 }

@@ -1,5 +1,6 @@
 //! Rare replies and rare flags, which must neither lose bytes nor be passed over.
 
+#[cfg(unix)]
 use nix::sys::signal::Signal;
 
 use super::{LARGE, column, gzip, http, pattern, redirect, sha256};
@@ -14,7 +15,7 @@ fn not_modified_leaves_the_output_file_as_it_is() {
         http(&dir, &server, &format!("-H 'If-None-Match: \"1\"' {flags} -o out URL")).run().code(0);
         assert_eq!(dir.read("out"), "current");
     }
-    dir.sh("ls -A").run().stdout("out\n");
+    assert_eq!(dir.list(""), "out");
 }
 
 #[test]
@@ -132,7 +133,7 @@ fn a_file_that_changes_never_gives_a_retry_another_body() {
         let (dir, server) = (Scratch::new(), Server::script([Reply::status(503), Reply::ok("")]));
         dir.write("body", pattern(size, 0));
         dir.write("next", pattern(size + 1, 1));
-        http(&dir, &server, "-T body --on-retry 'cat next > body' URL/").run().code(code);
+        http(&dir, &server, "-T body --on-retry 'helper write body cat next' URL/").run().code(code);
         assert_eq!(server.requests().iter().filter(|request| request.body == pattern(size, 0)).count(), sent);
         assert_eq!(server.count(), sent);
     }
@@ -144,7 +145,9 @@ fn small_files_share_one_bound_on_what_is_kept() {
         let (dir, server) = (Scratch::new(), Server::script([Reply::status(503), Reply::ok("")]));
         dir.write("a", pattern(600_000, 0));
         dir.write("b", pattern(600_000, 1));
-        http(&dir, &server, &format!("-X PUT -F a=@a -F b=@b --on-retry 'echo >>{changed}' URL")).run().code(code);
+        http(&dir, &server, &format!("-X PUT -F a=@a -F b=@b --on-retry 'helper append {changed} echo' URL"))
+            .run()
+            .code(code);
         let requests = server.requests();
         assert_eq!(requests.iter().filter(|request| request.body == requests[0].body).count(), sent);
     }
@@ -208,10 +211,12 @@ fn a_body_that_decodes_to_nothing_for_hours_stops_no_timeout_and_no_signal() {
     }
     let reply = |status| Reply::status(status).body(body.repeat(100)).header("Content-Encoding", "gzip, gzip, gzip");
     let (dir, server) = (Scratch::new(), Server::script([reply(200)]));
-    let running = http(&dir, &server, "--compressed -v URL").spawn();
-    running.stderr.wait_for("< HTTP/1.1 200");
-    running.signal(Signal::SIGTERM);
-    running.finish().killed_by(Signal::SIGTERM);
+    #[cfg(unix)]
+    {
+        let running = http(&dir, &server, "--compressed -v URL").spawn();
+        running.stderr.wait_for("< HTTP/1.1 200");
+        running.interrupt(Signal::SIGTERM);
+    }
     http(&dir, &server, "--compressed -n 1 -t 0.5 URL").run().code(28);
     http(&dir, &server, "--compressed --total-timeout 0.5 URL").run().code(124);
     http(&dir, &Server::script([reply(404)]), "--compressed URL").run().code(22);

@@ -2,12 +2,13 @@
 
 use std::io::Write;
 
+#[cfg(unix)]
 use nix::sys::signal::Signal;
 
 use super::{gzip, http};
+use crate::harness::Scratch;
 use crate::harness::http2::{Http2Server, NO_ERROR, data, frame, go_away, head, reset};
 use crate::harness::server::{Reply, Server};
-use crate::harness::{Scratch, eventually};
 
 #[test]
 fn an_http1_body_that_is_not_proven_whole_replaces_no_file() {
@@ -79,10 +80,12 @@ fn flood(stream: &mut impl Write, start: &[u8], unit: &[u8]) -> std::io::Result<
 fn a_flood_of_early_hints_ends_at_a_timeout_or_a_signal() {
     let hints = Reply::with(|stream| flood(stream, b"", b"HTTP/1.1 103 \r\n\r\n"));
     let (dir, server) = (Scratch::new(), Server::script([hints]));
-    let running = http(&dir, &server, "URL").spawn();
-    eventually("the flood begins", || server.count() == 1);
-    running.signal(Signal::SIGTERM);
-    running.finish().killed_by(Signal::SIGTERM);
+    #[cfg(unix)]
+    {
+        let running = http(&dir, &server, "URL").spawn();
+        server.wait_for(1);
+        running.interrupt(Signal::SIGTERM);
+    }
     http(&dir, &server, "-n 1 -t 0.3 URL").run().code(28);
     http(&dir, &server, "--total-timeout 0.3 URL").run().code(124);
     http(&dir, &server, "-n 1 --connect-timeout 0.3 -x URL https://localhost").run().code(28);

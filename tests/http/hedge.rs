@@ -3,6 +3,7 @@
 use std::sync::Barrier;
 use std::time::Duration;
 
+#[cfg(unix)]
 use nix::sys::signal::Signal;
 use serde_json::json;
 
@@ -87,13 +88,14 @@ fn a_hedge_from_the_environment_passes_over_a_post() {
 }
 
 #[test]
+#[cfg(unix)]
 fn an_interrupt_ends_both_copies_and_leaves_no_file() {
     let (dir, server) = (Scratch::new(), once_both_are_in(|_| Reply::ok("cut").cut_after(1).then_hang()));
     let running = http(&dir, &server, "--hedge 10ms -o out URL").spawn();
     crate::harness::eventually("both copies write", || dir.path("").read_dir().unwrap().count() == 2);
     running.signal(Signal::SIGINT);
     running.finish().killed_by(Signal::SIGINT);
-    dir.sh("ls -A").run().stdout("");
+    assert_eq!(dir.list(""), "");
 }
 
 #[test]

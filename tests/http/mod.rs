@@ -6,6 +6,7 @@ mod delivery;
 mod edges;
 mod framing;
 mod hedge;
+#[cfg(unix)]
 mod nginx;
 mod output;
 mod repeats;
@@ -24,6 +25,7 @@ fn http(dir: &Scratch, server: &Server, arguments: &str) -> Call {
 }
 
 /// A shell script, in the same way.
+#[cfg(unix)]
 fn script(dir: &Scratch, server: &Server, script: &str) -> Call {
     dir.sh(&script.replace("URL", &server.url(""))).env("DOBARA_DELAY", "0")
 }

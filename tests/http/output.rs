@@ -1,16 +1,14 @@
 //! Where a reply goes, and what never gets there.
 
 use std::io::{Read, Write};
-use std::os::unix::fs::PermissionsExt;
 use std::process::Stdio;
-use std::time::Duration;
 
+#[cfg(unix)]
 use nix::sys::signal::Signal;
 
-use super::{LARGE, gzip, http, pattern, redirect, script, sha256};
-use crate::harness::Scratch;
+use super::{LARGE, gzip, http, pattern, redirect, sha256};
 use crate::harness::server::{ClosedPort, Reply, Server};
-use crate::terminal::Session;
+use crate::harness::{NULL_DEVICE, Scratch};
 
 fn busy_then(body: &str) -> Server {
     Server::script([Reply::status(503).body("busy"), Reply::ok("cut short").cut_after(3), Reply::ok(body)])
@@ -19,52 +17,30 @@ fn busy_then(body: &str) -> Server {
 #[test]
 fn only_the_good_body_reaches_any_destination() {
     let dir = Scratch::new();
-    for line in [
-        "dobara http URL",
-        "dobara http --hold URL",
-        "dobara http -o - URL",
-        "dobara http URL > out; cat out",
-        "dobara http -o out URL; cat out",
-        "dobara http -O 'URL/a/b%20c?d=e'; cat b%20c",
-        "dobara http --create-dirs --output-dir x -o y/z URL; cat x/y/z",
-        "mkfifo fifo; cat fifo & dobara http -o fifo URL; wait; test -p fifo",
-        "dobara http -o /dev/null URL && test -c /dev/null && printf good",
-    ] {
-        script(&dir, &busy_then("good"), line).run().code(0).stdout("good").stderr_lacks("busy");
+    let run = |flags: &str| http(&dir, &busy_then("good"), flags).run().code(0).stderr_lacks("busy");
+    for flags in ["URL", "--hold URL", "-o - URL"] {
+        run(flags).stdout("good");
     }
+    for (flags, file) in
+        [("-o out URL", "out"), ("-O 'URL/a/b%20c?d=e'", "b%20c"), ("--create-dirs --output-dir x -o y/z URL", "x/y/z")]
+    {
+        run(flags).stdout("");
+        assert_eq!(dir.read(file), "good");
+    }
+    run(&format!("-o {NULL_DEVICE} URL")).stdout("");
+    let server = busy_then("good");
+    http(&dir, &server, "URL").stdout_to(dir.create("out")).run().code(0).stderr_lacks("busy");
+    assert_eq!(dir.read("out"), "good");
 }
 
 #[test]
-fn the_output_file_is_replaced_only_on_success_and_keeps_its_mode() {
-    let dir = Scratch::new();
-    dir.sh("mkdir d; printf old > d/out; chmod 640 d/out").run();
-    let server = busy_then("new");
+fn the_output_file_is_replaced_only_on_success() {
+    let (dir, server) = (Scratch::new(), busy_then("new"));
+    dir.write("d/out", "old");
     http(&dir, &server, "-n 2 -o d/out URL").run().code(18);
-    dir.sh("cat d/out; ls -A d").run().stdout("oldout\n");
+    assert_eq!([dir.read("d/out"), dir.list("d")], ["old", "out"]);
     http(&dir, &server, "-o d/out URL").run().code(0).stdout("").stderr("");
-    assert_eq!(
-        (dir.read("d/out"), dir.path("d/out").metadata().unwrap().permissions().mode() & 0o777),
-        ("new".into(), 0o640)
-    );
-}
-
-#[test]
-fn a_full_disk_is_a_clear_failure() {
-    let (dir, server) = (Scratch::new(), Server::script([Reply::ok(pattern(2_000_000, 0))]));
-    dir.write("out", "old");
-    script(&dir, &server, "ulimit -f 100; dobara http --log log -o out URL").run().code(23).stderr_has("cannot write");
-    assert_eq!(dir.column("log", "attempt", "outcome"), serde_json::json!(["network"]));
-    assert_eq!(dir.column("log", "run", "exit_code"), serde_json::json!([23]));
-    script(&dir, &server, "ulimit -f 100; dobara http -C - -o out URL").run().code(23);
-    for flags in ["-o /dev/full", "-o /dev/null -D /dev/full", "--hold > /dev/full"] {
-        script(&dir, &server, &format!("dobara http --retry-all-errors URL {flags}"))
-            .run()
-            .code(23)
-            .stderr_lacks("retrying");
-    }
-    script(&dir, &server, "ulimit -f 100; dobara http --hold URL").run().refused("TMPDIR");
-    script(&dir, &server, "dobara http URL > /dev/full").run().code(23).stderr_has("stdout");
-    assert_eq!((dir.read("out").as_str(), server.count()), ("old", 7));
+    assert_eq!(dir.read("d/out"), "new");
 }
 
 #[test]
@@ -95,7 +71,7 @@ fn heads_are_those_of_the_last_attempt_alone() {
     http(&dir, &server(), "-Li URL").run().code(0).stdout(&format!("{heads}body"));
     http(&dir, &server(), "-LD- URL").run().code(0).stdout(&format!("{heads}body"));
     http(&dir, &server(), "-LI URL").run().code(0).stdout(heads);
-    http(&dir, &server(), "-L -D - -o /dev/null URL").run().code(0).stdout(heads);
+    http(&dir, &server(), &format!("-L -D - -o {NULL_DEVICE} URL")).run().code(0).stdout(heads);
     http(&dir, &server(), "-L -D heads URL").run().code(0).stdout("body");
     assert_eq!(dir.read("heads"), heads);
 }
@@ -109,7 +85,7 @@ fn write_out_is_printed_once_whatever_happens() {
     let expected = format!("body|200 1 1 4 3 a/b 4 {} [] 5%\n", server.url("/b"));
     http(&dir, &server, &format!("-L -X PUT -d abc {format} URL")).run().code(0).stdout(&expected);
 
-    let facts = http(&dir, &server, "-o /dev/null -w %{json} URL").run().code(0).json();
+    let facts = http(&dir, &server, &format!("-o {NULL_DEVICE} -w %{{json}} URL")).run().code(0).json();
     assert!(
         facts["time_total"].as_f64() >= facts["time_starttransfer"].as_f64()
             && facts["time_connect"].as_f64() > Some(0.0)
@@ -150,6 +126,7 @@ fn a_body_is_decoded_only_under_compressed() {
     }
 }
 
+/// Only Linux enforces the bound. Elsewhere this checks how each run ends.
 #[test]
 fn a_bomb_or_an_endless_reply_costs_bounded_memory() {
     let dir = Scratch::new();
@@ -162,7 +139,10 @@ fn a_bomb_or_an_endless_reply_costs_bounded_memory() {
         })])
     };
     let limited = |server: &Server, flags: &str| {
-        script(&dir, server, &format!("ulimit -d 100000; dobara http -n 1 {flags} URL > /dev/null")).run()
+        let call = http(&dir, server, &format!("-n 1 {flags} URL")).stdout_to(Stdio::null());
+        #[cfg(target_os = "linux")]
+        let call = call.limited(libc::RLIMIT_DATA as _, 100_000 << 10);
+        call.run()
     };
     limited(&bomb, "--compressed").code(0);
     limited(&bomb, "--compressed --max-filesize 1M").code(63);
@@ -193,35 +173,29 @@ fn a_wrong_checksum_is_retried_and_never_delivered() {
 }
 
 #[test]
-fn a_slow_download_shows_a_bar_on_a_terminal_only() {
-    let dir = Scratch::new();
-    let server = Server::script([Reply::with(|stream| {
-        stream.write_all(b"HTTP/1.1 200 OK\r\nContent-Length: 2000\r\n\r\n")?;
-        (0..2000).try_for_each(|_| stream.write_all(b"x").map(|()| std::thread::sleep(Duration::from_millis(20))))
-    })]);
-    Session::start(http(&dir, &server, "-# -o out URL")).screen.wait_for("of 1.95 KiB");
-    let quiet = Session::start(http(&dir, &server, "--no-progress-meter -n 1 -m 1 -o out URL"));
-    quiet.screen.wait_for("giving up");
-    assert!(!quiet.screen.text().contains("downloading"));
-    http(&dir, &server, "-n 1 -m 1 -o out URL").run().stderr("dobara: giving up after 1 attempt: timeout\n");
-}
-
-#[test]
 fn a_reader_that_leaves_ends_the_run_quietly() {
     let (dir, server) = (Scratch::new(), Server::script([Reply::ok(pattern(LARGE, 0))]));
-    script(&dir, &server, "{ dobara http URL; echo $? > code; } | head -c 1 > /dev/null").run().stderr("");
-    assert_eq!((dir.read("code").as_str(), server.count()), ("141\n", 1));
+    let (mut reader, writer) = std::io::pipe().unwrap();
+    let running = http(&dir, &server, "URL").stdout_to(writer).spawn();
+    reader.read_exact(&mut [0]).unwrap();
+    drop(reader);
+    assert_eq!((running.finish().stderr("").shell_status(), server.count()), (141, 1));
 }
 
 #[test]
 fn a_stalled_reader_stops_no_timeout_and_no_signal() {
     let (dir, server) = (Scratch::new(), Server::script([Reply::ok(pattern(LARGE, 0))]));
     let pipe = || std::io::pipe().map(|(reader, writer)| (Box::new(reader) as Box<dyn Read>, Stdio::from(writer)));
+    #[cfg(unix)]
     let socket = || {
         let (ours, theirs) = std::os::unix::net::UnixStream::pair()?;
         Ok((Box::new(ours) as Box<dyn Read>, Stdio::from(std::os::fd::OwnedFd::from(theirs))))
     };
-    for connect in [pipe, socket] {
+    for connect in [
+        pipe,
+        #[cfg(unix)]
+        socket,
+    ] {
         let start = |flags: &str| {
             let ((reader, stdout), mut call) = (connect().unwrap(), http(&dir, &server, flags));
             call.command.stdout(stdout);
@@ -229,10 +203,12 @@ fn a_stalled_reader_stops_no_timeout_and_no_signal() {
         };
         let (_reader, running) = start("--total-timeout 0.5 URL");
         running.finish().code(124);
-        let (mut reader, running) = start("URL");
-        reader.read_exact(&mut [0]).unwrap();
-        running.signal(Signal::SIGTERM);
-        running.finish().killed_by(Signal::SIGTERM);
+        #[cfg(unix)]
+        {
+            let (mut reader, running) = start("URL");
+            reader.read_exact(&mut [0]).unwrap();
+            running.interrupt(Signal::SIGTERM);
+        }
     }
 }
 
@@ -245,9 +221,87 @@ fn an_errors_body_and_headers_stay_text_on_stderr() {
     let shown =
         ":\\:error::a\n  :\\:add-mask::b\r\nc ##\\[error]d ##vso\\[task.complete]\\u{1b}[2J\\u{9b}\\r::error::e\n";
     http(&dir, &server, "URL").run().code(22).stderr_has(shown).stderr_has("\tstd::io::é\n");
-    for flags in ["-i", "-fi", "-v", "-D /dev/stderr", "-w %{stderr}%header{via}"] {
+    for flags in [
+        "-i",
+        "-fi",
+        "-v",
+        #[cfg(unix)]
+        "-D /dev/stderr",
+        "-w %{stderr}%header{via}",
+    ] {
         http(&dir, &server, &format!("{flags} URL")).run().code(22).stderr_has("##\\[error]f").stderr_lacks("##[");
     }
     http(&dir, &server, "--fail-with-body URL").run().code(22).stdout(body);
     http(&dir, &server, "--success-on 404 URL").run().code(0).stdout(body);
+}
+
+#[cfg(unix)]
+mod unix {
+    use std::os::unix::fs::PermissionsExt;
+    use std::time::Duration;
+
+    use super::*;
+    use crate::http::script;
+    use crate::terminal::Session;
+
+    #[test]
+    fn a_special_file_gets_only_the_good_body_and_stays_in_place() {
+        for line in [
+            "mkfifo fifo; cat fifo & dobara http -o fifo URL; wait; test -p fifo",
+            "dobara http -o /dev/null URL && test -c /dev/null && printf good",
+        ] {
+            script(&Scratch::new(), &busy_then("good"), line).run().code(0).stdout("good").stderr_lacks("busy");
+        }
+    }
+
+    #[test]
+    fn the_output_file_keeps_its_mode() {
+        let dir = Scratch::new();
+        script(&dir, &busy_then("new"), "printf old >out; chmod 640 out; dobara http -o out URL").run().code(0);
+        let mode = dir.path("out").metadata().unwrap().permissions().mode() & 0o777;
+        assert_eq!((dir.read("out").as_str(), mode), ("new", 0o640));
+    }
+
+    #[test]
+    fn a_full_disk_is_a_clear_failure() {
+        let (dir, server) = (Scratch::new(), Server::script([Reply::ok(pattern(2_000_000, 0))]));
+        dir.write("out", "old");
+        script(&dir, &server, "ulimit -f 100; dobara http --log log -o out URL")
+            .run()
+            .code(23)
+            .stderr_has("cannot write");
+        assert_eq!(dir.column("log", "attempt", "outcome"), serde_json::json!(["network"]));
+        assert_eq!(dir.column("log", "run", "exit_code"), serde_json::json!([23]));
+        script(&dir, &server, "ulimit -f 100; dobara http -C - -o out URL").run().code(23);
+        script(&dir, &server, "ulimit -f 100; dobara http --hold URL").run().refused("TMPDIR");
+        assert_eq!((dir.read("out").as_str(), server.count()), ("old", 3));
+    }
+
+    #[test]
+    #[cfg(target_os = "linux")]
+    fn so_is_a_full_device() {
+        let (dir, server) = (Scratch::new(), Server::script([Reply::ok(pattern(2_000_000, 0))]));
+        for flags in ["-o /dev/full", "-o /dev/null -D /dev/full", "--hold > /dev/full"] {
+            script(&dir, &server, &format!("dobara http --retry-all-errors URL {flags}"))
+                .run()
+                .code(23)
+                .stderr_lacks("retrying");
+        }
+        script(&dir, &server, "dobara http URL > /dev/full").run().code(23).stderr_has("stdout");
+        assert_eq!(server.count(), 4);
+    }
+
+    #[test]
+    fn a_slow_download_shows_a_bar_on_a_terminal_only() {
+        let dir = Scratch::new();
+        let server = Server::script([Reply::with(|stream| {
+            stream.write_all(b"HTTP/1.1 200 OK\r\nContent-Length: 2000\r\n\r\n")?;
+            (0..2000).try_for_each(|_| stream.write_all(b"x").map(|()| std::thread::sleep(Duration::from_millis(20))))
+        })]);
+        Session::start(http(&dir, &server, "-# -o out URL")).screen.wait_for("of 1.95 KiB");
+        let quiet = Session::start(http(&dir, &server, "--no-progress-meter -n 1 -m 1 -o out URL"));
+        quiet.screen.wait_for("giving up");
+        assert!(!quiet.screen.text().contains("downloading"));
+        http(&dir, &server, "-n 1 -m 1 -o out URL").run().stderr("dobara: giving up after 1 attempt: timeout\n");
+    }
 }

@@ -2,29 +2,31 @@
 
 use std::io::Write;
 
+#[cfg(unix)]
 use nix::sys::signal::Signal;
 
-use super::{column, http, pattern, redirect, script};
-use crate::harness::Scratch;
+use super::{column, http, pattern, redirect};
 use crate::harness::server::{Reply, Server};
-use crate::terminal::Session;
+use crate::harness::{Call, Scratch};
 
 #[test]
 fn a_body_from_a_pipe_or_a_file_is_the_same_each_time() {
     let (dir, body) = (Scratch::new(), pattern(3_000_000, 0));
     dir.write("body", &body);
-    for line in [
-        "cat body | dobara http -T - URL",
-        "cat body | dobara http -X PUT --data-binary @- URL",
-        "cat body | dobara http -X GET -T /dev/stdin URL",
-        "dobara http -T - URL < body",
-        "dobara http -T body URL",
-        "mkfifo fifo; cat body > fifo & dobara http -T fifo URL",
-    ] {
+    let sends_it_twice = |call: &dyn Fn(&Server) -> Call| {
         let server = Server::script([Reply::status(503), Reply::ok("ok")]);
-        script(&dir, &server, line).run().code(0).stdout("ok");
+        let call = call(&server);
+        let line = format!("{:?}", call.command);
+        call.run().code(0).stdout("ok");
         assert!(server.count() == 2 && server.requests().iter().all(|request| request.body == body), "{line}");
+    };
+    for flags in ["-T - URL", "-X PUT --data-binary @- URL", "-X GET -T /dev/stdin URL"] {
+        sends_it_twice(&|server| http(&dir, server, flags).input(body.clone()));
     }
+    sends_it_twice(&|server| http(&dir, server, "-T - URL").stdin(dir.open("body")));
+    sends_it_twice(&|server| http(&dir, server, "-T body URL"));
+    #[cfg(unix)]
+    sends_it_twice(&|server| super::script(&dir, server, "mkfifo fifo; cat body > fifo & dobara http -T fifo URL"));
 }
 
 #[test]
@@ -42,10 +44,12 @@ fn an_attempt_that_ends_mid_upload_loses_none_of_stdin() {
 fn a_stdin_that_never_ends_stops_no_timeout_and_no_signal() {
     let (dir, server) = (Scratch::new(), Server::script([Reply::ok("")]));
     http(&dir, &server, "--total-timeout 0.2 -d @- URL").open_stdin().run().code(124);
-    let running = http(&dir, &server, "-v -T - URL").open_stdin().spawn();
-    running.stderr.wait_for("> PUT");
-    running.signal(Signal::SIGTERM);
-    running.finish().killed_by(Signal::SIGTERM);
+    #[cfg(unix)]
+    {
+        let running = http(&dir, &server, "-v -T - URL").open_stdin().spawn();
+        running.stderr.wait_for("> PUT");
+        running.interrupt(Signal::SIGTERM);
+    }
     assert_eq!(server.count(), 0);
 }
 
@@ -53,8 +57,11 @@ fn a_stdin_that_never_ends_stops_no_timeout_and_no_signal() {
 fn the_fallback_reads_the_stdin_that_the_body_took() {
     let (dir, server) = (Scratch::new(), Server::script([Reply::status(503).body("busy")]));
     dir.write("in", "a\nb\n");
-    for line in ["cat in | dobara http -d @-", "cat in | dobara http", "<in dobara http -T - --fail-with-body"] {
-        script(&dir, &server, &format!("{line} --fallback cat URL")).run().code(0).stdout("a\nb\n");
+    let call = |flags| http(&dir, &server, &format!("{flags} --fallback cat URL"));
+    for call in
+        [call("-d @-").input("a\nb\n"), call("").input("a\nb\n"), call("-T - --fail-with-body").stdin(dir.open("in"))]
+    {
+        call.run().code(0).stdout("a\nb\n");
     }
 }
 
@@ -105,7 +112,16 @@ fn no_secret_reaches_a_message_the_log_or_the_state() {
         "-v -L -n 2 --log log --breaker 9 -X PUT -d SECRET -H 'X-Odd: SECRET' -b c=SECRET --idempotency-key SECRET";
     http(&dir, &server, &format!("{flags} {url}")).run().code(52).stderr_has("> x-odd: ***").stderr_lacks("SECRET");
     assert_eq!(dir.column("log", "run", "target")[0], format!("PUT {}", server.url("/a?token=&")));
-    dir.sh("grep -r SECRET .").run().code(1);
+    let stored = texts_under(&dir.path(""));
+    assert!(stored.len() >= 2 && !stored.concat().contains("SECRET"), "{stored:?}");
+}
+
+fn texts_under(path: &std::path::Path) -> Vec<String> {
+    if path.is_dir() {
+        path.read_dir().unwrap().flat_map(|entry| texts_under(&entry.unwrap().path())).collect()
+    } else {
+        vec![String::from_utf8_lossy(&std::fs::read(path).unwrap()).into_owned()]
+    }
 }
 
 #[test]
@@ -182,9 +198,10 @@ fn bad_input_is_named_and_nothing_is_sent() {
 }
 
 #[test]
+#[cfg(unix)]
 fn a_missing_password_is_asked_for_on_the_terminal() {
     let (dir, server) = (Scratch::new(), Server::script([Reply::ok("welcome")]));
-    let session = Session::start(http(&dir, &server, "-u me URL"));
+    let session = crate::terminal::Session::start(http(&dir, &server, "-u me URL"));
     session.screen.wait_for("password for");
     session.press("x\n");
     session.screen.wait_for("welcome");

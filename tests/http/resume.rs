@@ -1,13 +1,12 @@
 //! Cut downloads: each byte once, and all from one version.
 
-use std::io::Read;
+use std::io::{Read, Write};
 
-use nix::sys::signal::Signal;
 use serde_json::json;
 
-use super::{LARGE, column, file, gzip, http, pattern, redirect, script, sha256};
+use super::{LARGE, column, file, gzip, http, pattern, redirect, sha256};
 use crate::harness::server::{Reply, Server};
-use crate::harness::{Scratch, eventually};
+use crate::harness::{NULL_DEVICE, Scratch, eventually};
 
 /// Past what stdout holds back.
 const LATE: usize = LARGE - 1_000_000;
@@ -28,19 +27,24 @@ fn partial(range: &str, body: &str) -> Reply {
 #[test]
 fn a_cut_body_is_resumed_to_any_destination() {
     let (dir, body) = (Scratch::new(), pattern(LARGE, 0));
-    let checked = format!("dobara http --checksum sha256:{} --until 200 URL", sha256(&body));
-    for line in [
-        "dobara http URL",
-        "dobara http -N URL",
-        &checked,
-        "dobara http -o out URL; cat out",
-        "dobara http URL > out; cat out",
-    ] {
+    let is_resumed = |fetch: &dyn Fn(&Server) -> Vec<u8>| {
         let server = cutting(&body, &[1000, LATE]);
-        assert!(script(&dir, &server, line).run().code(0).bytes == body, "{line}");
+        let is_whole = fetch(&server) == body;
         assert_eq!(column(&server, "range"), ["-", "bytes=1000-", &format!("bytes={}-", LATE + 1000)]);
         assert_eq!(column(&server, "if-range"), ["-", "\"1\"", "\"1\""]);
+        is_whole
+    };
+    for flags in ["URL", "-N URL", &format!("--checksum sha256:{} --until 200 URL", sha256(&body))] {
+        assert!(is_resumed(&|server| http(&dir, server, flags).run().code(0).bytes), "{flags}");
     }
+    assert!(is_resumed(&|server| {
+        http(&dir, server, "-o out URL").run().code(0).stdout("");
+        dir.bytes("out")
+    }));
+    assert!(is_resumed(&|server| {
+        http(&dir, server, "URL").stdout_to(dir.create("out")).run().code(0);
+        dir.bytes("out")
+    }));
 }
 
 #[test]
@@ -52,13 +56,13 @@ fn a_changed_file_is_fetched_anew_where_that_can_be_done() {
             Reply::ok(&new).header("ETag", "\"2\""),
         ])
     };
-    for line in [
-        "dobara http -o out URL; cat out",
-        "dobara http --hold URL",
-        "{ echo; dobara http URL; } > out; tail -c +2 out",
-    ] {
-        assert!(script(&dir, &changing(), line).run().code(0).bytes == new, "{line}");
-    }
+    http(&dir, &changing(), "-o out URL").run().code(0).stdout("");
+    assert!(dir.bytes("out") == new);
+    assert!(http(&dir, &changing(), "--hold URL").run().code(0).bytes == new);
+    let mut begun = dir.create("out");
+    begun.write_all(b"\n").unwrap();
+    http(&dir, &changing(), "URL").stdout_to(begun).run().code(0);
+    assert!(dir.bytes("out") == [b"\n", &new[..]].concat());
     let ran = http(&dir, &changing(), "--fallback 'echo no' URL")
         .run()
         .code(18)
@@ -77,7 +81,8 @@ fn with_no_validator_a_pipe_gets_the_body_once_or_a_failure() {
 #[test]
 fn a_failed_run_leaves_a_redirected_stdout_as_it_was() {
     let (dir, server) = (Scratch::new(), Server::script([Reply::ok(pattern(LARGE, 0)).cut_after(LATE)]));
-    script(&dir, &server, "echo old > out; dobara http -n 2 --fallback 'echo cached' URL >> out").run().code(0);
+    dir.write("out", "old\n");
+    http(&dir, &server, "-n 2 --fallback 'helper echo cached' URL").stdout_to(dir.append("out")).run().code(0);
     assert_eq!(dir.read("out"), "old\ncached\n");
 }
 
@@ -197,16 +202,16 @@ fn a_timeout_while_the_reader_is_stalled_loses_and_repeats_nothing() {
 fn only_continue_keeps_a_part_for_the_next_invocation() {
     let (dir, server) = (Scratch::new(), cutting(DIGITS, &[4, 4, 3]));
     dir.write("d/out", "old");
-    let listing = || dir.sh("ls -A d; cat d/out").run();
+    let listing = || [dir.list("d"), dir.read("d/out")];
     http(&dir, &server, "-n 1 -o d/out URL").run().code(18);
-    listing().stdout("out\nold");
+    assert_eq!(listing(), ["out", "old"]);
     let flags = format!("-n 1 -C - --checksum sha256:{} -o d/out URL/?SECRET", sha256(DIGITS));
     http(&dir, &server, &flags).run().code(18);
-    listing().stdout("out\nout.part\nout.part.json\nold");
+    assert_eq!(listing(), ["out out.part out.part.json", "old"]);
     assert!(!dir.read("d/out.part.json").contains("SECRET"));
     http(&dir, &server, &flags).run().code(18);
     http(&dir, &server, &flags).run().code(0);
-    listing().stdout("out\n0123456789");
+    assert_eq!(listing(), ["out", "0123456789"]);
     assert_eq!(column(&server, "range"), ["-", "-", "bytes=4-", "bytes=7-"]);
 }
 
@@ -217,31 +222,36 @@ fn a_part_outlives_a_kill_and_is_one_processs_at_a_time() {
         1 => file(request, DIGITS, "\"1\"").cut_after(4).then_hang(),
         _ => file(request, DIGITS, "\"1\""),
     });
-    let first = http(&dir, &server, "-C - -o out URL").spawn();
-    eventually("the part grows", || dir.read("out.part") == "0123");
+    let mut first = http(&dir, &server, "-C - -o out URL").spawn();
+    // A lock on Windows keeps readers out, so only the size can be watched.
+    eventually("the part grows", || dir.path("out.part").metadata().is_ok_and(|part| part.len() == 4));
     http(&dir, &server, "-C - -o out URL").run().refused("another process");
-    first.signal(Signal::SIGKILL);
+    first.kill();
     first.finish();
+    assert_eq!(dir.read("out.part"), "0123");
     http(&dir, &server, "-C - -o out URL").run().code(0);
     assert_eq!((dir.read("out").as_str(), column(&server, "range")[1].as_str()), ("0123456789", "bytes=4-"));
 }
 
 #[test]
 fn a_part_that_cannot_be_trusted_is_started_over() {
-    for (meddling, path) in [
-        ("rm out.part.json", "/"),
-        ("echo junk > out.part.json", "/"),
-        ("printf 0123456789xx > out.part", "/"),
-        ("printf xxxx > out.part", "/"),
-        ("printf xxxx > out.part", "/other"),
-        ("printf 0123456789 > out.part", "/"),
+    for (file, contents, path) in [
+        ("out.part.json", None, "/"),
+        ("out.part.json", Some("junk\n"), "/"),
+        ("out.part", Some("0123456789xx"), "/"),
+        ("out.part", Some("xxxx"), "/"),
+        ("out.part", Some("xxxx"), "/other"),
+        ("out.part", Some("0123456789"), "/"),
     ] {
         let (dir, server) = (Scratch::new(), cutting(DIGITS, &[4]));
         let flags = format!("-C - -o out --checksum sha256:{}", sha256(DIGITS));
-        script(&dir, &server, &format!("dobara http -n 1 {flags} URL/; {meddling}; dobara http {flags} URL{path}"))
-            .run()
-            .code(0);
-        dir.sh("ls -A; cat out").run().stdout("out\n0123456789");
+        http(&dir, &server, &format!("-n 1 {flags} URL/")).run().code(18);
+        match contents {
+            Some(contents) => dir.write(file, contents),
+            None => std::fs::remove_file(dir.path(file)).unwrap(),
+        }
+        http(&dir, &server, &format!("{flags} URL{path}")).run().code(0);
+        assert_eq!([dir.list(""), dir.read("out")], ["out", "0123456789"]);
     }
 }
 
@@ -384,7 +394,7 @@ fn a_206_that_is_whole_or_a_page_or_discarded_is_a_success() {
     for (flags, reply, shown) in [
         ("", partial("0-4/5", "01234"), "01234"),
         ("", Reply::status(206).header("Content-Range", "0-0/35").body("[1]"), "[1]"),
-        ("-o /dev/null", Reply::status(206), ""),
+        (&format!("-o {NULL_DEVICE}"), Reply::status(206), ""),
         ("-r -50", partial("0-4/5", "01234"), "01234"),
         ("-r 3-50", partial("3-4/5", "34"), "34"),
         ("-r 0-0,2-2", Reply::status(206).body("--b--"), "--b--"),

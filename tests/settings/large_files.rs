@@ -1,4 +1,4 @@
-//! Files that are read whole, at their worst, in 500 MB of address space.
+//! Files that are read whole, at their worst. Linux also holds each run to 500 MB of address space.
 
 use crate::harness::server::{Reply, Server};
 use crate::harness::{Ran, Scratch};
@@ -11,7 +11,10 @@ fn filled(unit: &str) -> String {
 fn run_with(file: &str, arguments: &str) -> Ran {
     let dir = Scratch::new();
     dir.write("file", file);
-    dir.sh(&format!("ulimit -v 500000; exec dobara {arguments}")).run()
+    let call = dir.dobara(arguments);
+    #[cfg(target_os = "linux")]
+    let call = call.limited(libc::RLIMIT_AS as _, 500_000 << 10);
+    call.run()
 }
 
 const WITH_PROFILE: &str = "--config file --profile p true";

@@ -89,9 +89,12 @@ fn a_usage_error_makes_no_folder_and_asks_for_no_password() {
 
 #[test]
 fn a_plan_reads_no_stdin_and_asks_for_no_password() {
-    let script = "dobara plan http -u me -H @- -G -d @- --create-dirs -o new/out h >/dev/null && cat";
-    let dir = Scratch::new();
-    dir.sh(script).input("A: b\n").run().code(0).stdout("A: b\n");
+    let (dir, (reader, mut writer)) = (Scratch::new(), std::io::pipe().unwrap());
+    std::io::Write::write_all(&mut writer, b"A: b\n").unwrap();
+    drop(writer);
+    let call = dir.dobara("plan http -u me -H @- -G -d @- --create-dirs -o new/out h");
+    call.stdin(reader.try_clone().unwrap()).run().code(0);
+    assert_eq!(std::io::read_to_string(reader).unwrap(), "A: b\n");
     assert!(!dir.exists("new"));
 }
 
@@ -151,6 +154,7 @@ fn a_number_past_its_range_is_refused() {
 }
 
 #[test]
+#[cfg(unix)]
 fn a_pipeline_under_the_default_shell_gets_one_warning_that_show_does_not_hide() {
     let dir = Scratch::new();
     for flags in ["-c 'false | cat'", "-q --show failure -o out -c 'false | cat'", "--fallback 'false | cat' true"] {
@@ -165,9 +169,6 @@ fn a_pipeline_under_the_default_shell_gets_one_warning_that_show_does_not_hide()
 #[test]
 fn a_cooldown_under_a_millisecond_still_doubles() {
     let dir = Scratch::new();
-    let script = "for _ in $(seq 25); do
-        dobara -q -n 1 --name x --breaker 1 --cooldown 100us --max-cooldown 1h false
-        [ $? = 1 ] || exit 0
-    done; exit 1";
-    dir.sh(script).run().code(0);
+    let run = || dir.dobara("-q -n 1 --name x --breaker 1 --cooldown 100us --max-cooldown 1h false").run();
+    assert_eq!((0..25).map(|_| run().shell_status()).find(|status| *status != 1), Some(75));
 }
