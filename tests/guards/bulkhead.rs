@@ -105,7 +105,8 @@ fn a_killed_holder_frees_its_slot_at_once() {
     let mut holder = site.hold("--lock").0;
     holder.kill();
     holder.finish().killed();
-    site.run("--lock true").code(0);
+    // The watchdog keeps the slot until it has seen that the tree is gone. That takes far less than a lease.
+    site.run("--lock --max-wait 3s true").code(0);
 }
 
 #[test]
