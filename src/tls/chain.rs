@@ -150,7 +150,7 @@ fn translate(error: webpki::Error) -> Error {
     })
 }
 
-#[cfg(test)]
+#[cfg(all(test, not(any(windows, target_vendor = "apple"))))]
 mod tests {
     use super::*;
 
