@@ -41,7 +41,7 @@ pub fn main(arguments: &[OsString]) -> ! {
 
 fn run(arguments: &[OsString]) -> anyhow::Result<Exit> {
     platform::stdio::Stream::open_if_closed()?;
-    match platform::helper::run_if_named(arguments) {
+    match platform::helper_main::run_if_named(arguments) {
         Some(result) => Ok(result.map(|()| Exit::SUCCESS)?),
         None => subcommands::dispatch(arguments.get(1..).unwrap_or_default()),
     }

@@ -4,7 +4,7 @@ use std::ffi::{OsStr, OsString};
 use std::path::PathBuf;
 use std::time::Duration;
 
-use super::settings::{FlagKey, ParsedValues, Settings, TypedFlagKey};
+use super::settings::{FlagKey, FlagValues, Settings, TypedFlagKey};
 use super::spec::{FlagSpec, Scope};
 use super::values;
 
@@ -52,7 +52,7 @@ pub trait AnyFlag: FlagKey {
     /// The words that the shell completes.
     fn completions(&self) -> Vec<StaticStr>;
     /// The error holds the first invalid word, and why it is invalid.
-    fn parse_all<'a>(&self, words: &'a [OsString]) -> Result<ParsedValues, (&'a OsStr, String)>;
+    fn parse_all<'a>(&self, words: &'a [OsString]) -> Result<FlagValues, (&'a OsStr, String)>;
 }
 
 /// Flags that share a heading in the help.
@@ -243,9 +243,9 @@ impl<T: Clone> AnyFlag for Flag<T> {
         }
     }
 
-    fn parse_all<'a>(&self, words: &'a [OsString]) -> Result<ParsedValues, (&'a OsStr, String)> {
+    fn parse_all<'a>(&self, words: &'a [OsString]) -> Result<FlagValues, (&'a OsStr, String)> {
         // An empty list in a profile turns the flag off.
-        let (mut values, mut memory) = (ParsedValues { parsed: Vec::new(), is_off: true }, 0);
+        let (mut values, mut memory) = (FlagValues { parsed: Vec::new(), is_off: true }, 0);
         for word in words {
             let value = self.parse(word).map_err(|why| (word.as_os_str(), why))?;
             memory += (self.memory)(&value);

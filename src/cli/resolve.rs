@@ -14,7 +14,7 @@ use clap::parser::ValueSource;
 
 use super::flag::{AnyFlag, Flags, Rule, contains};
 use super::profile::{self, Profile};
-use super::settings::{ParsedValues, Setting, SettingSource, Settings, typed_words};
+use super::settings::{FlagValues, Setting, SettingSource, Settings, typed_words};
 use crate::text::printable;
 
 /// How one subcommand treats flags that it shares with others.
@@ -101,7 +101,7 @@ impl Candidate {
             }
             _ => (SettingSource::Profile, profile?.get(spec)?),
         };
-        let mut setting = Setting { spec, source, place, words, values: ParsedValues::default() };
+        let mut setting = Setting { spec, source, place, words, values: FlagValues::default() };
         let parsed = flag.parse_all(&setting.words).map_err(|(word, why)| {
             let quoted = if spec.secret { String::new() } else { format!(" '{}'", printable(&word.to_string_lossy())) };
             format!("invalid value{quoted} for {}: {why}", setting.name())

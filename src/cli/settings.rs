@@ -33,11 +33,11 @@ pub struct Setting {
     /// "command line", the variable's name, or the profile's file and line.
     pub place: String,
     pub words: Vec<OsString>,
-    pub(super) values: ParsedValues,
+    pub(super) values: FlagValues,
 }
 
 #[derive(Default)]
-pub struct ParsedValues {
+pub struct FlagValues {
     pub(super) parsed: Vec<Box<dyn Any>>,
     pub(super) is_off: bool,
 }

@@ -9,7 +9,7 @@ use super::guard_values::positive;
 use super::settings::Settings;
 use super::values::duration;
 use super::{breaker, guards, retry, timeouts};
-use crate::analysis::simulate::{MOST_CLIENTS, MOST_RUNS, Scenario, Simulation};
+use crate::analysis::simulate::{MAX_CLIENTS, MAX_RUNS, Scenario, Simulation};
 
 /// The clock counts microseconds, and a call's work must be many of them.
 const MAX_CAPACITY: u32 = 10_000;
@@ -81,11 +81,11 @@ pub const LIMITS: Group = Group {
 
 pub fn resolve(settings: &Settings) -> Result<Simulation> {
     let (clients, trials) = (settings.value(&CLIENTS)?, settings.value(&TRIALS)?);
-    if u64::from(clients) > MOST_CLIENTS {
-        bail!("the simulation is too large: --clients can be at most {MOST_CLIENTS}");
+    if u64::from(clients) > MAX_CLIENTS {
+        bail!("the simulation is too large: --clients can be at most {MAX_CLIENTS}");
     }
-    if u64::from(clients) * u64::from(trials) > MOST_RUNS {
-        bail!("the simulation is too large: --clients times --trials can be at most {MOST_RUNS}");
+    if u64::from(clients) * u64::from(trials) > MAX_RUNS {
+        bail!("the simulation is too large: --clients times --trials can be at most {MAX_RUNS}");
     }
     Ok(Simulation {
         scenario: scenario(settings)?,

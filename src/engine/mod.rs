@@ -45,7 +45,7 @@ pub struct Engine<'a> {
 /// The result of a whole run, with what `--show` needs to decide whether to print.
 pub struct FinishedRun {
     pub exit: Exit,
-    /// Success or failure differs from this name's last run.
+    /// Whether `--show change` has something to show.
     pub changed: bool,
     /// Whether an attempt succeeded. A fallback that succeeds does not count.
     pub succeeded: bool,

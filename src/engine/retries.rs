@@ -45,10 +45,10 @@ impl NextStep {
 }
 
 impl Engine<'_> {
-    /// An `Err` is a run that was stopped between attempts: by a guard, the total timeout or an interrupt.
+    /// An `Err` is a run that was stopped before or between attempts: by a guard, the total timeout or an interrupt.
     pub(super) async fn retry_loop(&self, state: &mut RetryState) -> Result<RunEnd, RunEnd> {
         // The splay comes first, so that no slot is held through it.
-        let splay = self.retry.first_wait(&mut state.random);
+        let splay = self.retry.splay_wait(&mut state.random);
         if !splay.is_zero() {
             self.wait(splay).await?;
         }

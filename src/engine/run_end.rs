@@ -28,6 +28,7 @@ pub enum RunEnd {
     ReaderGone,
     /// dobara's own failure.
     OwnFailure(String),
+    /// A failure of dobara's own that has one of curl's statuses, such as a reply that cannot be written.
     Local(LocalFailure),
 }
 

@@ -8,7 +8,7 @@ pub const NAME: &str = "dobara-drain";
 
 /// The daemon's later output goes on to `forward_to` if that is a file or a terminal, and is otherwise discarded.
 pub fn start(pipe: PipeReader, forward_to: Option<Stream>) -> io::Result<()> {
-    let mut command = super::helper::command(NAME)?;
+    let mut command = super::system::helper::command(NAME)?;
     // Holding a pipe of ours would keep its reader waiting for as long as the daemon lives.
     if let Some(stream) = forward_to.filter(|stream| matches!(stream.kind(), StreamKind::File | StreamKind::Terminal)) {
         command.stdout(stream.duplicate()?);

@@ -26,10 +26,10 @@ pub use self::launch::{HeldSlot, Launch, SpawnError, Survivor};
 pub use self::system::byte_locks::{Byte, ByteLocks, LockHandle};
 pub use self::system::file_id::FileId;
 pub use self::system::input_pipe::InputPipe;
-pub use self::system::private_dir::PrivateDir;
 pub use self::system::process_tree::ProcessTree;
+pub use self::system::state_dir::StateDir;
 pub use self::system::terminal::can_draw;
-pub use self::system::{files, helper, paths, pipe, signals};
+pub use self::system::{files, helper_main, paths, pipe, signals};
 #[cfg(unix)]
 use self::unix as system;
 #[cfg(windows)]

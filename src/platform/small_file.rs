@@ -10,7 +10,7 @@ use anyhow::{Context, Result, bail};
 
 use super::stdio::Stream;
 
-const MOST_BYTES: u64 = 8 * 1024 * 1024;
+const MAX_BYTES: u64 = 8 * 1024 * 1024;
 
 /// How long a pipe may take to deliver its file. These files are read before the run's own clock starts.
 pub static TIME_LIMIT: OnceLock<Duration> = OnceLock::new();
@@ -25,7 +25,7 @@ pub fn bytes(path: &Path) -> Result<Vec<u8>> {
                 result.recv_timeout(limit).map_err(|_| TotalTimeoutPassed)??
             }
         };
-        if bytes.len() as u64 > MOST_BYTES {
+        if bytes.len() as u64 > MAX_BYTES {
             bail!("it is larger than the limit of 8 MiB");
         }
         Ok(bytes)
@@ -35,10 +35,10 @@ pub fn bytes(path: &Path) -> Result<Vec<u8>> {
 
 fn read_to_limit(path: &Path) -> io::Result<Vec<u8>> {
     let file = if path == "-" { Stream::Stdin.duplicate()? } else { File::open(path)? };
-    let mut bytes = Vec::with_capacity(file.metadata()?.len().min(MOST_BYTES) as usize + 1);
+    let mut bytes = Vec::with_capacity(file.metadata()?.len().min(MAX_BYTES) as usize + 1);
     // A socket that keeps messages apart drops the part of one that a read has no room for.
-    let room = if super::pipe::is_message_socket(&file) { MOST_BYTES as usize + 1 } else { 0 };
-    BufReader::with_capacity(room, file).take(MOST_BYTES + 1).read_to_end(&mut bytes)?;
+    let room = if super::pipe::is_message_socket(&file) { MAX_BYTES as usize + 1 } else { 0 };
+    BufReader::with_capacity(room, file).take(MAX_BYTES + 1).read_to_end(&mut bytes)?;
     Ok(bytes)
 }
 

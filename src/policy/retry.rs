@@ -84,7 +84,7 @@ impl fmt::Display for Attempts {
 }
 
 impl Retry {
-    pub fn first_wait(&self, random: &mut Random) -> Duration {
+    pub fn splay_wait(&self, random: &mut Random) -> Duration {
         self.splay.map_or(Duration::ZERO, |splay| WaitRange::up_to(splay).sample(random))
     }
 

@@ -59,8 +59,8 @@ pub fn new_run_id() -> Result<String> {
 impl PreparedRun {
     pub fn new(settings: &Settings, spec: RunSpec) -> Result<(Self, GateConfig)> {
         let RunSpec { retry, timeouts, conditions, verbosity, label, default_name } = spec;
-        let is_named = settings.has(&reporting::LOG) || guards::GROUP.flags.iter().any(|flag| settings.has(*flag));
-        let name = settings.get(&name::NAME).unwrap_or_else(|| if is_named { default_name() } else { label.clone() });
+        let needs_name = settings.has(&reporting::LOG) || guards::GROUP.flags.iter().any(|flag| settings.has(*flag));
+        let name = settings.get(&name::NAME).unwrap_or_else(|| if needs_name { default_name() } else { label.clone() });
         let gate = guards::resolve(settings, &name)?;
         let hooks = Hooks { on_retry: settings.get(&scripts::ON_RETRY), fallback: settings.get(&scripts::FALLBACK) };
         let stdin = match settings.value(&streams::STDIN)? {

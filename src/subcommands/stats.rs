@@ -8,7 +8,7 @@ use anyhow::{Context, Result, bail};
 use clap::{ArgAction, ValueHint};
 
 use super::analysis_output::AnalysisOutput;
-use crate::analysis::stats::{Collector, Detail};
+use crate::analysis::stats::{Detail, StatsCollector};
 use crate::cli::analysis;
 use crate::cli::grammar::{Subcommand, positional};
 use crate::cli::settings::Settings;
@@ -36,7 +36,7 @@ pub const STATS: Subcommand = Subcommand {
 
 fn run(settings: Settings) -> Result<Exit> {
     let writer = AnalysisOutput::new(&settings)?;
-    let mut collector = Collector::new(analysis::filter(&settings)?);
+    let mut collector = StatsCollector::new(analysis::filter(&settings)?);
     let mut logs = settings.words(LOG);
     if logs.is_empty() {
         if io::stdin().is_terminal() {

@@ -20,9 +20,9 @@ pub use service::Scenario;
 use timeline::Timeline;
 use trial::Trial;
 
-pub const MOST_CLIENTS: u64 = 100_000;
+pub const MAX_CLIENTS: u64 = 100_000;
 /// The limit on the number of clients multiplied by the number of trials.
-pub const MOST_RUNS: u64 = 10_000_000;
+pub const MAX_RUNS: u64 = 10_000_000;
 /// The trials share this limit evenly, so that a simulation that is too large is stopped in its first trial.
 const MAX_EVENTS: u64 = 100_000_000;
 /// No trial gets more than a fifth of the events, so that a single endless trial is stopped within seconds.

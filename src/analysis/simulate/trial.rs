@@ -154,7 +154,7 @@ impl<'a> Trial<'a> {
         let started = Moment::default().plus(WaitRange::up_to(*arrivals).sample(self.random));
         self.clients[id].started = started;
         self.clients[id].deadline = timeouts.total.map(|total| started.plus(total));
-        let splay = retry.first_wait(self.random);
+        let splay = retry.splay_wait(self.random);
         self.now = started;
         if self.time_left(id).is_some_and(|left| splay >= left) {
             return self.finish(id, false);
@@ -163,18 +163,18 @@ impl<'a> Trial<'a> {
     }
 
     fn enter(&mut self, id: usize) {
-        let in_queue = self.clients[id].waiting_since.map(|since| self.now.since(since));
-        let arrival = self.guards.arrive(&mut self.record, in_queue, &mut self.claims.of(id), self.now);
+        let queued_for = self.clients[id].waiting_since.map(|since| self.now.since(since));
+        let arrival = self.guards.arrive(&mut self.record, queued_for, &mut self.claims.of(id), self.now);
         self.wake_queues();
         match arrival {
             Arrival::Enters => {
                 (self.clients[id].waiting_since, self.clients[id].waited_for_slot) =
-                    (None, in_queue.unwrap_or_default());
+                    (None, queued_for.unwrap_or_default());
                 self.request_attempt(id);
             }
             Arrival::Waits(full) => {
                 let longest_wait =
-                    self.guards.longest_wait(full, CallKind::First).saturating_sub(in_queue.unwrap_or_default());
+                    self.guards.longest_wait(full, CallKind::First).saturating_sub(queued_for.unwrap_or_default());
                 self.wait_in(id, Claim::SlotQueue, longest_wait);
             }
             Arrival::Rejected(..) | Arrival::Skips(_) => self.reject(id),

@@ -30,7 +30,7 @@ pub struct Filter {
 
 /// Accumulates the lines of one or more logs. `finish` turns it into `Stats`.
 #[derive(Default)]
-pub struct Collector {
+pub struct StatsCollector {
     filter: Filter,
     indexes: HashMap<String, usize>,
     names: Vec<NameStats>,
@@ -45,7 +45,7 @@ pub struct Stats {
     pub skipped: SkippedLines,
 }
 
-impl Collector {
+impl StatsCollector {
     pub fn new(filter: Filter) -> Self {
         Self { filter, ..Self::default() }
     }

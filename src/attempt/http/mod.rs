@@ -12,11 +12,11 @@ mod fetch;
 mod head;
 pub mod inspect;
 pub mod netrc;
-pub mod output_options;
 mod part;
 pub mod proxy;
 mod range;
 mod reply_body;
+pub mod reply_output;
 pub mod request;
 mod request_body;
 mod resume;
@@ -47,7 +47,7 @@ use crate::tls::TlsOptions;
 use download::Download;
 use fault::FetchError;
 use fetch::HttpAttempt;
-use output_options::OutputOptions;
+use reply_output::ReplyOutput;
 use request::Request;
 use servers::ServerRotation;
 use sink::Sink;
@@ -56,7 +56,7 @@ use transport::Transport;
 pub struct HttpTarget<'a> {
     request: Request,
     transport: Transport,
-    output: OutputOptions,
+    output: ReplyOutput,
     rules: &'a Conditions,
     listener: &'a dyn Listener,
     servers: RefCell<ServerRotation>,
@@ -82,7 +82,7 @@ impl<'a> HttpTarget<'a> {
     pub fn new(
         request: Request,
         transport: Transport,
-        output: OutputOptions,
+        output: ReplyOutput,
         rules: &'a Conditions,
         listener: &'a dyn Listener,
     ) -> Self {
@@ -115,7 +115,7 @@ impl<'a> HttpTarget<'a> {
         transport.proxy_for(&url)?;
         Ok(Self {
             is_readiness_check: true,
-            ..Self::new(Request::get(url), transport, OutputOptions::default(), rules, listener)
+            ..Self::new(Request::get(url), transport, ReplyOutput::default(), rules, listener)
         })
     }
 }

@@ -10,7 +10,7 @@ use url::Url;
 use super::{body, method, path};
 use crate::attempt::destination::Destination;
 use crate::attempt::http::inspect::Checksum;
-use crate::attempt::http::output_options::{ErrorBody, OutputOptions, Payload};
+use crate::attempt::http::reply_output::{ErrorBody, Payload, ReplyOutput};
 use crate::attempt::http::write_out::Template;
 use crate::cli::flag::{Flag, Group, Rule};
 use crate::cli::settings::Settings;
@@ -156,7 +156,7 @@ fn goes_to(settings: &Settings, wanted: &Destination) -> bool {
 }
 
 /// Makes no folder; `create_folders` does.
-pub fn resolve(settings: &Settings, url: &Url, is_hedged: bool) -> Result<OutputOptions> {
+pub fn resolve(settings: &Settings, url: &Url, is_hedged: bool) -> Result<ReplyOutput> {
     let heads_only = settings.is_on(&method::HEAD);
     let includes_heads = settings.is_on(&INCLUDE) || heads_only;
     let file_name = file_name(settings, url)?;
@@ -171,7 +171,7 @@ pub fn resolve(settings: &Settings, url: &Url, is_hedged: bool) -> Result<Output
     // On one stream the heads go before the body, and once.
     let shares_stdout = matches!(payload, Payload::Streamed(_) | Payload::Held(Destination::Stdout))
         && dump_heads.take_if(|destination| *destination == Destination::Stdout).is_some();
-    Ok(OutputOptions {
+    Ok(ReplyOutput {
         payload,
         error_body: match (settings.is_on(&FAIL), settings.is_on(&FAIL_WITH_BODY)) {
             (true, _) => ErrorBody::Nowhere,
@@ -244,7 +244,7 @@ fn destination(settings: &Settings, file: Option<&Path>) -> Result<Destination> 
 }
 
 /// Call it after every check, so that a usage error leaves nothing behind.
-pub fn create_folders(settings: &Settings, output: &OutputOptions) -> Result<()> {
+pub fn create_folders(settings: &Settings, output: &ReplyOutput) -> Result<()> {
     for file in output.file_name.iter().chain(&settings.get(&DUMP_HEADER)) {
         if let Some(folder) = missing_folder(settings, file) {
             std::fs::create_dir_all(folder).with_context(|| format!("cannot create {}", folder.display()))?;

@@ -28,7 +28,7 @@ impl GuardedRun<'_> {
         let (began, mut explained) = (Instant::now(), false);
         loop {
             let waited = waited_before + if call.waited { began.elapsed() } else { Duration::ZERO };
-            let (decision, is_first) = self
+            let (decision, heads_queue) = self
                 .transact(|record, claims, now| {
                     let decision = guards.start_call(record, call, waited, claims, now);
                     (decision, matches!(decision, CallDecision::Wait(_)) && !claims.at_least(Claim::CallQueue, 1))
@@ -54,7 +54,7 @@ impl GuardedRun<'_> {
             call.waited = true;
             // The others are woken as they move up. They need a timer only in case the first has been stopped.
             let due = obstacle.wait().unwrap_or(Duration::MAX);
-            let delay = if is_first { due.min(CHECK_INTERVAL) } else { due.saturating_add(CHECK_INTERVAL) };
+            let delay = if heads_queue { due.min(CHECK_INTERVAL) } else { due.saturating_add(CHECK_INTERVAL) };
             let until_long = if explained { Duration::MAX } else { LONG_WAIT.saturating_sub(began.elapsed()) };
             self.wait_in(Claim::CallQueue, delay.min(allowed).min(until_long)).await;
         }

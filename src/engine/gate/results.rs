@@ -59,7 +59,7 @@ impl GuardedRun<'_> {
             pending.spare_slots += usize::from(admission.has_own_slot);
             pending.hold_until = pending.hold_until.max(report.retry_after.map(|asked| Instant::now() + asked));
         }
-        // If no retry follows, `leave` records these results in its own transaction.
+        // If no retry follows, this returns now, and `leave` writes the results in its own transaction.
         report.next_wait?;
         let (guards, call) = (&self.config.guards, self.call(CallKind::Retry));
         self.transact_or_warn(|record, claims, now| guards.refuses_retry(record, call, claims, now)).await?

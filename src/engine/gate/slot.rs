@@ -15,10 +15,10 @@ impl GuardedRun<'_> {
     pub(super) async fn enter(&self) -> Result<GateOutcome<()>> {
         let (guards, began, mut explained) = (&self.config.guards, Instant::now(), false);
         loop {
-            let in_queue = (self.stage.get() == Stage::WithoutSlot).then(|| began.elapsed());
-            match self.transact(|record, claims, now| guards.arrive(record, in_queue, claims, now)).await? {
+            let queued_for = (self.stage.get() == Stage::WithoutSlot).then(|| began.elapsed());
+            match self.transact(|record, claims, now| guards.arrive(record, queued_for, claims, now)).await? {
                 Arrival::Enters => {
-                    self.stage.set(Stage::Entered(in_queue.unwrap_or_default()));
+                    self.stage.set(Stage::Entered(queued_for.unwrap_or_default()));
                     return Ok(GateOutcome::Proceed(()));
                 }
                 Arrival::Skips(age) => {
@@ -35,7 +35,7 @@ impl GuardedRun<'_> {
                     self.stage.set(Stage::WithoutSlot);
                     let waited = began.elapsed();
                     let allowed = guards.longest_wait(full, CallKind::First).saturating_sub(waited);
-                    if !explained && (waited >= LONG_WAIT || in_queue.is_none()) {
+                    if !explained && (waited >= LONG_WAIT || queued_for.is_none()) {
                         explained = self.explain_wait(full, allowed, waited >= LONG_WAIT);
                     }
                     let until_long = if explained { Duration::MAX } else { LONG_WAIT.saturating_sub(waited) };

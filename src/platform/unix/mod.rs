@@ -6,17 +6,18 @@ pub mod files;
 #[cfg(any(not(target_os = "linux"), feature = "portable-unix"))]
 mod generic;
 pub mod helper;
+pub mod helper_main;
 pub mod input_pipe;
 mod launch;
 #[cfg(all(target_os = "linux", not(feature = "portable-unix")))]
 mod linux;
 pub mod paths;
 pub mod pipe;
-pub mod private_dir;
 mod process;
 mod process_table;
 pub mod process_tree;
 pub mod signals;
+pub mod state_dir;
 mod stdio;
 pub mod terminal;
 mod watchdog;

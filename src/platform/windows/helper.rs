@@ -1,13 +1,10 @@
 //! Helper processes: dobara starts itself with a special argument for work that must outlive it.
 
-use std::ffi::OsString;
 use std::io::{self, IsTerminal};
 use std::os::windows::process::CommandExt;
 use std::process::{Command, Stdio};
 
 use windows_sys::Win32::System::Threading::{CREATE_NEW_PROCESS_GROUP, DETACHED_PROCESS};
-
-use crate::platform::drainer;
 
 /// A command that runs the helper with this name, out of reach of Ctrl-C. It keeps the console only if it may have to
 /// write there.
@@ -17,10 +14,4 @@ pub fn command(name: &str) -> io::Result<Command> {
     command.arg(format!("--{name}")).stdout(Stdio::null()).stderr(Stdio::null());
     command.creation_flags(CREATE_NEW_PROCESS_GROUP | if needs_console { 0 } else { DETACHED_PROCESS });
     Ok(command)
-}
-
-/// Does a helper's work, if this process was started as one.
-pub fn run_if_named(arguments: &[OsString]) -> Option<io::Result<()>> {
-    let [_, argument] = arguments else { return None };
-    (argument.to_str()?.strip_prefix("--")? == drainer::NAME).then(drainer::run)
 }

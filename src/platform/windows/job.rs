@@ -21,7 +21,7 @@ use super::{check, raw};
 
 /// The status of a process that dobara has killed, as a Unix shell would show it.
 pub const KILLED: u32 = 137;
-const MOST_LISTED: usize = 1024;
+const MAX_LISTED: usize = 1024;
 
 /// Dropping this kills the members.
 ///
@@ -33,7 +33,7 @@ pub struct Job(OwnedHandle);
 struct ProcessIdList {
     assigned: u32,
     listed: u32,
-    ids: [usize; MOST_LISTED],
+    ids: [usize; MAX_LISTED],
 }
 
 impl Job {
@@ -68,7 +68,7 @@ impl Job {
 
     /// The ids of the members, or of the first of very many.
     pub fn members(&self) -> Vec<u32> {
-        let mut list = ProcessIdList { assigned: 0, listed: 0, ids: [0; MOST_LISTED] };
+        let mut list = ProcessIdList { assigned: 0, listed: 0, ids: [0; MAX_LISTED] };
         let (class, size) = (JobObjectBasicProcessIdList, size_of_val(&list) as u32);
         // SAFETY: the handle is open, and the buffer has the layout that this class needs and the size given.
         unsafe { QueryInformationJobObject(raw(&self.0), class, (&raw mut list).cast(), size, null_mut()) };

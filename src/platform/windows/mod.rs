@@ -5,14 +5,15 @@ pub mod byte_locks;
 pub mod file_id;
 pub mod files;
 pub mod helper;
+pub mod helper_main;
 pub mod input_pipe;
 mod job;
 mod launch;
 pub mod paths;
 pub mod pipe;
-pub mod private_dir;
 pub mod process_tree;
 pub mod signals;
+pub mod state_dir;
 mod stdio;
 pub mod terminal;
 

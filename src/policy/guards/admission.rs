@@ -79,15 +79,15 @@ pub enum Arrival {
 }
 
 impl Guards {
-    /// Decides for a new run, or again for one that has been `in_queue` for so long.
+    /// Decides for a new run, or again for one that has waited in the queue, for `queued_for`.
     pub fn arrive(
         &self,
         record: &mut Record,
-        in_queue: Option<Duration>,
+        queued_for: Option<Duration>,
         claims: &mut dyn Claims,
         now: Moment,
     ) -> Arrival {
-        let arrival = self.judge_arrival(record, in_queue, claims, now);
+        let arrival = self.judge_arrival(record, queued_for, claims, now);
         match arrival {
             Arrival::Waits(_) => claims.acquire(Claim::SlotQueue),
             _ => claims.release(Claim::SlotQueue),
@@ -101,11 +101,11 @@ impl Guards {
     fn judge_arrival(
         &self,
         record: &mut Record,
-        in_queue: Option<Duration>,
+        queued_for: Option<Duration>,
         occupancy: &dyn Occupancy,
         now: Moment,
     ) -> Arrival {
-        let waits_for = |obstacle| self.waits_for(obstacle, CallKind::First, in_queue.unwrap_or_default());
+        let waits_for = |obstacle| self.waits_for(obstacle, CallKind::First, queued_for.unwrap_or_default());
         let ahead = self.check(record, Call::new(CallKind::First), occupancy, now).err();
         if !matches!(ahead, Some(pause @ Rejection::Paused(_)) if !waits_for(pause))
             && let Some(age) = self.skips(record, now)
@@ -118,7 +118,7 @@ impl Guards {
             (_, Some(bulkhead)) => match bulkhead.check_room(occupancy) {
                 Ok(()) => return Arrival::Enters,
                 Err(full) if !waits_for(full) => full,
-                Err(full) if in_queue.is_some() => return Arrival::Waits(full),
+                Err(full) if queued_for.is_some() => return Arrival::Waits(full),
                 Err(full) => match bulkhead.check_queue(occupancy) {
                     Ok(()) => return Arrival::Waits(full),
                     Err(no_place) => no_place,

@@ -10,13 +10,13 @@ use std::path::Path;
 
 use ring::digest;
 
-use crate::platform::{Byte, ByteLocks, FileId, PrivateDir};
+use crate::platform::{Byte, ByteLocks, FileId, StateDir};
 
 /// Each name has this many marker bytes, and the lock file's number picks one.
 const MARKERS_PER_NAME: Byte = 1 << 24;
 
 pub struct OpenFiles {
-    pub directory: PrivateDir,
+    pub directory: StateDir,
     pub locks: ByteLocks,
     pub id: FileId,
     /// `None` if the directory above cannot be read. A holder still notices a lost slot without markers.
@@ -26,7 +26,7 @@ pub struct OpenFiles {
 
 impl OpenFiles {
     pub fn open(path: &Path, lock_file: &str) -> io::Result<Self> {
-        let directory = PrivateDir::create(path)?;
+        let directory = StateDir::create(path)?;
         // Otherwise the first write would fail only after the command had run.
         directory.check_writable()?;
         let file = directory.open_or_create(lock_file)?;

@@ -24,7 +24,7 @@ use self::claims::{LockedClaims, OwnClaims, region};
 use self::files::OpenFiles;
 use self::watch::ReleaseWatch;
 use super::{Change, LockFile, Name, NameStatus, StatusEntry, Store, Warn, unreadable};
-use crate::platform::{Byte, ByteLocks, LockHandle, PrivateDir};
+use crate::platform::{Byte, ByteLocks, LockHandle, StateDir};
 use crate::policy::guards::{Claim, Moment, Record, Unreadable};
 
 /// The process that has locked this byte may change the record and acquire claims.
@@ -147,7 +147,7 @@ impl FileStore {
         Ok(true)
     }
 
-    fn load(&self, directory: &PrivateDir) -> Result<Record> {
+    fn load(&self, directory: &StateDir) -> Result<Record> {
         let name = file_name(&self.name, "json");
         let bytes = directory.read(&name, MAX_RECORD_BYTES).with_context(|| self.cannot("read"))?;
         match bytes.as_deref().map(Record::parse) {
@@ -248,7 +248,7 @@ impl Store for FileStore {
 /// Reads one name or all, in order.
 pub fn read_statuses(path: &Path, only: Option<&Name>) -> Result<Vec<StatusEntry>> {
     let cannot_read = || format!("cannot read the state directory {}", path.display());
-    let directory = match PrivateDir::open(path) {
+    let directory = match StateDir::open(path) {
         Err(error) if error.kind() == ErrorKind::NotFound => return Ok(Vec::new()),
         opened => opened.with_context(cannot_read)?,
     };
@@ -265,7 +265,7 @@ fn names(directory: &Path) -> io::Result<BTreeSet<Name>> {
 }
 
 /// This needs no transaction, because a record is replaced whole and locks can be tested without taking them.
-fn read_status(directory: &PrivateDir, directory_path: &Path, name: &Name) -> Result<Option<NameStatus>> {
+fn read_status(directory: &StateDir, directory_path: &Path, name: &Name) -> Result<Option<NameStatus>> {
     let path = directory_path.join(file_name(name, "json"));
     let cannot_read = || format!("cannot read {}", path.display());
     let bytes = directory.read(&file_name(name, "json"), MAX_RECORD_BYTES).with_context(cannot_read)?;

@@ -9,8 +9,8 @@ use crate::attempt::http::decode::Decoder;
 use crate::attempt::http::fault::{Fault, FetchResult};
 use crate::attempt::http::head::Head;
 use crate::attempt::http::inspect::{Inspector, MAX_ERROR_BODY_BYTES, reads_body};
-use crate::attempt::http::output_options::ErrorBody;
 use crate::attempt::http::reply_body::ReplyBody;
+use crate::attempt::http::reply_output::ErrorBody;
 use crate::policy::http::refusal_in_body;
 use crate::policy::outcome::Outcome;
 

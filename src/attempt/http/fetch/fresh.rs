@@ -8,9 +8,9 @@ use crate::attempt::http::HttpTarget;
 use crate::attempt::http::download::Download;
 use crate::attempt::http::fault::{self, Fault, FetchResult};
 use crate::attempt::http::head::Head;
-use crate::attempt::http::output_options::Payload;
 use crate::attempt::http::part::PartInfo;
 use crate::attempt::http::range::{Alignment, Span, required_span};
+use crate::attempt::http::reply_output::Payload;
 use crate::attempt::http::sink::Sink;
 use crate::event::Event;
 

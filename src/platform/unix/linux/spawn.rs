@@ -23,7 +23,7 @@ unsafe extern "C" {
 }
 
 /// Everything that the child needs, made beforehand because it must not allocate.
-struct Plan<'a> {
+struct ChildSetup<'a> {
     launch: &'a Launch,
     arguments: Vec<*const c_char>,
     environment: Vec<*const c_char>,
@@ -52,7 +52,7 @@ pub fn spawn(launch: Launch, own_group: bool, watchdog: Option<BorrowedFd>) -> i
     let mut stack: Vec<u128> = Vec::with_capacity(STACK_BYTES / size_of::<u128>() + words.len());
     // An emulator such as qemu-user gives the child a copy of our memory, so its error also comes by a pipe.
     let (error_reader, error_writer) = io::pipe().ok().unzip();
-    let mut plan = Plan {
+    let mut setup = ChildSetup {
         launch: &launch,
         arguments: words.iter().map(|word| word.as_ptr()).chain([null()]).collect(),
         environment: environment.map(CStr::as_ptr).chain([null()]).collect(),
@@ -65,23 +65,23 @@ pub fn spawn(launch: Launch, own_group: bool, watchdog: Option<BorrowedFd>) -> i
         errno: 0,
     };
     let top = stack.spare_capacity_mut().as_mut_ptr_range().end;
-    // SAFETY: CLONE_VFORK holds this thread until the child has called `exec` or exited, so the stack, the plan
+    // SAFETY: CLONE_VFORK holds this thread until the child has called `exec` or exited, so the stack, the setup
     // and the strings outlive its use of them. The stack is aligned, grows down from `top`, and is its alone.
     let cloned = Errno::result(unsafe {
         libc::clone(
             become_program,
             top.cast(),
             libc::CLONE_VM | libc::CLONE_VFORK | libc::SIGCHLD,
-            (&raw mut plan).cast(),
+            (&raw mut setup).cast(),
         )
     });
-    plan.signal_mask.thread_set_mask()?;
+    setup.signal_mask.thread_set_mask()?;
     drop(error_writer);
     let mut reported = [0u8; size_of::<c_int>()];
     if error_reader.is_some_and(|mut pipe| pipe.read_exact(&mut reported).is_ok()) {
-        plan.errno = c_int::from_ne_bytes(reported);
+        setup.errno = c_int::from_ne_bytes(reported);
     }
-    if plan.errno == 0 { Ok(cloned?) } else { Err(io::Error::from_raw_os_error(plan.errno)) }
+    if setup.errno == 0 { Ok(cloned?) } else { Err(io::Error::from_raw_os_error(setup.errno)) }
 }
 
 /// The entries of our environment that this launch does not change.
@@ -94,24 +94,24 @@ fn inherited(launch: &Launch) -> impl Iterator<Item = &CStr> {
     })
 }
 
-extern "C" fn become_program(plan: *mut c_void) -> c_int {
-    // SAFETY: `spawn` passes its plan and sleeps while we use it. Only async-signal-safe calls follow, and the one
-    // write to our parent's memory, apart from `errno`, is the plan's own field.
+extern "C" fn become_program(setup: *mut c_void) -> c_int {
+    // SAFETY: `spawn` passes its setup and sleeps while we use it. Only async-signal-safe calls follow, and the one
+    // write to our parent's memory, apart from `errno`, is the setup's own field.
     unsafe {
-        let plan = &mut *plan.cast::<Plan>();
+        let setup = &mut *setup.cast::<ChildSetup>();
         signals::restore_inherited_actions();
-        plan.watchdog.into_iter().for_each(|pipe| write_number(pipe, libc::getpid()));
+        setup.watchdog.into_iter().for_each(|pipe| write_number(pipe, libc::getpid()));
         // The death signal is not sent if the parent died before it was asked for.
         let ready = libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGKILL) == 0
-            && libc::getppid() == plan.parent
-            && (!plan.own_group || libc::setpgid(0, 0) == 0)
-            && plan.launch.streams.iter().all(|(stream, to)| libc::dup2(to.as_raw_fd(), *stream as c_int) != -1)
-            && plan.signal_mask.thread_set_mask().is_ok();
+            && libc::getppid() == setup.parent
+            && (!setup.own_group || libc::setpgid(0, 0) == 0)
+            && setup.launch.streams.iter().all(|(stream, to)| libc::dup2(to.as_raw_fd(), *stream as c_int) != -1)
+            && setup.signal_mask.thread_set_mask().is_ok();
         if ready {
-            libc::execvpe(plan.arguments[0], plan.arguments.as_ptr(), plan.environment.as_ptr());
+            libc::execvpe(setup.arguments[0], setup.arguments.as_ptr(), setup.environment.as_ptr());
         }
-        plan.errno = Errno::last_raw();
-        plan.error_pipe.into_iter().for_each(|pipe| write_number(pipe, plan.errno));
+        setup.errno = Errno::last_raw();
+        setup.error_pipe.into_iter().for_each(|pipe| write_number(pipe, setup.errno));
         libc::_exit(127)
     }
 }

@@ -19,7 +19,7 @@ use crate::text::printable_document;
 
 /// By default a body is discarded and nothing is shown.
 #[derive(Default)]
-pub struct OutputOptions {
+pub struct ReplyOutput {
     pub payload: Payload,
     pub error_body: ErrorBody,
     /// The replies' heads go before the body.
@@ -61,7 +61,7 @@ pub enum ErrorBody {
     Stdout,
 }
 
-impl OutputOptions {
+impl ReplyOutput {
     pub fn shows_heads(&self) -> bool {
         self.includes_heads || self.dump_heads.is_some() || self.write_out.is_some()
     }

@@ -9,9 +9,9 @@ use windows_sys::Win32::Storage::FileSystem::{FILE_SHARE_READ, FILE_SHARE_WRITE}
 
 use super::files::{check_writable, retry_while_busy};
 
-pub struct PrivateDir(PathBuf);
+pub struct StateDir(PathBuf);
 
-impl PrivateDir {
+impl StateDir {
     pub fn open(path: &Path) -> io::Result<Self> {
         let path = std::path::absolute(Path::new(".").join(path))?;
         if fs::metadata(&path)?.is_dir() { Ok(Self(path)) } else { Err(ErrorKind::NotADirectory.into()) }

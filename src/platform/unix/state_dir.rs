@@ -16,13 +16,13 @@ use nix::unistd::{AccessFlags, Uid, UnlinkatFlags, faccessat, unlinkat};
 
 const DIRECTORY: OFlag = OFlag::O_DIRECTORY.union(OFlag::O_CLOEXEC);
 
-pub struct PrivateDir {
+pub struct StateDir {
     handle: File,
     metadata: Metadata,
     user: Uid,
 }
 
-impl PrivateDir {
+impl StateDir {
     pub fn open(path: &Path) -> io::Result<Self> {
         let path = if path.as_os_str().is_empty() { Path::new(".") } else { path };
         Self::from_handle(openat(AT_FDCWD, path, DIRECTORY, Mode::empty())?.into())
