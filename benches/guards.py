@@ -100,22 +100,7 @@ def throughput() -> None:
 
 def kills() -> None:
     count = sized(1000, quick=8)
-    guard = [
-        "--name",
-        "k",
-        "--concurrency",
-        3,
-        "--max-wait",
-        "5s",
-        "--breaker",
-        1,
-        "--cooldown",
-        "2ms",
-        "-n",
-        3,
-        "--delay",
-        0,
-    ]
+    guard = ["--name=k", "--concurrency=3", "--max-wait=5s", "--breaker=1", "--cooldown=2ms", "-n3", "--delay=0"]
     record, chance = Path("state/k.json"), random.Random(1)
     killed = torn = 0
     while killed < count:
@@ -130,8 +115,10 @@ def kills() -> None:
         except ValueError:
             torn += 1
     torn += Path("state/k.json.corrupt").exists()
-    time.sleep(0.1)
-    after = status("k")
+    # A killed holder's watchdog keeps the slot until it has made sure that the command is gone.
+    deadline = time.monotonic() + 5
+    while (after := status("k"))["running"] and time.monotonic() < deadline:
+        time.sleep(0.01)
     probed = start("--name", "k", "--lock", "--breaker", 1, "true").wait() == 0 and status("k")["breaker"] == "closed"
     print(
         f"{killed} kills: {torn} torn records, {after['running']} lost slots, {after['queued']} lost places, "
