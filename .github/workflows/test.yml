@@ -1,0 +1,42 @@
+name: Test
+
+on:
+  push:
+    branches: [main]
+  pull_request:
+  workflow_call:
+
+permissions:
+  contents: read
+
+jobs:
+  test:
+    strategy:
+      fail-fast: false
+      matrix:
+        os: [ubuntu-latest, ubuntu-24.04-arm, macos-latest, windows-latest]
+    runs-on: ${{ matrix.os }}
+    timeout-minutes: 40
+    steps:
+      - uses: actions/checkout@v5
+      - run: rustup toolchain install 1.95 --profile minimal --component clippy
+      - run: cargo +1.95 clippy --locked --all-targets -- -D warnings
+      - run: cargo +1.95 test --locked
+
+  every-check:
+    runs-on: ubuntu-latest
+    timeout-minutes: 90
+    container:
+      image: rust:1.95-bookworm
+      # Some tests mount file systems.
+      options: --privileged --init
+    steps:
+      - uses: actions/checkout@v5
+      - uses: mamba-org/setup-micromamba@v2
+        with:
+          init-shell: none
+          micromamba-binary-path: /usr/local/bin/micromamba
+      - run: rustup target add {x86_64,aarch64}-unknown-linux-musl x86_64-pc-windows-gnu aarch64-apple-darwin
+        shell: bash
+      - run: git config --global --add safe.directory "$GITHUB_WORKSPACE"
+      - run: .ci/run
