@@ -6,6 +6,7 @@ use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
 
 use crate::policy::classify::Verdict;
+use crate::policy::transient::Class;
 
 /// A wait this long would look like a hang, so it is explained even under `-sS`.
 pub const LONG_WAIT: Duration = Duration::from_secs(5);
@@ -70,6 +71,8 @@ pub struct AttemptEntry {
     pub status: Option<u16>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub error: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub class: Option<Class>,
     pub verdict: Verdict,
     pub reason: String,
     #[serde(skip_serializing_if = "Option::is_none")]

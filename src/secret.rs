@@ -34,6 +34,12 @@ pub fn masked_if_url(word: &str) -> String {
     if word.contains("://") { masked(word) } else { word.to_owned() }
 }
 
+/// Masks each word of a line that has a scheme or a query.
+pub fn masked_in_text(line: &str) -> String {
+    let mask = |word: &str| if word.contains("://") || word.contains('?') { masked(word) } else { word.to_owned() };
+    line.split_whitespace().map(mask).collect::<Vec<_>>().join(" ")
+}
+
 /// Masks each argument that a message quotes, whichever part of the program wrote the message.
 pub fn mask_arguments(mut message: String, arguments: &[OsString]) -> String {
     for argument in arguments {

@@ -3,13 +3,13 @@
 use anyhow::Result;
 
 use super::flag::{Flag, Group};
-use super::settings::Settings;
+use super::settings::{FlagKey, Settings};
 use crate::policy::classify::Conditions;
 use crate::policy::condition::{Condition, ConditionList, TargetKind};
 
 const fn condition(long: &'static str, help: &'static str) -> Flag<ConditionList> {
     Flag::new(long, "COND", |text| ConditionList::parse(text, crate::platform::signals::parse), help)
-        .choices(&["transient", "timeout", "signal", "network", "any"])
+        .choices(&["auto", "transient", "timeout", "signal", "network", "any"])
         .memory(|clause: &ConditionList| clause.memory)
         .repeatable()
         .env()
@@ -29,9 +29,10 @@ pub fn resolve(settings: &Settings, kind: TargetKind) -> Result<Conditions> {
     let mut conditions = Conditions { target_kind: kind, ..Conditions::default() };
     let mut read = |flag: &Flag<ConditionList>, means_success| -> Result<Vec<Vec<Condition>>> {
         let mut lists = settings.all(flag);
+        let allows_auto = flag.spec().long == RETRY_ON.spec().long;
         // A condition that can never hold is dropped, unless it was typed.
         let reasons: Vec<_> =
-            lists.iter_mut().filter_map(|list| drop_inapplicable(list, kind, means_success)).collect();
+            lists.iter_mut().filter_map(|list| drop_inapplicable(list, kind, means_success, allows_auto)).collect();
         if let Some(why) = reasons.first() {
             settings.refuse_if_typed(flag, &format!("cannot apply: {why}"))?;
         }
@@ -45,13 +46,25 @@ pub fn resolve(settings: &Settings, kind: TargetKind) -> Result<Conditions> {
     Ok(Conditions { success_on, fail_on, until, retry_on, stop_on, ..conditions })
 }
 
+/// Every failure in a simulation is transient, so a `--retry-on` that picks by anything else cannot be simulated.
+pub fn check_for_simulation(settings: &Settings) -> Result<()> {
+    let retries_all = |condition| matches!(condition, Condition::Auto | Condition::Transient | Condition::Any);
+    let lists = settings.all(&RETRY_ON);
+    if !lists.is_empty() && !lists.into_iter().flat_map(|list| list.conditions).any(retries_all) {
+        let why = "cannot apply: simulated failures are transient, with no code or output; use auto, transient or any";
+        settings.refuse_if_typed(&RETRY_ON, why)?;
+    }
+    Ok(())
+}
+
 /// Removes what can never hold for this kind of target, and returns the first reason.
-fn drop_inapplicable(list: &mut ConditionList, kind: TargetKind, means_success: bool) -> Option<&'static str> {
+fn drop_inapplicable(list: &mut ConditionList, kind: TargetKind, means_success: bool, allows_auto: bool) -> Option<&'static str> {
     let why_inapplicable = |condition: &Condition| match condition {
         Condition::Timeout if means_success => Some("an attempt that timed out never succeeds; use --stop-on timeout"),
         Condition::Signal(_) if !crate::platform::HAS_SIGNALS => {
             Some("no command ends by a `signal` on Windows; a crash has an exit code, such as 0xC0000005")
         }
+        Condition::Auto if !allows_auto => Some("`auto` is only for --retry-on; use `transient`"),
         _ => condition.why_inapplicable(kind),
     };
     let of_pattern = list.pattern.as_ref().and_then(|pattern| pattern.why_inapplicable(kind));

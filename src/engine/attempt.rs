@@ -13,7 +13,13 @@ use crate::policy::classify::{Judgement, Verdict};
 use crate::policy::condition::TargetKind;
 use crate::policy::fault::CancelReason;
 use crate::policy::outcome::{Outcome, OutcomeKind, TimeoutKind};
+use crate::policy::transient::{Class, Diagnosis};
 use crate::policy::{Health, millis};
+use crate::secret::masked_in_text;
+use crate::text::printable;
+
+/// The most characters of a command's line that a message quotes.
+const MAX_QUOTED: usize = 300;
 
 /// An attempt that has ended. Its output is not yet delivered, and its result is not yet recorded or logged.
 pub struct FinishedAttempt {
@@ -89,8 +95,7 @@ impl Engine<'_> {
             self.context.forced_end().filter(|run_end| !succeeded || matches!(run_end, RunEnd::Interrupted(_)));
         let mut forced = forced.or(own_failure).or(outcome.reader_gone.then_some(RunEnd::ReaderGone));
         if let Some(run_end) = &forced {
-            judgement =
-                Judgement { verdict: Verdict::Stop, health: Health::Ignored, reason: run_end.reason(), why_stop: None };
+            judgement = Judgement::plain(Verdict::Stop, Health::Ignored, run_end.reason());
         } else if outcome.kind == OutcomeKind::Timeout(TimeoutKind::Total) {
             forced = Some(RunEnd::total_timeout());
         }
@@ -121,6 +126,22 @@ impl FinishedAttempt {
         LastFailure { kind: self.outcome.kind, reason, message }
     }
 
+    /// For `-v`: the class of a command's failure, and the line of its output that decided it.
+    pub fn explanation(&self) -> Option<String> {
+        let Diagnosis { reason, line, .. } = self.outcome.diagnosis.as_ref()?;
+        let looks = match self.judgement.class.filter(|_| self.outcome.kind.code().is_some())? {
+            Class::Transient => "looks transient",
+            Class::Permanent => "looks permanent",
+            Class::Unknown => "was not recognised",
+        };
+        // Masking comes first, because a URL that is cut short may no longer show where its login ends.
+        let quoted = line.as_deref().map(masked_in_text).map(|line| match line.char_indices().nth(MAX_QUOTED) {
+            Some((end, _)) => format!(": {}...", printable(&line[..end])),
+            None => format!(": {}", printable(&line)),
+        });
+        Some(format!("the failure of attempt {} {looks} ({reason}){}", self.number, quoted.unwrap_or_default()))
+    }
+
     /// `verdict` says what dobara does next, so a failure that could be retried but is the last one is a `stop`.
     pub fn entry(&self, verdict: Verdict, wait: Option<Duration>) -> AttemptEntry {
         let (outcome, exit_code, signal, status) = match self.outcome.kind {
@@ -142,6 +163,7 @@ impl FinishedAttempt {
             signal,
             status,
             error: self.outcome.error.clone(),
+            class: self.judgement.class,
             verdict,
             reason: self.judgement.reason.clone(),
             delay_ms: wait.map(millis),

@@ -1,5 +1,6 @@
 //! The retry loop: admit, attempt, judge, record, wait.
 
+use std::mem;
 use std::time::Duration;
 
 use super::Engine;
@@ -22,13 +23,15 @@ pub struct RetryState {
     uncounted: u64,
     /// What the last attempt said about the service.
     pub health: Health,
+    /// An unknown failure has had the one retry that `auto` allows.
+    has_retried_unknown: bool,
     backoff: BackoffState,
     random: Random,
 }
 
 impl RetryState {
     pub fn new(random: Random) -> Self {
-        Self { attempts: 0, uncounted: 0, health: Health::Ignored, backoff: BackoffState::default(), random }
+        Self { attempts: 0, uncounted: 0, health: Health::Ignored, has_retried_unknown: false, backoff: BackoffState::default(), random }
     }
 }
 
@@ -102,10 +105,15 @@ impl Engine<'_> {
 
     fn decide(&self, finished: &FinishedAttempt, state: &mut RetryState) -> NextStep {
         let FinishedAttempt { judgement, forced, .. } = finished;
-        match (forced, judgement.verdict, judgement.why_stop) {
+        match (forced, judgement.verdict, &judgement.why_stop) {
             (Some(run_end), ..) => NextStep::Finish(run_end.clone()),
             (None, Verdict::Success, _) => NextStep::Finish(RunEnd::Success(judgement.reason.clone())),
             (None, _, Some(why)) => NextStep::Finish(RunEnd::Permanent(finished.failure().with_stop_reason(None, why))),
+            (None, _, None) if judgement.is_unknown_retry && mem::replace(&mut state.has_retried_unknown, true) => {
+                let why = "the failure was not recognised, and auto retries only one such; \
+                           for more attempts, add --retry-on 'output:REGEX'";
+                NextStep::Finish(RunEnd::Exhausted(finished.failure().with_stop_reason(None, why)))
+            }
             (None, _, None) => self.schedule_retry(finished, state),
         }
     }
@@ -150,6 +158,9 @@ impl Engine<'_> {
         }
         if let Some(rejection) = self.gate.record(admission, self.call_report(finished, step.wait())).await {
             step = NextStep::Finish(retry_rejected(finished.failure(), &rejection));
+        }
+        if let Some(explanation) = finished.explanation() {
+            self.context.listener.emit(Event::Detail(explanation));
         }
         let verdict = match step {
             _ if succeeded => Verdict::Success,

@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::condition::{Condition, ConditionList, Pattern, TargetKind};
 use super::outcome::{Outcome, OutcomeKind};
+use super::transient::{Class, Diagnosis};
 
 /// All of a run's conditions, which decide what succeeds and what is retried.
 #[derive(Clone, Debug, Default)]
@@ -43,7 +44,18 @@ pub struct Judgement {
     /// What happened, in words that are the same each time it happens, so that they can be counted.
     pub reason: String,
     /// Why a failure is not retried.
-    pub why_stop: Option<&'static str>,
+    pub why_stop: Option<String>,
+    /// The class of a failure, where that is known and the failure is not one made by a check.
+    pub class: Option<Class>,
+    /// Only `auto` allows the retry, and it allows one such retry in a run.
+    pub is_unknown_retry: bool,
+}
+
+impl Judgement {
+    /// A judgement that is not about a failure of the attempt's own.
+    pub fn plain(verdict: Verdict, health: Health, reason: String) -> Self {
+        Self { verdict, health, reason, why_stop: None, class: None, is_unknown_retry: false }
+    }
 }
 
 /// Why an attempt is not a success.
@@ -65,11 +77,11 @@ impl Conditions {
         conditions
     }
 
-    /// Whether `transient` can change the judgement of an attempt whose code is good, or of one whose code is not.
+    /// Whether the class can change the judgement of an attempt whose code is good, or of one whose code is not.
     pub fn asks_about_transient(&self, code_is_good: bool) -> bool {
         let on_success = self.fail_on.iter().chain(self.until.iter().flatten());
         let on_failure = self.success_on.iter().chain(&self.retry_on).chain(&self.stop_on).filter(|_| !code_is_good);
-        on_success.chain(on_failure).any(|condition| *condition == Condition::Transient)
+        on_success.chain(on_failure).any(|condition| matches!(condition, Condition::Transient | Condition::Auto))
     }
 
     pub fn succeeds(&self, outcome: &Outcome) -> bool {
@@ -79,7 +91,7 @@ impl Conditions {
     pub fn judge(&self, outcome: &Outcome) -> Judgement {
         let what = outcome.kind.describe();
         let Some(failure) = self.failure(outcome) else {
-            return Judgement { verdict: Verdict::Success, health: Health::Healthy, reason: what, why_stop: None };
+            return Judgement::plain(Verdict::Success, Health::Healthy, what);
         };
         let reason = match (&failure, outcome.transient, outcome.kind) {
             (FailureCause::CheckFailed(why), ..) => format!("{what}, {why}"),
@@ -88,10 +100,16 @@ impl Conditions {
             }
             _ => what,
         };
-        let permanent = self.why_permanent(outcome, &failure);
+        let is_own_failure = matches!(failure, FailureCause::Outcome) && !outcome.reader_gone && !outcome.superseded;
+        let class = outcome.class().filter(|_| is_own_failure);
+        let is_unknown_retry = class == Some(Class::Unknown)
+            && self.retry_on.contains(&Condition::Auto)
+            && !any_holds(&self.retry_on, outcome);
+        let permanent = self.why_permanent(outcome, &failure, is_unknown_retry);
         let health = if permanent.is_some() { Health::Ignored } else { Health::Unhealthy };
-        let why_stop = permanent.or(outcome.unrepeatable);
-        Judgement { verdict: if why_stop.is_some() { Verdict::Stop } else { Verdict::Retry }, health, reason, why_stop }
+        let why_stop = permanent.or_else(|| outcome.unrepeatable.map(String::from));
+        let verdict = if why_stop.is_some() { Verdict::Stop } else { Verdict::Retry };
+        Judgement { verdict, health, reason, why_stop, class, is_unknown_retry }
     }
 
     fn failure(&self, outcome: &Outcome) -> Option<FailureCause> {
@@ -117,8 +135,8 @@ impl Conditions {
         }
     }
 
-    fn why_permanent(&self, outcome: &Outcome, failure: &FailureCause) -> Option<&'static str> {
-        if matches!(outcome.kind, OutcomeKind::Spawn { .. }) {
+    fn why_permanent(&self, outcome: &Outcome, failure: &FailureCause, is_unknown_retry: bool) -> Option<String> {
+        let why = if matches!(outcome.kind, OutcomeKind::Spawn { .. }) {
             Some("nothing was run")
         } else if outcome.reader_gone {
             Some("stdout was closed")
@@ -128,11 +146,26 @@ impl Conditions {
             Some("--stop-on matched")
         } else if matches!(outcome.kind, OutcomeKind::Timeout(_)) || matches!(failure, FailureCause::CheckFailed(_)) {
             None
+        } else if is_unknown_retry || any_holds(&self.retry_on, outcome) {
+            None
         } else if !self.retry_on.is_empty() {
-            (!any_holds(&self.retry_on, outcome)).then_some("--retry-on does not match it")
+            return Some(self.why_unmatched(outcome));
         } else {
             (self.target_kind == TargetKind::Http && outcome.transient.is_none())
                 .then_some("it is not a transient failure")
+        };
+        why.map(String::from)
+    }
+
+    /// Says why `--retry-on` does not pick a failure and, if its class is the reason, how to have it retried.
+    fn why_unmatched(&self, outcome: &Outcome) -> String {
+        let asks_for_class = self.retry_on.contains(&Condition::Auto) || self.retry_on.contains(&Condition::Transient);
+        match outcome.diagnosis.as_ref().filter(|_| asks_for_class) {
+            Some(Diagnosis { class: Class::Permanent, reason, .. }) => {
+                format!("it looks permanent ({reason}); if it can pass, add --retry-on 'output:REGEX'")
+            }
+            Some(_) => "the failure was not recognised; --retry-on auto would try once more".into(),
+            None => "--retry-on does not match it".into(),
         }
     }
 }

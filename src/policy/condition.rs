@@ -32,6 +32,8 @@ pub enum Condition {
     /// It has no syntax: `--retry-connrefused` adds it.
     CannotConnect,
     Transient,
+    /// As `Transient`, and `Conditions::judge` also allows one retry of an unknown failure.
+    Auto,
     Any,
     /// The pattern at this index of `Conditions::patterns` matched.
     Text(usize),
@@ -74,7 +76,7 @@ impl Condition {
             }
             Self::Network => matches!(outcome.kind, OutcomeKind::Network(_)),
             Self::CannotConnect => outcome.kind == OutcomeKind::Network(Fault::Connect),
-            Self::Transient => outcome.transient.is_some(),
+            Self::Transient | Self::Auto => outcome.transient.is_some(),
             Self::Any => true,
             Self::Text(index) => outcome.matched.get(*index) == Some(&true),
         }
@@ -169,6 +171,7 @@ fn condition(item: &str, signal: ParseSignal) -> Result<Condition, String> {
         "signal" => Condition::Signal(None),
         "network" => Condition::Network,
         "transient" => Condition::Transient,
+        "auto" => Condition::Auto,
         "any" => Condition::Any,
         _ => match item.strip_prefix("signal:") {
             Some(name) => Condition::Signal(Some(signal(name)?)),
@@ -193,8 +196,8 @@ fn codes(item: &str) -> Result<RangeInclusive<u32>, String> {
         Some((low, high)) if low <= high => Ok(low..=high),
         Some((low, high)) => Err(format!("the range {item} is backwards; write {high}-{low}")),
         None => Err(format!(
-            "'{item}' is not a condition; use codes (1,75-78,5xx), timeout, signal, signal:NAME, network, transient, any, \
-             or a regex after stdout:, stderr:, output:, body: or header:NAME:"
+            "'{item}' is not a condition; use codes (1,75-78,5xx), timeout, signal, signal:NAME, network, transient, \
+             auto, any, or a regex after stdout:, stderr:, output:, body: or header:NAME:"
         )),
     }
 }

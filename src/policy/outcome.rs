@@ -4,9 +4,13 @@ use std::time::Duration;
 
 use super::fault::{CancelReason, Fault, NotReady};
 use super::signal::Signal;
+use super::transient::{Class, Diagnosis};
 
 /// Unix passes on 8 bits of a command's exit code, and Windows all 32.
 pub const MAX_EXIT_CODE: u32 = if cfg!(windows) { u32::MAX } else { 255 };
+
+/// sysexits.h: a temporary failure; the user is invited to try again.
+const EX_TEMPFAIL: u32 = 75;
 
 /// Which limit an attempt ran into.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -43,6 +47,8 @@ pub struct Outcome {
     pub matched: Vec<bool>,
     /// Why the failure looks short-lived, if it does.
     pub transient: Option<&'static str>,
+    /// What a command's output shows, if a condition asks.
+    pub diagnosis: Option<Diagnosis>,
     /// What is wrong with a result that would otherwise be a success, such as its checksum.
     pub flaw: Option<&'static str>,
     /// Why there may be no further attempt whatever the conditions say, and the remedy.
@@ -66,6 +72,7 @@ impl From<OutcomeKind> for Outcome {
             error: None,
             matched: Vec::new(),
             transient: None,
+            diagnosis: None,
             flaw: None,
             unrepeatable: None,
             retry_after: None,
@@ -74,6 +81,29 @@ impl From<OutcomeKind> for Outcome {
             reader_gone: false,
             superseded: false,
         }
+    }
+}
+
+impl Outcome {
+    /// The class of this outcome as a failure. A command's exit has one only if its output was read.
+    pub fn class(&self) -> Option<Class> {
+        match self.kind {
+            OutcomeKind::Timeout(_) => Some(Class::Transient),
+            OutcomeKind::Exit(_) | OutcomeKind::Signal(_) => self.diagnosis.as_ref().map(|diagnosis| diagnosis.class),
+            OutcomeKind::Status(_) | OutcomeKind::Network(_) => {
+                Some(if self.transient.is_some() { Class::Transient } else { Class::Permanent })
+            }
+            OutcomeKind::NotReady(_) | OutcomeKind::Cancelled(_) | OutcomeKind::Spawn { .. } => None,
+        }
+    }
+
+    /// Records what a command's output shows. Its exit code can say that a failure is transient, too.
+    pub fn set_diagnosis(&mut self, mut diagnosis: Diagnosis) {
+        if self.kind == OutcomeKind::Exit(EX_TEMPFAIL) && diagnosis.class != Class::Transient {
+            diagnosis = Diagnosis { class: Class::Transient, reason: "temporary failure", line: None };
+        }
+        self.transient = (diagnosis.class == Class::Transient).then_some(diagnosis.reason);
+        self.diagnosis = Some(diagnosis);
     }
 }
 

@@ -7,6 +7,7 @@ use super::http::HTTP;
 use super::run::RUN;
 use super::shown_settings;
 use super::{GRAMMAR, print};
+use crate::analysis::page::Block;
 use crate::analysis::plan::Plan;
 use crate::cli::flag::Group;
 use crate::cli::grammar::{COMMAND, Parsed, Subcommand, command_words};
@@ -14,7 +15,7 @@ use crate::cli::http::{RequestFiles, output, repeats, request, urls};
 use crate::cli::settings::{FlagKey, SettingSource, Settings};
 use crate::cli::{analysis, conditions, guards, reporting, retry, scripts, streams, timeouts};
 use crate::exit::Exit;
-use crate::policy::condition::TargetKind;
+use crate::policy::condition::{Condition, TargetKind};
 use crate::policy::guards::Guards;
 use crate::policy::retry::{Retry, Timeouts};
 use crate::report::terminal::{Verbosity, print_message};
@@ -39,12 +40,17 @@ pub const PLAN: Subcommand = Subcommand {
     ..Subcommand::BASE
 };
 
+const AUTO_NOTE: &str = "That is for a transient failure. Under auto, a command's failure that is not recognised gets \
+                         one further attempt in the run, and a permanent one gets none.";
+
 /// The parts of a policy that are read differently for a command and for a request.
 struct PlannedRun {
     retry: Retry,
     timeouts: Timeouts,
     verbosity: Verbosity,
     target_kind: TargetKind,
+    /// `auto` gives some failures fewer attempts than the chart shows.
+    limits_by_class: bool,
 }
 
 fn run(settings: Settings) -> Result<Exit> {
@@ -75,7 +81,7 @@ fn run(settings: Settings) -> Result<Exit> {
 
 fn of_command(settings: &Settings) -> Result<PlannedRun> {
     // Options with no command may be meant for a request.
-    conditions::resolve(settings, TargetKind::Command)
+    let conditions = conditions::resolve(settings, TargetKind::Command)
         .or_else(|why_inapplicable| conditions::resolve(settings, TargetKind::Http).map_err(|_| why_inapplicable))?;
     streams::held_for(settings)?;
     Ok(PlannedRun {
@@ -83,6 +89,7 @@ fn of_command(settings: &Settings) -> Result<PlannedRun> {
         timeouts: timeouts::resolve(settings),
         verbosity: reporting::verbosity(settings),
         target_kind: TargetKind::Command,
+        limits_by_class: conditions.retry_on.contains(&Condition::Auto) && !conditions.retry_on.contains(&Condition::Any),
     })
 }
 
@@ -96,17 +103,19 @@ fn of_request(settings: &Settings) -> Result<PlannedRun> {
         timeouts: repeats::timeouts(settings),
         verbosity: output::verbosity(settings),
         target_kind: TargetKind::Http,
+        limits_by_class: false,
     })
 }
 
 fn show(writer: &AnalysisOutput, settings: &Settings, planned: PlannedRun) -> Result<Exit> {
-    let PlannedRun { retry, timeouts, verbosity, target_kind } = planned;
+    let PlannedRun { retry, timeouts, verbosity, target_kind, limits_by_class } = planned;
     let guards = guards::resolve(settings, PLAN.name)?.sharing.map(|sharing| sharing.guards);
     let plan = Plan::new(&retry, timeouts, extras(settings, &guards.unwrap_or_default(), target_kind));
 
     let mut json = plan.to_json();
     json["settings"] = shown_settings::to_json(settings);
-    let exit = writer.print(&json, || shown_settings::table(settings).into_iter().chain(plan.blocks()).collect())?;
+    let note = (limits_by_class && retry.attempts.allow_more_than(1)).then(|| Block::Text(AUTO_NOTE.into()));
+    let exit = writer.print(&json, || shown_settings::table(settings).into_iter().chain(plan.blocks()).chain(note).collect())?;
     for warning in
         plan.warnings().into_iter().chain(scripts::pipeline_warning(settings)).filter(|_| verbosity > Verbosity::Quiet)
     {

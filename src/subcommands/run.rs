@@ -25,7 +25,7 @@ pub const RUN: Subcommand = Subcommand {
     about: "Run a command or an HTTP request again until it works",
     usage: "dobara [run] [OPTIONS] [--] COMMAND [ARG...]\n       dobara [run] [OPTIONS] -c SCRIPT\n       dobara SUBCOMMAND ...",
     examples: "  dobara -- npm ci
-  dobara --retry-on transient -t 5m --total-timeout 20m -- git fetch
+  dobara --retry-on auto -t 5m --total-timeout 20m -- git fetch
   dobara http --log tries.jsonl https://api.example.com/items
   dobara --name backup --lock --breaker 3 --cooldown 1h --show change -- ./backup.sh
   dobara wait tcp://db:5432 http://api:8080/health -- ./migrate",

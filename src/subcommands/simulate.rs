@@ -9,17 +9,19 @@ use super::analysis_output::AnalysisOutput;
 use super::run::RUN;
 use super::shown_settings;
 use crate::analysis::simulate::{Figures, Strategy, blocks};
-use crate::cli::flag::Rule;
+use crate::cli::flag::{Group, Rule};
 use crate::cli::grammar::Subcommand;
 use crate::cli::resolve::Overrides;
 use crate::cli::settings::Settings;
-use crate::cli::{analysis, breaker, guards, profile, retry, simulation};
+use crate::cli::{analysis, breaker, conditions, guards, profile, retry, simulation};
 use crate::exit::Exit;
 
 const NEEDS_GUARD: Rule = Rule::Needs(
     &[&breaker::BREAKER, &guards::CONCURRENCY, &guards::LOCK, &guards::RATE],
     "needs a guard to wait for: --breaker, --concurrency or --rate",
 );
+
+const CONDITIONS: Group = Group { heading: "Conditions", flags: &[&conditions::RETRY_ON] };
 
 pub const SIMULATE: Subcommand = Subcommand {
     name: "simulate",
@@ -28,7 +30,7 @@ pub const SIMULATE: Subcommand = Subcommand {
     examples: "  dobara simulate --scenario outage --outage 30s -n 8 --compare
   dobara simulate --scenario overload --clients 500 --rate 20/s
   dobara simulate --scenario contention -n unlimited --delay 10ms --jitter full",
-    groups: &[&simulation::GROUP, &analysis::FORMS, &retry::GROUP, &simulation::LIMITS, &profile::GROUP],
+    groups: &[&simulation::GROUP, &analysis::FORMS, &retry::GROUP, &CONDITIONS, &simulation::LIMITS, &profile::GROUP],
     overrides: Overrides { rules: &[(&[&guards::MAX_WAIT], NEEDS_GUARD)], ..Overrides::NONE },
     unknown_flag,
     run,
@@ -55,6 +57,7 @@ fn unknown_flag(flag: &str) -> Option<String> {
 }
 
 fn run(settings: Settings) -> Result<Exit> {
+    conditions::check_for_simulation(&settings)?;
     let simulation = simulation::resolve(&settings)?;
     let writer = AnalysisOutput::new(&settings)?;
     let random = retry::random(&settings)?;

@@ -14,13 +14,11 @@ use crate::platform::Launch;
 use crate::platform::stdio::Stream;
 use crate::policy::classify::Conditions;
 use crate::policy::condition::TextSource;
-use crate::policy::outcome::{Outcome, OutcomeKind};
+use crate::policy::outcome::Outcome;
 use crate::policy::transient;
 
 /// How much of the end of each stream `transient` looks at.
 const TAIL_BYTES: usize = 1024 * 1024;
-/// sysexits.h: a temporary failure; the user is invited to try again.
-const EX_TEMPFAIL: u32 = 75;
 
 /// The threads that copy a command's captured streams.
 pub struct Capture(Vec<PipeCopier<ObservedStream>>);
@@ -90,8 +88,7 @@ impl Capture {
                 observed.tail.map(|tail| tail.into_parts().1).unwrap_or_default();
         }
         if rules.asks_about_transient(outcome.kind.is_good()) {
-            let by_code = (outcome.kind == OutcomeKind::Exit(EX_TEMPFAIL)).then_some("temporary failure");
-            outcome.transient = transient::diagnose(&stdout, &stderr).or(by_code);
+            outcome.set_diagnosis(transient::diagnose(&stdout, &stderr));
         }
         Ok(held)
     }
