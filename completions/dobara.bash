@@ -206,35 +206,35 @@ _dobara() {
                     return 0
                     ;;
                 --retry-on)
-                    COMPREPLY=($(compgen -W "transient timeout signal network any" -- "${cur}"))
+                    COMPREPLY=($(compgen -W "auto transient timeout signal network any" -- "${cur}"))
                     if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
                         compopt -o nospace
                     fi
                     return 0
                     ;;
                 --stop-on)
-                    COMPREPLY=($(compgen -W "transient timeout signal network any" -- "${cur}"))
+                    COMPREPLY=($(compgen -W "auto transient timeout signal network any" -- "${cur}"))
                     if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
                         compopt -o nospace
                     fi
                     return 0
                     ;;
                 --success-on)
-                    COMPREPLY=($(compgen -W "transient timeout signal network any" -- "${cur}"))
+                    COMPREPLY=($(compgen -W "auto transient timeout signal network any" -- "${cur}"))
                     if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
                         compopt -o nospace
                     fi
                     return 0
                     ;;
                 --fail-on)
-                    COMPREPLY=($(compgen -W "transient timeout signal network any" -- "${cur}"))
+                    COMPREPLY=($(compgen -W "auto transient timeout signal network any" -- "${cur}"))
                     if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
                         compopt -o nospace
                     fi
                     return 0
                     ;;
                 --until)
-                    COMPREPLY=($(compgen -W "transient timeout signal network any" -- "${cur}"))
+                    COMPREPLY=($(compgen -W "auto transient timeout signal network any" -- "${cur}"))
                     if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
                         compopt -o nospace
                     fi
@@ -1003,35 +1003,35 @@ _dobara() {
                     return 0
                     ;;
                 --retry-on)
-                    COMPREPLY=($(compgen -W "transient timeout signal network any" -- "${cur}"))
+                    COMPREPLY=($(compgen -W "auto transient timeout signal network any" -- "${cur}"))
                     if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
                         compopt -o nospace
                     fi
                     return 0
                     ;;
                 --stop-on)
-                    COMPREPLY=($(compgen -W "transient timeout signal network any" -- "${cur}"))
+                    COMPREPLY=($(compgen -W "auto transient timeout signal network any" -- "${cur}"))
                     if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
                         compopt -o nospace
                     fi
                     return 0
                     ;;
                 --success-on)
-                    COMPREPLY=($(compgen -W "transient timeout signal network any" -- "${cur}"))
+                    COMPREPLY=($(compgen -W "auto transient timeout signal network any" -- "${cur}"))
                     if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
                         compopt -o nospace
                     fi
                     return 0
                     ;;
                 --fail-on)
-                    COMPREPLY=($(compgen -W "transient timeout signal network any" -- "${cur}"))
+                    COMPREPLY=($(compgen -W "auto transient timeout signal network any" -- "${cur}"))
                     if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
                         compopt -o nospace
                     fi
                     return 0
                     ;;
                 --until)
-                    COMPREPLY=($(compgen -W "transient timeout signal network any" -- "${cur}"))
+                    COMPREPLY=($(compgen -W "auto transient timeout signal network any" -- "${cur}"))
                     if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
                         compopt -o nospace
                     fi
@@ -1422,35 +1422,35 @@ _dobara() {
                     return 0
                     ;;
                 --retry-on)
-                    COMPREPLY=($(compgen -W "transient timeout signal network any" -- "${cur}"))
+                    COMPREPLY=($(compgen -W "auto transient timeout signal network any" -- "${cur}"))
                     if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
                         compopt -o nospace
                     fi
                     return 0
                     ;;
                 --stop-on)
-                    COMPREPLY=($(compgen -W "transient timeout signal network any" -- "${cur}"))
+                    COMPREPLY=($(compgen -W "auto transient timeout signal network any" -- "${cur}"))
                     if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
                         compopt -o nospace
                     fi
                     return 0
                     ;;
                 --success-on)
-                    COMPREPLY=($(compgen -W "transient timeout signal network any" -- "${cur}"))
+                    COMPREPLY=($(compgen -W "auto transient timeout signal network any" -- "${cur}"))
                     if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
                         compopt -o nospace
                     fi
                     return 0
                     ;;
                 --fail-on)
-                    COMPREPLY=($(compgen -W "transient timeout signal network any" -- "${cur}"))
+                    COMPREPLY=($(compgen -W "auto transient timeout signal network any" -- "${cur}"))
                     if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
                         compopt -o nospace
                     fi
                     return 0
                     ;;
                 --until)
-                    COMPREPLY=($(compgen -W "transient timeout signal network any" -- "${cur}"))
+                    COMPREPLY=($(compgen -W "auto transient timeout signal network any" -- "${cur}"))
                     if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
                         compopt -o nospace
                     fi
@@ -1842,35 +1842,35 @@ _dobara() {
                     return 0
                     ;;
                 --retry-on)
-                    COMPREPLY=($(compgen -W "transient timeout signal network any" -- "${cur}"))
+                    COMPREPLY=($(compgen -W "auto transient timeout signal network any" -- "${cur}"))
                     if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
                         compopt -o nospace
                     fi
                     return 0
                     ;;
                 --stop-on)
-                    COMPREPLY=($(compgen -W "transient timeout signal network any" -- "${cur}"))
+                    COMPREPLY=($(compgen -W "auto transient timeout signal network any" -- "${cur}"))
                     if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
                         compopt -o nospace
                     fi
                     return 0
                     ;;
                 --success-on)
-                    COMPREPLY=($(compgen -W "transient timeout signal network any" -- "${cur}"))
+                    COMPREPLY=($(compgen -W "auto transient timeout signal network any" -- "${cur}"))
                     if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
                         compopt -o nospace
                     fi
                     return 0
                     ;;
                 --fail-on)
-                    COMPREPLY=($(compgen -W "transient timeout signal network any" -- "${cur}"))
+                    COMPREPLY=($(compgen -W "auto transient timeout signal network any" -- "${cur}"))
                     if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
                         compopt -o nospace
                     fi
                     return 0
                     ;;
                 --until)
-                    COMPREPLY=($(compgen -W "transient timeout signal network any" -- "${cur}"))
+                    COMPREPLY=($(compgen -W "auto transient timeout signal network any" -- "${cur}"))
                     if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
                         compopt -o nospace
                     fi
@@ -2086,7 +2086,7 @@ _dobara() {
             return 0
             ;;
         dobara__subcmd__simulate)
-            opts="-n -t -h --scenario --clients --arrive-over --outage --capacity --trials --compare --json --html --attempts --backoff --delay --factor --delays --max-delay --jitter --seed --splay --reset-after --timeout --total-timeout --breaker --min-calls --breaker-counts --cooldown --max-cooldown --probes --slow-call --concurrency --lock --max-wait --queue --trip-on-full --rate --burst --budget --budget-min --profile --config --help"
+            opts="-n -t -h --scenario --clients --arrive-over --outage --capacity --trials --compare --json --html --attempts --backoff --delay --factor --delays --max-delay --jitter --seed --splay --reset-after --retry-on --timeout --total-timeout --breaker --min-calls --breaker-counts --cooldown --max-cooldown --probes --slow-call --concurrency --lock --max-wait --queue --trip-on-full --rate --burst --budget --budget-min --profile --config --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -2210,6 +2210,13 @@ _dobara() {
                     ;;
                 --reset-after)
                     COMPREPLY=("${cur}")
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o nospace
+                    fi
+                    return 0
+                    ;;
+                --retry-on)
+                    COMPREPLY=($(compgen -W "auto transient timeout signal network any" -- "${cur}"))
                     if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
                         compopt -o nospace
                     fi
@@ -2519,35 +2526,35 @@ _dobara() {
                     return 0
                     ;;
                 --retry-on)
-                    COMPREPLY=($(compgen -W "transient timeout signal network any" -- "${cur}"))
+                    COMPREPLY=($(compgen -W "auto transient timeout signal network any" -- "${cur}"))
                     if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
                         compopt -o nospace
                     fi
                     return 0
                     ;;
                 --stop-on)
-                    COMPREPLY=($(compgen -W "transient timeout signal network any" -- "${cur}"))
+                    COMPREPLY=($(compgen -W "auto transient timeout signal network any" -- "${cur}"))
                     if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
                         compopt -o nospace
                     fi
                     return 0
                     ;;
                 --success-on)
-                    COMPREPLY=($(compgen -W "transient timeout signal network any" -- "${cur}"))
+                    COMPREPLY=($(compgen -W "auto transient timeout signal network any" -- "${cur}"))
                     if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
                         compopt -o nospace
                     fi
                     return 0
                     ;;
                 --fail-on)
-                    COMPREPLY=($(compgen -W "transient timeout signal network any" -- "${cur}"))
+                    COMPREPLY=($(compgen -W "auto transient timeout signal network any" -- "${cur}"))
                     if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
                         compopt -o nospace
                     fi
                     return 0
                     ;;
                 --until)
-                    COMPREPLY=($(compgen -W "transient timeout signal network any" -- "${cur}"))
+                    COMPREPLY=($(compgen -W "auto transient timeout signal network any" -- "${cur}"))
                     if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
                         compopt -o nospace
                     fi

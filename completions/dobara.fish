@@ -47,27 +47,32 @@ complete -c dobara -n "__fish_dobara_needs_command" -l total-timeout -d 'Time li
 complete -c dobara -n "__fish_dobara_needs_command" -l kill-after -d 'Time to clean up between the first signal and KILL, or \'unlimited\' [default: 5s]' -r -f
 complete -c dobara -n "__fish_dobara_needs_command" -l signal -d 'The first signal that a timeout sends [default: TERM]' -r -f
 complete -c dobara -n "__fish_dobara_needs_command" -l forward -d 'Pass these signals on to the command, and go on: HUP,WINCH' -r -f
-complete -c dobara -n "__fish_dobara_needs_command" -l retry-on -d 'Retry only these failures, and timeouts [default: any; transient for HTTP]' -r -f -a "transient\t''
+complete -c dobara -n "__fish_dobara_needs_command" -l retry-on -d 'Retry only these failures, and timeouts [default: any; transient for HTTP]' -r -f -a "auto\t''
+transient\t''
 timeout\t''
 signal\t''
 network\t''
 any\t''"
-complete -c dobara -n "__fish_dobara_needs_command" -l stop-on -d 'Never retry these failures' -r -f -a "transient\t''
+complete -c dobara -n "__fish_dobara_needs_command" -l stop-on -d 'Never retry these failures' -r -f -a "auto\t''
+transient\t''
 timeout\t''
 signal\t''
 network\t''
 any\t''"
-complete -c dobara -n "__fish_dobara_needs_command" -l success-on -d 'Count these as a success too' -r -f -a "transient\t''
+complete -c dobara -n "__fish_dobara_needs_command" -l success-on -d 'Count these as a success too' -r -f -a "auto\t''
+transient\t''
 timeout\t''
 signal\t''
 network\t''
 any\t''"
-complete -c dobara -n "__fish_dobara_needs_command" -l fail-on -d 'Count these as a failure, and retry' -r -f -a "transient\t''
+complete -c dobara -n "__fish_dobara_needs_command" -l fail-on -d 'Count these as a failure, and retry' -r -f -a "auto\t''
+transient\t''
 timeout\t''
 signal\t''
 network\t''
 any\t''"
-complete -c dobara -n "__fish_dobara_needs_command" -l until -d 'Retry until this holds; codes here replace the usual success codes' -r -f -a "transient\t''
+complete -c dobara -n "__fish_dobara_needs_command" -l until -d 'Retry until this holds; codes here replace the usual success codes' -r -f -a "auto\t''
+transient\t''
 timeout\t''
 signal\t''
 network\t''
@@ -152,27 +157,32 @@ complete -c dobara -n "__fish_dobara_using_subcommand run" -l total-timeout -d '
 complete -c dobara -n "__fish_dobara_using_subcommand run" -l kill-after -d 'Time to clean up between the first signal and KILL, or \'unlimited\' [default: 5s]' -r -f
 complete -c dobara -n "__fish_dobara_using_subcommand run" -l signal -d 'The first signal that a timeout sends [default: TERM]' -r -f
 complete -c dobara -n "__fish_dobara_using_subcommand run" -l forward -d 'Pass these signals on to the command, and go on: HUP,WINCH' -r -f
-complete -c dobara -n "__fish_dobara_using_subcommand run" -l retry-on -d 'Retry only these failures, and timeouts [default: any; transient for HTTP]' -r -f -a "transient\t''
+complete -c dobara -n "__fish_dobara_using_subcommand run" -l retry-on -d 'Retry only these failures, and timeouts [default: any; transient for HTTP]' -r -f -a "auto\t''
+transient\t''
 timeout\t''
 signal\t''
 network\t''
 any\t''"
-complete -c dobara -n "__fish_dobara_using_subcommand run" -l stop-on -d 'Never retry these failures' -r -f -a "transient\t''
+complete -c dobara -n "__fish_dobara_using_subcommand run" -l stop-on -d 'Never retry these failures' -r -f -a "auto\t''
+transient\t''
 timeout\t''
 signal\t''
 network\t''
 any\t''"
-complete -c dobara -n "__fish_dobara_using_subcommand run" -l success-on -d 'Count these as a success too' -r -f -a "transient\t''
+complete -c dobara -n "__fish_dobara_using_subcommand run" -l success-on -d 'Count these as a success too' -r -f -a "auto\t''
+transient\t''
 timeout\t''
 signal\t''
 network\t''
 any\t''"
-complete -c dobara -n "__fish_dobara_using_subcommand run" -l fail-on -d 'Count these as a failure, and retry' -r -f -a "transient\t''
+complete -c dobara -n "__fish_dobara_using_subcommand run" -l fail-on -d 'Count these as a failure, and retry' -r -f -a "auto\t''
+transient\t''
 timeout\t''
 signal\t''
 network\t''
 any\t''"
-complete -c dobara -n "__fish_dobara_using_subcommand run" -l until -d 'Retry until this holds; codes here replace the usual success codes' -r -f -a "transient\t''
+complete -c dobara -n "__fish_dobara_using_subcommand run" -l until -d 'Retry until this holds; codes here replace the usual success codes' -r -f -a "auto\t''
+transient\t''
 timeout\t''
 signal\t''
 network\t''
@@ -294,27 +304,32 @@ complete -c dobara -n "__fish_dobara_using_subcommand http" -l retry -d 'N retri
 complete -c dobara -n "__fish_dobara_using_subcommand http" -l retry-delay -d 'A fixed wait, with no jitter unless asked for' -r -f
 complete -c dobara -n "__fish_dobara_using_subcommand http" -l retry-max-time -d 'Start no retry later than this into the run' -r -f
 complete -c dobara -n "__fish_dobara_using_subcommand http" -s m -l max-time -d '--timeout: the limit for each attempt' -r -f
-complete -c dobara -n "__fish_dobara_using_subcommand http" -l retry-on -d 'Retry only these failures, and timeouts [default: any; transient for HTTP]' -r -f -a "transient\t''
+complete -c dobara -n "__fish_dobara_using_subcommand http" -l retry-on -d 'Retry only these failures, and timeouts [default: any; transient for HTTP]' -r -f -a "auto\t''
+transient\t''
 timeout\t''
 signal\t''
 network\t''
 any\t''"
-complete -c dobara -n "__fish_dobara_using_subcommand http" -l stop-on -d 'Never retry these failures' -r -f -a "transient\t''
+complete -c dobara -n "__fish_dobara_using_subcommand http" -l stop-on -d 'Never retry these failures' -r -f -a "auto\t''
+transient\t''
 timeout\t''
 signal\t''
 network\t''
 any\t''"
-complete -c dobara -n "__fish_dobara_using_subcommand http" -l success-on -d 'Count these as a success too' -r -f -a "transient\t''
+complete -c dobara -n "__fish_dobara_using_subcommand http" -l success-on -d 'Count these as a success too' -r -f -a "auto\t''
+transient\t''
 timeout\t''
 signal\t''
 network\t''
 any\t''"
-complete -c dobara -n "__fish_dobara_using_subcommand http" -l fail-on -d 'Count these as a failure, and retry' -r -f -a "transient\t''
+complete -c dobara -n "__fish_dobara_using_subcommand http" -l fail-on -d 'Count these as a failure, and retry' -r -f -a "auto\t''
+transient\t''
 timeout\t''
 signal\t''
 network\t''
 any\t''"
-complete -c dobara -n "__fish_dobara_using_subcommand http" -l until -d 'Retry until this holds; codes here replace the usual success codes' -r -f -a "transient\t''
+complete -c dobara -n "__fish_dobara_using_subcommand http" -l until -d 'Retry until this holds; codes here replace the usual success codes' -r -f -a "auto\t''
+transient\t''
 timeout\t''
 signal\t''
 network\t''
@@ -403,27 +418,32 @@ equal\t''"
 complete -c dobara -n "__fish_dobara_using_subcommand wait" -l seed -d 'Make the jitter repeatable' -r -f
 complete -c dobara -n "__fish_dobara_using_subcommand wait" -l splay -d 'Wait a random time, up to DUR, before the first attempt' -r -f
 complete -c dobara -n "__fish_dobara_using_subcommand wait" -l reset-after -d 'Start the backoff over after an attempt that ran this long' -r -f
-complete -c dobara -n "__fish_dobara_using_subcommand wait" -l retry-on -d 'Retry only these failures, and timeouts [default: any]' -r -f -a "transient\t''
+complete -c dobara -n "__fish_dobara_using_subcommand wait" -l retry-on -d 'Retry only these failures, and timeouts [default: any]' -r -f -a "auto\t''
+transient\t''
 timeout\t''
 signal\t''
 network\t''
 any\t''"
-complete -c dobara -n "__fish_dobara_using_subcommand wait" -l stop-on -d 'Never retry these failures' -r -f -a "transient\t''
+complete -c dobara -n "__fish_dobara_using_subcommand wait" -l stop-on -d 'Never retry these failures' -r -f -a "auto\t''
+transient\t''
 timeout\t''
 signal\t''
 network\t''
 any\t''"
-complete -c dobara -n "__fish_dobara_using_subcommand wait" -l success-on -d 'Count these as a success too' -r -f -a "transient\t''
+complete -c dobara -n "__fish_dobara_using_subcommand wait" -l success-on -d 'Count these as a success too' -r -f -a "auto\t''
+transient\t''
 timeout\t''
 signal\t''
 network\t''
 any\t''"
-complete -c dobara -n "__fish_dobara_using_subcommand wait" -l fail-on -d 'Count these as a failure, and retry' -r -f -a "transient\t''
+complete -c dobara -n "__fish_dobara_using_subcommand wait" -l fail-on -d 'Count these as a failure, and retry' -r -f -a "auto\t''
+transient\t''
 timeout\t''
 signal\t''
 network\t''
 any\t''"
-complete -c dobara -n "__fish_dobara_using_subcommand wait" -l until -d 'Retry until this holds; codes here replace the usual success codes' -r -f -a "transient\t''
+complete -c dobara -n "__fish_dobara_using_subcommand wait" -l until -d 'Retry until this holds; codes here replace the usual success codes' -r -f -a "auto\t''
+transient\t''
 timeout\t''
 signal\t''
 network\t''
@@ -474,27 +494,32 @@ complete -c dobara -n "__fish_dobara_using_subcommand plan" -l total-timeout -d 
 complete -c dobara -n "__fish_dobara_using_subcommand plan" -l kill-after -d 'Time to clean up between the first signal and KILL, or \'unlimited\' [default: 5s]' -r -f
 complete -c dobara -n "__fish_dobara_using_subcommand plan" -l signal -d 'The first signal that a timeout sends [default: TERM]' -r -f
 complete -c dobara -n "__fish_dobara_using_subcommand plan" -l forward -d 'Pass these signals on to the command, and go on: HUP,WINCH' -r -f
-complete -c dobara -n "__fish_dobara_using_subcommand plan" -l retry-on -d 'Retry only these failures, and timeouts [default: any; transient for HTTP]' -r -f -a "transient\t''
+complete -c dobara -n "__fish_dobara_using_subcommand plan" -l retry-on -d 'Retry only these failures, and timeouts [default: any; transient for HTTP]' -r -f -a "auto\t''
+transient\t''
 timeout\t''
 signal\t''
 network\t''
 any\t''"
-complete -c dobara -n "__fish_dobara_using_subcommand plan" -l stop-on -d 'Never retry these failures' -r -f -a "transient\t''
+complete -c dobara -n "__fish_dobara_using_subcommand plan" -l stop-on -d 'Never retry these failures' -r -f -a "auto\t''
+transient\t''
 timeout\t''
 signal\t''
 network\t''
 any\t''"
-complete -c dobara -n "__fish_dobara_using_subcommand plan" -l success-on -d 'Count these as a success too' -r -f -a "transient\t''
+complete -c dobara -n "__fish_dobara_using_subcommand plan" -l success-on -d 'Count these as a success too' -r -f -a "auto\t''
+transient\t''
 timeout\t''
 signal\t''
 network\t''
 any\t''"
-complete -c dobara -n "__fish_dobara_using_subcommand plan" -l fail-on -d 'Count these as a failure, and retry' -r -f -a "transient\t''
+complete -c dobara -n "__fish_dobara_using_subcommand plan" -l fail-on -d 'Count these as a failure, and retry' -r -f -a "auto\t''
+transient\t''
 timeout\t''
 signal\t''
 network\t''
 any\t''"
-complete -c dobara -n "__fish_dobara_using_subcommand plan" -l until -d 'Retry until this holds; codes here replace the usual success codes' -r -f -a "transient\t''
+complete -c dobara -n "__fish_dobara_using_subcommand plan" -l until -d 'Retry until this holds; codes here replace the usual success codes' -r -f -a "auto\t''
+transient\t''
 timeout\t''
 signal\t''
 network\t''
@@ -569,6 +594,12 @@ equal\t''"
 complete -c dobara -n "__fish_dobara_using_subcommand simulate" -l seed -d 'Make the jitter repeatable' -r -f
 complete -c dobara -n "__fish_dobara_using_subcommand simulate" -l splay -d 'Wait a random time, up to DUR, before the first attempt' -r -f
 complete -c dobara -n "__fish_dobara_using_subcommand simulate" -l reset-after -d 'Start the backoff over after an attempt that ran this long' -r -f
+complete -c dobara -n "__fish_dobara_using_subcommand simulate" -l retry-on -d 'Retry only these failures, and timeouts [default: any; transient for HTTP]' -r -f -a "auto\t''
+transient\t''
+timeout\t''
+signal\t''
+network\t''
+any\t''"
 complete -c dobara -n "__fish_dobara_using_subcommand simulate" -s t -l timeout -d 'Time limit for each attempt; 0 means none' -r -f
 complete -c dobara -n "__fish_dobara_using_subcommand simulate" -l total-timeout -d 'Time limit for the whole run: queueing, attempts and waits' -r -f
 complete -c dobara -n "__fish_dobara_using_subcommand simulate" -l breaker -d 'Stop calling after N failures in a row, or at a rate: 50%/20 calls, 50%/5m' -r -f

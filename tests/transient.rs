@@ -1,4 +1,4 @@
-//! `--retry-on transient` for commands: what is retried, and how the reason is reported.
+//! `--retry-on transient` and `auto` for commands: what is retried, and how the reason is reported.
 
 use serde_json::json;
 
@@ -126,4 +126,115 @@ fn git_is_retried_for_blips_alone() {
 #[ignore = "needs curl"]
 fn curl_is_retried_for_blips_alone() {
     tells_blips_from_failures(&["curl", "-fsS"], 52, 22);
+}
+
+fn auto(scratch: &Scratch) -> Call {
+    scratch.dobara("--retry-on auto --delay 1ms --log log")
+}
+
+#[test]
+fn auto_gives_each_class_its_attempts_and_says_why_it_gave_up() {
+    for (output, class, attempts, result, message) in [
+        ("connection refused", "transient", 5, "exhausted", "after 5 attempts: exit 1, connection refused\n"),
+        ("No module named demo", "permanent", 1, "permanent", "exit 1; it looks permanent (not found); if it can"),
+        ("the quorum is resting", "unknown", 2, "exhausted", "exit 1; the failure was not recognised, and auto"),
+    ] {
+        let scratch = Scratch::new();
+        auto(&scratch).steps(&format!("stderr echo {output}, exit 1")).run().code(1).stderr_has(message);
+        assert_eq!(scratch.column("log", "attempt", "class"), json!(vec![class; attempts]));
+        assert_eq!(scratch.column("log", "run", "result"), json!([result]));
+    }
+}
+
+#[test]
+fn auto_retries_one_unknown_failure_in_the_whole_run() {
+    let scratch = Scratch::new();
+    auto(&scratch).steps("on-attempt 2 echo connection refused, exit 1").run().code(1);
+    assert_eq!(scratch.column("log", "attempt", "class"), json!(["unknown", "transient", "unknown"]));
+}
+
+#[test]
+fn other_conditions_add_to_auto_and_stop_on_wins() {
+    for (flag, attempts) in [("--retry-on", 5), ("--stop-on", 1)] {
+        let scratch = Scratch::new();
+        auto(&scratch).args([flag, "3"]).steps("exit 3").run().code(3);
+        assert_eq!(scratch.events("log", "attempt").len(), attempts);
+    }
+    Scratch::new().dobara("--stop-on auto").steps("exit 0").run().refused("`auto` is only for --retry-on");
+}
+
+#[test]
+fn transient_stops_at_an_unknown_failure_and_suggests_auto() {
+    let scratch = Scratch::new();
+    twice(&scratch).steps("exit 1").run().code(1).stderr_has("not recognised; --retry-on auto would try once more");
+    assert_eq!(scratch.column("log", "attempt", "class"), json!(["unknown"]));
+}
+
+#[test]
+fn a_success_and_an_unread_failure_have_no_class() {
+    let scratch = Scratch::new();
+    auto(&scratch).steps("exit 0").run().code(0);
+    scratch.dobara("-n 1 --log log").steps("exit 1").run().code(1);
+    assert_eq!(scratch.column("log", "attempt", "class"), json!([null, null]));
+}
+
+#[test]
+fn an_unknown_failure_counts_against_the_breaker_only_under_auto() {
+    for (flags, next) in [("--retry-on auto", 75), ("--retry-on transient", 0)] {
+        let scratch = Scratch::new();
+        let run =
+            |steps| scratch.dobara(&format!("{flags} -n 1 --name a --breaker 1 --cooldown 1h")).steps(steps).run();
+        run("exit 1").code(1);
+        run("exit 0").code(next);
+    }
+}
+
+#[test]
+fn for_http_auto_is_transient() {
+    for (status, class, attempts) in [(503, "transient", 3), (404, "permanent", 1)] {
+        let (scratch, server) = (Scratch::new(), Server::start(move |_| Reply::status(status)));
+        scratch.dobara("http --retry-on auto -n 3 --delay 1ms --log log").arg(server.url("/")).run().code(22);
+        assert_eq!(scratch.column("log", "attempt", "class"), json!(vec![class; attempts]));
+    }
+}
+
+#[test]
+fn verbose_quotes_the_deciding_line_short_inert_and_masked() {
+    let scratch = Scratch::new();
+    scratch.write("output", format!("HTTP 404 'https://me:SECRET@host/a?k=SECRET' \x07 ##[error] {}", "x".repeat(999)));
+    let quoted = "looks permanent (request rejected): HTTP 404 'https://***@host/a?*** ";
+    let ran =
+        auto(&scratch).arg("-v").steps("cat output, exit 1").run().code(1).stderr_has(quoted).stderr_has("x...\n");
+    ran.stderr_lacks("SECRET").stderr_lacks("\x07").stderr_lacks("##[error]").stderr_lacks(&"x".repeat(300));
+    assert!(!scratch.read("log").contains("HTTP 404"));
+}
+
+#[test]
+fn plan_and_simulate_understand_auto() {
+    let scratch = Scratch::new();
+    scratch.dobara("plan --retry-on auto").run().code(0).stdout_has("That is for a transient failure.");
+    let simulate = |flags: &str| scratch.dobara(&format!("simulate --json --seed 1 --clients 5 {flags}")).run();
+    assert_eq!(simulate("--retry-on auto").code(0).json(), simulate("").code(0).json());
+    simulate("--retry-on 3").refused("simulated failures are transient");
+}
+
+#[test]
+#[ignore = "needs pip"]
+fn pip_without_retries_of_its_own_is_retried_under_auto() {
+    let reset = || Reply::with(|stream| socket2::SockRef::from(&*stream).set_linger(Some(std::time::Duration::ZERO)));
+    for case in ["429", "500", "502", "503", "reset", "cut"] {
+        let server = Server::start(move |request| match case {
+            "reset" => reset(),
+            "cut" if request.target.ends_with(".whl") => Reply::ok([b'x'; 1000]).cut_after(500),
+            "cut" => Reply::ok("<a href='demo-1.0-py3-none-any.whl'>demo</a>").header("Content-Type", "text/html"),
+            status => Reply::status(status.parse().unwrap()),
+        });
+        let scratch = Scratch::new();
+        let pip = "pip --isolated download --disable-pip-version-check --no-cache-dir --retries 0 demo --index-url";
+        let no_configuration = if cfg!(windows) { "nul" } else { "/dev/null" };
+        let call = auto(&scratch).env("PIP_CONFIG_FILE", no_configuration).args(["-n", "2", "--"]);
+        call.args(pip.split(' ')).arg(server.url("/simple/")).run();
+        assert_eq!(scratch.column("log", "attempt", "verdict"), json!(["retry", "stop"]), "{case}");
+        assert!(server.count() >= 2, "{case}");
+    }
 }

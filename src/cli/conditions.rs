@@ -58,7 +58,12 @@ pub fn check_for_simulation(settings: &Settings) -> Result<()> {
 }
 
 /// Removes what can never hold for this kind of target, and returns the first reason.
-fn drop_inapplicable(list: &mut ConditionList, kind: TargetKind, means_success: bool, allows_auto: bool) -> Option<&'static str> {
+fn drop_inapplicable(
+    list: &mut ConditionList,
+    kind: TargetKind,
+    means_success: bool,
+    allows_auto: bool,
+) -> Option<&'static str> {
     let why_inapplicable = |condition: &Condition| match condition {
         Condition::Timeout if means_success => Some("an attempt that timed out never succeeds; use --stop-on timeout"),
         Condition::Signal(_) if !crate::platform::HAS_SIGNALS => {

@@ -31,7 +31,14 @@ pub struct RetryState {
 
 impl RetryState {
     pub fn new(random: Random) -> Self {
-        Self { attempts: 0, uncounted: 0, health: Health::Ignored, has_retried_unknown: false, backoff: BackoffState::default(), random }
+        Self {
+            attempts: 0,
+            uncounted: 0,
+            health: Health::Ignored,
+            has_retried_unknown: false,
+            backoff: BackoffState::default(),
+            random,
+        }
     }
 }
 

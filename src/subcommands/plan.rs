@@ -89,7 +89,8 @@ fn of_command(settings: &Settings) -> Result<PlannedRun> {
         timeouts: timeouts::resolve(settings),
         verbosity: reporting::verbosity(settings),
         target_kind: TargetKind::Command,
-        limits_by_class: conditions.retry_on.contains(&Condition::Auto) && !conditions.retry_on.contains(&Condition::Any),
+        limits_by_class: conditions.retry_on.contains(&Condition::Auto)
+            && !conditions.retry_on.contains(&Condition::Any),
     })
 }
 
@@ -115,7 +116,8 @@ fn show(writer: &AnalysisOutput, settings: &Settings, planned: PlannedRun) -> Re
     let mut json = plan.to_json();
     json["settings"] = shown_settings::to_json(settings);
     let note = (limits_by_class && retry.attempts.allow_more_than(1)).then(|| Block::Text(AUTO_NOTE.into()));
-    let exit = writer.print(&json, || shown_settings::table(settings).into_iter().chain(plan.blocks()).chain(note).collect())?;
+    let exit = writer
+        .print(&json, || shown_settings::table(settings).into_iter().chain(plan.blocks()).chain(note).collect())?;
     for warning in
         plan.warnings().into_iter().chain(scripts::pipeline_warning(settings)).filter(|_| verbosity > Verbosity::Quiet)
     {

@@ -39,9 +39,8 @@ pub struct Diagnosis {
 
 pub fn diagnose(stdout: &[u8], stderr: &[u8]) -> Diagnosis {
     // How the streams interleaved is unknown, so stderr is taken to be the later one.
-    let decided = READER.as_ref().and_then(|reader| {
-        weigh([stderr, stdout].into_iter().flat_map(|stream| reader.clues(stream)))
-    });
+    let decided =
+        READER.as_ref().and_then(|reader| weigh([stderr, stdout].into_iter().flat_map(|stream| reader.clues(stream))));
     match decided {
         Some((class, Clue { reason, line, .. })) => {
             Diagnosis { class, reason, line: Some(String::from_utf8_lossy(line.trim_ascii()).into_owned()) }

@@ -77,7 +77,8 @@ impl<M: DeserializeOwned + PartialEq> PatternTable<M> {
     pub fn parse(text: &str) -> anyhow::Result<Self> {
         let file: TableFile<M> = toml::from_str(text)?;
         let entries = file.entry.into_iter().map(|FileEntry { means, reason, pattern }| {
-            let expand = |source: String, (name, meaning): (_, &String)| source.replace(&format!("{{{name}}}"), meaning);
+            let expand =
+                |source: String, (name, meaning): (_, &String)| source.replace(&format!("{{{name}}}"), meaning);
             let source = file.shorthand.iter().fold(pattern.join("|"), expand);
             let lazy = |(source, requirement): (&str, _)| LazyPattern {
                 source: source.into(),

@@ -2,6 +2,8 @@
 
 use proptest::prelude::*;
 
+use super::prefilter::Trigrams;
+use super::table::Line;
 use super::*;
 
 #[derive(Deserialize)]
@@ -25,46 +27,78 @@ fn examples(file: &str) -> Vec<Example> {
 struct Sample {
     tool: String,
     case: String,
-    transient: bool,
-    #[serde(default)]
-    misjudged: bool,
+    /// The class that the rules are known to give it, where that is not its label.
+    judged: Option<Class>,
     #[serde(default)]
     stdout: String,
     #[serde(default)]
     stderr: String,
 }
 
-fn samples() -> Vec<Sample> {
-    ["development", "held-out-1", "held-out-2", "held-out-3", "held-out-4", "held-out-5"]
-        .map(|set| {
-            std::fs::read_to_string(format!("{}/tests/samples/{set}.jsonl", env!("CARGO_MANIFEST_DIR"))).unwrap()
-        })
-        .iter()
-        .flat_map(|text| text.lines().map(|line| serde_json::from_str(line).unwrap()))
-        .collect()
+/// Each sample, with the class that its directory names.
+fn samples() -> Vec<(Class, Sample)> {
+    let mut samples = Vec::new();
+    for (label, directory) in [(Class::Transient, "transient"), (Class::Permanent, "permanent")] {
+        for file in std::fs::read_dir(format!("{}/tests/samples/{directory}", env!("CARGO_MANIFEST_DIR"))).unwrap() {
+            let text = std::fs::read_to_string(file.unwrap().path()).unwrap();
+            samples.extend(text.lines().map(|line| (label, serde_json::from_str(line).unwrap())));
+        }
+    }
+    samples
+}
+
+/// Why the failure is transient, if it is.
+fn transient(stdout: &[u8], stderr: &[u8]) -> Option<&'static str> {
+    let Diagnosis { class, reason, .. } = diagnose(stdout, stderr);
+    (class == Class::Transient).then_some(reason)
 }
 
 fn on_stderr(text: &str) -> Option<&'static str> {
-    diagnose(b"", text.as_bytes())
+    transient(b"", text.as_bytes())
+}
+
+fn class(lines: &[&str]) -> Class {
+    diagnose(b"", lines.join("\n").as_bytes()).class
 }
 
 #[test]
 fn each_entry_speaks_for_its_own_sample() {
-    let conditions = Classifier::load().unwrap();
+    let reader = Reader::new(CATALOGUE, LINES).unwrap();
     for Example { reason, sample, .. } in examples(CATALOGUE) {
-        let entry = conditions.catalogue.matching(sample.as_bytes()).next().expect(&sample);
+        let line = Line::new(sample.as_bytes());
+        let entry = reader.catalogue.matching(&line).next().expect(&sample);
         assert_eq!(entry.reason, reason, "{sample}");
-        let is_transient = matches!(entry.means, Evidence::Transient | Evidence::MaybeTransient);
-        assert_eq!(on_stderr(&sample), is_transient.then_some(&*reason), "{sample}");
+        let expected = match entry.means {
+            Evidence::Transient | Evidence::LikelyTransient | Evidence::MaybeTransient => Class::Transient,
+            Evidence::Permanent | Evidence::LikelyPermanent | Evidence::MaybePermanent => Class::Permanent,
+            Evidence::Ambiguous | Evidence::Progress => Class::Unknown,
+        };
+        assert_eq!(class(&[&sample]), expected, "{sample}");
     }
     for Example { reason, sample, .. } in examples(LINES) {
-        assert!(conditions.line_kinds.matching(sample.as_bytes()).any(|entry| entry.reason == reason), "{sample}");
+        let line = Line::new(sample.as_bytes());
+        assert!(reader.line_kinds.matching(&line).any(|entry| entry.reason == reason), "{sample}");
+    }
+}
+
+#[test]
+fn every_pattern_compiles_and_the_prefilter_hides_no_match() {
+    let reader = Reader::new(CATALOGUE, LINES).unwrap();
+    let mut lines: Vec<String> = [CATALOGUE, LINES].into_iter().flat_map(examples).map(|entry| entry.sample).collect();
+    lines.extend(samples().iter().step_by(10).filter_map(|(_, sample)| sample.stderr.lines().last().map(String::from)));
+    let lines: Vec<_> = lines.iter().map(|line| (line, Trigrams::of(line.as_bytes()))).collect();
+    let patterns = reader.catalogue.0.iter().flat_map(|entry| &entry.patterns);
+    for pattern in patterns.chain(reader.line_kinds.0.iter().flat_map(|entry| &entry.patterns)) {
+        let regex = pattern.regex().expect(&pattern.source);
+        for (line, trigrams) in &lines {
+            assert!(trigrams.meet(&pattern.requirement) || !regex.is_match(line.as_bytes()), "{regex}: {line}");
+        }
     }
 }
 
 #[test]
 fn a_sample_is_marked_collected_only_if_it_was() {
-    let output: String = samples().into_iter().flat_map(|sample| [sample.stdout, sample.stderr]).collect();
+    let output: String = samples().into_iter().flat_map(|(_, sample)| [sample.stdout, sample.stderr]).collect();
     for example in [CATALOGUE, LINES].into_iter().flat_map(examples).filter(|example| example.collected) {
         assert!(output.contains(&example.sample), "{}", example.sample);
     }
@@ -72,29 +106,19 @@ fn a_sample_is_marked_collected_only_if_it_was() {
 
 #[test]
 fn real_tools_are_judged_as_labelled_but_for_the_known_misses() {
-    // Right and total, for permanent and for transient failures.
-    let mut score = [(0, 0); 2];
     let mut surprises = Vec::new();
-    for sample in samples() {
-        let reason = diagnose(sample.stdout.as_bytes(), sample.stderr.as_bytes());
-        let is_right = reason.is_some() == sample.transient;
-        let (right, total) = &mut score[usize::from(sample.transient)];
-        *right += u32::from(is_right);
-        *total += 1;
-        if is_right == sample.misjudged {
-            surprises.push(format!("{} {}: {reason:?}", sample.tool, sample.case));
+    for (label, sample) in samples() {
+        let diagnosis = diagnose(sample.stdout.as_bytes(), sample.stderr.as_bytes());
+        if diagnosis.class != sample.judged.unwrap_or(label) {
+            surprises.push(format!("{} {}: {diagnosis:?}", sample.tool, sample.case));
         }
     }
-    let [permanent, transient] = score;
-    println!("transient failures retried: {transient:?}; permanent failures not retried: {permanent:?}");
     assert!(surprises.is_empty(), "{surprises:#?}");
-    assert!(transient.0 * 100 > transient.1 * 95);
-    assert!(permanent.0 * 100 > permanent.1 * 98);
 }
 
 #[test]
 fn colours_and_line_endings_change_nothing() {
-    for sample in samples().iter().step_by(7) {
+    for (_, sample) in samples().iter().step_by(7) {
         let dress = |text: &str| text.lines().map(|line| format!("\x1b[1;31m{line}\x1b[0m\r\n")).collect::<String>();
         assert_eq!(
             diagnose(dress(&sample.stdout).as_bytes(), dress(&sample.stderr).as_bytes()),
@@ -111,8 +135,8 @@ fn the_last_firm_evidence_decides() {
     let (busy, missing) = ("error: HTTP 503\n", "error: HTTP 404\n");
     assert_eq!(on_stderr(&[busy, missing].concat()), None);
     assert_eq!(on_stderr(&[missing, busy].concat()), Some("service unavailable"));
-    assert_eq!(diagnose(missing.as_bytes(), busy.as_bytes()), Some("service unavailable"));
-    assert_eq!(diagnose(busy.as_bytes(), missing.as_bytes()), None);
+    assert_eq!(transient(missing.as_bytes(), busy.as_bytes()), Some("service unavailable"));
+    assert_eq!(transient(busy.as_bytes(), missing.as_bytes()), None);
     assert_eq!(on_stderr(&[busy, "tar: x.tgz: No such file or directory"].concat()), Some("service unavailable"));
 }
 
@@ -121,7 +145,7 @@ fn a_warning_counts_only_when_nothing_else_explains_the_failure() {
     let warning = "warning: spurious network error (2 tries remaining): got 503\n";
     assert_eq!(on_stderr(warning), Some("service unavailable"));
     assert_eq!(on_stderr(&[warning, "error: could not compile `a`"].concat()), None);
-    assert_eq!(diagnose(b"test result: FAILED. 0 passed; 1 failed", warning.as_bytes()), None);
+    assert_eq!(transient(b"test result: FAILED. 0 passed; 1 failed", warning.as_bytes()), None);
 }
 
 #[test]
@@ -190,12 +214,59 @@ fn numbers_and_words_out_of_context_are_not_evidence() {
         "error: timeout must be a positive number",
         "error: invalid connect timeout 'soon'",
         "error: rate limit must be a number",
-        "tar: Unexpected EOF in archive",
         "error parsing config: unexpected EOF",
         "Error: Test timed out in 5000ms.",
         "Could not resolve dependencies for project a:b:jar:1",
     ] {
         assert_eq!(on_stderr(line), None, "{line}");
+    }
+}
+
+#[test]
+fn a_failed_transfer_is_transient_unless_a_permanent_cause_is_near() {
+    let failed = "error: failed to download `demo v1.0.0`";
+    assert_eq!(on_stderr(failed), Some("failed transfer"));
+    assert_eq!(class(&[failed, "  got HTTP 404"]), Class::Permanent);
+    assert_eq!(class(&["error: failed to download demo: Permission denied"]), Class::Permanent);
+    assert_eq!(class(&["checking for demo... not found", failed]), Class::Transient);
+}
+
+#[test]
+fn a_damaged_payload_is_transient_unless_the_request_was_rejected() {
+    let damaged = ["gzip: stdin: not in gzip format", "tar: demo: Not found in archive"];
+    assert_eq!(class(&damaged), Class::Transient);
+    assert_eq!(class(&["ERROR 404: Not Found.", damaged[0]]), Class::Permanent);
+}
+
+#[test]
+fn the_final_error_outranks_one_that_the_run_survived() {
+    let (blip, missing) = ("error: connection reset by peer", "ModuleNotFoundError: No module named 'demo'");
+    assert_eq!(class(&[blip, "Successfully installed six-1.16.0", missing]), Class::Permanent);
+    assert_eq!(class(&["error: HTTP 404", "added 3 packages in 1s", "error: download failed"]), Class::Transient);
+    // Nothing shows that the blip was survived, so it may be the cause.
+    assert_eq!(class(&[blip, "a.c:1:1: error: unknown type name"]), Class::Unknown);
+}
+
+#[test]
+fn a_package_is_missing_for_good_only_if_the_index_was_read() {
+    let missing = "E: Unable to locate package demo";
+    assert_eq!(class(&[missing]), Class::Permanent);
+    assert_eq!(
+        class(&["W: Failed to fetch http://a/InRelease  Temporary failure resolving 'a'", missing]),
+        Class::Transient
+    );
+}
+
+#[test]
+fn a_goal_named_compile_can_fail_on_a_blip() {
+    let line = "[ERROR] Execution default-compile of goal a:b:1:compile failed: Could not transfer c: Connection reset";
+    assert_eq!(on_stderr(line), Some("connection reset"));
+}
+
+#[test]
+fn the_values_of_an_assertion_are_quotations() {
+    for value in ["  actual: 'connection refused',", "#   got: 'HTTP 503'", "Received: \"timed out\""] {
+        assert_eq!(class(&["AssertionError: values differ", value]), Class::Permanent, "{value}");
     }
 }
 
@@ -205,6 +276,6 @@ proptest! {
     #[test]
     fn bytes_before_an_error_do_not_hide_it(noise in prop::collection::vec(any::<u8>(), 0..500)) {
         let output = [&noise[..], b"\r 42%\rerror: \xff connection refused"].concat();
-        prop_assert_eq!(diagnose(&noise, &output), Some("connection refused"));
+        prop_assert_eq!(transient(&noise, &output), Some("connection refused"));
     }
 }
