@@ -110,13 +110,12 @@ impl BodyFile {
             // Opening a FIFO must not wait for its writer: no timeout runs yet.
             files::open_without_waiting(path)?
         };
-        let metadata = file.metadata()?;
-        let contents = match metadata.len() {
-            _ if metadata.is_dir() => bail!("it is a directory"),
+        let contents = match files::regular_metadata(&file)? {
+            None if file.metadata().is_ok_and(|metadata| metadata.is_dir()) => bail!("it is a directory"),
             // Files under /proc claim to be empty.
-            len @ 1.. if metadata.is_file() => {
+            Some(metadata) if metadata.len() > 0 => {
                 let start = file.stream_position()?;
-                Contents::Fixed { start, len: len.saturating_sub(start), version: version_of(&metadata) }
+                Contents::Fixed { start, len: metadata.len().saturating_sub(start), version: version_of(&metadata) }
             }
             _ => Contents::Spooled(Arc::default()),
         };
@@ -124,7 +123,7 @@ impl BodyFile {
     }
 
     pub fn is_stream(&self) -> bool {
-        self.is_stdin || !self.file.metadata().is_ok_and(|metadata| metadata.is_file())
+        self.is_stdin || !matches!(files::regular_metadata(&self.file), Ok(Some(_)))
     }
 
     /// The next bytes from `offset`; none at the end.

@@ -1,6 +1,6 @@
 //! Opening, reading and replacing files, where that differs between systems.
 
-use std::fs::{self, File, OpenOptions, Permissions};
+use std::fs::{self, File, Metadata, OpenOptions, Permissions};
 use std::io::{self, ErrorKind};
 use std::os::unix::fs::{FileExt, MetadataExt, OpenOptionsExt, PermissionsExt};
 use std::path::Path;
@@ -23,6 +23,11 @@ pub fn is_descriptor_alias(path: &Path) -> bool {
 /// Opens a file for reading, without waiting for the writer of a FIFO.
 pub fn open_without_waiting(path: &Path) -> io::Result<File> {
     File::options().read(true).custom_flags(libc::O_NONBLOCK).open(path)
+}
+
+/// `None` for a pipe, a device or a directory.
+pub fn regular_metadata(file: &File) -> io::Result<Option<Metadata>> {
+    Ok(Some(file.metadata()?).filter(Metadata::is_file))
 }
 
 /// Options that write or create a file whose name is easy to guess, so a link planted under it is not followed.

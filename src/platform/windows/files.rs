@@ -1,6 +1,6 @@
 //! Opening, reading and replacing files, where that differs between systems.
 
-use std::fs::{self, File, OpenOptions};
+use std::fs::{self, File, Metadata, OpenOptions};
 use std::io::{self, ErrorKind};
 use std::os::windows::fs::{FileExt, OpenOptionsExt};
 use std::path::Path;
@@ -13,6 +13,8 @@ use windows_sys::Win32::Storage::FileSystem::{
 };
 
 use super::has_code;
+use super::stdio::kind_of;
+use crate::platform::stdio::StreamKind;
 use crate::platform::{names_device, threads};
 
 pub const NULL_DEVICE: &str = "NUL";
@@ -38,9 +40,14 @@ pub fn is_descriptor_alias(_: &Path) -> bool {
     false
 }
 
-/// Opening never waits here.
+/// Opening never waits here. As on Unix, a directory opens too.
 pub fn open_without_waiting(path: &Path) -> io::Result<File> {
-    File::open(path)
+    File::options().read(true).custom_flags(FILE_FLAG_BACKUP_SEMANTICS).open(path)
+}
+
+/// `None` for a pipe, a device or a directory. The metadata of a pipe is an error, or makes it look like a file.
+pub fn regular_metadata(file: &File) -> io::Result<Option<Metadata>> {
+    Ok((kind_of(file) == StreamKind::File).then(|| file.metadata()).transpose()?.filter(Metadata::is_file))
 }
 
 /// Options that write or create a file whose name is easy to guess, so a link planted under it is not followed.
