@@ -3,9 +3,10 @@
 use std::ffi::OsString;
 use std::io;
 use std::os::windows::ffi::OsStringExt;
-use std::os::windows::io::{AsHandle, HandleOrNull, OwnedHandle};
+use std::os::windows::io::{AsHandle, BorrowedHandle, HandleOrNull, OwnedHandle};
 use std::path::PathBuf;
 use std::ptr::{null, null_mut};
+use std::sync::LazyLock;
 
 use windows_sys::Win32::Foundation::{HANDLE, MAX_PATH};
 use windows_sys::Win32::System::JobObjects::{
@@ -14,7 +15,7 @@ use windows_sys::Win32::System::JobObjects::{
     QueryInformationJobObject, SetInformationJobObject, TerminateJobObject,
 };
 use windows_sys::Win32::System::Threading::{
-    OpenProcess, PROCESS_QUERY_LIMITED_INFORMATION, QueryFullProcessImageNameW,
+    GetCurrentProcess, OpenProcess, PROCESS_QUERY_LIMITED_INFORMATION, QueryFullProcessImageNameW,
 };
 
 use super::{check, raw};
@@ -73,6 +74,31 @@ impl Job {
         // SAFETY: the handle is open, and the buffer has the layout that this class needs and the size given.
         unsafe { QueryInformationJobObject(raw(&self.0), class, (&raw mut list).cast(), size, null_mut()) };
         list.ids.iter().take(list.listed as usize).map(|&id| id as u32).collect()
+    }
+}
+
+/// While this lives, dobara's death kills every process that it has started.
+///
+/// It covers the time between the creation of a process and its entry into a job of its own. A process that is left
+/// there stays suspended for good, and keeps dobara's stdout open.
+pub struct KillChildrenOnDeath(&'static Job);
+
+impl KillChildrenOnDeath {
+    /// `None` if dobara cannot join a job.
+    pub fn begin() -> Option<Self> {
+        // Children are born into the jobs of their parent, so dobara is a member of this one. It is never closed.
+        static OWN: LazyLock<Option<Job>> = LazyLock::new(|| {
+            // SAFETY: this stands for the running process, and is valid for as long as that runs.
+            let dobara = unsafe { BorrowedHandle::borrow_raw(GetCurrentProcess()) };
+            Job::new().ok().filter(|job| job.add(&dobara).is_ok())
+        });
+        OWN.as_ref().filter(|job| job.set_limits(JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE).is_ok()).map(Self)
+    }
+}
+
+impl Drop for KillChildrenOnDeath {
+    fn drop(&mut self) {
+        let _ = self.0.set_limits(0);
     }
 }
 

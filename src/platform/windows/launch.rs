@@ -8,16 +8,17 @@ use std::process::{Child, Command};
 
 use tempfile::TempPath;
 use windows_sys::Win32::Foundation::{
-    ERROR_COMMITMENT_LIMIT, ERROR_NO_SYSTEM_RESOURCES, ERROR_NOT_ENOUGH_MEMORY, ERROR_NOT_ENOUGH_QUOTA, HANDLE,
+    ERROR_COMMITMENT_LIMIT, ERROR_INVALID_NAME, ERROR_NO_SYSTEM_RESOURCES, ERROR_NOT_ENOUGH_MEMORY,
+    ERROR_NOT_ENOUGH_QUOTA, HANDLE,
 };
 use windows_sys::Win32::System::Threading::CREATE_SUSPENDED;
 
 use super::batch::Batch;
 use super::byte_locks::ByteLocks;
-use super::job::Job;
+use super::job::{Job, KillChildrenOnDeath};
 use super::{has_code, raw};
 use crate::platform::shell::Shell;
-use crate::platform::{Launch, SpawnError};
+use crate::platform::{Launch, SpawnError, ends_in_separator};
 
 /// Carries a script, or the path of its file, past the quoting rules of a shell's command line.
 const SCRIPT_VARIABLE: &str = "_DOBARA_SCRIPT";
@@ -75,6 +76,7 @@ impl Launch {
         let (job, locks) = (Job::new().map_err(SpawnError::System)?, self.locks());
         let (mut command, script_file) = self.command_line().map_err(SpawnError::System)?;
         self.configure(&mut command);
+        let _until_it_is_in_the_job = KillChildrenOnDeath::begin();
         let spawned = command.creation_flags(flags | CREATE_SUSPENDED).spawn();
         let mut child = spawned.map_err(|error| explain(error, &command))?;
         let shared = job.add(&child).and_then(|()| locks.map_or(Ok(()), |locks| locks.share_with(&child)));
@@ -176,6 +178,11 @@ fn explain(error: io::Error, command: &Command) -> SpawnError {
         let why =
             "it is a batch file, which cannot safely be given an argument with a line break; use a file or a variable";
         SpawnError::Program(io::Error::other(why))
+    } else if has_code(&error, &[ERROR_INVALID_NAME])
+        || (error.kind() == ErrorKind::InvalidInput && ends_in_separator(command.get_program().as_ref()))
+    {
+        // No program can have such a name. A URL in the place of a command is the usual cause.
+        SpawnError::Program(ErrorKind::NotFound.into())
     } else {
         SpawnError::Program(error)
     }
