@@ -72,6 +72,8 @@ fn bad_input_is_named_and_nothing_runs() {
         ("--delay 5M", "minutes"),
         ("-t 18446744073709551615days", "100 years"),
         ("--retry-on 9-3", "backwards"),
+        // On Windows, these are exit codes too.
+        #[cfg(unix)]
         ("--retry-on 5xx", "dobara http"),
         ("--retry-on body:x", "stdout:"),
         ("--retry-on 'stdout:('", "--retry-on"),

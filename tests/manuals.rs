@@ -25,7 +25,9 @@ fn generated() -> Vec<(String, String)> {
     fixed.iter().map(|(file, arguments)| (file.to_string(), arguments.to_string())).chain(pages).collect()
 }
 
+/// The committed files have the defaults of Unix.
 #[test]
+#[cfg(unix)]
 fn generated_files_have_not_drifted() {
     for (file, arguments) in generated() {
         let current = Scratch::new().dobara(&arguments).run().code(0).out;

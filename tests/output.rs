@@ -50,7 +50,8 @@ fn an_output_file_changes_only_on_success() {
 
 #[test]
 fn a_reader_that_goes_away_ends_the_run_in_silence() {
-    for flags in ["yes", "--fail-on stdout:never yes", "--hold helper seq 1000000", "-c 'yes && true'"] {
+    let script = if cfg!(windows) { "-c yes" } else { "-c 'yes; true'" };
+    for flags in ["yes", "--fail-on stdout:never yes", "--hold helper seq 1000000", script] {
         let (dir, (mut reader, writer)) = (Scratch::new(), std::io::pipe().unwrap());
         let running = dir.dobara(&format!("--log log {flags}")).stdout_to(writer).spawn();
         reader.read_exact(&mut [0]).unwrap();

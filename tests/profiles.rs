@@ -76,7 +76,11 @@ fn a_file_saved_on_windows_reads_the_same() {
     let text = "\u{feff}[ci]\r\n\r\nquiet = true\r\nretry-on = [3, 'stderr:x']\r\nfallback = '''\r\nhelper echo one\r\nhelper echo two\r\n'''\r\n";
     dir.write("dobara.toml", text);
     dir.dobara("--profile ci false").run().code(0).stdout("one\ntwo\n").stderr("");
-    dir.write("dobara.toml", text.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<u8>>());
+    let wide: Vec<u8> = text.encode_utf16().flat_map(u16::to_le_bytes).collect();
+    dir.write("dobara.toml", &wide);
+    dir.dobara("--profile ci false").run().code(0).stdout("one\ntwo\n").stderr("");
+    // Without its byte order mark, UTF-16 cannot be told from damage.
+    dir.write("dobara.toml", &wide[2..]);
     dir.dobara("--profile ci false").run().refused("save it as UTF-8");
 }
 

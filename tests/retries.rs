@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::harness::Scratch;
+use crate::harness::{Scratch, eventually};
 
 /// The waits, in milliseconds, that these flags give a command that always fails.
 fn waits(flags: &str) -> Vec<u64> {
@@ -75,8 +75,13 @@ fn the_wait_is_really_waited() {
 
 #[test]
 fn waits_stay_at_the_cap_through_1100_attempts() {
-    let waits = waits("-q -n 1100 --delay 1ms --max-delay 1ms --jitter none");
-    assert_eq!(waits, [1; 1099]);
+    let dir = Scratch::new();
+    let running = dir.dobara("--log log -q -n 1100 --delay 1ms --max-delay 1ms --jitter none false").spawn();
+    // In steps, so that the harness's patience applies to progress and not to the whole.
+    (1..=11).for_each(|step| eventually("100 more attempts", || dir.read("log").lines().count() >= step * 100));
+    running.finish().code(1);
+    let attempts = dir.events("log", "attempt");
+    assert_eq!(attempts.iter().filter_map(|line| line["delay_ms"].as_u64()).collect::<Vec<_>>(), [1; 1099]);
 }
 
 #[test]

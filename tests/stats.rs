@@ -181,17 +181,17 @@ fn torn_and_foreign_lines_are_counted_and_skipped() {
 
 #[test]
 fn a_log_saved_on_windows_reads_the_same() {
-    assert_eq!(stats(format!("\u{feff}{}", FORMAT_1.replace('\n', "\r\n\r\n"))), stats(FORMAT_1));
+    let text = format!("\u{feff}{}", FORMAT_1.replace('\n', "\r\n\r\n"));
+    let wide: Vec<u8> = text.encode_utf16().flat_map(u16::to_le_bytes).collect();
+    assert_eq!([stats(text), stats(wide)], [stats(FORMAT_1), stats(FORMAT_1)]);
 }
 
 #[test]
 fn a_log_that_cannot_be_read_is_named() {
     let dir = Scratch::new();
     dir.write("log.gz", b"\x1f\x8b\x08");
-    dir.write("wide", b"\xff\xfe{\0");
     dir.dobara("stats missing").run().refused("cannot read the log missing");
     dir.dobara("stats log.gz").run().refused("gzip -dc");
-    dir.dobara("stats wide").run().refused("UTF-16");
 }
 
 #[test]

@@ -260,6 +260,7 @@ impl Call {
             std::thread::spawn(move || pipe.write_all(&bytes));
         }
         Running {
+            arguments: format!("{:?}", self.command.get_args().collect::<Vec<_>>()),
             stdin,
             stdout: self
                 .merged
@@ -311,6 +312,7 @@ impl Collected {
 
 /// A process that is killed if the test ends first.
 pub struct Running {
+    arguments: String,
     child: Child,
     pub stdin: Option<ChildStdin>,
     pub stdout: Collected,
@@ -332,7 +334,13 @@ impl Running {
         eventually("the process ends", || self.has_ended());
         eventually("its output is closed", || self.stdout.reader.is_finished() && self.stderr.reader.is_finished());
         let bytes = self.stdout.bytes.lock().unwrap().clone();
-        Ran { status: self.child.wait().unwrap(), out: self.stdout.text(), err: self.stderr.text(), bytes }
+        Ran {
+            arguments: self.arguments.clone(),
+            status: self.child.wait().unwrap(),
+            out: self.stdout.text(),
+            err: self.stderr.text(),
+            bytes,
+        }
     }
 }
 
@@ -344,6 +352,7 @@ impl Drop for Running {
 }
 
 pub struct Ran {
+    arguments: String,
     pub status: ExitStatus,
     pub out: String,
     pub err: String,
@@ -357,7 +366,8 @@ impl Ran {
         let start = |text: &str| text.chars().take(3000).collect::<String>();
         assert!(
             holds,
-            "expected {what}\n{}\nstdout: {:?}\nstderr: {}",
+            "expected {what}\narguments: {}\n{}\nstdout: {:?}\nstderr: {}",
+            start(&self.arguments),
             self.status,
             start(&self.out),
             start(&self.err)

@@ -2,19 +2,18 @@
 //!
 //! Start an empty one on loopback, with `redis-server --port PORT --databases 256`, and set `TEST_REDIS_PORT`.
 
-use std::sync::atomic::{AtomicU32, Ordering::SeqCst};
-
 pub struct Redis {
     url: String,
 }
 
 impl Redis {
     pub fn start() -> Self {
-        static NEXT_DATABASE: AtomicU32 = AtomicU32::new(1);
         let port = std::env::var("TEST_REDIS_PORT").expect("TEST_REDIS_PORT is the port of a server for the tests");
-        let next = || Self { url: format!("redis://127.0.0.1:{port}/{}", NEXT_DATABASE.fetch_add(1, SeqCst)) };
-        // An earlier test program may have used some. Past the last database, the query fails.
-        std::iter::repeat_with(next).find(|redis| redis.query::<u64>(&["DBSIZE"]) == 0).unwrap()
+        let database = |number: u32| Self { url: format!("redis://127.0.0.1:{port}/{number}") };
+        // The server keeps the count, since each test may be a process of its own.
+        let redis = database(database(0).query(&["INCR", "databases taken"]));
+        assert_eq!(redis.query::<u64>(&["DBSIZE"]), 0, "{} is not empty", redis.url);
+        redis
     }
 
     pub fn url(&self) -> String {

@@ -3,6 +3,7 @@
 use std::os::windows::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::time::UNIX_EPOCH;
 
 use windows_sys::Win32::System::Threading::CREATE_NEW_PROCESS_GROUP;
 
@@ -28,15 +29,15 @@ pub fn isolate(command: &mut Command, home: &Path) {
 
 /// Makes a directory in which the helper has the names of the Unix tools that tests use as plain commands.
 pub fn unix_tools() -> PathBuf {
-    let directory = std::path::absolute(env!("CARGO_TARGET_TMPDIR")).unwrap().join("tools");
+    let built = helper().metadata().unwrap().modified().unwrap().duration_since(UNIX_EPOCH).unwrap();
+    let directory =
+        std::path::absolute(env!("CARGO_TARGET_TMPDIR")).unwrap().join(format!("tools-{}", built.as_millis()));
     std::fs::create_dir_all(&directory).unwrap();
-    let program = std::fs::read(helper()).unwrap();
     for name in ["true", "false", "echo", "cat", "touch", "sleep", "seq", "yes"] {
-        // A copy that another run of the suite is using cannot be written to.
-        let copy = directory.join(name).with_extension("exe");
-        if std::fs::read(&copy).ok().as_ref() != Some(&program) {
-            std::fs::write(copy, &program).unwrap();
-        }
+        // Each test may be a process of its own, and another may make the link first.
+        let link = directory.join(name).with_extension("exe");
+        let linked = std::fs::hard_link(helper(), &link);
+        assert!(link.exists(), "cannot make {link:?}: {linked:?}");
     }
     directory
 }

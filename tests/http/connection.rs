@@ -22,10 +22,6 @@ fn raw_server(connections: usize, conduct: fn(std::net::TcpStream)) -> u16 {
 #[test]
 fn each_fault_has_curls_code_and_only_passing_ones_are_retried() {
     let (dir, closed) = (Scratch::new(), ClosedPort::new());
-    let reset = Reply::with(|stream| {
-        socket2::SockRef::from(&*stream).set_linger(Some(std::time::Duration::ZERO))?;
-        Err(std::io::ErrorKind::Other.into())
-    });
     let hangs_up = raw_server(2, |mut stream| drop(stream.read(&mut [0; 4096])));
     let speaks_plain = raw_server(1, |mut stream| {
         let _ = (stream.read(&mut [0; 4096]), stream.write_all(b"HTTP/1.1 400 No\r\n\r\n"), stream.read(&mut [0; 99]));
@@ -41,13 +37,23 @@ fn each_fault_has_curls_code_and_only_passing_ones_are_retried() {
         (Reply::close(), format!("https://127.0.0.1:{hangs_up}"), 35, 2),
         (Reply::close(), format!("https://127.0.0.1:{speaks_plain}"), 35, 1),
         (Reply::close(), "URL".into(), 52, 2),
-        (reset, "URL".into(), 56, 2),
         (Reply::status(502), format!("-x URL https://127.0.0.1:{}", closed.port()), 56, 2),
         (Reply::status(407), format!("-x URL https://127.0.0.1:{}", closed.port()), 56, 1),
     ] {
         let ran = http(&dir, &Server::script([reply]), &format!("-n 2 {arguments}")).run();
         ran.code(code).stdout("").stderr_has(&format!("giving up after {attempts} attempt"));
     }
+}
+
+#[test]
+#[cfg_attr(windows, ignore = "needs real Windows: Wine closes a socket politely even with a linger of zero")]
+fn a_reset_has_curls_code_and_is_retried() {
+    let reset = Reply::with(|stream| {
+        socket2::SockRef::from(&*stream).set_linger(Some(std::time::Duration::ZERO))?;
+        Err(std::io::ErrorKind::Other.into())
+    });
+    let ran = http(&Scratch::new(), &Server::script([reset]), "-n 2 URL").run();
+    ran.code(56).stdout("").stderr_has("giving up after 2 attempts");
 }
 
 #[test]

@@ -16,7 +16,7 @@ fn a_body_from_a_pipe_or_a_file_is_the_same_each_time() {
     let sends_it_twice = |call: &dyn Fn(&Server) -> Call| {
         let server = Server::script([Reply::status(503), Reply::ok("ok")]);
         let call = call(&server);
-        let line = format!("{:?}", call.command);
+        let line = format!("{:?}", call.command.get_args());
         call.run().code(0).stdout("ok");
         assert!(server.count() == 2 && server.requests().iter().all(|request| request.body == body), "{line}");
     };
