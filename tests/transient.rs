@@ -215,7 +215,7 @@ fn plan_and_simulate_understand_auto() {
     scratch.dobara("plan --retry-on auto").run().code(0).stdout_has("That is for a transient failure.");
     let simulate = |flags: &str| scratch.dobara(&format!("simulate --json --seed 1 --clients 5 {flags}")).run();
     assert_eq!(simulate("--retry-on auto").code(0).json(), simulate("").code(0).json());
-    simulate("--retry-on 3").refused("simulated failures are transient");
+    simulate("--retry-on 3").refused("whose failures are all transient");
 }
 
 #[test]

@@ -51,7 +51,7 @@ pub fn check_for_simulation(settings: &Settings) -> Result<()> {
     let retries_all = |condition| matches!(condition, Condition::Auto | Condition::Transient | Condition::Any);
     let lists = settings.all(&RETRY_ON);
     if !lists.is_empty() && !lists.into_iter().flat_map(|list| list.conditions).any(retries_all) {
-        let why = "cannot apply: simulated failures are transient, with no code or output; use auto, transient or any";
+        let why = "cannot apply to a simulation, whose failures are all transient; use auto, transient or any";
         settings.refuse_if_typed(&RETRY_ON, why)?;
     }
     Ok(())
