@@ -52,7 +52,7 @@ mod unix {
     #[test]
     fn a_timeout_works_with_no_descriptor_to_spare() {
         let mut timed_out = 0;
-        for limit in 6..12 {
+        for limit in 6..14 {
             // A `sleep` that lived on would keep stdout open.
             let ran =
                 Scratch::new().sh(&format!("ulimit -n {limit}; dobara -n 2 --delay 0 -t 100ms -c 'sleep 90; :'")).run();

@@ -8,10 +8,10 @@
 use std::fs::File;
 use std::io;
 use std::ops::Range;
+use std::os::fd::AsRawFd;
 use std::sync::Arc;
 
 use nix::errno::Errno;
-use nix::fcntl::{FcntlArg, fcntl};
 use nix::sys::signal::SigSet;
 
 pub type Byte = libc::off_t;
@@ -27,12 +27,11 @@ const WAITER_STACK_BYTES: usize = 64 * 1024;
 #[derive(Clone)]
 pub struct ByteLocks(Arc<File>);
 
-#[derive(Clone, Copy)]
-pub enum Operation {
-    Test,
-    Set,
-    Wait,
-}
+/// The `fcntl` commands for the two kinds of lock. Linux and macOS have both.
+type Operation = (libc::c_int, libc::c_int);
+const TEST: Operation = (libc::F_OFD_GETLK, libc::F_GETLK);
+const SET: Operation = (libc::F_OFD_SETLK, libc::F_SETLK);
+const WAIT: Operation = (libc::F_OFD_SETLKW, libc::F_SETLKW);
 
 fn request(kind: libc::c_short, start: Byte, length: Byte) -> libc::flock {
     // SAFETY: `flock` holds only integers, for which zero is valid. Its fields differ between systems.
@@ -53,21 +52,20 @@ impl ByteLocks {
         Arc::clone(&self.0)
     }
 
-    fn control(&self, operation: Operation, lock: &mut libc::flock) -> nix::Result<()> {
-        if let Some(result) = super::kernel::control_open_file_lock(&self.0, operation, lock) {
-            return result;
+    fn control(&self, (of_open_file, of_process): Operation, lock: &mut libc::flock) -> nix::Result<()> {
+        // SAFETY: each of these commands reads or writes one `flock`, and the file is open.
+        let mut call = |command| Errno::result(unsafe { libc::fcntl(self.0.as_raw_fd(), command, &raw mut *lock) });
+        match call(of_open_file) {
+            // Some sandboxes and emulators have only the locks of a process.
+            Err(Errno::EINVAL | Errno::ENOSYS | Errno::EOPNOTSUPP | Errno::EPERM) => call(of_process),
+            result => result,
         }
-        let argument = match operation {
-            Operation::Test => FcntlArg::F_GETLK(lock),
-            Operation::Set => FcntlArg::F_SETLK(lock),
-            Operation::Wait => FcntlArg::F_SETLKW(lock),
-        };
-        fcntl(&*self.0, argument).map(drop)
+        .map(drop)
     }
 
     /// `false` if another process holds it.
     pub fn try_lock(&self, byte: Byte) -> io::Result<bool> {
-        match self.control(Operation::Set, &mut request(EXCLUSIVE, byte, 1)) {
+        match self.control(SET, &mut request(EXCLUSIVE, byte, 1)) {
             Ok(()) => Ok(true),
             Err(Errno::EAGAIN | Errno::EACCES) => Ok(false),
             Err(error @ (Errno::EINVAL | Errno::ENOSYS | Errno::EOPNOTSUPP | Errno::ENOLCK)) => {
@@ -82,7 +80,7 @@ impl ByteLocks {
 
     /// Takes a lock that others can take too. This works on a directory as well.
     pub fn lock_shared(&self, byte: Byte) -> io::Result<()> {
-        Ok(self.control(Operation::Set, &mut request(SHARED, byte, 1))?)
+        Ok(self.control(SET, &mut request(SHARED, byte, 1))?)
     }
 
     /// Whether another process has a lock of either kind in `range`.
@@ -92,7 +90,7 @@ impl ByteLocks {
 
     pub fn unlock(&self, byte: Byte) {
         // If this fails, the end of the process releases the lock.
-        let _ = self.control(Operation::Set, &mut request(UNLOCKED, byte, 1));
+        let _ = self.control(SET, &mut request(UNLOCKED, byte, 1));
     }
 
     /// Starts a thread that calls `then` once `byte` is not locked exclusively, or with the error that ended its wait.
@@ -101,7 +99,7 @@ impl ByteLocks {
         let locks = self.clone();
         let wait = move || {
             let _ = SigSet::all().thread_block();
-            let released = locks.control(Operation::Wait, &mut request(SHARED, byte, 1));
+            let released = locks.control(WAIT, &mut request(SHARED, byte, 1));
             then(released.map(|()| locks.unlock(byte)).map_err(io::Error::from));
         };
         std::thread::Builder::new().stack_size(WAITER_STACK_BYTES).spawn(wait).map(drop)
@@ -113,7 +111,7 @@ impl ByteLocks {
             return Ok(None);
         }
         let mut found = request(kind, range.start, range.end - range.start);
-        self.control(Operation::Test, &mut found)?;
+        self.control(TEST, &mut found)?;
         let end = if found.l_len == 0 { range.end } else { found.l_start.saturating_add(found.l_len) };
         Ok((found.l_type != UNLOCKED).then(|| found.l_start.max(range.start)..end.min(range.end)))
     }

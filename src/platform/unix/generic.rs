@@ -10,7 +10,6 @@ use std::path::{Path, PathBuf};
 
 use sysinfo::{Pid, ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, System, UpdateKind};
 
-use super::byte_locks::Operation;
 use super::launch::write_number;
 use super::process::Process;
 use crate::platform::Launch;
@@ -78,10 +77,6 @@ pub fn reopen_stdout() -> io::Result<File> {
 
 pub fn peek_stdin_into(_: &PipeWriter) -> io::Result<usize> {
     Err(Unsupported.into())
-}
-
-pub fn control_open_file_lock(_: &File, _: Operation, _: &mut libc::flock) -> Option<nix::Result<()>> {
-    None
 }
 
 pub fn exchange(_: &File, _: &str, _: &str) -> bool {

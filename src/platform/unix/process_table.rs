@@ -23,6 +23,11 @@ impl ProcessTable {
         if is_listed { None } else { Process::unlisted(pid) }
     }
 
+    /// Whether the process group has a member that is not a zombie.
+    pub fn has_group(&self, group: i32) -> bool {
+        self.living.iter().any(|process| process.group == group) || self.unlisted(-group).is_some()
+    }
+
     /// Takes out the `roots` and their descendants, parents first, but not the `spared` or theirs.
     pub fn take_trees(&mut self, roots: impl Fn(&Process) -> bool, spared: impl Fn(&Process) -> bool) -> Vec<Process> {
         let mut found: Vec<Process> =

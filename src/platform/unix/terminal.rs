@@ -4,9 +4,11 @@ use std::fs::File;
 use std::os::unix::fs::OpenOptionsExt;
 use std::sync::LazyLock;
 
-use nix::sys::signal::{SigSet, SigmaskHow, Signal, killpg, raise};
+use nix::sys::signal::{SigSet, SigmaskHow, Signal, raise};
 use nix::sys::termios::{SetArg, Termios, tcgetattr, tcsetattr};
 use nix::unistd::{getpgrp, tcgetpgrp, tcsetpgrp};
+
+use super::process_table::ProcessTable;
 
 static CONTROLLING: LazyLock<Option<File>> =
     LazyLock::new(|| File::options().read(true).custom_flags(libc::O_NONBLOCK).open("/dev/tty").ok());
@@ -44,7 +46,7 @@ impl Modes {
     pub fn restore(&self) {
         let (Some(saved), Some(terminal)) = (&self.0, CONTROLLING.as_ref()) else { return };
         // A killed shell had given the foreground to a group of its own. Taking it back would raise TTOU.
-        if tcgetpgrp(terminal).is_ok_and(|group| killpg(group, None) == Err(nix::errno::Errno::ESRCH))
+        if tcgetpgrp(terminal).is_ok_and(|group| group != getpgrp() && !ProcessTable::read().has_group(group.as_raw()))
             && let Ok(mask) = SigSet::from(Signal::SIGTTOU).thread_swap_mask(SigmaskHow::SIG_BLOCK)
         {
             let _ = tcsetpgrp(terminal, getpgrp());

@@ -17,7 +17,6 @@ use tokio::io::unix::AsyncFd;
 
 pub use self::procfs::{has_variable, list_processes};
 pub use self::spawn::spawn;
-use super::byte_locks::Operation;
 use crate::platform::stdio::Stream;
 
 /// From now on, a descendant whose parent dies becomes our child and not init's. Says whether that worked.
@@ -56,19 +55,6 @@ pub fn peek_stdin_into(pipe: &PipeWriter) -> io::Result<usize> {
             copied => Ok(copied?),
         },
         peeked => Ok(nix::unistd::write(pipe, &page[..peeked?])?),
-    }
-}
-
-/// Uses the locks that belong to an open file. `None` if there are none, as in some sandboxes and emulators.
-pub fn control_open_file_lock(file: &File, operation: Operation, lock: &mut libc::flock) -> Option<nix::Result<()>> {
-    let argument = match operation {
-        Operation::Test => FcntlArg::F_OFD_GETLK(lock),
-        Operation::Set => FcntlArg::F_OFD_SETLK(lock),
-        Operation::Wait => FcntlArg::F_OFD_SETLKW(lock),
-    };
-    match fcntl(file, argument) {
-        Err(Errno::EINVAL | Errno::ENOSYS | Errno::EOPNOTSUPP | Errno::EPERM) => None,
-        result => Some(result.map(drop)),
     }
 }
 
