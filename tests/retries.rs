@@ -165,10 +165,10 @@ mod unix {
     fn a_script_with_no_interpreter_line_runs_as_in_a_shell() {
         let dir = Scratch::new();
         dir.write("plain", "echo plain $1\n");
-        dir.sh("chmod +x plain; dobara ./plain a; PATH=$PATH:. dobara plain b")
+        dir.sh("chmod +x plain; dobara ./plain a; PATH=$PATH:. dobara plain b; dobara wait file://plain -- ./plain c")
             .run()
             .code(0)
-            .stdout("plain a\nplain b\n");
+            .stdout("plain a\nplain b\nplain c\n");
     }
 
     #[test]

@@ -7,10 +7,18 @@ use std::process::Command;
 use super::signals;
 use crate::platform::{Launch, SpawnError};
 
+/// The words that run a script that has no `#!` line. glibc does that by itself, but musl does not.
+pub const BY_SHELL: [&str; 3] = ["/bin/sh", "-c", r#"exec "$0" "$@""#];
+
 impl Launch {
     /// Becomes the program. Returns only why it could not.
     pub fn exec(self) -> io::Error {
-        self.into_command().exec()
+        let by_shell = Self {
+            variables: self.variables.clone(),
+            ..Self::new(&[&BY_SHELL.map(Into::into), &self.words[..]].concat())
+        };
+        let error = self.into_command().exec();
+        if error.raw_os_error() == Some(libc::ENOEXEC) { by_shell.into_command().exec() } else { error }
     }
 
     pub(super) fn into_command(self) -> Command {

@@ -12,7 +12,7 @@ use nix::errno::Errno;
 use nix::sys::signal::{SigSet, SigmaskHow};
 
 use crate::platform::Launch;
-use crate::platform::unix::launch::write_number;
+use crate::platform::unix::launch::{BY_SHELL, write_number};
 use crate::platform::unix::signals;
 
 /// For the child's own frames and the C library's search of `PATH`.
@@ -25,6 +25,7 @@ unsafe extern "C" {
 /// Everything that the child needs, made beforehand because it must not allocate.
 struct ChildSetup<'a> {
     launch: &'a Launch,
+    /// `BY_SHELL`, then the program's own words.
     arguments: Vec<*const c_char>,
     environment: Vec<*const c_char>,
     own_group: bool,
@@ -37,11 +38,11 @@ struct ChildSetup<'a> {
 
 /// Returns the child's id. It is killed if dobara dies, since dobara's locks are then free.
 pub fn spawn(launch: Launch, own_group: bool, watchdog: Option<BorrowedFd>) -> io::Result<i32> {
-    let words: Vec<CString> =
-        launch.words.iter().map(|word| CString::new(word.as_encoded_bytes())).collect::<Result<_, _>>()?;
-    if words.is_empty() {
+    if launch.words.is_empty() {
         return Err(io::ErrorKind::NotFound.into());
     }
+    let words = BY_SHELL.map(str::as_bytes).into_iter().chain(launch.words.iter().map(|word| word.as_encoded_bytes()));
+    let words: Vec<CString> = words.map(CString::new).collect::<Result<_, _>>()?;
     let assignments = launch.variables.iter().filter_map(|(name, value)| {
         Some(CString::new([name.as_encoded_bytes(), b"=", value.as_ref()?.as_encoded_bytes()].concat()))
     });
@@ -108,7 +109,11 @@ extern "C" fn become_program(setup: *mut c_void) -> c_int {
             && setup.launch.streams.iter().all(|(stream, to)| libc::dup2(to.as_raw_fd(), *stream as c_int) != -1)
             && setup.signal_mask.thread_set_mask().is_ok();
         if ready {
-            libc::execvpe(setup.arguments[0], setup.arguments.as_ptr(), setup.environment.as_ptr());
+            let exec = |words: &[*const c_char]| libc::execvpe(words[0], words.as_ptr(), setup.environment.as_ptr());
+            exec(&setup.arguments[BY_SHELL.len()..]);
+            if Errno::last() == Errno::ENOEXEC {
+                exec(&setup.arguments);
+            }
         }
         setup.errno = Errno::last_raw();
         setup.error_pipe.into_iter().for_each(|pipe| write_number(pipe, setup.errno));
