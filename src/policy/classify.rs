@@ -144,9 +144,11 @@ impl Conditions {
             Some("another copy won")
         } else if any_holds(&self.stop_on, outcome) {
             Some("--stop-on matched")
-        } else if matches!(outcome.kind, OutcomeKind::Timeout(_)) || matches!(failure, FailureCause::CheckFailed(_)) {
-            None
-        } else if is_unknown_retry || any_holds(&self.retry_on, outcome) {
+        } else if matches!(outcome.kind, OutcomeKind::Timeout(_))
+            || matches!(failure, FailureCause::CheckFailed(_))
+            || is_unknown_retry
+            || any_holds(&self.retry_on, outcome)
+        {
             None
         } else if !self.retry_on.is_empty() {
             return Some(self.why_unmatched(outcome));
