@@ -118,7 +118,9 @@ def npm(targets: list[Target], stage: Path) -> None:
     def pack(name: str, **fields: object) -> None:
         shared = {key: CRATE[key] for key in ("version", "description", "license")}
         (stage / name / "package.json").write_text(json.dumps({"name": name} | shared | fields, indent=2))
-        subprocess.run(["npm", "pack", "--offline", "--silent", "--pack-destination", OUT], cwd=stage / name, check=True)
+        subprocess.run(
+            ["npm", "pack", "--offline", "--silent", "--pack-destination", OUT], cwd=stage / name, check=True
+        )
 
     names = {f"dobara-{target.system}-{target.cpu}": target for target in targets}
     for name, target in names.items():

@@ -23,7 +23,9 @@ def notices(folder: Path) -> list[Path]:
 
 def musl_notice() -> Path:
     """Zig supplies musl, and ships its licence."""
-    return Path(run(sys.executable, "-c", "import ziglang; print(ziglang.__path__[0])").strip(), "lib/libc/musl/COPYRIGHT")
+    return Path(
+        run(sys.executable, "-c", "import ziglang; print(ziglang.__path__[0])").strip(), "lib/libc/musl/COPYRIGHT"
+    )
 
 
 def main(target: str) -> None:
