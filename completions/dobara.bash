@@ -59,7 +59,7 @@ _dobara() {
 
     case "${cmd}" in
         dobara)
-            opts="-c -n -t -o -q -v -h -V --command --attempts --backoff --delay --factor --delays --max-delay --jitter --seed --splay --reset-after --timeout --idle-timeout --total-timeout --kill-after --signal --forward --retry-on --stop-on --success-on --fail-on --until --hold --live --output --show --stdin --on-retry --fallback --shell --name --breaker --min-calls --breaker-counts --cooldown --max-cooldown --probes --slow-call --on-change --concurrency --lock --max-wait --queue --trip-on-full --rate --burst --budget --budget-min --min-interval --rejected-exit --state --state-errors --lease --log --quiet --verbose --no-annotations --profile --config --help --version run http wait status reset pause plan simulate stats completions man help"
+            opts="-c -n -t -o -q -v -h -V --command --attempts --backoff --delay --factor --delays --max-delay --jitter --seed --splay --reset-after --timeout --idle-timeout --total-timeout --kill-after --signal --forward --retry-on --stop-on --success-on --fail-on --until --hold --live --output --show --pty --no-pty --stdin --on-retry --fallback --shell --name --breaker --min-calls --breaker-counts --cooldown --max-cooldown --probes --slow-call --on-change --concurrency --lock --max-wait --queue --trip-on-full --rate --burst --budget --budget-min --min-interval --rejected-exit --state --state-errors --lease --log --quiet --verbose --no-annotations --profile --config --help --version run http wait status reset pause plan simulate stats completions man help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 1 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1275,7 +1275,7 @@ _dobara() {
             return 0
             ;;
         dobara__subcmd__plan)
-            opts="-c -n -t -o -q -v -h --json --command --attempts --backoff --delay --factor --delays --max-delay --jitter --seed --splay --reset-after --timeout --idle-timeout --total-timeout --kill-after --signal --forward --retry-on --stop-on --success-on --fail-on --until --hold --live --output --show --stdin --on-retry --fallback --shell --name --breaker --min-calls --breaker-counts --cooldown --max-cooldown --probes --slow-call --on-change --concurrency --lock --max-wait --queue --trip-on-full --rate --burst --budget --budget-min --min-interval --rejected-exit --state --state-errors --lease --log --quiet --verbose --no-annotations --profile --config --help"
+            opts="-c -n -t -o -q -v -h --json --command --attempts --backoff --delay --factor --delays --max-delay --jitter --seed --splay --reset-after --timeout --idle-timeout --total-timeout --kill-after --signal --forward --retry-on --stop-on --success-on --fail-on --until --hold --live --output --show --pty --no-pty --stdin --on-retry --fallback --shell --name --breaker --min-calls --breaker-counts --cooldown --max-cooldown --probes --slow-call --on-change --concurrency --lock --max-wait --queue --trip-on-full --rate --burst --budget --budget-min --min-interval --rejected-exit --state --state-errors --lease --log --quiet --verbose --no-annotations --profile --config --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1695,7 +1695,7 @@ _dobara() {
             return 0
             ;;
         dobara__subcmd__run)
-            opts="-c -n -t -o -q -v -h --command --attempts --backoff --delay --factor --delays --max-delay --jitter --seed --splay --reset-after --timeout --idle-timeout --total-timeout --kill-after --signal --forward --retry-on --stop-on --success-on --fail-on --until --hold --live --output --show --stdin --on-retry --fallback --shell --name --breaker --min-calls --breaker-counts --cooldown --max-cooldown --probes --slow-call --on-change --concurrency --lock --max-wait --queue --trip-on-full --rate --burst --budget --budget-min --min-interval --rejected-exit --state --state-errors --lease --log --quiet --verbose --no-annotations --profile --config --help"
+            opts="-c -n -t -o -q -v -h --command --attempts --backoff --delay --factor --delays --max-delay --jitter --seed --splay --reset-after --timeout --idle-timeout --total-timeout --kill-after --signal --forward --retry-on --stop-on --success-on --fail-on --until --hold --live --output --show --pty --no-pty --stdin --on-retry --fallback --shell --name --breaker --min-calls --breaker-counts --cooldown --max-cooldown --probes --slow-call --on-change --concurrency --lock --max-wait --queue --trip-on-full --rate --burst --budget --budget-min --min-interval --rejected-exit --state --state-errors --lease --log --quiet --verbose --no-annotations --profile --config --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0

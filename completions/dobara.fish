@@ -1,6 +1,6 @@
 # Print an optspec for argparse to handle cmd's options that are independent of any subcommand.
 function __fish_dobara_global_optspecs
-    string join \n c/command= n/attempts= backoff= delay= factor= delays= max-delay= jitter= seed= splay= reset-after= t/timeout= idle-timeout= total-timeout= kill-after= signal= forward= retry-on= stop-on= success-on= fail-on= until= hold live o/output= show= stdin= on-retry= fallback= shell= name= breaker= min-calls= breaker-counts= cooldown= max-cooldown= probes= slow-call= on-change= concurrency= lock max-wait= queue= trip-on-full rate= burst= budget= budget-min= min-interval= rejected-exit= state= state-errors= lease= log= q/quiet v/verbose no-annotations profile= config= h/help V/version
+    string join \n c/command= n/attempts= backoff= delay= factor= delays= max-delay= jitter= seed= splay= reset-after= t/timeout= idle-timeout= total-timeout= kill-after= signal= forward= retry-on= stop-on= success-on= fail-on= until= hold live o/output= show= pty no-pty stdin= on-retry= fallback= shell= name= breaker= min-calls= breaker-counts= cooldown= max-cooldown= probes= slow-call= on-change= concurrency= lock max-wait= queue= trip-on-full rate= burst= budget= budget-min= min-interval= rejected-exit= state= state-errors= lease= log= q/quiet v/verbose no-annotations profile= config= h/help V/version
 end
 
 function __fish_dobara_needs_command
@@ -115,6 +115,8 @@ complete -c dobara -n "__fish_dobara_needs_command" -l profile -d 'Take settings
 complete -c dobara -n "__fish_dobara_needs_command" -l config -d 'The file of profiles [default: the nearest dobara.toml upward, else the user\'s]' -r -F
 complete -c dobara -n "__fish_dobara_needs_command" -l hold -d 'Send only the successful attempt\'s output to stdout; use it with a pipe or $(...)'
 complete -c dobara -n "__fish_dobara_needs_command" -l live -d 'Do not hold stdout back even when it is a file'
+complete -c dobara -n "__fish_dobara_needs_command" -l pty -d 'Give the command a terminal for its output even where dobara has none'
+complete -c dobara -n "__fish_dobara_needs_command" -l no-pty -d 'Read the command\'s output through pipes even on a terminal'
 complete -c dobara -n "__fish_dobara_needs_command" -l lock -d 'One run at a time: --concurrency 1'
 complete -c dobara -n "__fish_dobara_needs_command" -l trip-on-full -d 'Count a run that finds no slot as a failure for the breaker'
 complete -c dobara -n "__fish_dobara_needs_command" -s q -l quiet -d 'Say nothing about retries or giving up'
@@ -225,6 +227,8 @@ complete -c dobara -n "__fish_dobara_using_subcommand run" -l profile -d 'Take s
 complete -c dobara -n "__fish_dobara_using_subcommand run" -l config -d 'The file of profiles [default: the nearest dobara.toml upward, else the user\'s]' -r -F
 complete -c dobara -n "__fish_dobara_using_subcommand run" -l hold -d 'Send only the successful attempt\'s output to stdout; use it with a pipe or $(...)'
 complete -c dobara -n "__fish_dobara_using_subcommand run" -l live -d 'Do not hold stdout back even when it is a file'
+complete -c dobara -n "__fish_dobara_using_subcommand run" -l pty -d 'Give the command a terminal for its output even where dobara has none'
+complete -c dobara -n "__fish_dobara_using_subcommand run" -l no-pty -d 'Read the command\'s output through pipes even on a terminal'
 complete -c dobara -n "__fish_dobara_using_subcommand run" -l lock -d 'One run at a time: --concurrency 1'
 complete -c dobara -n "__fish_dobara_using_subcommand run" -l trip-on-full -d 'Count a run that finds no slot as a failure for the breaker'
 complete -c dobara -n "__fish_dobara_using_subcommand run" -s q -l quiet -d 'Say nothing about retries or giving up'
@@ -563,6 +567,8 @@ complete -c dobara -n "__fish_dobara_using_subcommand plan" -l config -d 'The fi
 complete -c dobara -n "__fish_dobara_using_subcommand plan" -l json -d 'Print JSON in place of the charts'
 complete -c dobara -n "__fish_dobara_using_subcommand plan" -l hold -d 'Send only the successful attempt\'s output to stdout; use it with a pipe or $(...)'
 complete -c dobara -n "__fish_dobara_using_subcommand plan" -l live -d 'Do not hold stdout back even when it is a file'
+complete -c dobara -n "__fish_dobara_using_subcommand plan" -l pty -d 'Give the command a terminal for its output even where dobara has none'
+complete -c dobara -n "__fish_dobara_using_subcommand plan" -l no-pty -d 'Read the command\'s output through pipes even on a terminal'
 complete -c dobara -n "__fish_dobara_using_subcommand plan" -l lock -d 'One run at a time: --concurrency 1'
 complete -c dobara -n "__fish_dobara_using_subcommand plan" -l trip-on-full -d 'Count a run that finds no slot as a failure for the breaker'
 complete -c dobara -n "__fish_dobara_using_subcommand plan" -s q -l quiet -d 'Say nothing about retries or giving up'

@@ -14,6 +14,8 @@ mod output;
 mod plan;
 mod processes;
 mod profiles;
+#[cfg(unix)]
+mod pty;
 mod retries;
 mod secrets;
 mod settings;

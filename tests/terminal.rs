@@ -11,9 +11,9 @@ use nix::sys::termios::{LocalFlags, tcgetattr};
 use crate::harness::{Call, Collected, Noted, Running, Scratch, eventually};
 
 pub struct Session {
-    keyboard: File,
+    pub keyboard: File,
     pub screen: Collected,
-    running: Running,
+    pub running: Running,
 }
 
 impl Session {

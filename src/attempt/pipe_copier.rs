@@ -1,12 +1,14 @@
-//! Copies a pipe to a writer on a thread. It does not wait for a daemon that keeps the pipe open.
+//! Copies a pipe or a pseudo-terminal to a writer on a thread. It does not wait for a daemon that keeps it open.
 
 use std::io::{self, PipeReader, PipeWriter, Read, Write};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use super::control::{AttemptControl, Stop};
 use super::worker::Worker;
 use crate::platform::IO_BUFFER_BYTES;
 use crate::platform::pipe::{self, Cancellation};
+use crate::platform::pty::{self, Pty};
 use crate::platform::stdio::Stream;
 use crate::platform::threads::blocking;
 
@@ -16,12 +18,16 @@ const LATE_WRITER_SILENCE: Duration = Duration::from_millis(100);
 const LATE_WRITER_TIME: Duration = Duration::from_secs(1);
 /// For this much of its output, time spent waiting for a slow reader does not count towards that limit.
 const LATE_WRITER_BYTES: usize = 4 * 1024 * 1024;
+/// More than any system lets a pseudo-terminal hold.
+const PTY_CAPACITY: usize = 256 * 1024;
 
 pub struct PipeCopier<S>(Worker<(CopyState<S>, io::Result<()>)>);
 
 struct CopyState<S> {
     /// `None` once the pipe has ended or the sink has failed.
     pipe: Option<PipeReader>,
+    /// Set if `pipe` is the reading end of a pseudo-terminal.
+    pty: Option<Arc<Pty>>,
     sink: S,
     control: AttemptControl,
     buffer: Vec<u8>,
@@ -40,7 +46,13 @@ impl<S: Write + Send + 'static> PipeCopier<S> {
     /// If the sink fails, the pipe is closed. Unless the sink's own reader went away, the attempt is also stopped.
     pub fn start(sink: S, control: AttemptControl) -> io::Result<(Self, PipeWriter)> {
         let (reader, writer) = pipe::for_output()?;
-        Ok((Self::run(CopyState { pipe: Some(reader), sink, control, buffer: vec![0; IO_BUFFER_BYTES] })?, writer))
+        Ok((Self::start_on(reader, None, sink, control)?, writer))
+    }
+
+    /// As `start`, for an open pipe or pseudo-terminal. The latter cannot raise PIPE in a writer, so any failure of the
+    /// sink stops the attempt.
+    pub fn start_on(reader: PipeReader, pty: Option<Arc<Pty>>, sink: S, control: AttemptControl) -> io::Result<Self> {
+        Self::run(CopyState { pipe: Some(reader), pty, sink, control, buffer: vec![0; IO_BUFFER_BYTES] })
     }
 
     fn run(mut state: CopyState<S>) -> io::Result<Self> {
@@ -49,7 +61,7 @@ impl<S: Write + Send + 'static> PipeCopier<S> {
             let result = state.pass_on_until(&cancel);
             if let Err(error) = &result {
                 state.pipe = None;
-                if error.kind() != io::ErrorKind::BrokenPipe {
+                if error.kind() != io::ErrorKind::BrokenPipe || state.pty.is_some() {
                     state.control.stop(Stop::Abandon);
                 }
             }
@@ -86,8 +98,13 @@ impl<S: Write> CopyState<S> {
             self.pass_on_some()?;
         }
         // The command wrote what is in the pipe now, so all of it is copied, however slow the reader is.
-        let mut owed = self.pipe.as_ref().map_or(Ok(0), pipe::unread)?;
-        while owed > 0 {
+        let mut owed = match &self.pipe {
+            // Its count leaves out bytes that the kernel has yet to move, while asking if it is readable moves them.
+            Some(_) if self.pty.is_some() => PTY_CAPACITY,
+            Some(pipe) => pipe::unread(pipe)?,
+            None => 0,
+        };
+        while owed > 0 && self.is_readable_within(Duration::ZERO)? {
             owed = owed.saturating_sub(self.pass_on_some()?.max(1));
         }
         // This sees the end of the pipe if every writer has gone.
@@ -114,7 +131,10 @@ impl<S: Write> CopyState<S> {
     }
 
     fn pass_on_some(&mut self) -> io::Result<usize> {
-        let count = self.pipe.as_mut().map_or(Ok(0), |pipe| pipe.read(&mut self.buffer))?;
+        let count = match self.pipe.as_mut().map_or(Ok(0), |pipe| pipe.read(&mut self.buffer)) {
+            Err(error) if pty::is_end(&error) => 0,
+            count => count?,
+        };
         self.pipe.take_if(|_| count == 0);
         let _paused = self.control.pause_idle_timer();
         self.sink.write_all(&self.buffer[..count]).map(|()| count)

@@ -7,8 +7,10 @@ use anyhow::Result;
 use super::flag::{Flag, Group, Rule};
 use super::name::NAME;
 use super::settings::Settings;
+use crate::attempt::command::PtyMode;
 use crate::attempt::destination::{Destination, stdout_is_own_file};
 use crate::attempt::input::StdinMode;
+use crate::platform::pty;
 use crate::report::deferred_output::Show;
 
 pub const HOLD: Flag<bool> =
@@ -29,6 +31,13 @@ pub const SHOW: Flag<Show> = Flag::one_of(
     |settings| settings.get(&SHOW) != Some(Show::Change) || settings.has(&NAME),
     "change needs --name, by which the last run is remembered",
 )]);
+const PTY: Flag<bool> =
+    Flag::switch("pty", "Give the command a terminal for its output even where dobara has none").env().rules(&[
+        Rule::OnlyIf(|_| pty::IS_SUPPORTED, "is not available on Windows; use the command's own switch for colours"),
+    ]);
+const NO_PTY: Flag<bool> = Flag::switch("no-pty", "Read the command's output through pipes even on a terminal")
+    .env()
+    .rules(&[Rule::Conflicts(&[&PTY])]);
 pub const STDIN: Flag<StdinMode> = Flag::one_of(
     "stdin",
     "MODE",
@@ -37,7 +46,18 @@ pub const STDIN: Flag<StdinMode> = Flag::one_of(
 )
 .default("replay");
 
-pub const GROUP: Group = Group { heading: "Input and output", flags: &[&HOLD, &LIVE, &OUTPUT, &SHOW, &STDIN] };
+pub const GROUP: Group =
+    Group { heading: "Input and output", flags: &[&HOLD, &LIVE, &OUTPUT, &SHOW, &PTY, &NO_PTY, &STDIN] };
+
+pub fn pty_mode(settings: &Settings) -> PtyMode {
+    if settings.is_on(&PTY) {
+        PtyMode::Always
+    } else if settings.is_on(&NO_PTY) {
+        PtyMode::Never
+    } else {
+        PtyMode::Auto
+    }
+}
 
 /// Where a command's stdout goes once its attempt has succeeded, or `None` if it is live.
 pub fn held_for(settings: &Settings) -> Result<Option<Destination>> {

@@ -81,6 +81,7 @@ fn run(settings: Settings) -> Result<Exit> {
         held_unasked: !settings.is_on(&streams::HOLD) && !settings.has(&streams::OUTPUT),
         failed_output_limit: (prepared.show != Show::Always).then_some(SHOWN_OF_FAILED_OUTPUT),
         watches_idleness: prepared.timeouts.idle.is_some(),
+        pty_mode: streams::pty_mode(&settings),
         listener: &prepared.reporter,
         held: RefCell::default(),
         may_be_writing: Cell::default(),

@@ -1,8 +1,8 @@
-//! Puts a pipe on each of a command's output streams whose bytes an option needs. The others are inherited.
+//! Puts a pipe or a pseudo-terminal on each of a command's output streams that needs one. The others are inherited.
 
-use std::io::{self, Write};
+use std::io::{self, PipeWriter, Write};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, anyhow};
 use futures_util::future::try_join_all;
 
 use crate::attempt::control::AttemptControl;
@@ -11,7 +11,8 @@ use crate::attempt::matcher::LineMatcher;
 use crate::attempt::pipe_copier::{DaemonPipe, PipeCopier};
 use crate::attempt::spool::Tail;
 use crate::platform::Launch;
-use crate::platform::stdio::Stream;
+use crate::platform::pty::Pty;
+use crate::platform::stdio::{Stream, StreamKind};
 use crate::policy::classify::Conditions;
 use crate::policy::condition::TextSource;
 use crate::policy::outcome::Outcome;
@@ -19,6 +20,16 @@ use crate::policy::transient;
 
 /// How much of the end of each stream `transient` looks at.
 const TAIL_BYTES: usize = 1024 * 1024;
+
+/// When a stream that is not held gets a pseudo-terminal.
+#[derive(Clone, Copy, PartialEq)]
+pub enum PtyMode {
+    /// Where an option needs its bytes and dobara's own stream is a terminal.
+    Auto,
+    /// Wherever the command would otherwise not see a terminal.
+    Always,
+    Never,
+}
 
 /// The threads that copy a command's captured streams.
 pub struct Capture(Vec<PipeCopier<ObservedStream>>);
@@ -37,19 +48,21 @@ impl Capture {
         rules: &Conditions,
         held: Option<HeldOutput>,
         watches_idleness: bool,
+        pty_mode: PtyMode,
         control: &AttemptControl,
     ) -> Result<Self> {
         let observed = |stream: Stream, place: TextSource, held: Option<HeldOutput>| -> Option<ObservedStream> {
             let matcher = LineMatcher::new(&rules.patterns, &[place, TextSource::Output]);
             let tail = rules.asks_about_transient(false).then(|| Tail::new(TAIL_BYTES));
             let is_needed = watches_idleness || held.is_some() || matcher.is_seeking() || tail.is_some();
-            is_needed.then_some(ObservedStream { stream, held, matcher, tail })
+            let lacks_terminal = pty_mode == PtyMode::Always && stream.kind() != StreamKind::Terminal;
+            (is_needed || lacks_terminal).then_some(ObservedStream { stream, held, matcher, tail })
         };
         let streams_are_told_apart =
             held.is_some() || rules.patterns.iter().any(|pattern| pattern.place != TextSource::Output);
         let mut copiers: Vec<PipeCopier<ObservedStream>> = Vec::new();
         if let Some(observed) = observed(Stream::Stderr, TextSource::Stderr, None) {
-            let (copier, pipe) = PipeCopier::start(observed, control.clone())?;
+            let (copier, pipe) = observed.start_copier(pty_mode, launch, control)?;
             copiers.push(copier);
             // Where both go to one place, as in a CI log, one pipe keeps their order.
             if !streams_are_told_apart && Stream::Stdout.shares_file_with(Stream::Stderr) {
@@ -60,7 +73,7 @@ impl Capture {
             launch.redirect(Stream::Stderr, pipe);
         }
         if let Some(observed) = observed(Stream::Stdout, TextSource::Stdout, held) {
-            let (copier, pipe) = PipeCopier::start(observed, control.clone())?;
+            let (copier, pipe) = observed.start_copier(pty_mode, launch, control)?;
             copiers.push(copier);
             launch.redirect(Stream::Stdout, pipe);
         }
@@ -91,6 +104,38 @@ impl Capture {
             outcome.set_diagnosis(transient::diagnose(&stdout, &stderr));
         }
         Ok(held)
+    }
+}
+
+impl ObservedStream {
+    /// Also returns the end that the command writes to.
+    fn start_copier(
+        self,
+        mode: PtyMode,
+        launch: &mut Launch,
+        control: &AttemptControl,
+    ) -> Result<(PipeCopier<Self>, PipeWriter)> {
+        let opened = match mode {
+            _ if self.held.is_some() => None,
+            PtyMode::Always => Some(Pty::open(self.stream).map_err(|error| {
+                anyhow!("cannot open a pseudo-terminal for --pty: {error}; check /dev/ptmx, or use --no-pty")
+            })?),
+            PtyMode::Auto if self.stream.kind() == StreamKind::Terminal => Pty::open(self.stream).ok(),
+            PtyMode::Auto | PtyMode::Never => None,
+        };
+        let Some((pty, reader, writer)) = opened else { return Ok(PipeCopier::start(self, control.clone())?) };
+        turn_off_pagers(launch);
+        Ok((PipeCopier::start_on(reader, Some(pty), self, control.clone())?, writer))
+    }
+}
+
+/// A program that sees a terminal may start a pager, which could wait for ever for a key from the pseudo-terminal.
+fn turn_off_pagers(launch: &mut Launch) {
+    let set = std::env::vars_os().filter_map(|(name, _)| name.into_string().ok());
+    let pagers = set.filter(|name| name.ends_with("_PAGER") || name == "MANPAGER");
+    // Git prefers its own configuration to `PAGER`, but not to `GIT_PAGER`.
+    for name in pagers.chain(["PAGER".into(), "GIT_PAGER".into()]) {
+        launch.set_variable(&name, "cat");
     }
 }
 

@@ -21,6 +21,7 @@ use crate::platform::stdio::Stream;
 use crate::policy::classify::Conditions;
 use crate::policy::outcome::{Outcome, TimeoutKind};
 use capture::Capture;
+pub use capture::PtyMode;
 pub use launcher::{Launcher, RunVariables, failure_to_start, shown_name};
 pub use process::KillPolicy;
 
@@ -42,6 +43,7 @@ pub struct CommandTarget<'a> {
     /// How much of the end of a failed attempt's held output is shown. `None` is all of it.
     pub failed_output_limit: Option<u64>,
     pub watches_idleness: bool,
+    pub pty_mode: PtyMode,
     pub listener: &'a dyn Listener,
     /// The last attempt's stdout, until `deliver_or_discard` takes it.
     pub held: RefCell<Option<(HeldOutput, DaemonPipe)>>,
@@ -57,7 +59,7 @@ impl Target for CommandTarget<'_> {
         self.variables.set(&mut launch, number);
         let stdin_writer = self.input.attach(&mut launch, control)?;
         let held = self.held_for.as_ref().map(Destination::hold).transpose()?;
-        let capture = Capture::attach(&mut launch, self.rules, held, self.watches_idleness, control)?;
+        let capture = Capture::attach(&mut launch, self.rules, held, self.watches_idleness, self.pty_mode, control)?;
 
         let mut outcome = self.launcher.run(launch, control, self.listener).await?;
 

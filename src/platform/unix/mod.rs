@@ -16,6 +16,7 @@ pub mod pipe;
 mod process;
 mod process_table;
 pub mod process_tree;
+pub mod pty;
 pub mod signals;
 pub mod state_dir;
 mod stdio;

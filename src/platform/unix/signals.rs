@@ -23,6 +23,8 @@ pub const TERM: Signal = Signal { number: SIGTERM, name: Some("TERM") };
 pub const PIPE: Signal = Signal { number: SIGPIPE, name: Some("PIPE") };
 
 const INTERRUPTS: [c_int; 4] = [SIGINT, SIGTERM, SIGHUP, SIGQUIT];
+/// A stopped job is not told of a new window size, so it must look when it is continued.
+const WINDOW_CHANGES: [c_int; 2] = [libc::SIGWINCH, libc::SIGCONT];
 const FROM_TERMINAL: u8 = 0x80;
 
 /// The handler writes a byte here for each signal, and the runtime reads them.
@@ -106,6 +108,11 @@ pub fn listen(forwarded: &[Signal]) -> io::Result<()> {
     Ok(SigSet::from(names::Signal::SIGCHLD).thread_unblock()?)
 }
 
+/// From now on, pseudo-terminals follow the size of the window.
+pub(super) fn watch_window() {
+    WINDOW_CHANGES.into_iter().for_each(catch);
+}
+
 /// The status of a child that was spawned since the last `await`.
 pub fn exit_of(pid: i32) -> oneshot::Receiver<OutcomeKind> {
     let (sender, receiver) = oneshot::channel();
@@ -161,9 +168,13 @@ async fn dispatch(mut socket: UnixStream) {
     while let Ok(count @ 1..) = socket.read(&mut bytes).await {
         for &byte in &bytes[..count] {
             let (number, from_terminal) = (c_int::from(byte & !FROM_TERMINAL), byte & FROM_TERMINAL != 0);
+            let is_about_window = WINDOW_CHANGES.contains(&number);
+            if is_about_window {
+                super::pty::follow_window();
+            }
             if number == SIGCHLD {
                 reap();
-            } else {
+            } else if !is_about_window || FORWARDED.contains(number) {
                 interrupts::publish(ReceivedSignal {
                     signal: by_number(number),
                     from_terminal,

@@ -12,6 +12,7 @@ mod launch;
 pub mod paths;
 pub mod pipe;
 pub mod process_tree;
+pub mod pty;
 pub mod signals;
 pub mod state_dir;
 mod stdio;
