@@ -40,7 +40,7 @@ impl Pty {
         let path = unsafe { ptsname(&master) }?;
         // No key ever arrives here, so a program that tries to read one must get an error and not wait for ever.
         let slave = File::options().write(true).custom_flags(libc::O_NOCTTY).open(path)?;
-        // `less` opens its stderr again by name to read keys, and turns to `/dev/tty` if it may not.
+        // `less` opens its stderr again by name to read keys. This refuses that too, except to root.
         let _ = slave.set_permissions(Permissions::from_mode(0o200));
         let mut modes = tcgetattr(&slave)?;
         modes.output_flags.remove(OutputFlags::OPOST);
