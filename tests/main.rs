@@ -14,8 +14,6 @@ mod output;
 mod plan;
 mod processes;
 mod profiles;
-#[cfg(unix)]
-mod pty;
 mod retries;
 mod secrets;
 mod settings;
