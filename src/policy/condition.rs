@@ -234,7 +234,9 @@ mod tests {
 
     #[test]
     fn nonsense_is_refused() {
-        for text in ["", "1,", "5-1", "1000", "0xx", "-1", "signal:NOPE", "signal:0", "stdout:(", "header:x", "soon"] {
+        let too_large = if cfg!(windows) { "4294967296" } else { "1000" };
+        for text in ["", "1,", "5-1", too_large, "0xx", "-1", "signal:NOPE", "signal:0", "stdout:(", "header:x", "soon"]
+        {
             assert!(text.parse::<ConditionList>().is_err(), "{text}");
         }
     }

@@ -45,6 +45,10 @@ fn every_example_parses() {
     let mut lines: Vec<String> = pages.flat_map(|path| code_lines(&std::fs::read_to_string(path).unwrap())).collect();
     lines.extend(GRAMMAR.all().flat_map(|subcommand| subcommand.examples.lines().map(String::from)));
 
+    // Windows refuses the flags for signals.
+    lines
+        .retain(|line| crate::platform::HAS_SIGNALS || !["--forward", "signal"].iter().any(|word| line.contains(word)));
+
     let mut checked = 0;
     for (line, words) in lines.iter().flat_map(|line| invocations(line).into_iter().map(move |words| (line, words))) {
         checked += 1;
