@@ -12,6 +12,7 @@ mod log;
 mod manuals;
 mod output;
 mod plan;
+mod powershell;
 mod processes;
 mod profiles;
 mod retries;
@@ -29,3 +30,5 @@ mod terminal;
 mod tls;
 mod transient;
 mod wait;
+#[cfg(windows)]
+mod windows;

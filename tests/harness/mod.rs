@@ -325,6 +325,11 @@ impl Running {
         self.child.kill().unwrap();
     }
 
+    #[cfg(windows)]
+    pub fn id(&self) -> u32 {
+        self.child.id()
+    }
+
     pub fn has_ended(&mut self) -> bool {
         self.child.try_wait().unwrap().is_some()
     }

@@ -131,8 +131,9 @@ fn add_cmd_script(command: &mut Command, script: &OsStr) -> io::Result<Option<Te
         command.raw_arg(format!("\"{script}\""));
         return Ok(None);
     }
-    let batch =
-        Batch::of(script, |program| is_batch_file(&find_program(program.as_ref())) || is_batch_file(program.as_ref()));
+    // Unlike dobara, `cmd` looks in the current directory first.
+    let find = |name: &str| which::which(Path::new(".").join(name)).unwrap_or_else(|_| find_program(name.as_ref()));
+    let batch = Batch::of(script, |program| is_batch_file(&find(program)));
     let mut file = tempfile::Builder::new().prefix("dobara-").suffix(".cmd").tempfile()?;
     file.write_all(batch.text.as_bytes())?;
     command.envs(batch.variables).env(SCRIPT_VARIABLE, file.path()).raw_arg(format!("\"\"%{SCRIPT_VARIABLE}%\"\""));
