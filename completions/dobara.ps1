@@ -493,6 +493,7 @@ Register-ArgumentCompleter -Native -CommandName 'dobara' -ScriptBlock {
             [CompletionResult]::new('--seed', '--seed', [CompletionResultType]::ParameterName, 'Make the jitter repeatable')
             [CompletionResult]::new('--splay', '--splay', [CompletionResultType]::ParameterName, 'Wait a random time, up to DUR, before the first attempt')
             [CompletionResult]::new('--reset-after', '--reset-after', [CompletionResultType]::ParameterName, 'Start the backoff over after an attempt that ran this long')
+            [CompletionResult]::new('--retry-on', '--retry-on', [CompletionResultType]::ParameterName, 'Retry only these failures, and timeouts [default: any; transient for HTTP]')
             [CompletionResult]::new('-t', '-t', [CompletionResultType]::ParameterName, 'Time limit for each attempt; 0 means none')
             [CompletionResult]::new('--timeout', '--timeout', [CompletionResultType]::ParameterName, 'Time limit for each attempt; 0 means none')
             [CompletionResult]::new('--total-timeout', '--total-timeout', [CompletionResultType]::ParameterName, 'Time limit for the whole run: queueing, attempts and waits')

@@ -16,6 +16,7 @@ fn generated() -> Vec<(String, String)> {
         ("completions/dobara.bash", "completions bash"),
         ("completions/_dobara", "completions zsh"),
         ("completions/dobara.fish", "completions fish"),
+        ("completions/dobara.ps1", "completions powershell"),
         ("man/dobara.1", "man"),
     ];
     let pages = SUBCOMMANDS

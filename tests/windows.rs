@@ -158,6 +158,7 @@ fn a_timeout_ends_the_whole_tree_with_a_console_or_without() {
 }
 
 #[test]
+#[ignore = "needs real Windows: Wine cannot send Ctrl-Break"]
 fn ctrl_break_comes_first_and_the_slot_stays_taken_until_the_tree_has_gone() {
     let dir = Scratch::new();
     let mut running = in_console(dir.dobara("--name job --lock --kill-after 1h").steps(TREE));
