@@ -15,6 +15,8 @@ mod plan;
 mod powershell;
 mod processes;
 mod profiles;
+#[cfg(unix)]
+mod pty;
 mod retries;
 mod secrets;
 mod settings;

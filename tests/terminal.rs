@@ -1,8 +1,5 @@
 //! On a real pseudo-terminal, a wrapped command behaves as it would unwrapped.
 
-#[path = "pty.rs"]
-mod pty;
-
 use std::fs::File;
 use std::io::Write;
 use std::os::unix::process::CommandExt;

@@ -271,6 +271,7 @@ fn what_only_unix_has_is_refused_by_name() {
     for (arguments, words) in [
         ("-t 1s --signal TERM true", "Windows has no signal TERM"),
         ("--forward HUP true", "HUP cannot be passed on"),
+        ("--pty true", "--pty"),
         ("--retry-on signal:SEGV true", "Windows has no signal SEGV"),
         ("--retry-on signal true", "`signal` on Windows"),
         ("http --unix-socket socket http://127.0.0.1:1", "--unix-socket is not available on Windows"),

@@ -13,7 +13,7 @@ const POWERSHELL_END: &str = "\n\nif ([version]($PSVersionTable.PSVersion.ToStri
 #[derive(Clone, Copy, PartialEq)]
 pub enum Shell {
     Posix { has_pipefail: bool },
-    PowerShell,
+    Pwsh,
     Cmd,
 }
 
@@ -23,7 +23,7 @@ impl Shell {
         let name = if cfg!(windows) { name.to_lowercase().into() } else { name };
         match name.strip_suffix(".exe").unwrap_or(&name) {
             "cmd" if cfg!(windows) => Self::Cmd,
-            "pwsh" | "powershell" => Self::PowerShell,
+            "pwsh" | "powershell" => Self::Pwsh,
             name => Self::Posix { has_pipefail: matches!(name, "bash" | "zsh") },
         }
     }
@@ -34,7 +34,7 @@ pub fn script_words(program: &OsStr, script: &OsStr) -> Vec<OsString> {
     let (options, start, end): (&[&str], _, _) = match Shell::of(program) {
         Shell::Posix { has_pipefail: true } => (&["-e", "-o", "pipefail", "-c"], "", ""),
         Shell::Posix { has_pipefail: false } => (&["-e", "-c"], "", ""),
-        Shell::PowerShell => (&["-NoProfile", "-Command"], POWERSHELL_START, POWERSHELL_END),
+        Shell::Pwsh => (&["-NoProfile", "-Command"], POWERSHELL_START, POWERSHELL_END),
         Shell::Cmd => (&["/d", "/e:on", "/v:off", "/s", "/c"], "", ""),
     };
     let script = [start.as_ref(), script, end.as_ref()].join(OsStr::new(""));
