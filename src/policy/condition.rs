@@ -183,7 +183,7 @@ fn condition(item: &str, signal: ParseSignal) -> Result<Condition, String> {
 fn codes(item: &str) -> Result<RangeInclusive<u32>, String> {
     let number = |text: &str| {
         let parsed = text.strip_prefix("0x").map_or_else(|| text.parse(), |digits| u32::from_str_radix(digits, 16));
-        parsed.ok().filter(|&code| code <= MAX_EXIT_CODE.max(999))
+        parsed.ok().filter(|&code| code <= 999 || (0..=MAX_EXIT_CODE).contains(&code))
     };
     let bounds = match (item.to_ascii_lowercase().strip_suffix("xx"), item.split_once('-')) {
         (Some(class), _) => {

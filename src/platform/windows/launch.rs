@@ -105,7 +105,7 @@ impl Launch {
                 command.env(SCRIPT_VARIABLE, script).arg(format!("eval \"${SCRIPT_VARIABLE}\""));
                 None
             }
-            Shell::PowerShell => {
+            Shell::Pwsh => {
                 command.arg(script);
                 None
             }
