@@ -132,6 +132,7 @@ fn show_holds_back_neither_the_log_nor_word_that_the_guards_are_off() {
 #[test]
 fn a_log_named_after_stderr_shares_it_with_the_messages() {
     let dir = Scratch::new();
+    #[allow(clippy::single_element_loop, reason = "Unix has a second case")]
     for name in [
         "both",
         #[cfg(unix)]

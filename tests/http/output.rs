@@ -191,6 +191,7 @@ fn a_stalled_reader_stops_no_timeout_and_no_signal() {
         let (ours, theirs) = std::os::unix::net::UnixStream::pair()?;
         Ok((Box::new(ours) as Box<dyn Read>, Stdio::from(std::os::fd::OwnedFd::from(theirs))))
     };
+    #[allow(clippy::single_element_loop, reason = "Unix has a second case")]
     for connect in [
         pipe,
         #[cfg(unix)]
