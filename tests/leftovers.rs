@@ -100,7 +100,7 @@ mod linux {
     #[ignore = "needs root, unshare, setpriv and perl"]
     fn a_timeout_reaches_what_proc_hides() {
         let dir = Scratch::new();
-        std::fs::copy(crate::harness::binary(), dir.path("dobara")).unwrap();
+        dir.copy_binary();
         // Like ssh-agent, it asks not to be dumped, and `hidepid` then hides it from its own user.
         let hide = format!("syscall({}, {}, 0)", libc::SYS_prctl, libc::PR_SET_DUMPABLE);
         dir.write("hidden.pl", format!("use POSIX; {hide}; fork or setsid; sleep 90"));

@@ -114,7 +114,7 @@ mod unix {
     #[ignore = "needs root, setpriv and prlimit"]
     fn a_limit_on_processes_is_named() {
         let dir = Scratch::new();
-        std::fs::copy(crate::harness::binary(), dir.path("dobara")).unwrap();
+        dir.copy_binary();
         dir.sh("chmod 777 . dobara").run().code(0);
         for line in ["true", "--hold true", "--show failure true", "--log log true", "wait file://missing"] {
             let limited = format!("setpriv --reuid 65533 prlimit --nproc=1 ./dobara {line}");

@@ -21,7 +21,7 @@ fn issue(dir: &Scratch, name: &str, issuer: &str, days: i32, extensions: &str) {
         if name == issuer { format!("-key {name}.key") } else { format!("-CA {issuer}.pem -CAkey {issuer}.key") };
     let request = "openssl req -new -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes";
     let sign = format!("openssl x509 -req {signer} -days {days} -extfile extensions -out {name}.pem");
-    dir.sh(&format!("{request} -subj /CN={name} -keyout {name}.key | {sign}")).run().code(0);
+    dir.sh(&format!("{request} -subj /CN={name} -keyout {name}.key -out request; {sign} -in request")).run().code(0);
 }
 
 /// Asserts that dobara and curl both end with `code` under each source of roots.

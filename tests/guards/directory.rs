@@ -119,7 +119,7 @@ mod unix {
     fn a_read_only_directory_is_named_even_if_its_lock_file_is_writable() {
         let site = Site::in_directory();
         site.run("true").code(0);
-        fs::copy(binary(), site.scratch.path("dobara")).unwrap();
+        site.scratch.copy_binary();
         let chmod = |path, mode| fs::set_permissions(site.scratch.path(path), Permissions::from_mode(mode)).unwrap();
         for (path, mode) in [("", 0o755), ("state", 0o555), ("state/x.locks", 0o666), ("state/x.json", 0o666)] {
             chmod(path, mode);

@@ -85,6 +85,12 @@ impl Scratch {
         Call { command, input: None, merged: None }
     }
 
+    /// Another process makes the copy, because a child that is forked while we write it would keep it from being run.
+    #[cfg(unix)]
+    pub fn copy_binary(&self) {
+        self.program("cp").arg(binary()).arg("dobara").run().code(0);
+    }
+
     pub fn path(&self, name: &str) -> PathBuf {
         self.0.path().join(name)
     }
