@@ -113,7 +113,6 @@ mod unix {
     use nix::unistd::Uid;
 
     use super::*;
-    use crate::harness::binary;
 
     #[test]
     fn a_read_only_directory_is_named_even_if_its_lock_file_is_writable() {
