@@ -149,20 +149,26 @@ impl Grammar {
         Ok(Parsed::Run(subcommand, matches))
     }
 
-    pub fn settings(&self, subcommand: &Subcommand, matches: ArgMatches) -> Result<Settings> {
-        resolve(matches, subcommand.flags(), &subcommand.overrides, self.all().flat_map(Subcommand::flags))
+    pub fn settings(&self, subcommand: &Subcommand, matches: ArgMatches, words: &[OsString]) -> Result<Settings> {
+        let command_follows_dashes = follows_dashes(words, &typed_words(&matches, COMMAND));
+        let settings =
+            resolve(matches, subcommand.flags(), &subcommand.overrides, self.all().flat_map(Subcommand::flags))?;
+        Ok(Settings { command_follows_dashes, ..settings })
     }
 
     fn refuse_misplaced_subcommand(&self, words: &[OsString], command: &[OsString]) -> Result<()> {
-        let after_dashes = words.iter().rev().nth(command.len()).is_some_and(|word| word == "--");
         match command.first().and_then(|word| self.find(word)) {
-            Some(Subcommand { name, .. }) if !after_dashes => bail!(
+            Some(Subcommand { name, .. }) if !follows_dashes(words, command) => bail!(
                 "'{name}' is a subcommand and goes first: dobara {name} [OPTIONS] ...\n\
                  To run a program called {name}, put -- before it: dobara [OPTIONS] -- {name} ..."
             ),
             _ => Ok(()),
         }
     }
+}
+
+fn follows_dashes(words: &[OsString], command: &[OsString]) -> bool {
+    words.iter().rev().nth(command.len()).is_some_and(|word| word == "--")
 }
 
 fn usage_error(subcommand: &Subcommand, error: &clap::Error) -> anyhow::Error {

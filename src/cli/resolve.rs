@@ -51,6 +51,7 @@ pub fn resolve(
         .collect();
     let is_private = |name: &OsString| flags.clone().any(|flag| flag.spec().private && flag.spec().is_read_from(name));
     let empty = Settings {
+        command_follows_dashes: false,
         in_force: Vec::new(),
         matches: Rc::new(matches),
         defaults: overrides.defaults.iter().map(|flag| flag.spec()).collect(),

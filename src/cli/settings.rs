@@ -50,6 +50,8 @@ pub struct Settings {
     pub(super) defaults: Vec<&'static FlagSpec>,
     /// The variables that are set and that a command must not inherit.
     pub private_variables: Vec<OsString>,
+    /// There is a `--` before the command, so its first word is a program even if a subcommand has that name.
+    pub command_follows_dashes: bool,
 }
 
 impl Setting {

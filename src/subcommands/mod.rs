@@ -47,7 +47,7 @@ const GRAMMAR: Grammar = Grammar {
 pub fn dispatch(words: &[OsString]) -> Result<Exit> {
     match GRAMMAR.parse(words)? {
         Parsed::Run(subcommand, matches) => {
-            let settings = GRAMMAR.settings(subcommand, matches)?;
+            let settings = GRAMMAR.settings(subcommand, matches, words)?;
             if let Some(total) = timeouts::resolve(&settings).total {
                 small_file::TIME_LIMIT.get_or_init(|| total);
             }

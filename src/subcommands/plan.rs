@@ -56,7 +56,7 @@ struct PlannedRun {
 fn run(settings: Settings) -> Result<Exit> {
     let writer = AnalysisOutput::new(&settings)?;
     let words = settings.words(COMMAND);
-    let after_dashes = std::env::args_os().rev().nth(words.len()).is_some_and(|word| word == "--");
+    let after_dashes = settings.command_follows_dashes;
     let Some(Subcommand { name, .. }) = words.first().and_then(|word| GRAMMAR.find(word)).filter(|_| !after_dashes)
     else {
         return show(&writer, &settings, of_command(&settings)?);
@@ -72,7 +72,7 @@ fn run(settings: Settings) -> Result<Exit> {
     }
     match GRAMMAR.parse(&words)? {
         Parsed::Run(subcommand, matches) => {
-            let settings = GRAMMAR.settings(subcommand, matches)?;
+            let settings = GRAMMAR.settings(subcommand, matches, &words)?;
             show(&writer, &settings, if *name == HTTP.name { of_request(&settings) } else { of_command(&settings) }?)
         }
         Parsed::Print(help) => print(help),
