@@ -43,6 +43,8 @@ impl Sink {
         match self {
             Self::Discard => {}
             Self::Stdout(stream) if stream.released == 0 && stream.held.len() + bytes.len() <= stream.hold_back => {
+                // Growing step by step would leave copies behind, and room that is never written costs no memory.
+                stream.held.reserve_exact(stream.hold_back - stream.held.len());
                 stream.held.extend_from_slice(&bytes);
             }
             Self::Stdout(stream) => stream.release(bytes),
