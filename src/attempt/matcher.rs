@@ -1,4 +1,4 @@
-//! Looks for the rules' patterns in a stream, line by line, in bounded memory.
+//! Looks for the conditions' patterns in a stream, line by line, in bounded memory.
 
 use memchr::{memchr, memrchr};
 use regex::bytes::Regex;
@@ -12,7 +12,7 @@ const WINDOW: usize = 1024 * 1024;
 const OVERLAP: usize = 64 * 1024;
 
 pub struct LineMatcher {
-    /// The patterns not yet seen, with their index in the rules.
+    /// The patterns not yet seen, with their index in the conditions.
     sought: Vec<(usize, Regex)>,
     seen: Vec<usize>,
     /// The line so far.
@@ -47,7 +47,7 @@ impl LineMatcher {
         self.extend_line(&bytes[last + 1..]);
     }
 
-    /// Ends the stream and marks what was seen in `matched`, which is indexed like the rules' patterns.
+    /// Ends the stream and marks what was seen in `matched`, which is indexed like the conditions' patterns.
     pub fn finish(mut self, matched: &mut Vec<bool>) {
         if !self.line.is_empty() {
             self.end_line();

@@ -60,7 +60,7 @@ pub fn pty_mode(settings: &Settings) -> PtyMode {
 }
 
 /// Where a command's stdout goes once its attempt has succeeded, or `None` if it is live.
-pub fn held_for(settings: &Settings) -> Result<Option<Destination>> {
+pub fn hold_destination(settings: &Settings) -> Result<Option<Destination>> {
     if let Some(path) = settings.get(&OUTPUT) {
         return Destination::of_path(&path).map(Some);
     }

@@ -95,7 +95,7 @@ impl Engine<'_> {
             (RunEnd::Rejected(rejection), Some(failure)) => retry_rejected(failure, &rejection),
             (run_end, _) => run_end,
         })?;
-        if let Some(wait) = admission.held_for {
+        if let Some(wait) = admission.server_wait {
             self.target.use_mirrors_for(wait);
         }
         Ok(admission)

@@ -83,7 +83,7 @@ fn of_command(settings: &Settings) -> Result<PlannedRun> {
     // Options with no command may be meant for a request.
     let conditions = conditions::resolve(settings, TargetKind::Command)
         .or_else(|why_inapplicable| conditions::resolve(settings, TargetKind::Http).map_err(|_| why_inapplicable))?;
-    streams::held_for(settings)?;
+    streams::hold_destination(settings)?;
     Ok(PlannedRun {
         retry: retry::resolve(settings)?,
         timeouts: timeouts::resolve(settings),

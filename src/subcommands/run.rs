@@ -60,7 +60,7 @@ fn run(settings: Settings) -> Result<Exit> {
     let Some(program) = words.first() else { bail!("nothing to run; try 'dobara -- COMMAND', or see 'dobara --help'") };
     let shown = shown_name(program);
     let label = shown.rsplit(std::path::is_separator).next().unwrap_or_default().to_owned();
-    let held_for = streams::held_for(&settings)?;
+    let hold_destination = streams::hold_destination(&settings)?;
     let spec = RunSpec {
         retry: retry::resolve(&settings)?,
         timeouts: timeouts::resolve(&settings),
@@ -76,8 +76,8 @@ fn run(settings: Settings) -> Result<Exit> {
         launcher: &prepared.launcher,
         variables: &prepared.variables,
         input: &prepared.input,
-        rules: &prepared.conditions,
-        held_for,
+        conditions: &prepared.conditions,
+        hold_destination,
         held_unasked: !settings.is_on(&streams::HOLD) && !settings.has(&streams::OUTPUT),
         failed_output_limit: (prepared.show != Show::Always).then_some(SHOWN_OF_FAILED_OUTPUT),
         watches_idleness: prepared.timeouts.idle.is_some(),

@@ -45,21 +45,21 @@ struct ObservedStream {
 impl Capture {
     pub fn attach(
         launch: &mut Launch,
-        rules: &Conditions,
+        conditions: &Conditions,
         held: Option<HeldOutput>,
         watches_idleness: bool,
         pty_mode: PtyMode,
         control: &AttemptControl,
     ) -> Result<Self> {
         let observed = |stream: Stream, place: TextSource, held: Option<HeldOutput>| -> Option<ObservedStream> {
-            let matcher = LineMatcher::new(&rules.patterns, &[place, TextSource::Output]);
-            let tail = rules.asks_about_transient(false).then(|| Tail::new(TAIL_BYTES));
+            let matcher = LineMatcher::new(&conditions.patterns, &[place, TextSource::Output]);
+            let tail = conditions.asks_about_transient(false).then(|| Tail::new(TAIL_BYTES));
             let is_needed = watches_idleness || held.is_some() || matcher.is_seeking() || tail.is_some();
             let lacks_terminal = pty_mode == PtyMode::Always && stream.kind() != StreamKind::Terminal;
             (is_needed || lacks_terminal).then_some(ObservedStream { stream, held, matcher, tail })
         };
         let streams_are_told_apart =
-            held.is_some() || rules.patterns.iter().any(|pattern| pattern.place != TextSource::Output);
+            held.is_some() || conditions.patterns.iter().any(|pattern| pattern.place != TextSource::Output);
         let mut copiers: Vec<PipeCopier<ObservedStream>> = Vec::new();
         if let Some(observed) = observed(Stream::Stderr, TextSource::Stderr, None) {
             let (copier, pipe) = observed.start_copier(pty_mode, launch, control)?;
@@ -81,7 +81,11 @@ impl Capture {
     }
 
     /// Adds what the output showed to the outcome, and returns the stdout that was held.
-    pub async fn finish(self, rules: &Conditions, outcome: &mut Outcome) -> Result<Option<(HeldOutput, DaemonPipe)>> {
+    pub async fn finish(
+        self,
+        conditions: &Conditions,
+        outcome: &mut Outcome,
+    ) -> Result<Option<(HeldOutput, DaemonPipe)>> {
         let mut held: Option<(HeldOutput, DaemonPipe)> = None;
         let (mut stdout, mut stderr): (Vec<u8>, Vec<u8>) = Default::default();
         for (observed, result) in try_join_all(self.0.into_iter().map(PipeCopier::finish)).await? {
@@ -100,7 +104,7 @@ impl Capture {
             *(if observed.stream == Stream::Stdout { &mut stdout } else { &mut stderr }) =
                 observed.tail.map(|tail| tail.into_parts().1).unwrap_or_default();
         }
-        if rules.asks_about_transient(outcome.kind.is_good()) {
+        if conditions.asks_about_transient(outcome.kind.is_good()) {
             outcome.set_diagnosis(transient::diagnose(&stdout, &stderr));
         }
         Ok(held)

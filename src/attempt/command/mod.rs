@@ -35,9 +35,9 @@ pub struct CommandTarget<'a> {
     pub launcher: &'a Launcher,
     pub variables: &'a RunVariables,
     pub input: &'a Input,
-    pub rules: &'a Conditions,
+    pub conditions: &'a Conditions,
     /// Where stdout goes once the attempt has succeeded. With `None`, it is not held back.
-    pub held_for: Option<Destination>,
+    pub hold_destination: Option<Destination>,
     /// Stdout is held only because it is a file, so a daemon's later output still belongs there.
     pub held_unasked: bool,
     /// How much of the end of a failed attempt's held output is shown. `None` is all of it.
@@ -58,14 +58,15 @@ impl Target for CommandTarget<'_> {
         launch.is_script = self.is_script;
         self.variables.set(&mut launch, number);
         let stdin_writer = self.input.attach(&mut launch, control)?;
-        let held = self.held_for.as_ref().map(Destination::hold).transpose()?;
-        let capture = Capture::attach(&mut launch, self.rules, held, self.watches_idleness, self.pty_mode, control)?;
+        let held = self.hold_destination.as_ref().map(Destination::hold).transpose()?;
+        let capture =
+            Capture::attach(&mut launch, self.conditions, held, self.watches_idleness, self.pty_mode, control)?;
 
         let mut outcome = self.launcher.run(launch, control, self.listener).await?;
 
         let gather = async {
             stdin_writer.finish().await?;
-            capture.finish(self.rules, &mut outcome).await
+            capture.finish(self.conditions, &mut outcome).await
         };
         // The command has ended, so only the end of the whole run can cut short the delivery of its output.
         let cut = async {
@@ -75,11 +76,11 @@ impl Target for CommandTarget<'_> {
         tokio::select! {
             held = gather => *self.held.borrow_mut() = held?,
             () = cut => {
-                self.may_be_writing.set(self.held_for.is_none());
+                self.may_be_writing.set(self.hold_destination.is_none());
                 return Ok(Stop::Timeout(TimeoutKind::Total).outcome());
             }
         }
-        outcome.reader_gone |= !self.rules.succeeds(&outcome) && Stream::Stdout.is_abandoned();
+        outcome.reader_gone |= !self.conditions.succeeds(&outcome) && Stream::Stdout.is_abandoned();
         Ok(outcome)
     }
 
@@ -87,7 +88,7 @@ impl Target for CommandTarget<'_> {
         let held = self.held.take();
         match held {
             Some((held, mut daemon_pipe)) if succeeded => {
-                self.may_be_writing.set(self.held_for == Some(Destination::Stdout));
+                self.may_be_writing.set(self.hold_destination == Some(Destination::Stdout));
                 held.deliver().await?;
                 daemon_pipe.forward_to = self.held_unasked.then_some(Stream::Stdout);
             }

@@ -34,17 +34,17 @@ pub struct Inspector {
 }
 
 /// Whether a condition looks at the body.
-pub fn reads_body(rules: &Conditions) -> bool {
-    rules.patterns.iter().any(|pattern| pattern.place == TextSource::Body)
+pub fn reads_body(conditions: &Conditions) -> bool {
+    conditions.patterns.iter().any(|pattern| pattern.place == TextSource::Body)
 }
 
 impl Inspector {
     /// It keeps a copy if a `body:` condition may turn the body into an error.
-    pub fn new(rules: &Conditions, checksum: Option<&Checksum>) -> Self {
+    pub fn new(conditions: &Conditions, checksum: Option<&Checksum>) -> Self {
         Self {
-            matcher: reads_body(rules).then(|| LineMatcher::new(&rules.patterns, &[TextSource::Body])),
+            matcher: reads_body(conditions).then(|| LineMatcher::new(&conditions.patterns, &[TextSource::Body])),
             digest: checksum.map(|checksum| (digest::Context::new(checksum.algorithm), checksum.hex.clone())),
-            copy: reads_body(rules).then(Vec::new),
+            copy: reads_body(conditions).then(Vec::new),
             size: 0,
         }
     }
@@ -89,12 +89,12 @@ impl Inspector {
         }
     }
 
-    /// Adds the conditions' matches to the outcome. The checksum is compared only if the rules then accept the reply.
-    pub fn finish(self, rules: &Conditions, outcome: &mut Outcome) -> Option<Vec<u8>> {
+    /// Adds the conditions' matches to the outcome. The checksum is compared only if they then accept the reply.
+    pub fn finish(self, conditions: &Conditions, outcome: &mut Outcome) -> Option<Vec<u8>> {
         if let Some(matcher) = self.matcher {
             matcher.finish(&mut outcome.matched);
         }
-        if let Some((digest, expected)) = self.digest.filter(|_| rules.succeeds(outcome)) {
+        if let Some((digest, expected)) = self.digest.filter(|_| conditions.succeeds(outcome)) {
             let actual = hex(digest.finish().as_ref());
             if actual != expected {
                 outcome.flaw = Some("wrong checksum");

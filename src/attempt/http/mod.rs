@@ -57,7 +57,7 @@ pub struct HttpTarget<'a> {
     request: Request,
     transport: Transport,
     output: ReplyOutput,
-    rules: &'a Conditions,
+    conditions: &'a Conditions,
     listener: &'a dyn Listener,
     servers: RefCell<ServerRotation>,
     run: RunState,
@@ -83,7 +83,7 @@ impl<'a> HttpTarget<'a> {
         request: Request,
         transport: Transport,
         output: ReplyOutput,
-        rules: &'a Conditions,
+        conditions: &'a Conditions,
         listener: &'a dyn Listener,
     ) -> Self {
         let servers = ServerRotation::new(request.mirrors.len()).into();
@@ -91,7 +91,7 @@ impl<'a> HttpTarget<'a> {
             request,
             transport,
             output,
-            rules,
+            conditions,
             listener,
             servers,
             run: RunState::default(),
@@ -104,18 +104,18 @@ impl<'a> HttpTarget<'a> {
         self.run.partial.borrow().as_ref().filter(|partial| partial.sink.has_reached_stdout()).map(Download::server)
     }
 
-    /// A plain GET whose body is read only if the rules ask about it. `address::parse` makes the URL.
+    /// A plain GET whose body is read only if the conditions ask about it. `address::parse` makes the URL.
     pub fn readiness_check(
         url: Url,
         tls: &TlsOptions,
-        rules: &'a Conditions,
+        conditions: &'a Conditions,
         listener: &'a dyn Listener,
     ) -> Result<Self> {
         let transport = Transport::new(tls.config(url.scheme() == "https")?);
         transport.proxy_for(&url)?;
         Ok(Self {
             is_readiness_check: true,
-            ..Self::new(Request::get(url), transport, ReplyOutput::default(), rules, listener)
+            ..Self::new(Request::get(url), transport, ReplyOutput::default(), conditions, listener)
         })
     }
 }

@@ -93,11 +93,15 @@ impl GuardedRun<'_> {
         Ok(admission.ok().map(|admitted| self.admission(admitted, guards.bulkhead.is_some())))
     }
 
-    fn admission(&self, AllowedCall { mut token, transition, held_for }: AllowedCall, has_own_slot: bool) -> Admission {
+    fn admission(
+        &self,
+        AllowedCall { mut token, transition, server_wait }: AllowedCall,
+        has_own_slot: bool,
+    ) -> Admission {
         transition.into_iter().for_each(|transition| self.log(transition));
         if self.config.guards.counts_runs() {
             self.run_call.set(token.take().map(|token| (token, Duration::ZERO)));
         }
-        Admission { token, has_own_slot, held_for }
+        Admission { token, has_own_slot, server_wait }
     }
 }

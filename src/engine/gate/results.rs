@@ -18,7 +18,7 @@ pub struct Admission {
     /// A hedge takes a slot beside the run's.
     pub(super) has_own_slot: bool,
     /// What is left of a stored `Retry-After`, during which the attempt must go to a mirror.
-    pub held_for: Option<Duration>,
+    pub server_wait: Option<Duration>,
 }
 
 /// What the engine tells the gate about a finished attempt.

@@ -46,7 +46,7 @@ pub struct AllowedCall {
     pub token: Option<BreakerToken>,
     pub transition: Option<Transition>,
     /// What is left of a stored `Retry-After`, during which the call must go to a mirror.
-    pub held_for: Option<Duration>,
+    pub server_wait: Option<Duration>,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -292,8 +292,8 @@ impl Guards {
             Budget::count(&mut record.budget, call.kind != CallKind::First, now);
         }
         let (token, transition) = self.breaker.map(|_| Breaker::let_through(&mut record.breaker)).unzip();
-        let held_for = record.held_until.and_then(|until| until.left_at(now));
-        Ok(AllowedCall { token, transition: transition.flatten(), held_for })
+        let server_wait = record.held_until.and_then(|until| until.left_at(now));
+        Ok(AllowedCall { token, transition: transition.flatten(), server_wait })
     }
 
     /// Counts the result of a call that `took` so long.

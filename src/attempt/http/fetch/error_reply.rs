@@ -35,7 +35,7 @@ impl HttpTarget<'_> {
     ) -> FetchResult<Outcome> {
         let mut outcome = self.judge_head(head);
         attempt.error_body = Some(Vec::new());
-        let is_wanted = self.output.error_body != ErrorBody::Nowhere || reads_body(self.rules);
+        let is_wanted = self.output.error_body != ErrorBody::Nowhere || reads_body(self.conditions);
         // Only the body tells whether a 400 is transient.
         if self.output.heads_only || !(is_wanted || head.status == 400) {
             return Ok(outcome);
@@ -45,15 +45,15 @@ impl HttpTarget<'_> {
         let is_complete = tokio::select! {
             biased;
             read = reply.read(body, control) => read.is_some(),
-            () = silence(control), if !reads_body(self.rules) => false,
+            () = silence(control), if !reads_body(self.conditions) => false,
             () = tokio::time::sleep(MAX_SILENCE), if !is_wanted => false,
         };
         attempt.exchange.downloaded = reply.received;
-        let text = reply.inspector.finish(self.rules, &mut outcome).unwrap_or_default();
+        let text = reply.inspector.finish(self.conditions, &mut outcome).unwrap_or_default();
         if let Some(why) = refusal_in_body(head.status.as_u16(), &|name| head.header(name), &text) {
             (outcome.transient, attempt.was_refused) = (Some(why), true);
         }
-        if !self.rules.succeeds(&outcome) {
+        if !self.conditions.succeeds(&outcome) {
             attempt.error_body = Some(text);
             return Ok(outcome);
         }

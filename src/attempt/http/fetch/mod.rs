@@ -87,7 +87,7 @@ impl HttpTarget<'_> {
             self.follow_redirects(&mut attempt.exchange, resume_headers.unwrap_or_default(), control).await?;
         control.mark_replied();
         // A readiness check need not wait for the body, which may be an endless stream.
-        if self.is_readiness_check && !reads_body(self.rules) {
+        if self.is_readiness_check && !reads_body(self.conditions) {
             return Ok(self.judge_head(&head));
         }
         let alignment = match if is_resuming { self.resume(attempt, &head)? } else { None } {
@@ -108,7 +108,7 @@ impl HttpTarget<'_> {
             if attempt.error_body.is_none() {
                 let received = attempt.download.as_ref().map_or(0, Download::received);
                 attempt.exchange.downloaded = attempt.exchange.downloaded.max(received);
-            } else if !reads_body(self.rules)
+            } else if !reads_body(self.conditions)
                 && matches!(outcome.kind, OutcomeKind::Timeout(TimeoutKind::Attempt | TimeoutKind::Idle))
             {
                 // The status says what went wrong, even if the error's body runs out of time.
@@ -118,7 +118,7 @@ impl HttpTarget<'_> {
         if matches!(outcome.kind, OutcomeKind::Timeout(_)) {
             outcome.transient = Some("timeout");
         }
-        if self.rules.succeeds(&outcome) {
+        if self.conditions.succeeds(&outcome) {
             return outcome;
         }
         outcome.progressed = attempt.start == Start::Continued && attempt.is_worth_resuming();
@@ -135,7 +135,11 @@ impl HttpTarget<'_> {
 
     /// A `body:` condition may still turn down a good status. The payload is then held, so it can be taken back.
     fn may_be_payload(&self, head: &Head) -> bool {
-        if reads_body(self.rules) { head.status.as_u16() < 400 } else { self.rules.succeeds(&self.judge_head(head)) }
+        if reads_body(self.conditions) {
+            head.status.as_u16() < 400
+        } else {
+            self.conditions.succeeds(&self.judge_head(head))
+        }
     }
 
     async fn receive_payload(
@@ -172,8 +176,8 @@ impl HttpTarget<'_> {
         let Some(download) = &mut attempt.download else { return self.judge_head(last) };
         let head = download.take_head().unwrap_or_else(|| last.clone());
         let mut outcome = self.judge_head(&head);
-        let copy = std::mem::take(&mut download.inspector).finish(self.rules, &mut outcome);
-        if !self.rules.succeeds(&outcome) {
+        let copy = std::mem::take(&mut download.inspector).finish(self.conditions, &mut outcome);
+        if !self.conditions.succeeds(&outcome) {
             download.invalidate();
             (attempt.exchange.downloaded, attempt.error_body) = (download.received(), copy);
         }
@@ -184,14 +188,14 @@ impl HttpTarget<'_> {
     fn judge_head(&self, head: &Head) -> Outcome {
         let status = head.status.as_u16();
         Outcome {
-            matched: head.matches(&self.rules.patterns),
+            matched: head.matches(&self.conditions.patterns),
             transient: transient(status, &|name| head.header(name), self.request.has_key()),
             ..OutcomeKind::Status(status).into()
         }
     }
 
     fn inspector(&self) -> Inspector {
-        Inspector::new(self.rules, self.output.checksum.as_ref())
+        Inspector::new(self.conditions, self.output.checksum.as_ref())
     }
 
     fn decoder(&self, head: &Head) -> Decoder {
