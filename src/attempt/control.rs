@@ -1,4 +1,4 @@
-//! Lets the engine stop a running attempt, and lets the attempt report activity for `--idle-timeout`.
+//! Lets the engine stop a running attempt, and lets the attempt report its activity and its output.
 
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, PoisonError};
@@ -6,6 +6,7 @@ use std::time::Instant;
 
 use tokio::sync::mpsc;
 
+use super::transcript::Recorder;
 use crate::platform::interrupts::ReceivedSignal;
 use crate::platform::signals;
 use crate::policy::fault::CancelReason;
@@ -34,6 +35,7 @@ struct ControlState {
     activity: Mutex<Activity>,
     replied: AtomicBool,
     run_is_ending: AtomicBool,
+    recorder: Recorder,
 }
 
 struct Activity {
@@ -58,10 +60,19 @@ impl Stop {
 
 impl AttemptControl {
     pub fn new() -> Self {
+        Self::recording(Recorder::default())
+    }
+
+    pub fn recording(recorder: Recorder) -> Self {
         let (orders, inbox) = mpsc::unbounded_channel();
         let activity = Mutex::new(Activity { last: Instant::now(), deliveries: 0 });
         let (replied, run_is_ending) = Default::default();
-        Self(Arc::new(ControlState { orders, inbox: inbox.into(), activity, replied, run_is_ending }))
+        Self(Arc::new(ControlState { orders, inbox: inbox.into(), activity, replied, run_is_ending, recorder }))
+    }
+
+    /// Where the attempt copies its output for the transcript.
+    pub fn recorder(&self) -> &Recorder {
+        &self.0.recorder
     }
 
     pub fn stop(&self, why: Stop) {

@@ -10,6 +10,7 @@ pub mod matcher;
 pub mod pipe_copier;
 pub mod readiness_check;
 pub mod spool;
+pub mod transcript;
 mod worker;
 
 use std::time::Duration;

@@ -36,6 +36,11 @@ pub fn are_given(settings: &Settings) -> bool {
     settings.iter().any(|setting| setting.spec.script)
 }
 
+/// Whether an option needs a record of what the attempts print.
+pub fn needs_transcript(settings: &Settings) -> bool {
+    settings.iter().any(|setting| setting.spec.long == "keep-output" && !setting.values.is_off)
+}
+
 /// Only these two scripts give the run its status, so only they can turn a failure into a success.
 pub fn pipeline_warning(settings: &Settings) -> Option<String> {
     let is_risky = |script: OsString| match Shell::of(DEFAULT_SHELL.as_ref()) {

@@ -39,7 +39,8 @@ pub struct RaceResult {
 
 impl Engine<'_> {
     pub(super) async fn attempt_with_hedge(&self, number: u64, admission: Admission) -> RaceResult {
-        let (first, second) = (AttemptControl::new(), AttemptControl::new());
+        let control = || AttemptControl::recording(self.context.transcript.recorder());
+        let (first, second) = (control(), control());
         let Some(delay) = self.retry.hedge.filter(|_| self.retry.attempts.allow_more_than(number)) else {
             return RaceResult { decisive: (self.attempt(number, &first).await, admission), loser: None };
         };
@@ -99,7 +100,9 @@ impl Engine<'_> {
         } else if outcome.kind == OutcomeKind::Timeout(TimeoutKind::Total) {
             forced = Some(RunEnd::total_timeout());
         }
-        FinishedAttempt { number, duration: started.elapsed(), outcome, judgement, forced }
+        let finished = FinishedAttempt { number, duration: started.elapsed(), outcome, judgement, forced };
+        self.context.transcript.add(number, || finished.failure().message, control.recorder());
+        finished
     }
 
     /// The outcome of an attempt that dobara could not go on with. A request is cancelled, not signalled.

@@ -11,6 +11,7 @@ use tokio::time::{Instant, sleep_until};
 use super::run_end::RunEnd;
 use crate::attempt::command::{Launcher, OUTPUT_GRACE, RunVariables};
 use crate::attempt::control::{AttemptControl, Stop};
+use crate::attempt::transcript::Transcript;
 use crate::event::Listener;
 use crate::platform::interrupts;
 use crate::policy::outcome::TimeoutKind;
@@ -23,6 +24,8 @@ pub struct RunContext<'a> {
     pub variables: &'a RunVariables,
     pub timeouts: Timeouts,
     pub started: Instant,
+    /// What the attempts have printed, if an option needs that.
+    pub transcript: Transcript,
     /// Why dobara cannot go on, once that is so, and when whatever still runs must be killed.
     abandoned: OnceCell<(String, Instant)>,
     on_abandon: Notify,
@@ -39,7 +42,12 @@ impl<'a> RunContext<'a> {
         timeouts: Timeouts,
     ) -> Self {
         let (started, (abandoned, on_abandon, reader_has_stalled)) = (Instant::now(), Default::default());
-        Self { listener, launcher, variables, timeouts, started, abandoned, on_abandon, reader_has_stalled }
+        let transcript = Transcript::default();
+        Self { listener, launcher, variables, timeouts, started, transcript, abandoned, on_abandon, reader_has_stalled }
+    }
+
+    pub fn with_transcript(self, transcript: Transcript) -> Self {
+        Self { transcript, ..self }
     }
 
     pub fn deadline(&self) -> Option<Instant> {

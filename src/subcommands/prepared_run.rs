@@ -6,6 +6,7 @@ use rand::RngExt;
 use crate::attempt::Target;
 use crate::attempt::command::{Launcher, RunVariables};
 use crate::attempt::input::{Input, StdinMode};
+use crate::attempt::transcript::Transcript;
 use crate::cli::settings::Settings;
 use crate::cli::{guards, name, reporting, retry, scripts, signals, streams};
 use crate::engine::context::RunContext;
@@ -44,6 +45,7 @@ pub struct PreparedRun {
     pub launcher: Launcher,
     pub variables: RunVariables,
     pub input: Input,
+    pub transcript: Transcript,
     label: String,
     hooks: Hooks,
     pub show: Show,
@@ -75,6 +77,7 @@ impl PreparedRun {
             launcher: scripts::launcher(settings)?,
             variables: RunVariables { run_id: run_id.clone(), max_attempts: retry.attempts },
             input: Input::new(stdin),
+            transcript: Transcript::new(scripts::needs_transcript(settings)),
             random: retry::random(settings)?,
             // Last, so that a usage error leaves no empty log behind.
             reporter: Reporter::start(
@@ -98,7 +101,8 @@ impl PreparedRun {
 
     pub fn run(&self, gate: GateConfig, target: &dyn Target) -> Result<Exit> {
         super::block_on_with_signals(&self.forwarded, async {
-            let context = RunContext::new(&self.reporter, &self.launcher, &self.variables, self.timeouts);
+            let context = RunContext::new(&self.reporter, &self.launcher, &self.variables, self.timeouts)
+                .with_transcript(self.transcript.clone());
             let exit = match self.run_in(&context, gate, target).await {
                 Ok(exit) => exit,
                 Err(error) if is_broken_pipe(&error) => Exit::READER_GONE,

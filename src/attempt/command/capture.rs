@@ -10,6 +10,7 @@ use crate::attempt::destination::HeldOutput;
 use crate::attempt::matcher::LineMatcher;
 use crate::attempt::pipe_copier::{DaemonPipe, PipeCopier};
 use crate::attempt::spool::Tail;
+use crate::attempt::transcript::Recorder;
 use crate::platform::Launch;
 use crate::platform::pty::Pty;
 use crate::platform::stdio::{Stream, StreamKind};
@@ -40,6 +41,7 @@ struct ObservedStream {
     held: Option<HeldOutput>,
     matcher: LineMatcher,
     tail: Option<Tail>,
+    recorder: Recorder,
 }
 
 impl Capture {
@@ -54,9 +56,11 @@ impl Capture {
         let observed = |stream: Stream, place: TextSource, held: Option<HeldOutput>| -> Option<ObservedStream> {
             let matcher = LineMatcher::new(&conditions.patterns, &[place, TextSource::Output]);
             let tail = conditions.asks_about_transient(false).then(|| Tail::new(TAIL_BYTES));
-            let is_needed = watches_idleness || held.is_some() || matcher.is_seeking() || tail.is_some();
+            let recorder = control.recorder().clone();
+            let is_needed =
+                watches_idleness || recorder.is_on() || held.is_some() || matcher.is_seeking() || tail.is_some();
             let lacks_terminal = pty_mode == PtyMode::Always && stream.kind() != StreamKind::Terminal;
-            (is_needed || lacks_terminal).then_some(ObservedStream { stream, held, matcher, tail })
+            (is_needed || lacks_terminal).then_some(ObservedStream { stream, held, matcher, tail, recorder })
         };
         let streams_are_told_apart =
             held.is_some() || conditions.patterns.iter().any(|pattern| pattern.place != TextSource::Output);
@@ -145,6 +149,8 @@ fn turn_off_pagers(launch: &mut Launch) {
 
 impl Write for ObservedStream {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        // First, because the write may stall or fail.
+        self.recorder.record(self.stream, bytes);
         match &mut self.held {
             Some(held) => held.write_all(bytes)?,
             None => self.stream.write_all(bytes)?,

@@ -183,6 +183,7 @@ impl Download {
         while let Some(bytes) = self.decode_step()? {
             if !bytes.is_empty() {
                 self.inspect(&bytes)?;
+                control.recorder().record_body(&bytes);
                 self.sink.accept(bytes)?;
                 self.sink.flush().await?;
             }

@@ -37,7 +37,7 @@ impl HttpTarget<'_> {
         attempt.error_body = Some(Vec::new());
         let is_wanted = self.output.error_body != ErrorBody::Nowhere || reads_body(self.conditions);
         // Only the body tells whether a 400 is transient.
-        if self.output.heads_only || !(is_wanted || head.status == 400) {
+        if self.output.heads_only || !(is_wanted || head.status == 400 || control.recorder().is_on()) {
             return Ok(outcome);
         }
         let mut reply =
@@ -80,6 +80,7 @@ impl ErrorReply {
             self.decoder.push(chunk);
             while let Some(bytes) = self.decoder.step().ok()? {
                 self.inspector.feed(&bytes);
+                control.recorder().record_body(&bytes);
                 if self.inspector.size() > MAX_ERROR_BODY_BYTES as u64 {
                     return None;
                 }

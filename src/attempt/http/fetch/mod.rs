@@ -86,6 +86,9 @@ impl HttpTarget<'_> {
         let (head, body) =
             self.follow_redirects(&mut attempt.exchange, resume_headers.unwrap_or_default(), control).await?;
         control.mark_replied();
+        if control.recorder().is_on() {
+            control.recorder().record_body(format!("HTTP/{} {}\n", head.version(), head.status).as_bytes());
+        }
         // A readiness check need not wait for the body, which may be an endless stream.
         if self.is_readiness_check && !reads_body(self.conditions) {
             return Ok(self.judge_head(&head));

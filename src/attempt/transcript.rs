@@ -1,0 +1,277 @@
+//! One bounded record of what a run printed, by attempt. It is kept only if an option asks for it.
+//!
+//! The attempts share `MAX_BYTES`. Short ones are kept whole, and long ones keep their start and their end.
+
+use std::collections::VecDeque;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use crate::platform::stdio::Stream;
+use crate::text::{counted, printable};
+
+/// The most output that is kept of a run. Headings and notes add a few kilobytes at most.
+pub const MAX_BYTES: usize = 1024 * 1024;
+/// Of a run with more attempts than these together, the ones in the middle are left out.
+const FIRST_ATTEMPTS: usize = 5;
+const LAST_ATTEMPTS: usize = 15;
+/// A longer line is recorded before it has ended.
+const MAX_PENDING_BYTES: usize = 16 * 1024;
+const MAX_HEADING_CHARS: usize = 300;
+
+/// A run's output. Clones share it, and the default records nothing.
+#[derive(Clone, Default)]
+pub struct Transcript(Option<Arc<Mutex<Attempts>>>);
+
+/// Takes the output of one attempt, from any thread. The default records nothing.
+#[derive(Clone, Default)]
+pub struct Recorder(Option<Arc<Mutex<Recording>>>);
+
+#[derive(Default)]
+struct Attempts {
+    /// In the order of their numbers.
+    kept: Vec<AttemptOutput>,
+    left_out: u64,
+}
+
+struct AttemptOutput {
+    number: u64,
+    ending: String,
+    excerpt: Excerpt,
+}
+
+#[derive(Default)]
+struct Recording {
+    excerpt: Excerpt,
+    /// The unfinished line of stdout and of stderr. They wait here so that one stream does not split the other's lines.
+    pending: [Vec<u8>; 2],
+    /// How much of a reply's body was left out because it is not text.
+    binary_bytes: u64,
+}
+
+/// The start and the end of some output. Bytes are in `end` only once `start` is full.
+#[derive(Default)]
+struct Excerpt {
+    start: Vec<u8>,
+    left_out: u64,
+    end: VecDeque<u8>,
+}
+
+fn lock<T>(shared: &Mutex<T>) -> MutexGuard<'_, T> {
+    shared.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+impl Transcript {
+    pub fn new(is_wanted: bool) -> Self {
+        Self(is_wanted.then(Arc::default))
+    }
+
+    pub fn is_on(&self) -> bool {
+        self.0.is_some()
+    }
+
+    /// A recorder for one attempt, which goes to `add` when the attempt has ended.
+    pub fn recorder(&self) -> Recorder {
+        Recorder(self.is_on().then(Arc::default))
+    }
+
+    /// `ending` says how the attempt ended, such as `exit 1`.
+    pub fn add(&self, number: u64, ending: impl FnOnce() -> String, recorder: &Recorder) {
+        let Some(attempts) = &self.0 else { return };
+        let ending = printable(&ending()).chars().take(MAX_HEADING_CHARS).collect();
+        lock(attempts).add(AttemptOutput { number, ending, excerpt: recorder.take() });
+    }
+
+    /// Every attempt that has ended, each under a heading. The bytes are as they were printed, secrets included.
+    pub fn render(&self) -> Vec<u8> {
+        let Some(attempts) = self.0.as_deref().map(lock) else { return Vec::new() };
+        let mut text = Vec::new();
+        for (index, AttemptOutput { number, ending, excerpt }) in attempts.kept.iter().enumerate() {
+            if index == FIRST_ATTEMPTS && attempts.left_out > 0 {
+                push_note(&mut text, &format!("{} left out", counted(attempts.left_out, "attempt")));
+            }
+            push_note(&mut text, &format!("attempt {number}: {ending}"));
+            text.extend(&excerpt.start);
+            if excerpt.left_out > 0 {
+                push_note(&mut text, &format!("{} left out", counted(excerpt.left_out, "byte")));
+            }
+            text.extend(&excerpt.end);
+        }
+        end_line(&mut text);
+        text
+    }
+
+    /// Up to `limit` bytes from the end of an attempt's output, with no gap, and whether any came before them.
+    pub fn end_of(&self, number: u64, limit: usize) -> (Vec<u8>, bool) {
+        let Some(attempts) = self.0.as_deref().map(lock) else { return Default::default() };
+        let found = attempts.kept.iter().find(|attempt| attempt.number == number);
+        found.map(|attempt| attempt.excerpt.last(limit)).unwrap_or_default()
+    }
+}
+
+fn push_note(text: &mut Vec<u8>, note: &str) {
+    end_line(text);
+    text.extend(format!("--- {note} ---\n").as_bytes());
+}
+
+fn end_line(text: &mut Vec<u8>) {
+    text.extend(text.last().is_some_and(|last| *last != b'\n').then_some(b'\n'));
+}
+
+impl Recorder {
+    pub fn is_on(&self) -> bool {
+        self.0.is_some()
+    }
+
+    pub fn record(&self, stream: Stream, bytes: &[u8]) {
+        let Some(mut recording) = self.0.as_deref().map(lock) else { return };
+        let Recording { excerpt, pending, .. } = &mut *recording;
+        let pending = &mut pending[usize::from(stream == Stream::Stderr)];
+        let (mut ready, mut rest) = bytes.split_at(memchr::memrchr(b'\n', bytes).map_or(0, |at| at + 1));
+        if rest.len() + if ready.is_empty() { pending.len() } else { 0 } > MAX_PENDING_BYTES {
+            (ready, rest) = (bytes, &[]);
+        }
+        if !ready.is_empty() {
+            excerpt.push(pending);
+            excerpt.push(ready);
+            pending.clear();
+        }
+        pending.extend(rest);
+    }
+
+    /// Records a part of a reply's body, unless the body has turned out not to be text.
+    pub fn record_body(&self, bytes: &[u8]) {
+        let Some(mut recording) = self.0.as_deref().map(lock) else { return };
+        if recording.binary_bytes > 0 || memchr::memchr(0, bytes).is_some() {
+            recording.binary_bytes += bytes.len() as u64;
+        } else {
+            recording.excerpt.push(bytes);
+        }
+    }
+
+    fn take(&self) -> Excerpt {
+        let recording = self.0.as_deref().map(|recording| std::mem::take(&mut *lock(recording)));
+        let Recording { mut excerpt, pending, binary_bytes } = recording.unwrap_or_default();
+        pending.iter().for_each(|line| excerpt.push(line));
+        if binary_bytes > 0 {
+            let mut note = excerpt.last(1).0;
+            let known = note.len();
+            push_note(&mut note, &format!("{} of binary data left out", counted(binary_bytes, "byte")));
+            excerpt.push(&note[known..]);
+        }
+        excerpt
+    }
+}
+
+impl Attempts {
+    fn add(&mut self, attempt: AttemptOutput) {
+        // A hedged copy can end before the attempt that it copies.
+        self.kept.insert(self.kept.partition_point(|kept| kept.number < attempt.number), attempt);
+        if self.kept.len() > FIRST_ATTEMPTS + LAST_ATTEMPTS {
+            self.kept.remove(FIRST_ATTEMPTS);
+            self.left_out += 1;
+        }
+        // Shortest first, so that what an attempt does not need of its share goes to the longer ones.
+        let mut excerpts: Vec<&mut Excerpt> = self.kept.iter_mut().map(|kept| &mut kept.excerpt).collect();
+        excerpts.sort_by_key(|excerpt| excerpt.len());
+        let (mut room, count) = (MAX_BYTES, excerpts.len());
+        for (index, excerpt) in excerpts.into_iter().enumerate() {
+            excerpt.shrink_to(room / (count - index));
+            room -= excerpt.len();
+        }
+    }
+}
+
+impl Excerpt {
+    /// The end gets three quarters of the room, because it usually says what went wrong.
+    const fn room_for_start(limit: usize) -> usize {
+        limit / 4
+    }
+
+    fn len(&self) -> usize {
+        self.start.len() + self.end.len()
+    }
+
+    fn push(&mut self, bytes: &[u8]) {
+        let (start, end) = bytes.split_at(bytes.len().min(Self::room_for_start(MAX_BYTES) - self.start.len()));
+        self.start.extend(start);
+        self.end.extend(end);
+        self.cut_end_to(MAX_BYTES);
+    }
+
+    fn cut_end_to(&mut self, limit: usize) {
+        let excess = self.len().saturating_sub(limit);
+        self.end.drain(..excess);
+        self.left_out += excess as u64;
+    }
+
+    fn shrink_to(&mut self, limit: usize) {
+        if self.len() <= limit {
+            return;
+        }
+        let middle = self.start.split_off(Self::room_for_start(limit).min(self.start.len()));
+        if self.left_out == 0 {
+            self.end = [&middle[..], self.end.make_contiguous()].concat().into();
+        } else {
+            self.left_out += middle.len() as u64;
+        }
+        self.cut_end_to(limit);
+        self.start.shrink_to_fit();
+        self.end.shrink_to_fit();
+    }
+
+    fn last(&self, limit: usize) -> (Vec<u8>, bool) {
+        let start = if self.left_out == 0 { &self.start[..] } else { &[] };
+        let skipped = (start.len() + self.end.len()).saturating_sub(limit);
+        (start.iter().chain(&self.end).skip(skipped).copied().collect(), skipped > 0 || self.left_out > 0)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn transcript_of(outputs: impl IntoIterator<Item = Vec<u8>>) -> Transcript {
+        let transcript = Transcript::new(true);
+        for (number, output) in (1..).zip(outputs) {
+            let recorder = transcript.recorder();
+            output.chunks(50_000).for_each(|chunk| recorder.record(Stream::Stdout, chunk));
+            transcript.add(number, || "exit 1".into(), &recorder);
+        }
+        transcript
+    }
+
+    fn text(transcript: &Transcript) -> String {
+        String::from_utf8(transcript.render()).unwrap()
+    }
+
+    #[test]
+    fn one_stream_does_not_split_the_lines_of_the_other() {
+        let transcript = Transcript::new(true);
+        let recorder = transcript.recorder();
+        recorder.record(Stream::Stdout, b"one\ntw");
+        recorder.record(Stream::Stderr, b"oops\n");
+        recorder.record(Stream::Stdout, b"o\nthree");
+        transcript.add(1, || "exit 1".into(), &recorder);
+        assert_eq!(text(&transcript), "--- attempt 1: exit 1 ---\none\noops\ntwo\nthree\n");
+    }
+
+    #[test]
+    fn attempts_share_the_bound_and_every_byte_is_kept_or_counted() {
+        let sizes = [3_000_000, 10, 200_000, 700_000, MAX_BYTES, 400_000];
+        let text = text(&transcript_of(sizes.map(|size| [&b"<"[..], &vec![b'#'; size], b">"].concat())));
+        assert!((MAX_BYTES..MAX_BYTES + 1000).contains(&text.len()), "{}", text.len());
+        for (section, size) in text.split("--- attempt ").skip(1).zip(sizes) {
+            let note = section.lines().find_map(|line| line.strip_suffix(" bytes left out ---")?.strip_prefix("--- "));
+            assert_eq!(section.matches('#').count() + note.map_or(0, |count| count.parse().unwrap()), size);
+            assert!(section.contains("---\n<#") && section.ends_with("#>\n"));
+            assert_eq!(note.is_some(), size > 200_000);
+        }
+    }
+
+    #[test]
+    fn the_attempts_in_the_middle_of_a_long_run_are_left_out() {
+        let transcript = transcript_of((1..=1000).map(|number| format!("try {number}\n").into_bytes()));
+        let text = text(&transcript);
+        assert!(text.contains("try 5\n--- 980 attempts left out ---\n--- attempt 986: exit 1 ---\n"), "{text}");
+        assert_eq!(transcript.end_of(1000, 5), (b"1000\n".to_vec(), true));
+    }
+}
