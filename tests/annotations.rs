@@ -50,3 +50,12 @@ fn a_programs_name_stays_text() {
         .stderr_lacks("\n::error");
     assert!(dir.read("summary").contains("| 100%&#124;&#60;b&#62;&#92;n::error::x |"));
 }
+
+#[test]
+fn the_label_is_the_same_with_a_log_and_with_other_arguments() {
+    let dir = Scratch::new();
+    for command in ["false push 9a87eab9", "--log log false push 0c1d2e3f"] {
+        let run = dir.dobara(&format!("-n 2 --delay 0 {command}")).env("GITHUB_ACTIONS", "true").run();
+        run.stderr_has("retried::false push failed after");
+    }
+}

@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 
+use crate::harness::server::{Reply, Server};
 use crate::harness::{DEFAULT_SHELL, Scratch, eventually};
 
 /// A line without the fields that differ from run to run.
@@ -9,6 +10,7 @@ fn steady(mut line: Value) -> Value {
     let fields = line.as_object_mut().unwrap();
     humantime::parse_rfc3339(fields.remove("time").unwrap().as_str().unwrap()).unwrap();
     assert!(fields.remove("run_id").unwrap().is_string() && fields.remove("duration_ms").unwrap().is_u64());
+    assert_eq!(fields.remove("step").unwrap(), "job");
     line
 }
 
@@ -122,4 +124,72 @@ fn a_line_after_a_torn_one_starts_afresh() {
     dir.dobara("--log log true").run().code(0);
     let is_whole = |line| serde_json::from_str::<Value>(line).is_ok();
     assert_eq!(dir.read("log").lines().map(is_whole).collect::<Vec<_>>(), [false, true, true]);
+}
+
+#[test]
+fn the_step_is_readable_steady_and_free_of_arguments() {
+    let (dir, server) = (Scratch::new(), Server::start(|_| Reply::ok("")));
+    for sha in ["9a87eab9", "hunter"] {
+        dir.dobara(&format!("--log log true push {sha}")).run().code(0);
+        dir.dobara("--log log -n 1").script(&format!("cd . && helper sync {sha}")).run();
+        dir.dobara("http --log web").arg(server.url(&format!("/{sha}"))).run().code(0);
+    }
+    assert_eq!(dir.column("log", "run", "step"), json!(["true push", "helper sync", "true push", "helper sync"]));
+    assert!(!dir.read("log").contains("hunter"));
+    let step = format!("GET {}", dir.column("web", "run", "name")[0].as_str().unwrap());
+    assert_eq!(dir.column("web", "attempt", "step"), json!([step, step]));
+}
+
+#[test]
+#[cfg(unix)]
+fn the_step_looks_through_shells_and_wrappers() {
+    let dir = Scratch::new();
+    dir.write("deploy.sh", "");
+    for command in ["sh -ec 'TOKEN=hunter true build'", "env TOKEN=hunter true build", "sh deploy.sh x", "-c hunter"] {
+        dir.dobara(&format!("-n 1 --log log {command}")).run();
+    }
+    assert_eq!(dir.column("log", "run", "step"), json!(["true build", "true build", "sh deploy.sh", "sh"]));
+}
+
+fn labels(flags: &str, variables: &str) -> Value {
+    let dir = Scratch::new();
+    let variables = variables.split_whitespace().map(|pair| pair.split_once('=').unwrap());
+    variables.fold(dir.dobara(flags), |call, (name, value)| call.env(name, value)).run().code(0);
+    assert_eq!(dir.column("log", "attempt", "labels"), dir.column("log", "run", "labels"));
+    dir.column("log", "run", "labels")[0].clone()
+}
+
+#[test]
+fn labels_come_from_flags_and_hold_no_token() {
+    let flags = "--log log --label a=1 --label a=b=c --label from=https://u:SECRET@a.test/x?SECRET true";
+    assert_eq!(labels(flags, ""), json!({"a": "b=c", "from": "https://***@a.test/x?***"}));
+    assert_eq!(labels("--log log true", "DOBARA_LABEL=team=web GITHUB_SHA=abc"), json!({"team": "web"}));
+    assert_eq!(labels("wait --log log --label a=1 file://log", ""), json!({"a": "1"}));
+    let dir = Scratch::new();
+    dir.dobara("--label a=1 true").run().refused("needs --log");
+    dir.dobara("true").env("DOBARA_LABEL", "a=1").run().code(0);
+    for (label, why) in [("a", "KEY=VALUE"), ("=1", "key is 1 to 64"), ("step=1", "--name")] {
+        dir.dobara(&format!("--log log --label {label} true")).run().refused(why);
+    }
+    dir.dobara(&format!("--log log {} true", "--label a=1 ".repeat(33))).run().refused("at most 32");
+}
+
+#[test]
+fn labels_come_from_github_and_gitlab() {
+    let github = "GITHUB_ACTIONS=true GITHUB_REPOSITORY=o/r GITHUB_SHA=abc GITHUB_REF_NAME=main GITHUB_HEAD_REF= \
+                  GITHUB_JOB=test GITHUB_SERVER_URL=https://a.test GITHUB_RUN_ID=7";
+    assert_eq!(
+        labels("--log log true", github),
+        json!({"repo": "o/r", "commit": "abc", "branch": "main", "job": "test", "url": "https://a.test/o/r/actions/runs/7"})
+    );
+    assert_eq!(
+        labels("--log log --label url= --label job=mine true", &format!("{github} GITHUB_HEAD_REF=fix")),
+        json!({"repo": "o/r", "commit": "abc", "branch": "fix", "job": "mine"})
+    );
+    let gitlab = "GITLAB_CI=true CI_PROJECT_PATH=g/p CI_COMMIT_SHA=abc CI_COMMIT_REF_NAME=main CI_JOB_NAME=test \
+                  CI_JOB_URL=https://ci:SECRET@a.test/g/p/-/jobs/7";
+    assert_eq!(
+        labels("--log log true", gitlab),
+        json!({"repo": "g/p", "commit": "abc", "branch": "main", "job": "test", "url": "https://***@a.test/g/p/-/jobs/7"})
+    );
 }

@@ -8,12 +8,18 @@ use super::streams::SHOW;
 use crate::report::Consumer;
 use crate::report::annotations::Annotations;
 use crate::report::deferred_output::Show;
+use crate::report::labels::{self, Label, MAX_LABELS};
 use crate::report::log::Log;
 use crate::report::readiness::Readiness;
 use crate::report::terminal::{Terminal, Verbosity};
 
 pub const LOG: Flag<PathBuf> =
     Flag::path("log", "FILE", "Append a JSON line for each attempt and run; - is stderr").env();
+pub const LABEL: Flag<Label> =
+    Flag::new("label", "KEY=VALUE", labels::parse, "Add a label to each log line, for 'stats --by KEY'")
+        .repeatable()
+        .env()
+        .rules(&[Rule::Needs(&[&LOG], "needs --log"), Rule::Unless(too_many_labels)]);
 pub const QUIET: Flag<bool> = Flag::switch("quiet", "Say nothing about retries or giving up")
     .short('q')
     .env()
@@ -25,7 +31,16 @@ pub const NO_ANNOTATIONS: Flag<bool> = Flag::switch(
 )
 .env();
 
-pub const GROUP: Group = Group { heading: "Reporting", flags: &[&LOG, &QUIET, &VERBOSE, &NO_ANNOTATIONS] };
+pub const GROUP: Group = Group { heading: "Reporting", flags: &[&LOG, &LABEL, &QUIET, &VERBOSE, &NO_ANNOTATIONS] };
+
+fn too_many_labels(settings: &Settings) -> Option<String> {
+    (settings.all(&LABEL).len() > MAX_LABELS).then(|| format!("can be given at most {MAX_LABELS} times"))
+}
+
+/// Whether a consumer will show the run's step.
+pub fn shows_step(settings: &Settings) -> bool {
+    settings.has(&LOG) || labels::is_on_github()
+}
 
 pub fn verbosity(settings: &Settings) -> Verbosity {
     match (settings.is_on(&QUIET), settings.is_on(&VERBOSE)) {
@@ -54,5 +69,5 @@ pub fn wait_consumers(settings: &Settings) -> Vec<Box<dyn Consumer>> {
 
 fn log(settings: &Settings) -> Option<Box<dyn Consumer>> {
     let stderr_is_deferred = settings.get(&SHOW).is_some_and(|show| show != Show::Always);
-    Some(Box::new(Log::new(settings.get(&LOG)?, stderr_is_deferred)))
+    Some(Box::new(Log::new(settings.get(&LOG)?, labels::resolve(settings.all(&LABEL)), stderr_is_deferred)))
 }

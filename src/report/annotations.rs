@@ -10,7 +10,7 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use async_trait::async_trait;
 
-use super::{Consumer, RunIdentity};
+use super::{Consumer, RunIdentity, labels, markdown};
 use crate::event::{Event, LogEntry, RunEntry, RunResult};
 use crate::platform::stdio::write_message;
 use crate::platform::write_queue::WriteQueue;
@@ -32,24 +32,26 @@ pub struct Annotations {
 
 impl Annotations {
     pub fn if_on_github() -> Option<Self> {
-        std::env::var_os("GITHUB_ACTIONS").filter(|value| value == "true")?;
+        if !labels::is_on_github() {
+            return None;
+        }
         let summary = std::env::var_os("GITHUB_STEP_SUMMARY").filter(|path| !path.is_empty()).map(PathBuf::from);
         Some(Self { summary, reasons: RefCell::default(), writes: WriteQueue::default(), written: RefCell::default() })
     }
 
-    fn publish(&self, name: &str, run: &RunEntry, reasons: &str) {
+    fn publish(&self, step: &str, run: &RunEntry, reasons: &str) {
         let took = brief(Duration::from_millis(run.duration_ms));
         let ended = if run.result == RunResult::Success { "succeeded" } else { "failed" };
-        let message = format!("{name} {ended} after {} in {took} ({reasons})", counted(run.attempts, "attempt"));
+        let message = format!("{step} {ended} after {} in {took} ({reasons})", counted(run.attempts, "attempt"));
         // A workflow command must start its line, and the command's last one may be unfinished.
         write_message(format!("\n::warning title=dobara retried::{}\n", workflow_data(&message)));
 
         let row = format!(
             "| {} | {} | {} | {took} | {} {ROW_END}",
-            markdown_cell(name),
+            markdown::escape(step),
             run.result.name(),
             run.attempts,
-            markdown_cell(reasons)
+            markdown::escape(reasons)
         );
         let Some(path) = self.summary.clone() else { return };
         let (sender, written) = channel();
@@ -72,7 +74,7 @@ impl Consumer for Annotations {
                 reasons.push(attempt.reason.clone());
             }
             Event::Log(LogEntry::Run(run)) if !reasons.is_empty() => {
-                self.publish(&identity.name, run, &reasons.join("; "))
+                self.publish(&identity.step, run, &reasons.join("; "))
             }
             _ => {}
         }
@@ -97,12 +99,4 @@ fn append_row(path: &Path, row: &str) -> io::Result<()> {
 
 fn workflow_data(text: &str) -> String {
     printable(&text.replace('%', "%25").replace('\r', "%0D").replace('\n', "%0A"))
-}
-
-/// Character references show as text wherever they stand in Markdown.
-fn markdown_cell(text: &str) -> String {
-    let escape = |character: char| -> String {
-        if "\\`*_[]<>|&~$!@#".contains(character) { format!("&#{};", u32::from(character)) } else { character.into() }
-    };
-    printable(text).chars().map(escape).collect()
 }

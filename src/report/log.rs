@@ -10,6 +10,7 @@ use anyhow::{Context, Result, anyhow};
 use async_trait::async_trait;
 use serde::Serialize;
 
+use super::labels::Labels;
 use super::{Consumer, RunIdentity};
 use crate::event::{Event, LogEntry};
 use crate::platform::stdio::{self, Stream};
@@ -22,6 +23,7 @@ static WRITES: LazyLock<WriteQueue> = LazyLock::new(WriteQueue::default);
 
 pub struct Log {
     file: Arc<LogFile>,
+    labels: Labels,
     /// `--show` will hold stderr back. Log lines must still reach the real stderr.
     stderr_is_deferred: bool,
     is_among_messages: bool,
@@ -41,14 +43,17 @@ struct StampedEntry<'a> {
     time: String,
     run_id: &'a str,
     name: &'a str,
+    step: &'a str,
     #[serde(flatten)]
     entry: &'a LogEntry,
+    #[serde(skip_serializing_if = "Labels::is_empty")]
+    labels: &'a Labels,
 }
 
 impl Log {
-    pub fn new(path: PathBuf, stderr_is_deferred: bool) -> Self {
+    pub fn new(path: PathBuf, labels: Labels, stderr_is_deferred: bool) -> Self {
         let file = Arc::new(LogFile { path, kept_open: OnceLock::new(), first_error: OnceLock::new() });
-        Self { file, stderr_is_deferred, is_among_messages: false, warned: Once::new() }
+        Self { file, labels, stderr_is_deferred, is_among_messages: false, warned: Once::new() }
     }
 
     fn open(&mut self) -> io::Result<()> {
@@ -75,7 +80,8 @@ impl Consumer for Log {
     fn consume(&self, run: &RunIdentity, event: &Event) {
         let Event::Log(entry) = event else { return };
         let time = humantime::format_rfc3339_millis(SystemTime::now().max(SystemTime::UNIX_EPOCH)).to_string();
-        let line = StampedEntry { v: VERSION, time, run_id: &run.run_id, name: &run.name, entry };
+        let RunIdentity { run_id, name, step, .. } = run;
+        let line = StampedEntry { v: VERSION, time, run_id, name, step, entry, labels: &self.labels };
         let Ok(line) = serde_json::to_string(&line).map(|json| json + "\n") else { return };
         if self.is_among_messages {
             return stdio::write_message(line);

@@ -2,10 +2,13 @@
 
 pub mod annotations;
 pub mod deferred_output;
+pub mod labels;
 pub mod log;
+pub mod markdown;
 mod progress;
 pub mod readiness;
 pub mod status;
+pub mod step;
 pub mod terminal;
 
 use anyhow::Result;
@@ -14,11 +17,13 @@ use async_trait::async_trait;
 use crate::event::{Event, Listener};
 use crate::platform::stdio;
 
-/// The id and the name that each of a run's log lines carries.
+/// The id and the names that each of a run's log lines carries.
 #[derive(Clone)]
 pub struct RunIdentity {
     pub run_id: String,
     pub name: String,
+    /// What people call the run. Unlike a default name, it does not change with the arguments.
+    pub step: String,
 }
 
 /// One destination for a run's events, such as the terminal or the log.

@@ -84,6 +84,8 @@ fn run(settings: Settings) -> Result<Exit> {
         verbosity: output::verbosity(&settings),
         label: request.label(),
         default_name: &|| address::host_and_port(&request.url),
+        // A path may hold an id, or be the secret of a webhook.
+        default_step: &|| format!("{} {}", request.method, address::host_and_port(&request.url)),
     };
     let (mut prepared, gate) = PreparedRun::new(&settings, spec)?;
     if let (Input::Spooled(own), Some(taken)) =

@@ -34,6 +34,8 @@ pub struct RunSpec<'a> {
     pub label: String,
     /// Called only if something will use the name.
     pub default_name: &'a dyn Fn() -> String,
+    /// Called only if something will show the step.
+    pub default_step: &'a dyn Fn() -> String,
 }
 
 /// Everything that a run needs except its target, which is built afterwards because it borrows from this.
@@ -60,7 +62,7 @@ pub fn new_run_id() -> Result<String> {
 
 impl PreparedRun {
     pub fn new(settings: &Settings, spec: RunSpec) -> Result<(Self, GateConfig)> {
-        let RunSpec { retry, timeouts, conditions, verbosity, label, default_name } = spec;
+        let RunSpec { retry, timeouts, conditions, verbosity, label, default_name, default_step } = spec;
         let needs_name = settings.has(&reporting::LOG) || guards::GROUP.flags.iter().any(|flag| settings.has(*flag));
         let name = settings.get(&name::NAME).unwrap_or_else(|| if needs_name { default_name() } else { label.clone() });
         let gate = guards::resolve(settings, &name)?;
@@ -73,6 +75,8 @@ impl PreparedRun {
         };
         let show = settings.value(&streams::SHOW)?;
         let run_id = new_run_id()?;
+        let has_own_step = !settings.has(&name::NAME) && reporting::shows_step(settings);
+        let step = if has_own_step { default_step() } else { crate::secret::masked_if_url(&name) };
         let prepared = Self {
             launcher: scripts::launcher(settings)?,
             variables: RunVariables { run_id: run_id.clone(), max_attempts: retry.attempts },
@@ -81,7 +85,7 @@ impl PreparedRun {
             random: retry::random(settings)?,
             // Last, so that a usage error leaves no empty log behind.
             reporter: Reporter::start(
-                RunIdentity { run_id, name: crate::secret::masked_if_url(&name) },
+                RunIdentity { run_id, name: crate::secret::masked_if_url(&name), step },
                 reporting::run_consumers(settings, Terminal::new(verbosity, retry.attempts)),
             )?,
             show,

@@ -16,6 +16,7 @@ use crate::cli::{conditions, guards, profile, reporting, retry, scripts, signals
 use crate::exit::Exit;
 use crate::policy::condition::TargetKind;
 use crate::report::deferred_output::Show;
+use crate::report::step;
 
 /// What `--show` prints is often mailed, and held output may be a whole database.
 const SHOWN_OF_FAILED_OUTPUT: u64 = 16 * 1024;
@@ -68,6 +69,10 @@ fn run(settings: Settings) -> Result<Exit> {
         verbosity: reporting::verbosity(&settings),
         label: label.clone(),
         default_name: &|| format!("{label}-{}", fingerprint(program, &words[1..])),
+        default_step: &|| match settings.get(&scripts::COMMAND_SCRIPT) {
+            Some(script) => step::of_script(&script.to_string_lossy()).unwrap_or_else(|| label.clone()),
+            None => step::of_command(&label, &words[1..]),
+        },
     };
     let (prepared, gate) = PreparedRun::new(&settings, spec)?;
     let target = CommandTarget {

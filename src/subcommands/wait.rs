@@ -56,7 +56,10 @@ pub const WAIT: Subcommand = Subcommand {
         &retry::GROUP,
         &conditions::GROUP,
         &TLS,
-        &Group { heading: "Reporting", flags: &[&reporting::LOG, &reporting::QUIET, &reporting::VERBOSE] },
+        &Group {
+            heading: "Reporting",
+            flags: &[&reporting::LOG, &reporting::LABEL, &reporting::QUIET, &reporting::VERBOSE],
+        },
         &profile::GROUP,
     ],
     overrides: Overrides {
@@ -103,6 +106,10 @@ fn run(settings: Settings) -> Result<Exit> {
 }
 
 async fn watch(settings: &Settings, target: WaitTarget) -> Result<Exit> {
+    let step = match &target {
+        WaitTarget::Http(url) => format!("wait {}", address::host_and_port(url)),
+        WaitTarget::Other(probe) => format!("wait {probe}"),
+    };
     let (label, mut conditions) = match &target {
         WaitTarget::Http(url) => (address::redacted(url), conditions::resolve(settings, TargetKind::Http)?),
         WaitTarget::Other(probe) => {
@@ -115,7 +122,7 @@ async fn watch(settings: &Settings, target: WaitTarget) -> Result<Exit> {
     let retry = Retry { is_polling: true, ..retry::resolve(settings)? };
     let timeouts = timeouts::resolve(settings);
     let variables = RunVariables { run_id: new_run_id()?, max_attempts: retry.attempts };
-    let identity = RunIdentity { run_id: variables.run_id.clone(), name: label.clone() };
+    let identity = RunIdentity { run_id: variables.run_id.clone(), name: label.clone(), step };
     let listener = Reporter::start(identity, reporting::wait_consumers(settings))?;
     let target: Box<dyn Target> = match target {
         WaitTarget::Http(url) => {
