@@ -1,5 +1,7 @@
 //! `dobara stats`.
 
+use std::io::Write;
+
 use serde_json::{Value, json};
 
 use crate::harness::Scratch;
@@ -12,6 +14,8 @@ const FORMAT_1: &str = include_str!("fixtures/log-v1.jsonl");
 struct Log {
     text: String,
     runs: u64,
+    /// Fields that every further line gets, in place of its own.
+    extra: Value,
 }
 
 impl Log {
@@ -38,11 +42,16 @@ impl Log {
         self
     }
 
+    fn with(self, extra: Value) -> Self {
+        Self { extra, ..self }
+    }
+
     fn line(&mut self, event: &str, name: &str, mut fields: Value) {
         let time = std::time::UNIX_EPOCH + std::time::Duration::from_millis(1_700_000_000_000 + self.runs * 100);
         let time = humantime::format_rfc3339_millis(time).to_string();
         let common = json!({"v": 1, "event": event, "name": name, "run_id": self.runs.to_string(), "time": time});
         fields.as_object_mut().unwrap().extend(common.as_object().unwrap().clone());
+        fields.as_object_mut().unwrap().extend(self.extra.as_object().cloned().unwrap_or_default());
         self.text += &format!("{fields}\n");
     }
 
@@ -123,19 +132,19 @@ fn histograms_and_time_lost_are_exact() {
 #[test]
 fn advice_comes_only_with_evidence() {
     let base = || Log::default().runs(30, "a", 1, 4, "success").runs(10, "a", 3, 4, "success");
-    let advice = base().runs(6, "a", 8, 4, "exhausted").advice();
-    assert!(advice.contains("--attempts 3: no run succeeded after attempt 3 of 8, in 46 runs"), "{advice}");
+    let advice = base().runs(20, "a", 8, 4, "exhausted").advice();
+    assert!(advice.contains("--attempts 4: no run succeeded after attempt 3 of 8, in 60 runs"), "{advice}");
     assert!(base().runs(6, "a", 3, 4, "exhausted").advice().contains("--attempts 5"));
-    let advice = base().runs(1, "a", 8, 4, "exhausted").advice();
+    let advice = base().runs(6, "a", 8, 4, "exhausted").advice();
     assert!(!advice.contains("--attempts") && !advice.contains("--concurrency"), "{advice}");
 
     // Ten runs a second, of 0.9 seconds each.
     let advice = Log::default().runs(1000, "a", 1, 900, "success").advice();
-    assert!(advice.contains("--timeout 2s") && advice.contains("--concurrency 15"), "{advice}");
+    assert!(advice.contains("--timeout 30s") && advice.contains("--concurrency 15"), "{advice}");
 
     let advice = Log::default().runs(20, "a", 1, 900, "success").runs(9, "a", 8, 900, "exhausted").advice();
     assert!(advice.contains("Too little data") && !advice.contains("--"), "{advice}");
-    assert!(Log::default().runs(30, "a", 2, 4, "exhausted").advice().contains("None of 30 runs succeeded"));
+    assert!(Log::default().runs(30, "a", 2, 4, "exhausted").advice().contains("No attempt succeeded in 30 runs"));
 }
 
 #[test]
@@ -191,7 +200,7 @@ fn a_log_that_cannot_be_read_is_named() {
     let dir = Scratch::new();
     dir.write("log.gz", b"\x1f\x8b\x08");
     dir.dobara("stats missing").run().refused("cannot read the log missing");
-    dir.dobara("stats log.gz").run().refused("gzip -dc");
+    dir.dobara("stats log.gz").run().refused("cannot read the log log.gz");
 }
 
 #[test]
@@ -239,4 +248,147 @@ fn the_page_never_replaces_a_log() {
     dir.dobara("stats --html a.jsonl b.jsonl").run().refused("would replace the log");
     assert_eq!(dir.read("a.jsonl"), FORMAT_1);
     dir.dobara("stats --html nowhere/page.html a.jsonl").run().refused("nowhere/page.html");
+}
+
+#[test]
+fn rate_limits_lead_to_a_rate_and_to_no_more_load() {
+    for sign in [
+        json!({"status": 429}),
+        json!({"status": 403, "class": "transient"}),
+        json!({"reason": "exit 1, rate limited"}),
+        json!({"output_tail": "curl: (22) The requested URL returned error: 429\n"}),
+    ] {
+        // An hour of quick successes, one a minute, does not lower the rate.
+        let mut log = Log::default();
+        for _ in 0..60 {
+            log = log.runs(1, "a", 1, 900, "success");
+            log.runs += 599;
+        }
+        // Five runs a second succeed, and five do not.
+        for _ in 0..600 {
+            log = log.with(json!({})).runs(1, "a", 1, 900, "success").with(sign.clone()).runs(
+                1,
+                "a",
+                2,
+                900,
+                "exhausted",
+            );
+        }
+        let advice = log.advice();
+        assert!(advice.contains("--rate 23") && advice.contains("/m: 1200 of 1860 attempts"), "{advice}");
+        assert!(!advice.contains("--concurrency") && !advice.contains("--attempts"), "{advice}");
+        let advice = Log::default().with(sign).runs(5, "a", 2, 4, "exhausted").advice();
+        assert!(advice.contains("Set --rate below"), "{advice}");
+    }
+}
+
+#[test]
+fn advice_does_no_harm() {
+    let successes = |count, took| Log::default().runs(count, "a", 1, took, "success");
+    assert_eq!(successes(40, 5).advice(), "[]");
+    assert!(successes(100, 5).advice().contains("--timeout 30s"));
+    assert!(successes(100, 50_000).advice().contains("--timeout 3m"));
+    assert!(successes(40, 5).runs(20, "a", 5, 5, "exhausted").advice().contains("--attempts 2:"));
+
+    let mut queued = successes(1000, 900);
+    queued.line("run", "a", json!({"result": "success", "attempts": 1, "duration_ms": 95_000}));
+    let (locked, failing) =
+        (successes(1000, 900).runs(1, "a", 0, 0, "rejected"), successes(1000, 900).runs(100, "a", 2, 900, "success"));
+    for advice in [queued, locked, failing].map(Log::advice) {
+        assert!(!advice.contains("--concurrency"), "{advice}");
+    }
+    let saved = |count| successes(count, 5).runs(10, "a", 3, 5, "success");
+    for log in [saved(20).runs(20, "a", 3, 5, "exhausted"), saved(90).runs(6, "a", 3, 5, "permanent")] {
+        assert!(!log.advice().contains("--attempts"));
+    }
+}
+
+#[test]
+fn runs_are_grouped_by_step_name_or_label() {
+    let dir = Scratch::new();
+    for command in ["--label repo=a true push 1", "--label repo=a true push 2", "--label repo=b true pull", "true pull"]
+    {
+        dir.dobara(&format!("--log log {command}")).run().code(0);
+    }
+    let groups = |options: &str| -> Value {
+        let stats = dir.dobara(&format!("stats --json {options} log")).run().code(0).json();
+        stats["groups"].as_array().unwrap().iter().map(|group| pick(group, &["name", "runs"])).collect()
+    };
+    assert_eq!(groups(""), json!([["true pull", 2], ["true push", 2]]));
+    assert_eq!(groups("--by repo"), json!([["a", 2], ["(none)", 1], ["b", 1]]));
+    assert_eq!(groups("--by repo --name 'true push'"), json!([["a", 2]]));
+    let names = dir.dobara("stats --json --by repo log").run().json()["names"].clone();
+    assert_eq!((names.as_array().unwrap().len(), &names[0]["step"]), (3, &json!("true pull")));
+    assert_eq!(groups("--by name")[0], pick(&names[0], &["name", "runs"]));
+    dir.dobara("stats log").run().stdout_has("\ntrue push  ");
+
+    let mixed = Log::default().with(json!({"labels": {"repo": "r"}})).runs(200, "a", 1, 4, "success");
+    let log = mixed.runs(1, "b", 1, 4, "success").text;
+    assert_eq!(dir.dobara("stats --json --by repo").input(log).run().json()["groups"][0]["advice"], json!([]));
+}
+
+#[test]
+fn a_folder_is_searched_for_logs() {
+    let dir = Scratch::new();
+    std::fs::create_dir_all(dir.path("logs/job")).unwrap();
+    let log = Log::default().runs(2, "a", 1, 4, "success").text;
+    let mut packed = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
+    packed.write_all(log.as_bytes()).unwrap();
+    dir.write("logs/job/tries", &log);
+    dir.write("logs/tries.jsonl.1.gz", packed.finish().unwrap());
+    dir.write("logs/empty.jsonl", "");
+    dir.write("logs/notes.txt", "hello\n");
+    #[cfg(unix)]
+    std::os::unix::fs::symlink("..", dir.path("logs/job/up")).unwrap();
+    let ran = dir.dobara("stats --json logs").run().code(0).stderr_has("warning: ignored");
+    assert_eq!(pick(&ran.json(), &["runs", "skipped_lines"]), json!([4, 0]));
+}
+
+#[test]
+fn the_trend_has_a_row_for_each_day() {
+    let log = Log::default().with(json!({"time": "2026-03-02T00:00:00Z"})).runs(2, "a", 2, 4, "exhausted");
+    let log = log.with(json!({"time": "2026-03-01T23:59:59Z"})).runs(3, "a", 1, 4, "success").text;
+    let days = stats(log.clone())["days"].clone();
+    let days: Value = days.as_array().unwrap().iter().map(|day| pick(day, &["day", "runs", "failed"])).collect();
+    assert_eq!(days, json!([["2026-03-01", 3, 0], ["2026-03-02", 2, 2]]));
+    Scratch::new().dobara("stats").input(log).run().stdout_has("\n2026-03-01     3       100%");
+}
+
+#[test]
+fn failing_lines_that_differ_only_in_numbers_are_counted_together() {
+    let mut log = Log::default();
+    for tail in [
+        "fetching\n\u{1b}[31mnpm ERR! connect ETIMEDOUT 10.0.0.7:443\u{1b}[0m\nnpm ERR! A complete log is in x\n",
+        "npm ERR! connect ETIMEDOUT 10.9.8.17:80\r\n\r\n",
+        "one\ntwo",
+    ] {
+        log = log.with(json!({"output_tail": tail})).runs(1, "a", 2, 4, "success");
+    }
+    assert_eq!(
+        stats(log.text.clone())["failing_lines"],
+        json!([
+            {"pattern": "npm ERR! connect ETIMEDOUT *", "example": "npm ERR! connect ETIMEDOUT 10.0.0.7:443", "step": "a", "attempts": 2},
+            {"pattern": "two", "example": "two", "step": "a", "attempts": 1},
+        ])
+    );
+    Scratch::new().dobara("stats").input(log.text).run().stdout_has("2  npm ERR! connect");
+}
+
+#[test]
+fn a_wrapped_line_starts_no_workflow_command() {
+    let log = Log::default().with(json!({"output_tail": format!("x{}", " ::error::x".repeat(20))}));
+    let ran = Scratch::new().dobara("stats").input(log.runs(1, "a", 2, 4, "success").text).run().stdout_has("error::x");
+    assert!(ran.out.lines().all(|line| !line.trim_start().starts_with("::")), "{}", ran.out);
+}
+
+#[test]
+fn markdown_keeps_text_as_text() {
+    let dir = Scratch::new();
+    let text = "a|b\n# <img> [x](https://a.test) `@all`";
+    let log = Log::default().with(json!({"output_tail": text})).runs(1, text, 2, 4, "success");
+    dir.write("log", log.runs(1, "b", 1, 4, "success").text);
+    let ran = dir.dobara("stats --markdown log").run().code(0).stdout_has("| <code>b</code> | 1 | 100% |");
+    assert!(["a|b", "\n# ", "<img", "[x]", "://", "`", "@"].iter().all(|sign| !ran.out.contains(sign)), "{}", ran.out);
+    dir.dobara("stats --markdown --json log").run().refused("contradicts");
+    dir.dobara("stats --markdown --html - log").run().refused("share stdout");
 }

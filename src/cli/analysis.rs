@@ -5,10 +5,11 @@ use std::time::{Duration, SystemTime};
 
 use anyhow::Result;
 
-use super::flag::{Flag, Group};
+use super::flag::{Flag, Group, Rule};
 use super::settings::Settings;
 use super::values::{duration, not_empty};
-use crate::analysis::stats::Filter;
+use crate::analysis::stats::{Filter, GroupBy};
+use crate::report::labels;
 
 pub const JSON: Flag<bool> = Flag::switch("json", "Print JSON in place of the charts").typed_only();
 pub const HTML: Flag<PathBuf> =
@@ -16,9 +17,29 @@ pub const HTML: Flag<PathBuf> =
 
 pub const FORMS: Group = Group { heading: "Output", flags: &[&JSON, &HTML] };
 
-const NAME: Flag<String> =
-    Flag::new("name", "NAME", |name| not_empty(name.as_ref()).map(|_| name.into()), "Count only the runs of this name")
-        .typed_only();
+pub const BY: Flag<GroupBy> = Flag::new(
+    "by",
+    "LABEL",
+    |key| labels::parse_key(key).map(GroupBy::new),
+    "Group the runs by step, by name, or by a label such as repo or branch",
+)
+.default("step")
+.choices(&["step", "name", "repo", "commit", "branch", "job"])
+.typed_only();
+pub const MARKDOWN: Flag<bool> =
+    Flag::switch("markdown", "Print Markdown in place of the charts, as for a step summary")
+        .typed_only()
+        .rules(&[Rule::Conflicts(&[&JSON])]);
+
+pub const STATS_FORMS: Group = Group { heading: "Output", flags: &[&BY, &JSON, &MARKDOWN, &HTML] };
+
+const NAME: Flag<String> = Flag::new(
+    "name",
+    "NAME",
+    |name| not_empty(name.as_ref()).map(|_| name.into()),
+    "Count only the runs of this name or step",
+)
+.typed_only();
 const SINCE: Flag<Duration> = Flag::new("since", "DUR", duration, "Count only the last DUR, such as 7d").typed_only();
 
 pub const FILTERS: Group = Group { heading: "Filters", flags: &[&NAME, &SINCE] };

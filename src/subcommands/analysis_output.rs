@@ -34,6 +34,10 @@ impl AnalysisOutput {
         }
     }
 
+    pub fn page_takes_stdout(&self) -> bool {
+        matches!(self.page, Some(Destination::Stdout))
+    }
+
     pub fn write_page(&self, title: &str, blocks: impl FnOnce() -> Vec<Block>) -> Result<()> {
         let Some(destination) = &self.page else { return Ok(()) };
         let mut held = destination.hold()?;

@@ -1,20 +1,20 @@
 //! `dobara stats`: what the attempt logs say.
 
-use std::fs::File;
-use std::io::{self, IsTerminal, Read};
+use std::io::{self, IsTerminal};
 use std::path::Path;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Result, bail};
 use clap::{ArgAction, ValueHint};
 
 use super::analysis_output::AnalysisOutput;
+use crate::analysis::page::markdown;
+use crate::analysis::stats::log_files::{self, IgnoredFiles};
 use crate::analysis::stats::{Detail, StatsCollector};
 use crate::cli::analysis;
 use crate::cli::grammar::{Subcommand, positional};
 use crate::cli::settings::Settings;
 use crate::exit::Exit;
 use crate::report::terminal::print_message;
-use crate::text::printable;
 
 const LOG: &str = "LOG";
 
@@ -23,12 +23,12 @@ pub const STATS: Subcommand = Subcommand {
     about: "Sum up attempt logs: what is flaky, why, and what to change",
     usage: "dobara stats [OPTIONS] LOG...",
     examples: "  dobara stats tries.jsonl
-  dobara stats --since 7d --html report.html logs/*.jsonl
-  gzip -dc tries.jsonl.gz | dobara stats --json -",
-    groups: &[&analysis::FILTERS, &analysis::FORMS],
+  dobara stats --since 7d --html report.html logs/
+  dobara stats --by repo --markdown logs/ >> summary.md",
+    groups: &[&analysis::FILTERS, &analysis::STATS_FORMS],
     positionals: || {
-        let log = positional(LOG, "Files that --log wrote; - is stdin");
-        vec![log.action(ArgAction::Append).value_hint(ValueHint::FilePath)]
+        let log = positional(LOG, "Files that --log wrote, or folders of them; - is stdin");
+        vec![log.action(ArgAction::Append).value_hint(ValueHint::AnyPath)]
     },
     run,
     ..Subcommand::BASE
@@ -36,7 +36,14 @@ pub const STATS: Subcommand = Subcommand {
 
 fn run(settings: Settings) -> Result<Exit> {
     let writer = AnalysisOutput::new(&settings)?;
-    let mut collector = StatsCollector::new(analysis::filter(&settings)?);
+    if settings.is_on(&analysis::MARKDOWN) && writer.page_takes_stdout() {
+        bail!("--markdown and --html cannot share stdout; give --html a file");
+    }
+    let mut collector = StatsCollector::new(
+        analysis::filter(&settings)?,
+        settings.value(&analysis::BY)?,
+        settings.is_on(&analysis::JSON),
+    );
     let mut logs = settings.words(LOG);
     if logs.is_empty() {
         if io::stdin().is_terminal() {
@@ -44,19 +51,17 @@ fn run(settings: Settings) -> Result<Exit> {
         }
         logs.push("-".into());
     }
-    for log in logs.iter().map(Path::new) {
-        let label = printable(&log.to_string_lossy());
-        let read = open(log).and_then(|source| collector.read(source, &label));
-        read.with_context(|| format!("cannot read the log {label}"))?;
+    let mut ignored = IgnoredFiles::default();
+    for log in &logs {
+        log_files::visit(Path::new(log), &mut ignored, &mut |source, label| collector.read(source, label))?;
     }
     let stats = collector.finish();
-    if let Some(notice) = stats.skipped.notice() {
+    for notice in [ignored.notice(), stats.skipped.notice()].into_iter().flatten() {
         print_message(&format!("warning: {notice}"));
     }
     writer.write_page("dobara stats", || stats.blocks(Detail::PAGE))?;
+    if settings.is_on(&analysis::MARKDOWN) {
+        return super::print(markdown::render("dobara stats", &stats.blocks(Detail::SUMMARY)));
+    }
     writer.print(&stats, || stats.blocks(Detail::TERMINAL))
-}
-
-fn open(log: &Path) -> io::Result<Box<dyn Read>> {
-    Ok(if log == Path::new("-") { Box::new(io::stdin()) } else { Box::new(File::open(log)?) })
 }

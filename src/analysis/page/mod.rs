@@ -1,8 +1,9 @@
-//! A report as a list of blocks, drawn either for a terminal or as HTML.
+//! A report as a list of blocks, drawn for a terminal, as HTML or as Markdown.
 //!
 //! Blocks hold unescaped text. Each renderer escapes it for its own format.
 
 pub mod html;
+pub mod markdown;
 mod svg;
 pub mod terminal;
 

@@ -32,7 +32,8 @@ pub fn render(blocks: &[Block], width: usize) -> String {
         if !follows_heading {
             text.push('\n');
         }
-        text.extend(lines.iter().flat_map(|line| [line.trim_end(), "\n"]));
+        // Wrapping can bring a CI runner's command to the start of a line.
+        text.extend(lines.iter().map(|line| printable(line.trim_end()) + "\n"));
         follows_heading = matches!(block, Block::Heading(_));
     }
     text

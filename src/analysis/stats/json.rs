@@ -6,19 +6,25 @@ use serde_json::{Value, json};
 use super::Stats;
 use super::advice::advice;
 use super::distribution::Distribution;
-use super::name_stats::{Bin, NameStats, Reasons, RunCounts};
+use super::failing_lines::FailingLine;
+use super::group_stats::{Bin, GroupStats, Reasons, RunCounts};
 
 #[derive(Serialize)]
 struct StatsJson<'a> {
     #[serde(flatten)]
     counts: &'a RunCounts,
     skipped_lines: u64,
-    names: &'a [NameStats],
+    names: &'a [GroupStats],
+    by: &'a str,
+    groups: &'a [GroupStats],
+    days: Vec<Value>,
+    failing_lines: &'a [FailingLine],
 }
 
 #[derive(Serialize)]
-struct NameJson<'a> {
+struct GroupJson<'a> {
     name: &'a str,
+    step: Option<&'a str>,
     #[serde(flatten)]
     counts: &'a RunCounts,
     reasons: Value,
@@ -30,15 +36,25 @@ struct NameJson<'a> {
 
 impl Serialize for Stats {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        StatsJson { counts: &self.total, skipped_lines: self.skipped.lines, names: &self.names }.serialize(serializer)
+        let stats = StatsJson {
+            counts: &self.total,
+            skipped_lines: self.skipped.lines,
+            names: &self.names,
+            by: self.by.key(),
+            groups: &self.groups,
+            days: self.days.iter().map(day).collect(),
+            failing_lines: &self.failing_lines,
+        };
+        stats.serialize(serializer)
     }
 }
 
-impl Serialize for NameStats {
+impl Serialize for GroupStats {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let by_result = ["succeeded", "failed"];
-        let name = NameJson {
+        let group = GroupJson {
             name: &self.name,
+            step: (!self.has_several_steps).then_some(&self.first_step),
             counts: &self.counts,
             reasons: reasons(&self.reasons),
             rejections: reasons(&self.rejections),
@@ -50,8 +66,17 @@ impl Serialize for NameStats {
             }),
             advice: advice(self),
         };
-        name.serialize(serializer)
+        group.serialize(serializer)
     }
+}
+
+fn day((date, counts): (String, &RunCounts)) -> Value {
+    let mut day = json!(counts);
+    if let Some(fields) = day.as_object_mut() {
+        fields.remove("unfinished");
+        fields.insert("day".into(), date.into());
+    }
+    day
 }
 
 fn reasons(reasons: &Reasons) -> Value {

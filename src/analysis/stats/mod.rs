@@ -1,53 +1,70 @@
-//! Gathers statistics for each name from attempt logs, in one pass and in bounded memory.
+//! Gathers statistics from attempt logs, in one pass and in bounded memory.
 
 mod advice;
+mod days;
 mod distribution;
+mod failing_lines;
+mod group_stats;
+mod grouping;
 mod json;
-mod name_stats;
+pub mod log_files;
 mod open_runs;
 mod page;
 mod reader;
+mod throttling;
 
-use std::collections::HashMap;
 use std::io::{self, Read};
 use std::time::SystemTime;
 
-use name_stats::{NameStats, RunCounts};
-use open_runs::OpenRuns;
+use days::Days;
+use failing_lines::{FailingLine, FailingLines};
+use group_stats::{GroupStats, RunCounts};
+pub use grouping::GroupBy;
+use grouping::Grouping;
 pub use page::Detail;
-use reader::{LogLine, LoggedEvent, SkippedLines};
-
-const MAX_NAMES: usize = 1000;
-const MAX_NAME_BYTES: usize = 512;
-const OTHER_NAMES: &str = "(other names)";
+use reader::{LogLine, SkippedLines};
 
 /// Selects the log lines that are counted.
 #[derive(Default)]
 pub struct Filter {
+    /// A name or a step.
     pub name: Option<String>,
     pub since: Option<SystemTime>,
 }
 
 /// Accumulates the lines of one or more logs. `finish` turns it into `Stats`.
-#[derive(Default)]
 pub struct StatsCollector {
     filter: Filter,
-    indexes: HashMap<String, usize>,
-    names: Vec<NameStats>,
-    open_runs: OpenRuns,
+    groups: Grouping,
+    names: Option<Grouping>,
+    days: Days,
+    failing_lines: FailingLines,
     skipped: SkippedLines,
 }
 
 pub struct Stats {
+    by: GroupBy,
     /// These are sorted by the share of runs that needed a retry, highest first.
-    names: Vec<NameStats>,
+    groups: Vec<GroupStats>,
+    /// The same runs, grouped by name. It is empty unless it was asked for.
+    names: Vec<GroupStats>,
     total: RunCounts,
+    days: Days,
+    failing_lines: Vec<FailingLine>,
     pub skipped: SkippedLines,
 }
 
 impl StatsCollector {
-    pub fn new(filter: Filter) -> Self {
-        Self { filter, ..Self::default() }
+    /// Only JSON has the names beside the groups, so other forms can save the work.
+    pub fn new(filter: Filter, by: GroupBy, with_names: bool) -> Self {
+        Self {
+            filter,
+            groups: Grouping::new(by),
+            names: with_names.then(|| Grouping::new(GroupBy::Name)),
+            days: Days::default(),
+            failing_lines: FailingLines::default(),
+            skipped: SkippedLines::default(),
+        }
     }
 
     /// `label` names the log in a message.
@@ -60,53 +77,35 @@ impl StatsCollector {
 
     fn add(&mut self, line: &LogLine) {
         let Filter { name, since } = &self.filter;
-        if name.as_ref().is_some_and(|name| *name != line.name) || since.is_some_and(|since| line.time < since) {
+        let is_another = name.as_ref().is_some_and(|name| *name != line.name && *name != line.step);
+        if is_another || since.is_some_and(|since| line.time < since) {
             return;
         }
-        let index = self.index_of(truncated(&line.name, MAX_NAME_BYTES));
-        match line.event {
-            LoggedEvent::Attempt { number, .. } => self.open_runs.attempt(&line.run_id, index, number),
-            LoggedEvent::Run { attempts, .. } => self.open_runs.end(&line.run_id, index, attempts),
-            LoggedEvent::Breaker { .. } => {}
-        }
-        if let Some(stats) = self.names.get_mut(index) {
-            stats.add(line);
-        }
-    }
-
-    fn index_of(&mut self, name: &str) -> usize {
-        if let Some(index) = self.indexes.get(name) {
-            return *index;
-        }
-        let index = self.indexes.len();
-        if index < MAX_NAMES {
-            self.indexes.insert(name.into(), index);
-            self.names.push(NameStats::new(name));
-        } else if self.names.len() == MAX_NAMES {
-            self.names.push(NameStats { is_overflow: true, ..NameStats::new(OTHER_NAMES) });
-        }
-        index
+        self.groups.add(line);
+        self.names.iter_mut().for_each(|names| names.add(line));
+        self.days.add(line);
+        self.failing_lines.add(line);
     }
 
     pub fn finish(self) -> Stats {
-        let mut names = self.names;
-        for (index, count) in self.open_runs.unfinished() {
-            if let Some(stats) = names.get_mut(index) {
-                stats.counts.unfinished += count;
-            }
+        let by = self.groups.by.clone();
+        let groups = self.groups.finish();
+        Stats {
+            by,
+            total: groups.iter().fold(RunCounts::default(), |total, stats| total.plus(&stats.counts)),
+            groups,
+            names: self.names.map(Grouping::finish).unwrap_or_default(),
+            days: self.days,
+            failing_lines: self.failing_lines.finish(),
+            skipped: self.skipped,
         }
-        let flakiness = |NameStats { counts, .. }: &NameStats| {
-            (counts.share(counts.succeeded_after_retry), counts.share(counts.failed), counts.runs)
-        };
-        names.sort_by(|a, b| {
-            let flakier = flakiness(b).partial_cmp(&flakiness(a)).unwrap_or(std::cmp::Ordering::Equal);
-            a.is_overflow.cmp(&b.is_overflow).then(flakier).then_with(|| a.name.cmp(&b.name))
-        });
-        let total = names.iter().fold(RunCounts::default(), |total, stats| total.plus(&stats.counts));
-        Stats { names, total, skipped: self.skipped }
     }
 }
 
 fn truncated(text: &str, bytes: usize) -> &str {
     &text[..text.floor_char_boundary(bytes)]
+}
+
+fn seconds_since_epoch(time: SystemTime) -> u64 {
+    time.duration_since(SystemTime::UNIX_EPOCH).map_or(0, |since| since.as_secs())
 }

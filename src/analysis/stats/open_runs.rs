@@ -5,7 +5,7 @@ use std::hash::BuildHasher;
 
 const MAX_TRACKED_RUNS: usize = 100_000;
 
-/// Names are identified by their index in the collector's list.
+/// A `name` here is the index of a group in its `Grouping`.
 #[derive(Default)]
 pub struct OpenRuns {
     /// The key is a hash of the run's id, because an id may be of any length.

@@ -1,46 +1,79 @@
-//! Lays out the statistics as a report: a row for each name, then details of the names that retry most.
+//! Lays out the statistics as a report: the groups, days and failing lines, then the flakiest groups in full.
 
 use std::time::Duration;
 
+use super::Stats;
 use super::advice::advice;
-use super::name_stats::{Bin, NameStats, Reasons, RunCounts};
-use super::{MAX_NAMES, Stats};
+use super::failing_lines::FailingLine;
+use super::group_stats::{Bin, GroupStats, Reasons, RunCounts};
+use super::grouping::{GroupBy, MAX_GROUPS};
 use crate::analysis::page::{Block, Column, Histogram, Row, Table, percent};
 use crate::text::{brief, counted};
 
-/// How many names a report has room for.
+/// How much a report has room for.
 #[derive(Clone, Copy)]
 pub struct Detail {
     listed: usize,
     in_full: usize,
+    days: usize,
+    failing_lines: usize,
+    has_histograms: bool,
 }
 
 impl Detail {
-    pub const TERMINAL: Self = Self { listed: 30, in_full: 3 };
-    pub const PAGE: Self = Self { listed: usize::MAX, in_full: 50 };
+    pub const TERMINAL: Self = Self { listed: 30, in_full: 3, days: 14, failing_lines: 10, has_histograms: true };
+    /// Whatever the logs hold, this stays under GitHub's limit of 1 MiB for a step summary.
+    pub const SUMMARY: Self = Self { has_histograms: false, ..Self::TERMINAL };
+    pub const PAGE: Self =
+        Self { listed: usize::MAX, in_full: 50, days: usize::MAX, failing_lines: usize::MAX, has_histograms: true };
 }
 
 impl Stats {
     pub fn blocks(&self, detail: Detail) -> Vec<Block> {
-        let mut blocks = vec![Block::Text(self.summary())];
-        if self.names.len() > 1 {
-            blocks.push(Block::Text(format!("{} The flakiest first:", outcomes(&self.total))));
-            blocks.push(Block::Table(overview(self.names.iter().take(detail.listed))));
+        let (mut blocks, noun) = (vec![Block::Text(self.summary())], self.by.noun());
+        if self.groups.len() > 1 {
+            let order = match &self.by {
+                GroupBy::Label(key) => format!("By {key}, the"),
+                _ => "The".into(),
+            };
+            blocks.push(Block::Text(format!("{} {order} flakiest first:", outcomes(&self.total))));
+            let rows = self.groups.iter().take(detail.listed).map(|group| counts_row(&group.name, &group.counts));
+            blocks.push(counts_table(noun, rows));
         }
-        blocks.extend(self.names.iter().take(detail.in_full).flat_map(in_full));
-        if self.names.iter().any(|stats| stats.is_overflow) {
-            blocks.push(Block::Text(format!("Names after the first {MAX_NAMES} are counted together.")));
+        blocks.extend(self.trend(detail.days));
+        blocks.extend(self.commonest_lines(detail.failing_lines));
+        blocks.extend(self.groups.iter().take(detail.in_full).flat_map(|group| in_full(group, detail)));
+        if self.groups.iter().any(|stats| stats.is_overflow) {
+            blocks.push(Block::Text(format!("The {noun}s after the first {MAX_GROUPS} are counted together.")));
         }
-        if self.names.len() > detail.in_full {
-            let rest = counted((self.names.len() - detail.in_full) as u64, "more name");
-            blocks.push(Block::Text(format!("{rest} not shown in full: pick one with --name, or use --json.")));
+        if self.groups.len() > detail.in_full {
+            let rest = counted((self.groups.len() - detail.in_full) as u64, &format!("more {noun}"));
+            let remedy = if matches!(self.by, GroupBy::Label(_)) { "use --html" } else { "pick one with --name" };
+            blocks.push(Block::Text(format!("{rest} not shown in full: {remedy}, or use --json.")));
         }
         blocks
     }
 
+    /// A row for each of the last `days`. Its bar is the share of runs that failed, and then of those that a retry saved.
+    fn trend(&self, days: usize) -> Option<Block> {
+        let all = self.days.iter().len();
+        let rows = self.days.iter().skip(all.saturating_sub(days)).map(|(date, counts)| {
+            counts_row(&date, counts).with_bar(counts.share(counts.failed), counts.share(counts.succeeded_after_retry))
+        });
+        (all > 1).then(|| counts_table("day (UTC)", rows))
+    }
+
+    fn commonest_lines(&self, most: usize) -> Option<Block> {
+        let row = |line: &FailingLine| Row::new([line.attempts.to_string(), line.example.clone(), line.step.clone()]);
+        let rows: Vec<Row> = self.failing_lines.iter().take(most).map(row).collect();
+        let columns =
+            vec![Column::Number("attempts"), Column::Text("failed with a line like"), Column::Text("first in")];
+        (!rows.is_empty()).then_some(Block::Table(Table { columns, rows }))
+    }
+
     /// Says how many runs were read, over what period, and how many lines were skipped.
     fn summary(&self) -> String {
-        let periods = self.names.iter().filter_map(|stats| stats.period);
+        let periods = self.groups.iter().filter_map(|stats| stats.period);
         let mut text = match periods.reduce(|all, one| (all.0.min(one.0), all.1.max(one.1))) {
             None => "No runs found.".into(),
             Some((first, last)) => format!(
@@ -58,15 +91,16 @@ impl Stats {
     }
 }
 
-fn overview<'a>(names: impl Iterator<Item = &'a NameStats>) -> Table {
-    let row = |NameStats { name, counts, .. }: &NameStats| {
-        let shares = [counts.succeeded_first_try(), counts.succeeded_after_retry, counts.failed, counts.rejected];
-        let [first_try, after_retry, failed, rejected] = shares.map(|runs| percent(counts.share(runs)));
-        let runs = counts.runs.to_string();
-        Row::new([name.clone(), runs, first_try, after_retry, failed, rejected, time(counts.time_lost_ms)])
-    };
+fn counts_row(title: &str, counts: &RunCounts) -> Row {
+    let shares = [counts.succeeded_first_try(), counts.succeeded_after_retry, counts.failed, counts.rejected];
+    let [first_try, after_retry, failed, rejected] = shares.map(|runs| percent(counts.share(runs)));
+    let runs = counts.runs.to_string();
+    Row::new([title.into(), runs, first_try, after_retry, failed, rejected, time(counts.time_lost_ms)])
+}
+
+fn counts_table(head: &'static str, rows: impl Iterator<Item = Row>) -> Block {
     let figures = ["runs", "first try", "after retry", "failed", "rejected", "time lost"].map(Column::Number);
-    Table { columns: [Column::Text("name")].into_iter().chain(figures).collect(), rows: names.map(row).collect() }
+    Block::Table(Table { columns: [Column::Text(head)].into_iter().chain(figures).collect(), rows: rows.collect() })
 }
 
 fn outcomes(counts: &RunCounts) -> String {
@@ -95,7 +129,7 @@ fn times(count: u64) -> String {
     if count == 1 { "once".into() } else { format!("{count} times") }
 }
 
-fn in_full(stats: &NameStats) -> Vec<Block> {
+fn in_full(stats: &GroupStats, detail: Detail) -> Vec<Block> {
     let by_result: &[&str] = &["succeeded", "failed"];
     let advice = advice(stats);
     let blocks = [
@@ -104,11 +138,13 @@ fn in_full(stats: &NameStats) -> Vec<Block> {
         (!advice.is_empty()).then_some(Block::List(advice)),
         reasons("why attempts failed", "attempts", &stats.reasons),
         reasons("why runs were rejected", "runs", &stats.rejections),
+    ];
+    let histograms = [
         histogram("Runs by attempts made", "attempts", by_result, stats.attempt_bins(), count_label),
         histogram("Attempts by duration", "took", by_result, stats.duration_bins(), time_label),
         histogram("Delays before a retry", "delay", &["retries"], stats.delay_bins(), time_label),
     ];
-    blocks.into_iter().flatten().collect()
+    blocks.into_iter().chain(histograms.into_iter().filter(|_| detail.has_histograms)).flatten().collect()
 }
 
 fn reasons(head: &'static str, unit: &'static str, reasons: &Reasons) -> Option<Block> {

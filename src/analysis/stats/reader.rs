@@ -6,9 +6,12 @@ use std::time::SystemTime;
 
 use serde::Deserialize;
 
+use super::failing_lines::most_telling;
 use crate::event::{OutcomeName, RunResult};
 use crate::platform::{IO_BUFFER_BYTES, small_file};
 use crate::policy::classify::Verdict;
+use crate::policy::transient::Class;
+use crate::report::labels::Labels;
 use crate::report::log::VERSION;
 use crate::text::counted;
 
@@ -20,13 +23,29 @@ pub struct LogLine<'a> {
     pub time: SystemTime,
     pub run_id: Cow<'a, str>,
     pub name: Cow<'a, str>,
+    /// The name stands in for it in a log that has no steps.
+    pub step: Cow<'a, str>,
     pub reason: Cow<'a, str>,
+    /// What a failed attempt printed that best says why it failed, or else dobara's own error.
+    pub failing_line: Option<String>,
     pub event: LoggedEvent,
+    json: &'a str,
+}
+
+impl LogLine<'_> {
+    /// This parses the line again, so that labels cost nothing unless they are used.
+    pub fn label(&self, key: &str) -> Option<String> {
+        #[derive(Deserialize)]
+        struct Labelled {
+            labels: Labels,
+        }
+        serde_json::from_str::<Labelled>(self.json).ok()?.labels.remove(key)
+    }
 }
 
 #[derive(Clone, Copy)]
 pub enum LoggedEvent {
-    Attempt { number: u64, duration_ms: u64, verdict: Verdict, timed_out: bool, delay_ms: Option<u64> },
+    Attempt { number: u64, duration_ms: u64, verdict: Verdict, timed_out: bool, throttled: bool, delay_ms: Option<u64> },
     Breaker { opened: bool },
     Run { result: RunResult, attempts: u64, duration_ms: u64, fallback: bool },
 }
@@ -58,6 +77,12 @@ struct RawLine<'a> {
     name: Cow<'a, str>,
     #[serde(borrow, default)]
     reason: Cow<'a, str>,
+    #[serde(borrow, default)]
+    step: Cow<'a, str>,
+    output_tail: Option<String>,
+    error: Option<String>,
+    status: Option<u16>,
+    class: Option<Class>,
     attempt: Option<u64>,
     duration_ms: Option<u64>,
     outcome: Option<OutcomeName>,
@@ -98,21 +123,27 @@ pub fn read(log: impl Read, label: &str, skipped: &mut SkippedLines, mut each: i
 }
 
 fn refuse_other_encodings(start: &[u8]) -> io::Result<()> {
-    Err(io::Error::other(match start {
-        [0x1f, 0x8b, ..] => "it is compressed; try 'gzip -dc FILE | dobara stats -'",
-        [b'{', 0, ..] | [0, b'{', ..] => "it is UTF-16 with no byte order mark; save it as UTF-8",
-        _ => return Ok(()),
-    }))
+    match start {
+        [b'{', 0, ..] | [0, b'{', ..] => {
+            Err(io::Error::other("it is UTF-16 with no byte order mark; save it as UTF-8"))
+        }
+        _ => Ok(()),
+    }
 }
 
 fn parse(text: &[u8]) -> Option<LogLine<'_>> {
-    let fields: RawLine = serde_json::from_str(str::from_utf8(text).ok()?).ok()?;
+    let json = str::from_utf8(text).ok()?;
+    let fields: RawLine = serde_json::from_str(json).ok()?;
+    let failed = fields.verdict.is_some_and(|verdict| verdict != Verdict::Success);
+    let texts = [&fields.output_tail, &fields.error].into_iter().flatten();
+    let failing_line = texts.filter(|_| failed).find_map(|text| most_telling(text));
     let event = match (fields.v, fields.event) {
         (VERSION, "attempt") => LoggedEvent::Attempt {
             number: fields.attempt?,
             duration_ms: fields.duration_ms?,
             verdict: fields.verdict?,
             timed_out: fields.outcome == Some(OutcomeName::Timeout),
+            throttled: failed && is_throttled(&fields, failing_line.as_deref()),
             delay_ms: fields.delay_ms,
         },
         (VERSION, "breaker") => LoggedEvent::Breaker { opened: fields.to? == "open" },
@@ -125,7 +156,23 @@ fn parse(text: &[u8]) -> Option<LogLine<'_>> {
         _ => return None,
     };
     let time = humantime::parse_rfc3339(fields.time).ok()?;
-    Some(LogLine { time, run_id: fields.run_id, name: fields.name, reason: fields.reason, event })
+    let RawLine { run_id, name, step, reason, .. } = fields;
+    let step = if step.is_empty() { name.clone() } else { step };
+    Some(LogLine { time, run_id, name, step, reason, failing_line, event, json })
+}
+
+fn is_throttled(fields: &RawLine, failing_line: Option<&str>) -> bool {
+    let says_so = |line: &str| {
+        let line = line.to_ascii_lowercase();
+        let signs = ["too many requests", "toomanyrequests", "rate limit", "error: 429", "status 429", "http 429"];
+        signs.iter().any(|sign| line.contains(sign))
+    };
+    match fields.status {
+        Some(429) => true,
+        // GitHub limits with 403 and AWS with 400. dobara calls those transient when the reply says so.
+        Some(400 | 403) => fields.class == Some(Class::Transient),
+        _ => says_so(&fields.reason) || failing_line.is_some_and(says_so),
+    }
 }
 
 fn why_skipped(text: &[u8]) -> &'static str {

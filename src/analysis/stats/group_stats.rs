@@ -1,4 +1,4 @@
-//! Everything that is counted for one name.
+//! Everything that is counted for one group of runs: a step, a name, or a value of a label.
 
 use std::time::{Duration, SystemTime};
 
@@ -6,9 +6,11 @@ use serde::Serialize;
 
 use super::distribution::Distribution;
 use super::reader::{LogLine, LoggedEvent};
+use super::throttling::Throttling;
 use super::truncated;
 use crate::event::RunResult;
 use crate::policy::classify::Verdict;
+use crate::policy::fault::CancelReason;
 
 const MAX_REASONS: usize = 24;
 const MAX_REASON_BYTES: usize = 120;
@@ -41,9 +43,14 @@ pub struct RunCounts {
 }
 
 #[derive(Default)]
-pub struct NameStats {
+pub struct GroupStats {
     pub name: String,
-    /// Whether this entry combines all the names past `MAX_NAMES`.
+    /// The step and the name on the group's first line, and whether any other line differs.
+    pub first_step: String,
+    pub first_name: Option<String>,
+    pub has_several_steps: bool,
+    pub has_several_names: bool,
+    /// Whether this entry combines all the groups past `MAX_GROUPS`.
     pub is_overflow: bool,
     pub counts: RunCounts,
     /// Why attempts failed.
@@ -52,10 +59,16 @@ pub struct NameStats {
     /// The number of attempts that each run made.
     pub attempts_to_success: Distribution<1000>,
     pub attempts_to_failure: Distribution<1000>,
+    /// As `attempts_to_failure`, for the runs whose failure could have been retried.
+    pub attempts_to_exhaustion: Distribution<1000>,
     /// The durations of successful attempts, failed attempts and delays, in milliseconds.
     pub success_ms: Distribution,
     pub failure_ms: Distribution,
     pub delays: Distribution,
+    /// The durations of all runs together, with their waits for a guard.
+    pub runs_ms: u64,
+    pub throttling: Throttling,
+    pub is_hedged: bool,
     pub timeouts: u64,
     pub longest_timeout_ms: u64,
     /// The time from the start of the first run to the last line.
@@ -76,6 +89,30 @@ pub struct Bin {
 }
 
 impl RunCounts {
+    pub fn add(&mut self, event: LoggedEvent) {
+        match event {
+            LoggedEvent::Attempt { number, duration_ms, delay_ms, .. } => {
+                self.attempts += 1;
+                self.retries += u64::from(number > 1);
+                let lost = delay_ms.map_or(0, |delay_ms| duration_ms.saturating_add(delay_ms));
+                self.time_lost_ms = self.time_lost_ms.saturating_add(lost);
+            }
+            LoggedEvent::Breaker { opened } => self.breaker_openings += u64::from(opened),
+            LoggedEvent::Run { result, attempts, fallback, .. } => {
+                self.runs += 1;
+                self.fallbacks += u64::from(fallback);
+                self.succeeded_after_retry += u64::from(result == RunResult::Success && attempts > 1);
+                *match result {
+                    RunResult::Success => &mut self.succeeded,
+                    RunResult::Exhausted | RunResult::Permanent | RunResult::Timeout => &mut self.failed,
+                    RunResult::Rejected => &mut self.rejected,
+                    RunResult::Skipped => &mut self.skipped,
+                    RunResult::Interrupted => &mut self.interrupted,
+                } += 1;
+            }
+        }
+    }
+
     pub fn plus(self, other: &Self) -> Self {
         Self {
             runs: self.runs + other.runs,
@@ -125,37 +162,37 @@ impl Reasons {
     }
 }
 
-impl NameStats {
+impl GroupStats {
+    pub const MAX_NAME_BYTES: usize = 512;
+
     pub fn new(name: &str) -> Self {
         Self { name: name.into(), ..Self::default() }
     }
 
     pub fn add(&mut self, line: &LogLine) {
+        self.counts.add(line.event);
+        self.note_identity(line);
         let mut began = line.time;
         match line.event {
-            LoggedEvent::Attempt { number, duration_ms, verdict, timed_out, delay_ms } => {
-                self.counts.attempts += 1;
-                self.counts.retries += u64::from(number > 1);
+            LoggedEvent::Attempt { duration_ms, verdict, timed_out, throttled, delay_ms, .. } => {
                 if verdict == Verdict::Success {
                     self.success_ms.add(duration_ms);
                 } else {
                     self.failure_ms.add(duration_ms);
                     self.reasons.add(&line.reason);
+                    self.is_hedged |= line.reason == CancelReason::Superseded.describe();
                 }
                 if timed_out {
                     self.timeouts += 1;
                     self.longest_timeout_ms = self.longest_timeout_ms.max(duration_ms);
                 }
-                if let Some(delay_ms) = delay_ms {
-                    self.delays.add(delay_ms);
-                    self.counts.time_lost_ms =
-                        self.counts.time_lost_ms.saturating_add(duration_ms.saturating_add(delay_ms));
-                }
+                self.throttling.add(line.time, verdict == Verdict::Success, throttled);
+                delay_ms.into_iter().for_each(|delay_ms| self.delays.add(delay_ms));
             }
-            LoggedEvent::Breaker { opened } => self.counts.breaker_openings += u64::from(opened),
-            LoggedEvent::Run { result, attempts, duration_ms, fallback } => {
+            LoggedEvent::Breaker { .. } => {}
+            LoggedEvent::Run { result, attempts, duration_ms, .. } => {
                 self.add_run(result, attempts, &line.reason);
-                self.counts.fallbacks += u64::from(fallback);
+                self.runs_ms = self.runs_ms.saturating_add(duration_ms);
                 let earlier = began.checked_sub(Duration::from_millis(duration_ms));
                 began = earlier.filter(|time| *time >= SystemTime::UNIX_EPOCH).unwrap_or(began);
             }
@@ -164,24 +201,26 @@ impl NameStats {
         self.period = Some((first.min(began), last.max(line.time)));
     }
 
+    fn note_identity(&mut self, line: &LogLine) {
+        let [name, step] = [&line.name, &line.step].map(|text| truncated(text, Self::MAX_NAME_BYTES));
+        if let Some(first_name) = &self.first_name {
+            self.has_several_names |= first_name != name;
+            self.has_several_steps |= self.first_step != step;
+        } else {
+            (self.first_name, self.first_step) = (Some(name.into()), step.into());
+        }
+    }
+
     fn add_run(&mut self, result: RunResult, attempts: u64, reason: &str) {
-        self.counts.runs += 1;
         match result {
-            RunResult::Success => {
-                self.counts.succeeded += 1;
-                self.counts.succeeded_after_retry += u64::from(attempts > 1);
-                self.attempts_to_success.add(attempts);
-            }
-            RunResult::Exhausted | RunResult::Permanent | RunResult::Timeout => {
-                self.counts.failed += 1;
+            RunResult::Success => self.attempts_to_success.add(attempts),
+            RunResult::Exhausted => {
                 self.attempts_to_failure.add(attempts);
+                self.attempts_to_exhaustion.add(attempts);
             }
-            RunResult::Rejected => {
-                self.counts.rejected += 1;
-                self.rejections.add(reason);
-            }
-            RunResult::Skipped => self.counts.skipped += 1,
-            RunResult::Interrupted => self.counts.interrupted += 1,
+            RunResult::Permanent | RunResult::Timeout => self.attempts_to_failure.add(attempts),
+            RunResult::Rejected => self.rejections.add(reason),
+            RunResult::Skipped | RunResult::Interrupted => {}
         }
     }
 
