@@ -2,7 +2,7 @@
 
 use std::ffi::OsString;
 
-const MASK: &str = "***";
+pub const MASK: &str = "***";
 
 /// The word without its login, and without anything after its path. A word that is not like a URL is unchanged.
 pub fn masked(word: &str) -> String {

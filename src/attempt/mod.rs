@@ -6,6 +6,7 @@ pub mod destination;
 mod dial;
 pub mod http;
 pub mod input;
+pub mod masked_tail;
 pub mod matcher;
 pub mod pipe_copier;
 pub mod readiness_check;

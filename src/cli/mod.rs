@@ -12,6 +12,7 @@ pub mod grammar;
 pub mod guard_values;
 pub mod guards;
 pub mod http;
+pub mod monitoring;
 pub mod name;
 pub mod profile;
 pub mod reporting;

@@ -6,8 +6,9 @@ use anyhow::Result;
 
 use super::flag::{Flag, Group, Rule};
 use super::settings::{FlagKey, Settings};
-use super::{signals, timeouts, values};
+use super::{monitoring, signals, timeouts, values};
 use crate::attempt::command::{KillPolicy, Launcher};
+use crate::engine::scripts::Hooks;
 use crate::platform::DEFAULT_SHELL;
 use crate::platform::shell::Shell;
 use crate::policy::{cmd_script, pipeline};
@@ -25,20 +26,36 @@ pub const COMMAND_SCRIPT: Flag<OsString> = Flag::script(
 pub const ON_RETRY: Flag<OsString> = Flag::script("on-retry", "Run this between attempts, to clean up");
 pub const FALLBACK: Flag<OsString> =
     Flag::script("fallback", "Run this if the run fails or is rejected; its stdout and status become the run's");
+const ON_SUCCESS: Flag<OsString> =
+    Flag::script("on-success", "Run this at the end if an attempt succeeded; the output is in DOBARA_OUTPUT_FILE");
+const ON_FAILURE: Flag<OsString> =
+    Flag::script("on-failure", "Run this at the end if the run failed or was rejected; it gets the same file");
 pub const SHELL: Flag<OsString> =
     Flag::bytes("shell", "SHELL", values::not_empty, "The shell that runs scripts").default(DEFAULT_SHELL).rules(&[
         Rule::OnlyIf(are_given, "applies only to -c and to scripts such as --on-retry; a command runs with no shell"),
     ]);
 
-pub const GROUP: Group = Group { heading: "Scripts", flags: &[&ON_RETRY, &FALLBACK, &SHELL] };
+pub const GROUP: Group = Group { heading: "Scripts", flags: &[&ON_RETRY, &FALLBACK, &ON_SUCCESS, &ON_FAILURE, &SHELL] };
 
 pub fn are_given(settings: &Settings) -> bool {
     settings.iter().any(|setting| setting.spec.script)
 }
 
+pub fn hooks(settings: &Settings) -> Hooks {
+    Hooks {
+        on_retry: settings.get(&ON_RETRY),
+        fallback: settings.get(&FALLBACK),
+        on_success: settings.get(&ON_SUCCESS),
+        on_failure: settings.get(&ON_FAILURE),
+    }
+}
+
 /// Whether an option needs a record of what the attempts print.
 pub fn needs_transcript(settings: &Settings) -> bool {
-    settings.iter().any(|setting| setting.spec.long == "keep-output" && !setting.values.is_off)
+    settings.has(&ON_SUCCESS)
+        || settings.has(&ON_FAILURE)
+        || monitoring::masks_output(settings)
+        || settings.iter().any(|setting| setting.spec.long == "keep-output" && !setting.values.is_off)
 }
 
 /// Only these two scripts give the run its status, so only they can turn a failure into a success.

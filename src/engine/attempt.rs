@@ -83,6 +83,7 @@ impl Engine<'_> {
 
     async fn attempt(&self, number: u64, control: &AttemptControl) -> FinishedAttempt {
         let started = Instant::now();
+        self.context.attempt_began.notify_one();
         control.reset_idle_timer();
         let (outcome, own_failure) =
             match self.context.supervise(control, self.context.timeouts, self.target.attempt(number, control)).await {
@@ -170,6 +171,7 @@ impl FinishedAttempt {
             verdict,
             reason: self.judgement.reason.clone(),
             delay_ms: wait.map(millis),
+            output_tail: None,
         }
     }
 }

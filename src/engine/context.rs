@@ -11,6 +11,7 @@ use tokio::time::{Instant, sleep_until};
 use super::run_end::RunEnd;
 use crate::attempt::command::{Launcher, OUTPUT_GRACE, RunVariables};
 use crate::attempt::control::{AttemptControl, Stop};
+use crate::attempt::masked_tail::Secrets;
 use crate::attempt::transcript::Transcript;
 use crate::event::Listener;
 use crate::platform::interrupts;
@@ -26,6 +27,11 @@ pub struct RunContext<'a> {
     pub started: Instant,
     /// What the attempts have printed, if an option needs that.
     pub transcript: Transcript,
+    /// What is masked in output that goes to the log or a monitor.
+    secrets: Option<&'a Secrets>,
+    /// `--log-tail`, or 0.
+    pub log_tail_lines: usize,
+    pub attempt_began: Notify,
     /// Why dobara cannot go on, once that is so, and when whatever still runs must be killed.
     abandoned: OnceCell<(String, Instant)>,
     on_abandon: Notify,
@@ -42,12 +48,34 @@ impl<'a> RunContext<'a> {
         timeouts: Timeouts,
     ) -> Self {
         let (started, (abandoned, on_abandon, reader_has_stalled)) = (Instant::now(), Default::default());
-        let transcript = Transcript::default();
-        Self { listener, launcher, variables, timeouts, started, transcript, abandoned, on_abandon, reader_has_stalled }
+        let (transcript, secrets, log_tail_lines, attempt_began) = Default::default();
+        Self {
+            listener,
+            launcher,
+            variables,
+            timeouts,
+            started,
+            transcript,
+            secrets,
+            log_tail_lines,
+            attempt_began,
+            abandoned,
+            on_abandon,
+            reader_has_stalled,
+        }
     }
 
     pub fn with_transcript(self, transcript: Transcript) -> Self {
         Self { transcript, ..self }
+    }
+
+    pub fn with_tails(self, secrets: &'a Secrets, log_tail_lines: usize) -> Self {
+        Self { secrets: Some(secrets), log_tail_lines, ..self }
+    }
+
+    /// The end of an attempt's output, in a form that may leave the machine.
+    pub fn masked_tail(&self, attempt: u64, lines: usize, max_bytes: usize) -> String {
+        self.secrets.map(|secrets| secrets.masked_tail(&self.transcript, attempt, lines, max_bytes)).unwrap_or_default()
     }
 
     pub fn deadline(&self) -> Option<Instant> {

@@ -4,9 +4,11 @@
 mod attempt;
 pub mod context;
 pub mod gate;
+pub mod ping;
 mod retries;
 pub mod run_end;
 pub mod scripts;
+pub mod work;
 
 use std::time::Duration;
 
@@ -26,6 +28,7 @@ use gate::Gate;
 use retries::RetryState;
 use run_end::RunEnd;
 use scripts::Hooks;
+use work::WorkSummary;
 
 /// Runs one target under the policy, from its first wait to its fallback.
 pub struct Engine<'a> {
@@ -51,6 +54,7 @@ pub struct FinishedRun {
     pub succeeded: bool,
     pub own_failure: bool,
     pub unguarded_warning: Option<String>,
+    pub work: WorkSummary,
 }
 
 impl Engine<'_> {
@@ -99,6 +103,7 @@ impl Engine<'_> {
             succeeded: matches!(run_end, RunEnd::Success(_)),
             own_failure: matches!(run_end, RunEnd::OwnFailure(_) | RunEnd::Local(_)),
             unguarded_warning: self.gate.unguarded_warning(),
+            work: WorkSummary::new(&run_end, self.exit(&run_end), attempts, state.last_attempt),
         }
     }
 

@@ -16,9 +16,13 @@ use crate::policy::retry::{FailedAttempt, RetryDecision};
 use crate::policy::{Health, Random};
 use crate::text::brief;
 
+const MAX_LOG_TAIL_BYTES: usize = 8 * 1024;
+
 /// What the retry loop carries from one attempt to the next.
 pub struct RetryState {
     pub attempts: u64,
+    /// The number of the attempt that decided the last step.
+    pub last_attempt: u64,
     /// The attempts that moved a download forward, where those do not count toward the limit.
     uncounted: u64,
     /// What the last attempt said about the service.
@@ -33,6 +37,7 @@ impl RetryState {
     pub fn new(random: Random) -> Self {
         Self {
             attempts: 0,
+            last_attempt: 0,
             uncounted: 0,
             health: Health::Ignored,
             has_retried_unknown: false,
@@ -72,6 +77,7 @@ impl Engine<'_> {
             let RaceResult { decisive: (finished, admission), loser } =
                 self.attempt_with_hedge(state.attempts + 1, admission).await;
             state.attempts += 1 + u64::from(loser.is_some());
+            state.last_attempt = finished.number;
             state.health = finished.judgement.health;
             if let Some((loser, admission)) = loser {
                 self.conclude_loser(&loser, admission, state.uncounted).await;
@@ -174,7 +180,8 @@ impl Engine<'_> {
             NextStep::Retry(_) => Verdict::Retry,
             NextStep::Finish(_) => Verdict::Stop,
         };
-        let entry = AttemptEntry { uncounted, ..finished.entry(verdict, step.wait()) };
+        let entry =
+            AttemptEntry { uncounted, output_tail: self.output_tail(finished), ..finished.entry(verdict, step.wait()) };
         self.context.listener.emit(Event::Log(LogEntry::Attempt(entry)));
         if verdict == Verdict::Retry {
             self.gate
@@ -189,8 +196,14 @@ impl Engine<'_> {
         let _ = self.deliver(self.target.deliver_or_discard(loser.number, false)).await;
         self.gate.record(admission, self.call_report(loser, None)).await;
         let verdict = if loser.judgement.verdict == Verdict::Retry { Verdict::Retry } else { Verdict::Stop };
-        let entry = AttemptEntry { uncounted, ..loser.entry(verdict, None) };
+        let entry = AttemptEntry { uncounted, output_tail: self.output_tail(loser), ..loser.entry(verdict, None) };
         self.context.listener.emit(Event::Log(LogEntry::Attempt(entry)));
+    }
+
+    fn output_tail(&self, finished: &FinishedAttempt) -> Option<String> {
+        let failed = finished.judgement.verdict != Verdict::Success && !finished.outcome.superseded;
+        let lines = self.context.log_tail_lines;
+        (failed && lines > 0).then(|| self.context.masked_tail(finished.number, lines, MAX_LOG_TAIL_BYTES))
     }
 
     fn call_report(&self, finished: &FinishedAttempt, next_wait: Option<Duration>) -> CallReport {

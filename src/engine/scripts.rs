@@ -1,25 +1,33 @@
 //! The user's scripts around the attempts. Values reach them through the environment only.
 
 use std::ffi::{OsStr, OsString};
+use std::io::{self, Write};
+
+use tempfile::TempPath;
 
 use super::Engine;
 use super::context::RunContext;
 use super::run_end::{LastFailure, RunEnd};
+use super::work::{WorkResult, WorkSummary};
 use crate::attempt::control::AttemptControl;
 use crate::attempt::input::Input;
 use crate::event::Event;
 use crate::exit::Exit;
-use crate::platform::Launch;
+use crate::platform::files::NULL_DEVICE;
 use crate::platform::stdio::Stream;
+use crate::platform::threads::{blocking, on_thread};
+use crate::platform::{Launch, TEMPORARY_DIRECTORY_VARIABLE, interrupts};
 use crate::policy::condition::TargetKind;
 use crate::policy::outcome::{Outcome, OutcomeKind};
 use crate::policy::retry::Timeouts;
 
-/// The user's `--on-retry` and `--fallback` scripts.
+/// The user's scripts around the attempts.
 #[derive(Default)]
 pub struct Hooks {
     pub on_retry: Option<OsString>,
     pub fallback: Option<OsString>,
+    pub on_success: Option<OsString>,
+    pub on_failure: Option<OsString>,
 }
 
 impl RunContext<'_> {
@@ -29,7 +37,7 @@ impl RunContext<'_> {
         flag: &str,
         script: &OsStr,
         attempt: u64,
-        variables: &[(&str, &str)],
+        variables: &[(&str, impl AsRef<OsStr>)],
         limits: Timeouts,
     ) {
         self.flush().await;
@@ -48,7 +56,42 @@ impl RunContext<'_> {
         }
     }
 
-    fn script(&self, script: &OsStr, attempt: u64, variables: &[(&str, &str)]) -> Launch {
+    /// Runs `--on-success` or `--on-failure`.
+    pub async fn run_last_hook(&self, hooks: &Hooks, work: &WorkSummary) {
+        let (flag, script) = match work.result {
+            WorkResult::Succeeded => ("--on-success", &hooks.on_success),
+            WorkResult::Failed | WorkResult::Rejected => ("--on-failure", &hooks.on_failure),
+            WorkResult::Interrupted | WorkResult::NotNeeded => return,
+        };
+        let Some(script) = script else { return };
+        // The hook has a context of its own, because it must also tell of a run that timed out or was abandoned.
+        let limit = self.timeouts.attempt.or(self.timeouts.total);
+        let timeouts = Timeouts { total: limit, ..Timeouts::default() };
+        let context = RunContext::new(self.listener, self.launcher, self.variables, timeouts);
+        let output = self.transcript.render();
+        let written = context.unless_stalled(blocking(move || private_file(&output))).await;
+        let file = written.unwrap_or_else(|_| Err(io::ErrorKind::TimedOut.into()));
+        let path = file.as_ref().map_or(OsStr::new(NULL_DEVICE), |path| path.as_os_str());
+        if let Err(error) = &file {
+            self.listener.emit(Event::Warning(format!(
+                "cannot write DOBARA_OUTPUT_FILE, so {flag} gets an empty one: {error}; \
+                 free some space or set {TEMPORARY_DIRECTORY_VARIABLE}"
+            )));
+        }
+        if interrupts::first().is_none() {
+            let last_exit = work.exit.code().to_string();
+            let variables = [
+                ("DOBARA_RESULT", OsStr::new(work.run_result.name())),
+                ("DOBARA_LAST_EXIT", OsStr::new(&last_exit)),
+                ("DOBARA_OUTPUT_FILE", path),
+            ];
+            let limits = Timeouts { attempt: limit, ..Timeouts::default() };
+            context.run_hook(flag, script, work.attempts, &variables, limits).await;
+        }
+        let _ = context.unless_stalled(on_thread(move || drop(file))).await;
+    }
+
+    fn script(&self, script: &OsStr, attempt: u64, variables: &[(&str, impl AsRef<OsStr>)]) -> Launch {
         let mut launch = self.launcher.prepare(&self.launcher.script_words(script));
         launch.is_script = true;
         self.variables.set(&mut launch, attempt);
@@ -67,6 +110,13 @@ impl RunContext<'_> {
         let why = outcome.error.unwrap_or_else(|| outcome.kind.describe());
         self.listener.emit(Event::Warning(format!("{flag} failed: {why}")));
     }
+}
+
+/// A file that only the user can read. Dropping the path removes it.
+fn private_file(contents: &[u8]) -> io::Result<TempPath> {
+    let mut file = tempfile::Builder::new().prefix("dobara-output-").suffix(".txt").tempfile()?;
+    file.write_all(contents)?;
+    Ok(file.into_temp_path())
 }
 
 impl Engine<'_> {

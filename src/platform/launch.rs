@@ -50,8 +50,8 @@ impl Launch {
         self.words.first().map_or(OsStr::new(""), OsString::as_os_str)
     }
 
-    pub fn set_variable(&mut self, name: &str, value: &str) {
-        self.variables.push((name.into(), Some(value.into())));
+    pub fn set_variable(&mut self, name: &str, value: impl AsRef<OsStr>) {
+        self.variables.push((name.into(), Some(value.as_ref().into())));
     }
 
     pub fn remove_variable(&mut self, name: &OsStr) {

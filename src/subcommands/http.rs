@@ -5,6 +5,7 @@ use clap::{ArgAction, ValueHint};
 use http::header::ACCEPT;
 
 use super::prepared_run::{PreparedRun, RunSpec};
+use crate::attempt::http::credentials::add_credentials;
 use crate::attempt::http::upload::Upload;
 use crate::attempt::http::{HttpTarget, address};
 use crate::attempt::input::Input;
@@ -15,7 +16,7 @@ use crate::cli::http::{
 };
 use crate::cli::resolve::Overrides;
 use crate::cli::settings::Settings;
-use crate::cli::{conditions, guards, profile, reporting, retry, scripts, timeouts};
+use crate::cli::{conditions, guards, monitoring, profile, reporting, retry, scripts, timeouts};
 use crate::event::{Event, Listener};
 use crate::exit::Exit;
 use crate::policy::retry::Attempts;
@@ -45,6 +46,7 @@ pub const HTTP: Subcommand = Subcommand {
         &scripts::GROUP,
         &guards::GROUP,
         &reporting::GROUP,
+        &monitoring::GROUP,
         &profile::GROUP,
     ],
     overrides: Overrides {
@@ -92,6 +94,9 @@ fn run(settings: Settings) -> Result<Exit> {
         (&mut prepared.input, request.upload.as_ref().and_then(Upload::stdin_spool))
     {
         *own = taken;
+    }
+    if monitoring::masks_output(&settings) {
+        add_credentials(&mut prepared.secrets, &request, &transport);
     }
     if request.removed.contains(&ACCEPT) {
         prepared.reporter.emit(Event::Warning("the Accept header can be replaced but not removed; */* is sent".into()));

@@ -6,13 +6,16 @@ use rand::RngExt;
 use crate::attempt::Target;
 use crate::attempt::command::{Launcher, RunVariables};
 use crate::attempt::input::{Input, StdinMode};
+use crate::attempt::masked_tail::Secrets;
 use crate::attempt::transcript::Transcript;
 use crate::cli::settings::Settings;
-use crate::cli::{guards, name, reporting, retry, scripts, signals, streams};
+use crate::cli::{guards, monitoring, name, reporting, retry, scripts, signals, streams};
 use crate::engine::context::RunContext;
 use crate::engine::gate::{Gate, GateConfig};
+use crate::engine::ping::Monitor;
 use crate::engine::run_end::is_broken_pipe;
 use crate::engine::scripts::Hooks;
+use crate::engine::work::{WorkResult, WorkSummary};
 use crate::engine::{Engine, FinishedRun};
 use crate::event::{Event, Listener};
 use crate::exit::Exit;
@@ -48,6 +51,9 @@ pub struct PreparedRun {
     pub variables: RunVariables,
     pub input: Input,
     pub transcript: Transcript,
+    pub secrets: Secrets,
+    log_tail_lines: usize,
+    monitor: Option<Monitor>,
     label: String,
     hooks: Hooks,
     pub show: Show,
@@ -66,7 +72,11 @@ impl PreparedRun {
         let needs_name = settings.has(&reporting::LOG) || guards::GROUP.flags.iter().any(|flag| settings.has(*flag));
         let name = settings.get(&name::NAME).unwrap_or_else(|| if needs_name { default_name() } else { label.clone() });
         let gate = guards::resolve(settings, &name)?;
-        let hooks = Hooks { on_retry: settings.get(&scripts::ON_RETRY), fallback: settings.get(&scripts::FALLBACK) };
+        let hooks = scripts::hooks(settings);
+        let monitor = settings.get(&monitoring::PING).map(Monitor::new).transpose()?;
+        let mut secrets =
+            if monitoring::masks_output(settings) { Secrets::of_environment() } else { Secrets::default() };
+        monitor.iter().for_each(|monitor| monitor.add_secrets(&mut secrets));
         let stdin = match settings.value(&streams::STDIN)? {
             StdinMode::Replay if retry.attempts == Attempts::AtMost(1) && hooks.fallback.is_none() => {
                 StdinMode::Inherit
@@ -82,6 +92,9 @@ impl PreparedRun {
             variables: RunVariables { run_id: run_id.clone(), max_attempts: retry.attempts },
             input: Input::new(stdin),
             transcript: Transcript::new(scripts::needs_transcript(settings)),
+            secrets,
+            log_tail_lines: settings.get(&monitoring::LOG_TAIL).unwrap_or(0),
+            monitor,
             random: retry::random(settings)?,
             // Last, so that a usage error leaves no empty log behind.
             reporter: Reporter::start(
@@ -106,21 +119,36 @@ impl PreparedRun {
     pub fn run(&self, gate: GateConfig, target: &dyn Target) -> Result<Exit> {
         super::block_on_with_signals(&self.forwarded, async {
             let context = RunContext::new(&self.reporter, &self.launcher, &self.variables, self.timeouts)
-                .with_transcript(self.transcript.clone());
-            let exit = match self.run_in(&context, gate, target).await {
-                Ok(exit) => exit,
-                Err(error) if is_broken_pipe(&error) => Exit::READER_GONE,
-                Err(error) => {
-                    self.reporter.emit(Event::Error(format!("{error:#}")));
-                    Exit::OWN_FAILURE
-                }
+                .with_transcript(self.transcript.clone())
+                .with_tails(&self.secrets, self.log_tail_lines);
+            let run = Box::pin(async {
+                self.run_in(&context, gate, target)
+                    .await
+                    .unwrap_or_else(|error| (self.exit_after(&error), WorkSummary::own_failure(format!("{error:#}"))))
+            });
+            let exit = match &self.monitor {
+                Some(monitor) => Box::pin(monitor.watch(&context, run)).await,
+                None => run.await.0,
             };
             context.flush().await;
             Ok(crate::platform::interrupts::first().map_or(exit, Exit::Signal))
         })
     }
 
-    async fn run_in(&self, context: &RunContext<'_>, gate: GateConfig, target: &dyn Target) -> Result<Exit> {
+    fn exit_after(&self, error: &anyhow::Error) -> Exit {
+        if is_broken_pipe(error) {
+            return Exit::READER_GONE;
+        }
+        self.reporter.emit(Event::Error(format!("{error:#}")));
+        Exit::OWN_FAILURE
+    }
+
+    async fn run_in(
+        &self,
+        context: &RunContext<'_>,
+        gate: GateConfig,
+        target: &dyn Target,
+    ) -> Result<(Exit, WorkSummary)> {
         context.flush().await;
         let deferred = if self.show == Show::Always { DeferredOutput::default() } else { DeferredOutput::start()? };
         let gate = Gate::new(gate, context);
@@ -131,7 +159,17 @@ impl PreparedRun {
         let engine =
             Engine { context, retry, conditions, hooks, gate: &gate, target, label, input, deferred: &deferred };
         let finished = engine.run(self.random.clone()).await;
-        if deferred.is_active() { self.reveal_or_drop(deferred, &finished, context).await } else { Ok(finished.exit) }
+        context.run_last_hook(hooks, &finished.work).await;
+        if !deferred.is_active() {
+            return Ok((finished.exit, finished.work));
+        }
+        let revealed = self.reveal_or_drop(deferred, &finished, context).await;
+        let (exit, mut work) = (revealed.unwrap_or_else(|error| self.exit_after(&error)), finished.work);
+        // Output that could not be delivered undoes a success.
+        if work.result == WorkResult::Succeeded && exit != Exit::SUCCESS {
+            work = WorkSummary { result: WorkResult::Failed, exit, ..work };
+        }
+        Ok((exit, work))
     }
 
     async fn reveal_or_drop(

@@ -12,7 +12,7 @@ use crate::attempt::command::{CommandTarget, shown_name};
 use crate::cli::flag::Group;
 use crate::cli::grammar::{COMMAND, Subcommand, command_words};
 use crate::cli::settings::Settings;
-use crate::cli::{conditions, guards, profile, reporting, retry, scripts, signals, streams, timeouts};
+use crate::cli::{conditions, guards, monitoring, profile, reporting, retry, scripts, signals, streams, timeouts};
 use crate::exit::Exit;
 use crate::policy::condition::TargetKind;
 use crate::report::deferred_output::Show;
@@ -41,6 +41,7 @@ pub const RUN: Subcommand = Subcommand {
         &scripts::GROUP,
         &guards::GROUP,
         &reporting::GROUP,
+        &monitoring::GROUP,
         &profile::GROUP,
     ],
     positionals: || vec![command_words("The program and its arguments, run with no shell")],

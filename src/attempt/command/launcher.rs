@@ -30,8 +30,8 @@ pub struct RunVariables {
 
 impl RunVariables {
     pub fn set(&self, launch: &mut Launch, attempt: u64) {
-        launch.set_variable("DOBARA_ATTEMPT", &attempt.to_string());
-        launch.set_variable("DOBARA_MAX_ATTEMPTS", &self.max_attempts.to_string());
+        launch.set_variable("DOBARA_ATTEMPT", attempt.to_string());
+        launch.set_variable("DOBARA_MAX_ATTEMPTS", self.max_attempts.to_string());
         launch.set_variable("DOBARA_RUN_ID", &self.run_id);
     }
 }

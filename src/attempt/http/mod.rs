@@ -4,6 +4,7 @@
 pub mod address;
 mod connection;
 pub mod cookies;
+pub mod credentials;
 pub mod decode;
 mod download;
 mod exchange;

@@ -197,6 +197,11 @@ impl Upload {
         self.parts.iter().filter_map(|part| if let BodyPart::Content(source, _) = part { Some(source) } else { None })
     }
 
+    /// The parts that are already in memory.
+    pub fn texts(&self) -> impl Iterator<Item = &Bytes> {
+        self.parts.iter().filter_map(|part| if let BodyPart::Text(text) = part { Some(text) } else { None })
+    }
+
     /// What the body takes from stdin, so that a fallback can read it too.
     pub fn stdin_spool(&self) -> Option<Arc<Mutex<StdinSpool>>> {
         match &self.sources().find(|source| source.is_stdin)?.contents {

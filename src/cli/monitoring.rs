@@ -1,0 +1,41 @@
+//! Flags that send the end of a run's output elsewhere: to a monitor, or to the log.
+
+use url::Url;
+
+use super::flag::{Flag, Group, Rule};
+use super::reporting::LOG;
+use super::settings::Settings;
+use crate::attempt::http::address;
+
+pub const PING: Flag<Url> = Flag::new(
+    "ping",
+    "URL",
+    ping_url,
+    "Report the start, the exit status and the end of the output to a monitor such as healthchecks.io",
+)
+.private_env()
+.secret();
+pub const LOG_TAIL: Flag<usize> = Flag::new(
+    "log-tail",
+    "N",
+    |text| super::values::whole_number(text).map(|lines| lines.try_into().unwrap_or(usize::MAX)),
+    "Log the last N lines of a failed attempt's output, with secrets masked",
+)
+.env()
+.off_when(|lines| *lines == 0)
+.rules(&[Rule::Needs(&[&LOG], "needs --log FILE, to which the lines go")]);
+
+pub const GROUP: Group = Group { heading: "Monitoring", flags: &[&PING, &LOG_TAIL] };
+
+/// Whether output is sent somewhere that must not get secrets.
+pub fn masks_output(settings: &Settings) -> bool {
+    settings.has(&PING) || settings.is_on(&LOG_TAIL)
+}
+
+/// The scheme is required, or a bare key would be looked up as a host, and a URL would go out unencrypted.
+fn ping_url(text: &str) -> Result<Url, String> {
+    if !text.contains("://") {
+        return Err("write the check's whole URL, like https://hc-ping.com/UUID".into());
+    }
+    address::parse(text.trim())
+}
