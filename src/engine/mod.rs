@@ -61,7 +61,7 @@ impl Engine<'_> {
     pub async fn run(&self, random: Random) -> FinishedRun {
         let mut state = RetryState::new(random);
         let mut run_end = self.run_attempts(&mut state).await;
-        let changed = self.gate.leave(&run_end, state.health).await;
+        let changed = self.gate.leave(&run_end, self.exit(&run_end), state.health).await;
         self.gate.report_transitions(run_end.result().name(), self.exit(&run_end)).await;
         let attempts = state.attempts;
 
@@ -76,7 +76,7 @@ impl Engine<'_> {
         if let Err(cut) = self.deliver(self.target.finish(&summary)).await {
             (run_end, fallback) = (cut, None);
         }
-        if let Some(event) = run_end.final_message(attempts, self.gate.name()) {
+        if let Some(event) = run_end.final_message(attempts, self.gate.name(), self.gate.holder()) {
             self.context.listener.emit(event);
         }
         let mut exit = self.exit(&run_end);

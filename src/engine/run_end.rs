@@ -120,7 +120,7 @@ impl RunEnd {
         matches!(self, Self::Exhausted(_) | Self::Permanent(_) | Self::OutOfTime(_) | Self::Rejected(_))
     }
 
-    pub fn final_message(&self, attempts: u64, name: Option<&str>) -> Option<Event> {
+    pub fn final_message(&self, attempts: u64, name: Option<&str>, holder: Option<&str>) -> Option<Event> {
         let giving_up = |why: &str| match attempts {
             0 => Event::GivingUp(format!("giving up before the first attempt: {why}")),
             _ => Event::GivingUp(format!("giving up after {}: {why}", counted(attempts, "attempt"))),
@@ -134,7 +134,7 @@ impl RunEnd {
             Self::Exhausted(failure) | Self::Permanent(failure) => giving_up(&failure.message),
             Self::OutOfTime(why) => giving_up(why),
             Self::Rejected(rejection) => {
-                Event::GivingUp(format!("{} was rejected: {rejection}", name.unwrap_or("the run")))
+                Event::GivingUp(format!("{} was rejected: {}", name.unwrap_or("the run"), rejection.naming(holder)))
             }
             Self::Interrupted(_) => Event::Detail(self.reason()),
             Self::OwnFailure(why) | Self::Local(LocalFailure { why, .. }) => Event::Error(why.clone()),

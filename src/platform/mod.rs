@@ -25,6 +25,7 @@ pub use self::conventions::*;
 pub use self::launch::{HeldSlot, Launch, SpawnError, Survivor};
 pub use self::system::byte_locks::{Byte, ByteLocks, LockHandle};
 pub use self::system::file_id::FileId;
+pub use self::system::host::host_name;
 pub use self::system::input_pipe::InputPipe;
 pub use self::system::process_tree::ProcessTree;
 pub use self::system::state_dir::StateDir;

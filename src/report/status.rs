@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde::Serialize;
 
-use crate::policy::guards::{BreakerState, Moment};
+use crate::policy::guards::{ActiveRun, BreakerState, EndedRun, Moment};
 use crate::store::{Name, NameStatus};
 use crate::text::{brief, printable};
 
@@ -26,6 +26,12 @@ pub struct StatusRow {
     last_success: Option<Moment>,
     /// When a server's `Retry-After` ends.
     held_until: Option<Moment>,
+    last_run: Option<EndedRun>,
+    /// Runs in a row that did not succeed.
+    failed_runs: Option<u64>,
+    last_rejected: Option<Moment>,
+    /// The runs that are under way, oldest first.
+    holders: Vec<ActiveRun>,
     #[serde(skip_serializing_if = "Option::is_none")]
     error: Option<String>,
     #[serde(skip)]
@@ -48,6 +54,10 @@ impl StatusRow {
             rejected: Some(record.rejected),
             last_success: record.last_success,
             held_until: record.held_until.filter(|until| *until > now),
+            last_run: record.runs.ended.into_iter().next(),
+            failed_runs: Some(record.runs.failed),
+            last_rejected: record.runs.last_rejected,
+            holders: record.runs.active,
             error: None,
             now,
         }
@@ -58,32 +68,82 @@ impl StatusRow {
     }
 }
 
-pub fn json(rows: &[StatusRow]) -> serde_json::Result<String> {
+pub fn json(rows: &[impl Serialize]) -> serde_json::Result<String> {
     serde_json::to_string_pretty(rows).map(|json| json + "\n")
 }
 
-const HEADINGS: [&str; 9] =
-    ["NAME", "BREAKER", "FAILURES", "RETRY IN", "RUNNING", "QUEUED", "REJECTED", "LAST SUCCESS", "HELD FOR"];
+const HEADINGS: [&str; 12] = [
+    "NAME",
+    "BREAKER",
+    "FAILURES",
+    "RETRY IN",
+    "RUNNING",
+    "QUEUED",
+    "REJECTED",
+    "LAST SUCCESS",
+    "HELD FOR",
+    "FAILED RUNS",
+    "LAST RUN",
+    "HOLDER",
+];
 
-/// The last column appears only while some name is held.
+/// `HELD FOR` and `HOLDER` appear only while some name has one.
 pub fn table(rows: &[StatusRow]) -> String {
-    let columns = HEADINGS.len() - usize::from(rows.iter().all(|row| row.held_until.is_none()));
-    let lines: Vec<_> = std::iter::once(HEADINGS.map(String::from)).chain(rows.iter().map(cells)).collect();
-    let widths: Vec<usize> =
-        (0..columns).map(|column| lines.iter().map(|line| line[column].chars().count()).max().unwrap_or(0)).collect();
-    let aligned = |line: &[String; HEADINGS.len()]| {
-        let padded: String = line.iter().zip(&widths).map(|(cell, width)| format!("{cell:width$}  ")).collect();
+    let is_held = rows.iter().any(|row| row.held_until.is_some());
+    let has_holder = rows.iter().any(|row| !row.holders.is_empty());
+    aligned(HEADINGS, rows.iter().map(cells), |heading| match heading {
+        "HELD FOR" => is_held,
+        "HOLDER" => has_holder,
+        _ => true,
+    })
+}
+
+pub fn runs_table(runs: &[EndedRun]) -> String {
+    let cells = |run: &EndedRun| {
+        [
+            run.run_id.to_string(),
+            humantime::format_rfc3339_seconds(run.started.into()).to_string(),
+            printable(&run.result),
+            or_dash(run.exit_code),
+            run.attempts.to_string(),
+            or_dash(run.duration_ms.map(|millis| brief(Duration::from_millis(millis)))),
+        ]
+    };
+    aligned(["RUN ID", "STARTED", "RESULT", "EXIT", "ATTEMPTS", "DURATION"], runs.iter().map(cells), |_| true)
+}
+
+fn aligned<const N: usize>(
+    headings: [&str; N],
+    rows: impl Iterator<Item = [String; N]>,
+    is_shown: impl Fn(&str) -> bool,
+) -> String {
+    let lines: Vec<_> = std::iter::once(headings.map(String::from)).chain(rows).collect();
+    let width = |column: usize| lines.iter().map(|line| line[column].chars().count()).max().unwrap_or(0);
+    let columns: Vec<_> =
+        (0..N).filter(|&column| is_shown(headings[column])).map(|column| (column, width(column))).collect();
+    let pad = |line: &[String; N]| {
+        let padded: String = columns.iter().map(|&(column, width)| format!("{:width$}  ", line[column])).collect();
         format!("{}\n", padded.trim_end())
     };
-    lines.iter().map(aligned).collect()
+    lines.iter().map(pad).collect()
+}
+
+fn or_dash(value: Option<impl ToString>) -> String {
+    value.map_or_else(|| "-".into(), |value| value.to_string())
 }
 
 fn cells(row: &StatusRow) -> [String; HEADINGS.len()] {
-    fn or_dash(value: Option<impl ToString>) -> String {
-        value.map_or_else(|| "-".into(), |value| value.to_string())
-    }
-    let ago = |success| format!("{} ago", brief(Duration::from_secs(row.now.since(success).as_secs())));
+    let age = |moment| brief(Duration::from_secs(row.now.since(moment).as_secs()));
+    let ago = |moment| format!("{} ago", age(moment));
     let left = |end: Moment| brief(end.since(row.now));
+    let last_run = |run: &EndedRun| {
+        let exit = run.exit_code.filter(|_| !run.succeeded()).map(|code| format!(" (exit {code})"));
+        format!("{}{} {}", printable(&run.result), exit.unwrap_or_default(), ago(run.started))
+    };
+    let holder = |run: &ActiveRun| {
+        let others = (row.holders.len() > 1).then(|| format!(" and {} more", row.holders.len() - 1));
+        format!("pid {} on {} for {}{}", run.pid, printable(&run.host), age(run.since), others.unwrap_or_default())
+    };
     [
         printable(&row.name),
         row.breaker.into(),
@@ -94,13 +154,16 @@ fn cells(row: &StatusRow) -> [String; HEADINGS.len()] {
         or_dash(row.rejected),
         or_dash(row.last_success.map(ago).or_else(|| row.error.is_none().then(|| "never".into()))),
         or_dash(row.held_until.map(left)),
+        or_dash(row.failed_runs),
+        or_dash(row.last_run.as_ref().map(last_run)),
+        or_dash(row.holders.iter().find(|run| run.has_slot).or(row.holders.first()).map(holder)),
     ]
 }
 
 /// Name, type, help, and a row's value if it has one.
 type Metric = (&'static str, &'static str, &'static str, fn(&StatusRow) -> Option<f64>);
 
-const METRICS: [Metric; 8] = [
+const METRICS: [Metric; 12] = [
     ("unreadable", "gauge", "1 if the name's state cannot be read.", |row| Some(u8::from(row.error.is_some()).into())),
     ("held_until_timestamp_seconds", "gauge", "When a server's Retry-After ends.", |row| row.held_until.map(seconds)),
     ("failures", "gauge", "Unhealthy calls in a row.", |row| row.failures.map(f64::from)),
@@ -109,6 +172,16 @@ const METRICS: [Metric; 8] = [
     ("queued", "gauge", "Runs that wait for a slot, a permit or the breaker.", |row| Some(row.queued? as f64)),
     ("rejected_total", "counter", "Runs that a guard turned away.", |row| Some(row.rejected? as f64)),
     ("last_success_timestamp_seconds", "gauge", "When a run last succeeded.", |row| row.last_success.map(seconds)),
+    ("failed_runs", "gauge", "Runs in a row that did not succeed.", |row| Some(row.failed_runs? as f64)),
+    ("last_run_success", "gauge", "1 if the last run succeeded.", |row| {
+        Some(u8::from(row.last_run.as_ref()?.succeeded()).into())
+    }),
+    ("last_run_timestamp_seconds", "gauge", "When the last run started.", |row| {
+        Some(seconds(row.last_run.as_ref()?.started))
+    }),
+    ("last_run_duration_seconds", "gauge", "How long the last run took.", |row| {
+        Some(row.last_run.as_ref()?.duration_ms? as f64 / 1000.0)
+    }),
 ];
 
 fn seconds(moment: Moment) -> f64 {

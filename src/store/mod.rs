@@ -17,7 +17,7 @@ use async_trait::async_trait;
 pub use self::name::Name;
 pub use self::redis::Lease;
 use self::redis::RedisServer;
-use crate::policy::guards::{Claim, Claims, Moment, Occupancy, Record, Unreadable};
+use crate::policy::guards::{Claim, Claims, Moment, Occupancy, Record, RunId, Unreadable};
 
 /// Receives warnings about problems that do not make a transaction fail.
 pub type Warn = Rc<dyn Fn(String)>;
@@ -82,8 +82,30 @@ impl NameStatus {
         let queued = occupancy.count(Claim::SlotQueue) + occupancy.count(Claim::CallQueue);
         let mut record = record.or_else(|| (running + queued > 0).then(Record::default))?;
         record.follow_clock(now);
+        record.settle_runs(occupancy);
         Some(Self { record, now, running, queued })
     }
+}
+
+/// The claims of a name as a reader found them, outside any transaction.
+struct SeenClaims<F> {
+    count: F,
+    dead: Vec<RunId>,
+}
+
+impl<F: Fn(Claim) -> usize> Occupancy for SeenClaims<F> {
+    fn count(&self, claim: Claim) -> usize {
+        (self.count)(claim)
+    }
+
+    fn is_alive(&self, run: RunId) -> bool {
+        !self.dead.contains(&run)
+    }
+}
+
+/// The runs that a record lists as under way and that are not alive.
+fn dead_runs(record: Option<&Record>, is_alive: impl Fn(RunId) -> bool) -> Vec<RunId> {
+    record.iter().flat_map(|record| &record.runs.active).map(|run| run.run_id).filter(|&id| !is_alive(id)).collect()
 }
 
 /// The value of `--state`.

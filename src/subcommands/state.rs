@@ -12,25 +12,28 @@ use crate::cli::guards::{self, STATE};
 use crate::cli::settings::Settings;
 use crate::cli::{profile, values};
 use crate::exit::Exit;
-use crate::policy::guards::{Moment, Record};
+use crate::policy::guards::{EndedRun, Moment, Record};
 use crate::report::status::{self, StatusRow};
 use crate::report::terminal::print_message;
-use crate::store::{Lease, Name, Warn};
+use crate::store::{Lease, Location, Name, Warn};
 use crate::text::printable;
 
 const NAME: &str = "NAME";
 const JSON: Flag<bool> =
     Flag::switch("json", "Print a JSON array").typed_only().rules(&[Rule::Conflicts(&[&PROMETHEUS])]);
 const PROMETHEUS: Flag<bool> = Flag::switch("prometheus", "Print Prometheus text exposition").typed_only();
+const RUNS: Flag<bool> = Flag::switch("runs", "List the last 20 runs of NAME, newest first")
+    .typed_only()
+    .rules(&[Rule::Conflicts(&[&PROMETHEUS])]);
 const FOR: Flag<Duration> =
     Flag::new("for", "DUR", values::duration, "End the pause after this long [default: at reset]").typed_only();
 
 pub const STATUS: Subcommand = Subcommand {
     name: "status",
-    about: "Show the breaker, running and queued runs, and last success of each name",
+    about: "Show the last run, the lock's holder and the breaker of each name",
     usage: "dobara status [OPTIONS] [NAME]",
-    examples: "  dobara status\n  dobara status backup --json",
-    groups: &[&Group { heading: "State", flags: &[&JSON, &PROMETHEUS, &STATE] }, &profile::GROUP],
+    examples: "  dobara status\n  dobara status backup --json\n  dobara status backup --runs",
+    groups: &[&Group { heading: "State", flags: &[&RUNS, &JSON, &PROMETHEUS, &STATE] }, &profile::GROUP],
     positionals: || vec![positional(NAME, "Show only this name")],
     unknown_flag,
     run: show,
@@ -79,6 +82,10 @@ fn warn() -> Warn {
 
 fn show(settings: Settings) -> Result<Exit> {
     let (name, location) = (name(&settings)?, guards::location(&settings)?);
+    if settings.is_on(&RUNS) {
+        let runs = ended_runs(&name.context("--runs needs a NAME, as in: dobara status backup --runs")?, &location)?;
+        return print(if settings.is_on(&JSON) { status::json(&runs)? } else { status::runs_table(&runs) });
+    }
     let (mut rows, mut unreadable) = (Vec::new(), Vec::new());
     for reading in block_on(location.read_statuses(name.as_ref()))? {
         match reading.status {
@@ -102,6 +109,16 @@ fn show(settings: Settings) -> Result<Exit> {
         print_message(&format!("nothing is recorded for {name} in {location}"));
     }
     print(status::table(&rows))
+}
+
+/// Newest first.
+fn ended_runs(name: &Name, location: &Location) -> Result<Vec<EndedRun>> {
+    let entry = block_on(location.read_statuses(Some(name)))?.pop();
+    let status = entry.map(|entry| entry.status).transpose()?.flatten();
+    if status.is_none() {
+        print_message(&format!("nothing is recorded for {name} in {location}"));
+    }
+    Ok(status.map(|status| status.record.runs.ended).unwrap_or_default())
 }
 
 /// What to do about a name that has no state, which may be a typing mistake.

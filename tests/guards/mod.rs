@@ -24,6 +24,7 @@ mod cron;
 mod directory;
 #[cfg(unix)]
 mod fleet;
+mod history;
 mod limits;
 #[cfg(unix)]
 mod lock_file;

@@ -17,11 +17,14 @@ fn saturation_shows_in_every_form(site: &Site) {
 
     let mut status = site.status();
     assert!(time(&status["last_success"].take()) >= began && time(&status["retry_at"].take()) > began);
+    for field in ["last_run", "last_rejected", "holders"] {
+        assert!(!status.as_object_mut().unwrap().remove(field).unwrap().is_null());
+    }
     let counts = json!({"name": "x", "breaker": "open", "failures": 1, "retry_at": null, "running": 1, "queued": 1,
-        "rejected": 1, "last_success": null, "held_until": null});
+        "rejected": 1, "last_success": null, "held_until": null, "failed_runs": 1});
     assert_eq!(status, counts);
 
-    let table = site.dobara("status").run().code(0).stdout_has("RETRY IN").stdout_has(" ago\n").out;
+    let table = site.dobara("status").run().code(0).stdout_has("RETRY IN").stdout_has(" ago ").out;
     assert!(table.lines().nth(1).unwrap().starts_with("x     open     1         59m"), "{table}");
     let metrics = site.dobara("status --prometheus").run().code(0).out;
     for line in [

@@ -9,7 +9,7 @@ fn a_stored_retry_after_is_explained_and_shown(site: &Site) {
     let server = Server::script([Reply::status(429).header("Retry-After", 3600), Reply::ok("")]);
     site.run(&format!("http --max-retry-after 1h {}", server.url("/"))).code(22);
     assert_eq!(time_until(&site.status()["held_until"]).as_secs().div_ceil(600), 6);
-    site.dobara("status").run().stdout_has("HELD FOR\n").stdout_has(" 59m");
+    site.dobara("status").run().stdout_has("HELD FOR  ").stdout_has(" 59m");
     site.dobara("status --prometheus").run().stdout_has("dobara_held_until_timestamp_seconds{name=\"x\"} ");
 
     let waiters = ["", "-sS", "-s"].map(|flags| site.queue(&format!("http {flags} {}", server.url("/"))));

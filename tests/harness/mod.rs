@@ -331,7 +331,6 @@ impl Running {
         self.child.kill().unwrap();
     }
 
-    #[cfg(windows)]
     pub fn id(&self) -> u32 {
         self.child.id()
     }

@@ -31,6 +31,14 @@ impl GuardedRun<'_> {
             let (decision, heads_queue) = self
                 .transact(|record, claims, now| {
                     let decision = guards.start_call(record, call, waited, claims, now);
+                    match decision {
+                        CallDecision::Start(_) => self.own_run.begin(self.attempts() + 1, record, claims, now),
+                        CallDecision::Reject(_) if !is_retry => {
+                            self.own_run.withdraw(record);
+                            record.runs.last_rejected = Some(now);
+                        }
+                        _ => {}
+                    }
                     (decision, matches!(decision, CallDecision::Wait(_)) && !claims.at_least(Claim::CallQueue, 1))
                 })
                 .await?;

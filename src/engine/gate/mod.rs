@@ -2,6 +2,7 @@
 //! decision atomic. The gate adds the waiting and the messages.
 
 mod calls;
+mod history;
 mod results;
 mod slot;
 
@@ -13,6 +14,7 @@ use std::time::Duration;
 use anyhow::{Result, anyhow};
 use tokio::time::timeout;
 
+use self::history::OwnRun;
 use self::results::PendingResults;
 pub use self::results::{Admission, CallReport};
 use super::context::RunContext;
@@ -21,7 +23,9 @@ use crate::event::{Event, LogEntry};
 use crate::exit::{Exit, REJECTED};
 use crate::platform::HeldSlot;
 use crate::policy::Health;
-use crate::policy::guards::{BreakerState, BreakerToken, Claim, Claims, Guards, Moment, Record, Rejection, Transition};
+use crate::policy::guards::{
+    BreakerState, BreakerToken, Claim, Claims, Guards, Moment, Record, Rejection, RunId, Transition,
+};
 use crate::policy::retry::Timeouts;
 use crate::store::{Lease, Location, Name, Store};
 
@@ -91,6 +95,9 @@ struct GuardedRun<'a> {
     /// The warning, if the run went ahead without its guards.
     unguarded: OnceCell<String>,
     stage: Cell<Stage>,
+    own_run: OwnRun,
+    /// The oldest holder of a slot, if the run was rejected and the record names one.
+    holder: OnceCell<String>,
     /// Where the breaker counts runs: this run's token, and how long its last attempt took.
     run_call: Cell<Option<(BreakerToken, Duration)>>,
     pending: RefCell<PendingResults>,
@@ -139,6 +146,7 @@ impl<'a> Gate<'a> {
             }
             Err(error) => shared.fail_before_running(error).map(|()| Admission::default())?,
         };
+        shared.own_run.start_clock();
         shared.stage.set(Stage::Running(shared.attempts() + 1));
         Ok(admission)
     }
@@ -180,9 +188,9 @@ impl<'a> Gate<'a> {
     }
 
     /// Frees the slot, and says whether `--show change` has something to show.
-    pub async fn leave(&self, run_end: &RunEnd, last_health: Health) -> bool {
+    pub async fn leave(&self, run_end: &RunEnd, exit: Exit, last_health: Health) -> bool {
         let changed = match self.reachable() {
-            Some(shared) => shared.leave(run_end, last_health).await,
+            Some(shared) => shared.leave(run_end, exit, last_health).await,
             None => None,
         };
         // If there is no last run to compare with, any failure counts as a change.
@@ -221,6 +229,11 @@ impl<'a> Gate<'a> {
         self.shared.as_ref()?.unguarded.get().cloned()
     }
 
+    /// The run that kept this one from a slot.
+    pub fn holder(&self) -> Option<&str> {
+        self.shared.as_ref()?.holder.get().map(String::as_str)
+    }
+
     pub fn name(&self) -> Option<&str> {
         self.shared.as_ref().map(|shared| shared.config.name.as_str())
     }
@@ -233,6 +246,11 @@ impl<'a> GuardedRun<'a> {
         let warn = Rc::new(move |warning| inbox.borrow_mut().push(warning));
         Self {
             context,
+            own_run: OwnRun::new(
+                context.variables.run_id.parse().unwrap_or(RunId(0)),
+                config.guards.bulkhead.is_some(),
+            ),
+            holder: OnceCell::new(),
             store: config.location.open(&config.name, config.lease, warn),
             config,
             store_warnings,

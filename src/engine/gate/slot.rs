@@ -5,10 +5,12 @@ use std::time::Duration;
 use anyhow::Result;
 use tokio::time::Instant;
 
+use super::history::oldest_holder;
 use super::{GateOutcome, GuardedRun, RunEnd, Stage};
 use crate::event::LONG_WAIT;
+use crate::exit::Exit;
 use crate::policy::Health;
-use crate::policy::guards::{Arrival, CallKind, CallResult, Claim};
+use crate::policy::guards::{Arrival, CallKind, CallResult, Claim, Claims, Moment, Record};
 use crate::text::brief;
 
 impl GuardedRun<'_> {
@@ -16,8 +18,13 @@ impl GuardedRun<'_> {
         let (guards, began, mut explained) = (&self.config.guards, Instant::now(), false);
         loop {
             let queued_for = (self.stage.get() == Stage::WithoutSlot).then(|| began.elapsed());
-            match self.transact(|record, claims, now| guards.arrive(record, queued_for, claims, now)).await? {
+            let (arrival, holder) =
+                self.transact(|record, claims, now| self.arrive(record, queued_for, claims, now)).await?;
+            match arrival {
                 Arrival::Enters => {
+                    if guards.bulkhead.is_some() {
+                        self.own_run.start_clock();
+                    }
                     self.stage.set(Stage::Entered(queued_for.unwrap_or_default()));
                     return Ok(GateOutcome::Proceed(()));
                 }
@@ -27,6 +34,7 @@ impl GuardedRun<'_> {
                     return Ok(GateOutcome::End(RunEnd::Skipped(why)));
                 }
                 Arrival::Rejected(rejection, transition) => {
+                    holder.into_iter().for_each(|holder| drop(self.holder.set(holder)));
                     self.stage.set(if rejection.is_full() { Stage::WithoutSlot } else { Stage::Arriving });
                     self.pending_transitions.borrow_mut().extend(transition);
                     return Ok(GateOutcome::End(RunEnd::Rejected(rejection)));
@@ -45,8 +53,31 @@ impl GuardedRun<'_> {
         }
     }
 
+    /// The guards' decision, and for a rejection the oldest holder of a slot.
+    fn arrive(
+        &self,
+        record: &mut Record,
+        queued_for: Option<Duration>,
+        claims: &mut dyn Claims,
+        now: Moment,
+    ) -> (Arrival, Option<String>) {
+        let guards = &self.config.guards;
+        let arrival = guards.arrive(record, queued_for, claims, now);
+        match arrival {
+            // Without a slot this transaction writes nothing, so the run is listed with its first attempt instead.
+            Arrival::Enters if guards.bulkhead.is_some() => self.own_run.begin(1, record, claims, now),
+            Arrival::Rejected(..) => {
+                record.settle_runs(claims);
+                record.runs.last_rejected = Some(now);
+                return (arrival, oldest_holder(record, now));
+            }
+            _ => {}
+        }
+        (arrival, None)
+    }
+
     /// Whether this run ended differently from the last, if that can be known.
-    pub(super) async fn leave(&self, run_end: &RunEnd, last_health: Health) -> Option<bool> {
+    pub(super) async fn leave(&self, run_end: &RunEnd, exit: Exit, last_health: Health) -> Option<bool> {
         let has_run = matches!(self.stage.get(), Stage::Running(_));
         let reports_overlap = self.config.reports_overlap
             && self.stage.get() == Stage::WithoutSlot
@@ -62,10 +93,13 @@ impl GuardedRun<'_> {
         }
         let failure = failure_signature(run_end);
         self.transact_or_warn(|record, claims, now| {
+            record.settle_runs(claims);
             claims.release_all();
             if has_run {
+                self.own_run.end(run_end, exit, self.attempts(), record, now);
                 self.config.guards.finish(record, failure.as_deref(), now)
             } else {
+                self.own_run.withdraw(record);
                 reports_overlap && record.last_run.note_overlap()
             }
         })

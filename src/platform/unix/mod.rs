@@ -7,6 +7,7 @@ pub mod files;
 mod generic;
 pub mod helper;
 pub mod helper_main;
+pub mod host;
 pub mod input_pipe;
 mod launch;
 #[cfg(all(target_os = "linux", not(feature = "portable-unix")))]

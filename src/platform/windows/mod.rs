@@ -6,6 +6,7 @@ pub mod file_id;
 pub mod files;
 pub mod helper;
 pub mod helper_main;
+pub mod host;
 pub mod input_pipe;
 mod job;
 mod launch;

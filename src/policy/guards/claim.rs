@@ -1,5 +1,7 @@
 //! What a live process can hold under a name. Unlike the record, a claim ends when its holder does.
 
+use super::RunId;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Claim {
     /// One of the bulkhead's slots.
@@ -29,6 +31,11 @@ pub trait Occupancy {
     fn at_least(&self, claim: Claim, count: usize) -> bool {
         self.count(claim) >= count
     }
+
+    /// Whether the process that called [`Claims::mark_alive`] for this run still holds that mark.
+    fn is_alive(&self, _run: RunId) -> bool {
+        true
+    }
 }
 
 impl<F: Fn(Claim) -> usize> Occupancy for F {
@@ -46,4 +53,7 @@ pub trait Claims: Occupancy {
     fn release(&mut self, claim: Claim);
 
     fn release_all(&mut self);
+
+    /// Shows others that the caller's run is alive, until `release_all` or its death. A simulation has no deaths.
+    fn mark_alive(&mut self, _run: RunId) {}
 }

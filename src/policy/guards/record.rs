@@ -6,10 +6,11 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::breaker::Circuit;
+use super::history::History;
 use super::last_run::LastRun;
 use super::rate::RateLevel;
 use super::window::Window;
-use super::{Moment, UnknownFields};
+use super::{Moment, Occupancy, UnknownFields};
 
 const VERSION: u64 = 1;
 
@@ -42,6 +43,8 @@ pub struct Record {
     /// The longest `--min-interval` seen, for which `last_success` must be kept.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) min_interval_s: Option<u64>,
+    #[serde(default, skip_serializing_if = "History::is_empty")]
+    pub runs: History,
     #[serde(flatten)]
     unknown: UnknownFields,
 }
@@ -67,6 +70,7 @@ impl Default for Record {
             last_success: None,
             last_run: LastRun::default(),
             min_interval_s: None,
+            runs: History::default(),
             unknown: UnknownFields::new(),
         }
     }
@@ -136,9 +140,21 @@ impl Record {
 
     /// Forgets everything. The results of calls that are still under way will be ignored.
     pub fn reset(&mut self) {
-        let Self { mut breaker, unknown, .. } = std::mem::take(self);
+        let Self { mut breaker, mut runs, unknown, .. } = std::mem::take(self);
         breaker.close();
-        *self = Self { breaker, unknown, ..Self::default() };
+        runs.forget_past();
+        *self = Self { breaker, runs, unknown, ..Self::default() };
+    }
+
+    /// Brings the history up to date with what could not be written to it: deaths, and the work of earlier releases.
+    pub fn settle_runs(&mut self, occupancy: &dyn Occupancy) {
+        // A run that ends sets one of these two fields. Only an earlier release's `reset` clears them and not the list.
+        let has_no_result = self.last_success.is_none() && !self.last_run.failed;
+        if has_no_result && self.runs.ended.iter().any(|run| !run.was_killed()) {
+            self.runs.forget_past();
+        }
+        self.runs.end_dead_runs(occupancy);
+        self.runs.note_success_at(self.last_success);
     }
 
     pub fn count_rejection(&mut self) {
@@ -166,6 +182,15 @@ mod tests {
         let written = Record::parse(FIXTURE.as_bytes()).unwrap().to_json().unwrap();
         let value = |json: &[u8]| serde_json::from_slice::<Value>(json).unwrap();
         assert_eq!(value(&written), value(FIXTURE.as_bytes()));
+    }
+
+    #[test]
+    fn the_runs_of_format_one_are_read_and_written_without_loss() {
+        let fixture = include_bytes!("../../../tests/fixtures/state-v1-runs.json");
+        let record = Record::parse(fixture).unwrap();
+        assert_eq!((record.runs.active.len(), record.runs.ended.len()), (1, 3));
+        let value = |json: &[u8]| serde_json::from_slice::<Value>(json).unwrap();
+        assert_eq!(value(&record.to_json().unwrap())["runs"], value(fixture)["runs"]);
     }
 
     #[test]

@@ -44,6 +44,17 @@ impl Rejection {
         matches!(self, Self::Paused(_) | Self::HeldOff(_))
     }
 
+    /// The message, with a description of the oldest holder of a slot if one is known.
+    pub fn naming(self, holder: Option<&str>) -> String {
+        match (self, holder) {
+            (Self::Full { slots: 1 }, Some(holder)) => {
+                format!("{}: already running ({holder}); try again when it ends", self.reason())
+            }
+            (_, Some(holder)) if self.is_full() => format!("{self} (the oldest is {holder})"),
+            _ => self.to_string(),
+        }
+    }
+
     /// How long this will last, where that is known.
     pub fn wait(self) -> Option<Duration> {
         match self {

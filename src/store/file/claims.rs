@@ -7,13 +7,16 @@
 //! Each waiter sleeps on the lock just before its own, and the first waiter sleeps on the locks of the holders.
 //! A release therefore wakes one process. The kernel releases the locks of a process that dies, so a queue never
 //! needs repair. Every release of dobara must keep this layout, or two releases would not exclude each other.
+//!
+//! A run that the record lists as under way also locks the byte that its id picks in a fifth region. If that byte is
+//! free, the run is dead, whatever process has its pid now.
 
 use std::cell::RefCell;
 use std::io;
 use std::ops::Range;
 
 use crate::platform::{Byte, ByteLocks};
-use crate::policy::guards::{Claim, Claims, Moment, Occupancy};
+use crate::policy::guards::{Claim, Claims, Moment, Occupancy, RunId};
 
 /// Room for a byte every microsecond until [`Moment::NEVER`].
 const REGION: Byte = 1 << 58;
@@ -23,13 +26,27 @@ pub fn region(claim: Claim) -> Range<Byte> {
     start..start + REGION
 }
 
+fn run_byte(run: RunId) -> Byte {
+    5 * REGION + (run.0 % REGION as u64) as Byte
+}
+
 /// The claims that this process holds.
 #[derive(Default)]
-pub struct OwnClaims(Vec<(Claim, Byte)>);
+pub struct OwnClaims {
+    claims: Vec<(Claim, Byte)>,
+    run: Option<RunId>,
+}
 
 impl OwnClaims {
+    pub fn mark_alive(&mut self, run: RunId, locks: &ByteLocks) -> io::Result<()> {
+        if self.run != Some(run) && locks.try_lock(run_byte(run))? {
+            self.run = Some(run);
+        }
+        Ok(())
+    }
+
     fn of(&self, claim: Claim) -> impl Iterator<Item = Byte> {
-        self.0.iter().filter(move |held| held.0 == claim).map(|held| held.1)
+        self.claims.iter().filter(move |held| held.0 == claim).map(|held| held.1)
     }
 
     pub fn has_slot(&self) -> bool {
@@ -41,12 +58,16 @@ impl OwnClaims {
     pub fn move_to(&mut self, new: &ByteLocks, old: &ByteLocks, slots: usize) -> io::Result<()> {
         let has_room = new.held_in(region(Claim::Slot), slots)?.len() < slots;
         let mut moved = Vec::new();
-        for &(claim, byte) in &self.0 {
+        for &(claim, byte) in &self.claims {
             if (has_room || claim != Claim::Slot) && new.try_lock(byte)? {
                 moved.push((claim, byte));
             }
         }
-        std::mem::replace(&mut self.0, moved).into_iter().for_each(|(_, byte)| old.unlock(byte));
+        std::mem::replace(&mut self.claims, moved).into_iter().for_each(|(_, byte)| old.unlock(byte));
+        if let Some(run) = self.run.take() {
+            self.mark_alive(run, new)?;
+            old.unlock(run_byte(run));
+        }
         Ok(())
     }
 
@@ -62,11 +83,14 @@ impl OwnClaims {
                 ClaimChange::Acquire(claim) if claim.is_queue() && self.of(claim).next().is_some() => {}
                 ClaimChange::Acquire(claim) => self.acquire(claim, locks, now)?,
                 ClaimChange::Release(claim) => {
-                    if let Some(index) = self.0.iter().rposition(|held| held.0 == claim) {
-                        locks.unlock(self.0.remove(index).1);
+                    if let Some(index) = self.claims.iter().rposition(|held| held.0 == claim) {
+                        locks.unlock(self.claims.remove(index).1);
                     }
                 }
-                ClaimChange::ReleaseAll => self.0.drain(..).for_each(|held| locks.unlock(held.1)),
+                ClaimChange::ReleaseAll => {
+                    self.run.take().into_iter().for_each(|run| locks.unlock(run_byte(run)));
+                    self.claims.drain(..).for_each(|held| locks.unlock(held.1));
+                }
             }
         }
         Ok(())
@@ -82,7 +106,7 @@ impl OwnClaims {
         let mut byte = last.map_or(by_time, |last| by_time.max(last.saturating_add(2)));
         while region.contains(&byte) {
             if locks.try_lock(byte)? {
-                self.0.push((claim, byte));
+                self.claims.push((claim, byte));
                 return Ok(());
             }
             byte += 2;
@@ -104,6 +128,7 @@ pub struct TransactionLog {
     pub changes: Vec<ClaimChange>,
     /// The claims that were counted. A waiter need not ask again until one of them is released.
     pub seen: Vec<(Claim, Byte)>,
+    pub marked_alive: Option<RunId>,
     pub error: Option<io::Error>,
 }
 
@@ -144,6 +169,11 @@ impl Occupancy for LockedClaims<'_> {
     fn at_least(&self, claim: Claim, count: usize) -> bool {
         self.count_up_to(claim, count) >= count
     }
+
+    fn is_alive(&self, run: RunId) -> bool {
+        let byte = run_byte(run);
+        self.held.run == Some(run) || self.locks.is_any_locked(byte..byte + 1).unwrap_or(true)
+    }
 }
 
 impl Claims for LockedClaims<'_> {
@@ -157,5 +187,9 @@ impl Claims for LockedClaims<'_> {
 
     fn release_all(&mut self) {
         self.log.get_mut().changes.push(ClaimChange::ReleaseAll);
+    }
+
+    fn mark_alive(&mut self, run: RunId) {
+        self.log.get_mut().marked_alive = Some(run);
     }
 }

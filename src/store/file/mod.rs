@@ -5,12 +5,10 @@
 
 mod claims;
 mod files;
+mod status;
 mod watch;
 
 use std::cell::RefCell;
-use std::collections::BTreeSet;
-use std::fs;
-use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
@@ -22,9 +20,10 @@ use tokio::time::sleep;
 
 use self::claims::{LockedClaims, OwnClaims, region};
 use self::files::OpenFiles;
+pub use self::status::read_statuses;
 use self::watch::ReleaseWatch;
-use super::{Change, LockFile, Name, NameStatus, StatusEntry, Store, Warn, unreadable};
-use crate::platform::{Byte, ByteLocks, LockHandle, StateDir};
+use super::{Change, LockFile, Name, Store, Warn, unreadable};
+use crate::platform::{Byte, LockHandle, StateDir};
 use crate::policy::guards::{Claim, Moment, Record, Unreadable};
 
 /// The process that has locked this byte may change the record and acquire claims.
@@ -171,6 +170,10 @@ impl FileStore {
         let changed = record.changed_by(now, |record| change(record, &mut claims, now));
         let log = claims.log.into_inner();
         log.error.map_or(Ok(()), Err).with_context(|| self.cannot("test the locks of"))?;
+        // The mark comes before the record, or `status` could take the new run for a dead one.
+        if let Some(run) = log.marked_alive {
+            own.mark_alive(run, &files.locks).with_context(|| self.cannot("lock"))?;
+        }
         if let Some(record) = changed {
             // Counters can be lost to a power cut; an operator's pause cannot.
             let durable = record.paused_until > Some(now);
@@ -243,40 +246,4 @@ impl Store for FileStore {
     fn lock_file(&self) -> Option<LockFile> {
         Some(self.lock_file.subscribe())
     }
-}
-
-/// Reads one name or all, in order.
-pub fn read_statuses(path: &Path, only: Option<&Name>) -> Result<Vec<StatusEntry>> {
-    let cannot_read = || format!("cannot read the state directory {}", path.display());
-    let directory = match StateDir::open(path) {
-        Err(error) if error.kind() == ErrorKind::NotFound => return Ok(Vec::new()),
-        opened => opened.with_context(cannot_read)?,
-    };
-    let names = only.map_or_else(|| names(path), |name| Ok([name.clone()].into())).with_context(cannot_read)?;
-    Ok(names.into_iter().map(|name| StatusEntry { status: read_status(&directory, path, &name), name }).collect())
-}
-
-fn names(directory: &Path) -> io::Result<BTreeSet<Name>> {
-    let name = |entry: fs::DirEntry| {
-        let file = entry.file_name().into_string().ok()?;
-        Name::from_file_stem(file.strip_suffix(".json").or_else(|| file.strip_suffix(".locks"))?)
-    };
-    fs::read_dir(directory)?.filter_map(|entry| entry.map(name).transpose()).collect()
-}
-
-/// This needs no transaction, because a record is replaced whole and locks can be tested without taking them.
-fn read_status(directory: &StateDir, directory_path: &Path, name: &Name) -> Result<Option<NameStatus>> {
-    let path = directory_path.join(file_name(name, "json"));
-    let cannot_read = || format!("cannot read {}", path.display());
-    let bytes = directory.read(&file_name(name, "json"), MAX_RECORD_BYTES).with_context(cannot_read)?;
-    let record = bytes.as_deref().map(Record::parse).transpose();
-    let record = record.map_err(|problem| unreadable(path.display(), &problem))?;
-    let now = SystemTime::now().into();
-    let Some(locks) = directory.open_to_read(&file_name(name, "locks")).with_context(cannot_read)? else {
-        return Ok(NameStatus::of(record, &|_| 0, now));
-    };
-    let (locks, nothing) = (ByteLocks::new(locks), OwnClaims::default());
-    let claims = LockedClaims::new(&locks, &nothing);
-    let status = NameStatus::of(record, &claims, now);
-    claims.log.into_inner().error.map_or(Ok(status), Err).with_context(cannot_read)
 }

@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-use super::protocol::{ByClaim, Commit, Snapshot};
-use crate::policy::guards::{Claim, Claims, Moment, Occupancy, Record};
+use super::protocol::{ByClaim, Commit, RedisClient, Snapshot};
+use crate::policy::guards::{Claim, Claims, Moment, Occupancy, Record, RunId};
 use crate::store::Change;
 
 /// An idle record is kept long enough for a monthly job to find its last run.
@@ -19,6 +19,7 @@ struct DraftClaims<'a> {
     kept: ByClaim<usize>,
     held: ByClaim<usize>,
     bounds: Cell<ByClaim<(usize, usize)>>,
+    run: Option<RunId>,
 }
 
 impl DraftClaims<'_> {
@@ -51,6 +52,11 @@ impl Occupancy for DraftClaims<'_> {
         }
         reached
     }
+
+    /// Assumes nothing: a mark is made together with a change of the record, and a death can be noticed later.
+    fn is_alive(&self, run: RunId) -> bool {
+        self.run == Some(run) || self.snapshot.alive.iter().any(|alive| alive.parse() == Ok(run))
+    }
 }
 
 impl Claims for DraftClaims<'_> {
@@ -72,7 +78,11 @@ impl Claims for DraftClaims<'_> {
     }
 
     fn release_all(&mut self) {
-        (self.kept, self.held) = Default::default();
+        (self.kept, self.held, self.run) = Default::default();
+    }
+
+    fn mark_alive(&mut self, run: RunId) {
+        self.run = Some(run);
     }
 }
 
@@ -81,13 +91,13 @@ pub fn draft(
     snapshot: &Snapshot,
     stored: Option<&Record>,
     held: ByClaim<usize>,
-    claimed: ByClaim<usize>,
+    client: &RedisClient,
     next_revision: String,
     change: Change<'_>,
 ) -> Result<Commit> {
     let (now, fresh) = (snapshot.now(), Record::default());
     let bounds = Cell::new(ByClaim([(0, NO_BOUND); 4]));
-    let mut claims = DraftClaims { snapshot, before: held, kept: held, held, bounds };
+    let mut claims = DraftClaims { snapshot, before: held, kept: held, held, bounds, run: client.run };
     let changed = stored.unwrap_or(&fresh).changed_by(now, |record| change(record, &mut claims, now));
     let to_write = changed.or(stored.is_none().then_some(fresh));
     let binding = to_write.as_ref().map(Record::binding_until).unwrap_or_default();
@@ -96,7 +106,10 @@ pub fn draft(
         now_ms: now.micros() / 1000,
         slack_ms: Record::CLOCK_SLACK.as_millis(),
         bounds: claims.bounds.get(),
-        writes: to_write.is_some() || claims.kept != claims.held || claims.held != claimed,
+        writes: to_write.is_some()
+            || claims.kept != claims.held
+            || claims.held != client.claimed
+            || claims.run != client.run,
         next_revision,
         json: to_write.as_ref().map(Record::to_json).transpose()?.unwrap_or_default(),
         pauses: to_write.is_some_and(|record| record.paused_until > Some(now)),
@@ -104,5 +117,6 @@ pub fn draft(
         keep_s: if binding == Moment::NEVER { 0 } else { (binding.since(now) + IDLE_RECORD_TTL).as_secs() },
         kept: claims.kept,
         held: claims.held,
+        run: claims.run,
     })
 }

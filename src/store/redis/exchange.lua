@@ -1,9 +1,10 @@
 -- One round trip of dobara's store: drop expired leases, renew or commit if asked, and report.
 -- protocol.rs describes the protocol.
--- KEYS: the record; for each kind of claim, its leases by expiry; for each queue, its order; then wake-up lists.
+-- KEYS: the record; for each kind of claim, its leases by expiry; for each queue, its order; the leases of the
+-- runs that are alive; then wake-up lists.
 -- ARGV: the request as JSON; the new record, or nothing.
 local SLOT, PROBE, SLOT_QUEUE, CALL_QUEUE, WRITE_QUEUE = 1, 2, 3, 4, 5
-local request, record, call = cjson.decode(ARGV[1]), KEYS[1], redis.call
+local request, record, runs, call = cjson.decode(ARGV[1]), KEYS[1], KEYS[10], redis.call
 local time = call('TIME')
 local now = time[1] * 1000 + math.floor(time[2] / 1000)
 local in_use, freed, next_lapse = {}, {}, now + request.lease_ms
@@ -50,7 +51,14 @@ local function others(kind)
   return count
 end
 
+local function mark_alive(run)
+  call('ZREMRANGEBYSCORE', runs, '-inf', now)
+  call('ZADD', runs, now + request.lease_ms, run)
+  if call('PTTL', runs) < request.lease_ms then call('PEXPIRE', runs, 2 * request.lease_ms) end
+end
+
 local function renew(held, slots)
+  if request.run then mark_alive(request.run) end
   for kind = SLOT, CALL_QUEUE do
     for n = 1, held[kind] do
       if holds(kind, n) then
@@ -91,13 +99,16 @@ local function commit(change)
     for n = change.kept[kind] + 1, change.held[kind] do lease(kind, mine(n)) end
     for n = change.held[kind] + 1, request.claimed[kind] do release(kind, mine(n)) end
   end
+  if change.run ~= request.run then
+    if change.run then mark_alive(change.run) else call('ZREM', runs, request.run) end
+  end
   release(WRITE_QUEUE, mine(1))
   return true
 end
 
 -- A script may touch only the keys that it was given, so the client wakes any other waiter itself.
 local declared, to_wake, next_wakeups = {}, {}, {}
-for n = 10, #KEYS do declared[KEYS[n]] = true end
+for n = 11, #KEYS do declared[KEYS[n]] = true end
 
 local function wake_first(queue, prefix, life, may_go_on)
   if not in_use[queue] then return end
@@ -151,5 +162,5 @@ end
 local stored = call('HMGET', record, 'revision', 'json')
 return {
   done and 1 or 0, time, stored[1] or '', stored[2], counts, held, next_lapse - now, place_in(WRITE_QUEUE),
-  to_wake, next_wakeups, request.is_first_call and eviction_policy(),
+  to_wake, next_wakeups, request.is_first_call and eviction_policy(), call('ZRANGEBYSCORE', runs, now + 1, '+inf'),
 }

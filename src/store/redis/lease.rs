@@ -7,7 +7,7 @@ use tokio::sync::{Mutex, watch};
 use tokio::time::{Instant, sleep, timeout_at};
 
 use super::RedisSession;
-use super::protocol::{ByClaim, ScriptRequest};
+use super::protocol::ScriptRequest;
 
 /// The terms on which a process holds a claim in Redis.
 #[derive(Clone, Copy, Debug)]
@@ -51,7 +51,7 @@ pub async fn keep_renewing(session: Arc<Mutex<RedisSession>>, lease: Lease) {
     loop {
         sleep(delay).await;
         let mut session = session.lock().await;
-        if session.held == ByClaim::default() {
+        if !session.has_leases() {
             continue;
         }
         let (asked, request) = (Instant::now(), ScriptRequest::Renew { held: session.held, slots: lease.slots });

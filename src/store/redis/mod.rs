@@ -56,6 +56,7 @@ impl RedisSession {
             return Ok(false);
         }
         (self.held, self.client.claimed) = (commit.held, commit.held);
+        self.client.run = commit.run;
         if commit.held[Claim::Slot] == 0 {
             self.slot_lease.send_replace(SlotLease::NoSlot);
         } else if commit.kept[Claim::Slot] == 0 {
@@ -67,6 +68,10 @@ impl RedisSession {
     /// Stops renewing this process's places in queues, so that they expire and hold up no one.
     fn leave_queues(&mut self) {
         (self.held[Claim::SlotQueue], self.held[Claim::CallQueue]) = (0, 0);
+    }
+
+    fn has_leases(&self) -> bool {
+        self.held != ByClaim::default() || self.client.run.is_some()
     }
 
     fn is_in_queue(&self) -> bool {
@@ -147,8 +152,7 @@ impl RedisStore {
             bail!("{problem}");
         }
         let revision = format!("{:016x}", random());
-        let commit =
-            draft::draft(snapshot, stored.as_ref().ok(), session.held, session.client.claimed, revision, change)?;
+        let commit = draft::draft(snapshot, stored.as_ref().ok(), session.held, &session.client, revision, change)?;
         // A fresh snapshot needs no check, but a place in the queue of writers must still be released.
         let needs_server = commit.writes || !is_fresh || snapshot.writers_ahead.is_some();
         if needs_server && !session.commit(&commit, self.lease).await? {
@@ -170,7 +174,7 @@ impl RedisStore {
 
     fn update_tasks(&self, session: &RedisSession) {
         let mut renewer = self.renewer.borrow_mut();
-        if renewer.is_empty() && session.held != ByClaim::default() {
+        if renewer.is_empty() && session.has_leases() {
             renewer.spawn(lease::keep_renewing(Arc::clone(&self.session), self.lease));
         }
         if !session.is_in_queue() {

@@ -21,7 +21,7 @@ use serde::Serialize;
 use tokio::time::Instant;
 
 use super::server::RedisConnection;
-use crate::policy::guards::{Claim, Moment};
+use crate::policy::guards::{Claim, Moment, RunId};
 use crate::store::Name;
 
 /// The script is sent whole each time. Calling it by digest would cost a round trip whenever the server forgot it.
@@ -29,8 +29,18 @@ const SCRIPT: &str = include_str!("exchange.lua");
 const WAKE_SCRIPT: &str = "for _, list in ipairs(KEYS) do \
     if redis.call('LLEN', list) == 0 then redis.call('RPUSH', list, 1) end redis.call('PEXPIRE', list, ARGV[1]) end";
 pub const PREFIX: &str = "dobara:v1:";
-const KEYS: [&str; 9] =
-    ["record", "slots", "probes", "slot-line", "call-line", "turn-line", "slot-order", "call-order", "turn-order"];
+const KEYS: [&str; 10] = [
+    "record",
+    "slots",
+    "probes",
+    "slot-line",
+    "call-line",
+    "turn-line",
+    "slot-order",
+    "call-order",
+    "turn-order",
+    "runs",
+];
 /// The lease on a place in the queue of writers. A writer that dies there holds up the rest for this long.
 const TURN_LEASE: Duration = Duration::from_secs(2);
 
@@ -62,6 +72,9 @@ pub struct RedisClient {
     lease_ms: u128,
     /// The most claims that the server may have recorded for this client, counting requests that got no reply.
     pub claimed: ByClaim<usize>,
+    /// The run that this client has marked as alive.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub run: Option<RunId>,
     is_first_call: bool,
     /// The lists of the waiters that the next request is likely to wake.
     #[serde(skip)]
@@ -110,6 +123,9 @@ pub struct Commit {
     /// How many of the claims `held` after the commit were held before it. The rest are new.
     pub kept: ByClaim<usize>,
     pub held: ByClaim<usize>,
+    /// The run that is marked as alive after the commit.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub run: Option<RunId>,
 }
 
 /// The state of a name when the server replied.
@@ -118,6 +134,8 @@ pub struct Snapshot {
     pub json: Option<Vec<u8>>,
     pub others: ByClaim<usize>,
     pub holds: ByClaim<bool>,
+    /// The ids of the runs that are marked as alive.
+    pub alive: Vec<String>,
     /// When the first of the name's leases ends, unless it is renewed.
     pub next_expiry: Instant,
     /// `None` unless this client is in the queue of writers.
@@ -146,6 +164,7 @@ impl RedisClient {
             turn_ms: TURN_LEASE.as_millis(),
             lease_ms: lease.as_millis(),
             claimed: ByClaim::default(),
+            run: None,
             is_first_call: true,
             next_wakeups: Vec::new(),
             eviction_policy: None,
@@ -193,6 +212,7 @@ impl RedisClient {
             to_wake,
             next,
             policy,
+            alive,
         ) = connection.call(&command, block).await?;
         let received = Instant::now();
         self.next_wakeups = next;
@@ -205,6 +225,7 @@ impl RedisClient {
             json,
             others: ByClaim(others),
             holds: ByClaim(holds),
+            alive,
             next_expiry: received + Duration::from_millis(u64::min(expiry_ms, u32::MAX.into())),
             writers_ahead,
             server_time: Moment::from_micros(micros).plus(Duration::from_secs(seconds)),

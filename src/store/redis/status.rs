@@ -10,7 +10,7 @@ use super::place;
 use super::protocol::{PREFIX, key_stem};
 use super::server::{RedisConnection, RedisServer};
 use crate::policy::guards::{Claim, Moment, Record};
-use crate::store::{Name, NameStatus, StatusEntry, unreadable};
+use crate::store::{Name, NameStatus, SeenClaims, StatusEntry, dead_runs, unreadable};
 
 /// Few enough that one round trip stays far below its timeout.
 const NAMES_PER_ROUND_TRIP: usize = 1000;
@@ -30,14 +30,16 @@ pub async fn read_statuses(server: &RedisServer, only: Option<&Name>) -> Result<
         let unexpired = format!("({}", now.micros() / 1000);
         let mut commands = redis::pipe();
         for stem in batch.iter().map(key_stem) {
-            commands.cmd("HGET").arg(format!("{stem}record")).arg("json");
+            // The marks are read on both sides of the record, so that a run that begins or ends meanwhile is alive.
+            let alive = redis::cmd("ZRANGEBYSCORE").arg(format!("{stem}runs")).arg(&unexpired).arg("+inf").clone();
+            commands.add_command(alive.clone()).cmd("HGET").arg(format!("{stem}record")).arg("json").add_command(alive);
             for key in LEASE_KEYS {
                 commands.cmd("ZCOUNT").arg(format!("{stem}{key}")).arg(&unexpired).arg("+inf");
             }
         }
         // A key of the wrong type must make only its own name unreadable.
         let replies: Vec<Value> = connection.call_all(commands.ignore_errors(), Duration::ZERO).await?;
-        for (name, replies) in batch.iter().zip(replies.chunks(1 + LEASE_KEYS.len())) {
+        for (name, replies) in batch.iter().zip(replies.chunks(3 + LEASE_KEYS.len())) {
             entries.push(StatusEntry { name: name.clone(), status: parse(replies, &place(name, server), now) });
         }
     }
@@ -46,7 +48,7 @@ pub async fn read_statuses(server: &RedisServer, only: Option<&Name>) -> Result<
 
 fn parse(replies: &[Value], place: &str, now: Moment) -> Result<Option<NameStatus>> {
     let replies = Value::Array(replies.to_vec()).extract_error().with_context(|| format!("cannot read {place}"))?;
-    let (json, slots, slot_queue, call_queue): (Option<Vec<u8>>, _, _, _) =
+    let (before, json, after, slots, slot_queue, call_queue): (Vec<String>, Option<Vec<u8>>, Vec<String>, _, _, _) =
         redis::from_redis_value(replies).with_context(|| format!("cannot read {place}"))?;
     let record = json.as_deref().map(Record::parse).transpose().map_err(|problem| unreadable(place, &problem))?;
     let count = |claim| match claim {
@@ -55,7 +57,8 @@ fn parse(replies: &[Value], place: &str, now: Moment) -> Result<Option<NameStatu
         Claim::CallQueue => call_queue,
         Claim::Probe => 0,
     };
-    Ok(NameStatus::of(record, &count, now))
+    let dead = dead_runs(record.as_ref(), |run| before.iter().chain(&after).any(|alive| alive.parse() == Ok(run)));
+    Ok(NameStatus::of(record, &SeenClaims { count, dead }, now))
 }
 
 async fn names(connection: &mut RedisConnection) -> Result<BTreeSet<Name>> {

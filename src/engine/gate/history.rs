@@ -1,0 +1,68 @@
+//! This run's entry in the name's history. It is written only within transactions that the guards make anyway.
+
+use std::cell::Cell;
+use std::time::Duration;
+
+use tokio::time::Instant;
+
+use super::RunEnd;
+use crate::exit::Exit;
+use crate::policy::guards::{ActiveRun, Claims, EndedRun, Moment, Record, RunId};
+use crate::policy::millis;
+use crate::text::{brief, printable};
+
+pub struct OwnRun {
+    id: RunId,
+    host: String,
+    has_slot: bool,
+    /// When the guards let the run in.
+    began: Cell<Option<Instant>>,
+}
+
+impl OwnRun {
+    pub fn new(id: RunId, has_slot: bool) -> Self {
+        Self { id, host: crate::platform::host_name(), has_slot, began: Cell::new(None) }
+    }
+
+    /// Starts the run's duration, unless it has started.
+    pub fn start_clock(&self) {
+        self.began.update(|began| began.or_else(|| Some(Instant::now())));
+    }
+
+    fn elapsed(&self) -> Duration {
+        self.began.get().map_or(Duration::ZERO, |began| began.elapsed())
+    }
+
+    pub fn begin(&self, attempt: u64, record: &mut Record, claims: &mut dyn Claims, now: Moment) {
+        record.settle_runs(claims);
+        let Self { id: run_id, has_slot, .. } = *self;
+        let (pid, host, since) = (std::process::id(), self.host.clone(), now.minus(self.elapsed()));
+        record.runs.begin(ActiveRun { run_id, pid, host, since, attempt, has_slot }, claims);
+    }
+
+    /// For a run that ends before its first attempt.
+    pub fn withdraw(&self, record: &mut Record) {
+        record.runs.withdraw(self.id);
+    }
+
+    pub fn end(&self, run_end: &RunEnd, exit: Exit, attempts: u64, record: &mut Record, now: Moment) {
+        let listed = record.runs.active.iter().find(|run| run.run_id == self.id);
+        let run = EndedRun {
+            run_id: self.id,
+            result: run_end.result().name().into(),
+            exit_code: Some(exit.code()),
+            started: listed.map_or_else(|| now.minus(self.elapsed()), |run| run.since),
+            duration_ms: Some(millis(self.elapsed())),
+            attempts,
+        };
+        record.runs.end(run, now);
+    }
+}
+
+/// The run that has had a slot for longest, as in `pid 4121 on db1, for 12m 3s`.
+pub fn oldest_holder(record: &Record, now: Moment) -> Option<String> {
+    record.runs.active.iter().find(|run| run.has_slot).map(|run| {
+        let age = Duration::from_secs(now.since(run.since).as_secs());
+        format!("pid {} on {}, for {}", run.pid, printable(&run.host), brief(age))
+    })
+}

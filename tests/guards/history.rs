@@ -1,0 +1,90 @@
+//! What `status` remembers of runs.
+
+use std::time::SystemTime;
+
+use serde_json::{Value, json};
+
+use super::{Site, time};
+
+fn runs(site: &Site, field: &str) -> Value {
+    let runs = site.dobara("status x --runs --json").run().code(0).json();
+    runs.as_array().unwrap().iter().map(|run| run[field].clone()).collect()
+}
+
+fn failures_show_without_a_breaker(site: &Site) {
+    let began = SystemTime::now();
+    site.run("true").code(0);
+    site.run("false").code(1);
+    let id = site.call("-n 3").steps("on-attempt 3 print @DOBARA_RUN_ID, exit 7").run().code(7).out;
+
+    let status = site.status();
+    let last = &status["last_run"];
+    assert_eq!(json!([last["result"], last["exit_code"], last["attempts"]]), json!(["exhausted", 7, 3]));
+    assert!(last["run_id"] == id && time(&last["started"]) >= began && last["duration_ms"].is_u64());
+    assert_eq!(json!([status["failed_runs"], status["failures"], status["holders"]]), json!([2, 0, []]));
+    assert_eq!(runs(site, "exit_code"), json!([7, 1, 0]));
+    site.dobara("status").run().stdout_has("exhausted (exit 7) ");
+    site.dobara("status x --runs").run().stdout_has(&format!("DURATION\n{id}  20"));
+    let metrics = site.dobara("status --prometheus").run().stdout_has("dobara_last_run_success{name=\"x\"} 0\n");
+    metrics.stdout_has("dobara_last_run_timestamp_seconds{").stdout_has("dobara_last_run_duration_seconds{");
+
+    site.run("true").code(0);
+    assert_eq!(site.status()["failed_runs"], 0);
+    site.dobara("reset x").run().code(0);
+    assert_eq!(runs(site, "result"), json!([]));
+}
+
+fn the_last_twenty_are_kept_and_all_are_counted(site: &Site) {
+    for code in 1..=22 {
+        site.call("").steps(&format!("exit {code}")).run().code(code);
+    }
+    assert_eq!(runs(site, "exit_code"), (3..=22).rev().collect::<Value>());
+    assert_eq!(site.status()["failed_runs"], 22);
+}
+
+fn a_rejection_names_the_holder_and_hides_no_run(site: &Site) {
+    site.run("true").code(0);
+    let holder = site.hold("--lock");
+    let listed = site.status()["holders"][0].clone();
+    assert!(listed["pid"] == holder.0.id() && listed["has_slot"] == true && listed["since"].is_string());
+    let who = format!("pid {} on {}", holder.0.id(), listed["host"].as_str().unwrap());
+    site.run("--lock true").code(75).stderr_has(&format!("already running ({who}, for "));
+    site.dobara("status").run().stdout_has(&who);
+    site.run("--min-interval 1h false").code(0);
+    holder.end(3).code(3);
+
+    site.run("--lock --rate 1/h true").code(0);
+    site.run("--lock --rate 1/h --max-wait 0 true").code(75);
+    site.run("--lock --rate 1/h --total-timeout 1m true").code(124);
+    assert_eq!(runs(site, "exit_code"), json!([0, 3, 0]));
+    assert!(site.status()["holders"] == json!([]) && site.status()["last_rejected"].is_string());
+}
+
+fn a_run_that_is_killed_outright_shows_as_killed(site: &Site) {
+    let (mut killed, survivor) = (site.hold(""), site.hold(""));
+    assert_eq!(site.status()["holders"].as_array().unwrap().len(), 2);
+    killed.0.kill();
+    site.wait_until("failed_runs", 1);
+    let status = site.status();
+    assert_eq!(json!([status["last_run"]["result"], status["last_run"]["exit_code"]]), json!(["killed", null]));
+    assert_eq!(status["holders"][0]["pid"], survivor.0.id());
+    survivor.end(0).code(0);
+    assert_eq!(runs(site, "result"), json!(["success", "killed"]));
+}
+
+/// An earlier release writes `runs` back unchanged.
+fn a_success_and_a_reset_by_an_earlier_release_are_noticed(site: &Site) {
+    site.run("false").code(1);
+    site.edit(|record| record["last_success"] = humantime::format_rfc3339_micros(SystemTime::now()).to_string().into());
+    assert_eq!(site.status()["failed_runs"], 0);
+    site.edit(|record| *record = json!({"v": 1, "runs": record["runs"]}));
+    assert_eq!(runs(site, "result"), json!([]));
+}
+
+on_both_stores!(
+    failures_show_without_a_breaker,
+    the_last_twenty_are_kept_and_all_are_counted,
+    a_rejection_names_the_holder_and_hides_no_run,
+    a_run_that_is_killed_outright_shows_as_killed,
+    a_success_and_a_reset_by_an_earlier_release_are_noticed,
+);
