@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """The shared guards under load, with real processes. Linux only.
 
-Its parts are contenders, throughput, kills, budget and isolation.
+Its parts are contenders, throughput, kills, budget, isolation and cache.
 """
 
 import http.server
@@ -199,8 +199,18 @@ def isolation() -> None:
             service.shutdown()
 
 
+def cache() -> None:
+    def finish(*words: str) -> None:
+        subprocess.run([DOBARA, *words], stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL, check=True)
+
+    cached = ["--cache", "1h", "--", "echo", "an answer"]
+    finish(*cached)
+    hit, plain = interleaved(sized(300, quick=3), lambda: finish(*cached), lambda: finish("--", "true"))
+    print(f"a cache hit: {hit * 1000:.2f} ms, {hit / plain:.2f}x dobara -- true")
+
+
 def main() -> None:
-    benchmarks = {run.__name__: run for run in (contenders, throughput, kills, budget, isolation)}
+    benchmarks = {run.__name__: run for run in (contenders, throughput, kills, budget, isolation, cache)}
     os.environ["NO_PROXY"] = "127.0.0.1"
     for name in selected(*benchmarks):
         with tempfile.TemporaryDirectory() as scratch:

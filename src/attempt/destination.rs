@@ -4,7 +4,7 @@ use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use tempfile::NamedTempFile;
 
 use super::spool::Spool;
@@ -85,6 +85,21 @@ impl Destination {
 }
 
 impl HeldOutput {
+    /// A copy of all the bytes. It is an error if there are more than `limit`.
+    pub fn to_vec(&mut self, limit: u64) -> Result<Vec<u8>> {
+        let length = match self {
+            Self::Spooled(spool, _) => spool.len(),
+            Self::TempFile(file, _) => file.as_file().metadata()?.len(),
+        };
+        ensure!(length <= limit, "it is over the limit of {} MiB", limit >> 20);
+        let mut bytes = vec![0; length as usize];
+        match self {
+            Self::Spooled(spool, _) => spool.copy_to(0, &mut bytes.as_mut_slice())?,
+            Self::TempFile(file, _) => files::read_exact_at(file.as_file(), &mut bytes, 0)?,
+        }
+        Ok(bytes)
+    }
+
     pub async fn deliver(self) -> Result<()> {
         match self {
             Self::Spooled(spool, None) if spool.is_empty() => Ok(()),

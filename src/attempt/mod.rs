@@ -1,5 +1,6 @@
 //! Runs one attempt of a command, a request or a readiness check. The engine owns the timers and the decisions.
 
+pub mod call_key;
 pub mod command;
 pub mod control;
 pub mod destination;
@@ -21,7 +22,9 @@ use async_trait::async_trait;
 
 use crate::exit::Exit;
 use crate::policy::outcome::Outcome;
+use call_key::CallKey;
 use control::AttemptControl;
+use destination::Destination;
 
 /// What the engine retries. An error is dobara's own failure, such as a full spool. A failed attempt is an `Outcome`.
 #[async_trait(?Send)]
@@ -44,6 +47,21 @@ pub trait Target {
     /// Whether part of a payload is already on stdout, so that a fallback's output would corrupt it.
     fn has_written_stdout(&self) -> bool {
         false
+    }
+
+    /// Adds all that makes this call differ from another. An error says why it cannot be cached.
+    async fn add_to_key(&self, _key: &mut CallKey) -> Result<()> {
+        anyhow::bail!("this kind of target has no answer")
+    }
+
+    /// A copy of the whole payload that the attempt holds back, if any. It is an error if it is over `limit` bytes.
+    fn held_answer(&self, _number: u64, _limit: u64) -> Result<Option<Vec<u8>>> {
+        Ok(None)
+    }
+
+    /// Where a payload that is held back goes.
+    fn destination(&self) -> Option<&Destination> {
+        None
     }
 
     /// Whether the next attempt could go to a mirror.

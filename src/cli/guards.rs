@@ -8,13 +8,17 @@ use super::flag::{Flag, Group, Rule};
 use super::name::NAME;
 use super::settings::{FlagKey, Settings};
 use super::values::{duration, duration_or_unlimited};
-use super::{breaker, guard_values, streams, timeouts};
+use super::{breaker, cache, guard_values, streams, timeouts};
 use crate::engine::gate::{GateConfig, SharedStateConfig};
 use crate::policy::guards::{Budget, Bulkhead, Guards, Percent, Rate};
 use crate::report::deferred_output::Show;
 use crate::store::{Lease, Location, Name};
 
 const NEEDS_STATE: Rule = Rule::OnlyIf(keeps_state, "needs --name or a guard such as --lock or --breaker");
+const NEEDS_STORE: Rule = Rule::OnlyIf(
+    |settings| keeps_state(settings) || cache::is_on(settings),
+    "needs --name or a guard such as --lock or --breaker",
+);
 const NEEDS_SLOTS: Rule = Rule::Needs(&[&CONCURRENCY, &LOCK], "needs --concurrency or --lock");
 
 pub const STATE: Flag<Location> = Flag::bytes(
@@ -35,12 +39,12 @@ const IGNORE_STATE_ERRORS: Flag<bool> = Flag::one_of(
 .env()
 .default("fail")
 .rules(&[NEEDS_STATE]);
-const LEASE: Flag<Duration> =
+pub const LEASE: Flag<Duration> =
     Flag::new("lease", "DUR", guard_values::lease, "How long Redis keeps the slot of a holder that has gone silent")
         .env()
         .default("15s")
         .rules(&[
-            NEEDS_STATE,
+            NEEDS_STORE,
             Rule::OnlyIf(uses_redis, "applies only to a redis:// --state; in a directory, death frees a slot at once"),
         ]);
 
@@ -89,6 +93,10 @@ const MIN_INTERVAL: Flag<Duration> =
     Flag::new("min-interval", "DUR", duration, "Skip the run if this name succeeded more recently")
         .private_env()
         .rules(&[Rule::Needs(&[&NAME], "needs --name, by which the last success is remembered")]);
+pub const KEEP_OUTPUT: Flag<bool> =
+    Flag::switch("keep-output", "Keep up to 1 MiB of what each of the last 20 runs printed, for status --output")
+        .private_env()
+        .rules(&[NEEDS_STATE]);
 const REJECTED_EXIT: Flag<u8> =
     Flag::new("rejected-exit", "N", guard_values::exit_status, "The exit status when a guard rejects the run")
         .private_env()
@@ -117,9 +125,10 @@ pub const GROUP: Group = Group {
         &BUDGET,
         &BUDGET_MIN,
         &MIN_INTERVAL,
+        &KEEP_OUTPUT,
         &REJECTED_EXIT,
         // `status`, `pause` and `reset` take this flag with no guard.
-        &STATE.rules(&[NEEDS_STATE]),
+        &STATE.rules(&[NEEDS_STORE]),
         &IGNORE_STATE_ERRORS,
         &LEASE,
     ],
@@ -151,6 +160,7 @@ pub fn resolve(settings: &Settings, name: &str) -> Result<GateConfig> {
         location: location(settings)?,
         ignore_errors: settings.value(&IGNORE_STATE_ERRORS)?,
         reports_overlap: settings.get(&streams::SHOW) == Some(Show::Change),
+        keeps_output: settings.is_on(&KEEP_OUTPUT),
         on_change: settings.get(&breaker::ON_CHANGE),
         guards,
     };

@@ -6,6 +6,7 @@
 
 pub mod analysis;
 pub mod breaker;
+pub mod cache;
 pub mod conditions;
 pub mod flag;
 pub mod grammar;

@@ -55,7 +55,7 @@ pub fn needs_transcript(settings: &Settings) -> bool {
     settings.has(&ON_SUCCESS)
         || settings.has(&ON_FAILURE)
         || monitoring::masks_output(settings)
-        || settings.iter().any(|setting| setting.spec.long == "keep-output" && !setting.values.is_off)
+        || settings.is_on(&super::guards::KEEP_OUTPUT)
 }
 
 /// Only these two scripts give the run its status, so only they can turn a failure into a success.

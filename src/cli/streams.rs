@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
+use super::cache;
 use super::flag::{Flag, Group, Rule};
 use super::name::NAME;
 use super::settings::Settings;
@@ -15,8 +16,8 @@ use crate::report::deferred_output::Show;
 
 pub const HOLD: Flag<bool> =
     Flag::switch("hold", "Send only the successful attempt's output to stdout; use it with a pipe or $(...)");
-pub const LIVE: Flag<bool> =
-    Flag::switch("live", "Do not hold stdout back even when it is a file").rules(&[Rule::Conflicts(&[&OUTPUT, &HOLD])]);
+pub const LIVE: Flag<bool> = Flag::switch("live", "Do not hold stdout back even when it is a file")
+    .rules(&[Rule::Conflicts(&[&OUTPUT, &HOLD]), cache::CONFLICTS]);
 pub const OUTPUT: Flag<PathBuf> =
     Flag::path("output", "FILE", "Write the successful attempt's output to FILE, replacing it atomically").short('o');
 pub const SHOW: Flag<Show> = Flag::one_of(
@@ -64,6 +65,6 @@ pub fn hold_destination(settings: &Settings) -> Result<Option<Destination>> {
     if let Some(path) = settings.get(&OUTPUT) {
         return Destination::of_path(&path).map(Some);
     }
-    let hold = settings.is_on(&HOLD) || (!settings.is_on(&LIVE) && stdout_is_own_file());
+    let hold = settings.is_on(&HOLD) || cache::is_on(settings) || (!settings.is_on(&LIVE) && stdout_is_own_file());
     Ok(hold.then_some(Destination::Stdout))
 }

@@ -1,7 +1,8 @@
-//! One run, for any target. Outermost first: fallback, total timeout, bulkhead, retries, breaker and rate and budget,
-//! attempt timeout, target.
+//! One run, for any target. Outermost first: fallback, stale answer, total timeout, cache, bulkhead, retries, breaker
+//! and rate and budget, attempt timeout, target.
 
 mod attempt;
+pub mod cache;
 pub mod context;
 pub mod gate;
 pub mod ping;
@@ -23,6 +24,7 @@ use crate::policy::classify::Conditions;
 use crate::policy::retry::Retry;
 use crate::policy::{Random, millis};
 use crate::report::deferred_output::DeferredOutput;
+use cache::Cache;
 use context::RunContext;
 use gate::Gate;
 use retries::RetryState;
@@ -37,6 +39,7 @@ pub struct Engine<'a> {
     pub conditions: &'a Conditions,
     pub hooks: &'a Hooks,
     pub gate: &'a Gate<'a>,
+    pub cache: Option<&'a Cache>,
     pub target: &'a dyn Target,
     /// What the log calls the target. It holds no secret.
     pub label: &'a str,
@@ -62,24 +65,29 @@ impl Engine<'_> {
         let mut state = RetryState::new(random);
         let mut run_end = self.run_attempts(&mut state).await;
         let changed = self.gate.leave(&run_end, self.exit(&run_end), state.health).await;
+        self.give_up_cache_lock().await;
         self.gate.report_transitions(run_end.result().name(), self.exit(&run_end)).await;
         let attempts = state.attempts;
 
-        let mut fallback =
-            self.hooks.fallback.as_ref().filter(|_| run_end.allows_fallback() && !self.target.has_written_stdout());
+        let mut stale = self.stale_answer(&run_end).await;
+        let mut fallback = (self.hooks.fallback.as_ref())
+            .filter(|_| stale.is_none() && run_end.allows_fallback() && !self.has_written_stdout());
         let summary = RunSummary {
             exit: self.exit(&run_end),
             attempts,
             reason: run_end.reason(),
-            fallback_follows: fallback.is_some(),
+            fallback_follows: stale.is_some() || fallback.is_some(),
         };
         if let Err(cut) = self.deliver(self.target.finish(&summary)).await {
-            (run_end, fallback) = (cut, None);
+            (run_end, stale, fallback) = (cut, None, None);
         }
         if let Some(event) = run_end.final_message(attempts, self.gate.name(), self.gate.holder()) {
             self.context.listener.emit(event);
         }
         let mut exit = self.exit(&run_end);
+        if let Some(answer) = stale {
+            exit = self.serve_stale(answer).await;
+        }
         if let Some(script) = fallback {
             exit = self.fall_back(script, &run_end, attempts).await;
         }

@@ -62,7 +62,10 @@ impl NextStep {
 impl Engine<'_> {
     /// An `Err` is a run that was stopped before or between attempts: by a guard, the total timeout or an interrupt.
     pub(super) async fn retry_loop(&self, state: &mut RetryState) -> Result<RunEnd, RunEnd> {
-        // The splay comes first, so that no slot is held through it.
+        if let Some(replayed) = self.replay_fresh_answer().await? {
+            return Ok(replayed);
+        }
+        // The splay comes before the guards, so that no slot is held through it.
         let splay = self.retry.splay_wait(&mut state.random);
         if !splay.is_zero() {
             self.wait(splay).await?;
@@ -166,6 +169,9 @@ impl Engine<'_> {
         uncounted: u64,
     ) -> NextStep {
         let succeeded = matches!(step, NextStep::Finish(RunEnd::Success(_)));
+        if succeeded {
+            self.store_answer(finished.number).await;
+        }
         if let Err(run_end) = self.deliver(self.target.deliver_or_discard(finished.number, succeeded)).await {
             step = NextStep::Finish(run_end);
         }

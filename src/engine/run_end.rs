@@ -18,6 +18,8 @@ pub enum RunEnd {
     Success(String),
     /// `--min-interval` skipped the run.
     Skipped(String),
+    /// `--cache` replayed an answer of this age.
+    Cached(Duration),
     /// The last attempt's failure could have been retried, but a limit or a guard allowed no further attempt.
     Exhausted(LastFailure),
     Permanent(LastFailure),
@@ -79,7 +81,7 @@ impl RunEnd {
 
     pub fn exit(&self, target_kind: TargetKind, rejected: u8) -> Exit {
         match self {
-            Self::Success(_) | Self::Skipped(_) => Exit::SUCCESS,
+            Self::Success(_) | Self::Skipped(_) | Self::Cached(_) => Exit::SUCCESS,
             Self::Exhausted(failure) | Self::Permanent(failure) => Exit::of_failure(failure.kind, target_kind),
             Self::OutOfTime(_) => Exit::TIMED_OUT,
             Self::Rejected(_) => Exit::Status(rejected.into()),
@@ -93,7 +95,7 @@ impl RunEnd {
     pub fn result(&self) -> RunResult {
         match self {
             Self::Success(_) => RunResult::Success,
-            Self::Skipped(_) => RunResult::Skipped,
+            Self::Skipped(_) | Self::Cached(_) => RunResult::Skipped,
             Self::Exhausted(_) => RunResult::Exhausted,
             Self::Permanent(_) | Self::OwnFailure(_) | Self::Local(_) => RunResult::Permanent,
             Self::OutOfTime(_) => RunResult::Timeout,
@@ -108,6 +110,7 @@ impl RunEnd {
                 reason.clone()
             }
             Self::Skipped(_) => "min interval".into(),
+            Self::Cached(_) => "cached".into(),
             Self::Exhausted(failure) | Self::Permanent(failure) => failure.reason.clone(),
             Self::OutOfTime(_) => "total timeout".into(),
             Self::Rejected(rejection) => rejection.reason().into(),
@@ -128,6 +131,7 @@ impl RunEnd {
         Some(match self {
             Self::Success(_) | Self::ReaderGone => return None,
             Self::Skipped(why) => Event::Detail(format!("skipped: {why}")),
+            Self::Cached(age) => Event::Detail(format!("replayed the answer from {} ago", brief(*age))),
             Self::Permanent(LastFailure { kind: OutcomeKind::Spawn { .. }, message, .. }) => {
                 Event::Error(message.clone())
             }

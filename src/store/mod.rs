@@ -1,5 +1,6 @@
-//! Where shared state lives. A store keeps a record and claims for each name, and knows no policy.
+//! Where shared state lives. A store keeps a record, claims and blobs for each name, and knows no policy.
 
+mod blobs;
 mod file;
 mod name;
 mod redis;
@@ -10,10 +11,12 @@ mod contract;
 use std::ffi::OsStr;
 use std::path::PathBuf;
 use std::rc::Rc;
+use std::time::Duration;
 
 use anyhow::{Result, anyhow, bail};
 use async_trait::async_trait;
 
+pub use self::blobs::{Blob, BlobKind, Blobs};
 pub use self::name::Name;
 pub use self::redis::Lease;
 use self::redis::RedisServer;
@@ -142,6 +145,14 @@ impl Location {
             Self::Directory(directory) => Box::new(file::FileStore::open(directory, name, lease.slots, warn)?),
             Self::Redis(server) => Box::new(redis::RedisStore::new(server, name, lease, warn)),
         })
+    }
+
+    /// Touches nothing until it is used. `lease` is how long Redis keeps the lock of a holder that has gone silent.
+    pub fn blobs(&self, name: &Name, kind: BlobKind, lease: Duration) -> Box<dyn Blobs> {
+        match self {
+            Self::Directory(directory) => Box::new(file::FileBlobs::new(directory, name, kind)),
+            Self::Redis(server) => Box::new(redis::RedisBlobs::new(server, name, kind, lease)),
+        }
     }
 
     /// Reads one name or all, in order, without holding up any run.

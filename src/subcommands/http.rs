@@ -16,7 +16,7 @@ use crate::cli::http::{
 };
 use crate::cli::resolve::Overrides;
 use crate::cli::settings::Settings;
-use crate::cli::{conditions, guards, monitoring, profile, reporting, retry, scripts, timeouts};
+use crate::cli::{cache, conditions, guards, monitoring, profile, reporting, retry, scripts, timeouts};
 use crate::event::{Event, Listener};
 use crate::exit::Exit;
 use crate::policy::retry::Attempts;
@@ -44,6 +44,7 @@ pub const HTTP: Subcommand = Subcommand {
         &repeats::CURL_GROUP,
         &conditions::GROUP,
         &scripts::GROUP,
+        &cache::GROUP,
         &guards::GROUP,
         &reporting::GROUP,
         &monitoring::GROUP,
@@ -73,8 +74,10 @@ fn run(settings: Settings) -> Result<Exit> {
     connection::allow_for_host_header(&settings, &request, &mut transport);
     let retry = repeats::retry(&settings, &request)?;
     if let Some(upload) = &mut request.upload {
-        upload.is_sent_once =
-            retry.attempts == Attempts::AtMost(1) && request.redirects.is_none() && !settings.has(&scripts::FALLBACK);
+        upload.is_sent_once = retry.attempts == Attempts::AtMost(1)
+            && request.redirects.is_none()
+            && !settings.has(&scripts::FALLBACK)
+            && !cache::is_on(&settings);
     }
 
     headers::ask_for_password(&settings, &mut request)?;

@@ -9,7 +9,8 @@ use crate::attempt::input::{Input, StdinMode};
 use crate::attempt::masked_tail::Secrets;
 use crate::attempt::transcript::Transcript;
 use crate::cli::settings::Settings;
-use crate::cli::{guards, monitoring, name, reporting, retry, scripts, signals, streams};
+use crate::cli::{cache, guards, monitoring, name, reporting, retry, scripts, signals, streams};
+use crate::engine::cache::Cache;
 use crate::engine::context::RunContext;
 use crate::engine::gate::{Gate, GateConfig};
 use crate::engine::ping::Monitor;
@@ -56,6 +57,7 @@ pub struct PreparedRun {
     monitor: Option<Monitor>,
     label: String,
     hooks: Hooks,
+    cache: Option<Cache>,
     pub show: Show,
     forwarded: Vec<Signal>,
     random: Random,
@@ -72,13 +74,16 @@ impl PreparedRun {
         let needs_name = settings.has(&reporting::LOG) || guards::GROUP.flags.iter().any(|flag| settings.has(*flag));
         let name = settings.get(&name::NAME).unwrap_or_else(|| if needs_name { default_name() } else { label.clone() });
         let gate = guards::resolve(settings, &name)?;
+        let cache = cache::resolve(settings, &gate)?;
         let hooks = scripts::hooks(settings);
         let monitor = settings.get(&monitoring::PING).map(Monitor::new).transpose()?;
         let mut secrets =
             if monitoring::masks_output(settings) { Secrets::of_environment() } else { Secrets::default() };
         monitor.iter().for_each(|monitor| monitor.add_secrets(&mut secrets));
         let stdin = match settings.value(&streams::STDIN)? {
-            StdinMode::Replay if retry.attempts == Attempts::AtMost(1) && hooks.fallback.is_none() => {
+            StdinMode::Replay
+                if retry.attempts == Attempts::AtMost(1) && hooks.fallback.is_none() && cache.is_none() =>
+            {
                 StdinMode::Inherit
             }
             mode => mode,
@@ -108,6 +113,7 @@ impl PreparedRun {
             conditions,
             label,
             hooks,
+            cache,
         };
         // `--show` holds stderr only once the run starts, so it cannot hide this.
         if let Some(warning) = scripts::pipeline_warning(settings) {
@@ -156,8 +162,18 @@ impl PreparedRun {
             self.launcher.slot.get_or_init(|| slot);
         }
         let Self { retry, conditions, hooks, label, input, .. } = self;
-        let engine =
-            Engine { context, retry, conditions, hooks, gate: &gate, target, label, input, deferred: &deferred };
+        let engine = Engine {
+            context,
+            retry,
+            conditions,
+            hooks,
+            gate: &gate,
+            cache: self.cache.as_ref(),
+            target,
+            label,
+            input,
+            deferred: &deferred,
+        };
         let finished = engine.run(self.random.clone()).await;
         context.run_last_hook(hooks, &finished.work).await;
         if !deferred.is_active() {

@@ -12,7 +12,9 @@ use crate::attempt::command::{CommandTarget, shown_name};
 use crate::cli::flag::Group;
 use crate::cli::grammar::{COMMAND, Subcommand, command_words};
 use crate::cli::settings::Settings;
-use crate::cli::{conditions, guards, monitoring, profile, reporting, retry, scripts, signals, streams, timeouts};
+use crate::cli::{
+    cache, conditions, guards, monitoring, profile, reporting, retry, scripts, signals, streams, timeouts,
+};
 use crate::exit::Exit;
 use crate::policy::condition::TargetKind;
 use crate::report::deferred_output::Show;
@@ -39,6 +41,7 @@ pub const RUN: Subcommand = Subcommand {
         &conditions::GROUP,
         &streams::GROUP,
         &scripts::GROUP,
+        &cache::GROUP,
         &guards::GROUP,
         &reporting::GROUP,
         &monitoring::GROUP,
@@ -84,7 +87,7 @@ fn run(settings: Settings) -> Result<Exit> {
         input: &prepared.input,
         conditions: &prepared.conditions,
         hold_destination,
-        held_unasked: !settings.is_on(&streams::HOLD) && !settings.has(&streams::OUTPUT),
+        held_unasked: !settings.is_on(&streams::HOLD) && !settings.has(&streams::OUTPUT) && !cache::is_on(&settings),
         failed_output_limit: (prepared.show != Show::Always).then_some(SHOWN_OF_FAILED_OUTPUT),
         watches_idleness: prepared.timeouts.idle.is_some(),
         pty_mode: streams::pty_mode(&settings),

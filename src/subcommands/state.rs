@@ -3,7 +3,7 @@
 use std::rc::Rc;
 use std::time::Duration;
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result, anyhow, ensure};
 
 use super::{block_on, print};
 use crate::cli::flag::{Flag, Group, Rule};
@@ -12,29 +12,36 @@ use crate::cli::guards::{self, STATE};
 use crate::cli::settings::Settings;
 use crate::cli::{profile, values};
 use crate::exit::Exit;
-use crate::policy::guards::{EndedRun, Moment, Record};
+use crate::policy::guards::{EndedRun, RunId};
 use crate::report::status::{self, StatusRow};
 use crate::report::terminal::print_message;
-use crate::store::{Lease, Location, Name, Warn};
+use crate::store::{BlobKind, Lease, Location, Name, Warn};
 use crate::text::printable;
 
 const NAME: &str = "NAME";
+const RUN_ID: &str = "RUN_ID";
 const JSON: Flag<bool> =
     Flag::switch("json", "Print a JSON array").typed_only().rules(&[Rule::Conflicts(&[&PROMETHEUS])]);
 const PROMETHEUS: Flag<bool> = Flag::switch("prometheus", "Print Prometheus text exposition").typed_only();
 const RUNS: Flag<bool> = Flag::switch("runs", "List the last 20 runs of NAME, newest first")
     .typed_only()
     .rules(&[Rule::Conflicts(&[&PROMETHEUS])]);
+const OUTPUT: Flag<bool> =
+    Flag::switch("output", "Print what the last run of NAME, or the run RUN_ID, printed under --keep-output")
+        .typed_only()
+        .rules(&[Rule::Conflicts(&[&RUNS, &JSON, &PROMETHEUS])]);
 const FOR: Flag<Duration> =
     Flag::new("for", "DUR", values::duration, "End the pause after this long [default: at reset]").typed_only();
 
 pub const STATUS: Subcommand = Subcommand {
     name: "status",
     about: "Show the last run, the lock's holder and the breaker of each name",
-    usage: "dobara status [OPTIONS] [NAME]",
-    examples: "  dobara status\n  dobara status backup --json\n  dobara status backup --runs",
-    groups: &[&Group { heading: "State", flags: &[&RUNS, &JSON, &PROMETHEUS, &STATE] }, &profile::GROUP],
-    positionals: || vec![positional(NAME, "Show only this name")],
+    usage: "dobara status [OPTIONS] [NAME]\n       dobara status NAME --output [RUN_ID]",
+    examples: "  dobara status\n  dobara status backup --json\n  dobara status backup --runs\n  dobara status backup --output",
+    groups: &[&Group { heading: "State", flags: &[&RUNS, &OUTPUT, &JSON, &PROMETHEUS, &STATE] }, &profile::GROUP],
+    positionals: || {
+        vec![positional(NAME, "Show only this name"), positional(RUN_ID, "With --output, a run that --runs lists")]
+    },
     unknown_flag,
     run: show,
     ..Subcommand::BASE
@@ -48,22 +55,19 @@ pub const PAUSE: Subcommand = Subcommand {
     groups: &[&Group { heading: "State", flags: &[&FOR, &STATE] }, &profile::GROUP],
     positionals: || vec![positional(NAME, "The name to pause").required(true)],
     unknown_flag,
-    run: |settings| {
-        let span = settings.get(&FOR);
-        change(&settings, IfMissing::Create, |record, now| record.pause(span, now))
-    },
+    run: pause,
     ..Subcommand::BASE
 };
 
 pub const RESET: Subcommand = Subcommand {
     name: "reset",
-    about: "Close a name's breaker, end its pause and forget its history",
+    about: "Close a name's breaker, end its pause and forget its history, kept output and cached answers",
     usage: "dobara reset [OPTIONS] NAME",
     examples: "  dobara reset backup",
     groups: &[&Group { heading: "State", flags: &[&STATE] }, &profile::GROUP],
     positionals: || vec![positional(NAME, "The name to reset").required(true)],
     unknown_flag,
-    run: |settings| change(&settings, IfMissing::Leave, |record, _| record.reset()),
+    run: reset,
     ..Subcommand::BASE
 };
 
@@ -82,6 +86,12 @@ fn warn() -> Warn {
 
 fn show(settings: Settings) -> Result<Exit> {
     let (name, location) = (name(&settings)?, guards::location(&settings)?);
+    let run_id = settings.words(RUN_ID).pop().map(|word| word.to_string_lossy().into_owned());
+    if settings.is_on(&OUTPUT) {
+        let name = name.context("--output needs a NAME, as in: dobara status backup --output")?;
+        return print(kept_output(&name, &location, run_id.as_deref())?);
+    }
+    ensure!(run_id.is_none(), "give one NAME; a RUN_ID after it needs --output");
     if settings.is_on(&RUNS) {
         let runs = ended_runs(&name.context("--runs needs a NAME, as in: dobara status backup --runs")?, &location)?;
         return print(if settings.is_on(&JSON) { status::json(&runs)? } else { status::runs_table(&runs) });
@@ -121,30 +131,61 @@ fn ended_runs(name: &Name, location: &Location) -> Result<Vec<EndedRun>> {
     Ok(status.map(|status| status.record.runs.ended).unwrap_or_default())
 }
 
-/// What to do about a name that has no state, which may be a typing mistake.
-#[derive(PartialEq)]
-enum IfMissing {
-    Create,
-    Leave,
+fn kept_output(name: &Name, location: &Location, run_id: Option<&str>) -> Result<Vec<u8>> {
+    let runs = ended_runs(name, location)?;
+    let run = match run_id {
+        None => runs.first().with_context(|| format!("no run of {name} has ended"))?,
+        Some(id) => runs.iter().find(|run| id.parse::<RunId>() == Ok(run.run_id)).with_context(|| {
+            format!("{name} has no run '{}'; `dobara status NAME --runs` lists the last 20", printable(id))
+        })?,
+    };
+    let (id, blobs) = (run.run_id, location.blobs(name, BlobKind::Output, Lease::default().length));
+    let why = if run.was_killed() { "it was killed before it could be" } else { "runs need --keep-output for that" };
+    let blob = block_on(blobs.get(&id.to_string(), Duration::MAX))?;
+    Ok(blob.with_context(|| format!("the output of run {id} of {name} is not kept; {why}"))?.bytes)
 }
 
-fn change(settings: &Settings, if_missing: IfMissing, apply: impl Fn(&mut Record, Moment)) -> Result<Exit> {
-    let (name, location) = (name(settings)?.ok_or_else(|| anyhow!("give a NAME"))?, guards::location(settings)?);
+fn required_name(settings: &Settings) -> Result<Name> {
+    name(settings)?.ok_or_else(|| anyhow!("give a NAME"))
+}
+
+/// Whether the name has no state, which may be a typing mistake. A record that cannot be read is for a transaction to
+/// set aside or refuse.
+async fn is_unknown(name: &Name, location: &Location) -> bool {
+    location.read_statuses(Some(name)).await.is_ok_and(|readings| readings.is_empty())
+}
+
+fn pause(settings: Settings) -> Result<Exit> {
+    let (name, location, span) = (required_name(&settings)?, guards::location(&settings)?, settings.get(&FOR));
     block_on(async {
-        // A record that cannot be read is for the transaction to set aside or refuse.
-        let found = location.read_statuses(Some(&name)).await;
-        if found.is_ok_and(|readings| readings.is_empty()) {
-            if if_missing == IfMissing::Leave {
-                print_message(&format!(
-                    "nothing was recorded for {name} in {location}; `dobara status` lists the names"
-                ));
-                return Ok(Exit::SUCCESS);
-            }
+        if is_unknown(&name, &location).await {
             print_message(&format!(
                 "pausing {name}, a name that has not run in {location}; `dobara status` lists the names"
             ));
         }
-        location.open(&name, Lease::default(), warn())?.transact(|record, _, now| apply(record, now)).await?;
+        location.open(&name, Lease::default(), warn())?.transact(|record, _, now| record.pause(span, now)).await?;
+        Ok(Exit::SUCCESS)
+    })
+}
+
+fn reset(settings: Settings) -> Result<Exit> {
+    let (name, location, lease) = (required_name(&settings)?, guards::location(&settings)?, Lease::default());
+    block_on(async {
+        let mut had_state = !is_unknown(&name, &location).await;
+        if had_state {
+            let store = location.open(&name, lease, warn())?;
+            let forget = store.transact(|record, claims, _| {
+                record.settle_runs(claims);
+                record.reset();
+            });
+            forget.await?;
+        }
+        for kind in BlobKind::ALL {
+            had_state |= location.blobs(&name, kind, lease.length).clear().await?;
+        }
+        if !had_state {
+            print_message(&format!("nothing was recorded for {name} in {location}; `dobara status` lists the names"));
+        }
         Ok(Exit::SUCCESS)
     })
 }

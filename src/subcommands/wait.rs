@@ -134,6 +134,7 @@ async fn watch(settings: &Settings, target: WaitTarget) -> Result<Exit> {
     let launcher = scripts::launcher(settings)?;
     let context = RunContext::new(&listener, &launcher, &variables, timeouts);
     let engine = Engine {
+        cache: None,
         context: &context,
         retry: &retry,
         conditions: &conditions,

@@ -81,7 +81,31 @@ fn a_success_and_a_reset_by_an_earlier_release_are_noticed(site: &Site) {
     assert_eq!(runs(site, "result"), json!([]));
 }
 
+fn kept_output_is_opt_in_bounded_and_removed_by_reset(site: &Site) {
+    site.run("echo hunter2").code(0);
+    site.dobara("status x --output").run().refused("--keep-output");
+    site.call("--keep-output -n 2").steps("stderr echo try @DOBARA_ATTEMPT, exit 3").run().code(3);
+    let failed = runs(site, "run_id")[0].as_str().unwrap().to_owned();
+    site.call("--keep-output").steps("echo first, zeros 3000000, echo last").run().code(0);
+
+    let long = site.dobara("status x --output").run().code(0).out;
+    assert!(long.contains("first\n") && long.ends_with("last\n") && long.len() < 1_100_000);
+    let attempts = "--- attempt 1: exit 3 ---\ntry 1\n--- attempt 2: exit 3 ---\ntry 2\n";
+    site.dobara("status x --output").arg(&failed).run().code(0).stdout(attempts);
+    site.dobara("status x --output abc").run().refused("no run 'abc'");
+    site.dobara("status x").arg(&failed).run().refused("needs --output");
+
+    for _ in 0..20 {
+        site.run("--keep-output echo hunter2").code(0);
+    }
+    assert_eq!(site.blobs("output"), 20);
+    assert!(!site.record().to_string().contains("hunter2"));
+    site.dobara("reset x").run().code(0);
+    assert_eq!(site.blobs("output"), 0);
+}
+
 on_both_stores!(
+    kept_output_is_opt_in_bounded_and_removed_by_reset,
     failures_show_without_a_breaker,
     the_last_twenty_are_kept_and_all_are_counted,
     a_rejection_names_the_holder_and_hides_no_run,

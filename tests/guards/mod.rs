@@ -20,6 +20,7 @@ macro_rules! on_both_stores {
 
 mod breaker;
 mod bulkhead;
+mod cache;
 mod cron;
 mod directory;
 #[cfg(unix)]
@@ -129,6 +130,17 @@ impl Site {
             None => self.scratch.read("state/x.json"),
         };
         serde_json::from_str(&json).unwrap()
+    }
+
+    /// How many blobs of this kind are stored for `x`.
+    fn blobs(&self, kind: &str) -> usize {
+        match &self.redis {
+            Some(redis) => redis.query(&["HLEN", &format!("dobara:v1:{{x}}:{kind}")]),
+            None => {
+                let files = std::fs::read_dir(self.scratch.path(&format!("state/x.{kind}"))).unwrap();
+                files.filter(|file| file.as_ref().unwrap().file_name().len() >= 16).count()
+            }
+        }
     }
 
     /// Stands in for the passing of time, so that no test races a clock.

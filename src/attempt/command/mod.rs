@@ -12,6 +12,7 @@ use anyhow::Result;
 use async_trait::async_trait;
 
 use super::Target;
+use super::call_key::CallKey;
 use super::control::{AttemptControl, Stop};
 use super::destination::{Destination, HeldOutput};
 use super::input::Input;
@@ -96,6 +97,20 @@ impl Target for CommandTarget<'_> {
             None => {}
         }
         Ok(())
+    }
+
+    async fn add_to_key(&self, key: &mut CallKey) -> Result<()> {
+        key.add(("command", &self.words));
+        key.add_environment(&self.launcher.private_variables)?;
+        key.add_stdin(self.input).await
+    }
+
+    fn held_answer(&self, _number: u64, limit: u64) -> Result<Option<Vec<u8>>> {
+        self.held.borrow_mut().as_mut().map(|(held, _)| held.to_vec(limit)).transpose()
+    }
+
+    fn destination(&self) -> Option<&Destination> {
+        self.hold_destination.as_ref()
     }
 
     fn has_written_stdout(&self) -> bool {

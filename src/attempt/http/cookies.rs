@@ -7,9 +7,10 @@ use url::Url;
 
 use super::address;
 
-#[derive(Default)]
+#[derive(Default, Hash)]
 pub struct CookieJar(Vec<Cookie>);
 
+#[derive(Hash)]
 struct Cookie {
     domain: String,
     with_subdomains: bool,

@@ -2,6 +2,7 @@
 //! of an error reply, and never gets a byte twice.
 
 pub mod address;
+mod call_key;
 mod connection;
 pub mod cookies;
 pub mod credentials;
@@ -39,7 +40,9 @@ use anyhow::Result;
 use async_trait::async_trait;
 use url::Url;
 
+use super::call_key::CallKey;
 use super::control::AttemptControl;
+use super::destination::Destination;
 use super::{RunSummary, Target};
 use crate::event::{Event, Listener};
 use crate::policy::classify::Conditions;
@@ -48,7 +51,7 @@ use crate::tls::TlsOptions;
 use download::Download;
 use fault::FetchError;
 use fetch::HttpAttempt;
-use reply_output::ReplyOutput;
+use reply_output::{Payload, ReplyOutput};
 use request::Request;
 use servers::ServerRotation;
 use sink::Sink;
@@ -187,6 +190,23 @@ impl Target for HttpTarget<'_> {
         drop(self.run.partial.take());
         let last = self.run.last.take().unwrap_or_else(|| HttpAttempt::new(&self.request, 0, None));
         self.output.close(&last.exchange, last.error_body, summary, stdout_is_free).await.map_err(fault::write_error)
+    }
+
+    async fn add_to_key(&self, key: &mut CallKey) -> Result<()> {
+        call_key::add_request(key, &self.request, &self.output).await
+    }
+
+    fn held_answer(&self, number: u64, limit: u64) -> Result<Option<Vec<u8>>> {
+        let mut attempts = self.run.undelivered.borrow_mut();
+        let download = attempts.iter_mut().find(|(own, _)| *own == number).and_then(|(_, own)| own.download.as_mut());
+        match download.filter(|download| download.is_complete()).map(|download| &mut download.sink) {
+            Some(Sink::Held(held)) => held.to_vec(limit).map(Some),
+            _ => Ok(None),
+        }
+    }
+
+    fn destination(&self) -> Option<&Destination> {
+        if let Payload::Held(destination) = &self.output.payload { Some(destination) } else { None }
     }
 
     fn has_written_stdout(&self) -> bool {

@@ -30,9 +30,11 @@ pub struct Request {
     pub redirects: Option<Redirects>,
     /// The user accepts that the server may act twice.
     pub retry_unsafe: bool,
+    /// The idempotency key was made up for this run.
+    pub has_random_key: bool,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Hash)]
 pub struct Redirects {
     pub max: u64,
     /// Credentials follow a redirect to any origin.
@@ -54,6 +56,7 @@ impl Request {
             netrc: Netrc::default(),
             redirects: None,
             retry_unsafe: false,
+            has_random_key: false,
         }
     }
 

@@ -9,6 +9,7 @@ use http::header::HOST;
 use url::Url;
 
 use super::{path, text, urls};
+use crate::attempt::call_key::CallKey;
 use crate::attempt::http::address;
 use crate::attempt::http::proxy::Proxies;
 use crate::attempt::http::request::Request;
@@ -91,6 +92,21 @@ pub const GROUP: Group = Group {
         &HTTP2_ONLY,
     ],
 };
+
+/// Adds what decides which server answers, whether it is trusted, and who it takes the caller for.
+pub fn add_to_key(key: &mut CallKey, settings: &Settings) {
+    crate::cli::cache::add_settings(
+        key,
+        settings,
+        &[&INSECURE, &CACERT, &CAPATH, &PROXY, &PROXY_USER, &NOPROXY, &RESOLVE],
+    );
+    key.add(settings.get(&UNIX_SOCKET).map(|path| std::path::absolute(&path).unwrap_or(path)));
+    // A certificate that cannot be read again, as from a pipe, must not pass for any other.
+    key.add(settings.get(&CERT).map(|path| {
+        let contents = path.is_file().then(|| crate::platform::small_file::text(&path).ok()).flatten();
+        contents.ok_or_else(|| (std::process::id(), std::time::SystemTime::now()))
+    }));
+}
 
 fn proxies(settings: &Settings) -> Proxies {
     Proxies::new(settings.get(&PROXY).as_deref(), settings.get(&NOPROXY))

@@ -89,6 +89,7 @@ pub fn resolve(settings: &Settings, typed: Vec<HeaderLine>, request: &mut Reques
         request.headers.remove(name);
         if *name == KEY_HEADER {
             settings.refuse_if_typed(&IDEMPOTENCY_KEY, TWO_KEYS)?;
+            request.has_random_key = false;
         }
         if let Some(upload) = request.upload.as_mut().filter(|_| name == CONTENT_TYPE) {
             upload.content_type = with_boundary(value.as_ref(), upload.content_type.as_ref());
@@ -186,6 +187,7 @@ fn implied_lines(settings: &Settings, request: &mut Request, files: &RequestFile
         add(AUTHORIZATION, &USER, basic(&user).as_bytes())?;
     }
     if let Some(key) = settings.get(&IDEMPOTENCY_KEY) {
+        request.has_random_key = key == "auto";
         add(KEY_HEADER, &IDEMPOTENCY_KEY, if key == "auto" { new_uuid()? } else { key }.as_bytes())?;
     }
     let (pairs, jars): (Vec<_>, Vec<_>) = settings.all(&COOKIES).into_iter().partition(|value| value.contains(&b'='));

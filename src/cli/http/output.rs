@@ -14,7 +14,7 @@ use crate::attempt::http::reply_output::{ErrorBody, Payload, ReplyOutput};
 use crate::attempt::http::write_out::Template;
 use crate::cli::flag::{Flag, Group, Rule};
 use crate::cli::settings::Settings;
-use crate::cli::{conditions, reporting, streams, values};
+use crate::cli::{cache, conditions, reporting, streams, values};
 use crate::platform::paths::path_from_bytes;
 use crate::platform::small_file;
 use crate::policy::condition::{TargetKind, TextSource};
@@ -46,10 +46,11 @@ pub const CONTINUE_AT: Flag<Option<u64>> = Flag::new(
 )
 .short('C')
 .curl_style()
-.rules(&[NEEDS_BODY, Rule::OnlyIf(is_plain_get, "resumes a plain GET only")]);
+.rules(&[NEEDS_BODY, cache::CONFLICTS, Rule::OnlyIf(is_plain_get, "resumes a plain GET only")]);
 const HOLD: Flag<bool> =
     Flag::switch("hold", "Send nothing to stdout until the whole body is here [default: 8 MiB of it]");
 pub const NO_BUFFER: Flag<bool> = Flag::switch("no-buffer", "Send the body to stdout as it comes").short('N').rules(&[
+    cache::CONFLICTS,
     Rule::OnlyIf(
         |settings| goes_to(settings, &Destination::Stdout) || goes_to(settings, &discarded()),
         "contradicts -o and -O, which write only a whole body; use > FILE",
@@ -66,7 +67,7 @@ const INCLUDE: Flag<bool> =
         "contradicts -C -, which keeps the body alone; use -D FILE",
     )]);
 const DUMP_HEADER: Flag<PathBuf> =
-    path("dump-header", "FILE", "Write the reply's headers to FILE; - is stdout").short('D');
+    path("dump-header", "FILE", "Write the reply's headers to FILE; - is stdout").short('D').rules(&[cache::CONFLICTS]);
 const FAIL: Flag<bool> = Flag::switch("fail", "Do not show an error's body [default: on stderr]")
     .short('f')
     .rules(&[Rule::Conflicts(&[&FAIL_WITH_BODY])]);
@@ -84,6 +85,7 @@ const WRITE_OUT: Flag<Vec<u8>> = Flag::bytes(
     "Print this after the last attempt, such as '%{http_code}\\n'",
 )
 .short('w')
+.rules(&[cache::CONFLICTS])
 .curl_style();
 const SILENT: Flag<bool> = Flag::switch("silent", "The same as --quiet").short('s');
 const SHOW_ERROR: Flag<bool> = Flag::switch("show-error", "Under -s, still say why the run failed").short('S');
@@ -201,6 +203,7 @@ fn payload(settings: &Settings, file_name: Option<&Path>, is_hedged: bool) -> Re
         Destination::File(_) if skipped_bytes(settings).is_some() => {
             bail!("-C with a number would append to the output file, which dobara never does; use -C -, or -r FROM-")
         }
+        destination if cache::is_on(settings) => Payload::Held(destination),
         destination if destination == discarded() => Payload::Discard,
         Destination::Stdout if settings.is_on(&NO_BUFFER) => Payload::Streamed(0),
         Destination::Stdout if !holds() => Payload::Streamed(HOLD_BACK),

@@ -1,15 +1,21 @@
-//! This run's entry in the name's history. It is written only within transactions that the guards make anyway.
+//! This run's entry in the name's history, which is written only within transactions that the guards make anyway,
+//! and its kept output.
 
 use std::cell::Cell;
 use std::time::Duration;
 
 use tokio::time::Instant;
 
-use super::RunEnd;
+use super::{GuardedRun, RunEnd};
+use crate::event::Event;
 use crate::exit::Exit;
 use crate::policy::guards::{ActiveRun, Claims, EndedRun, Moment, Record, RunId};
 use crate::policy::millis;
+use crate::store::BlobKind;
 use crate::text::{brief, printable};
+
+/// As long as Redis keeps the record of a name that has stopped running.
+const OUTPUT_LIFETIME: Duration = Duration::from_secs(35 * 86_400);
 
 pub struct OwnRun {
     id: RunId,
@@ -56,6 +62,17 @@ impl OwnRun {
             attempts,
         };
         record.runs.end(run, now);
+    }
+}
+
+impl GuardedRun<'_> {
+    /// This comes before the run is listed as ended, so that a listed run's output is always there.
+    pub(super) async fn keep_output(&self) {
+        let blobs = self.config.location.blobs(&self.config.name, BlobKind::Output, self.config.lease.length);
+        let (id, output) = (self.own_run.id.to_string(), self.context.transcript.render());
+        if let Err(error) = self.with_final_grace(blobs.put(&id, output, OUTPUT_LIFETIME)).await {
+            self.emit(Event::Warning(format!("the output is not kept: {error:#}")));
+        }
     }
 }
 

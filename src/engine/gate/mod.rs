@@ -54,6 +54,7 @@ pub struct SharedStateConfig {
     pub ignore_errors: bool,
     /// Whether `--show change` reports, once, that a run found no slot.
     pub reports_overlap: bool,
+    pub keeps_output: bool,
     pub on_change: Option<OsString>,
 }
 
@@ -194,7 +195,10 @@ impl<'a> Gate<'a> {
             None => None,
         };
         // If there is no last run to compare with, any failure counts as a change.
-        changed.unwrap_or(!matches!(run_end, RunEnd::Success(_) | RunEnd::Skipped(_) | RunEnd::Rejected(_)))
+        changed.unwrap_or(!matches!(
+            run_end,
+            RunEnd::Success(_) | RunEnd::Skipped(_) | RunEnd::Cached(_) | RunEnd::Rejected(_)
+        ))
     }
 
     /// Keeps the run's slot. Resolves only if the slot is lost, with the time that the command has left to stop.
@@ -284,18 +288,22 @@ impl<'a> GuardedRun<'a> {
         Ok(value)
     }
 
-    /// Runs a transaction, and only warns if it fails. After an interrupt or the deadline it gets `FINAL_WRITE_GRACE`.
+    /// Runs a transaction, and only warns if it fails.
     async fn transact_or_warn<T>(&self, change: impl FnMut(&mut Record, &mut dyn Claims, Moment) -> T) -> Option<T> {
+        self.with_final_grace(self.transact(change)).await.map_err(|error| self.warn_of(error)).ok()
+    }
+
+    /// After an interrupt or the deadline, the write gets `FINAL_WRITE_GRACE`.
+    async fn with_final_grace<T>(&self, write: impl Future<Output = Result<T>>) -> Result<T> {
         let cut = async {
             self.context.interrupted_or_late().await;
             tokio::time::sleep(FINAL_WRITE_GRACE).await;
         };
-        let result = tokio::select! {
+        tokio::select! {
             biased;
-            result = self.transact(change) => result,
+            result = write => result,
             () = cut => Err(anyhow!("the run ended before its state could be written")),
-        };
-        result.map_err(|error| self.warn_of(error)).ok()
+        }
     }
 
     async fn wait_in(&self, queue: Claim, at_most: Duration) {

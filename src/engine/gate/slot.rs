@@ -82,7 +82,7 @@ impl GuardedRun<'_> {
         let reports_overlap = self.config.reports_overlap
             && self.stage.get() == Stage::WithoutSlot
             && matches!(run_end, RunEnd::Rejected(_) | RunEnd::OutOfTime(_));
-        let holds_nothing = matches!(run_end, RunEnd::Rejected(_) | RunEnd::Skipped(_));
+        let holds_nothing = matches!(run_end, RunEnd::Rejected(_) | RunEnd::Skipped(_) | RunEnd::Cached(_));
         if holds_nothing && !has_run && !reports_overlap {
             return Some(false);
         }
@@ -90,6 +90,9 @@ impl GuardedRun<'_> {
             let was_cut = matches!(run_end, RunEnd::Interrupted(_) | RunEnd::OwnFailure(_));
             let health = if was_cut { Health::Ignored } else { last_health };
             self.pending.borrow_mut().calls.push(CallResult { token, health, took });
+        }
+        if has_run && self.config.keeps_output {
+            self.keep_output().await;
         }
         let failure = failure_signature(run_end);
         self.transact_or_warn(|record, claims, now| {

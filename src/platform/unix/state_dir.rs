@@ -43,7 +43,13 @@ impl StateDir {
         }
     }
 
-    fn create_directory(&self, name: &OsStr) -> io::Result<()> {
+    /// Opens a directory in this one. A link is refused.
+    pub fn open_directory(&self, name: &str) -> io::Result<Self> {
+        Self::from_handle(openat(&self.handle, name, DIRECTORY | OFlag::O_NOFOLLOW, Mode::empty())?.into())
+    }
+
+    /// It is no error if the directory exists.
+    pub fn create_directory(&self, name: &OsStr) -> io::Result<()> {
         let mode = if self.gives_files_away() { Mode::empty() } else { Mode::S_IRWXU };
         match mkdirat(&self.handle, name, mode) {
             Ok(()) if self.gives_files_away() => {}
@@ -153,6 +159,10 @@ impl StateDir {
             return Ok(());
         }
         self.rename(draft, name)
+    }
+
+    pub fn remove(&self, name: &str) -> io::Result<()> {
+        Ok(unlinkat(&self.handle, name, UnlinkatFlags::NoRemoveDir)?)
     }
 
     pub fn rename(&self, from: &str, to: &str) -> io::Result<()> {

@@ -1,5 +1,6 @@
 //! A directory of state files, which take their permissions from it.
 
+use std::ffi::OsStr;
 use std::fs::{self, File};
 use std::io::{self, ErrorKind, Read, Write};
 use std::os::windows::fs::OpenOptionsExt;
@@ -20,6 +21,15 @@ impl StateDir {
     /// Opens the directory, after creating it and its parents if they are missing.
     pub fn create(path: &Path) -> io::Result<Self> {
         Self::open(path).or_else(|_| fs::create_dir_all(path).and_then(|()| Self::open(path)))
+    }
+
+    pub fn open_directory(&self, name: &str) -> io::Result<Self> {
+        Self::open(&self.0.join(name))
+    }
+
+    /// It is no error if the directory exists.
+    pub fn create_directory(&self, name: &OsStr) -> io::Result<()> {
+        fs::create_dir_all(self.0.join(name))
     }
 
     /// A directory cannot be locked here. Nothing needs that, since an open lock file cannot be deleted.
@@ -63,6 +73,10 @@ impl StateDir {
         }
         drop(file);
         self.rename(draft, name)
+    }
+
+    pub fn remove(&self, name: &str) -> io::Result<()> {
+        retry_while_busy(|| fs::remove_file(self.0.join(name)))
     }
 
     pub fn rename(&self, from: &str, to: &str) -> io::Result<()> {

@@ -27,7 +27,7 @@ pub use breaker::{Breaker, BreakerState, BreakerToken, CallUnit, Transition};
 pub use budget::Budget;
 pub use bulkhead::Bulkhead;
 pub use claim::{Claim, Claims, Occupancy};
-pub use history::{ActiveRun, EndedRun, RunId};
+pub use history::{ActiveRun, EndedRun, MAX_ENDED_RUNS, RunId};
 pub use moment::Moment;
 pub use rate::Rate;
 pub use record::{Record, Unreadable};

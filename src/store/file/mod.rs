@@ -3,6 +3,7 @@
 //! A transaction locks byte 0 of the lock file, and then checks that the file still has its name. If someone has
 //! deleted or replaced it, the transaction first moves this process's claims to the file that has the name now.
 
+mod blobs;
 mod claims;
 mod files;
 mod status;
@@ -18,6 +19,7 @@ use async_trait::async_trait;
 use tokio::sync::watch::Sender;
 use tokio::time::sleep;
 
+pub use self::blobs::FileBlobs;
 use self::claims::{LockedClaims, OwnClaims, region};
 use self::files::OpenFiles;
 pub use self::status::read_statuses;

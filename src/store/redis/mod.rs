@@ -1,6 +1,7 @@
 //! State on a Redis server. A transaction runs here, on a snapshot, and the server commits it only
 //! if all that it assumed is still true. Claims are leases.
 
+mod blobs;
 mod draft;
 mod lease;
 mod protocol;
@@ -18,6 +19,7 @@ use tokio::sync::{Mutex, Notify, watch};
 use tokio::task::JoinSet;
 use tokio::time::{Instant, sleep, timeout_at};
 
+pub use self::blobs::RedisBlobs;
 pub use self::lease::Lease;
 use self::lease::SlotLease;
 use self::protocol::{ByClaim, Commit, RedisClient, ScriptRequest, Snapshot};

@@ -1,0 +1,52 @@
+//! Flags for the last good answer.
+
+use std::time::Duration;
+
+use anyhow::Result;
+
+use super::flag::{Flag, Group, Rule};
+use super::settings::Settings;
+use super::{conditions, guards};
+use crate::attempt::call_key::CallKey;
+use crate::engine::cache::Cache;
+use crate::engine::gate::GateConfig;
+use crate::store::{BlobKind, Name};
+
+/// Where the answers of runs with no name and no guard are kept, so that all of them share one bound.
+const SHARED_NAME: &str = "cache";
+
+pub const CACHE: Flag<Option<Duration>> =
+    Flag::timeout("cache", "Replay the stdout of the same call if it succeeded within DUR. Implies --hold")
+        .private_env();
+pub const STALE_IF_ERROR: Flag<Option<Duration>> = Flag::timeout(
+    "stale-if-error",
+    "If the run fails or is rejected, serve an answer up to DUR older than --cache allows, and exit 0. Implies --hold",
+)
+.private_env();
+
+/// For a flag that needs a reply or a live stream, which a stored answer does not have.
+pub const CONFLICTS: Rule = Rule::Conflicts(&[&CACHE, &STALE_IF_ERROR]);
+
+pub const GROUP: Group = Group { heading: "Cache", flags: &[&CACHE, &STALE_IF_ERROR] };
+
+pub fn is_on(settings: &Settings) -> bool {
+    settings.is_on(&CACHE) || settings.is_on(&STALE_IF_ERROR)
+}
+
+pub fn resolve(settings: &Settings, gate: &GateConfig) -> Result<Option<Cache>> {
+    if !is_on(settings) {
+        return Ok(None);
+    }
+    let name = gate.sharing.as_ref().map_or_else(|| Name::new(SHARED_NAME), |sharing| Ok(sharing.name.clone()))?;
+    let answers = guards::location(settings)?.blobs(&name, BlobKind::Answer, settings.value(&guards::LEASE)?);
+    let mut key = CallKey::default();
+    // What one caller takes for a success, another may not.
+    add_settings(&mut key, settings, &[&conditions::SUCCESS_ON, &conditions::FAIL_ON, &conditions::UNTIL]);
+    super::http::connection::add_to_key(&mut key, settings);
+    let (fresh_for, stale_for) = (settings.get(&CACHE).flatten(), settings.get(&STALE_IF_ERROR).flatten());
+    Ok(Some(Cache::new(answers, fresh_for.unwrap_or_default(), stale_for, key)))
+}
+
+pub fn add_settings(key: &mut CallKey, settings: &Settings, flags: super::flag::Flags) {
+    flags.iter().for_each(|flag| key.add(settings.find(*flag).map(|setting| &setting.words)));
+}

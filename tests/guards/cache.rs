@@ -1,0 +1,177 @@
+//! `--cache` and `--stale-if-error`.
+
+use super::Site;
+use crate::harness::server::{Reply, Server};
+use crate::harness::{Call, eventually};
+
+/// It counts its calls in `calls`, prints `answer`, waits for `go`, and fails if `required` is missing.
+fn job(site: &Site, options: &str) -> Call {
+    site.call(options).steps("append calls echo, cat answer, await go, cat required")
+}
+
+fn prepare(site: &Site, answer: impl AsRef<[u8]>) {
+    site.scratch.write("answer", answer);
+    site.scratch.write("go", "");
+    site.scratch.write("required", "");
+}
+
+fn remove(site: &Site, file: &str) {
+    std::fs::remove_file(site.scratch.path(file)).unwrap();
+}
+
+fn wait_for_calls(site: &Site, count: usize) {
+    eventually("the job is called", || site.scratch.exists("calls") && site.lines("calls") == count);
+}
+
+fn a_hit_is_byte_exact_and_a_failure_is_never_kept(site: &Site) {
+    let answer: Vec<u8> = (0..=255).cycle().take(1_500_000).collect();
+    prepare(site, "partial");
+    remove(site, "required");
+    assert!(!job(site, "--cache 1h").run().stdout("").status.success());
+    prepare(site, &answer);
+    job(site, "--cache 1h -o first").run().code(0).stdout("");
+    prepare(site, "newer");
+    job(site, "--cache 1h -o second --log log").run().code(0).stdout("").stderr("");
+    job(site, "--cache 1h").stdout_to(site.scratch.create("third")).run().code(0);
+    assert!(["first", "second", "third"].iter().all(|file| site.scratch.bytes(file) == answer));
+    assert_eq!(site.lines("calls"), 2);
+    assert_eq!(site.scratch.events("log", "run")[0]["reason"], "cached");
+
+    eventually("the answer is too old", || job(site, "--cache 1ms").run().code(0).out == "newer");
+    site.dobara("reset x").run().code(0);
+    assert_eq!(site.blobs("cache"), 0);
+}
+
+fn the_key_of_a_command_is_the_whole_call(site: &Site) {
+    std::fs::create_dir(site.scratch.path("elsewhere")).unwrap();
+    site.scratch.write("input", "from a file");
+    let call = |options: &str| {
+        let state = site.redis.as_ref().map_or_else(|| site.scratch.path("state"), |redis| redis.url().into());
+        site.dobara("--cache 1h --state").arg(state).args(options.split_whitespace())
+    };
+    let echo = |options: &str| call(options).steps("cat, echo @DOBARA_RUN_ID");
+    let answers = || {
+        let calls = [
+            echo(""),
+            echo("").arg("more"),
+            echo("").within(site.scratch.path("elsewhere")),
+            echo("").env("AWS_PROFILE", "prod"),
+            echo("-n 1").input("one"),
+            echo("-n 1").input("two"),
+            echo("").stdin(site.scratch.open("input")),
+            echo("--fail-on stdout:x"),
+        ];
+        calls.map(|call| call.run().code(0).stderr("").out)
+    };
+    let first = answers();
+    assert_eq!(std::collections::BTreeSet::from_iter(&first).len(), first.len());
+    assert!(first[4].starts_with("one") && first[6].starts_with("from a file"));
+    assert_eq!(answers(), first);
+    echo("").env("SHLVL", "9").run().stdout(&first[0]);
+    site.dobara("status --json").run().stdout("[]\n");
+    site.dobara("reset cache").run().code(0).stderr("");
+    assert_ne!(echo("").run().out, first[0]);
+}
+
+fn the_key_of_a_request_is_the_whole_call(site: &Site) {
+    let count = std::sync::atomic::AtomicUsize::new(0);
+    let server = Server::start(move |_| Reply::ok(count.fetch_add(1, std::sync::atomic::Ordering::SeqCst).to_string()));
+    let calls = [
+        ("", "/a"),
+        ("", "/b"),
+        ("-u ann:hunter2", "/a"),
+        ("-u bob:hunter2", "/a"),
+        ("-H X-Team:1", "/a"),
+        ("-X DELETE", "/a"),
+        ("-d one --idempotency-key auto", "/a"),
+        ("-d two --idempotency-key auto", "/a"),
+        ("-F field=one", "/a"),
+        ("-F field=two", "/a"),
+        ("--data-binary @-", "/a"),
+    ];
+    let fetch = |options: &str, path| site.call(&format!("http --cache 1h {options}")).arg(server.url(path));
+    for _ in 0..2 {
+        for (number, (options, path)) in calls.into_iter().enumerate() {
+            fetch(options, path).input("piped").run().code(0).stdout(&number.to_string());
+        }
+    }
+    assert_eq!(server.requests()[10].text(), "piped");
+    fetch("-o saved", "/b").run().code(0).stdout("");
+    assert_eq!((site.scratch.read("saved").as_str(), server.count()), ("1", calls.len()));
+    fetch("-i", "/a").run().stdout_has("HTTP/1.1 200");
+    fetch("-i", "/a").run().stdout_has("HTTP/1.1 200");
+    assert_eq!(server.count(), calls.len() + 1);
+}
+
+fn callers_that_miss_together_make_one_call_even_if_the_caller_dies(site: &Site) {
+    prepare(site, "shared");
+    remove(site, "go");
+    let mut first = job(site, "--cache 1h --lock").spawn();
+    wait_for_calls(site, 1);
+    let others: Vec<_> = (0..6).map(|_| job(site, "--cache 1h").spawn()).collect();
+    first.kill();
+    wait_for_calls(site, 2);
+    site.scratch.write("go", "");
+    others.into_iter().for_each(|other| drop(other.finish().code(0).stdout("shared")));
+    assert_eq!(site.lines("calls"), 2);
+}
+
+fn a_stale_answer_stands_in_for_a_failure_or_a_rejection(site: &Site) {
+    let stale = |options: &str| job(site, &format!("--stale-if-error 1h {options}"));
+    prepare(site, "old");
+    stale("").run().stdout("old");
+    prepare(site, "good");
+    stale("").run().stdout("good");
+    prepare(site, "bad");
+    remove(site, "required");
+    stale("--fallback false").run().code(0).stdout("good").stderr_has("serving the last good answer");
+    assert_eq!(site.status()["failed_runs"], 1);
+    job(site, "--stale-if-error 1ms --fallback false").run().code(1).stdout("");
+    remove(site, "go");
+    stale("--total-timeout 1s").run().code(0).stdout("good");
+    site.dobara("pause x").run().code(0);
+    stale("-o saved").run().code(0).stderr_has("paused");
+    assert_eq!(site.scratch.read("saved"), "good");
+}
+
+fn an_answer_expires_and_a_large_one_is_not_kept(site: &Site) {
+    site.run("--cache 1ms echo brief").code(0);
+    site.run("--cache 1h echo lasting").code(0);
+    assert_eq!(site.blobs("cache"), 1);
+    site.call("--cache 1h -o large").steps("zeros 8388609").run().code(0).stderr_has("over the limit of 8 MiB");
+    assert_eq!(site.scratch.bytes("large").len(), 8_388_609);
+}
+
+on_both_stores!(
+    a_hit_is_byte_exact_and_a_failure_is_never_kept,
+    the_key_of_a_command_is_the_whole_call,
+    the_key_of_a_request_is_the_whole_call,
+    callers_that_miss_together_make_one_call_even_if_the_caller_dies,
+    a_stale_answer_stands_in_for_a_failure_or_a_rejection,
+    an_answer_expires_and_a_large_one_is_not_kept,
+);
+
+#[test]
+fn a_call_that_cannot_be_cached_still_runs() {
+    let site = Site::in_directory();
+    site.call("--cache 1h echo ran").open_stdin().spawn().finish().code(0).stdout("ran\n").stderr_has("--stdin null");
+    site.call("--cache 1h --stdin inherit cat").input("piped").run().stdout("piped").stderr_has("is not used");
+    site.scratch.write("file", "");
+    site.dobara("--cache 1h --state file echo ran").run().code(0).stdout("ran\n").stderr_has("is not used");
+    site.run("--cache 1h --live true").refused("--live");
+    site.run("http --cache 1h -w x http://127.0.0.1:1").refused("--write-out");
+}
+
+#[test]
+fn a_stored_answer_is_private_and_a_damaged_one_is_a_miss() {
+    let site = Site::in_directory();
+    prepare(&site, "first");
+    job(&site, "--cache 1h").run().code(0);
+    let mut files = std::fs::read_dir(site.scratch.path("state/x.cache")).unwrap().map(|file| file.unwrap().path());
+    let file = files.find(|file| file.file_name().unwrap().len() == 64).unwrap();
+    #[cfg(unix)]
+    assert_eq!(std::os::unix::fs::MetadataExt::mode(&file.metadata().unwrap()) & 0o777, 0o600);
+    std::fs::write(&file, &std::fs::read(&file).unwrap()[..26]).unwrap();
+    prepare(&site, "second");
+    job(&site, "--cache 1h").run().code(0).stdout("second");
+}
