@@ -1,6 +1,9 @@
 //! The end of an attempt's output as plain text with secrets masked, for the log and for a monitor.
 
+use std::sync::LazyLock;
+
 use memchr::memmem;
+use regex::bytes::Regex;
 
 use super::http::secrets::is_secret_field;
 use super::transcript::Transcript;
@@ -17,6 +20,11 @@ const SECRET_WORDS: &str = "auth cookie credential credentials dsn key keys pass
     secret secrets token tokens webhook";
 /// A variable whose name ends in one of these words only says where a secret is, or whose it is.
 const PUBLIC_LAST_WORDS: &str = "dir file path sock user username";
+
+/// A field of JSON, or `name=value`. The groups are its name and its value.
+static FIELD: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r#"(?-u)"([\w.-]+)" *: *"((?:[^"\\\n]|\\.)+)|([\w.-]+)=["']?([^\s&"']+)"#).expect("a valid pattern")
+});
 
 /// The values to mask. Each is one line, because a terminal changes the line ends of what is printed.
 #[derive(Default)]
@@ -83,6 +91,15 @@ impl Secrets {
                 is_secret[text.len() - len..].fill(true);
             }
         }
+        // A reply may hold a secret that nothing else knows yet, such as a new `access_token`.
+        for field in FIELD.captures_iter(text) {
+            let mut groups = field.iter().skip(1).flatten();
+            if let (Some(name), Some(value)) = (groups.next(), groups.next())
+                && is_secret_field(&String::from_utf8_lossy(name.as_bytes()))
+            {
+                is_secret[value.range()].fill(true);
+            }
+        }
         let (mut masked, mut at) = (Vec::new(), 0);
         for run in is_secret.chunk_by(|one, next| one == next) {
             masked.extend(if run[0] { MASK.as_bytes() } else { &text[at..at + run.len()] });
@@ -142,6 +159,13 @@ mod tests {
         assert_eq!(tail("first\nsecond", "first\r\nsec\x1b[1mond\r\n", 100), "***\n***");
         assert_eq!(tail("a\"b/c", r#"a"b/c a\"b/c a%22b%2Fc"#, 100), "*** *** ***");
         assert_eq!(tail("", "1%\r99%\r\nat 'https://u:p@a.test/?k=v' x", 100), "99%\nat 'https://***@a.test/?***' x");
+    }
+
+    #[test]
+    fn a_field_with_a_secret_name_is_masked() {
+        let printed = r#"{"access_token": "a\"b","kind":"bearer"} user=me&password=x --api-key='y' z"#;
+        let shown = r#"{"access_token": "***","kind":"bearer"} user=me&password=*** --api-key='***' z"#;
+        assert_eq!(tail("", printed, 100), shown);
     }
 
     #[test]
