@@ -86,7 +86,7 @@ impl Destination {
 
 impl HeldOutput {
     /// A copy of all the bytes. It is an error if there are more than `limit`.
-    pub fn to_vec(&mut self, limit: u64) -> Result<Vec<u8>> {
+    pub fn read_all(&mut self, limit: u64) -> Result<Vec<u8>> {
         let length = match self {
             Self::Spooled(spool, _) => spool.len(),
             Self::TempFile(file, _) => file.as_file().metadata()?.len(),

@@ -23,6 +23,7 @@ const MAX_ANSWER_BYTES: u64 = 8 << 20;
 const FIRST_POLL_DELAY: Duration = Duration::from_millis(2);
 const MAX_POLL_DELAY: Duration = Duration::from_millis(100);
 const NOTE_LIFETIME: Duration = Duration::from_secs(10);
+const WAITING: &str = "waiting for another run of the same call";
 
 pub struct Cache {
     answers: Box<dyn Blobs>,
@@ -103,8 +104,11 @@ impl Engine<'_> {
                 return Ok(None);
             }
             if !cache.is_locked.get() {
+                if !has_waited {
+                    self.context.listener.emit(Event::Detail(WAITING.into()));
+                }
                 if began.elapsed() >= LONG_WAIT && !std::mem::replace(&mut explained, true) {
-                    self.context.listener.emit(Event::LongWait("waiting for another run of the same call".into()));
+                    self.context.listener.emit(Event::LongWait(WAITING.into()));
                 }
                 sleep(delay).await;
                 (delay, has_waited) = (MAX_POLL_DELAY.min(delay * 2), true);

@@ -2,7 +2,7 @@
 
 use super::Site;
 use crate::harness::server::{Reply, Server};
-use crate::harness::{Call, eventually};
+use crate::harness::{Call, Running, eventually};
 
 /// It counts its calls in `calls`, prints `answer`, waits for `go`, and fails if `required` is missing.
 fn job(site: &Site, options: &str) -> Call {
@@ -21,6 +21,12 @@ fn remove(site: &Site, file: &str) {
 
 fn wait_for_calls(site: &Site, count: usize) {
     eventually("the job is called", || site.scratch.exists("calls") && site.lines("calls") == count);
+}
+
+fn waiter(site: &Site) -> Running {
+    let waiter = job(site, "--cache 1h -v").spawn();
+    waiter.stderr.wait_for("waiting for another run of the same call");
+    waiter
 }
 
 fn a_hit_is_byte_exact_and_a_failure_is_never_kept(site: &Site) {
@@ -108,12 +114,28 @@ fn callers_that_miss_together_make_one_call_even_if_the_caller_dies(site: &Site)
     remove(site, "go");
     let mut first = job(site, "--cache 1h --lock").spawn();
     wait_for_calls(site, 1);
-    let others: Vec<_> = (0..6).map(|_| job(site, "--cache 1h").spawn()).collect();
+    let others: Vec<_> = (0..6).map(|_| waiter(site)).collect();
     first.kill();
     wait_for_calls(site, 2);
     site.scratch.write("go", "");
     others.into_iter().for_each(|other| drop(other.finish().code(0).stdout("shared")));
     assert_eq!(site.lines("calls"), 2);
+}
+
+fn callers_do_not_take_turns_after_a_call_that_gave_no_answer(site: &Site) {
+    let call = || site.call("--cache 1h -v").steps("append calls echo, await go, rename go gone, exit 3").spawn();
+    let first = call();
+    wait_for_calls(site, 1);
+    let mut others: Vec<_> = (0..3).map(|_| call()).collect();
+    others.iter().for_each(|other| other.stderr.wait_for("waiting for another run of the same call"));
+    site.scratch.write("go", "");
+    first.finish().code(3);
+    wait_for_calls(site, 4);
+    // The others now wait at the same time. Each gets a `go` of its own, or ends because another took it.
+    eventually("all have ended", || {
+        site.scratch.write("go", "");
+        others.iter_mut().all(Running::has_ended)
+    });
 }
 
 fn a_stale_answer_stands_in_for_a_failure_or_a_rejection(site: &Site) {
@@ -147,6 +169,7 @@ on_both_stores!(
     the_key_of_a_command_is_the_whole_call,
     the_key_of_a_request_is_the_whole_call,
     callers_that_miss_together_make_one_call_even_if_the_caller_dies,
+    callers_do_not_take_turns_after_a_call_that_gave_no_answer,
     a_stale_answer_stands_in_for_a_failure_or_a_rejection,
     an_answer_expires_and_a_large_one_is_not_kept,
 );

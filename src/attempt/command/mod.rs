@@ -106,7 +106,7 @@ impl Target for CommandTarget<'_> {
     }
 
     fn held_answer(&self, _number: u64, limit: u64) -> Result<Option<Vec<u8>>> {
-        self.held.borrow_mut().as_mut().map(|(held, _)| held.to_vec(limit)).transpose()
+        self.held.borrow_mut().as_mut().map(|(held, _)| held.read_all(limit)).transpose()
     }
 
     fn destination(&self) -> Option<&Destination> {

@@ -200,7 +200,7 @@ impl Target for HttpTarget<'_> {
         let mut attempts = self.run.undelivered.borrow_mut();
         let download = attempts.iter_mut().find(|(own, _)| *own == number).and_then(|(_, own)| own.download.as_mut());
         match download.filter(|download| download.is_complete()).map(|download| &mut download.sink) {
-            Some(Sink::Held(held)) => held.to_vec(limit).map(Some),
+            Some(Sink::Held(held)) => held.read_all(limit).map(Some),
             _ => Ok(None),
         }
     }
