@@ -77,6 +77,9 @@ pub struct AttemptEntry {
     pub reason: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub delay_ms: Option<u64>,
+    /// The attempt only found that an `--until` does not hold yet, or that a target of `wait` is not ready.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub waiting: bool,
     /// Under `--log-tail`, the last lines that a failed attempt printed.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub output_tail: Option<String>,
@@ -98,6 +101,9 @@ pub struct RunEntry {
     pub result: RunResult,
     pub reason: String,
     pub attempts: u64,
+    /// How many of them were `waiting`, if any.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub waiting_attempts: Option<u64>,
     pub duration_ms: u64,
     pub exit_code: u32,
     pub fallback: bool,

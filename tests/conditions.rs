@@ -1,6 +1,9 @@
 //! The five condition flags, on exit codes, signals and output.
 
+use serde_json::json;
+
 use crate::harness::Scratch;
+use crate::harness::server::{Reply, Server};
 
 /// The exit status, and how many of three attempts were made.
 fn judged(flags: &str, steps: &str) -> (i32, usize) {
@@ -91,4 +94,70 @@ fn streams_that_share_a_log_keep_their_order() {
     let steps = [1, 2, 3, 4, 5].map(|n| format!("echo o{n}, stderr echo e{n}")).join(", ");
     let ran = Scratch::new().dobara("--retry-on transient").steps(&steps).merged().run();
     ran.stdout("o1\ne1\no2\ne2\no3\ne3\no4\ne4\no5\ne5\n");
+}
+
+/// As `judged`, for a command that prints the document and then takes the steps.
+fn judged_json(flags: &str, document: impl AsRef<[u8]>, steps: &str) -> (i32, usize) {
+    let dir = Scratch::new();
+    dir.write("document", document);
+    let call = dir.dobara(&format!("-n 3 --delay 0 --log log {flags}"));
+    let ran = call.steps(&format!("stderr echo noise, cat document, {steps}")).merged().run();
+    (ran.status.code().unwrap(), dir.events("log", "attempt").len())
+}
+
+#[test]
+fn json_conditions_work_in_all_five_flags() {
+    let document = r#"{"db": {"status": "ready"}, "status": "a,b"}"#;
+    assert_eq!(judged_json("--until json:.status=ready", document, "true"), (1, 3));
+    assert_eq!(judged_json("--until json:.db.status=ready --until json:.status=a,b", document, "true"), (0, 1));
+    assert_eq!(judged_json("--fail-on json:.status!=ready", document, "true"), (1, 3));
+    assert_eq!(judged_json("--success-on 7,json:.status=a,b", document, "exit 2"), (0, 1));
+    assert_eq!(judged_json("--retry-on json:.status=busy", document, "exit 2"), (2, 1));
+    assert_eq!(judged_json("--stop-on json:.status=a,b", document, "exit 2"), (2, 1));
+    Scratch::new().dobara("plan --until json:.a=1 --retry-on 503").run().code(0);
+    Scratch::new().dobara("--until json:status=1 -- true").run().refused("json:.items[0].state=ready");
+}
+
+#[test]
+fn json_is_read_as_programs_print_it() {
+    let utf16: Vec<u8> = "\u{feff}{\"a\":1}\r\n".encode_utf16().flat_map(u16::to_le_bytes).collect();
+    for document in [&b"\xef\xbb\xbf{\r\n\"a\": 1\r\n}\r\n\r\n"[..], b"\x1b[1m{\"a\":\x1b[0m1}", &utf16] {
+        assert_eq!(judged_json("--until json:.a=1", document, "true"), (0, 1), "{document:?}");
+    }
+}
+
+#[test]
+fn json_over_the_limit_passes_no_check() {
+    let padded = |size: usize| format!("{{\"a\":1}}{}", " ".repeat(size - 7));
+    assert_eq!(judged_json("--until json:.a=1", padded(8 << 20), "true"), (0, 1));
+    for (flag, ended) in [("--until", (1, 1)), ("--fail-on", (1, 1)), ("--retry-on", (0, 1))] {
+        assert_eq!(judged_json(&format!("{flag} json:.a=1"), padded((8 << 20) + 1), "true"), ended, "{flag}");
+    }
+}
+
+#[test]
+fn an_error_page_does_not_end_a_wait_for_another_state() {
+    let done = r#"{"state":"done"}"#;
+    let server = Server::script(["<html>", r#"{"error":1}"#, r#"{"state":"pending"}"#, done].map(Reply::ok));
+    let ran = Scratch::new().dobara(&format!("http --delay 0 --until json:.state!=pending {}", server.url("/"))).run();
+    ran.code(0).stdout(done).stderr_has("not one JSON document").stderr_has("the JSON has no .state");
+}
+
+#[test]
+fn waiting_for_an_until_is_not_flakiness() {
+    let dir = Scratch::new();
+    let poll = |name: &str, steps: &str| {
+        let call = dir.dobara(&format!("--delay 0 --log log --name {name} --until json:.=3"));
+        call.env("GITHUB_ACTIONS", "true").steps(steps).run().code(0)
+    };
+    poll("patient", "echo @DOBARA_ATTEMPT").stderr_lacks("::warning");
+    poll("shaky", "echo @DOBARA_ATTEMPT, fail-until 2").stderr_has("::warning").stderr_has("(exit 1)\n");
+    assert_eq!(dir.column("log", "attempt", "waiting"), json!([true, true, null, null, true, null]));
+    assert_eq!(dir.column("log", "run", "waiting_attempts"), json!([2, 1]));
+
+    let stats = dir.dobara("stats --json log").run().json();
+    let counts = ["retries", "waiting_retries", "succeeded_after_retry", "succeeded_after_waiting"];
+    assert_eq!(counts.map(|count| stats[count].as_u64().unwrap()), [4, 3, 2, 1]);
+    assert_eq!(stats["groups"][0]["name"], "shaky");
+    dir.dobara("stats --name patient log").run().stdout_has("1 succeeded after waiting. Waiting took");
 }

@@ -1,10 +1,13 @@
-//! Looks for the conditions' patterns in a stream, line by line, in bounded memory.
+//! Looks for the conditions' patterns in a stream, in bounded memory. A regex is tried line by line.
 
 use memchr::{memchr, memrchr};
 use regex::bytes::Regex;
 
+use super::json_matcher::JsonMatcher;
 use crate::policy::ansi::without_escapes;
+use crate::policy::classify::Conditions;
 use crate::policy::condition::{Pattern, TextSource};
+use crate::policy::outcome::Outcome;
 
 /// A longer line is searched in windows of this size.
 const WINDOW: usize = 1024 * 1024;
@@ -19,21 +22,25 @@ pub struct LineMatcher {
     line: Vec<u8>,
     /// The line's start has been dropped.
     line_is_cut: bool,
+    json: Option<JsonMatcher>,
 }
 
 impl LineMatcher {
     pub fn new(patterns: &[Pattern], places: &[TextSource]) -> Self {
         let here = patterns.iter().enumerate().filter(|(_, pattern)| places.contains(&pattern.place));
-        let sought = here.map(|(index, pattern)| (index, pattern.regex.clone())).collect();
-        Self { sought, seen: Vec::new(), line: Vec::new(), line_is_cut: false }
+        let sought = here.clone().filter_map(|(index, pattern)| Some((index, pattern.regex()?.clone()))).collect();
+        let json =
+            JsonMatcher::new(here.filter_map(|(index, pattern)| Some((index, pattern.json()?.clone()))).collect());
+        Self { sought, seen: Vec::new(), line: Vec::new(), line_is_cut: false, json }
     }
 
     pub fn is_seeking(&self) -> bool {
-        !self.sought.is_empty()
+        !self.sought.is_empty() || self.json.is_some()
     }
 
     pub fn feed(&mut self, bytes: &[u8]) {
-        if !self.is_seeking() {
+        self.json.iter_mut().for_each(|json| json.feed(bytes));
+        if self.sought.is_empty() {
             return;
         }
         let Some((first, last)) = memchr(b'\n', bytes).zip(memrchr(b'\n', bytes)) else {
@@ -47,14 +54,14 @@ impl LineMatcher {
         self.extend_line(&bytes[last + 1..]);
     }
 
-    /// Ends the stream and marks what was seen in `matched`, which is indexed like the conditions' patterns.
-    pub fn finish(mut self, matched: &mut Vec<bool>) {
+    /// Ends the stream and marks what was seen in the outcome.
+    pub fn finish(mut self, conditions: &Conditions, outcome: &mut Outcome) {
         if !self.line.is_empty() {
             self.end_line();
         }
-        for index in self.seen {
-            matched.resize(matched.len().max(index + 1), false);
-            matched[index] = true;
+        self.seen.into_iter().for_each(|index| outcome.mark_matched(index));
+        if let Some(json) = self.json {
+            json.finish(conditions, outcome);
         }
     }
 
@@ -108,13 +115,15 @@ mod tests {
 
     use super::*;
     use crate::policy::condition::ConditionList;
+    use crate::policy::outcome::OutcomeKind;
 
     fn matches(regex: &str, text: &[u8], chunk: usize) -> bool {
         let pattern = format!("stdout:{regex}").parse::<ConditionList>().unwrap().pattern.unwrap();
-        let (mut matcher, mut matched) = (LineMatcher::new(&[pattern], &[TextSource::Stdout]), Vec::new());
+        let (mut matcher, mut outcome) =
+            (LineMatcher::new(&[pattern], &[TextSource::Stdout]), OutcomeKind::Exit(0).into());
         text.chunks(chunk).for_each(|piece| matcher.feed(piece));
-        matcher.finish(&mut matched);
-        matched == [true]
+        matcher.finish(&Conditions::default(), &mut outcome);
+        outcome.matched == [true]
     }
 
     #[test]

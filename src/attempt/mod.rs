@@ -7,6 +7,7 @@ pub mod destination;
 mod dial;
 pub mod http;
 pub mod input;
+mod json_matcher;
 pub mod masked_tail;
 pub mod matcher;
 pub mod pipe_copier;

@@ -92,6 +92,7 @@ impl Engine<'_> {
             };
         let mut judgement = self.conditions.judge(&outcome);
         let succeeded = judgement.verdict == Verdict::Success;
+        judgement.is_waiting |= self.retry.is_polling && !succeeded;
         // A success still counts if the lease was lost after the work was done.
         let forced =
             self.context.forced_end().filter(|run_end| !succeeded || matches!(run_end, RunEnd::Interrupted(_)));
@@ -171,6 +172,7 @@ impl FinishedAttempt {
             verdict,
             reason: self.judgement.reason.clone(),
             delay_ms: wait.map(millis),
+            waiting: self.judgement.is_waiting,
             output_tail: None,
         }
     }

@@ -100,6 +100,7 @@ impl Engine<'_> {
             result: run_end.result(),
             reason: run_end.reason(),
             attempts,
+            waiting_attempts: Some(state.waiting_attempts).filter(|count| *count > 0),
             duration_ms: millis(self.context.started.elapsed()),
             exit_code: exit.code(),
             fallback: fallback.is_some(),

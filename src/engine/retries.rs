@@ -21,6 +21,8 @@ const MAX_LOG_TAIL_BYTES: usize = 8 * 1024;
 /// What the retry loop carries from one attempt to the next.
 pub struct RetryState {
     pub attempts: u64,
+    /// The attempts that only found that the wait is not over.
+    pub waiting_attempts: u64,
     /// The number of the attempt that decided the last step.
     pub last_attempt: u64,
     /// The attempts that moved a download forward, where those do not count toward the limit.
@@ -37,6 +39,7 @@ impl RetryState {
     pub fn new(random: Random) -> Self {
         Self {
             attempts: 0,
+            waiting_attempts: 0,
             last_attempt: 0,
             uncounted: 0,
             health: Health::Ignored,
@@ -80,9 +83,11 @@ impl Engine<'_> {
             let RaceResult { decisive: (finished, admission), loser } =
                 self.attempt_with_hedge(state.attempts + 1, admission).await;
             state.attempts += 1 + u64::from(loser.is_some());
+            state.waiting_attempts += u64::from(finished.judgement.is_waiting);
             state.last_attempt = finished.number;
             state.health = finished.judgement.health;
             if let Some((loser, admission)) = loser {
+                state.waiting_attempts += u64::from(loser.judgement.is_waiting);
                 self.conclude_loser(&loser, admission, state.uncounted).await;
             }
 

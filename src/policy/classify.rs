@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::condition::{Condition, ConditionList, Pattern, TargetKind};
+use super::condition::{Condition, ConditionList, Pattern, TargetKind, TextSource};
 use super::outcome::{Outcome, OutcomeKind};
 use super::transient::{Class, Diagnosis};
 
@@ -49,14 +49,18 @@ pub struct Judgement {
     pub class: Option<Class>,
     /// Only `auto` allows the retry, and it allows one such retry in a run.
     pub is_unknown_retry: bool,
+    /// Nothing went wrong, but an `--until` does not hold yet.
+    pub is_waiting: bool,
 }
 
 impl Judgement {
     /// A judgement that is not about a failure of the attempt's own.
     pub fn plain(verdict: Verdict, health: Health, reason: String) -> Self {
-        Self { verdict, health, reason, why_stop: None, class: None, is_unknown_retry: false }
+        Self { verdict, health, reason, why_stop: None, class: None, is_unknown_retry: false, is_waiting: false }
     }
 }
+
+const UNTIL_NOT_MET: &str = "--until not met";
 
 /// Why an attempt is not a success.
 enum FailureCause {
@@ -70,11 +74,24 @@ impl Conditions {
     /// Moves the list's pattern into `patterns`, and returns the list's conditions with one for that pattern.
     pub fn register(&mut self, list: ConditionList) -> Vec<Condition> {
         let mut conditions = list.conditions;
-        if let Some(pattern) = list.pattern {
+        if let Some(mut pattern) = list.pattern {
+            if pattern.json().is_some() && self.target_kind == TargetKind::Http {
+                pattern.place = TextSource::Body;
+            }
             conditions.push(Condition::Text(self.patterns.len()));
             self.patterns.push(pattern);
         }
         conditions
+    }
+
+    /// Whether the pattern at this index is in an `--until`.
+    pub fn waits_for(&self, pattern: usize) -> bool {
+        self.until.iter().any(|list| list.contains(&Condition::Text(pattern)))
+    }
+
+    /// Whether the pattern at this index can make a failure of an attempt whose code is good.
+    pub fn can_reject_by(&self, pattern: usize) -> bool {
+        self.waits_for(pattern) || self.fail_on.contains(&Condition::Text(pattern))
     }
 
     /// Whether the class can change the judgement of an attempt whose code is good, or of one whose code is not.
@@ -109,7 +126,8 @@ impl Conditions {
         let health = if permanent.is_some() { Health::Ignored } else { Health::Unhealthy };
         let why_stop = permanent.or_else(|| outcome.unrepeatable.map(String::from));
         let verdict = if why_stop.is_some() { Verdict::Stop } else { Verdict::Retry };
-        Judgement { verdict, health, reason, why_stop, class, is_unknown_retry }
+        let is_waiting = matches!(failure, FailureCause::CheckFailed(UNTIL_NOT_MET)) && outcome.flaw.is_none();
+        Judgement { verdict, health, reason, why_stop, class, is_unknown_retry, is_waiting }
     }
 
     fn failure(&self, outcome: &Outcome) -> Option<FailureCause> {
@@ -129,7 +147,7 @@ impl Conditions {
         } else if any_holds(&self.fail_on, outcome) {
             Some(FailureCause::CheckFailed("--fail-on matched"))
         } else if !until_holds {
-            Some(FailureCause::CheckFailed("--until not met"))
+            Some(FailureCause::CheckFailed(UNTIL_NOT_MET))
         } else {
             outcome.flaw.map(FailureCause::CheckFailed)
         }

@@ -5,6 +5,7 @@ use std::ops::RangeInclusive;
 use regex::bytes::{Regex, RegexBuilder};
 
 use super::fault::Fault;
+use super::json_condition::JsonCondition;
 use super::outcome::{MAX_EXIT_CODE, Outcome, OutcomeKind};
 use super::signal::{ParseSignal, Signal};
 
@@ -53,8 +54,15 @@ pub enum TextSource {
 #[derive(Clone, Debug)]
 pub struct Pattern {
     pub place: TextSource,
+    pub kind: PatternKind,
+}
+
+#[derive(Clone, Debug)]
+pub enum PatternKind {
     /// `^` and `$` match at the ends of each line.
-    pub regex: Regex,
+    Regex(Regex),
+    /// Its place is stdout, until `Conditions::register` makes it the body of a request.
+    Json(JsonCondition),
 }
 
 /// One argument of a condition flag: a comma list that may end in a pattern.
@@ -101,9 +109,18 @@ impl Condition {
 }
 
 impl Pattern {
+    pub fn regex(&self) -> Option<&Regex> {
+        if let PatternKind::Regex(regex) = &self.kind { Some(regex) } else { None }
+    }
+
+    pub fn json(&self) -> Option<&JsonCondition> {
+        if let PatternKind::Json(condition) = &self.kind { Some(condition) } else { None }
+    }
+
     /// Why this can never match for this kind of target, if so.
     pub fn why_inapplicable(&self, target_kind: TargetKind) -> Option<&'static str> {
         match (matches!(self.place, TextSource::Body | TextSource::Header(_)), target_kind) {
+            _ if self.json().is_some() => None,
             (true, TargetKind::Command) => {
                 Some("`body:` and `header:` are for `dobara http`; use `stdout:`, `stderr:` or `output:`")
             }
@@ -145,6 +162,10 @@ fn pattern(text: &str) -> Result<Option<(Pattern, usize)>, String> {
         Some(("stderr", source)) => (TextSource::Stderr, source),
         Some(("output", source)) => (TextSource::Output, source),
         Some(("body", source)) => (TextSource::Body, source),
+        Some(("json", source)) => {
+            let kind = PatternKind::Json(JsonCondition::parse(source)?);
+            return Ok(Some((Pattern { place: TextSource::Stdout, kind }, 0)));
+        }
         Some(("header", rest)) => match rest.split_once(':') {
             Some((name, source)) if !name.is_empty() => (TextSource::Header(name.to_ascii_lowercase()), source),
             _ => return Err("write a header condition as header:NAME:REGEX".into()),
@@ -162,7 +183,7 @@ fn pattern(text: &str) -> Result<Option<(Pattern, usize)>, String> {
     let mut compile = |limit| builder.size_limit(limit).build().map(|regex| (regex, limit));
     let small = smaller.into_iter().find_map(|limit| compile(limit).ok());
     let (regex, size) = small.map_or_else(|| compile(largest), Ok).map_err(|error| error.to_string())?;
-    Ok(Some((Pattern { place, regex }, size)))
+    Ok(Some((Pattern { place, kind: PatternKind::Regex(regex) }, size)))
 }
 
 fn condition(item: &str, signal: ParseSignal) -> Result<Condition, String> {
@@ -197,7 +218,7 @@ fn codes(item: &str) -> Result<RangeInclusive<u32>, String> {
         Some((low, high)) => Err(format!("the range {item} is backwards; write {high}-{low}")),
         None => Err(format!(
             "'{item}' is not a condition; use codes (1,75-78,5xx), timeout, signal, signal:NAME, network, transient, \
-             auto, any, or a regex after stdout:, stderr:, output:, body: or header:NAME:"
+             auto, any, json:PATH=VALUE, or a regex after stdout:, stderr:, output:, body: or header:NAME:"
         )),
     }
 }
@@ -229,7 +250,10 @@ mod tests {
             [codes(1..=1), codes(75..=78), codes(500..=599), Condition::Signal(Some(super::super::signal::KILL))]
         );
         let pattern = clause.pattern.unwrap();
-        assert_eq!((pattern.place, pattern.regex.as_str()), (TextSource::Header("x-state".into()), "a{1,2}:b"));
+        assert_eq!(
+            (pattern.place.clone(), pattern.regex().unwrap().as_str()),
+            (TextSource::Header("x-state".into()), "a{1,2}:b")
+        );
     }
 
     #[test]

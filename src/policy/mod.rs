@@ -9,6 +9,7 @@ pub mod condition;
 pub mod fault;
 pub mod guards;
 pub mod http;
+pub mod json_condition;
 pub mod outcome;
 pub mod pipeline;
 pub mod retry;

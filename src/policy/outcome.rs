@@ -85,6 +85,12 @@ impl From<OutcomeKind> for Outcome {
 }
 
 impl Outcome {
+    /// Notes that the pattern at this index of `Conditions::patterns` matched.
+    pub fn mark_matched(&mut self, index: usize) {
+        self.matched.resize(self.matched.len().max(index + 1), false);
+        self.matched[index] = true;
+    }
+
     /// The class of this outcome as a failure. A command's exit has one only if its output was read.
     pub fn class(&self) -> Option<Class> {
         match self.kind {

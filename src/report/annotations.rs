@@ -68,6 +68,8 @@ impl Consumer for Annotations {
     fn consume(&self, identity: &RunIdentity, event: &Event) {
         let mut reasons = self.reasons.borrow_mut();
         match event {
+            // Waiting for an `--until` is not flakiness.
+            Event::Log(LogEntry::Attempt(attempt)) if attempt.waiting => {}
             Event::Log(LogEntry::Attempt(attempt))
                 if attempt.delay_ms.is_some() && reasons.len() < MAX_REASONS && !reasons.contains(&attempt.reason) =>
             {

@@ -20,7 +20,7 @@ Values:
   DUR   500ms, 1.5s, '2m 30s', or a number of seconds
   COND  a comma list of codes (1,75-78,429,5xx), timeout, signal, signal:KILL,
         network, transient, auto, any; or a regex after stdout:, stderr:,
-        output:, body: or header:NAME:
+        output:, body: or header:NAME:; or json:.PATH=VALUE, json:.PATH!=VALUE
         --retry-on auto retries a transient failure, stops at a permanent one,
         and tries once more after one that it does not recognise
 

@@ -40,6 +40,10 @@ pub struct RunCounts {
     pub breaker_openings: u64,
     /// The time spent on attempts that were retried, and on the waits after them.
     pub time_lost_ms: u64,
+    /// The parts of `retries`, `succeeded_after_retry` and `time_lost_ms` that were only waiting, as for an `--until`.
+    pub waiting_retries: u64,
+    pub succeeded_after_waiting: u64,
+    pub time_waiting_ms: u64,
 }
 
 #[derive(Default)]
@@ -91,17 +95,23 @@ pub struct Bin {
 impl RunCounts {
     pub fn add(&mut self, event: LoggedEvent) {
         match event {
-            LoggedEvent::Attempt { number, duration_ms, delay_ms, .. } => {
+            LoggedEvent::Attempt { number, duration_ms, delay_ms, waiting, .. } => {
                 self.attempts += 1;
                 self.retries += u64::from(number > 1);
                 let lost = delay_ms.map_or(0, |delay_ms| duration_ms.saturating_add(delay_ms));
                 self.time_lost_ms = self.time_lost_ms.saturating_add(lost);
+                if waiting {
+                    self.time_waiting_ms = self.time_waiting_ms.saturating_add(lost);
+                    self.waiting_retries += u64::from(delay_ms.is_some());
+                }
             }
             LoggedEvent::Breaker { opened } => self.breaker_openings += u64::from(opened),
-            LoggedEvent::Run { result, attempts, fallback, .. } => {
+            LoggedEvent::Run { result, attempts, waiting_attempts, fallback, .. } => {
                 self.runs += 1;
                 self.fallbacks += u64::from(fallback);
                 self.succeeded_after_retry += u64::from(result == RunResult::Success && attempts > 1);
+                self.succeeded_after_waiting +=
+                    u64::from(result == RunResult::Success && attempts > 1 && waiting_attempts >= attempts - 1);
                 *match result {
                     RunResult::Success => &mut self.succeeded,
                     RunResult::Exhausted | RunResult::Permanent | RunResult::Timeout => &mut self.failed,
@@ -128,7 +138,19 @@ impl RunCounts {
             fallbacks: self.fallbacks + other.fallbacks,
             breaker_openings: self.breaker_openings + other.breaker_openings,
             time_lost_ms: self.time_lost_ms.saturating_add(other.time_lost_ms),
+            waiting_retries: self.waiting_retries + other.waiting_retries,
+            succeeded_after_waiting: self.succeeded_after_waiting + other.succeeded_after_waiting,
+            time_waiting_ms: self.time_waiting_ms.saturating_add(other.time_waiting_ms),
         }
+    }
+
+    /// The runs that succeeded after an attempt that failed and was not just waiting.
+    pub fn flaky_runs(&self) -> u64 {
+        self.succeeded_after_retry - self.succeeded_after_waiting
+    }
+
+    pub fn time_lost_to_failures_ms(&self) -> u64 {
+        self.time_lost_ms - self.time_waiting_ms
     }
 
     pub fn succeeded_first_try(&self) -> u64 {

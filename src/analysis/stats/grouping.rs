@@ -96,7 +96,7 @@ impl Grouping {
             }
         }
         let flakiness = |GroupStats { counts, .. }: &GroupStats| {
-            (counts.share(counts.succeeded_after_retry), counts.share(counts.failed), counts.runs)
+            (counts.share(counts.flaky_runs()), counts.share(counts.failed), counts.runs)
         };
         groups.sort_by(|a, b| {
             let flakier = flakiness(b).partial_cmp(&flakiness(a)).unwrap_or(std::cmp::Ordering::Equal);

@@ -58,7 +58,7 @@ impl Stats {
     fn trend(&self, days: usize) -> Option<Block> {
         let all = self.days.iter().len();
         let rows = self.days.iter().skip(all.saturating_sub(days)).map(|(date, counts)| {
-            counts_row(&date, counts).with_bar(counts.share(counts.failed), counts.share(counts.succeeded_after_retry))
+            counts_row(&date, counts).with_bar(counts.share(counts.failed), counts.share(counts.flaky_runs()))
         });
         (all > 1).then(|| counts_table("day (UTC)", rows))
     }
@@ -92,10 +92,10 @@ impl Stats {
 }
 
 fn counts_row(title: &str, counts: &RunCounts) -> Row {
-    let shares = [counts.succeeded_first_try(), counts.succeeded_after_retry, counts.failed, counts.rejected];
+    let shares = [counts.succeeded - counts.flaky_runs(), counts.flaky_runs(), counts.failed, counts.rejected];
     let [first_try, after_retry, failed, rejected] = shares.map(|runs| percent(counts.share(runs)));
     let runs = counts.runs.to_string();
-    Row::new([title.into(), runs, first_try, after_retry, failed, rejected, time(counts.time_lost_ms)])
+    Row::new([title.into(), runs, first_try, after_retry, failed, rejected, time(counts.time_lost_to_failures_ms())])
 }
 
 fn counts_table(head: &'static str, rows: impl Iterator<Item = Row>) -> Block {
@@ -106,7 +106,8 @@ fn counts_table(head: &'static str, rows: impl Iterator<Item = Row>) -> Block {
 fn outcomes(counts: &RunCounts) -> String {
     let endings = [
         (counts.succeeded_first_try(), "succeeded on the first try"),
-        (counts.succeeded_after_retry, "succeeded after a retry"),
+        (counts.succeeded_after_waiting, "succeeded after waiting"),
+        (counts.flaky_runs(), "succeeded after a retry"),
         (counts.failed, "failed"),
         (counts.rejected, "rejected"),
         (counts.skipped, "skipped"),
@@ -115,10 +116,12 @@ fn outcomes(counts: &RunCounts) -> String {
     ];
     let endings: Vec<_> =
         endings.iter().filter(|(runs, _)| *runs > 0).map(|(runs, how)| format!("{runs} {how}")).collect();
-    let retries = if counts.retries == 1 { "retry" } else { "retries" };
+    let (count, lost) = (counts.retries.saturating_sub(counts.waiting_retries), counts.time_lost_to_failures_ms());
+    let retries = if count == 1 { "retry" } else { "retries" };
     let sentences = [
         (!endings.is_empty()).then(|| format!("{}.", endings.join(", "))),
-        (counts.retries > 0).then(|| format!("{} {retries} cost {}.", counts.retries, time(counts.time_lost_ms))),
+        (count > 0).then(|| format!("{count} {retries} cost {}.", time(lost))),
+        (counts.waiting_retries > 0).then(|| format!("Waiting took {}.", time(counts.time_waiting_ms))),
         (counts.breaker_openings > 0).then(|| format!("A breaker opened {}.", times(counts.breaker_openings))),
         (counts.fallbacks > 0).then(|| format!("A fallback ran {}.", times(counts.fallbacks))),
     ];

@@ -45,9 +45,25 @@ impl LogLine<'_> {
 
 #[derive(Clone, Copy)]
 pub enum LoggedEvent {
-    Attempt { number: u64, duration_ms: u64, verdict: Verdict, timed_out: bool, throttled: bool, delay_ms: Option<u64> },
-    Breaker { opened: bool },
-    Run { result: RunResult, attempts: u64, duration_ms: u64, fallback: bool },
+    Attempt {
+        number: u64,
+        duration_ms: u64,
+        verdict: Verdict,
+        timed_out: bool,
+        throttled: bool,
+        waiting: bool,
+        delay_ms: Option<u64>,
+    },
+    Breaker {
+        opened: bool,
+    },
+    Run {
+        result: RunResult,
+        attempts: u64,
+        waiting_attempts: u64,
+        duration_ms: u64,
+        fallback: bool,
+    },
 }
 
 #[derive(Default)]
@@ -88,6 +104,10 @@ struct RawLine<'a> {
     outcome: Option<OutcomeName>,
     verdict: Option<Verdict>,
     delay_ms: Option<u64>,
+    #[serde(default)]
+    waiting: bool,
+    #[serde(default)]
+    waiting_attempts: u64,
     to: Option<&'a str>,
     result: Option<RunResult>,
     attempts: Option<u64>,
@@ -144,12 +164,14 @@ fn parse(text: &[u8]) -> Option<LogLine<'_>> {
             verdict: fields.verdict?,
             timed_out: fields.outcome == Some(OutcomeName::Timeout),
             throttled: failed && is_throttled(&fields, failing_line.as_deref()),
+            waiting: fields.waiting,
             delay_ms: fields.delay_ms,
         },
         (VERSION, "breaker") => LoggedEvent::Breaker { opened: fields.to? == "open" },
         (VERSION, "run") => LoggedEvent::Run {
             result: fields.result?,
             attempts: fields.attempts?,
+            waiting_attempts: fields.waiting_attempts,
             duration_ms: fields.duration_ms?,
             fallback: fields.fallback,
         },

@@ -100,7 +100,7 @@ impl Capture {
                 }
                 result => result.context("the command's output would be cut short")?,
             };
-            observed.matcher.finish(&mut outcome.matched);
+            observed.matcher.finish(conditions, outcome);
             match observed.held {
                 Some(payload) => held = Some((payload, daemon_pipe)),
                 None => daemon_pipe.forward_to = Some(observed.stream),

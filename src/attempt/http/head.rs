@@ -83,9 +83,9 @@ impl Head {
 
     /// For each pattern, whether it is about a header and matches one.
     pub fn matches(&self, patterns: &[Pattern]) -> Vec<bool> {
-        let holds = |pattern: &Pattern| match &pattern.place {
-            TextSource::Header(name) => {
-                self.headers.get_all(name.as_str()).iter().any(|value| pattern.regex.is_match(value.as_bytes()))
+        let holds = |pattern: &Pattern| match (&pattern.place, pattern.regex()) {
+            (TextSource::Header(name), Some(regex)) => {
+                self.headers.get_all(name.as_str()).iter().any(|value| regex.is_match(value.as_bytes()))
             }
             _ => false,
         };

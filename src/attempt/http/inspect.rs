@@ -92,7 +92,7 @@ impl Inspector {
     /// Adds the conditions' matches to the outcome. The checksum is compared only if they then accept the reply.
     pub fn finish(self, conditions: &Conditions, outcome: &mut Outcome) -> Option<Vec<u8>> {
         if let Some(matcher) = self.matcher {
-            matcher.finish(&mut outcome.matched);
+            matcher.finish(conditions, outcome);
         }
         if let Some((digest, expected)) = self.digest.filter(|_| conditions.succeeds(outcome)) {
             let actual = hex(digest.finish().as_ref());

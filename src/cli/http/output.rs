@@ -57,7 +57,7 @@ pub const NO_BUFFER: Flag<bool> = Flag::switch("no-buffer", "Send the body to st
     ),
     Rule::OnlyIf(
         |settings| !reads_body(settings) || goes_to(settings, &discarded()),
-        "contradicts a body: condition, which needs the whole body first",
+        "contradicts a body: condition or a json: one, which needs the whole body first",
     ),
     Rule::ConflictsIf(&[&HOLD, &CHECKSUM], |settings| goes_to(settings, &Destination::Stdout), None),
 ]);
