@@ -19,6 +19,7 @@ mod processes;
 mod profiles;
 #[cfg(unix)]
 mod pty;
+mod readiness;
 mod retries;
 mod secrets;
 mod settings;

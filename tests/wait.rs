@@ -81,7 +81,7 @@ fn mistakes_are_refused() {
         "db:0",
         "db:http",
         "file://",
-        "postgres://me:hunter2@db:5432",
+        "mysql://me:hunter2@db:3306",
         "tcp://me:hunter2@db:5432",
         "file://. ./migrate",
     ] {

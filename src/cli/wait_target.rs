@@ -1,18 +1,22 @@
 //! The targets of `wait`.
 
-use std::ffi::OsStr;
+use std::ffi::{OsStr, OsString};
 use std::path::PathBuf;
 
 use anyhow::{Result, bail};
 use url::Url;
 
 use crate::attempt::http::address;
-use crate::attempt::readiness_check::ReadinessCheck;
+use crate::attempt::readiness_check::{ReadinessCheck, ServiceUrl};
 use crate::platform::HAS_UNIX_SOCKETS;
 use crate::platform::paths::{fits_unix_socket, path_from_bytes};
 
+pub const FORMS: &str =
+    "HOST:PORT, tcp://HOST:PORT, http(s)://..., postgres://..., redis(s)://..., unix://PATH or file://PATH";
+
 pub enum WaitTarget {
     Http(Url),
+    Script(OsString),
     Other(ReadinessCheck),
 }
 
@@ -35,14 +39,15 @@ pub fn parse(target: &OsStr) -> Result<WaitTarget> {
         return Ok(WaitTarget::Other(ReadinessCheck::Unix(path)));
     }
     let text = target.to_string_lossy();
+    let service = |default_port| ServiceUrl::parse(&text, default_port).map_err(anyhow::Error::msg);
     match text.split_once("://").unwrap_or(("tcp", &text)) {
         ("http" | "https", _) => Ok(WaitTarget::Http(address::parse(&text).map_err(anyhow::Error::msg)?)),
+        ("postgres" | "postgresql", _) => Ok(WaitTarget::Other(ReadinessCheck::Postgres(service(5432)?))),
+        ("redis" | "rediss", _) => Ok(WaitTarget::Other(ReadinessCheck::Redis(service(6379)?))),
         ("tcp", address) if is_host_and_port(address.trim_end_matches('/')) => {
             Ok(WaitTarget::Other(ReadinessCheck::Tcp(address.trim_end_matches('/').into())))
         }
-        _ => bail!(
-            "write HOST:PORT, tcp://HOST:PORT, http(s)://..., unix://PATH or file://PATH; a command goes after --"
-        ),
+        _ => bail!("write {FORMS}; a command goes after --"),
     }
 }
 

@@ -32,8 +32,8 @@ pub struct RunContext<'a> {
     /// `--log-tail`, or 0.
     pub log_tail_lines: usize,
     pub attempt_began: Notify,
-    /// Why dobara cannot go on, once that is so, and when whatever still runs must be killed.
-    abandoned: OnceCell<(String, Instant)>,
+    /// How the run ends, once it cannot go on, and when whatever still runs must be killed.
+    abandoned: OnceCell<(RunEnd, Instant)>,
     on_abandon: Notify,
     /// A reader has already used up its grace, so the end of the run waits for it only briefly.
     reader_has_stalled: Cell<bool>,
@@ -88,7 +88,12 @@ impl<'a> RunContext<'a> {
 
     /// Stops whatever is running, by force after `grace`, and ends the run as dobara's own failure.
     pub fn abandon(&self, why: anyhow::Error, grace: Duration) {
-        let _ = self.abandoned.set((format!("{why:#}"), Instant::now() + grace));
+        self.end_early(RunEnd::OwnFailure(format!("{why:#}")), grace);
+    }
+
+    /// As `abandon`, with any ending.
+    pub fn end_early(&self, run_end: RunEnd, grace: Duration) {
+        let _ = self.abandoned.set((run_end, Instant::now() + grace));
         self.on_abandon.notify_waiters();
     }
 
@@ -96,7 +101,7 @@ impl<'a> RunContext<'a> {
     pub fn forced_end(&self) -> Option<RunEnd> {
         interrupts::first()
             .map(RunEnd::Interrupted)
-            .or_else(|| self.abandoned.get().map(|(why, _)| RunEnd::OwnFailure(why.clone())))
+            .or_else(|| self.abandoned.get().map(|(run_end, _)| run_end.clone()))
     }
 
     /// Waits for the work, but drops it if the run is interrupted, runs out of time or is abandoned first.
@@ -104,7 +109,7 @@ impl<'a> RunContext<'a> {
         tokio::select! {
             biased;
             run_end = self.interrupted_or_late() => Err(run_end),
-            (why, _) = self.abandonment() => Err(RunEnd::OwnFailure(why.into())),
+            (run_end, _) = self.abandonment() => Err(run_end.clone()),
             value = work => Ok(value),
         }
     }
@@ -167,7 +172,7 @@ impl<'a> RunContext<'a> {
         }
     }
 
-    async fn abandonment(&self) -> &(String, Instant) {
+    async fn abandonment(&self) -> &(RunEnd, Instant) {
         loop {
             match self.abandoned.get() {
                 Some(why) => return why,

@@ -30,6 +30,7 @@ pub use self::system::input_pipe::InputPipe;
 pub use self::system::process_tree::ProcessTree;
 pub use self::system::state_dir::StateDir;
 pub use self::system::terminal::can_draw;
+pub use self::system::watched_process::WatchedProcess;
 pub use self::system::{files, helper_main, paths, pipe, pty, signals};
 #[cfg(unix)]
 use self::unix as system;

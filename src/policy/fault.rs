@@ -26,12 +26,19 @@ pub enum Fault {
     TooLarge,
 }
 
-/// Why a socket or a file that `dobara wait` watches is not ready.
+/// Why a target other than a URL that `dobara wait` watches is not ready.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum NotReady {
     Name,
     Connect,
     File,
+    /// The service answers that it cannot serve yet.
+    Unavailable,
+    Login,
+    /// The reply is in another protocol.
+    Protocol,
+    /// A process of `--pid` is gone.
+    ProcessEnded,
 }
 
 /// Why dobara itself ended a request.
@@ -105,6 +112,10 @@ impl NotReady {
             Self::Name => "name resolution failed",
             Self::Connect => "could not connect",
             Self::File => "no file",
+            Self::Unavailable => "not serving",
+            Self::Login => "login refused",
+            Self::Protocol => "unexpected reply",
+            Self::ProcessEnded => "the process ended",
         }
     }
 }

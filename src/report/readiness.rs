@@ -7,6 +7,7 @@ use super::terminal::{Verbosity, queue_message};
 use super::{Consumer, RunIdentity};
 use crate::event::{Event, LogEntry, OutcomeName, RunResult};
 use crate::policy::classify::Verdict;
+use crate::policy::fault::NotReady;
 use crate::text::brief;
 
 pub struct Readiness {
@@ -25,8 +26,10 @@ impl Readiness {
         let mut obstacle = self.obstacle.borrow_mut();
         match entry {
             LogEntry::Attempt(attempt) if attempt.verdict != Verdict::Success => {
-                // If the deadline cut the last poll short, the reason from the poll before it is more useful.
-                if attempt.outcome == OutcomeName::Timeout && attempt.delay_ms.is_none() && obstacle.is_some() {
+                // If the last poll was cut short, the reason from the poll before it is more useful.
+                let was_cut_short =
+                    attempt.outcome == OutcomeName::Timeout || attempt.reason == NotReady::ProcessEnded.describe();
+                if was_cut_short && attempt.delay_ms.is_none() && obstacle.is_some() {
                     return None;
                 }
                 let why =
@@ -54,6 +57,7 @@ impl Consumer for Readiness {
     fn consume(&self, run: &RunIdentity, event: &Event) {
         let described = match event {
             Event::Log(entry) => self.describe(&run.name, entry),
+            Event::Notice(notice) => Some((Verbosity::Normal, notice.clone())),
             Event::Warning(warning) => Some((Verbosity::Quiet, format!("warning: {warning}"))),
             Event::Error(error) => Some((Verbosity::Quiet, error.clone())),
             _ => None,

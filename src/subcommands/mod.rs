@@ -13,6 +13,7 @@ mod simulate;
 mod state;
 mod stats;
 mod wait;
+mod wait_run;
 
 use std::ffi::OsString;
 use std::io::Write;

@@ -1,57 +1,67 @@
 //! `dobara wait`: one run of the engine for each target, side by side, and then a command.
 
+use std::ffi::OsString;
+use std::time::Duration;
+
 use anyhow::{Context, Result, bail};
 use clap::ArgAction;
 use futures_util::future::try_join_all;
+use tokio::sync::watch;
 
-use super::prepared_run::new_run_id;
-use crate::attempt::Target;
-use crate::attempt::command::{RunVariables, failure_to_start};
-use crate::attempt::http::{HttpTarget, address};
-use crate::attempt::input::Input;
-use crate::cli::flag::{Group, Rule};
+use super::wait_run::Waiting;
+use crate::attempt::command::failure_to_start;
+use crate::cli::flag::{Flag, Group, Rule};
 use crate::cli::grammar::{COMMAND, Subcommand, positional};
-use crate::cli::http::connection;
+use crate::cli::http::{RequestFiles, connection, headers};
 use crate::cli::resolve::Overrides;
 use crate::cli::settings::Settings;
 use crate::cli::wait_target::{self, WaitTarget};
 use crate::cli::{conditions, profile, reporting, retry, scripts, timeouts};
-use crate::engine::Engine;
-use crate::engine::context::RunContext;
-use crate::engine::gate::{Gate, GateConfig};
-use crate::engine::scripts::Hooks;
 use crate::exit::Exit;
-use crate::platform::interrupts;
-use crate::policy::classify::Conditions;
-use crate::policy::condition::{Condition, TargetKind};
-use crate::policy::retry::Retry;
-use crate::report::deferred_output::DeferredOutput;
-use crate::report::terminal::print_message;
-use crate::report::{Reporter, RunIdentity};
+use crate::platform::{WatchedProcess, interrupts};
+use crate::policy::condition::TargetKind;
+use crate::report::terminal::{print_message, queue_message};
 use crate::text::printable;
 
 const TARGET: &str = "TARGET";
 /// Each takes a socket, and 1,024 descriptors is a common limit.
 const MAX_TARGETS: usize = 250;
+const PROCESS_CHECK_INTERVAL: Duration = Duration::from_millis(50);
+
+/// There is only one, because ending a script that timed out also ends any other that has started since.
+const CMD: Flag<OsString> =
+    Flag::script("cmd", "Also wait until SCRIPT succeeds; its output is shown only if it never does").typed_only();
+const PID: Flag<u32> =
+    Flag::new("pid", "PID", process_id, "Fail at once if this process ends during the wait").repeatable().typed_only();
+/// A profile's headers are meant for `dobara http`, and may hold credentials for another server.
+const HEADER: Flag<Vec<u8>> = headers::HEADER.typed_only();
 
 const TIMEOUTS: Group = Group { heading: "Timeouts", flags: &[&timeouts::TIMEOUT, &timeouts::TOTAL_TIMEOUT] };
-const TLS: Group = Group { heading: "HTTPS", flags: &[&connection::INSECURE, &connection::CACERT] };
+const TLS: Group = Group { heading: "TLS", flags: &[&connection::INSECURE, &connection::CACERT] };
 
-const NEEDS_HTTP: Rule = Rule::OnlyIf(
+const NEEDS_HTTP: Rule = Rule::OnlyIf(has_http_target, "applies only to http:// and https:// targets");
+const NEEDS_HTTP_OR_SCRIPT: Rule = Rule::OnlyIf(
+    |settings| has_http_target(settings) || settings.has(&CMD),
+    "applies only to http:// and https:// targets, and to --cmd",
+);
+const NEEDS_TLS: Rule = Rule::OnlyIf(
     |settings| {
-        settings.words(TARGET).iter().any(|word| matches!(wait_target::parse(word), Ok(WaitTarget::Http(_)) | Err(_)))
+        has_http_target(settings)
+            || has_target(settings, |target| matches!(target, WaitTarget::Other(check) if check.uses_tls()))
     },
-    "applies only to http:// and https:// targets",
+    "applies only to http://, https:// and rediss:// targets",
 );
 
 pub const WAIT: Subcommand = Subcommand {
     name: "wait",
-    about: "Wait for ports, URLs, sockets and files, then run a command",
-    usage: "dobara wait [OPTIONS] TARGET... [-- COMMAND [ARG...]]",
-    examples: "  dobara wait db:5432 http://api:8080/health -- ./migrate
-  dobara wait --total-timeout 5m --until 'body:\"status\":\"UP\"' http://api:8080/health",
-    notes: "Conditions apply to the HTTP targets. No policy is taken from the environment.",
+    about: "Wait for ports, URLs, databases and files, then run a command",
+    usage: "dobara wait [OPTIONS] TARGET... [-- COMMAND [ARG...]]\n       dobara wait [OPTIONS] --cmd SCRIPT [TARGET...] [-- COMMAND [ARG...]]",
+    examples: "  dobara wait postgres://db redis://cache http://api:8080/health -- ./migrate
+  dobara wait --total-timeout 5m --until json:.status=UP http://api:8080/health
+  dobara wait --cmd 'mysqladmin ping -h db'",
+    notes: "Conditions apply to the HTTP targets, or to --cmd if there are none. No policy is taken from the environment.",
     groups: &[
+        &Group { heading: "Checks", flags: &[&CMD, &scripts::SHELL, &HEADER, &PID] },
         &TIMEOUTS,
         &retry::GROUP,
         &conditions::GROUP,
@@ -71,13 +81,13 @@ pub const WAIT: Subcommand = Subcommand {
             &timeouts::TOTAL_TIMEOUT.default("1m"),
             &conditions::RETRY_ON.default_note("any"),
         ],
-        rules: &[(conditions::GROUP.flags, NEEDS_HTTP), (TLS.flags, NEEDS_HTTP)],
+        rules: &[(conditions::GROUP.flags, NEEDS_HTTP_OR_SCRIPT), (TLS.flags, NEEDS_TLS), (&[&HEADER], NEEDS_HTTP)],
         no_environment: &[TIMEOUTS.flags, retry::GROUP.flags, conditions::GROUP.flags, &[&profile::PROFILE]],
     },
     positionals: || {
-        let targets = positional(TARGET, "HOST:PORT, tcp://HOST:PORT, http(s)://..., unix://PATH or file://PATH");
+        let targets = positional(TARGET, wait_target::FORMS);
         let command = positional(COMMAND, "Replaces dobara once every target is ready").last(true);
-        vec![targets.action(ArgAction::Append).required(true), command.action(ArgAction::Append)]
+        vec![targets.action(ArgAction::Append), command.action(ArgAction::Append)]
     },
     unknown_flag: |_| None,
     run,
@@ -89,13 +99,30 @@ fn run(settings: Settings) -> Result<Exit> {
         .iter()
         .zip(1..)
         .map(|(word, number)| wait_target::parse(word).with_context(|| format!("target {number}")));
-    let targets: Vec<WaitTarget> = parsed.collect::<Result<_>>()?;
+    let mut targets: Vec<WaitTarget> = parsed.collect::<Result<_>>()?;
+    targets.extend(settings.get(&CMD).map(WaitTarget::Script));
+    if targets.is_empty() {
+        bail!("nothing to wait for; give a TARGET such as db:5432, or --cmd SCRIPT");
+    }
     if targets.len() > MAX_TARGETS {
         bail!("there are more than {MAX_TARGETS} targets; wait for them in batches");
     }
 
-    let exits =
-        super::block_on_with_signals(&[], try_join_all(targets.into_iter().map(|target| watch(&settings, target))))?;
+    let (ended, process_ended) = watch::channel(false);
+    let waiting = Waiting {
+        settings: &settings,
+        headers: headers::typed_lines(&settings, &RequestFiles::new(true))?,
+        has_http_target: has_http_target(&settings),
+        process_ended,
+    };
+    let exits = super::block_on_with_signals(&[], async {
+        // The processes come first, so that another program on a dead service's port is not taken for it.
+        tokio::select! {
+            biased;
+            never = watch_processes(settings.all(&PID), &ended) => never,
+            exits = try_join_all(targets.into_iter().map(|target| waiting.watch(target))) => exits,
+        }
+    })?;
     let failure = interrupts::first().map(Exit::Signal).or(exits.into_iter().find(|exit| *exit != Exit::SUCCESS));
     let command = settings.words(COMMAND);
     let (None, Some(program)) = (failure, command.first()) else { return Ok(failure.unwrap_or(Exit::SUCCESS)) };
@@ -105,47 +132,30 @@ fn run(settings: Settings) -> Result<Exit> {
     Ok(Exit::of_failure(outcome.kind, TargetKind::Command))
 }
 
-async fn watch(settings: &Settings, target: WaitTarget) -> Result<Exit> {
-    let step = match &target {
-        WaitTarget::Http(url) => format!("wait {}", address::host_and_port(url)),
-        WaitTarget::Other(probe) => format!("wait {probe}"),
-    };
-    let (label, mut conditions) = match &target {
-        WaitTarget::Http(url) => (address::redacted(url), conditions::resolve(settings, TargetKind::Http)?),
-        WaitTarget::Other(probe) => {
-            (probe.to_string(), Conditions { target_kind: TargetKind::Http, ..Conditions::default() })
-        }
-    };
-    if conditions.retry_on.is_empty() {
-        conditions.retry_on.push(Condition::Any);
-    }
-    let retry = Retry { is_polling: true, ..retry::resolve(settings)? };
-    let timeouts = timeouts::resolve(settings);
-    let variables = RunVariables { run_id: new_run_id()?, max_attempts: retry.attempts };
-    let identity = RunIdentity { run_id: variables.run_id.clone(), name: label.clone(), step };
-    let listener = Reporter::start(identity, reporting::wait_consumers(settings))?;
-    let target: Box<dyn Target> = match target {
-        WaitTarget::Http(url) => {
-            Box::new(HttpTarget::readiness_check(url, &connection::tls(settings)?, &conditions, &listener)?)
-        }
-        WaitTarget::Other(probe) => Box::new(probe),
-    };
+/// A target that cannot be parsed counts, so that its own error is the one reported.
+fn has_target(settings: &Settings, is_wanted: fn(&WaitTarget) -> bool) -> bool {
+    settings.words(TARGET).iter().any(|word| wait_target::parse(word).map_or(true, |target| is_wanted(&target)))
+}
 
-    let launcher = scripts::launcher(settings)?;
-    let context = RunContext::new(&listener, &launcher, &variables, timeouts);
-    let engine = Engine {
-        cache: None,
-        context: &context,
-        retry: &retry,
-        conditions: &conditions,
-        hooks: &Hooks::default(),
-        gate: &Gate::new(GateConfig::default(), &context),
-        target: target.as_ref(),
-        label: &label,
-        input: &Input::Null,
-        deferred: &DeferredOutput::default(),
-    };
-    let exit = engine.run(retry::random(settings)?).await.exit;
-    context.flush().await;
-    Ok(exit)
+fn has_http_target(settings: &Settings) -> bool {
+    has_target(settings, |target| matches!(target, WaitTarget::Http(_)))
+}
+
+fn process_id(text: &str) -> Result<u32, String> {
+    let pid = text.trim().parse().ok().filter(|pid| (1..=i32::MAX.cast_unsigned()).contains(pid));
+    pid.ok_or_else(|| "write the id of one process, such as $! after starting it with &".into())
+}
+
+/// Never returns. When one of the processes has ended, it says so and tells the runs.
+async fn watch_processes<T>(pids: Vec<u32>, ended: &watch::Sender<bool>) -> T {
+    let processes: Vec<_> = pids.into_iter().map(|pid| (pid, WatchedProcess::new(pid))).collect();
+    while !processes.is_empty() {
+        if let Some((pid, _)) = processes.iter().find(|(_, process)| process.has_ended()) {
+            queue_message(&format!("process {pid} is not running, so the wait is over"));
+            ended.send_replace(true);
+            break;
+        }
+        tokio::time::sleep(PROCESS_CHECK_INTERVAL).await;
+    }
+    std::future::pending().await
 }

@@ -38,7 +38,6 @@ use std::time::Duration;
 
 use anyhow::Result;
 use async_trait::async_trait;
-use url::Url;
 
 use super::call_key::CallKey;
 use super::control::AttemptControl;
@@ -47,7 +46,6 @@ use super::{RunSummary, Target};
 use crate::event::{Event, Listener};
 use crate::policy::classify::Conditions;
 use crate::policy::outcome::Outcome;
-use crate::tls::TlsOptions;
 use download::Download;
 use fault::FetchError;
 use fetch::HttpAttempt;
@@ -108,18 +106,17 @@ impl<'a> HttpTarget<'a> {
         self.run.partial.borrow().as_ref().filter(|partial| partial.sink.has_reached_stdout()).map(Download::server)
     }
 
-    /// A plain GET whose body is read only if the conditions ask about it. `address::parse` makes the URL.
+    /// A request whose body is read only if the conditions ask about it, or to explain a failure.
     pub fn readiness_check(
-        url: Url,
-        tls: &TlsOptions,
+        request: Request,
+        transport: Transport,
         conditions: &'a Conditions,
         listener: &'a dyn Listener,
     ) -> Result<Self> {
-        let transport = Transport::new(tls.config(url.scheme() == "https")?);
-        transport.proxy_for(&url)?;
+        transport.proxy_for(&request.url)?;
         Ok(Self {
             is_readiness_check: true,
-            ..Self::new(Request::get(url), transport, ReplyOutput::default(), conditions, listener)
+            ..Self::new(request, transport, ReplyOutput::default(), conditions, listener)
         })
     }
 }

@@ -18,7 +18,7 @@ use crate::cli::settings::Settings;
 use crate::cli::values::not_empty;
 use crate::platform::paths::path_from_bytes;
 
-const HEADER: Flag<Vec<u8>> =
+pub const HEADER: Flag<Vec<u8>> =
     secret_bytes("header", "LINE", "'Name: value' adds a header, 'Name:' removes it, @FILE reads one a line")
         .short('H')
         .repeatable();

@@ -32,8 +32,16 @@ pub fn spawn(launch: Launch, own_group: bool, watchdog: Option<BorrowedFd>) -> i
 }
 
 pub fn list_processes() -> Vec<Process> {
+    list(ProcessesToUpdate::All)
+}
+
+pub fn find_process(pid: i32) -> Option<Process> {
+    list(ProcessesToUpdate::Some(&[Pid::from_u32(pid.cast_unsigned())])).into_iter().find(|found| found.pid == pid)
+}
+
+fn list(wanted: ProcessesToUpdate) -> Vec<Process> {
     let Ok(mut system) = System::new() else { return Vec::new() };
-    system.refresh_processes_specifics(ProcessesToUpdate::All, false, ProcessRefreshKind::nothing().without_tasks());
+    system.refresh_processes_specifics(wanted, false, ProcessRefreshKind::nothing().without_tasks());
     let describe = |listed: &sysinfo::Process| Process {
         pid: listed.pid().as_u32().cast_signed(),
         name: listed.name().to_string_lossy().into(),

@@ -23,6 +23,7 @@ pub mod state_dir;
 mod stdio;
 pub mod terminal;
 mod watchdog;
+pub mod watched_process;
 
 #[cfg(any(not(target_os = "linux"), feature = "portable-unix"))]
 use generic as kernel;

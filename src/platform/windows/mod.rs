@@ -18,6 +18,7 @@ pub mod signals;
 pub mod state_dir;
 mod stdio;
 pub mod terminal;
+pub mod watched_process;
 
 use std::io;
 use std::os::windows::io::{AsHandle, AsRawHandle, OwnedHandle};

@@ -16,6 +16,8 @@ use crate::policy::outcome::Outcome;
 
 /// An error's body only explains the error, so a stalled one is abandoned after this long.
 const MAX_SILENCE: Duration = Duration::from_secs(3);
+/// A readiness check reads a body only to show it if the wait fails, so that must hardly delay the next look.
+const MAX_READINESS_READ: Duration = Duration::from_millis(200);
 
 struct ErrorReply {
     decoder: Decoder,
@@ -42,11 +44,12 @@ impl HttpTarget<'_> {
         }
         let mut reply =
             ErrorReply { decoder: self.decoder(head), inspector: self.inspector().keeping_copy(), received: 0 };
+        let patience = if self.is_readiness_check { MAX_READINESS_READ } else { MAX_SILENCE };
         let is_complete = tokio::select! {
             biased;
             read = reply.read(body, control) => read.is_some(),
             () = silence(control), if !reads_body(self.conditions) => false,
-            () = tokio::time::sleep(MAX_SILENCE), if !is_wanted => false,
+            () = tokio::time::sleep(patience), if !is_wanted => false,
         };
         attempt.exchange.downloaded = reply.received;
         let text = reply.inspector.finish(self.conditions, &mut outcome).unwrap_or_default();

@@ -91,7 +91,10 @@ impl HttpTarget<'_> {
         }
         // A readiness check need not wait for the body, which may be an endless stream.
         if self.is_readiness_check && !reads_body(self.conditions) {
-            return Ok(self.judge_head(&head));
+            let outcome = self.judge_head(&head);
+            if self.conditions.succeeds(&outcome) || !control.recorder().is_on() {
+                return Ok(outcome);
+            }
         }
         let alignment = match if is_resuming { self.resume(attempt, &head)? } else { None } {
             Some(alignment) => alignment,

@@ -15,7 +15,7 @@ use nix::sys::inotify::{AddWatchFlags, InitFlags, Inotify};
 use tokio::io::Interest;
 use tokio::io::unix::AsyncFd;
 
-pub use self::procfs::{has_variable, list_processes};
+pub use self::procfs::{find_process, has_variable, list_processes};
 pub use self::spawn::spawn;
 use crate::platform::stdio::Stream;
 

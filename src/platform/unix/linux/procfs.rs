@@ -6,15 +6,13 @@ use crate::platform::unix::process::Process;
 
 pub fn list_processes() -> Vec<Process> {
     let own_pid = std::process::id().cast_signed();
-    // A /proc from another PID namespace names other processes.
-    if !fs::read_link("/proc/self").is_ok_and(|link| link.as_os_str() == own_pid.to_string().as_str()) {
+    if !is_our_namespace() {
         return Vec::new();
     }
     // The folder is closed before its files are opened, so that one free descriptor is enough.
     let entries = fs::read_dir("/proc").into_iter().flatten().flatten();
     let pids: Vec<i32> = entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok()).collect();
-    let stats = pids.iter().filter_map(|pid| fs::read(format!("/proc/{pid}/stat")).ok());
-    let mut listed: Vec<Process> = stats.filter_map(|stat| parse_stat(&String::from_utf8_lossy(&stat))).collect();
+    let mut listed: Vec<Process> = pids.into_iter().filter_map(read_stat).collect();
     // Our own children are named even where `hidepid` hides them.
     let children = fs::read_to_string(format!("/proc/self/task/{own_pid}/children")).unwrap_or_default();
     for child in children.split_whitespace().filter_map(|pid| pid.parse().ok()) {
@@ -23,6 +21,20 @@ pub fn list_processes() -> Vec<Process> {
         }
     }
     listed
+}
+
+/// `None` if there is no such process, or if it is hidden.
+pub fn find_process(pid: i32) -> Option<Process> {
+    read_stat(pid).filter(|_| is_our_namespace())
+}
+
+/// A /proc from another PID namespace names other processes.
+fn is_our_namespace() -> bool {
+    fs::read_link("/proc/self").is_ok_and(|link| link.as_os_str() == std::process::id().to_string().as_str())
+}
+
+fn read_stat(pid: i32) -> Option<Process> {
+    parse_stat(&String::from_utf8_lossy(&fs::read(format!("/proc/{pid}/stat")).ok()?))
 }
 
 /// Whether the process was started with this `NAME=VALUE` in its environment.
