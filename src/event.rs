@@ -108,6 +108,9 @@ pub struct RunEntry {
     pub exit_code: u32,
     pub fallback: bool,
     pub target: String,
+    /// Under `--junit`, the tests that passed only on a retry.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub flaky_tests: Vec<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]

@@ -8,6 +8,7 @@ mod dial;
 pub mod http;
 pub mod input;
 mod json_matcher;
+mod junit;
 pub mod masked_tail;
 pub mod matcher;
 pub mod pipe_copier;
@@ -43,6 +44,11 @@ pub trait Target {
     /// Called once when no attempt will follow, before any fallback.
     async fn finish(&self, _summary: &RunSummary) -> Result<()> {
         Ok(())
+    }
+
+    /// The tests that passed only on a retry. They are known after `finish`.
+    fn flaky_tests(&self) -> Vec<String> {
+        Vec::new()
     }
 
     /// Whether part of a payload is already on stdout, so that a fallback's output would corrupt it.

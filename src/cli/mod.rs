@@ -9,6 +9,7 @@ pub mod breaker;
 pub mod cache;
 pub mod conditions;
 pub mod flag;
+pub mod flaky_tests;
 pub mod grammar;
 pub mod guard_values;
 pub mod guards;

@@ -58,13 +58,13 @@ pub fn needs_transcript(settings: &Settings) -> bool {
         || settings.is_on(&super::guards::KEEP_OUTPUT)
 }
 
-/// Only these two scripts give the run its status, so only they can turn a failure into a success.
+/// Only these scripts give the run its status, so only they can turn a failure into a success.
 pub fn pipeline_warning(settings: &Settings) -> Option<String> {
     let is_risky = |script: OsString| match Shell::of(DEFAULT_SHELL.as_ref()) {
         Shell::Cmd => cmd_script::has_pipeline(&script.to_string_lossy()),
         _ => pipeline::can_hide_a_failure(script.as_encoded_bytes()),
     };
-    let flag = [&COMMAND_SCRIPT, &FALLBACK]
+    let flag = [&COMMAND_SCRIPT, &super::flaky_tests::RETRY_COMMAND, &FALLBACK]
         .into_iter()
         .find(|flag| !settings.has(&SHELL) && settings.get(*flag).is_some_and(is_risky))?;
     Some(format!(

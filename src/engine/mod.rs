@@ -105,6 +105,7 @@ impl Engine<'_> {
             exit_code: exit.code(),
             fallback: fallback.is_some(),
             target: self.label.into(),
+            flaky_tests: self.target.flaky_tests(),
         })));
         FinishedRun {
             exit,

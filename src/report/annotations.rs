@@ -66,6 +66,9 @@ impl Annotations {
 #[async_trait(?Send)]
 impl Consumer for Annotations {
     fn consume(&self, identity: &RunIdentity, event: &Event) {
+        if let Event::Log(LogEntry::Run(run)) = event {
+            name_flaky_tests(&identity.step, &run.flaky_tests);
+        }
         let mut reasons = self.reasons.borrow_mut();
         match event {
             // Waiting for an `--until` is not flakiness.
@@ -85,6 +88,15 @@ impl Consumer for Annotations {
     async fn flush(&self) -> Result<()> {
         self.writes.flush().await;
         self.written.take().and_then(|written| written.try_recv().ok()).unwrap_or(Ok(()))
+    }
+}
+
+/// One annotation names them all, because GitHub shows only ten warnings for a step.
+fn name_flaky_tests(step: &str, tests: &[String]) {
+    if !tests.is_empty() {
+        let message =
+            format!("{} of {step} passed only on a retry:\n{}", counted(tests.len() as u64, "test"), tests.join("\n"));
+        write_message(format!("\n::warning title=dobara found flaky tests::{}\n", workflow_data(&message)));
     }
 }
 

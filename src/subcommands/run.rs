@@ -13,7 +13,7 @@ use crate::cli::flag::Group;
 use crate::cli::grammar::{COMMAND, Subcommand, command_words};
 use crate::cli::settings::Settings;
 use crate::cli::{
-    cache, conditions, guards, monitoring, profile, reporting, retry, scripts, signals, streams, timeouts,
+    cache, conditions, flaky_tests, guards, monitoring, profile, reporting, retry, scripts, signals, streams, timeouts,
 };
 use crate::exit::Exit;
 use crate::policy::condition::TargetKind;
@@ -41,6 +41,7 @@ pub const RUN: Subcommand = Subcommand {
         &conditions::GROUP,
         &streams::GROUP,
         &scripts::GROUP,
+        &flaky_tests::GROUP,
         &cache::GROUP,
         &guards::GROUP,
         &reporting::GROUP,
@@ -82,6 +83,7 @@ fn run(settings: Settings) -> Result<Exit> {
     let target = CommandTarget {
         words,
         is_script: settings.has(&scripts::COMMAND_SCRIPT),
+        rerun: flaky_tests::resolve(&settings)?,
         launcher: &prepared.launcher,
         variables: &prepared.variables,
         input: &prepared.input,

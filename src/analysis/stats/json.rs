@@ -7,6 +7,7 @@ use super::Stats;
 use super::advice::advice;
 use super::distribution::Distribution;
 use super::failing_lines::FailingLine;
+use super::flaky_tests::FlakyTest;
 use super::group_stats::{Bin, GroupStats, Reasons, RunCounts};
 
 #[derive(Serialize)]
@@ -19,6 +20,7 @@ struct StatsJson<'a> {
     groups: &'a [GroupStats],
     days: Vec<Value>,
     failing_lines: &'a [FailingLine],
+    flaky_tests: &'a [FlakyTest],
 }
 
 #[derive(Serialize)]
@@ -44,6 +46,7 @@ impl Serialize for Stats {
             groups: &self.groups,
             days: self.days.iter().map(day).collect(),
             failing_lines: &self.failing_lines,
+            flaky_tests: &self.flaky_tests,
         };
         stats.serialize(serializer)
     }

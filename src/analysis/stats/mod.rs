@@ -4,6 +4,7 @@ mod advice;
 mod days;
 mod distribution;
 mod failing_lines;
+mod flaky_tests;
 mod group_stats;
 mod grouping;
 mod json;
@@ -18,6 +19,7 @@ use std::time::SystemTime;
 
 use days::Days;
 use failing_lines::{FailingLine, FailingLines};
+use flaky_tests::{FlakyTest, FlakyTests};
 use group_stats::{GroupStats, RunCounts};
 pub use grouping::GroupBy;
 use grouping::Grouping;
@@ -39,6 +41,7 @@ pub struct StatsCollector {
     names: Option<Grouping>,
     days: Days,
     failing_lines: FailingLines,
+    flaky_tests: FlakyTests,
     skipped: SkippedLines,
 }
 
@@ -51,6 +54,7 @@ pub struct Stats {
     total: RunCounts,
     days: Days,
     failing_lines: Vec<FailingLine>,
+    flaky_tests: Vec<FlakyTest>,
     pub skipped: SkippedLines,
 }
 
@@ -63,6 +67,7 @@ impl StatsCollector {
             names: with_names.then(|| Grouping::new(GroupBy::Name)),
             days: Days::default(),
             failing_lines: FailingLines::default(),
+            flaky_tests: FlakyTests::default(),
             skipped: SkippedLines::default(),
         }
     }
@@ -85,6 +90,7 @@ impl StatsCollector {
         self.names.iter_mut().for_each(|names| names.add(line));
         self.days.add(line);
         self.failing_lines.add(line);
+        self.flaky_tests.add(line);
     }
 
     pub fn finish(self) -> Stats {
@@ -97,6 +103,7 @@ impl StatsCollector {
             names: self.names.map(Grouping::finish).unwrap_or_default(),
             days: self.days,
             failing_lines: self.failing_lines.finish(),
+            flaky_tests: self.flaky_tests.finish(),
             skipped: self.skipped,
         }
     }

@@ -5,6 +5,7 @@ use std::time::Duration;
 use super::Stats;
 use super::advice::advice;
 use super::failing_lines::FailingLine;
+use super::flaky_tests::FlakyTest;
 use super::group_stats::{Bin, GroupStats, Reasons, RunCounts};
 use super::grouping::{GroupBy, MAX_GROUPS};
 use crate::analysis::page::{Block, Column, Histogram, Row, Table, percent};
@@ -41,6 +42,7 @@ impl Stats {
             blocks.push(counts_table(noun, rows));
         }
         blocks.extend(self.trend(detail.days));
+        blocks.extend(self.flakiest_tests(detail.listed));
         blocks.extend(self.commonest_lines(detail.failing_lines));
         blocks.extend(self.groups.iter().take(detail.in_full).flat_map(|group| in_full(group, detail)));
         if self.groups.iter().any(|stats| stats.is_overflow) {
@@ -61,6 +63,13 @@ impl Stats {
             counts_row(&date, counts).with_bar(counts.share(counts.failed), counts.share(counts.flaky_runs()))
         });
         (all > 1).then(|| counts_table("day (UTC)", rows))
+    }
+
+    fn flakiest_tests(&self, most: usize) -> Option<Block> {
+        let row = |flaky: &FlakyTest| Row::new([flaky.runs.to_string(), flaky.test.clone(), flaky.step.clone()]);
+        let rows: Vec<Row> = self.flaky_tests.iter().take(most).map(row).collect();
+        let columns = vec![Column::Number("runs"), Column::Text("flaky test"), Column::Text("in")];
+        (!rows.is_empty()).then_some(Block::Table(Table { columns, rows }))
     }
 
     fn commonest_lines(&self, most: usize) -> Option<Block> {

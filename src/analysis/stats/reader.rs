@@ -28,6 +28,7 @@ pub struct LogLine<'a> {
     pub reason: Cow<'a, str>,
     /// What a failed attempt printed that best says why it failed, or else dobara's own error.
     pub failing_line: Option<String>,
+    pub flaky_tests: Vec<String>,
     pub event: LoggedEvent,
     json: &'a str,
 }
@@ -113,6 +114,8 @@ struct RawLine<'a> {
     attempts: Option<u64>,
     #[serde(default)]
     fallback: bool,
+    #[serde(default)]
+    flaky_tests: Vec<String>,
 }
 
 pub fn read(log: impl Read, label: &str, skipped: &mut SkippedLines, mut each: impl FnMut(&LogLine)) -> io::Result<()> {
@@ -178,9 +181,9 @@ fn parse(text: &[u8]) -> Option<LogLine<'_>> {
         _ => return None,
     };
     let time = humantime::parse_rfc3339(fields.time).ok()?;
-    let RawLine { run_id, name, step, reason, .. } = fields;
+    let RawLine { run_id, name, step, reason, flaky_tests, .. } = fields;
     let step = if step.is_empty() { name.clone() } else { step };
-    Some(LogLine { time, run_id, name, step, reason, failing_line, event, json })
+    Some(LogLine { time, run_id, name, step, reason, failing_line, flaky_tests, event, json })
 }
 
 fn is_throttled(fields: &RawLine, failing_line: Option<&str>) -> bool {

@@ -3,6 +3,7 @@
 mod capture;
 mod launcher;
 mod process;
+mod rerun;
 
 use std::cell::{Cell, RefCell};
 use std::ffi::OsString;
@@ -11,13 +12,14 @@ use std::time::Duration;
 use anyhow::Result;
 use async_trait::async_trait;
 
-use super::Target;
 use super::call_key::CallKey;
 use super::control::{AttemptControl, Stop};
 use super::destination::{Destination, HeldOutput};
 use super::input::Input;
 use super::pipe_copier::DaemonPipe;
+use super::{RunSummary, Target};
 use crate::event::Listener;
+use crate::platform::Launch;
 use crate::platform::stdio::Stream;
 use crate::policy::classify::Conditions;
 use crate::policy::outcome::{Outcome, TimeoutKind};
@@ -25,6 +27,7 @@ use capture::Capture;
 pub use capture::PtyMode;
 pub use launcher::{Launcher, RunVariables, failure_to_start, shown_name};
 pub use process::KillPolicy;
+pub use rerun::Rerun;
 
 /// How long a stalled reader of our output may hold up a run that has been told to end.
 pub const OUTPUT_GRACE: Duration = Duration::from_secs(1);
@@ -33,6 +36,8 @@ pub struct CommandTarget<'a> {
     pub words: Vec<OsString>,
     /// The words are those of `Launcher::script_words`.
     pub is_script: bool,
+    /// Set under `--retry-command` or `--junit`.
+    pub rerun: Option<Rerun>,
     pub launcher: &'a Launcher,
     pub variables: &'a RunVariables,
     pub input: &'a Input,
@@ -52,11 +57,14 @@ pub struct CommandTarget<'a> {
     pub may_be_writing: Cell<bool>,
 }
 
-#[async_trait(?Send)]
-impl Target for CommandTarget<'_> {
-    async fn attempt(&self, number: u64, control: &AttemptControl) -> Result<Outcome> {
+impl CommandTarget<'_> {
+    fn launch(&self) -> Launch {
         let mut launch = self.launcher.prepare(&self.words);
         launch.is_script = self.is_script;
+        launch
+    }
+
+    async fn run(&self, mut launch: Launch, number: u64, control: &AttemptControl) -> Result<Outcome> {
         self.variables.set(&mut launch, number);
         let stdin_writer = self.input.attach(&mut launch, control)?;
         let held = self.hold_destination.as_ref().map(Destination::hold).transpose()?;
@@ -83,6 +91,27 @@ impl Target for CommandTarget<'_> {
         }
         outcome.reader_gone |= !self.conditions.succeeds(&outcome) && Stream::Stdout.is_abandoned();
         Ok(outcome)
+    }
+}
+
+#[async_trait(?Send)]
+impl Target for CommandTarget<'_> {
+    async fn attempt(&self, number: u64, control: &AttemptControl) -> Result<Outcome> {
+        match &self.rerun {
+            Some(rerun) => Box::pin(rerun.attempt(self, number, control)).await,
+            None => self.run(self.launch(), number, control).await,
+        }
+    }
+
+    async fn finish(&self, summary: &RunSummary) -> Result<()> {
+        match &self.rerun {
+            Some(rerun) => rerun.finish(summary.attempts, self.listener).await,
+            None => Ok(()),
+        }
+    }
+
+    fn flaky_tests(&self) -> Vec<String> {
+        self.rerun.as_ref().map(Rerun::flaky_tests).unwrap_or_default()
     }
 
     async fn deliver_or_discard(&self, _number: u64, succeeded: bool) -> Result<()> {

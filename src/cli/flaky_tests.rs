@@ -1,0 +1,58 @@
+//! Flags for running only the failed tests again.
+
+use std::ffi::OsString;
+
+use anyhow::Result;
+
+use super::flag::{Flag, Group, Rule};
+use super::settings::Settings;
+use super::{cache, values};
+use crate::attempt::command::Rerun;
+use crate::policy::test_results::TestPolicy;
+
+const NEEDS_JUNIT: Rule = Rule::Needs(&[&JUNIT], "needs --junit, which says where the tests' results are");
+
+pub const RETRY_COMMAND: Flag<OsString> = Flag::script(
+    "retry-command",
+    "Run this in place of the command from the second attempt on; under --junit, it gets the failed tests in the \
+     file DOBARA_FAILED_TESTS and as the regex DOBARA_FAILED_PATTERN",
+)
+.rules(&[cache::CONFLICTS]);
+const JUNIT: Flag<String> = Flag::new(
+    "junit",
+    "FILE",
+    report_pattern,
+    "Succeed only once each test that failed in this JUnit report has passed, and merge the attempts' reports. \
+     It may be a glob",
+)
+.repeatable()
+.completes_paths()
+.rules(&[cache::CONFLICTS]);
+const FAIL_ON_FLAKY: Flag<bool> =
+    Flag::switch("fail-on-flaky", "Fail if a test passed only on a retry").rules(&[NEEDS_JUNIT]);
+const MAX_FAILED_TESTS: Flag<u64> =
+    Flag::new("max-failed-tests", "N", values::whole_number, "Do not retry if more than N tests have failed")
+        .default("10")
+        .rules(&[NEEDS_JUNIT]);
+
+pub const GROUP: Group =
+    Group { heading: "Flaky tests", flags: &[&RETRY_COMMAND, &JUNIT, &FAIL_ON_FLAKY, &MAX_FAILED_TESTS] };
+
+fn report_pattern(text: &str) -> Result<String, String> {
+    if matches!(text, "" | "-") {
+        return Err("it must name the file that the tests write".into());
+    }
+    glob::Pattern::new(text)
+        .map_err(|error| format!("it is not a valid glob: {}; write a literal [ as [[]", error.msg))?;
+    Ok(text.into())
+}
+
+pub fn resolve(settings: &Settings) -> Result<Option<Rerun>> {
+    let (script, patterns) = (settings.get(&RETRY_COMMAND), settings.all(&JUNIT));
+    if script.is_none() && patterns.is_empty() {
+        return Ok(None);
+    }
+    let policy =
+        TestPolicy { max_failed: settings.value(&MAX_FAILED_TESTS)?, fail_on_flaky: settings.is_on(&FAIL_ON_FLAKY) };
+    Ok(Some(Rerun::new(script, patterns, policy)))
+}
