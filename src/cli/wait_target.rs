@@ -56,3 +56,24 @@ fn is_host_and_port(address: &str) -> bool {
         .rsplit_once(':')
         .is_some_and(|(host, port)| url::Host::parse(host).is_ok() && port.parse::<std::num::NonZeroU16>().is_ok())
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_scheme_makes_a_database_target() {
+        for (typed, shown) in [
+            ("postgres:5432", "tcp://postgres:5432"),
+            ("redis:6379", "tcp://redis:6379"),
+            ("file://redis://x", "file://redis://x"),
+            ("postgres://me:p@ss@db/app?sslmode=require", "postgres://db:5432"),
+            ("rediss://:pass@[::1]/2", "rediss://[::1]:6379"),
+        ] {
+            assert!(
+                matches!(parse(typed.as_ref()), Ok(WaitTarget::Other(check)) if check.to_string() == shown),
+                "{typed}"
+            );
+        }
+    }
+}

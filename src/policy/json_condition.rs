@@ -144,7 +144,7 @@ impl Lookup<'_> {
     }
 
     fn container(self, length: usize, empty: Value) -> Option<Field> {
-        self.0.is_empty().then(|| if length == 0 { Field::Simple(empty) } else { Field::Filled })
+        self.0.is_empty().then_some(if length == 0 { Field::Simple(empty) } else { Field::Filled })
     }
 }
 
