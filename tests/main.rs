@@ -4,6 +4,7 @@ mod harness;
 
 mod annotations;
 mod conditions;
+mod flaky_tests;
 mod grammar;
 mod guards;
 mod hooks;

@@ -162,24 +162,30 @@ fn relabel(failure: &mut Element, prefix: &str) {
     failure.children = vec![Node::Element(Element::new("stackTrace", mem::take(&mut failure.children)))];
 }
 
-/// Corrects the suite's counts, and returns them in the order of `KEYS`.
-fn recount(suite: &mut Element, is_conclusive: bool) -> [usize; 5] {
+/// Corrects the suite's counts. It returns them in the order of `KEYS`, and then the errors that have since passed.
+fn recount(suite: &mut Element, is_conclusive: bool) -> [usize; 6] {
     const KEYS: [&str; 5] = ["tests", "failures", "errors", "skipped", "flakes"];
-    let mut counts = [0; 5];
+    let mut counts = [0; 6];
     for child in suite.elements_mut() {
-        let mut own = [0; 5];
+        let mut own = [0; 6];
         if is_suite(child) {
             own = recount(child, is_conclusive);
         } else if is_case(child) {
             let (status, failed) = (status(child), child.has("failure"));
             let erred = !failed && child.has("error");
-            own = [true, failed, erred, status == TestStatus::Skipped, status == TestStatus::Flaky].map(usize::from);
+            let (skipped, flaked) = (status == TestStatus::Skipped, status == TestStatus::Flaky);
+            own = [true, failed, erred, skipped, flaked, flaked && child.has("flakyError")].map(usize::from);
         } else if is_failure(child) && is_conclusive {
             relabel(child, "flaky");
         } else if is_failure(child) {
             own[2] = 1;
         }
-        counts.iter_mut().zip(own).for_each(|(count, own)| *count += own);
+        counts.iter_mut().zip(own).for_each(|(count, own)| *count = count.saturating_add(own));
+    }
+    // An error that has no entry, such as a Go package that does not build, stands until an attempt clears it.
+    if !is_conclusive {
+        let declared = suite.attribute("errors").parse::<usize>().unwrap_or(0);
+        counts[2] = counts[2].max(declared.saturating_sub(counts[5]));
     }
     for (key, count) in KEYS.into_iter().zip(counts) {
         // Not every reader's schema has every count, so one is added only where a failure would go unseen.
