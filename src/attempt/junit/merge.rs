@@ -165,7 +165,7 @@ fn relabel(failure: &mut Element, prefix: &str) {
 /// Corrects the suite's counts. It returns them in the order of `KEYS`, and then the errors that have since passed.
 fn recount(suite: &mut Element, is_conclusive: bool) -> [usize; 6] {
     const KEYS: [&str; 5] = ["tests", "failures", "errors", "skipped", "flakes"];
-    let mut counts = [0; 6];
+    let mut counts = [0_usize; 6];
     for child in suite.elements_mut() {
         let mut own = [0; 6];
         if is_suite(child) {
