@@ -43,7 +43,8 @@ pub fn status(case: &Element) -> TestStatus {
 
 fn is_suite_error(case: &Element) -> bool {
     let (class, name) = (case.attribute("classname"), case.attribute("name"));
-    matches!(name.trim(), "" | "TestMain")
+    let (class, name) = (class.trim(), name.trim());
+    matches!(name, "" | "TestMain")
         || SUITE_ERROR_NAMES.iter().any(|start| name.starts_with(start) || class.starts_with(start))
         || has_error(case, "collection failure")
         || has_error(case, "internal error") && class == "pytest"
