@@ -84,6 +84,15 @@ impl Connection {
         Ok(Self { sender: Sender::Http2(sender), route, flow })
     }
 
+    /// Whether it is open and can take a request. Its task reads while it is idle, and so notices a server's close.
+    pub fn is_ready(&self) -> bool {
+        self.flow.can_write()
+            && match &self.sender {
+                Sender::Http1(sender) => sender.is_ready(),
+                Sender::Http2(sender) => sender.is_ready(),
+            }
+    }
+
     /// Sends a request whose URI has a host, and waits for the head of its reply.
     /// The reply's body can still be read after the connection is dropped.
     pub async fn send(&mut self, mut request: Request<RequestBody>) -> Result<Response<Incoming>, SendError> {
@@ -109,6 +118,12 @@ impl SendError {
         let is_refused = has_reason(h2::Reason::REFUSED_STREAM) || from_server.is_some_and(h2::Error::is_go_away);
         let requires_http1 = has_reason(h2::Reason::HTTP_1_1_REQUIRED);
         Self { is_unprocessed: never_left || is_refused || requires_http1, requires_http1, cause }
+    }
+
+    /// Whether a connection that the server closed while it was idle could fail like this.
+    pub fn may_be_stale_connection(&self) -> bool {
+        let is_reset_stream = super::fault::find::<h2::Error>(&self.cause).is_some_and(h2::Error::is_reset);
+        !self.requires_http1 && (self.is_unprocessed || !(self.cause.is_parse() || is_reset_stream))
     }
 }
 

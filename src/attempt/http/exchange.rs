@@ -2,19 +2,15 @@
 
 use std::time::Instant;
 
-use anyhow::{Result, anyhow, bail};
-use http::header::{ACCEPT, CONTENT_LENGTH, CONTENT_TYPE, HeaderMap, HeaderValue, REFERER, TRANSFER_ENCODING, UPGRADE};
-use http::{Method, StatusCode, Uri};
+use http::header::{CONTENT_LENGTH, HeaderMap, HeaderValue, REFERER, TRANSFER_ENCODING, UPGRADE};
+use http::{Method, StatusCode};
 use url::Url;
 
 use super::connection::ConnectStages;
-use super::fault::{self, Fault, FetchResult};
+use super::fault::{Fault, FetchResult};
 use super::head::{Head, masked};
 use super::reply_body::ReplyBody;
-use super::request_body::RequestBody;
 use super::secrets::public_referer;
-use super::transport::Protocol;
-use super::upload::Upload;
 use super::upload_stream::UploadHandle;
 use super::{HttpTarget, address};
 use crate::attempt::control::AttemptControl;
@@ -37,7 +33,9 @@ pub struct Exchange {
     pub upload: Option<UploadHandle>,
     pub stages: ConnectStages,
     /// The request did not leave, or the server said that it has not acted on it.
-    is_unprocessed: bool,
+    pub is_unprocessed: bool,
+    /// A retry or a hedge uses no idle connection and no earlier lookup, because either may be what failed.
+    pub needs_new_connection: bool,
     /// The size of the body, for `-w`.
     pub downloaded: u64,
     pub started: Instant,
@@ -59,6 +57,7 @@ impl Exchange {
             upload: None,
             stages: ConnectStages::default(),
             is_unprocessed: false,
+            needs_new_connection: false,
             downloaded: 0,
             started,
             ended: started,
@@ -113,6 +112,7 @@ impl HttpTarget<'_> {
             let Some((redirects, location)) = self.request.redirects.zip(head.location()) else {
                 return Ok((head, body));
             };
+            body.discard();
             if exchange.redirects >= redirects.max {
                 return Err(Fault::TooManyRedirects.error(format!("--max-redirs is {}", redirects.max)));
             }
@@ -132,88 +132,11 @@ impl HttpTarget<'_> {
         }
     }
 
-    async fn send(
-        &self,
-        exchange: &mut Exchange,
-        mut headers: HeaderMap,
-        upload: Option<&Upload>,
-        control: &AttemptControl,
-    ) -> FetchResult<(Head, ReplyBody)> {
-        let uri = request_uri(exchange)?;
-        let length = match upload {
-            Some(upload) => describe(upload, &mut headers, control).await?,
-            None => None,
-        };
-        self.log_head('>', || format!("{} {}", exchange.method, address::redacted(&exchange.url)), &headers);
-        headers.entry(ACCEPT).or_insert(HeaderValue::from_static("*/*"));
-        let mut protocol = self.transport.protocol;
-        loop {
-            let mut connection = self.transport.connect(&exchange.url, protocol, &exchange.stages).await?;
-            let mut request = http::Request::new(RequestBody::default());
-            (*request.method_mut(), *request.uri_mut()) = (exchange.method.clone(), uri.clone());
-            *request.headers_mut() = headers.clone();
-            if let Some(upload) = upload {
-                let (body, handle) = upload.send(length, &connection.flow, control);
-                (*request.body_mut(), exchange.upload) = (body, Some(handle));
-            }
-            exchange.is_unprocessed = false;
-            let error = match connection.send(request).await {
-                Ok(mut response) => {
-                    let head = Head::take_from(&mut response, &exchange.url, connection.route.peer);
-                    let body = ReplyBody::new(&head, response.into_body(), &connection.flow);
-                    return Ok((head, body));
-                }
-                Err(error) => error,
-            };
-            exchange.is_unprocessed = error.is_unprocessed;
-            exchange.upload.as_mut().map_or(Ok(()), UploadHandle::check)?;
-            if !error.requires_http1 || protocol == Protocol::Http1 {
-                return Err(fault::send_error(&error.cause));
-            }
-            if upload.is_some_and(|upload| !upload.can_restart()) {
-                return Err(Fault::Http2.error("the server requires HTTP/1.1; add --http1.1"));
-            }
-            self.listener.emit(Event::Detail("the server requires HTTP/1.1, so the request is sent with that".into()));
-            exchange.upload = None;
-            protocol = Protocol::Http1;
-        }
-    }
-
-    fn log_head(&self, arrow: char, first_line: impl Fn() -> String, headers: &HeaderMap) {
+    pub(super) fn log_head(&self, arrow: char, first_line: impl Fn() -> String, headers: &HeaderMap) {
         if self.output.logs_heads {
             let lines = std::iter::once(first_line()).chain(headers.iter().map(|(name, value)| masked(name, value)));
             lines.for_each(|line| self.listener.emit(Event::Detail(format!("{arrow} {line}"))));
         }
-    }
-}
-
-fn request_uri(exchange: &Exchange) -> FetchResult<Uri> {
-    address::without_login(&exchange.url).as_str().parse().map_err(|_| match exchange.redirects {
-        0 => anyhow!("the URL cannot be requested: it is over 65,534 bytes, or its host is malformed").into(),
-        _ => Fault::BadRedirect.error("its Location cannot be requested"),
-    })
-}
-
-/// Adds the body's type and length to the headers, where the user's own do not say. Gives the length, if one is sent.
-async fn describe(upload: &Upload, headers: &mut HeaderMap, control: &AttemptControl) -> Result<Option<u64>> {
-    if let Some(content_type) = &upload.content_type {
-        headers.insert(CONTENT_TYPE, content_type.clone());
-    }
-    if headers.contains_key(TRANSFER_ENCODING) {
-        return Ok(None);
-    }
-    // A length that the user gave is checked, because a longer body would silently be cut to it.
-    if upload.chunked && !headers.contains_key(CONTENT_LENGTH) {
-        // HTTP/2 drops it. In HTTP/1, a GET would lose its body without it.
-        headers.insert(TRANSFER_ENCODING, HeaderValue::from_static("chunked"));
-        return Ok(None);
-    }
-    let length = upload.measure(control).await?;
-    match headers.insert(CONTENT_LENGTH, length.into()) {
-        Some(typed) if typed != HeaderValue::from(length) => {
-            bail!("the body has {length} bytes, which is not the Content-Length given; leave that header out")
-        }
-        _ => Ok(Some(length)),
     }
 }
 

@@ -15,6 +15,7 @@ mod head;
 pub mod inspect;
 pub mod netrc;
 mod part;
+mod pool;
 pub mod proxy;
 mod range;
 mod reply_body;
@@ -23,6 +24,7 @@ pub mod request;
 mod request_body;
 mod resume;
 pub mod secrets;
+mod send;
 mod servers;
 mod sink;
 mod socket;
@@ -34,6 +36,7 @@ mod upload_stream;
 pub mod write_out;
 
 use std::cell::{Cell, RefCell};
+use std::rc::Rc;
 use std::time::Duration;
 
 use anyhow::Result;
@@ -57,7 +60,7 @@ use transport::Transport;
 
 pub struct HttpTarget<'a> {
     request: Request,
-    transport: Transport,
+    transport: Rc<Transport>,
     output: ReplyOutput,
     conditions: &'a Conditions,
     listener: &'a dyn Listener,
@@ -83,7 +86,7 @@ struct RunState {
 impl<'a> HttpTarget<'a> {
     pub fn new(
         request: Request,
-        transport: Transport,
+        transport: impl Into<Rc<Transport>>,
         output: ReplyOutput,
         conditions: &'a Conditions,
         listener: &'a dyn Listener,
@@ -91,7 +94,7 @@ impl<'a> HttpTarget<'a> {
         let servers = ServerRotation::new(request.mirrors.len()).into();
         Self {
             request,
-            transport,
+            transport: transport.into(),
             output,
             conditions,
             listener,
@@ -131,6 +134,7 @@ impl Target for HttpTarget<'_> {
         let partial = self.run.partial.take().map_or_else(|| self.open_part(), |partial| Ok(Some(partial)))?;
         let server = bound.unwrap_or_else(|| self.servers.borrow_mut().choose());
         let mut attempt = HttpAttempt::new(&self.request, server, partial);
+        attempt.exchange.needs_new_connection = number > 1;
         let ended = tokio::select! {
             biased;
             stop = control.stopped() => Ok(stop.outcome()),

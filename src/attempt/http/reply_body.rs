@@ -6,11 +6,16 @@ use std::sync::Arc;
 use std::task::Poll;
 
 use bytes::Bytes;
+use futures_util::FutureExt;
 use hyper::body::{Body, Frame, Incoming};
 
 use super::fault::{self, Fault, FetchResult};
 use super::head::Head;
+use super::pool::BusyConnection;
 use super::socket::FlowControl;
+
+/// A longer body that nobody wants is not worth reading for the sake of its connection.
+const MAX_DISCARDED_CHUNKS: usize = 8;
 
 pub struct ReplyBody {
     body: Incoming,
@@ -18,6 +23,8 @@ pub struct ReplyBody {
     http2_flow: Option<Arc<FlowControl>>,
     /// hyper would hand over such a body still encoded.
     has_unknown_coding: bool,
+    /// It goes back to its pool when the body has ended properly.
+    connection: Option<BusyConnection>,
 }
 
 impl ReplyBody {
@@ -25,7 +32,20 @@ impl ReplyBody {
         let has_body = !body.is_end_stream();
         let http2_flow = (has_body && head.is_http2()).then(|| Arc::clone(flow));
         http2_flow.iter().for_each(|flow| flow.pause_reading());
-        Self { body, http2_flow, has_unknown_coding: has_body && head.has_unknown_transfer_coding() }
+        Self { body, http2_flow, has_unknown_coding: has_body && head.has_unknown_transfer_coding(), connection: None }
+    }
+
+    pub fn release_at_end(&mut self, connection: BusyConnection) {
+        if self.body.is_end_stream() { connection.release() } else { self.connection = Some(connection) }
+    }
+
+    /// Drops the body without waiting. Its connection is reused if all of it has arrived already.
+    pub fn discard(mut self) {
+        for _ in 0..MAX_DISCARDED_CHUNKS {
+            if self.connection.is_none() || !matches!(self.next_chunk(0).now_or_never(), Some(Ok(Some(_)))) {
+                break;
+            }
+        }
     }
 
     /// The next bytes, or `None` at the end. `received` is the count so far, for the error message.
@@ -34,10 +54,16 @@ impl ReplyBody {
             return Err(Fault::Encoding.error("it has a Transfer-Encoding other than chunked, which was not asked for"));
         }
         while let Some(frame) = self.next_frame().await {
+            if frame.is_err() {
+                self.connection = None;
+            }
             if let Ok(bytes) = frame.map_err(|error| fault::body_error(&error, received))?.into_data() {
                 return Ok(Some(bytes));
             }
         }
+        // The socket now belongs to the next request, so dropping this body must not resume it.
+        self.http2_flow = None;
+        self.connection.take().into_iter().for_each(BusyConnection::release);
         Ok(None)
     }
 

@@ -1,7 +1,9 @@
-//! Connects to a server. Each request gets a new connection, so it is always known whether it may have been sent.
+//! Connects to a server, directly or through a proxy. The requests of a batch share one transport.
 
+use std::cell::OnceCell;
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::path::PathBuf;
+use std::rc::Rc;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -15,6 +17,7 @@ use url::Url;
 
 use super::connection::{ConnectStages, Connection, Route};
 use super::fault::{self, Fault, FetchError, FetchResult, root_cause};
+use super::pool::Pool;
 use super::proxy::Proxies;
 use super::request::basic;
 use super::socket::ByteStream;
@@ -44,6 +47,23 @@ pub struct Transport {
     pub family: fn(&IpAddr) -> bool,
     pub unix_socket: Option<PathBuf>,
     pub connect_timeout: Option<Duration>,
+    pub reused: Reused,
+}
+
+/// What one connection leaves for the next.
+#[derive(Default)]
+pub struct Reused {
+    /// Without one, each request gets a new connection and a new lookup.
+    pool: Option<Pool>,
+    /// One for each `Protocol`, because they offer different protocols in the handshake.
+    tls: [OnceCell<Arc<ClientConfig>>; 3],
+}
+
+/// Whether a connection may use the addresses that an earlier one looked up.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Lookup {
+    Recent,
+    Fresh,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -75,7 +95,19 @@ impl Transport {
             family: |_| true,
             unix_socket: None,
             connect_timeout: Some(CONNECT_TIMEOUT),
+            reused: Reused::default(),
         }
+    }
+
+    /// A handle for many targets, which then reuse each other's connections. At most `max_idle` are kept open.
+    #[allow(dead_code)]
+    pub fn shared(mut self, max_idle: usize) -> Rc<Self> {
+        self.reused.pool = Some(Pool::new(max_idle));
+        Rc::new(self)
+    }
+
+    pub(super) fn pool(&self) -> Option<&Pool> {
+        self.reused.pool.as_ref()
     }
 
     pub fn proxy_for(&self, url: &Url) -> Result<Option<&Url>> {
@@ -96,9 +128,10 @@ impl Transport {
         &self,
         url: &Url,
         protocol: Protocol,
+        lookup: Lookup,
         stages: &ConnectStages,
     ) -> FetchResult<Connection> {
-        let opening = self.open(url, protocol, stages);
+        let opening = self.open(url, protocol, lookup, stages);
         let connection = match self.connect_timeout {
             Some(limit) => tokio::time::timeout(limit, opening).await.map_err(|_| {
                 let timeout = OutcomeKind::Timeout(TimeoutKind::Connect).into();
@@ -110,8 +143,14 @@ impl Transport {
         Ok(connection)
     }
 
-    async fn open(&self, url: &Url, protocol: Protocol, stages: &ConnectStages) -> FetchResult<Connection> {
-        let (mut stream, route) = self.reach(url, stages).await?;
+    async fn open(
+        &self,
+        url: &Url,
+        protocol: Protocol,
+        lookup: Lookup,
+        stages: &ConnectStages,
+    ) -> FetchResult<Connection> {
+        let (mut stream, route) = self.reach(url, lookup, stages).await?;
         let mut is_http2 = protocol == Protocol::Http2;
         if url.scheme() == "https" {
             let session = self.secure(stream, url, protocol, &address::host_and_port(url)).await?;
@@ -124,7 +163,7 @@ impl Transport {
     }
 
     /// A stream to the server, or to a proxy that forwards plain requests to it.
-    async fn reach(&self, url: &Url, stages: &ConnectStages) -> FetchResult<(ByteStream, Route)> {
+    async fn reach(&self, url: &Url, lookup: Lookup, stages: &ConnectStages) -> FetchResult<(ByteStream, Route)> {
         let peer = self.peer(url);
         let cannot_connect = |error: &std::io::Error| Fault::Connect.error(format!("{peer}: {}", root_cause(error)));
         if let Some(path) = &self.unix_socket {
@@ -133,7 +172,7 @@ impl Transport {
         }
         let proxy = self.proxy_for(url)?;
         let unresolved = if proxy.is_some() { Fault::ProxyName } else { Fault::Name };
-        let addresses = self.resolve(proxy.unwrap_or(url), unresolved, &peer).await?;
+        let addresses = self.resolve(proxy.unwrap_or(url), lookup, unresolved, &peer).await?;
         let _ = stages.resolved.set(Instant::now());
         let tcp = self.dial(addresses).await.map_err(|error| cannot_connect(&error))?;
         let mut route = Route { peer: tcp.peer_addr().ok(), ..Route::default() };
@@ -141,7 +180,7 @@ impl Transport {
         let Some(proxy) = proxy else { return Ok((stream, route)) };
 
         if proxy.scheme().starts_with("socks") {
-            let (host, login) = (self.socks_host(url, proxy).await?, self.socks_login(proxy));
+            let (host, login) = (self.socks_host(url, proxy, lookup).await?, self.socks_login(proxy));
             let port = url.port_or_known_default().unwrap_or_default();
             let opened = match proxy.scheme() {
                 "socks4" | "socks4a" => socks::version4(&mut stream, host, port, login).await,
@@ -163,7 +202,7 @@ impl Transport {
     }
 
     /// The addresses of the URL's host, of which there is at least one. A failure is reported as `fault` of `peer`.
-    async fn resolve(&self, url: &Url, fault: Fault, peer: &str) -> FetchResult<Vec<SocketAddr>> {
+    async fn resolve(&self, url: &Url, lookup: Lookup, fault: Fault, peer: &str) -> FetchResult<Vec<SocketAddr>> {
         let (host, port) = (address::host(url), url.port_or_known_default().unwrap_or_default());
         if let Ok(ip) = host.parse() {
             return Ok(vec![SocketAddr::new(ip, port)]);
@@ -177,7 +216,8 @@ impl Transport {
         });
         let mut addresses = match known {
             Some(known) => known.into_iter().map(|ip| SocketAddr::new(ip, port)).collect(),
-            None => dial::lookup((host.to_owned(), port))
+            None => self
+                .look_up(host, port, lookup)
                 .await?
                 .map_err(|error| fault.error(format!("{peer}: {}", root_cause(&error))))?,
         };
@@ -186,6 +226,19 @@ impl Transport {
             return Err(fault.error(format!("{peer}: it has no address of the family asked for")));
         }
         Ok(addresses)
+    }
+
+    async fn look_up(&self, host: &str, port: u16, lookup: Lookup) -> Result<std::io::Result<Vec<SocketAddr>>> {
+        if let Some(recent) =
+            self.pool().filter(|_| lookup == Lookup::Recent).and_then(|pool| pool.addresses(host, port))
+        {
+            return Ok(Ok(recent));
+        }
+        let found = dial::lookup((host.to_owned(), port)).await?;
+        if let (Some(pool), Ok(addresses)) = (self.pool(), &found) {
+            pool.remember_addresses(host, port, addresses);
+        }
+        Ok(found)
     }
 
     async fn dial(&self, addresses: Vec<SocketAddr>) -> std::io::Result<tokio::net::TcpStream> {
@@ -201,11 +254,11 @@ impl Transport {
     }
 
     /// `socks4a` and `socks5h` leave the name to the proxy. The other two are given an address.
-    async fn socks_host<'u>(&self, url: &'u Url, proxy: &Url) -> FetchResult<socks::Host<'u>> {
+    async fn socks_host<'u>(&self, url: &'u Url, proxy: &Url, lookup: Lookup) -> FetchResult<socks::Host<'u>> {
         if let (Some(name), "socks4a" | "socks5h") = (url.domain(), proxy.scheme()) {
             return Ok(socks::Host::Name(name));
         }
-        let addresses = self.resolve(url, Fault::Name, &address::host_and_port(url)).await?;
+        let addresses = self.resolve(url, lookup, Fault::Name, &address::host_and_port(url)).await?;
         // SOCKS4 cannot carry an IPv6 address.
         let usable = addresses.iter().find(|address| address.is_ipv4() || proxy.scheme() != "socks4");
         Ok(socks::Host::Address(usable.unwrap_or(&addresses[0]).ip()))
@@ -228,15 +281,18 @@ impl Transport {
         protocol: Protocol,
         peer: &str,
     ) -> FetchResult<tokio_rustls::client::TlsStream<ByteStream>> {
-        let mut config = self.tls.clone();
-        config.alpn_protocols = match protocol {
-            Protocol::Negotiated => vec![b"h2".into(), b"http/1.1".into()],
-            Protocol::Http1 => vec![b"http/1.1".into()],
-            Protocol::Http2 => vec![b"h2".into()],
-        };
+        let config = self.reused.tls[protocol as usize].get_or_init(|| {
+            let mut config = self.tls.clone();
+            config.alpn_protocols = match protocol {
+                Protocol::Negotiated => vec![b"h2".into(), b"http/1.1".into()],
+                Protocol::Http1 => vec![b"http/1.1".into()],
+                Protocol::Http2 => vec![b"h2".into()],
+            };
+            Arc::new(config)
+        });
         let name = ServerName::try_from(address::host(url).to_owned())
             .map_err(|_| Fault::Handshake.error(format!("{peer}: no certificate can have that name")))?;
-        let connector = TlsConnector::from(Arc::new(config));
+        let connector = TlsConnector::from(Arc::clone(config));
         connector.connect(name, stream).await.map_err(|error| fault::handshake_error(&error, peer))
     }
 }

@@ -13,7 +13,7 @@ use crate::attempt::call_key::CallKey;
 use crate::attempt::http::address;
 use crate::attempt::http::proxy::Proxies;
 use crate::attempt::http::request::Request;
-use crate::attempt::http::transport::{HostOverride, Protocol, Transport};
+use crate::attempt::http::transport::{HostOverride, Protocol, Reused, Transport};
 use crate::cli::flag::{Flag, Group, Rule};
 use crate::cli::settings::Settings;
 use crate::tls::TlsOptions;
@@ -145,6 +145,7 @@ pub fn resolve(settings: &Settings, urls: &[Url]) -> Result<Transport> {
         },
         unix_socket: settings.get(&UNIX_SOCKET),
         connect_timeout: settings.value(&CONNECT_TIMEOUT)?,
+        reused: Reused::default(),
     };
     for ip in literal_addresses(settings, urls)? {
         if transport.host_overrides.iter().any(|entry| entry.host.parse() == Ok(ip)) {
