@@ -36,6 +36,71 @@ fn the_named_file_then_the_nearest_then_the_users() {
 }
 
 #[test]
+fn a_subfolders_file_hides_only_the_profiles_that_it_has() {
+    let dir = Scratch::new();
+    dir.write("repo/dobara.toml", "[ci]\nattempts = 1\n[deploy]\nattempts = 2\n[both]\nattempts = 3\n");
+    dir.write("repo/web/dobara.toml", "[ci]\nattempts = 4\n");
+    dir.write(USERS_PROFILES, "[both]\nattempts = 6\n");
+    let below = |flags: &str| dir.dobara(flags).steps(COUNT).within(dir.path("repo/web")).run();
+    below("--profile ci").stdout("4\n");
+    below("--profile deploy").stdout("2\n");
+    below("--profile both").stdout("6\n");
+    below("--profile nope").refused("has both, ci, deploy");
+    dir.write("repo/dobara.toml", "not toml at all");
+    below("--profile ci").stdout("4\n");
+}
+
+#[test]
+fn a_profile_inherits_what_it_does_not_set_or_contradict() {
+    let dir = Scratch::new();
+    dir.write(
+        "dobara.toml",
+        "[base]\nattempts = 2\ndelays = '1h'\nquiet = true\nretry-on = [7]\n\
+         [ci]\nextends = 'base'\ndelay = '3ms'\njitter = 'none'\nretry-on = [1]\n\
+         [loud]\nextends = 'ci'\nquiet = false\n",
+    );
+    dir.dobara("--profile ci").steps(COUNT).run().stdout("2\n");
+    dir.dobara("--profile ci false").run().code(1).stderr("");
+    dir.dobara("--profile loud false").run().code(1).stderr_has("attempt 1/2 failed: exit 1; retrying in 3ms");
+    dir.dobara("--profile loud").script("exit 7").run().code(7).stderr_lacks("retrying");
+    dir.dobara("--profile loud").env("DOBARA_ATTEMPTS", "3").steps(COUNT).run().stdout("3\n");
+    dir.dobara("plan --profile loud").run().code(0).stdout_has("dobara.toml:2");
+}
+
+#[test]
+fn extends_looks_outward_from_its_own_file() {
+    let dir = Scratch::new();
+    dir.write("repo/dobara.toml", "[base]\nattempts = 2\n[ci]\nextends = 'base'\n[own]\nextends = 'mine'\n");
+    dir.write("repo/web/dobara.toml", "[base]\nattempts = 3\n[ci]\nextends = 'ci'\n[web]\nextends = 'base'\n");
+    dir.write(USERS_PROFILES, "[ci]\nattempts = 4\n[mine]\nattempts = 6\n");
+    let below = |flags: &str| dir.dobara(flags).steps(COUNT).within(dir.path("repo/web")).run();
+    below("--profile ci").stdout("2\n");
+    below("--profile web").stdout("3\n");
+    below("--profile own").stdout("6\n");
+    below("--profile own --config ../dobara.toml").refused("dobara.toml:6: no profile 'mine' to extend");
+}
+
+#[test]
+fn a_wrong_extends_is_refused() {
+    let dir = Scratch::new();
+    let long: String = (0..20).map(|n| format!("[p{n}]\nextends = 'p{}'\n", n + 1)).collect();
+    for (rest, why) in [
+        ("extends = 'ci'", "dobara.toml:2: 'ci' extends itself"),
+        ("extends = 'a'\n[a]\nextends = 'ci'", "dobara.toml:4: 'a' and 'ci' extend each other"),
+        ("extends = 'gone'", "dobara.toml:2: no profile 'gone' to extend"),
+        ("extends = ['a', 'b']", "extends takes one profile's name"),
+        ("extend = 'a'", "the nearest is 'extends'"),
+        ("profile = 'a'", "write extends"),
+        ("extends = 'a'\n[a]\ndelay = 'soon'", "dobara.toml:4: invalid value for delay"),
+        (&format!("extends = 'p0'\n{long}"), "more than 16 profiles"),
+    ] {
+        dir.write("dobara.toml", format!("[ci]\n{rest}\n"));
+        dir.dobara("--profile ci touch ran").run().refused(why);
+    }
+    assert!(!dir.exists("ran"));
+}
+
+#[test]
 fn no_file_is_read_without_a_profile() {
     let dir = Scratch::new();
     dir.dobara("--profile ci true").run().refused("no dobara.toml");

@@ -17,6 +17,7 @@ pub mod http;
 pub mod monitoring;
 pub mod name;
 pub mod profile;
+mod profile_file;
 pub mod reporting;
 pub mod resolve;
 pub mod retry;

@@ -5,6 +5,7 @@
 //! `--breaker`. So each round judges every flag against the previous round's survivors, until two rounds agree.
 //! The order in which flags are declared or read therefore has no effect on which of them apply.
 
+use std::cmp::Reverse;
 use std::ffi::OsString;
 use std::rc::Rc;
 
@@ -100,7 +101,10 @@ impl Candidate {
             Some((name, value)) if !overrides.no_environment.iter().any(|flags| contains(flags, flag)) => {
                 (SettingSource::Environment, (name.to_string_lossy().into(), vec![value.clone()]))
             }
-            _ => (SettingSource::Profile, profile?.get(spec)?),
+            _ => {
+                let (depth, entry) = profile?.get(spec)?;
+                (SettingSource::Profile(Reverse(depth)), (entry.place.clone(), entry.values.clone()))
+            }
         };
         let mut setting = Setting { spec, source, place, words, values: FlagValues::default() };
         let parsed = flag.parse_all(&setting.words).map_err(|(word, why)| {

@@ -1,6 +1,7 @@
 //! The settings in force for one invocation, and where each came from. They never change once resolved.
 
 use std::any::Any;
+use std::cmp::Reverse;
 use std::ffi::{OsStr, OsString};
 use std::rc::Rc;
 
@@ -21,7 +22,8 @@ pub trait TypedFlagKey<T>: FlagKey {
 /// Ordered from the weakest to the strongest.
 #[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
 pub enum SettingSource {
-    Profile,
+    /// Holds the number of `extends` that lead to it, so a profile is stronger than one that it extends.
+    Profile(Reverse<usize>),
     Environment,
     Typed,
 }
@@ -60,7 +62,7 @@ impl Setting {
         match self.source {
             SettingSource::Typed => format!("--{}", self.spec.long),
             SettingSource::Environment => self.place.clone(),
-            SettingSource::Profile => format!("{} ({})", self.spec.long, self.place),
+            SettingSource::Profile(_) => format!("{} ({})", self.spec.long, self.place),
         }
     }
 }
