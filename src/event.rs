@@ -16,6 +16,8 @@ pub const LONG_WAIT: Duration = Duration::from_secs(5);
 pub enum Event {
     /// Something that the log keeps.
     Log(LogEntry),
+    /// The attempt of this number is about to start. The second copy of a hedged request has no such event.
+    AttemptBegins(u64),
     /// A wait of known length begins.
     WaitBegins(Duration),
     /// Why a guard keeps the run waiting for at least [`LONG_WAIT`].

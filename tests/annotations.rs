@@ -59,3 +59,31 @@ fn the_label_is_the_same_with_a_log_and_with_other_arguments() {
         run.stderr_has("retried::false push failed after");
     }
 }
+
+#[test]
+fn a_run_that_ends_in_a_timeout_says_so() {
+    let dir = Scratch::new();
+    let annotation = "\n::warning title=dobara timed out::e2e timed out after ";
+    on_github(&dir, "--name e2e -n 1 -t 50ms", "sleep 600").code(124).stderr_has(annotation).stderr_has("(timeout)");
+    on_github(&dir, "--name e2e --total-timeout 50ms", "sleep 600").stderr_has(annotation);
+    on_github(&dir, "-n 1 -t 50ms --no-annotations", "sleep 600").stderr_lacks("::warning");
+    on_github(&dir, "-n 1", "exit 124").stderr_lacks("::warning");
+}
+
+#[test]
+fn each_attempt_is_folded_on_stderr_alone() {
+    let dir = Scratch::new();
+    let steps = format!("print payload @DOBARA_FOLD, {FLAKY}");
+    on_github(&dir, "--fold --hold --name e2e", &steps)
+        .stdout("payload unset")
+        .stderr_has("\n::group::e2e: attempt 1\nunfinishedpayload unset\n::endgroup::\ndobara: attempt 1/5 failed")
+        .stderr_has("\n::group::e2e: attempt 2\nunfinished\n::endgroup::\n");
+    dir.dobara("--fold").steps("true").run().code(0).stderr("");
+
+    let ran =
+        dir.dobara("--name e2e").env("GITLAB_CI", "true").env("DOBARA_FOLD", "1").steps("print @DOBARA_FOLD").run();
+    let section =
+        r"section_start:\d+:(\w+)\[collapsed=true\]\r\x1b\[0Ke2e: attempt 1\n\n\x1b\[0Ksection_end:\d+:(\w+)\r";
+    let names = regex::Regex::new(section).unwrap().captures(&ran.err).expect(&ran.err);
+    assert_eq!((&names[1], &ran.out[..]), (&names[2], "unset"));
+}

@@ -2,6 +2,7 @@
 
 mod harness;
 
+mod after_failure;
 mod annotations;
 mod conditions;
 mod flaky_tests;

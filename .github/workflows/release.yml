@@ -95,3 +95,24 @@ jobs:
           sed -i "/^license = /a repository = \"$HOME_PAGE\"" Cargo.toml
           rustup toolchain install 1.95 --profile minimal
           cargo +1.95 publish --locked --allow-dirty
+
+  # The action downloads the release, so it can be tried only now.
+  action:
+    needs: publish
+    strategy:
+      fail-fast: false
+      matrix:
+        os: [ubuntu-latest, macos-latest, windows-latest]
+    runs-on: ${{ matrix.os }}
+    steps:
+      - uses: actions/checkout@v5
+      - id: retry
+        uses: ./
+        with:
+          download_url: ${{ github.server_url }}/${{ github.repository }}/releases/download/${{ github.ref_name }}
+          command: exit 3
+          new_command_on_retry: dobara --version
+          timeout_minutes: 1
+          retry_wait_seconds: 1
+      - if: steps.retry.outputs.total_attempts != '2'
+        run: exit 1

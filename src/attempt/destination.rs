@@ -85,12 +85,16 @@ impl Destination {
 }
 
 impl HeldOutput {
+    pub fn length(&self) -> io::Result<u64> {
+        match self {
+            Self::Spooled(spool, _) => Ok(spool.len()),
+            Self::TempFile(file, _) => Ok(file.as_file().metadata()?.len()),
+        }
+    }
+
     /// A copy of all the bytes. It is an error if there are more than `limit`.
     pub fn read_all(&mut self, limit: u64) -> Result<Vec<u8>> {
-        let length = match self {
-            Self::Spooled(spool, _) => spool.len(),
-            Self::TempFile(file, _) => file.as_file().metadata()?.len(),
-        };
+        let length = self.length()?;
         ensure!(length <= limit, "it is over the limit of {} MiB", limit >> 20);
         let mut bytes = vec![0; length as usize];
         match self {
@@ -120,24 +124,30 @@ impl HeldOutput {
     }
 
     /// Shows a failed attempt's output on stderr, so that stdout stays clean. `limit` keeps only the last bytes.
-    pub async fn show_on_stderr(self, limit: Option<u64>) {
-        let mut spool = match self {
-            Self::Spooled(spool, _) => spool,
-            Self::TempFile(file, _) => Spool::from_file(file.into_file()),
-        };
-        let skipped = limit.map_or(0, |limit| spool.len().saturating_sub(limit));
-        if spool.is_empty() {
-            return;
+    /// The output is given back, in case it must be delivered after all.
+    pub async fn show_on_stderr(mut self, limit: Option<u64>) -> io::Result<Self> {
+        if self.length()? == 0 {
+            return Ok(self);
         }
-        let show = move || {
-            if skipped > 0 {
-                let note = format!("dobara: the first {skipped} bytes of the failed attempt's output are left out");
-                writeln!(Stream::Stderr, "{note}")?;
-            }
-            spool.copy_to(skipped, &mut Stream::Stderr)
-        };
-        let _ = blocking(show).await;
+        blocking(move || {
+            let _ = match &mut self {
+                Self::Spooled(spool, _) => show_end(spool, limit),
+                Self::TempFile(file, _) => {
+                    file.as_file().try_clone().and_then(|file| show_end(&mut Spool::from_file(file), limit))
+                }
+            };
+            Ok(self)
+        })
+        .await
     }
+}
+
+fn show_end(spool: &mut Spool, limit: Option<u64>) -> io::Result<()> {
+    let skipped = limit.map_or(0, |limit| spool.len().saturating_sub(limit));
+    if skipped > 0 {
+        writeln!(Stream::Stderr, "dobara: the first {skipped} bytes of the failed attempt's output are left out")?;
+    }
+    spool.copy_to(skipped, &mut Stream::Stderr)
 }
 
 impl Write for HeldOutput {

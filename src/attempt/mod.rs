@@ -35,9 +35,17 @@ pub trait Target {
     /// Under `--hedge`, two calls may overlap.
     async fn attempt(&self, number: u64, control: &AttemptControl) -> Result<Outcome>;
 
+    /// Called as soon as an attempt has been judged a failure. It ends what that attempt left running, if asked to.
+    async fn clean_up_failure(&self, _control: &AttemptControl) {}
+
     /// Delivers what the attempt held back if it succeeded, and disposes of it otherwise.
     /// An error caused by `io::ErrorKind::BrokenPipe` means that stdout's reader has gone.
     async fn deliver_or_discard(&self, _number: u64, _succeeded: bool) -> Result<()> {
+        Ok(())
+    }
+
+    /// Called after `deliver_or_discard` if a retry is planned. The run may still end before that retry.
+    async fn prepare_retry(&self) -> Result<()> {
         Ok(())
     }
 

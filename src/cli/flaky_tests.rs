@@ -18,7 +18,7 @@ pub const RETRY_COMMAND: Flag<OsString> = Flag::script(
      file DOBARA_FAILED_TESTS and as the regex DOBARA_FAILED_PATTERN",
 )
 .rules(&[cache::CONFLICTS]);
-const JUNIT: Flag<String> = Flag::new(
+pub const JUNIT: Flag<String> = Flag::new(
     "junit",
     "FILE",
     report_pattern,

@@ -8,10 +8,12 @@ use super::streams::SHOW;
 use crate::report::Consumer;
 use crate::report::annotations::Annotations;
 use crate::report::deferred_output::Show;
+use crate::report::folds::Folds;
 use crate::report::labels::{self, Label, MAX_LABELS};
 use crate::report::log::Log;
 use crate::report::readiness::Readiness;
 use crate::report::terminal::{Terminal, Verbosity};
+use crate::report::timeout_annotation::TimeoutAnnotation;
 
 pub const LOG: Flag<PathBuf> =
     Flag::path("log", "FILE", "Append a JSON line for each attempt and run; - is stderr").env();
@@ -27,11 +29,15 @@ pub const QUIET: Flag<bool> = Flag::switch("quiet", "Say nothing about retries o
 pub const VERBOSE: Flag<bool> = Flag::switch("verbose", "Say more").short('v').env();
 pub const NO_ANNOTATIONS: Flag<bool> = Flag::switch(
     "no-annotations",
-    "Under GitHub Actions, leave no warning or summary row for a run that needed retries",
+    "Under GitHub Actions, leave no warning or summary row for a run that needed retries or timed out",
 )
 .env();
+/// A nested dobara does not inherit it, because GitHub's groups do not nest.
+const FOLD: Flag<bool> =
+    Flag::switch("fold", "Under GitHub Actions or GitLab, put each attempt in a collapsible section").private_env();
 
-pub const GROUP: Group = Group { heading: "Reporting", flags: &[&LOG, &LABEL, &QUIET, &VERBOSE, &NO_ANNOTATIONS] };
+pub const GROUP: Group =
+    Group { heading: "Reporting", flags: &[&LOG, &LABEL, &QUIET, &VERBOSE, &NO_ANNOTATIONS, &FOLD] };
 
 fn too_many_labels(settings: &Settings) -> Option<String> {
     (settings.all(&LABEL).len() > MAX_LABELS).then(|| format!("can be given at most {MAX_LABELS} times"))
@@ -39,7 +45,7 @@ fn too_many_labels(settings: &Settings) -> Option<String> {
 
 /// Whether a consumer will show the run's step.
 pub fn shows_step(settings: &Settings) -> bool {
-    settings.has(&LOG) || labels::is_on_github()
+    settings.has(&LOG) || labels::is_on_github() || settings.is_on(&FOLD)
 }
 
 pub fn verbosity(settings: &Settings) -> Verbosity {
@@ -52,10 +58,16 @@ pub fn verbosity(settings: &Settings) -> Verbosity {
 
 /// The consumers of the events of a command or a request.
 pub fn run_consumers(settings: &Settings, terminal: Terminal) -> Vec<Box<dyn Consumer>> {
-    let mut consumers: Vec<Box<dyn Consumer>> = vec![Box::new(terminal)];
+    let mut consumers: Vec<Box<dyn Consumer>> = Vec::new();
+    // A section must close before the message about its attempt, so that the message stays in view.
+    if let Some(folds) = settings.is_on(&FOLD).then(Folds::if_in_ci).flatten() {
+        consumers.push(Box::new(folds));
+    }
+    consumers.push(Box::new(terminal));
     consumers.extend(log(settings));
     if let Some(annotations) = Annotations::if_on_github().filter(|_| !settings.is_on(&NO_ANNOTATIONS)) {
         consumers.push(Box::new(annotations));
+        consumers.push(Box::<TimeoutAnnotation>::default());
     }
     consumers
 }

@@ -24,6 +24,9 @@ pub const COMMAND_SCRIPT: Flag<OsString> = Flag::script(
 .short('c')
 .typed_only();
 pub const ON_RETRY: Flag<OsString> = Flag::script("on-retry", "Run this between attempts, to clean up");
+pub const DONE_IF: Flag<OsString> =
+    Flag::script("done-if", "Run this after a failed attempt; exit 0 means the work was done, and the run succeeds")
+        .rules(&[Rule::Conflicts(&[&super::flaky_tests::JUNIT])]);
 pub const FALLBACK: Flag<OsString> =
     Flag::script("fallback", "Run this if the run fails or is rejected; its stdout and status become the run's");
 const ON_SUCCESS: Flag<OsString> =
@@ -35,7 +38,8 @@ pub const SHELL: Flag<OsString> =
         Rule::OnlyIf(are_given, "applies only to -c and to scripts such as --on-retry; a command runs with no shell"),
     ]);
 
-pub const GROUP: Group = Group { heading: "Scripts", flags: &[&ON_RETRY, &FALLBACK, &ON_SUCCESS, &ON_FAILURE, &SHELL] };
+pub const GROUP: Group =
+    Group { heading: "Scripts", flags: &[&ON_RETRY, &DONE_IF, &FALLBACK, &ON_SUCCESS, &ON_FAILURE, &SHELL] };
 
 pub fn are_given(settings: &Settings) -> bool {
     settings.iter().any(|setting| setting.spec.script)
@@ -44,6 +48,7 @@ pub fn are_given(settings: &Settings) -> bool {
 pub fn hooks(settings: &Settings) -> Hooks {
     Hooks {
         on_retry: settings.get(&ON_RETRY),
+        done_if: settings.get(&DONE_IF),
         fallback: settings.get(&FALLBACK),
         on_success: settings.get(&ON_SUCCESS),
         on_failure: settings.get(&ON_FAILURE),
@@ -64,7 +69,7 @@ pub fn pipeline_warning(settings: &Settings) -> Option<String> {
         Shell::Cmd => cmd_script::has_pipeline(&script.to_string_lossy()),
         _ => pipeline::can_hide_a_failure(script.as_encoded_bytes()),
     };
-    let flag = [&COMMAND_SCRIPT, &super::flaky_tests::RETRY_COMMAND, &FALLBACK]
+    let flag = [&COMMAND_SCRIPT, &DONE_IF, &super::flaky_tests::RETRY_COMMAND, &FALLBACK]
         .into_iter()
         .find(|flag| !settings.has(&SHELL) && settings.get(*flag).is_some_and(is_risky))?;
     Some(format!(

@@ -13,7 +13,10 @@ const FORWARD: Flag<Vec<Signal>> =
         .comma_list()
         .env();
 
-pub const GROUP: Group = Group { heading: "Signals", flags: &[&SIGNAL, &FORWARD] };
+pub const KILL_LEFTOVERS: Flag<bool> =
+    Flag::switch("kill-leftovers", "End the processes that a failed attempt left running, as a timeout would").env();
+
+pub const GROUP: Group = Group { heading: "Signals", flags: &[&SIGNAL, &FORWARD, &KILL_LEFTOVERS] };
 
 pub fn forwarded(settings: &Settings) -> Vec<Signal> {
     settings.get(&FORWARD).unwrap_or_default()

@@ -4,11 +4,11 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
-use super::cache;
 use super::flag::{Flag, Group, Rule};
 use super::name::NAME;
 use super::settings::Settings;
-use crate::attempt::command::PtyMode;
+use super::{cache, scripts};
+use crate::attempt::command::{LastOutput, PtyMode};
 use crate::attempt::destination::{Destination, stdout_is_own_file};
 use crate::attempt::input::StdinMode;
 use crate::platform::pty;
@@ -16,8 +16,11 @@ use crate::report::deferred_output::Show;
 
 pub const HOLD: Flag<bool> =
     Flag::switch("hold", "Send only the successful attempt's output to stdout; use it with a pipe or $(...)");
+const HOLD_LAST: Flag<bool> =
+    Flag::switch("hold-last", "As --hold, but stdout or -o gets the last attempt's output even if it failed")
+        .rules(&[Rule::Conflicts(&[&scripts::FALLBACK]), cache::CONFLICTS]);
 pub const LIVE: Flag<bool> = Flag::switch("live", "Do not hold stdout back even when it is a file")
-    .rules(&[Rule::Conflicts(&[&OUTPUT, &HOLD]), cache::CONFLICTS]);
+    .rules(&[Rule::Conflicts(&[&OUTPUT, &HOLD, &HOLD_LAST]), cache::CONFLICTS]);
 pub const OUTPUT: Flag<PathBuf> =
     Flag::path("output", "FILE", "Write the successful attempt's output to FILE, replacing it atomically").short('o');
 pub const SHOW: Flag<Show> = Flag::one_of(
@@ -48,7 +51,7 @@ pub const STDIN: Flag<StdinMode> = Flag::one_of(
 .default("replay");
 
 pub const GROUP: Group =
-    Group { heading: "Input and output", flags: &[&HOLD, &LIVE, &OUTPUT, &SHOW, &PTY, &NO_PTY, &STDIN] };
+    Group { heading: "Input and output", flags: &[&HOLD, &HOLD_LAST, &LIVE, &OUTPUT, &SHOW, &PTY, &NO_PTY, &STDIN] };
 
 pub fn pty_mode(settings: &Settings) -> PtyMode {
     if settings.is_on(&PTY) {
@@ -60,11 +63,25 @@ pub fn pty_mode(settings: &Settings) -> PtyMode {
     }
 }
 
+pub fn asks_to_hold(settings: &Settings) -> bool {
+    settings.is_on(&HOLD) || settings.is_on(&HOLD_LAST) || settings.has(&OUTPUT) || cache::is_on(settings)
+}
+
+pub fn last_output(settings: &Settings) -> LastOutput {
+    if settings.is_on(&HOLD_LAST) {
+        LastOutput::Delivered
+    } else if settings.has(&OUTPUT) || cache::is_on(settings) {
+        LastOutput::Shown
+    } else {
+        LastOutput::ShownWithHint
+    }
+}
+
 /// Where a command's stdout goes once its attempt has succeeded, or `None` if it is live.
 pub fn hold_destination(settings: &Settings) -> Result<Option<Destination>> {
     if let Some(path) = settings.get(&OUTPUT) {
         return Destination::of_path(&path).map(Some);
     }
-    let hold = settings.is_on(&HOLD) || cache::is_on(settings) || (!settings.is_on(&LIVE) && stdout_is_own_file());
+    let hold = asks_to_hold(settings) || (!settings.is_on(&LIVE) && stdout_is_own_file());
     Ok(hold.then_some(Destination::Stdout))
 }

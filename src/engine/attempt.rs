@@ -29,6 +29,8 @@ pub struct FinishedAttempt {
     pub judgement: Judgement,
     /// How the run must end, if an interrupt, the total timeout or dobara's own failure has decided that.
     pub forced: Option<RunEnd>,
+    /// It failed, but `--done-if` made it a success. Its output is no payload.
+    pub is_done_anyway: bool,
 }
 
 /// The attempt that decides what happens next and, under `--hedge`, the copy that lost the race.
@@ -102,7 +104,8 @@ impl Engine<'_> {
         } else if outcome.kind == OutcomeKind::Timeout(TimeoutKind::Total) {
             forced = Some(RunEnd::total_timeout());
         }
-        let finished = FinishedAttempt { number, duration: started.elapsed(), outcome, judgement, forced };
+        let finished =
+            FinishedAttempt { number, duration: started.elapsed(), outcome, judgement, forced, is_done_anyway: false };
         self.context.transcript.add(number, || finished.failure().message, control.recorder());
         finished
     }

@@ -1,6 +1,7 @@
 //! One run, for any target. Outermost first: fallback, stale answer, total timeout, cache, bulkhead, retries, breaker
 //! and rate and budget, attempt timeout, target.
 
+mod after_failure;
 mod attempt;
 pub mod cache;
 pub mod context;

@@ -78,13 +78,15 @@ impl Engine<'_> {
         let mut last_failure: Option<LastFailure> = None;
         loop {
             let admission = self.admit(last_failure).await?;
+            self.context.listener.emit(Event::AttemptBegins(state.attempts + 1));
             // Messages must come before the command's output, and must not pile up behind a stalled reader.
             self.context.unless_ended(self.context.listener.flush()).await?;
-            let RaceResult { decisive: (finished, admission), loser } =
+            let RaceResult { decisive: (mut finished, admission), loser } =
                 self.attempt_with_hedge(state.attempts + 1, admission).await;
             state.attempts += 1 + u64::from(loser.is_some());
             state.waiting_attempts += u64::from(finished.judgement.is_waiting);
             state.last_attempt = finished.number;
+            self.follow_up_failure(&mut finished, state.attempts).await;
             state.health = finished.judgement.health;
             if let Some((loser, admission)) = loser {
                 state.waiting_attempts += u64::from(loser.judgement.is_waiting);
@@ -174,11 +176,19 @@ impl Engine<'_> {
         uncounted: u64,
     ) -> NextStep {
         let succeeded = matches!(step, NextStep::Finish(RunEnd::Success(_)));
-        if succeeded {
+        let has_payload = succeeded && !finished.is_done_anyway;
+        if has_payload {
             self.store_answer(finished.number).await;
         }
-        if let Err(run_end) = self.deliver(self.target.deliver_or_discard(finished.number, succeeded)).await {
+        let settle = async {
+            self.target.deliver_or_discard(finished.number, has_payload).await?;
+            if step.wait().is_some() { self.target.prepare_retry().await } else { Ok(()) }
+        };
+        if let Err(run_end) = self.deliver(settle).await {
             step = NextStep::Finish(run_end);
+        }
+        if finished.is_done_anyway {
+            self.warn_of_cut_payload();
         }
         if let Some(rejection) = self.gate.record(admission, self.call_report(finished, step.wait())).await {
             step = NextStep::Finish(retry_rejected(finished.failure(), &rejection));

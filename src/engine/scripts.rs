@@ -25,6 +25,7 @@ use crate::policy::retry::Timeouts;
 #[derive(Default)]
 pub struct Hooks {
     pub on_retry: Option<OsString>,
+    pub done_if: Option<OsString>,
     pub fallback: Option<OsString>,
     pub on_success: Option<OsString>,
     pub on_failure: Option<OsString>,
@@ -44,16 +45,24 @@ impl RunContext<'_> {
         if matches!(self.forced_end(), Some(RunEnd::OwnFailure(_))) {
             return;
         }
-        let ran = async {
-            let mut launch = self.script(script, attempt, variables);
-            launch.redirect(Stream::Stdout, Stream::Stderr.duplicate()?);
-            self.run_script(launch, &Input::Null, limits).await
-        };
-        match ran.await {
+        match self.run_aside(script, attempt, variables, limits).await {
             Ok(outcome) if outcome.kind.is_good() || self.forced_end().is_some() => {}
             Ok(outcome) => self.warn_of(flag, outcome),
             Err(error) => self.listener.emit(Event::Warning(format!("{flag} failed: {error:#}"))),
         }
+    }
+
+    /// Runs a script that gets no stdin, and whose stdout goes to stderr.
+    pub(super) async fn run_aside(
+        &self,
+        script: &OsStr,
+        attempt: u64,
+        variables: &[(&str, impl AsRef<OsStr>)],
+        limits: Timeouts,
+    ) -> anyhow::Result<Outcome> {
+        let mut launch = self.script(script, attempt, variables);
+        launch.redirect(Stream::Stdout, Stream::Stderr.duplicate()?);
+        self.run_script(launch, &Input::Null, limits).await
     }
 
     /// Runs `--on-success` or `--on-failure`.
@@ -106,7 +115,7 @@ impl RunContext<'_> {
         stdin_writer.finish().await.and(outcome)
     }
 
-    fn warn_of(&self, flag: &str, outcome: Outcome) {
+    pub(super) fn warn_of(&self, flag: &str, outcome: Outcome) {
         let why = outcome.error.unwrap_or_else(|| outcome.kind.describe());
         self.listener.emit(Event::Warning(format!("{flag} failed: {why}")));
     }

@@ -111,6 +111,6 @@ fn append_row(path: &Path, row: &str) -> io::Result<()> {
     file.write_all([if end == ROW_END.as_bytes() { "" } else { HEADER }, row].concat().as_bytes())
 }
 
-fn workflow_data(text: &str) -> String {
+pub(super) fn workflow_data(text: &str) -> String {
     printable(&text.replace('%', "%25").replace('\r', "%0D").replace('\n', "%0A"))
 }

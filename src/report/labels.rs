@@ -45,10 +45,14 @@ pub fn is_on_github() -> bool {
     is_true("GITHUB_ACTIONS")
 }
 
+pub fn is_on_gitlab() -> bool {
+    is_true("GITLAB_CI")
+}
+
 fn from_ci() -> Vec<Label> {
     let values = if is_on_github() {
         github()
-    } else if is_true("GITLAB_CI") {
+    } else if is_on_gitlab() {
         gitlab()
     } else {
         return Vec::new();

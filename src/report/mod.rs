@@ -2,6 +2,7 @@
 
 pub mod annotations;
 pub mod deferred_output;
+pub mod folds;
 pub mod labels;
 pub mod log;
 pub mod markdown;
@@ -10,6 +11,7 @@ pub mod readiness;
 pub mod status;
 pub mod step;
 pub mod terminal;
+pub mod timeout_annotation;
 
 use anyhow::Result;
 use async_trait::async_trait;

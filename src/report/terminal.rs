@@ -49,7 +49,7 @@ impl Consumer for Terminal {
         self.bar.take();
         let (needs, message) = match event {
             Event::WaitBegins(wait) => return self.count_down(*wait),
-            Event::WaitEnds | Event::Progress { .. } => return,
+            Event::AttemptBegins(_) | Event::WaitEnds | Event::Progress { .. } => return,
             Event::Log(LogEntry::Attempt(attempt)) => self.describe(attempt),
             Event::Log(LogEntry::Breaker { from, to }) => {
                 (Verbosity::Normal, format!("the breaker went from {from} to {to}"))

@@ -13,7 +13,7 @@ use crate::cli::flag::Group;
 use crate::cli::grammar::{COMMAND, Parsed, Subcommand, command_words};
 use crate::cli::http::{RequestFiles, output, repeats, request, urls};
 use crate::cli::settings::{FlagKey, SettingSource, Settings};
-use crate::cli::{analysis, conditions, guards, reporting, retry, scripts, streams, timeouts};
+use crate::cli::{analysis, conditions, guards, reporting, retry, scripts, signals, streams, timeouts};
 use crate::exit::Exit;
 use crate::policy::condition::{Condition, TargetKind};
 use crate::policy::guards::Guards;
@@ -133,6 +133,8 @@ fn extras(settings: &Settings, guards: &Guards, target_kind: TargetKind) -> Vec<
         || guards.bulkhead.is_some_and(|bulkhead| bulkhead.queue.is_some());
     let extras = [
         (may_wait, "waiting for the guards"),
+        (settings.has(&scripts::DONE_IF), "--done-if"),
+        (settings.is_on(&signals::KILL_LEFTOVERS), "--kill-leftovers"),
         (settings.has(&scripts::ON_RETRY), "--on-retry"),
         (target_kind == TargetKind::Http, "a server's Retry-After"),
     ];

@@ -84,11 +84,13 @@ impl Capture {
         Ok(Self(copiers))
     }
 
-    /// Adds what the output showed to the outcome, and returns the stdout that was held.
+    /// Adds what the output showed to the outcome, and returns the stdout that was held. The pipes of the other
+    /// streams go to `live_pipes`.
     pub async fn finish(
         self,
         conditions: &Conditions,
         outcome: &mut Outcome,
+        live_pipes: &mut Vec<DaemonPipe>,
     ) -> Result<Option<(HeldOutput, DaemonPipe)>> {
         let mut held: Option<(HeldOutput, DaemonPipe)> = None;
         let (mut stdout, mut stderr): (Vec<u8>, Vec<u8>) = Default::default();
@@ -103,7 +105,10 @@ impl Capture {
             observed.matcher.finish(conditions, outcome);
             match observed.held {
                 Some(payload) => held = Some((payload, daemon_pipe)),
-                None => daemon_pipe.forward_to = Some(observed.stream),
+                None => {
+                    daemon_pipe.forward_to = Some(observed.stream);
+                    live_pipes.push(daemon_pipe);
+                }
             }
             *(if observed.stream == Stream::Stdout { &mut stdout } else { &mut stderr }) =
                 observed.tail.map(|tail| tail.into_parts().1).unwrap_or_default();

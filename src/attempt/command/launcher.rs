@@ -6,7 +6,7 @@ use std::io;
 
 use anyhow::{Result, anyhow};
 
-use super::process::{self, KillPolicy};
+use super::process::{self, KillPolicy, Leftovers};
 use crate::attempt::control::AttemptControl;
 use crate::event::Listener;
 use crate::platform::{HeldSlot, Launch, ProcessTree, SpawnError, shell};
@@ -51,10 +51,23 @@ impl Launcher {
 
     /// Runs a process until it ends or is stopped. Stopping it also ends its descendants.
     pub async fn run(&self, launch: Launch, control: &AttemptControl, listener: &dyn Listener) -> Result<Outcome> {
+        Ok(self.run_with_leftovers(launch, control, listener).await?.0)
+    }
+
+    /// As `run`, for a caller that decides later what becomes of the processes that are left.
+    pub(super) async fn run_with_leftovers(
+        &self,
+        launch: Launch,
+        control: &AttemptControl,
+        listener: &dyn Listener,
+    ) -> Result<(Outcome, Leftovers)> {
         let program = launch.program().to_owned();
         match ProcessTree::spawn(launch) {
-            Ok(tree) => Ok(process::supervise(tree, self.termination, control, listener).await.into()),
-            Err(SpawnError::Program(error)) => Ok(failure_to_start(&program, &error)),
+            Ok(tree) => {
+                let (kind, leftovers) = process::supervise(tree, self.termination, control, listener).await;
+                Ok((kind.into(), leftovers))
+            }
+            Err(SpawnError::Program(error)) => Ok((failure_to_start(&program, &error), Leftovers::default())),
             Err(SpawnError::System(error)) => {
                 Err(anyhow!("cannot start a process: {error}; raise the limits on processes, files or memory (ulimit)"))
             }

@@ -16,26 +16,56 @@ pub struct KillPolicy {
     pub kill_after: Duration,
 }
 
+/// What a command that ended by itself may have left running. Dropping this lets it live on.
+#[derive(Default)]
+pub struct Leftovers(Option<ProcessTree>);
+
+impl Leftovers {
+    /// Ends them as a timeout would, and returns once they are gone.
+    pub async fn kill(mut self, how: KillPolicy, control: &AttemptControl, listener: &dyn Listener) {
+        if let Some(mut tree) = self.0.take() {
+            end(&mut tree, ReceivedSignal::from_dobara(how.signal), how.kill_after, control, listener).await;
+        }
+    }
+}
+
+impl Drop for Leftovers {
+    fn drop(&mut self) {
+        self.0.take().into_iter().for_each(ProcessTree::leave);
+    }
+}
+
 pub async fn supervise(
     mut tree: ProcessTree,
     how: KillPolicy,
     control: &AttemptControl,
     listener: &dyn Listener,
-) -> OutcomeKind {
+) -> (OutcomeKind, Leftovers) {
     let Some(stop) = wait(&mut tree, control).await else {
-        let kind = tree.status();
-        tree.leave();
-        return kind;
+        tree.restore_terminal();
+        return (tree.status(), Leftovers(Some(tree)));
     };
-    tree.request_end(match stop {
+    let request = match stop {
         Stop::Interrupt(received) => received,
         _ => ReceivedSignal::from_dobara(how.signal),
-    });
-    let _ = tokio::time::timeout(how.kill_after, wait_for_all(&mut tree, control)).await;
+    };
+    end(&mut tree, request, how.kill_after, control, listener).await;
+    let kind = if matches!(stop, Stop::Interrupt(_)) { tree.status() } else { stop.outcome().kind };
+    (kind, Leftovers::default())
+}
+
+async fn end(
+    tree: &mut ProcessTree,
+    request: ReceivedSignal,
+    kill_after: Duration,
+    control: &AttemptControl,
+    listener: &dyn Listener,
+) {
+    tree.request_end(request);
+    let _ = tokio::time::timeout(kill_after, wait_for_all(tree, control)).await;
     for Survivor { pid, name } in tree.kill().await {
         listener.emit(Event::Warning(format!("cannot stop process {pid} ({name}); it is still running")));
     }
-    if matches!(stop, Stop::Interrupt(_)) { tree.status() } else { stop.outcome().kind }
 }
 
 /// Waits for the command to end by itself, or for a reason to end its tree.

@@ -84,7 +84,7 @@ impl ProcessTree {
     }
 
     /// Does what a shell does after a command has ended by itself.
-    pub fn leave(self) {
+    pub fn restore_terminal(&self) {
         if matches!(self.ended, Some(OutcomeKind::Signal(_))) {
             self.terminal_modes.restore();
         }
@@ -92,6 +92,9 @@ impl ProcessTree {
             terminal::follow_interrupt();
         }
     }
+
+    /// Lets any daemon live on, after the command has ended by itself.
+    pub fn leave(self) {}
 
     /// Whether the command got this interrupt from a key, and so may choose to go on, as a shell or an editor does.
     pub fn handles_keypress(&self, received: ReceivedSignal) -> bool {

@@ -55,6 +55,9 @@ impl ProcessTree {
         self.ended.unwrap_or(OutcomeKind::Exit(job::KILLED))
     }
 
+    /// A console has nothing to put back.
+    pub fn restore_terminal(&self) {}
+
     /// Lets any daemon live on, after the command has ended by itself.
     pub fn leave(self) {
         self.job.release();
@@ -68,7 +71,7 @@ impl ProcessTree {
     /// Every console event is an interrupt, so there is nothing to pass on.
     pub fn forward(&self, _: ReceivedSignal) {}
 
-    /// Asks every member to end. Where there is no console to ask through, they are killed.
+    /// Asks every member to end. Where there is no console or leader to ask through, they are killed.
     pub fn request_end(&mut self, request: ReceivedSignal) {
         // The leader may end first, and the slot must outlast the others even if dobara dies meanwhile.
         if let Some(locks) = &self.locks {
@@ -76,8 +79,9 @@ impl ProcessTree {
                 let _ = job::open_process(pid, PROCESS_DUP_HANDLE).and_then(|member| locks.share_with(&member));
             }
         }
+        let can_ask = request.signal != signals::KILL && self.ended.is_none();
         // SAFETY: the call touches no memory.
-        if request.signal == signals::KILL || unsafe { GenerateConsoleCtrlEvent(CTRL_BREAK_EVENT, self.leader) } == 0 {
+        if !can_ask || unsafe { GenerateConsoleCtrlEvent(CTRL_BREAK_EVENT, self.leader) } == 0 {
             self.job.kill();
         }
     }

@@ -1,0 +1,195 @@
+#!/usr/bin/env python3
+"""Runs the steps of action.yml as a runner would, against a loopback release of the binary in TEST_BINARY."""
+
+import functools
+import hashlib
+import http.server
+import os
+import platform
+import re
+import shutil
+import signal
+import subprocess
+import tarfile
+import tempfile
+import threading
+import tomllib
+import unittest
+import zipfile
+from dataclasses import dataclass
+from pathlib import Path
+
+import yaml  # type: ignore[import-untyped]
+
+ROOT = Path(__file__).resolve().parents[2]
+ACTION = yaml.safe_load((ROOT / "action.yml").read_text())
+VERSION = tomllib.loads((ROOT / "Cargo.toml").read_text())["package"]["version"]
+SITE = tempfile.TemporaryDirectory()
+RELEASE = Path(SITE.name, "owner/name/releases/download", f"v{VERSION}")
+UNIX, WINDOWS = f"dobara-{platform.machine()}-unknown-linux-musl", "dobara-x86_64-pc-windows-gnu"
+
+
+class QuietHandler(http.server.SimpleHTTPRequestHandler):
+    def log_message(self, format: str, *args: object) -> None:
+        pass
+
+
+SERVER = http.server.ThreadingHTTPServer(("127.0.0.1", 0), functools.partial(QuietHandler, directory=SITE.name))
+URL = f"http://127.0.0.1:{SERVER.server_port}"
+
+
+def setUpModule() -> None:
+    """Each archive holds a script that starts the binary, because a debug build is slow to pack."""
+    launcher = Path(SITE.name, "launcher")
+    launcher.write_text(f'#!/bin/sh\nexec "{Path(os.environ["TEST_BINARY"]).resolve()}" "$@"\n')
+    launcher.chmod(0o755)
+    RELEASE.mkdir(parents=True)
+    with tarfile.open(RELEASE / f"{UNIX}.tar.gz", "w:gz") as tar:
+        tar.add(launcher, f"{UNIX}/dobara")
+    with zipfile.ZipFile(RELEASE / f"{WINDOWS}.zip", "w") as archive:
+        archive.write(launcher, f"{WINDOWS}/dobara.exe")
+    sums = [f"{hashlib.sha256(file.read_bytes()).hexdigest()}  {file.name}\n" for file in RELEASE.iterdir()]
+    (RELEASE / "SHA256SUMS").write_text("".join(sums))
+    shutil.copytree(RELEASE, Path(SITE.name, "damaged"))
+    Path(SITE.name, "damaged/SHA256SUMS").write_text("".join("0" + line for line in sums))
+    threading.Thread(target=SERVER.serve_forever, daemon=True).start()
+
+
+@dataclass
+class Result:
+    text: str
+    outputs: dict[str, str]
+
+
+class Steps(unittest.TestCase):
+    system: str
+
+    def setUp(self) -> None:
+        self.work = Path(self.enterContext(tempfile.TemporaryDirectory(prefix="a job ")))
+        self.action = self.work / "_actions/owner/name/v0"
+        self.action.parent.mkdir(parents=True)
+        self.action.symlink_to(ROOT)
+        conditions = {
+            "runner.os == 'Windows'": self.system == "Windows",
+            "runner.os != 'Windows'": self.system != "Windows",
+        }
+        (self.step,) = [step for step in ACTION["runs"]["steps"] if conditions[step["if"]]]
+
+    def start(self, **given: str) -> subprocess.Popen[str]:
+        self.assertLessEqual(given.keys(), ACTION["inputs"].keys())
+        self.assertNotIn("${{", self.step["run"])
+        defaults = {name: spec.get("default", "") for name, spec in ACTION["inputs"].items()}
+        inputs = defaults | {"retry_wait_seconds": "0", "shell": "bash"} | given
+        environment = {name: inputs[value.split(".")[1].rstrip(" }")] for name, value in self.step["env"].items()} | {
+            "PATH": os.environ["PATH"],
+            "HOME": SITE.name,
+            "POWERSHELL_TELEMETRY_OPTOUT": "1",
+            "POWERSHELL_UPDATECHECK": "Off",
+            "GITHUB_ACTIONS": "true",
+            "GITHUB_ACTION_PATH": str(self.action),
+            "GITHUB_SERVER_URL": URL,
+            "GITHUB_OUTPUT": str(self.work / "output"),
+            "GITHUB_PATH": str(self.work / "path"),
+            "RUNNER_TEMP": str(self.work),
+        }
+        (self.work / "output").write_text("")
+        if self.step["shell"] == "bash":
+            (self.work / "step").write_text(self.step["run"])
+            command = ["bash", "--noprofile", "--norc", "-eo", "pipefail", "step"]
+        else:
+            # Expand-Archive drops the mode that Linux needs, so this stands in for it.
+            expand = (
+                "function Expand-Archive($LiteralPath, $DestinationPath) { unzip -q $LiteralPath -d $DestinationPath }"
+            )
+            script = f"$ErrorActionPreference = 'stop'\n{expand}\n{self.step['run']}\nexit $LASTEXITCODE"
+            (self.work / "step.ps1").write_text(script)
+            command = ["pwsh", "-NoProfile", "-Command", ". ./step.ps1; exit $LASTEXITCODE"]
+        pipes = subprocess.DEVNULL, subprocess.PIPE, subprocess.STDOUT
+        return subprocess.Popen(
+            command, cwd=self.work, env=environment, text=True, stdin=pipes[0], stdout=pipes[1], stderr=pipes[2]
+        )
+
+    def run_step(self, status: int, **given: str) -> Result:
+        process = self.start(**given)
+        text = process.communicate(timeout=120)[0]
+        self.assertEqual(process.returncode, status, text)
+        written = dict(line.split("=", 1) for line in (self.work / "output").read_text().splitlines())
+        outputs = {}
+        for name, spec in ACTION["outputs"].items():
+            (key,) = re.findall(rf"steps\.{self.step['id']}\.outputs\.(\w+)", spec["value"])
+            outputs[name] = written.get(key, "")
+        return Result(text, outputs)
+
+    def test_without_a_command_it_installs_once(self) -> None:
+        self.assertIn("Installed", self.run_step(0).text)
+        (binary,) = Path((self.work / "path").read_text().strip()).iterdir()
+        self.assertIn(VERSION, subprocess.check_output([binary, "--version"], text=True))
+        self.assertNotIn("Installed", self.run_step(0).text)
+
+    def test_a_damaged_download_runs_nothing(self) -> None:
+        self.assertIn("checksum", self.run_step(1, command="touch ran", download_url=f"{URL}/damaged").text)
+        self.assertFalse((self.work / "ran").exists())
+
+    def test_a_retry_runs_the_other_scripts(self) -> None:
+        ran = self.run_step(
+            0,
+            command="false | true\necho reached",
+            on_retry_command="touch clean",
+            new_command_on_retry="test -f clean",
+        )
+        self.assertEqual(ran.outputs, {"total_attempts": "2", "exit_code": "0", "exit_error": ""})
+        self.assertIn("::warning", ran.text)
+        self.assertIn("::group::", ran.text)
+        self.assertNotIn("reached", ran.text)
+
+    def test_a_failure_is_in_the_outputs(self) -> None:
+        ran = self.run_step(0, command="exit 7", continue_on_error="true", warning_on_retry="false")
+        self.assertEqual(ran.outputs, {"total_attempts": "3", "exit_code": "7", "exit_error": "exit 7"})
+        self.assertNotIn("::warning", ran.text)
+
+    def test_which_failures_are_retried(self) -> None:
+        for status, attempts, inputs in [
+            (7, "1", {"command": "exit 7", "retry_on": "timeout"}),
+            (7, "2", {"command": "exit $((DOBARA_ATTEMPT + 5))", "retry_on_exit_code": "6"}),
+            (1, "1", {"command": "sleep 600", "timeout_seconds": "0.05", "retry_on": "error"}),
+            (1, "2", {"command": "sleep 600", "timeout_minutes": "0.001", "max_attempts": "2"}),
+        ]:
+            self.assertEqual(self.run_step(status, **inputs).outputs["total_attempts"], attempts, inputs)
+
+    def test_options_stay_text_and_replace_the_defaults(self) -> None:
+        options = '-n 2 --delay 0\n--log "my log" --label \'a=$(touch ran) "*"\''
+        self.assertEqual(self.run_step(1, command="false", options=options).outputs["total_attempts"], "2")
+        self.assertIn(r'"a":"$(touch ran) \"*\""', (self.work / "my log").read_text())
+
+    def test_other_shells(self) -> None:
+        self.run_step(4, shell="python", command='import sys\nsys.exit(len("a\'$b"))', max_attempts="1")
+        default = "exit $BASH_SUBSHELL$((2 + 3))" if self.system == "Linux" else 'exit "hello".Length'
+        self.run_step(5, shell="", command=default, max_attempts="1")
+
+    def test_bad_inputs_are_refused(self) -> None:
+        for inputs in [{"options": "'open"}, {"retry_on": "auto"}, {"timeout_minutes": "1", "timeout_seconds": "1"}]:
+            self.assertIn("::error", self.run_step(1, command="touch ran", **inputs).text)
+        self.assertFalse((self.work / "ran").exists())
+
+
+class OnLinux(Steps):
+    system = "Linux"
+
+    def test_a_cancelled_job_ends_the_command(self) -> None:
+        with self.start(command="echo began; sleep 600", continue_on_error="true") as process:
+            assert process.stdout
+            next(line for line in process.stdout if line == "began\n")
+            process.send_signal(signal.SIGTERM)
+            # A command that lived on would keep the pipe open.
+            process.communicate(timeout=120)
+            self.assertNotEqual(process.returncode, 0)
+
+
+class OnWindows(Steps):
+    """The Windows step, under PowerShell for Linux."""
+
+    system = "Windows"
+
+
+if __name__ == "__main__":
+    unittest.main(defaultTest=["OnLinux", "OnWindows"])

@@ -1,0 +1,134 @@
+# The GitHub Action on Windows. step.sh does the same on Linux and macOS.
+#Requires -Version 7.3
+$ErrorActionPreference = 'Stop'
+$PSNativeCommandUseErrorActionPreference = $false
+
+function Stop-Step($message) {
+    Write-Host "::error title=dobara::$message"
+    exit 1
+}
+
+# The runner unpacks an action in _actions/OWNER/REPOSITORY/REF. github.action_repository can name an outer action.
+function Get-ReleaseUrl {
+    if ($env:GITHUB_ACTION_PATH.Replace('\', '/') -notmatch '/_actions/([^/]+/[^/]+)/') {
+        Stop-Step 'a local copy of the action belongs to no release; set download_url'
+    }
+    $manifest = Get-Content -Raw -LiteralPath "$env:GITHUB_ACTION_PATH/Cargo.toml"
+    $version = [regex]::Match($manifest, '(?m)^version = "([^"]*)"').Groups[1].Value
+    "$env:GITHUB_SERVER_URL/$($Matches[1])/releases/download/v$version"
+}
+
+# A job downloads each release once, however many steps use it. Returns the binary's path.
+function Install-Dobara {
+    $url = if ($env:INPUT_DOWNLOAD_URL) { $env:INPUT_DOWNLOAD_URL } else { Get-ReleaseUrl }
+    $hash = [Convert]::ToHexString([Security.Cryptography.SHA256]::HashData([Text.Encoding]::UTF8.GetBytes($url)))
+    $folder = Join-Path $env:RUNNER_TEMP "dobara-$($hash.Substring(0, 8))"
+    $binary = Join-Path $folder 'dobara.exe'
+    if (-not (Test-Path -LiteralPath $binary)) {
+        $saved = $env:DOBARA_DOWNLOAD_URL, $env:DOBARA_INSTALL_DIR
+        $env:DOBARA_DOWNLOAD_URL, $env:DOBARA_INSTALL_DIR = $url, $folder
+        & "$env:GITHUB_ACTION_PATH/packaging/install.ps1" | Write-Host
+        $env:DOBARA_DOWNLOAD_URL, $env:DOBARA_INSTALL_DIR = $saved
+    }
+    $env:PATH = $folder + [IO.Path]::PathSeparator + $env:PATH
+    Add-Content -LiteralPath $env:GITHUB_PATH -Value $folder
+    $binary
+}
+
+# Splits at white space outside quotes.
+function Split-Options([string]$text) {
+    $quoted = '''[^'']*''|"[^"]*"'
+    if (($text -replace $quoted) -match '[''"]') { Stop-Step 'options has a quote that is not closed' }
+    foreach ($word in [regex]::Matches($text, "(?:[^\s'`"]|$quoted)+")) {
+        $word.Value -replace $quoted, { $_.Value.Substring(1, $_.Length - 2) }
+    }
+}
+
+function Test-Option($pattern) { @($words -cmatch "^($pattern)(=|$)").Count -gt 0 }
+
+function Test-True($name, [string]$value) {
+    if ($value -notin 'true', 'false', '') { Stop-Step "$name must be true or false" }
+    $value -eq 'true'
+}
+
+function Get-RetryArguments {
+    if (-not (Test-Option '--attempts|-n.*')) { "--attempts=$($env:INPUT_MAX_ATTEMPTS ? $env:INPUT_MAX_ATTEMPTS : 3)" }
+    if (-not (Test-Option '--delays?|--backoff|--factor')) {
+        "--delays=$($env:INPUT_RETRY_WAIT_SECONDS ? $env:INPUT_RETRY_WAIT_SECONDS : 10)s"
+    }
+    if ($env:INPUT_TIMEOUT_MINUTES -and $env:INPUT_TIMEOUT_SECONDS) { Stop-Step 'give timeout_minutes or timeout_seconds, not both' }
+    if ($env:INPUT_TIMEOUT_MINUTES) { "--timeout=${env:INPUT_TIMEOUT_MINUTES}m" }
+    if ($env:INPUT_TIMEOUT_SECONDS) { "--timeout=${env:INPUT_TIMEOUT_SECONDS}s" }
+    $retried = $env:INPUT_RETRY_ON_EXIT_CODE
+    switch ([string]$env:INPUT_RETRY_ON) {
+        { $_ -in 'any', '' } {}
+        'error' { '--stop-on=timeout' }
+        'timeout' { $retried = 'timeout' }
+        default { Stop-Step "retry_on must be any, timeout or error; for dobara's own conditions, put --retry-on in options" }
+    }
+    if ($retried) { "--retry-on=$retried" }
+}
+
+function Get-ScriptArguments {
+    $shell = $env:INPUT_SHELL ? $env:INPUT_SHELL : 'pwsh'
+    $command, $retryCommand = $env:INPUT_COMMAND, $env:INPUT_NEW_COMMAND_ON_RETRY
+    if ($shell -eq 'python') {
+        $shell, $command = 'pwsh', 'python -c $env:INPUT_COMMAND'
+        if ($retryCommand) { $retryCommand = 'python -c $env:INPUT_NEW_COMMAND_ON_RETRY' }
+    } elseif ($shell -notin 'bash', 'pwsh', 'powershell', 'cmd') {
+        Stop-Step 'on this system, shell must be pwsh, powershell, cmd, bash or python'
+    }
+    if (-not (Test-Option '--shell')) { "--shell=$shell" }
+    "--command=$command"
+    if ($retryCommand) { "--retry-command=$retryCommand" }
+    if ($env:INPUT_ON_RETRY_COMMAND) { "--on-retry=$env:INPUT_ON_RETRY_COMMAND" }
+}
+
+function Get-UsersLog {
+    $log, $previous = $env:DOBARA_LOG, ''
+    foreach ($word in $words) {
+        if ($previous -ceq '--log' -or $word.StartsWith('--log=')) { $log = $word -replace '^--log=' }
+        $previous = $word
+    }
+    $log
+}
+
+function Read-Log($log) { if (Test-Path -LiteralPath $log -PathType Leaf) { Get-Content -LiteralPath $log } }
+
+$dobara = Install-Dobara
+if (-not $env:INPUT_COMMAND) {
+    if ("$env:INPUT_OPTIONS$env:INPUT_TIMEOUT_MINUTES$env:INPUT_TIMEOUT_SECONDS") { Stop-Step 'command is empty, so there is nothing to run' }
+    exit 0
+}
+$words = @(Split-Options $env:INPUT_OPTIONS)
+$arguments = @(Get-RetryArguments) + @(Get-ScriptArguments)
+if (-not (Test-Option '--fold') -and -not $env:DOBARA_FOLD) { $arguments += '--fold' }
+if (-not (Test-True warning_on_retry $env:INPUT_WARNING_ON_RETRY) -and -not (Test-Option '--no-annotations')) {
+    $arguments += '--no-annotations'
+}
+$continues = Test-True continue_on_error $env:INPUT_CONTINUE_ON_ERROR
+# The outputs come from the run's log, which is the user's if there is one.
+$log = Get-UsersLog
+if (-not $log) {
+    $log = Join-Path $env:RUNNER_TEMP "dobara-log.$([IO.Path]::GetRandomFileName())"
+    $arguments += "--log=$log"
+}
+$earlierLines = @(Read-Log $log).Count
+
+# PowerShell's own call would expand wildcards in some arguments.
+$start = [Diagnostics.ProcessStartInfo]::new($dobara)
+@('run') + $arguments + $words | ForEach-Object { $start.ArgumentList.Add($_) }
+$process = [Diagnostics.Process]::Start($start)
+$process.WaitForExit()
+$status, $why = $process.ExitCode, "dobara exited with $($process.ExitCode)"
+
+$run = Read-Log $log | Select-Object -Skip $earlierLines | Where-Object { $_.Contains('"event":"run"') } |
+    Select-Object -Last 1 | ConvertFrom-Json
+if ($run) {
+    $why = $run.reason
+    Add-Content -LiteralPath $env:GITHUB_OUTPUT -Value "total_attempts=$($run.attempts)"
+}
+if ($status -eq 124 -and $why.EndsWith('timeout')) { $status = 1 }
+Add-Content -LiteralPath $env:GITHUB_OUTPUT -Value "exit_code=$status"
+if ($status -ne 0) { Add-Content -LiteralPath $env:GITHUB_OUTPUT -Value "exit_error=$($why -replace '\s', ' ')" }
+exit ($continues ? 0 : $status)

@@ -1,0 +1,149 @@
+#!/usr/bin/env bash
+# The GitHub Action on Linux and macOS, whose bash is 3.2. step.ps1 does the same on Windows.
+set -eo pipefail
+
+fail() {
+    echo "::error title=dobara::$1"
+    exit 1
+}
+
+# The runner unpacks an action in _actions/OWNER/REPOSITORY/REF. github.action_repository can name an outer action.
+release_url() {
+    local pattern='/_actions/([^/]+/[^/]+)/' version
+    [[ $GITHUB_ACTION_PATH =~ $pattern ]] || fail "a local copy of the action belongs to no release; set download_url"
+    version=$(sed -n 's/^version = "\([^"]*\)".*/\1/p' "$GITHUB_ACTION_PATH/Cargo.toml" | head -n 1)
+    url=$GITHUB_SERVER_URL/${BASH_REMATCH[1]}/releases/download/v$version
+}
+
+# A job downloads each release once, however many steps use it.
+install() {
+    local url=$INPUT_DOWNLOAD_URL
+    [[ $url ]] || release_url
+    folder=$RUNNER_TEMP/dobara-$(cksum <<<"$url" | cut -d ' ' -f 1)
+    export PATH=$folder:$PATH
+    [[ -x $folder/dobara ]] || DOBARA_DOWNLOAD_URL=$url DOBARA_INSTALL_DIR=$folder sh "$GITHUB_ACTION_PATH/packaging/install.sh"
+    echo "$folder" >>"$GITHUB_PATH"
+}
+
+# Splits `options` into `words` at white space outside quotes.
+split_options() {
+    local rest=$INPUT_OPTIONS word='' in_word='' piece="^([[:space:]]+|[^[:space:]'\"]+|'[^']*'|\"[^\"]*\")" found
+    words=()
+    rest+=' '
+    while [[ $rest ]]; do
+        [[ $rest =~ $piece ]] || fail "options has a quote that is not closed"
+        found=${BASH_REMATCH[1]}
+        rest=${rest:${#found}}
+        case $found in
+        [[:space:]]*)
+            [[ -z $in_word ]] || words+=("$word")
+            word='' in_word=''
+            ;;
+        [\'\"]*) word+=${found:1:${#found}-2} in_word=1 ;;
+        *) word+=$found in_word=1 ;;
+        esac
+    done
+}
+
+has_option() {
+    local word pattern="^($1)(=|\$)"
+    for word in "${words[@]}"; do
+        [[ ! $word =~ $pattern ]] || return 0
+    done
+    return 1
+}
+
+is_true() {
+    case $2 in
+    true | True | TRUE) return 0 ;;
+    false | False | FALSE | '') return 1 ;;
+    *) fail "$1 must be true or false" ;;
+    esac
+}
+
+add_retry_arguments() {
+    has_option '--attempts|-n.*' || arguments+=("--attempts=${INPUT_MAX_ATTEMPTS:-3}")
+    has_option '--delays?|--backoff|--factor' || arguments+=("--delays=${INPUT_RETRY_WAIT_SECONDS:-10}s")
+    [[ -z $INPUT_TIMEOUT_MINUTES || -z $INPUT_TIMEOUT_SECONDS ]] || fail "give timeout_minutes or timeout_seconds, not both"
+    [[ -z $INPUT_TIMEOUT_MINUTES ]] || arguments+=("--timeout=${INPUT_TIMEOUT_MINUTES}m")
+    [[ -z $INPUT_TIMEOUT_SECONDS ]] || arguments+=("--timeout=${INPUT_TIMEOUT_SECONDS}s")
+    local retried=$INPUT_RETRY_ON_EXIT_CODE
+    case $INPUT_RETRY_ON in
+    any | '') ;;
+    error) arguments+=(--stop-on=timeout) ;;
+    timeout) retried=timeout ;;
+    *) fail "retry_on must be any, timeout or error; for dobara's own conditions, put --retry-on in options" ;;
+    esac
+    [[ -z $retried ]] || arguments+=("--retry-on=$retried")
+}
+
+add_script_arguments() {
+    local shell=${INPUT_SHELL:-bash} command=$INPUT_COMMAND retry_command=$INPUT_NEW_COMMAND_ON_RETRY
+    case $shell in
+    bash | sh | pwsh) ;;
+    python)
+        shell=bash command='python -c "$INPUT_COMMAND"'
+        retry_command=${retry_command:+'python -c "$INPUT_NEW_COMMAND_ON_RETRY"'}
+        ;;
+    *) fail "on this system, shell must be bash, sh, pwsh or python" ;;
+    esac
+    has_option --shell || arguments+=("--shell=$shell")
+    arguments+=("--command=$command")
+    [[ -z $retry_command ]] || arguments+=("--retry-command=$retry_command")
+    [[ -z $INPUT_ON_RETRY_COMMAND ]] || arguments+=("--on-retry=$INPUT_ON_RETRY_COMMAND")
+}
+
+# The outputs come from the run's log, which is the user's if there is one.
+choose_log() {
+    local word previous=''
+    log=$DOBARA_LOG
+    for word in "${words[@]}"; do
+        if [[ $previous == --log || $word == --log=* ]]; then log=${word#--log=}; fi
+        previous=$word
+    done
+    if [[ -z $log ]]; then
+        log=$(mktemp "$RUNNER_TEMP/dobara-log.XXXXXX")
+        arguments+=("--log=$log")
+    fi
+    earlier_lines=0
+    [[ ! -f $log ]] || earlier_lines=$(wc -l <"$log")
+}
+
+# One stream keeps the markers of --fold in order with the output. A cancelled job signals only this process.
+run_dobara() {
+    # Without job control, a background command would ignore INT.
+    set -m
+    "$folder/dobara" run "${arguments[@]}" "${words[@]}" 2>&1 &
+    local pid=$!
+    set +m
+    trap 'kill -TERM "$pid"; wait "$pid" || exit' INT TERM
+    status=0
+    wait "$pid" || status=$?
+}
+
+write_outputs() {
+    local run='' attempts='"attempts":([0-9]+)' reason='"reason":"([^"]*)"' why="dobara exited with $status"
+    [[ ! -f $log ]] || run=$(tail -n "+$((earlier_lines + 1))" "$log" | sed -n '/"event":"run"/p' | tail -n 1)
+    [[ ! $run =~ $attempts ]] || echo "total_attempts=${BASH_REMATCH[1]}" >>"$GITHUB_OUTPUT"
+    [[ ! $run =~ $reason ]] || why=${BASH_REMATCH[1]}
+    if [[ $status == 124 && $why == *timeout ]]; then status=1; fi
+    echo "exit_code=$status" >>"$GITHUB_OUTPUT"
+    [[ $status == 0 ]] || echo "exit_error=$why" >>"$GITHUB_OUTPUT"
+}
+
+install
+if [[ -z $INPUT_COMMAND ]]; then
+    [[ -z $INPUT_OPTIONS$INPUT_TIMEOUT_MINUTES$INPUT_TIMEOUT_SECONDS ]] || fail "command is empty, so there is nothing to run"
+    exit 0
+fi
+arguments=()
+split_options
+add_retry_arguments
+add_script_arguments
+has_option --fold || [[ $DOBARA_FOLD ]] || arguments+=(--fold)
+is_true warning_on_retry "$INPUT_WARNING_ON_RETRY" || has_option --no-annotations || arguments+=(--no-annotations)
+if is_true continue_on_error "$INPUT_CONTINUE_ON_ERROR"; then continues=1; else continues=''; fi
+choose_log
+run_dobara
+write_outputs
+[[ $continues ]] || exit "$status"
