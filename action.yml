@@ -7,18 +7,15 @@ inputs:
   options:
     description: More options for dobara. Quotes group words, and nothing is expanded.
   max_attempts:
-    description: The most attempts to make, the first included.
-    default: "3"
+    description: The most attempts to make, the first included. The default is 3.
   retry_wait_seconds:
-    description: The wait before each retry.
-    default: "10"
+    description: The wait before each retry. The default is 10.
   timeout_minutes:
     description: The time limit of each attempt. Give this or timeout_seconds.
   timeout_seconds:
     description: The time limit of each attempt. Give this or timeout_minutes.
   retry_on:
-    description: Which failures to retry, out of any, timeout and error.
-    default: any
+    description: Which failures to retry, out of any, timeout and error. The default is any.
   retry_on_exit_code:
     description: The only exit code to retry. Timeouts still follow retry_on.
   on_retry_command:

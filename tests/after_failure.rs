@@ -89,6 +89,7 @@ fn done_if_follows_any_failure_of_work_that_ran() {
     dir.dobara("--done-if 'helper touch asked'").steps("true").run().code(0);
     dir.dobara("--total-timeout 50ms --done-if 'helper touch asked'").steps("sleep 600").run().code(124);
     dir.dobara("--junit r.xml --done-if 'helper touch asked' false").run().refused("--junit");
+    dir.dobara("--done-if").arg(" \n").steps("false").run().refused("is blank");
     assert!(!dir.exists("asked"));
 }
 

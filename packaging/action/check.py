@@ -79,7 +79,7 @@ class Steps(unittest.TestCase):
         self.assertLessEqual(given.keys(), ACTION["inputs"].keys())
         self.assertNotIn("${{", self.step["run"])
         defaults = {name: spec.get("default", "") for name, spec in ACTION["inputs"].items()}
-        inputs = defaults | {"retry_wait_seconds": "0", "shell": "bash"} | given
+        inputs = defaults | ({"retry_wait_seconds": "0", "shell": "bash"} if given.get("command") else {}) | given
         environment = {name: inputs[value.split(".")[1].rstrip(" }")] for name, value in self.step["env"].items()} | {
             "PATH": os.environ["PATH"],
             "HOME": SITE.name,
@@ -145,14 +145,16 @@ class Steps(unittest.TestCase):
     def test_a_failure_is_in_the_outputs(self) -> None:
         ran = self.run_step(0, command="exit 7", continue_on_error="true", warning_on_retry="false")
         self.assertEqual(ran.outputs, {"total_attempts": "3", "exit_code": "7", "exit_error": "exit 7"})
-        self.assertNotIn("::warning", ran.text)
+        self.assertEqual(ran.text.count("::warning"), 1)
+        self.assertIn("failed (exit 7), but continue_on_error", ran.text)
 
     def test_which_failures_are_retried(self) -> None:
         for status, attempts, inputs in [
             (7, "1", {"command": "exit 7", "retry_on": "timeout"}),
             (7, "2", {"command": "exit $((DOBARA_ATTEMPT + 5))", "retry_on_exit_code": "6"}),
             (1, "1", {"command": "sleep 600", "timeout_seconds": "0.05", "retry_on": "error"}),
-            (1, "2", {"command": "sleep 600", "timeout_minutes": "0.001", "max_attempts": "2"}),
+            (1, "3", {"command": "sleep 600", "timeout_minutes": "0.001", "retry_on_exit_code": "6"}),
+            (7, "3", {"command": "exit 7", "timeout_minutes": "0", "timeout_seconds": " 99\n", "max_attempts": "0"}),
         ]:
             self.assertEqual(self.run_step(status, **inputs).outputs["total_attempts"], attempts, inputs)
 
@@ -165,6 +167,10 @@ class Steps(unittest.TestCase):
         self.run_step(4, shell="python", command='import sys\nsys.exit(len("a\'$b"))', max_attempts="1")
         default = "exit $BASH_SUBSHELL$((2 + 3))" if self.system == "Linux" else 'exit "hello".Length'
         self.run_step(5, shell="", command=default, max_attempts="1")
+
+    def test_an_empty_command_is_no_success(self) -> None:
+        for inputs in [{"command": "", "max_attempts": "3"}, {"command": " \n", "timeout_minutes": "1"}]:
+            self.assertIn("command is empty", self.run_step(1, **inputs).text)
 
     def test_bad_inputs_are_refused(self) -> None:
         for inputs in [{"options": "'open"}, {"retry_on": "auto"}, {"timeout_minutes": "1", "timeout_seconds": "1"}]:

@@ -8,6 +8,16 @@ function Stop-Step($message) {
     exit 1
 }
 
+# nick-fields/retry trims its inputs, and takes 0 for a number that was not given.
+function Format-Inputs {
+    $numbers = 'INPUT_MAX_ATTEMPTS', 'INPUT_TIMEOUT_MINUTES', 'INPUT_TIMEOUT_SECONDS', 'INPUT_RETRY_ON_EXIT_CODE'
+    foreach ($variable in @(Get-ChildItem env:INPUT_*)) {
+        $value = "$($variable.Value)".Trim()
+        if ($value -eq '0' -and $variable.Name -in $numbers) { $value = '' }
+        [Environment]::SetEnvironmentVariable($variable.Name, $value)
+    }
+}
+
 # The runner unpacks an action in _actions/OWNER/REPOSITORY/REF. github.action_repository can name an outer action.
 function Get-ReleaseUrl {
     if ($env:GITHUB_ACTION_PATH.Replace('\', '/') -notmatch '/_actions/([^/]+/[^/]+)/') {
@@ -95,9 +105,13 @@ function Get-UsersLog {
 
 function Read-Log($log) { if (Test-Path -LiteralPath $log -PathType Leaf) { Get-Content -LiteralPath $log } }
 
+Format-Inputs
 $dobara = Install-Dobara
 if (-not $env:INPUT_COMMAND) {
-    if ("$env:INPUT_OPTIONS$env:INPUT_TIMEOUT_MINUTES$env:INPUT_TIMEOUT_SECONDS") { Stop-Step 'command is empty, so there is nothing to run' }
+    # An expression that came out empty must not pass for a step that ran.
+    $given = "$env:INPUT_OPTIONS$env:INPUT_TIMEOUT_MINUTES$env:INPUT_TIMEOUT_SECONDS$env:INPUT_RETRY_ON_EXIT_CODE$env:INPUT_SHELL"
+    $given += "$env:INPUT_ON_RETRY_COMMAND$env:INPUT_NEW_COMMAND_ON_RETRY$env:INPUT_MAX_ATTEMPTS$env:INPUT_RETRY_WAIT_SECONDS$env:INPUT_RETRY_ON"
+    if ($given) { Stop-Step 'command is empty, so there is nothing to run' }
     exit 0
 }
 $words = @(Split-Options $env:INPUT_OPTIONS)
@@ -131,4 +145,6 @@ if ($run) {
 if ($status -eq 124 -and $why.EndsWith('timeout')) { $status = 1 }
 Add-Content -LiteralPath $env:GITHUB_OUTPUT -Value "exit_code=$status"
 if ($status -ne 0) { Add-Content -LiteralPath $env:GITHUB_OUTPUT -Value "exit_error=$($why -replace '\s', ' ')" }
-exit ($continues ? 0 : $status)
+if ($status -eq 0 -or -not $continues) { exit $status }
+Write-Host "::warning title=dobara::the command failed ($($why -replace '%', '%25' -replace '\s', ' ')), but continue_on_error is set"
+exit 0

@@ -7,6 +7,17 @@ fail() {
     exit 1
 }
 
+# nick-fields/retry trims its inputs, and takes 0 for a number that was not given.
+normalize_inputs() {
+    local name pattern='[^[:space:]](.*[^[:space:]])?'
+    for name in "${!INPUT_@}"; do
+        if [[ ${!name} =~ $pattern ]]; then export "$name=${BASH_REMATCH[0]}"; else export "$name="; fi
+    done
+    for name in INPUT_MAX_ATTEMPTS INPUT_TIMEOUT_MINUTES INPUT_TIMEOUT_SECONDS INPUT_RETRY_ON_EXIT_CODE; do
+        [[ ${!name} != 0 ]] || export "$name="
+    done
+}
+
 # The runner unpacks an action in _actions/OWNER/REPOSITORY/REF. github.action_repository can name an outer action.
 release_url() {
     local pattern='/_actions/([^/]+/[^/]+)/' version
@@ -122,7 +133,8 @@ run_dobara() {
 }
 
 write_outputs() {
-    local run='' attempts='"attempts":([0-9]+)' reason='"reason":"([^"]*)"' why="dobara exited with $status"
+    local run='' attempts='"attempts":([0-9]+)' reason='"reason":"(([^"\\]|\\.)*)"'
+    why="dobara exited with $status"
     [[ ! -f $log ]] || run=$(tail -n "+$((earlier_lines + 1))" "$log" | sed -n '/"event":"run"/p' | tail -n 1)
     [[ ! $run =~ $attempts ]] || echo "total_attempts=${BASH_REMATCH[1]}" >>"$GITHUB_OUTPUT"
     [[ ! $run =~ $reason ]] || why=${BASH_REMATCH[1]}
@@ -131,9 +143,13 @@ write_outputs() {
     [[ $status == 0 ]] || echo "exit_error=$why" >>"$GITHUB_OUTPUT"
 }
 
+normalize_inputs
 install
 if [[ -z $INPUT_COMMAND ]]; then
-    [[ -z $INPUT_OPTIONS$INPUT_TIMEOUT_MINUTES$INPUT_TIMEOUT_SECONDS ]] || fail "command is empty, so there is nothing to run"
+    # An expression that came out empty must not pass for a step that ran.
+    given=$INPUT_OPTIONS$INPUT_TIMEOUT_MINUTES$INPUT_TIMEOUT_SECONDS$INPUT_RETRY_ON_EXIT_CODE$INPUT_SHELL
+    given+=$INPUT_ON_RETRY_COMMAND$INPUT_NEW_COMMAND_ON_RETRY$INPUT_MAX_ATTEMPTS$INPUT_RETRY_WAIT_SECONDS$INPUT_RETRY_ON
+    [[ -z $given ]] || fail "command is empty, so there is nothing to run"
     exit 0
 fi
 arguments=()
@@ -146,4 +162,5 @@ if is_true continue_on_error "$INPUT_CONTINUE_ON_ERROR"; then continues=1; else 
 choose_log
 run_dobara
 write_outputs
-[[ $continues ]] || exit "$status"
+[[ $continues && $status != 0 ]] || exit "$status"
+echo "::warning title=dobara::the command failed (${why//%/%25}), but continue_on_error is set"

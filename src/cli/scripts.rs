@@ -26,7 +26,10 @@ pub const COMMAND_SCRIPT: Flag<OsString> = Flag::script(
 pub const ON_RETRY: Flag<OsString> = Flag::script("on-retry", "Run this between attempts, to clean up");
 pub const DONE_IF: Flag<OsString> =
     Flag::script("done-if", "Run this after a failed attempt; exit 0 means the work was done, and the run succeeds")
-        .rules(&[Rule::Conflicts(&[&super::flaky_tests::JUNIT])]);
+        .rules(&[
+            Rule::Conflicts(&[&super::flaky_tests::JUNIT]),
+            Rule::OnlyIf(done_if_has_text, "is blank, so every failure would count as a success; give it a check"),
+        ]);
 pub const FALLBACK: Flag<OsString> =
     Flag::script("fallback", "Run this if the run fails or is rejected; its stdout and status become the run's");
 const ON_SUCCESS: Flag<OsString> =
@@ -43,6 +46,10 @@ pub const GROUP: Group =
 
 pub fn are_given(settings: &Settings) -> bool {
     settings.iter().any(|setting| setting.spec.script)
+}
+
+fn done_if_has_text(settings: &Settings) -> bool {
+    settings.get(&DONE_IF).is_none_or(|script| !script.as_encoded_bytes().trim_ascii().is_empty())
 }
 
 pub fn hooks(settings: &Settings) -> Hooks {

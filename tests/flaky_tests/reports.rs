@@ -18,6 +18,16 @@ fn a_stale_report_is_neither_believed_nor_changed() {
 }
 
 #[test]
+fn a_report_with_a_timestamp_is_stale_until_its_bytes_change() {
+    let dated = |time: &str| format!("<testsuites>{}</testsuites>", report("a:pass").replace("tests=\"0\"", time));
+    let (old, new) = (dated("timestamp='2024-05-01T10:00:00'"), dated("timestamp='2024-05-01T10:00:01'"));
+    let dir = Scratch::new();
+    dir.write("r.xml", &old);
+    attempts(&dir, "", &[(old, 0)]).run().code(1).stderr_has("the report from before the attempt");
+    attempts(&dir, "", &[(new, 0)]).run().code(0);
+}
+
+#[test]
 fn the_merged_report_keeps_the_first_and_corrects_its_counts() {
     let first = r#"<testsuites tests="4" failures="1" errors="1"><!-- note --><testsuite name='a "b"' tests="4" failures="1" errors="1" skipped="1">
 <properties><property name="p" value="&amp;"/></properties>

@@ -19,6 +19,11 @@ pub fn is_failure(element: &Element) -> bool {
     matches!(element.name.as_str(), "failure" | "error")
 }
 
+/// Whether the suite, or one in it, says when it ran.
+pub fn has_timestamp(suite: &Element) -> bool {
+    !suite.attribute("timestamp").is_empty() || suite.elements().any(|child| is_suite(child) && has_timestamp(child))
+}
+
 /// The name that a suite gives to the ids of its tests.
 pub fn suite_name(suite: &Element) -> String {
     if suite.name == "testsuite" { suite.attribute("name").into() } else { String::new() }

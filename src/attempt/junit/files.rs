@@ -2,9 +2,11 @@
 //!
 //! A file that is there before the attempt is neither moved nor removed, because the attempt may never replace it.
 //! Its time of modification is set far back instead, so that a write shows however coarse the clock is.
+//! `touch` or a copy moves that time too, so a report with a timestamp must also differ from the earlier file.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs::{self, File};
+use std::hash::{DefaultHasher, Hasher};
 use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
@@ -27,6 +29,7 @@ pub struct EarlierFiles(BTreeMap<PathBuf, EarlierFile>);
 struct EarlierFile {
     modified: SystemTime,
     marked: Option<Stamp>,
+    digest: Option<u64>,
 }
 
 /// A file's time of modification and its length.
@@ -47,7 +50,8 @@ impl EarlierFiles {
             // Another user's file keeps its time. At worst, a new report is then taken for the old one and refused.
             let _ = set_modified(&path, SystemTime::UNIX_EPOCH + LONG_AGO);
             let marked = stamp(&path);
-            Some((path, EarlierFile { modified, marked }))
+            let digest = read_bytes(&path, MAX_BYTES).ok().map(|bytes| digest(&bytes));
+            Some((path, EarlierFile { modified, marked, digest }))
         };
         Self(paths.into_iter().filter_map(mark).collect())
     }
@@ -65,7 +69,7 @@ impl EarlierFiles {
         reports.problem = unwritten.map(|pattern| format!("the attempt did not write {pattern}"));
         let (parser, mut room) = (Parser::new()?, MAX_BYTES);
         for path in paths {
-            match read(&parser, &path, &mut room) {
+            match read(&parser, &path, self.0.get(&path).and_then(|earlier| earlier.digest), &mut room) {
                 Ok(document) => reports.documents.push(document),
                 Err(error) => reports.problem = Some(format!("cannot read {}: {error:#}", path.display())),
             }
@@ -97,12 +101,28 @@ fn set_modified(path: &Path, time: SystemTime) -> io::Result<()> {
     files::create_options(false).create(false).open(path)?.set_modified(time)
 }
 
-fn read(parser: &Parser, path: &Path, room: &mut u64) -> Result<Document> {
+fn digest(bytes: &[u8]) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    hasher.write(bytes);
+    hasher.finish()
+}
+
+fn read_bytes(path: &Path, room: u64) -> Result<Vec<u8>> {
     let (file, mut bytes): (File, _) = (files::open_without_waiting(path)?, Vec::new());
-    ensure!(file.metadata()?.len() <= *room, "the reports are over the limit of 64 MiB; keep less output in them");
-    *room -= file.take(*room).read_to_end(&mut bytes)? as u64;
+    ensure!(file.metadata()?.len() <= room, "the reports are over the limit of 64 MiB; keep less output in them");
+    file.take(room).read_to_end(&mut bytes)?;
+    Ok(bytes)
+}
+
+fn read(parser: &Parser, path: &Path, earlier_digest: Option<u64>, room: &mut u64) -> Result<Document> {
+    let bytes = read_bytes(path, *room)?;
+    *room -= bytes.len() as u64;
     let root = parser.parse(&bytes)?;
     ensure!(cases::is_suite(&root), "it is not a JUnit report, which starts with <testsuites> or <testsuite>");
+    ensure!(
+        !cases::has_timestamp(&root) || earlier_digest != Some(digest(&bytes)),
+        "it is the report from before the attempt, with the same timestamp; make the runner run the tests again"
+    );
     Ok(Document { path: path.into(), root })
 }
 
