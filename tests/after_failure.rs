@@ -60,7 +60,7 @@ fn the_last_attempts_output_is_delivered_pass_or_fail() {
 #[test]
 fn the_last_output_is_delivered_when_a_planned_retry_never_starts() {
     let dir = Scratch::new();
-    let run = dir.dobara("--hold-last --delay 0 --name job --rate 1/1h --max-wait 0");
+    let run = dir.dobara("--hold-last --delay 0 --name job --breaker 1");
     run.steps(&format!("{NUMBERED}, exit 3")).run().code(3).stdout("try 1\n");
 }
 
