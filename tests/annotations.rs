@@ -68,6 +68,12 @@ fn a_run_that_ends_in_a_timeout_says_so() {
     on_github(&dir, "--name e2e --total-timeout 50ms", "sleep 600").stderr_has(annotation);
     on_github(&dir, "-n 1 -t 50ms --no-annotations", "sleep 600").stderr_lacks("::warning");
     on_github(&dir, "-n 1", "exit 124").stderr_lacks("::warning");
+
+    let wait = |flags: &str| {
+        dir.dobara(&format!("wait --total-timeout 50ms --cmd 'helper false' {flags}")).env("GITHUB_ACTIONS", "true")
+    };
+    wait("").run().code(124).stderr_has("\n::warning title=dobara timed out::wait ");
+    wait("--no-annotations").run().code(124).stderr_lacks("::warning");
 }
 
 #[test]

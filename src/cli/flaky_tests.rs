@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use super::flag::{Flag, Group, Rule};
 use super::settings::Settings;
-use super::{cache, values};
+use super::{cache, scripts, values};
 use crate::attempt::command::Rerun;
 use crate::policy::test_results::TestPolicy;
 
@@ -17,7 +17,10 @@ pub const RETRY_COMMAND: Flag<OsString> = Flag::script(
     "Run this in place of the command from the second attempt on; under --junit, it gets the failed tests in the \
      file DOBARA_FAILED_TESTS and as the regex DOBARA_FAILED_PATTERN",
 )
-.rules(&[cache::CONFLICTS]);
+.rules(&[
+    cache::CONFLICTS,
+    Rule::OnlyIf(retry_command_has_text, "is blank, so every retry would succeed; give it a command"),
+]);
 pub const JUNIT: Flag<String> = Flag::new(
     "junit",
     "FILE",
@@ -37,6 +40,10 @@ const MAX_FAILED_TESTS: Flag<u64> =
 
 pub const GROUP: Group =
     Group { heading: "Flaky tests", flags: &[&RETRY_COMMAND, &JUNIT, &FAIL_ON_FLAKY, &MAX_FAILED_TESTS] };
+
+fn retry_command_has_text(settings: &Settings) -> bool {
+    !settings.get(&RETRY_COMMAND).is_some_and(scripts::is_blank)
+}
 
 fn report_pattern(text: &str) -> Result<String, String> {
     if matches!(text, "" | "-") {

@@ -76,6 +76,9 @@ pub fn run_consumers(settings: &Settings, terminal: Terminal) -> Vec<Box<dyn Con
 pub fn wait_consumers(settings: &Settings) -> Vec<Box<dyn Consumer>> {
     let mut consumers: Vec<Box<dyn Consumer>> = vec![Box::new(Readiness::new(verbosity(settings)))];
     consumers.extend(log(settings));
+    if labels::is_on_github() && !settings.is_on(&NO_ANNOTATIONS) {
+        consumers.push(Box::<TimeoutAnnotation>::default());
+    }
     consumers
 }
 

@@ -49,7 +49,12 @@ pub fn are_given(settings: &Settings) -> bool {
 }
 
 fn done_if_has_text(settings: &Settings) -> bool {
-    settings.get(&DONE_IF).is_none_or(|script| !script.as_encoded_bytes().trim_ascii().is_empty())
+    !settings.get(&DONE_IF).is_some_and(is_blank)
+}
+
+/// A shell exits 0 for such a script.
+pub fn is_blank(script: OsString) -> bool {
+    script.as_encoded_bytes().trim_ascii().is_empty()
 }
 
 pub fn hooks(settings: &Settings) -> Hooks {

@@ -68,7 +68,13 @@ pub const WAIT: Subcommand = Subcommand {
         &TLS,
         &Group {
             heading: "Reporting",
-            flags: &[&reporting::LOG, &reporting::LABEL, &reporting::QUIET, &reporting::VERBOSE],
+            flags: &[
+                &reporting::LOG,
+                &reporting::LABEL,
+                &reporting::QUIET,
+                &reporting::VERBOSE,
+                &reporting::NO_ANNOTATIONS,
+            ],
         },
         &profile::GROUP,
     ],

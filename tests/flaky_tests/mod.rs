@@ -102,6 +102,9 @@ fn exit_0_is_a_failure_with_a_failed_test_or_no_report() {
     attempts(&Scratch::new(), "", &[(report("a:fail"), 0)]).run().code(1).stderr_has("k::a");
     attempts(&Scratch::new(), "", &[("", 0)]).run().code(1).stderr_has("the attempt did not write r.xml");
     attempts(&Scratch::new(), "", &[(r#"<testsuite errors="1"/>"#, 0)]).run().code(1);
+    attempts(&Scratch::new(), "", &[(r#"<testsuite><testcase name="a" status="failed"/></testsuite>"#, 0)])
+        .run()
+        .code(1);
     attempts(&Scratch::new(), "--success-on 5", &[(report("a:fail"), 5)]).run().code(5);
 }
 
@@ -171,6 +174,7 @@ fn flags_that_cannot_work_are_refused() {
         ("--fail-on-flaky", "needs --junit"),
         ("--max-failed-tests 3", "needs --junit"),
         ("--junit a[", "not a valid glob"),
+        ("--retry-command ' '", "is blank"),
         ("--junit -", "must name the file"),
         ("--junit r.xml --cache 1h", "--cache"),
     ] {

@@ -74,6 +74,9 @@ pub fn add_to_report(suite: &Element, ended: OutcomeKind, report: &mut TestRepor
             let test = (id(&name, child), status(child));
             listed += child.elements().filter(|child| is_failure(child)).count();
             report.may_be_partial |= child.elements().any(|child| is_failure(child) && ended_its_process(child));
+            // An attribute alone leaves no failure to merge, but must not pass for a success.
+            report.has_unlisted_failure |= !child.elements().any(is_failure)
+                && matches!(&*child.attribute("status").to_lowercase(), "fail" | "failed" | "failure" | "error");
             // pytest lists a test twice if it fails and its teardown fails too.
             if !(has_error(child, "failed on teardown") && report.tests.last() == Some(&test)) {
                 report.tests.push(test);
