@@ -100,5 +100,6 @@ fn curl_status(fault: Fault) -> u32 {
         Fault::Encoding => 61,
         Fault::TooLarge => 63,
         Fault::Http2 => 92,
+        Fault::NoToken => 94,
     }
 }

@@ -1,5 +1,8 @@
 //! The end of an attempt's output as plain text with secrets masked, for the log and for a monitor.
 
+use std::cell::RefCell;
+use std::collections::VecDeque;
+use std::rc::Rc;
 use std::sync::LazyLock;
 
 use memchr::memmem;
@@ -15,6 +18,8 @@ use crate::text::printable_document;
 const WINDOW_BYTES: usize = 64 * 1024;
 /// Masking a shorter value would damage ordinary text, and give the value away.
 const MIN_SECRET_BYTES: usize = 4;
+/// Output can quote only a token that is in use, so a long batch need not keep them all.
+const MAX_RECENT: usize = 64;
 /// A variable with one of these words in its name holds a secret.
 const SECRET_WORDS: &str = "auth cookie credential credentials dsn key keys pass passphrase passwd password pat \
     secret secrets token tokens webhook";
@@ -28,7 +33,27 @@ static FIELD: LazyLock<Regex> = LazyLock::new(|| {
 
 /// The values to mask. Each is one line, because a terminal changes the line ends of what is printed.
 #[derive(Default)]
-pub struct Secrets(Vec<Vec<u8>>);
+pub struct Secrets {
+    values: Vec<Vec<u8>>,
+    followed: Vec<RecentSecrets>,
+}
+
+/// The last few values of credentials that change during a run. Clones share them.
+#[derive(Clone, Default)]
+pub struct RecentSecrets(Rc<RefCell<VecDeque<Vec<Vec<u8>>>>>);
+
+impl RecentSecrets {
+    pub fn remember(&self, add: impl FnOnce(&mut Secrets)) {
+        let (mut recent, mut secrets) = (self.0.borrow_mut(), Secrets::default());
+        add(&mut secrets);
+        if recent.back() != Some(&secrets.values) {
+            recent.push_back(secrets.values);
+        }
+        if recent.len() > MAX_RECENT {
+            recent.pop_front();
+        }
+    }
+}
 
 impl Secrets {
     /// The values of variables with a secret-looking name, and the password of any that holds a URL.
@@ -57,8 +82,26 @@ impl Secrets {
             let json = serde_json::Value::from(String::from_utf8_lossy(line)).to_string();
             let in_url: String = url::form_urlencoded::byte_serialize(line).collect();
             let spellings = [&json.as_bytes()[1..json.len() - 1], in_url.as_bytes()];
-            self.0.extend(spellings.into_iter().filter(|spelling| *spelling != line).chain([line]).map(Vec::from));
+            self.values.extend(spellings.into_iter().filter(|spelling| *spelling != line).chain([line]).map(Vec::from));
         }
+    }
+
+    /// Also masks whatever `recent` comes to hold.
+    pub fn follow(&mut self, recent: &RecentSecrets) {
+        self.followed.push(recent.clone());
+    }
+
+    /// Masks only the followed values, for output that is otherwise stored as it is.
+    pub fn mask_followed(&self, text: &[u8]) -> Vec<u8> {
+        let mut is_secret = vec![false; text.len()];
+        for secret in self.followed_values() {
+            memmem::find_iter(text, &secret).for_each(|at| is_secret[at..at + secret.len()].fill(true));
+        }
+        masked_where(text, &is_secret)
+    }
+
+    fn followed_values(&self) -> Vec<Vec<u8>> {
+        self.followed.iter().flat_map(|recent| recent.0.borrow().clone()).flatten().collect()
     }
 
     /// The last `lines` lines of an attempt, in at most `max_bytes`, with no line end after the last.
@@ -80,7 +123,7 @@ impl Secrets {
     /// end of a value at its start.
     fn mask(&self, text: &[u8], is_cut: bool) -> Vec<u8> {
         let mut is_secret = vec![false; text.len()];
-        for secret in &self.0 {
+        for secret in self.values.iter().chain(&self.followed_values()) {
             for at in memmem::find_iter(text, secret) {
                 is_secret[at..at + secret.len()].fill(true);
             }
@@ -100,13 +143,17 @@ impl Secrets {
                 is_secret[value.range()].fill(true);
             }
         }
-        let (mut masked, mut at) = (Vec::new(), 0);
-        for run in is_secret.chunk_by(|one, next| one == next) {
-            masked.extend(if run[0] { MASK.as_bytes() } else { &text[at..at + run.len()] });
-            at += run.len();
-        }
-        masked
+        masked_where(text, &is_secret)
     }
+}
+
+fn masked_where(text: &[u8], is_secret: &[bool]) -> Vec<u8> {
+    let (mut masked, mut at) = (Vec::new(), 0);
+    for run in is_secret.chunk_by(|one, next| one == next) {
+        masked.extend(if run[0] { MASK.as_bytes() } else { &text[at..at + run.len()] });
+        at += run.len();
+    }
+    masked
 }
 
 /// What a progress bar last drew on the line, without the logins and queries of URLs.

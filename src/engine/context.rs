@@ -78,6 +78,12 @@ impl<'a> RunContext<'a> {
         self.secrets.map(|secrets| secrets.masked_tail(&self.transcript, attempt, lines, max_bytes)).unwrap_or_default()
     }
 
+    /// What the attempts printed, without any token that the run has read or been given by a script.
+    pub fn output_to_keep(&self) -> Vec<u8> {
+        let output = self.transcript.render();
+        self.secrets.map(|secrets| secrets.mask_followed(&output)).unwrap_or(output)
+    }
+
     pub fn deadline(&self) -> Option<Instant> {
         self.timeouts.total.map(|total| self.started + total)
     }

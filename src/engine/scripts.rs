@@ -77,7 +77,7 @@ impl RunContext<'_> {
         let limit = self.timeouts.attempt.or(self.timeouts.total);
         let timeouts = Timeouts { total: limit, ..Timeouts::default() };
         let context = RunContext::new(self.listener, self.launcher, self.variables, timeouts);
-        let output = self.transcript.render();
+        let output = self.output_to_keep();
         let written = context.unless_stalled(blocking(move || private_file(&output))).await;
         let file = written.unwrap_or_else(|_| Err(io::ErrorKind::TimedOut.into()));
         let path = file.as_ref().map_or(OsStr::new(NULL_DEVICE), |path| path.as_os_str());

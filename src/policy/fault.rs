@@ -24,6 +24,8 @@ pub enum Fault {
     TooManyRedirects,
     Encoding,
     TooLarge,
+    /// The script of `--bearer-command` failed.
+    NoToken,
 }
 
 /// Why a target other than a URL that `dobara wait` watches is not ready.
@@ -75,6 +77,7 @@ impl Fault {
             Self::TooManyRedirects => "too many redirects",
             Self::Encoding => "cannot decode the body",
             Self::TooLarge => "body too large",
+            Self::NoToken => "no token",
         }
     }
 
@@ -90,7 +93,8 @@ impl Fault {
             | Self::Reset
             | Self::Http2
             | Self::CutBody
-            | Self::CannotResume => true,
+            | Self::CannotResume
+            | Self::NoToken => true,
             Self::BadRedirect
             | Self::ProxyLogin
             | Self::Handshake

@@ -5,7 +5,7 @@ use clap::{ArgAction, ValueHint};
 use http::header::ACCEPT;
 
 use super::prepared_run::{PreparedRun, RunSpec};
-use crate::attempt::http::credentials::add_credentials;
+use crate::attempt::http::credentials::{add_credentials, follow_credentials};
 use crate::attempt::http::upload::Upload;
 use crate::attempt::http::{HttpTarget, address};
 use crate::attempt::input::Input;
@@ -71,11 +71,13 @@ fn run(settings: Settings) -> Result<Exit> {
     let conditions = repeats::conditions(&settings)?;
     let output = output::resolve(&settings, &urls[0], settings.has(&repeats::HEDGE))?;
     let mut request = request::resolve(&settings, urls, &RequestFiles::new(true))?;
+    request.bearer = headers::bearer_command(&settings, &request)?;
     connection::allow_for_host_header(&settings, &request, &mut transport);
     let retry = repeats::retry(&settings, &request)?;
     if let Some(upload) = &mut request.upload {
         upload.is_sent_once = retry.attempts == Attempts::AtMost(1)
             && request.redirects.is_none()
+            && request.bearer.is_none()
             && !settings.has(&scripts::FALLBACK)
             && !cache::is_on(&settings);
     }
@@ -98,6 +100,7 @@ fn run(settings: Settings) -> Result<Exit> {
     {
         *own = taken;
     }
+    follow_credentials(&mut prepared.secrets, &request);
     if monitoring::masks_output(&settings) {
         add_credentials(&mut prepared.secrets, &request, &transport);
     }

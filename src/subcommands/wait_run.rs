@@ -7,6 +7,7 @@ use super::prepared_run::new_run_id;
 use crate::attempt::Target;
 use crate::attempt::command::RunVariables;
 use crate::attempt::http::credentials::add_credentials;
+use crate::attempt::http::header_files::TypedHeaders;
 use crate::attempt::http::request::Request;
 use crate::attempt::http::transport::Transport;
 use crate::attempt::http::{HttpTarget, address};
@@ -14,7 +15,7 @@ use crate::attempt::input::Input;
 use crate::attempt::masked_tail::Secrets;
 use crate::attempt::readiness_check::{ReadinessTarget, ScriptCheck};
 use crate::attempt::transcript::Transcript;
-use crate::cli::http::headers::{self, HeaderLine};
+use crate::cli::http::headers;
 use crate::cli::http::{RequestFiles, connection};
 use crate::cli::settings::Settings;
 use crate::cli::wait_target::WaitTarget;
@@ -41,7 +42,7 @@ const SHOWN_BYTES: usize = 2048;
 /// What the runs of all the targets share.
 pub struct Waiting<'a> {
     pub settings: &'a Settings,
-    pub headers: Vec<HeaderLine>,
+    pub headers: TypedHeaders,
     /// The conditions are then for those targets, and not for the script.
     pub has_http_target: bool,
     /// It turns true when a process of `--pid` has ended.

@@ -12,6 +12,8 @@ mod output;
 mod repeats;
 mod request;
 mod resume;
+mod reuse;
+mod tokens;
 
 use crate::harness::server::{Reply, Request, Server};
 use crate::harness::{Call, Scratch};

@@ -16,6 +16,9 @@ pub async fn add_request(key: &mut CallKey, request: &Request, output: &ReplyOut
     key.add(sorted(headers, request.has_random_key));
     key.add((output.includes_heads, output.heads_only, output.decodes, output.max_bytes));
     key.add(output.checksum.as_ref().map(|checksum| &checksum.hex));
+    if let Some(bearer) = &request.bearer {
+        bearer.add_to_key(key)?;
+    }
     key.add(upload.is_some());
     match upload {
         Some(upload) => add_body(key, upload).await,

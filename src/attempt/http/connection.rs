@@ -21,6 +21,7 @@ pub struct Connection {
     sender: Sender,
     pub route: Route,
     pub flow: Arc<FlowControl>,
+    pub opened: Instant,
 }
 
 enum Sender {
@@ -36,6 +37,8 @@ pub struct Route {
     /// Requests go to a proxy that forwards them, so they name the whole URL.
     pub is_forwarded: bool,
     pub proxy_authorization: Option<HeaderValue>,
+    /// A proxy's answer to CONNECT, which `-w` shows for every request through the tunnel.
+    pub tunnel_status: Option<StatusCode>,
 }
 
 /// When one connection reached each stage.
@@ -68,7 +71,7 @@ impl Connection {
             .handshake(TokioIo::new(Socket::new(stream, Arc::clone(&flow))))
             .await?;
         tokio::spawn(driver.with_upgrades());
-        Ok(Self { sender: Sender::Http1(sender), route, flow })
+        Ok(Self { sender: Sender::Http1(sender), route, flow, opened: Instant::now() })
     }
 
     pub async fn http2(stream: ByteStream, route: Route) -> hyper::Result<Self> {
@@ -81,7 +84,7 @@ impl Connection {
             .handshake(TokioIo::new(Socket::new(stream, Arc::clone(&flow))))
             .await?;
         tokio::spawn(driver);
-        Ok(Self { sender: Sender::Http2(sender), route, flow })
+        Ok(Self { sender: Sender::Http2(sender), route, flow, opened: Instant::now() })
     }
 
     /// Whether it is open and can take a request. Its task reads while it is idle, and so notices a server's close.
@@ -121,9 +124,10 @@ impl SendError {
     }
 
     /// Whether a connection that the server closed while it was idle could fail like this.
+    /// A reply that is not HTTP counts, because it may be bytes that the server sent past the end of the last one.
     pub fn may_be_stale_connection(&self) -> bool {
         let is_reset_stream = super::fault::find::<h2::Error>(&self.cause).is_some_and(h2::Error::is_reset);
-        !self.requires_http1 && (self.is_unprocessed || !(self.cause.is_parse() || is_reset_stream))
+        !self.requires_http1 && (self.is_unprocessed || !is_reset_stream)
     }
 }
 

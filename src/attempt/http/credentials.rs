@@ -39,7 +39,13 @@ pub fn add_credentials(secrets: &mut Secrets, request: &Request, transport: &Tra
     }
 }
 
-fn add_header(secrets: &mut Secrets, name: &HeaderName, value: &[u8]) {
+/// Covers the credentials that are learnt only as the run goes.
+pub fn follow_credentials(secrets: &mut Secrets, request: &Request) {
+    request.bearer.iter().for_each(|bearer| secrets.follow(&bearer.secrets));
+    request.header_files.iter().for_each(|files| secrets.follow(&files.secrets));
+}
+
+pub(super) fn add_header(secrets: &mut Secrets, name: &HeaderName, value: &[u8]) {
     if name == COOKIE {
         return value.split(|byte| *byte == b';').for_each(|cookie| secrets.add(after(cookie, b'=')));
     }

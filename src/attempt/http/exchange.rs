@@ -1,14 +1,17 @@
 //! Sends the request and follows redirects, up to the head of the last reply.
 
+use std::rc::Rc;
 use std::time::Instant;
 
 use http::header::{CONTENT_LENGTH, HeaderMap, HeaderValue, REFERER, TRANSFER_ENCODING, UPGRADE};
 use http::{Method, StatusCode};
 use url::Url;
 
+use super::bearer::ScriptControl;
 use super::connection::ConnectStages;
 use super::fault::{Fault, FetchResult};
 use super::head::{Head, masked};
+use super::pool::Pool;
 use super::reply_body::ReplyBody;
 use super::secrets::public_referer;
 use super::upload_stream::UploadHandle;
@@ -34,8 +37,14 @@ pub struct Exchange {
     pub stages: ConnectStages,
     /// The request did not leave, or the server said that it has not acted on it.
     pub is_unprocessed: bool,
-    /// A retry or a hedge uses no idle connection and no earlier lookup, because either may be what failed.
-    pub needs_new_connection: bool,
+    /// A retry or a hedge uses no connection or lookup from before it began, because either may be what failed.
+    pub is_retry: bool,
+    /// Set while the attempt runs, if it may reuse connections.
+    pub pool: Option<Pool>,
+    /// How many connections it has opened, for `-w`.
+    pub connects: u64,
+    /// Set under `--bearer-command`.
+    pub script_control: Option<Rc<ScriptControl>>,
     /// The size of the body, for `-w`.
     pub downloaded: u64,
     pub started: Instant,
@@ -57,7 +66,10 @@ impl Exchange {
             upload: None,
             stages: ConnectStages::default(),
             is_unprocessed: false,
-            needs_new_connection: false,
+            is_retry: false,
+            pool: None,
+            connects: 0,
+            script_control: None,
             downloaded: 0,
             started,
             ended: started,
@@ -93,7 +105,7 @@ impl HttpTarget<'_> {
                 headers.remove(TRANSFER_ENCODING);
             }
             let asks_upgrade = headers.contains_key(UPGRADE);
-            let (head, body) = self.send(exchange, headers, upload, control).await?;
+            let (head, body) = self.send_with_token(exchange, headers, upload, control).await?;
             control.reset_idle_timer();
             exchange.replied = Some(Instant::now());
             exchange.head = Some(head.clone());
@@ -112,7 +124,7 @@ impl HttpTarget<'_> {
             let Some((redirects, location)) = self.request.redirects.zip(head.location()) else {
                 return Ok((head, body));
             };
-            body.discard();
+            body.discard().await;
             if exchange.redirects >= redirects.max {
                 return Err(Fault::TooManyRedirects.error(format!("--max-redirs is {}", redirects.max)));
             }

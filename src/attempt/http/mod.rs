@@ -2,6 +2,7 @@
 //! of an error reply, and never gets a byte twice.
 
 pub mod address;
+pub mod bearer;
 mod call_key;
 mod connection;
 pub mod cookies;
@@ -12,6 +13,7 @@ mod exchange;
 mod fault;
 mod fetch;
 mod head;
+pub mod header_files;
 pub mod inspect;
 pub mod netrc;
 mod part;
@@ -49,9 +51,11 @@ use super::{RunSummary, Target};
 use crate::event::{Event, Listener};
 use crate::policy::classify::Conditions;
 use crate::policy::outcome::Outcome;
+use bearer::ScriptControl;
 use download::Download;
 use fault::FetchError;
 use fetch::HttpAttempt;
+use pool::Pool;
 use reply_output::{Payload, ReplyOutput};
 use request::Request;
 use servers::ServerRotation;
@@ -109,6 +113,12 @@ impl<'a> HttpTarget<'a> {
         self.run.partial.borrow().as_ref().filter(|partial| partial.sink.has_reached_stdout()).map(Download::server)
     }
 
+    /// Outside a batch, an attempt that may make several requests has a pool of its own, which ends with it.
+    fn pool(&self) -> Option<Pool> {
+        let may_send_again = self.request.redirects.is_some() || self.request.bearer.is_some();
+        self.transport.pool().cloned().or_else(|| may_send_again.then(|| Pool::new(1)))
+    }
+
     /// A request whose body is read only if the conditions ask about it, or to explain a failure.
     pub fn readiness_check(
         request: Request,
@@ -134,16 +144,27 @@ impl Target for HttpTarget<'_> {
         let partial = self.run.partial.take().map_or_else(|| self.open_part(), |partial| Ok(Some(partial)))?;
         let server = bound.unwrap_or_else(|| self.servers.borrow_mut().choose());
         let mut attempt = HttpAttempt::new(&self.request, server, partial);
-        attempt.exchange.needs_new_connection = number > 1;
+        let script_control = self.request.bearer.as_ref().map(|_| Rc::new(ScriptControl::new()));
+        attempt.exchange.script_control = script_control.clone();
+        attempt.exchange.is_retry = number > 1;
+        attempt.exchange.pool = self.pool();
+        let stopped = async {
+            let stop = control.stopped().await;
+            if let Some(script_control) = script_control {
+                script_control.end_script(stop, control).await;
+            }
+            stop
+        };
         let ended = tokio::select! {
             biased;
-            stop = control.stopped() => Ok(stop.outcome()),
+            stop = stopped => Ok(stop.outcome()),
             fetched = self.fetch(&mut attempt, control) => match fetched {
                 Ok(outcome) => Ok(outcome),
                 Err(FetchError::Failed(outcome)) => Ok(*outcome),
                 Err(FetchError::Local(error)) => Err(error),
             },
         };
+        attempt.exchange.pool = None;
         if self.output.shows_progress {
             self.listener.emit(Event::WaitEnds);
         }

@@ -1,4 +1,4 @@
-//! Keeps idle connections and recent name lookups for the requests of a batch.
+//! Keeps idle connections and recent name lookups for the requests of a batch, or of one attempt.
 //!
 //! A pool belongs to one `Transport`, so its connections all have the same proxy rules and TLS identity.
 //! A connection serves one request at a time, in HTTP/2 too. A slow reader can then pause its socket, and a timeout
@@ -59,11 +59,16 @@ impl Pool {
     }
 
     /// The connection to `origin` that was used last, of those that are not known to be closed.
+    /// If there is none, a full pool closes its oldest, because the caller will open another.
     pub fn take(&self, origin: &Origin) -> Option<Connection> {
-        let idle = &mut self.state().idle;
+        let State { idle, limit, .. } = &mut *self.state();
         let is_usable =
             |idle: &Idle| idle.origin == *origin && idle.connection.is_ready() && idle.since.elapsed() < MAX_IDLE;
-        idle.remove(idle.iter().rposition(is_usable)?).map(|idle| idle.connection)
+        let found = idle.iter().rposition(is_usable);
+        if found.is_none() && idle.len() >= *limit {
+            idle.pop_front();
+        }
+        idle.remove(found?).map(|idle| idle.connection)
     }
 
     pub fn addresses(&self, host: &str, port: u16) -> Option<Vec<SocketAddr>> {

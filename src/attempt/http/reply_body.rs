@@ -4,9 +4,9 @@ use std::future::poll_fn;
 use std::pin::Pin;
 use std::sync::Arc;
 use std::task::Poll;
+use std::time::Duration;
 
 use bytes::Bytes;
-use futures_util::FutureExt;
 use hyper::body::{Body, Frame, Incoming};
 
 use super::fault::{self, Fault, FetchResult};
@@ -16,6 +16,8 @@ use super::socket::FlowControl;
 
 /// A longer body that nobody wants is not worth reading for the sake of its connection.
 const MAX_DISCARDED_CHUNKS: usize = 8;
+/// Nor is a slower one. This allows for a body that was written just after its head.
+const MAX_DISCARD_TIME: Duration = Duration::from_millis(5);
 
 pub struct ReplyBody {
     body: Incoming,
@@ -39,13 +41,16 @@ impl ReplyBody {
         if self.body.is_end_stream() { connection.release() } else { self.connection = Some(connection) }
     }
 
-    /// Drops the body without waiting. Its connection is reused if all of it has arrived already.
-    pub fn discard(mut self) {
-        for _ in 0..MAX_DISCARDED_CHUNKS {
-            if self.connection.is_none() || !matches!(self.next_chunk(0).now_or_never(), Some(Ok(Some(_)))) {
-                break;
+    /// Drops the body. Its connection is reused if the body is short and arrives at once.
+    pub async fn discard(mut self) {
+        let read_to_end = async {
+            for _ in 0..MAX_DISCARDED_CHUNKS {
+                if self.connection.is_none() || self.next_chunk(0).await.is_err() {
+                    break;
+                }
             }
-        }
+        };
+        let _ = tokio::time::timeout(MAX_DISCARD_TIME, read_to_end).await;
     }
 
     /// The next bytes, or `None` at the end. `received` is the count so far, for the error message.

@@ -1,11 +1,15 @@
 //! The request that the user asked for, and the headers that each server on its way may see.
 
+use std::rc::Rc;
+
 use base64::Engine;
 use http::Method;
 use http::header::{AUTHORIZATION, COOKIE, HOST, HeaderMap, HeaderName, HeaderValue, PROXY_AUTHORIZATION, REFERER};
 use url::Url;
 
+use super::bearer::BearerCommand;
 use super::cookies::CookieJar;
+use super::header_files::HeaderFiles;
 use super::netrc::Netrc;
 use super::upload::Upload;
 use super::{address, secrets};
@@ -23,6 +27,10 @@ pub struct Request {
     pub headers: HeaderMap,
     /// Names that the user took out, which nothing may then add.
     pub removed: Vec<HeaderName>,
+    /// Supplies the changes to `headers` and `removed`, if `-H @FILE` can be read again.
+    pub header_files: Option<HeaderFiles>,
+    /// All the requests of a process share one.
+    pub bearer: Option<Rc<BearerCommand>>,
     pub upload: Option<Upload>,
     pub jar: CookieJar,
     pub netrc: Netrc,
@@ -51,6 +59,8 @@ impl Request {
             trusts_mirrors: false,
             headers: HeaderMap::from_iter([(http::header::USER_AGENT, HeaderValue::from_static(USER_AGENT))]),
             removed: Vec::new(),
+            header_files: None,
+            bearer: None,
             upload: None,
             jar: CookieJar::default(),
             netrc: Netrc::default(),
@@ -78,19 +88,31 @@ impl Request {
         server.checked_sub(1).and_then(|mirror| self.mirrors.get(mirror)).unwrap_or(&self.url)
     }
 
+    /// Whether `url`, which was reached from `start`, may have the credentials of the typed URL.
+    pub fn trusts(&self, url: &Url, start: &Url) -> bool {
+        url.origin() == self.url.origin()
+            || (self.trusts_mirrors && url.origin() == start.origin())
+            || (!self.is_untrusted_mirror(start) && self.redirects.is_some_and(|redirects| redirects.trusted))
+    }
+
+    fn is_untrusted_mirror(&self, start: &Url) -> bool {
+        start.origin() != self.url.origin() && !self.trusts_mirrors
+    }
+
     /// The headers for `url`, which was reached from `start`.
     pub fn headers_for(&self, url: &Url, start: &Url) -> HeaderMap {
-        let mut headers = self.headers.clone();
-        let via_mirror = start.origin() != self.url.origin() && !self.trusts_mirrors;
-        let is_trusted_mirror = self.trusts_mirrors && url.origin() == start.origin();
+        let (mut headers, mut removed) = (self.headers.clone(), self.removed.clone());
+        self.header_files.iter().for_each(|files| files.update(&mut headers, &mut removed));
+        let via_mirror = self.is_untrusted_mirror(start);
         let trusted = !via_mirror && self.redirects.is_some_and(|redirects| redirects.trusted);
         if url.origin() != self.url.origin() {
             let is_withheld = |name: &&HeaderName| {
                 *name == HOST
-                    || (!trusted && !is_trusted_mirror && [AUTHORIZATION, PROXY_AUTHORIZATION, COOKIE].contains(name))
+                    || ([AUTHORIZATION, PROXY_AUTHORIZATION, COOKIE].contains(name) && !self.trusts(url, start))
                     || (via_mirror && looks_secret(name))
             };
-            self.headers.keys().filter(is_withheld).for_each(|name| drop(headers.remove(name)));
+            let withheld: Vec<HeaderName> = headers.keys().filter(is_withheld).cloned().collect();
+            withheld.iter().for_each(|name| drop(headers.remove(name)));
             if let Some(referer) = headers.get_mut(REFERER).filter(|_| via_mirror) {
                 *referer = secrets::public_referer(referer);
             }
@@ -103,7 +125,7 @@ impl Request {
         if let Some(cookies) = self.jar.header_for(url, headers.get(COOKIE)) {
             headers.insert(COOKIE, cookies);
         }
-        self.removed.iter().for_each(|name| drop(headers.remove(name)));
+        removed.iter().for_each(|name| drop(headers.remove(name)));
         headers
     }
 }

@@ -13,7 +13,7 @@ use super::connection::{ConnectStages, Connection};
 use super::exchange::Exchange;
 use super::fault::{self, Fault, FetchResult};
 use super::head::Head;
-use super::pool::{BusyConnection, Pool};
+use super::pool::BusyConnection;
 use super::reply_body::ReplyBody;
 use super::request_body::RequestBody;
 use super::transport::{Lookup, Protocol};
@@ -41,9 +41,8 @@ impl HttpTarget<'_> {
         headers.entry(ACCEPT).or_insert(HeaderValue::from_static("*/*"));
         let can_resend = (is_idempotent(exchange.method.as_str()) || self.request.has_key())
             && upload.is_none_or(|upload| !upload.is_sent_once || length.is_some());
-        let pool = self.transport.pool().filter(|_| can_resend);
-        let lookup = if exchange.needs_new_connection { Lookup::Fresh } else { Lookup::Recent };
-        let mut idle = pool.and_then(|pool| take_idle(pool, exchange));
+        let lookup = if exchange.is_retry { Lookup::Fresh } else { Lookup::Recent };
+        let mut idle = take_idle(exchange, can_resend);
         let mut protocol = self.transport.protocol;
         loop {
             let is_reused = idle.is_some();
@@ -52,6 +51,7 @@ impl HttpTarget<'_> {
                 // Boxed, because its state is large and a reused connection has no need of it.
                 None => Box::pin(self.transport.connect(&exchange.url, protocol, lookup, &exchange.stages)).await?,
             };
+            exchange.connects += u64::from(!is_reused);
             let mut request = http::Request::new(RequestBody::default());
             (*request.method_mut(), *request.uri_mut()) = (exchange.method.clone(), uri.clone());
             *request.headers_mut() = headers.clone();
@@ -69,9 +69,9 @@ impl HttpTarget<'_> {
                 Ok(mut response) => {
                     let head = Head::take_from(&mut response, &exchange.url, connection.route.peer);
                     let mut body = ReplyBody::new(&head, response.into_body(), &connection.flow);
-                    if let Some(pool) = pool.filter(|_| leaves_connection_usable(&head, exchange)) {
+                    if let Some(pool) = exchange.pool.clone().filter(|_| leaves_connection_usable(&head, exchange)) {
                         let origin = exchange.url.origin();
-                        body.release_at_end(BusyConnection { pool: pool.clone(), origin, connection });
+                        body.release_at_end(BusyConnection { pool, origin, connection });
                     }
                     return Ok((head, body));
                 }
@@ -101,9 +101,11 @@ impl HttpTarget<'_> {
     }
 }
 
-/// A new connection replaces an idle one, so that a server never has more than there are requests at a time.
-fn take_idle(pool: &Pool, exchange: &Exchange) -> Option<Connection> {
-    let connection = pool.take(&exchange.url.origin()).filter(|_| !exchange.needs_new_connection)?;
+/// One that this request may not use is closed, so that a server never has more than there are requests at a time.
+fn take_idle(exchange: &Exchange, can_resend: bool) -> Option<Connection> {
+    let may_use = |idle: &Connection| can_resend && (!exchange.is_retry || idle.opened >= exchange.started);
+    let connection = exchange.pool.as_ref()?.take(&exchange.url.origin()).filter(may_use)?;
+    let _ = connection.route.tunnel_status.map(|status| exchange.stages.tunnel_status.set(status));
     let now = Instant::now();
     let _ = (exchange.stages.resolved.set(now), exchange.stages.connected.set(now));
     Some(connection)

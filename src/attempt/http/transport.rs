@@ -195,6 +195,7 @@ impl Transport {
         let authorization = typed_login.or_else(|| address::login(proxy)).map(|login| basic(&login));
         if url.scheme() == "https" {
             stream = tunnel::open(stream, url, &peer, authorization, stages).await?;
+            route.tunnel_status = stages.tunnel_status.get().copied();
         } else {
             (route.is_forwarded, route.proxy_authorization) = (true, authorization);
         }

@@ -50,7 +50,7 @@ const VARIABLES: &[(&str, Reader)] = &[
     ("http_connect", |info| Info::Status(info.exchange.stages.tunnel_status.get().map_or(0, |status| status.as_u16()))),
     ("http_version", |info| Info::Text(Some(info.head().map_or("0", Head::version).into()))),
     ("method", |info| Info::Text(Some(info.exchange.method.to_string()))),
-    ("num_connects", |info| Info::Count(info.exchange.redirects + u64::from(info.connected().is_some()))),
+    ("num_connects", |info| Info::Count(info.exchange.connects)),
     ("num_headers", |info| Info::Count(info.head().map_or(0, |head| head.headers.len() as u64))),
     ("num_redirects", |info| Info::Count(info.exchange.redirects)),
     ("num_retries", |info| Info::Count(info.summary.attempts.saturating_sub(1))),

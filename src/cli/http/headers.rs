@@ -1,8 +1,10 @@
 //! Flags that become headers: the user's own, credentials and cookies.
 
+use std::ffi::OsString;
+use std::rc::Rc;
 use std::time::SystemTime;
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
+use anyhow::{Context, Result, anyhow, bail};
 use http::header::{
     ACCEPT, ACCEPT_ENCODING, AUTHORIZATION, CONTENT_LENGTH, CONTENT_TYPE, COOKIE, HOST, HeaderName, HeaderValue, RANGE,
     REFERER, TRANSFER_ENCODING, USER_AGENT,
@@ -10,10 +12,13 @@ use http::header::{
 use rand::RngExt;
 
 use super::{RequestFiles, body, output, path, secret_bytes, split_once};
+use crate::attempt::http::bearer::BearerCommand;
 use crate::attempt::http::decode;
+use crate::attempt::http::header_files::{HeaderFiles, HeaderLine, TypedHeaders, line};
 use crate::attempt::http::netrc::Netrc;
 use crate::attempt::http::request::{IDEMPOTENCY_KEY as KEY_HEADER, Request, basic};
 use crate::cli::flag::{AnyFlag, Flag, Group, Rule};
+use crate::cli::scripts;
 use crate::cli::settings::Settings;
 use crate::cli::values::not_empty;
 use crate::platform::paths::path_from_bytes;
@@ -40,6 +45,10 @@ const USER: Flag<Vec<u8>> =
         .short('u')
         .rules(&[Rule::Conflicts(&[&BEARER])]);
 const BEARER: Flag<Vec<u8>> = secret_bytes("oauth2-bearer", "TOKEN", "Bearer authentication");
+const BEARER_COMMAND: Flag<OsString> =
+    Flag::script("bearer-command", "Run SCRIPT for the bearer token, and again when the server answers 401")
+        .secret()
+        .rules(&[Rule::Conflicts(&[&USER, &BEARER])]);
 const NETRC: Flag<bool> = Flag::switch("netrc", "Take each host's login from ~/.netrc");
 const NETRC_OPTIONAL: Flag<bool> = Flag::switch("netrc-optional", "As --netrc, if the file exists");
 const NETRC_FILE: Flag<std::path::PathBuf> = path("netrc-file", "FILE", "As --netrc, from FILE");
@@ -55,14 +64,20 @@ pub const IDEMPOTENCY_KEY: Flag<String> = Flag::new(
 
 pub const GROUP: Group = Group {
     heading: "Headers and credentials",
-    flags: &[&HEADER, &AGENT, &FROM_PAGE, &COOKIES, &BYTE_RANGE, &USER, &BEARER, &NETRC, &NETRC_OPTIONAL, &NETRC_FILE],
+    flags: &[
+        &HEADER,
+        &AGENT,
+        &FROM_PAGE,
+        &COOKIES,
+        &BYTE_RANGE,
+        &USER,
+        &BEARER,
+        &BEARER_COMMAND,
+        &NETRC,
+        &NETRC_OPTIONAL,
+        &NETRC_FILE,
+    ],
 };
-
-/// Far more than a server takes, and far fewer than would overflow a header map.
-const MAX_HEADERS: usize = 1000;
-
-/// A header to send, or with `None` to leave out.
-pub type HeaderLine = (HeaderName, Option<HeaderValue>);
 
 const TWO_KEYS: &str = "contradicts the Idempotency-Key header; leave one out";
 
@@ -77,7 +92,7 @@ pub fn may_send_key(settings: &Settings) -> bool {
         || settings.all(&HEADER).iter().any(|text| text.starts_with(b"@"))
 }
 
-pub fn resolve(settings: &Settings, typed: Vec<HeaderLine>, request: &mut Request, files: &RequestFiles) -> Result<()> {
+pub fn resolve(settings: &Settings, typed: TypedHeaders, request: &mut Request, files: &RequestFiles) -> Result<()> {
     let implied = implied_lines(settings, request, files)?;
     for (name, value) in implied {
         match value {
@@ -85,6 +100,8 @@ pub fn resolve(settings: &Settings, typed: Vec<HeaderLine>, request: &mut Reques
             None => request.headers.remove(name),
         };
     }
+    request.header_files = HeaderFiles::new(&typed, &request.headers);
+    let typed: Vec<HeaderLine> = typed.lines().cloned().collect();
     for (name, value) in &typed {
         request.headers.remove(name);
         if *name == KEY_HEADER {
@@ -116,41 +133,15 @@ pub fn resolve(settings: &Settings, typed: Vec<HeaderLine>, request: &mut Reques
     Ok(())
 }
 
-pub fn typed_lines(settings: &Settings, files: &RequestFiles) -> Result<Vec<HeaderLine>> {
-    let mut lines = Vec::new();
-    let mut add = |line: Option<HeaderLine>| {
-        lines.extend(line);
-        ensure!(lines.len() <= MAX_HEADERS, "--header gives too many headers, and the limit is {MAX_HEADERS}");
-        Ok(())
-    };
+pub fn typed_lines(settings: &Settings, files: &RequestFiles) -> Result<TypedHeaders> {
+    let mut typed = TypedHeaders::default();
     for value in settings.all(&HEADER) {
-        let Some(file) = value.strip_prefix(b"@").map(path_from_bytes) else {
-            add(line(&value).map_err(|why| anyhow!("invalid value for --header: {why}"))?)?;
-            continue;
-        };
-        for (index, text) in files.text(file)?.lines().enumerate() {
-            let parsed = line(text.trim_start().as_bytes());
-            add(parsed.map_err(|why| anyhow!("invalid header at {}:{}: {why}", file.display(), index + 1))?)?;
+        match value.strip_prefix(b"@").map(path_from_bytes) {
+            Some(file) => typed.add_file(file, &files.text(file)?)?,
+            None => typed.add_line(line(&value).map_err(|why| anyhow!("invalid value for --header: {why}"))?)?,
         }
     }
-    Ok(lines)
-}
-
-/// An empty line adds no header, because a script's variable may be unset.
-fn line(text: &[u8]) -> Result<Option<HeaderLine>, &'static str> {
-    if text.iter().any(|byte| b"\r\n".contains(byte)) {
-        return Err("it has a line break (CR or LF); was a value read from a file with its line ending?");
-    }
-    let (name, value) = match (split_once(text, b':'), text.trim_ascii_end().strip_suffix(b";")) {
-        (Some((name, value)), _) => (name, Some(value.trim_ascii()).filter(|value| !value.is_empty())),
-        (None, Some(name)) => (name, Some(&b""[..])),
-        (None, None) if text.trim_ascii().is_empty() => return Ok(None),
-        (None, None) => return Err("write it as 'Name: value'"),
-    };
-    let name =
-        HeaderName::from_bytes(name).map_err(|_| "its name is empty, or has a space or another odd character")?;
-    let value = value.map(HeaderValue::from_bytes).transpose().map_err(|_| "its value has a control character")?;
-    Ok(Some((name, value)))
+    Ok(typed)
 }
 
 /// The headers that other flags ask for. `-H` overrides them.
@@ -217,6 +208,16 @@ pub fn ask_for_password(settings: &Settings, request: &mut Request) -> Result<()
     Ok(())
 }
 
+/// Call it once for a process, and give each request a clone, so that they share the token.
+pub fn bearer_command(settings: &Settings, request: &Request) -> Result<Option<Rc<BearerCommand>>> {
+    let Some(script) = settings.get(&BEARER_COMMAND) else { return Ok(None) };
+    if request.headers.contains_key(AUTHORIZATION) || request.removed.contains(&AUTHORIZATION) {
+        settings.refuse_if_typed(&BEARER_COMMAND, "contradicts the Authorization header; leave one out")?;
+        return Ok(None);
+    }
+    Ok(Some(Rc::new(BearerCommand::new(script, scripts::launcher(settings)?))))
+}
+
 fn netrc(settings: &Settings, files: &RequestFiles) -> Result<Netrc> {
     let (given, optional) = (settings.get(&NETRC_FILE), settings.is_on(&NETRC_OPTIONAL));
     if given.is_none() && !optional && !settings.is_on(&NETRC) {
@@ -239,17 +240,5 @@ fn range(text: &str) -> Result<String, String> {
         _ if !is_valid => Err("write bytes like 0-499, 500- or -500".into()),
         _ if text.contains('-') => Ok(text.into()),
         _ => Ok(format!("{text}-")),
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_line_with_a_break_or_a_nul_is_refused() {
-        for text in ["a: b\r\nc: d", "a: b\n", "a\r: b", "a;\n", "\na: b", "a: b\0c"] {
-            assert!(line(text.as_bytes()).is_err(), "{text:?}");
-        }
     }
 }

@@ -33,7 +33,7 @@ pub fn resolve(settings: &Settings, mut urls: Vec<Url>, files: &RequestFiles) ->
         bail!("--head sends no body; leave the body out, or add -G to put the data in the URL");
     }
     let typed = headers::typed_lines(settings, files)?;
-    let typed_type = typed.iter().find(|(name, _)| name == CONTENT_TYPE).and_then(|(_, value)| value.as_ref());
+    let typed_type = typed.lines().find(|(name, _)| name == CONTENT_TYPE).and_then(|(_, value)| value.as_ref());
     let mut request = Request {
         method: method::resolve(settings),
         upload: body::resolve(settings, &mut urls, typed_type, files)?,

@@ -69,7 +69,7 @@ impl GuardedRun<'_> {
     /// This comes before the run is listed as ended, so that a listed run's output is always there.
     pub(super) async fn keep_output(&self) {
         let blobs = self.config.location.blobs(&self.config.name, BlobKind::Output, self.config.lease.length);
-        let (id, output) = (self.own_run.id.to_string(), self.context.transcript.render());
+        let (id, output) = (self.own_run.id.to_string(), self.context.output_to_keep());
         if let Err(error) = self.with_final_grace(blobs.put(&id, output, OUTPUT_LIFETIME)).await {
             self.emit(Event::Warning(format!("the output is not kept: {error:#}")));
         }

@@ -40,7 +40,7 @@ impl HttpTarget<'_> {
         let is_wanted = self.output.error_body != ErrorBody::Nowhere || reads_body(self.conditions);
         // Only the body tells whether a 400 is transient.
         if self.output.heads_only || !(is_wanted || head.status == 400 || control.recorder().is_on()) {
-            body.discard();
+            body.discard().await;
             return Ok(outcome);
         }
         let mut reply =

@@ -81,6 +81,9 @@ impl HttpAttempt {
 
 impl HttpTarget<'_> {
     pub(super) async fn fetch(&self, attempt: &mut HttpAttempt, control: &AttemptControl) -> FetchResult<Outcome> {
+        if let Some(files) = &self.request.header_files {
+            files.read_again(self.listener).await?;
+        }
         let resume_headers = self.prepare_resume(attempt, control).await?;
         let is_resuming = resume_headers.is_some();
         let (head, body) =

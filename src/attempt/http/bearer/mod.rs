@@ -1,0 +1,144 @@
+//! The token of `--bearer-command`. The requests of a process share it, and one of them at a time runs the script.
+
+mod script;
+
+use std::cell::{Cell, RefCell};
+use std::ffi::OsString;
+use std::rc::Rc;
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use http::StatusCode;
+use http::header::{AUTHORIZATION, HeaderMap, HeaderValue};
+
+use super::HttpTarget;
+use super::connection::ConnectStages;
+use super::credentials::add_header;
+use super::exchange::Exchange;
+use super::fault::{Fault, FetchResult};
+use super::head::Head;
+use super::reply_body::ReplyBody;
+use super::upload::Upload;
+use crate::attempt::call_key::CallKey;
+use crate::attempt::command::Launcher;
+use crate::attempt::control::AttemptControl;
+use crate::attempt::masked_tail::RecentSecrets;
+use crate::event::{Event, Listener};
+pub use script::ScriptControl;
+
+/// A busy batch can use up a new token before one of its requests has had a turn with it.
+const MAX_RESENDS: usize = 5;
+/// If even a renewed token is refused, a batch must not run the script for every item.
+const PAUSE_AFTER_REFUSAL: Duration = Duration::from_secs(10);
+
+pub struct BearerCommand {
+    script: OsString,
+    launcher: Launcher,
+    pub secrets: RecentSecrets,
+    /// `None` before the script has run, and from a 401 until it has run again.
+    current: RefCell<Option<Rc<Token>>>,
+    /// Held while the script runs.
+    turn: tokio::sync::Mutex<()>,
+    /// How many runs of the script have ended by themselves.
+    runs: Cell<u64>,
+    /// Why the last run gave no token. The requests that waited for it fail with it.
+    failure: RefCell<Option<String>>,
+}
+
+struct Token {
+    header: HeaderValue,
+    /// When it replaced a refused token, if it did.
+    renewed: Option<Instant>,
+    /// A server has answered it with something other than 401.
+    was_accepted: Cell<bool>,
+}
+
+impl BearerCommand {
+    pub fn new(script: OsString, launcher: Launcher) -> Self {
+        let (secrets, current, turn, runs, failure) = Default::default();
+        Self { script, launcher, secrets, current, turn, runs, failure }
+    }
+
+    /// What decides the token stands for it, so that a cached answer outlives the token and needs no run of the script.
+    pub fn add_to_key(&self, key: &mut CallKey) -> Result<()> {
+        key.add((&self.script, &self.launcher.shell));
+        key.add_environment(&self.launcher.private_variables)
+    }
+
+    /// The current token. If there is none, this runs the script, or waits for the request that is running it.
+    async fn token(&self, control: &ScriptControl, listener: &dyn Listener) -> FetchResult<Rc<Token>> {
+        let runs_before = self.runs.get();
+        let _turn = self.turn.lock().await;
+        if let Some(token) = self.current.borrow().clone() {
+            return Ok(token);
+        }
+        if let Some(why) = self.failure.borrow().clone().filter(|_| self.runs.get() > runs_before) {
+            return Err(Fault::NoToken.error(why));
+        }
+        listener.emit(Event::Detail("running --bearer-command".into()));
+        let printed = script::run(&self.script, &self.launcher, control, listener).await?;
+        self.runs.update(|runs| runs + 1);
+        self.failure.replace(printed.clone().err());
+        let header = printed.map_err(|why| Fault::NoToken.error(why))?;
+        self.secrets.remember(|secrets| add_header(secrets, &AUTHORIZATION, header.as_bytes()));
+        let renewed = (self.runs.get() > 1).then(Instant::now);
+        let token = Rc::new(Token { header, renewed, was_accepted: Cell::new(false) });
+        self.current.replace(Some(Rc::clone(&token)));
+        Ok(token)
+    }
+
+    /// Forgets a token that got a 401, unless another request has done so. False if a new one is unlikely to help.
+    fn expire(&self, refused: &Rc<Token>, is_retry: bool) -> bool {
+        let mut current = self.current.borrow_mut();
+        if !current.as_ref().is_some_and(|current| Rc::ptr_eq(current, refused)) {
+            return true;
+        }
+        let is_just_renewed = refused.renewed.is_some_and(|at| at.elapsed() < PAUSE_AFTER_REFUSAL);
+        current.take_if(|_| refused.was_accepted.get() || !is_just_renewed || is_retry).is_some()
+    }
+}
+
+impl HttpTarget<'_> {
+    /// Sends the request with the token, if its URL may have it, and again with a new token after a 401.
+    /// A 401 says that the server has not acted, so this is safe for a POST too.
+    pub(super) async fn send_with_token(
+        &self,
+        exchange: &mut Exchange,
+        mut headers: HeaderMap,
+        upload: Option<&Upload>,
+        control: &AttemptControl,
+    ) -> FetchResult<(Head, ReplyBody)> {
+        let bearer = self.request.bearer.as_ref().zip(exchange.script_control.clone());
+        let Some((bearer, script)) = bearer.filter(|_| self.request.trusts(&exchange.url, &exchange.start)) else {
+            return self.send(exchange, headers, upload, control).await;
+        };
+        // Boxed, because running a script needs much state, and most requests run none.
+        let mut token = Box::pin(bearer.token(&script, self.listener)).await?;
+        let mut resends = 0;
+        loop {
+            control.reset_idle_timer();
+            headers.insert(AUTHORIZATION, token.header.clone());
+            let (head, body) = Box::pin(self.send(exchange, headers.clone(), upload, control)).await?;
+            if head.status != StatusCode::UNAUTHORIZED {
+                token.was_accepted.set(true);
+                return Ok((head, body));
+            }
+            let has_expired = resends == 0 || token.was_accepted.get();
+            if !has_expired || resends == MAX_RESENDS || !bearer.expire(&token, exchange.is_retry && resends == 0) {
+                return Ok((head, body));
+            }
+            control.reset_idle_timer();
+            self.listener.emit(Event::Detail("the server refused the token (401)".into()));
+            exchange.is_unprocessed = true;
+            let renewed = Box::pin(bearer.token(&script, self.listener)).await?;
+            if renewed.header == token.header {
+                return Ok((head, body));
+            }
+            self.log_head('<', || format!("HTTP/{} {}", head.version(), head.status), &head.headers);
+            (token, exchange.upload, exchange.stages) = (renewed, None, ConnectStages::default());
+            body.discard().await;
+            upload.map_or(Ok(()), Upload::check_unchanged)?;
+            resends += 1;
+        }
+    }
+}
