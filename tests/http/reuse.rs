@@ -155,7 +155,8 @@ fn a_proxys_connection_is_reused_for_one_origin_only() {
 #[test]
 fn http2_reuses_a_connection_until_the_server_ends_it() {
     let flags = "-n 1 -L --http2-prior-knowledge URL";
-    let second_replies: [(fn(u32) -> Vec<u8>, &str); 4] = [
+    type Frames = fn(u32) -> Vec<u8>;
+    let second_replies: [(Frames, &str); 4] = [
         (|stream| http2_reply(stream, "200", "ok"), "1 h2, 1 h2"),
         (|_| go_away(1, NO_ERROR), "1 h2, 1 h2, 2 h2"),
         (|stream| frame(3, 0, stream, &REFUSED_STREAM.to_be_bytes()), "1 h2, 1 h2, 2 h2"),

@@ -10,6 +10,7 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use http::StatusCode;
 use http::header::{AUTHORIZATION, HeaderMap, HeaderValue};
+use tokio::sync::{Mutex, RwLock, SetOnce};
 
 use super::HttpTarget;
 use super::connection::ConnectStages;
@@ -30,6 +31,7 @@ pub use script::ScriptControl;
 const MAX_RESENDS: usize = 5;
 /// If even a renewed token is refused, a batch must not run the script for every item.
 const PAUSE_AFTER_REFUSAL: Duration = Duration::from_secs(10);
+const MAX_WAIT_FOR_REPLIES: Duration = Duration::from_secs(10);
 
 pub struct BearerCommand {
     script: OsString,
@@ -38,7 +40,7 @@ pub struct BearerCommand {
     /// `None` before the script has run, and from a 401 until it has run again.
     current: RefCell<Option<Rc<Token>>>,
     /// Held while the script runs.
-    turn: tokio::sync::Mutex<()>,
+    turn: Mutex<()>,
     /// How many runs of the script have ended by themselves.
     runs: Cell<u64>,
     /// Why the last run gave no token. The requests that waited for it fail with it.
@@ -50,7 +52,21 @@ struct Token {
     /// When it replaced a refused token, if it did.
     renewed: Option<Instant>,
     /// A server has answered it with something other than 401.
-    was_accepted: Cell<bool>,
+    accepted: SetOnce<()>,
+    /// Each request that awaits its reply holds this for reading.
+    in_use: RwLock<()>,
+}
+
+impl Token {
+    /// A 401 can overtake the replies to earlier requests, so this waits for those before it says no.
+    async fn was_accepted(&self) -> bool {
+        tokio::select! {
+            biased;
+            _ = self.accepted.wait() => {}
+            _ = tokio::time::timeout(MAX_WAIT_FOR_REPLIES, self.in_use.write()) => {}
+        }
+        self.accepted.initialized()
+    }
 }
 
 impl BearerCommand {
@@ -82,7 +98,7 @@ impl BearerCommand {
         let header = printed.map_err(|why| Fault::NoToken.error(why))?;
         self.secrets.remember(|secrets| add_header(secrets, &AUTHORIZATION, header.as_bytes()));
         let renewed = (self.runs.get() > 1).then(Instant::now);
-        let token = Rc::new(Token { header, renewed, was_accepted: Cell::new(false) });
+        let token = Rc::new(Token { header, renewed, accepted: SetOnce::new(), in_use: RwLock::new(()) });
         self.current.replace(Some(Rc::clone(&token)));
         Ok(token)
     }
@@ -94,7 +110,7 @@ impl BearerCommand {
             return true;
         }
         let is_just_renewed = refused.renewed.is_some_and(|at| at.elapsed() < PAUSE_AFTER_REFUSAL);
-        current.take_if(|_| refused.was_accepted.get() || !is_just_renewed || is_retry).is_some()
+        current.take_if(|_| refused.accepted.initialized() || !is_just_renewed || is_retry).is_some()
     }
 }
 
@@ -116,20 +132,22 @@ impl HttpTarget<'_> {
         let mut token = Box::pin(bearer.token(&script, self.listener)).await?;
         let mut resends = 0;
         loop {
+            let in_use = token.in_use.read().await;
             control.reset_idle_timer();
             headers.insert(AUTHORIZATION, token.header.clone());
             let (head, body) = Box::pin(self.send(exchange, headers.clone(), upload, control)).await?;
             if head.status != StatusCode::UNAUTHORIZED {
-                token.was_accepted.set(true);
+                let _ = token.accepted.set(());
                 return Ok((head, body));
             }
-            let has_expired = resends == 0 || token.was_accepted.get();
+            drop(in_use);
+            exchange.is_unprocessed = true;
+            let has_expired = (token.renewed.is_some() && token.was_accepted().await) || resends == 0;
             if !has_expired || resends == MAX_RESENDS || !bearer.expire(&token, exchange.is_retry && resends == 0) {
                 return Ok((head, body));
             }
             control.reset_idle_timer();
             self.listener.emit(Event::Detail("the server refused the token (401)".into()));
-            exchange.is_unprocessed = true;
             let renewed = Box::pin(bearer.token(&script, self.listener)).await?;
             if renewed.header == token.header {
                 return Ok((head, body));
