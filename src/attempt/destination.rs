@@ -82,6 +82,13 @@ impl Destination {
             }
         })
     }
+
+    /// As `hold`, but only its owner can read a file afterwards, whoever could before.
+    pub fn hold_privately(&self) -> Result<HeldOutput> {
+        let Self::File(path) = self else { return self.hold() };
+        let file = tempfile::Builder::new().prefix(".dobara-").tempfile_in(directory_of(path));
+        Ok(HeldOutput::TempFile(file.with_context(|| format!("cannot write {}", path.display()))?, path.clone()))
+    }
 }
 
 impl HeldOutput {

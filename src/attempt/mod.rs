@@ -31,6 +31,11 @@ use destination::Destination;
 /// What the engine retries. An error is dobara's own failure, such as a full spool. A failed attempt is an `Outcome`.
 #[async_trait(?Send)]
 pub trait Target {
+    /// Why the run is not needed, because its output is there already. It is asked before any guard.
+    async fn reason_to_skip(&self) -> Option<String> {
+        None
+    }
+
     /// Runs one attempt until it ends or `control` stops it, and returns only after clean-up.
     /// Under `--hedge`, two calls may overlap.
     async fn attempt(&self, number: u64, control: &AttemptControl) -> Result<Outcome>;

@@ -65,6 +65,9 @@ impl NextStep {
 impl Engine<'_> {
     /// An `Err` is a run that was stopped before or between attempts: by a guard, the total timeout or an interrupt.
     pub(super) async fn retry_loop(&self, state: &mut RetryState) -> Result<RunEnd, RunEnd> {
+        if let Some(why) = self.context.unless_ended(self.target.reason_to_skip()).await? {
+            return Ok(RunEnd::Skipped { reason: "output exists", why });
+        }
         if let Some(replayed) = self.replay_fresh_answer().await? {
             return Ok(replayed);
         }

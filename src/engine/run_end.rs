@@ -16,8 +16,11 @@ use crate::text::{brief, counted};
 pub enum RunEnd {
     /// An attempt succeeded, for this reason.
     Success(String),
-    /// `--min-interval` skipped the run.
-    Skipped(String),
+    /// `--min-interval` or `--skip-existing` skipped the run. `reason` is for the log, and `why` for the message.
+    Skipped {
+        reason: &'static str,
+        why: String,
+    },
     /// `--cache` replayed an answer of this age.
     Cached(Duration),
     /// The last attempt's failure could have been retried, but a limit or a guard allowed no further attempt.
@@ -81,7 +84,7 @@ impl RunEnd {
 
     pub fn exit(&self, target_kind: TargetKind, rejected: u8) -> Exit {
         match self {
-            Self::Success(_) | Self::Skipped(_) | Self::Cached(_) => Exit::SUCCESS,
+            Self::Success(_) | Self::Skipped { .. } | Self::Cached(_) => Exit::SUCCESS,
             Self::Exhausted(failure) | Self::Permanent(failure) => Exit::of_failure(failure.kind, target_kind),
             Self::OutOfTime(_) => Exit::TIMED_OUT,
             Self::Rejected(_) => Exit::Status(rejected.into()),
@@ -95,7 +98,7 @@ impl RunEnd {
     pub fn result(&self) -> RunResult {
         match self {
             Self::Success(_) => RunResult::Success,
-            Self::Skipped(_) | Self::Cached(_) => RunResult::Skipped,
+            Self::Skipped { .. } | Self::Cached(_) => RunResult::Skipped,
             Self::Exhausted(_) => RunResult::Exhausted,
             Self::Permanent(_) | Self::OwnFailure(_) | Self::Local(_) => RunResult::Permanent,
             Self::OutOfTime(_) => RunResult::Timeout,
@@ -109,7 +112,7 @@ impl RunEnd {
             Self::Success(reason) | Self::OwnFailure(reason) | Self::Local(LocalFailure { why: reason, .. }) => {
                 reason.clone()
             }
-            Self::Skipped(_) => "min interval".into(),
+            Self::Skipped { reason, .. } => (*reason).into(),
             Self::Cached(_) => "cached".into(),
             Self::Exhausted(failure) | Self::Permanent(failure) => failure.reason.clone(),
             Self::OutOfTime(_) => "total timeout".into(),
@@ -130,7 +133,7 @@ impl RunEnd {
         };
         Some(match self {
             Self::Success(_) | Self::ReaderGone => return None,
-            Self::Skipped(why) => Event::Detail(format!("skipped: {why}")),
+            Self::Skipped { why, .. } => Event::Detail(format!("skipped: {why}")),
             Self::Cached(age) => Event::Detail(format!("replayed the answer from {} ago", brief(*age))),
             Self::Permanent(LastFailure { kind: OutcomeKind::Spawn { .. }, message, .. }) => {
                 Event::Error(message.clone())

@@ -4,6 +4,7 @@
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Fault {
     BadRedirect,
+    DeniedScheme,
     ProxyName,
     Name,
     Connect,
@@ -57,6 +58,7 @@ impl Fault {
     pub fn describe(self) -> &'static str {
         match self {
             Self::BadRedirect => "bad redirect",
+            Self::DeniedScheme => "protocol not allowed",
             Self::ProxyName => "cannot resolve the proxy",
             Self::Name => "cannot resolve the host",
             Self::Connect => "cannot connect",
@@ -96,6 +98,7 @@ impl Fault {
             | Self::CannotResume
             | Self::NoToken => true,
             Self::BadRedirect
+            | Self::DeniedScheme
             | Self::ProxyLogin
             | Self::Handshake
             | Self::Certificate

@@ -99,7 +99,7 @@ URL/302
 "#;
 
 /// The request without what differs by right: the program's name, a random boundary, and how the connection is run.
-fn comparable(mut request: Request) -> (String, String, Vec<(String, String)>, String) {
+pub fn comparable(mut request: Request) -> (String, String, Vec<(String, String)>, String) {
     let boundary = request.header("content-type").and_then(|value| value.split_once("boundary="));
     let boundary = boundary.map_or("no boundary".into(), |(_, boundary)| boundary.to_owned());
     request.headers.retain(|(name, _)| name != "expect" && name != "proxy-connection");

@@ -1,7 +1,9 @@
 //! `dobara http`, against loopback servers.
 
 mod connection;
+mod cookies;
 mod curl;
+mod curl_files;
 mod delivery;
 mod edges;
 mod framing;
@@ -13,7 +15,9 @@ mod repeats;
 mod request;
 mod resume;
 mod reuse;
+mod routes;
 mod tokens;
+mod updates;
 
 use crate::harness::server::{Reply, Request, Server};
 use crate::harness::{Call, Scratch};

@@ -188,7 +188,7 @@ fn bad_input_is_named_and_nothing_is_sent() {
         ("--retry-on stdout:x URL", "body:"),
         ("--kill-after 1 URL", "scripts"),
         ("--digest URL", "curl's --digest; run curl itself under dobara: dobara -- curl"),
-        ("-sSc jar URL", "curl's -c"),
+        ("-sSK flags URL", "curl's -K"),
         ("--speed-time=5 URL", "--idle-timeout"),
         ("--compresed URL", "--compressed"),
     ] {

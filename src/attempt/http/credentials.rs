@@ -26,6 +26,7 @@ pub fn add_credentials(secrets: &mut Secrets, request: &Request, transport: &Tra
             add_login(secrets, &login);
         }
     }
+    request.jar.secrets().into_iter().for_each(|set_by_servers| secrets.follow(set_by_servers));
     if let Some((user, password)) = &transport.proxy_login {
         add_login(secrets, format!("{user}:{password}").as_bytes());
     }

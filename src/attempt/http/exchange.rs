@@ -109,6 +109,7 @@ impl HttpTarget<'_> {
             control.reset_idle_timer();
             exchange.replied = Some(Instant::now());
             exchange.head = Some(head.clone());
+            self.request.jar.learn(&exchange.url, &head.headers);
             self.log_head('<', || format!("HTTP/{} {}", head.version(), head.status), &head.headers);
             if self.output.shows_heads() {
                 exchange.transcript.extend(head.render());
@@ -130,6 +131,10 @@ impl HttpTarget<'_> {
             }
             let next = location.ok().filter(address::is_web);
             let next = next.ok_or_else(|| Fault::BadRedirect.error("its Location is not an http or https URL"))?;
+            if !redirects.schemes.allow(&next) {
+                let why = format!("a redirect leads to {}, which --proto or --proto-redir rules out", next.scheme());
+                return Err(Fault::DeniedScheme.error(why));
+            }
             if becomes_get(head.status.as_u16(), &exchange.method) {
                 (exchange.method, upload) = (Method::GET, None);
             }

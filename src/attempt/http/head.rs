@@ -1,6 +1,7 @@
 //! A reply's status line and headers.
 
 use std::net::SocketAddr;
+use std::time::SystemTime;
 
 use http::header::{HeaderMap, HeaderName, HeaderValue};
 use http::{Response, StatusCode, Version};
@@ -39,6 +40,10 @@ impl Head {
 
     pub fn header(&self, name: &str) -> Option<&str> {
         std::str::from_utf8(self.headers.get(name)?.as_bytes()).ok().map(str::trim)
+    }
+
+    pub fn last_modified(&self) -> Option<SystemTime> {
+        super::date::parse(self.header("last-modified")?)
     }
 
     /// The codings may be listed over several lines.
@@ -119,8 +124,8 @@ fn capitalized(name: &HeaderName) -> String {
 pub fn masked(name: &HeaderName, value: &HeaderValue) -> String {
     const HARMLESS: &str = "accept accept-encoding accept-language accept-ranges age allow cache-control connection \
         content-encoding content-language content-length content-range content-type date etag expires host if-range \
-        last-modified range retry-after retry-after-ms server stripe-should-retry transfer-encoding user-agent vary via \
-        x-request-id x-should-retry";
+        if-modified-since if-none-match if-unmodified-since last-modified range retry-after retry-after-ms server \
+        stripe-should-retry transfer-encoding user-agent vary via x-request-id x-should-retry";
     let is_harmless = HARMLESS.split(' ').any(|harmless| name == harmless)
         || (name.as_str().contains("ratelimit") && !looks_secret(name));
     format!("{name}: {}", if is_harmless { String::from_utf8_lossy(value.as_bytes()) } else { "***".into() })

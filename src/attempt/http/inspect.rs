@@ -24,6 +24,25 @@ pub struct Checksum {
     pub hex: String,
 }
 
+impl Checksum {
+    pub async fn matches_file(&self, path: &Path) -> bool {
+        let mut digest = digest::Context::new(self.algorithm);
+        feed_file(&mut digest, path, || {}).await && hex(digest.finish().as_ref()) == self.hex
+    }
+}
+
+/// Says whether the file could be opened.
+async fn feed_file(digest: &mut digest::Context, path: &Path, on_progress: impl Fn()) -> bool {
+    let Ok(mut file) = File::open(path) else { return false };
+    let mut buffer = vec![0; FILE_READ_BYTES];
+    while let Ok(count @ 1..) = file.read(&mut buffer) {
+        digest.update(&buffer[..count]);
+        on_progress();
+        tokio::task::yield_now().await;
+    }
+    true
+}
+
 #[derive(Default)]
 pub struct Inspector {
     matcher: Option<LineMatcher>,
@@ -79,13 +98,8 @@ impl Inspector {
 
     /// Gives the checksum a file in place of the body. A file that cannot be read then fails the checksum.
     pub async fn digest_file(&mut self, path: &Path, control: &AttemptControl) {
-        let Some((digest, _)) = &mut self.digest else { return };
-        let Ok(mut file) = File::open(path) else { return };
-        let mut buffer = vec![0; FILE_READ_BYTES];
-        while let Ok(count @ 1..) = file.read(&mut buffer) {
-            digest.update(&buffer[..count]);
-            control.reset_idle_timer();
-            tokio::task::yield_now().await;
+        if let Some((digest, _)) = &mut self.digest {
+            feed_file(digest, path, || control.reset_idle_timer()).await;
         }
     }
 

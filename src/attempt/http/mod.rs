@@ -7,7 +7,9 @@ mod call_key;
 mod connection;
 pub mod cookies;
 pub mod credentials;
+pub mod date;
 pub mod decode;
+mod delivery;
 mod download;
 mod exchange;
 mod fault;
@@ -18,19 +20,24 @@ pub mod inspect;
 pub mod netrc;
 mod part;
 mod pool;
+pub mod precondition;
 pub mod proxy;
 mod range;
 mod reply_body;
 pub mod reply_output;
 pub mod request;
 mod request_body;
+pub mod reroute;
 mod resume;
+pub mod schemes;
 pub mod secrets;
 mod send;
+mod server_name;
 mod servers;
 mod sink;
 mod socket;
 mod socks;
+pub mod throttle;
 pub mod transport;
 mod tunnel;
 pub mod upload;
@@ -56,6 +63,7 @@ use download::Download;
 use fault::FetchError;
 use fetch::HttpAttempt;
 use pool::Pool;
+use precondition::Precondition;
 use reply_output::{Payload, ReplyOutput};
 use request::Request;
 use servers::ServerRotation;
@@ -85,6 +93,8 @@ struct RunState {
     last: RefCell<Option<HttpAttempt>>,
     /// The total timeout can end a run while its payload is being written.
     began_delivery: Cell<bool>,
+    /// The user's copy has failed `--checksum`, so the body is fetched whether it has changed or not.
+    has_bad_copy: Cell<bool>,
 }
 
 impl<'a> HttpTarget<'a> {
@@ -119,6 +129,19 @@ impl<'a> HttpTarget<'a> {
         self.transport.pool().cloned().or_else(|| may_send_again.then(|| Pool::new(1)))
     }
 
+    fn precondition(&self) -> Option<&Precondition> {
+        Some(&self.request.precondition).filter(|precondition| precondition.is_set() && !self.run.has_bad_copy.get())
+    }
+
+    /// The first run of `-z FILE -o FILE` finds no file, and needs no warning.
+    fn warn_of_missing_time(&self) {
+        let missing = self.request.precondition.missing_file.as_ref();
+        if let Some(file) = missing.filter(|file| Some(*file) != self.output.file_name.as_ref()) {
+            let why = "is neither a file nor a date like '1 Sep 2021 12:18', so the request has no time condition";
+            self.listener.emit(Event::Warning(format!("-z {} {why}", file.display())));
+        }
+    }
+
     /// A request whose body is read only if the conditions ask about it, or to explain a failure.
     pub fn readiness_check(
         request: Request,
@@ -136,7 +159,14 @@ impl<'a> HttpTarget<'a> {
 
 #[async_trait(?Send)]
 impl Target for HttpTarget<'_> {
+    async fn reason_to_skip(&self) -> Option<String> {
+        self.existing_output().await
+    }
+
     async fn attempt(&self, number: u64, control: &AttemptControl) -> Result<Outcome> {
+        if number == 1 {
+            self.warn_of_missing_time();
+        }
         if let Some(upload) = self.request.upload.as_ref().filter(|_| number > 1) {
             upload.check_unchanged()?;
         }
@@ -186,11 +216,12 @@ impl Target for HttpTarget<'_> {
         let found = self.run.undelivered.borrow_mut().extract_if(.., |(own, _)| *own == number).next();
         let Some((_, mut attempt)) = found else { return Ok(()) };
         let payload = attempt.download.take();
+        let head = attempt.exchange.head.as_ref().filter(|_| succeeded && self.output.describes_file()).cloned();
         self.run.last.replace(Some(attempt));
         match payload {
             Some(payload) if succeeded && payload.is_complete() => {
                 self.run.began_delivery.set(true);
-                payload.sink.deliver().await.map_err(fault::write_error)?;
+                self.deliver(payload.sink, head.as_ref()).await.map_err(fault::write_error)?;
             }
             Some(payload)
                 if payload.validator().is_some()
@@ -211,7 +242,12 @@ impl Target for HttpTarget<'_> {
         let stdout_is_free = !self.has_written_stdout() && !summary.fallback_follows;
         drop(self.run.partial.take());
         let last = self.run.last.take().unwrap_or_else(|| HttpAttempt::new(&self.request, 0, None));
-        self.output.close(&last.exchange, last.error_body, summary, stdout_is_free).await.map_err(fault::write_error)
+        let saved = match &self.output.cookie_file {
+            Some(file) => self.request.jar.save(file).await,
+            None => Ok(()),
+        };
+        let closed = self.output.close(&last.exchange, last.error_body, summary, stdout_is_free).await;
+        saved.and(closed).map_err(fault::write_error)
     }
 
     async fn add_to_key(&self, key: &mut CallKey) -> Result<()> {

@@ -70,6 +70,10 @@ impl PartFile {
         self.file.seek(SeekFrom::End(0)).and_then(|_| self.file.write_all(bytes)).with_context(|| self.failure())
     }
 
+    pub fn file(&self) -> &File {
+        &self.file
+    }
+
     pub fn read_exact_at(&self, buffer: &mut [u8], offset: u64) -> io::Result<()> {
         files::read_exact_at(&self.file, buffer, offset)
     }

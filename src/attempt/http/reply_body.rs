@@ -13,6 +13,7 @@ use super::fault::{self, Fault, FetchResult};
 use super::head::Head;
 use super::pool::BusyConnection;
 use super::socket::FlowControl;
+use super::throttle::Pacer;
 
 /// A longer body that nobody wants is not worth reading for the sake of its connection.
 const MAX_DISCARDED_CHUNKS: usize = 8;
@@ -27,14 +28,21 @@ pub struct ReplyBody {
     has_unknown_coding: bool,
     /// It goes back to its pool when the body has ended properly.
     connection: Option<BusyConnection>,
+    pacer: Option<Pacer>,
 }
 
 impl ReplyBody {
-    pub fn new(head: &Head, body: Incoming, flow: &Arc<FlowControl>) -> Self {
+    pub fn new(head: &Head, body: Incoming, flow: &Arc<FlowControl>, pacer: Option<Pacer>) -> Self {
         let has_body = !body.is_end_stream();
         let http2_flow = (has_body && head.is_http2()).then(|| Arc::clone(flow));
         http2_flow.iter().for_each(|flow| flow.pause_reading());
-        Self { body, http2_flow, has_unknown_coding: has_body && head.has_unknown_transfer_coding(), connection: None }
+        Self {
+            body,
+            http2_flow,
+            has_unknown_coding: has_body && head.has_unknown_transfer_coding(),
+            connection: None,
+            pacer,
+        }
     }
 
     pub fn release_at_end(&mut self, connection: BusyConnection) {
@@ -45,7 +53,7 @@ impl ReplyBody {
     pub async fn discard(mut self) {
         let read_to_end = async {
             for _ in 0..MAX_DISCARDED_CHUNKS {
-                if self.connection.is_none() || self.next_chunk(0).await.is_err() {
+                if self.connection.is_none() || self.read_chunk(0).await.is_err() {
                     break;
                 }
             }
@@ -55,6 +63,19 @@ impl ReplyBody {
 
     /// The next bytes, or `None` at the end. `received` is the count so far, for the error message.
     pub async fn next_chunk(&mut self, received: u64) -> FetchResult<Option<Bytes>> {
+        if let Some(pacer) = self.pacer.as_mut().filter(|pacer| !pacer.is_empty()) {
+            return Ok(Some(pacer.next_piece().await));
+        }
+        match (self.read_chunk(received).await?, &mut self.pacer) {
+            (Some(bytes), Some(pacer)) => {
+                pacer.fill(bytes);
+                Ok(Some(pacer.next_piece().await))
+            }
+            (chunk, _) => Ok(chunk),
+        }
+    }
+
+    async fn read_chunk(&mut self, received: u64) -> FetchResult<Option<Bytes>> {
         if self.has_unknown_coding {
             return Err(Fault::Encoding.error("it has a Transfer-Encoding other than chunked, which was not asked for"));
         }

@@ -6,7 +6,9 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 
 use super::exchange::Exchange;
+use super::head::Head;
 use super::inspect::Checksum;
+use super::server_name::{self, NewFile};
 use super::sink::Sink;
 use super::write_out::{Template, TransferInfo};
 use crate::attempt::RunSummary;
@@ -27,6 +29,11 @@ pub struct ReplyOutput {
     /// No body is read, whatever the method.
     pub heads_only: bool,
     pub dump_heads: Option<Destination>,
+    pub cookie_file: Option<Destination>,
+    pub etag_file: Option<Destination>,
+    /// The output file gets the reply's `Last-Modified` as its time.
+    pub keeps_remote_time: bool,
+    pub skips_existing: bool,
     pub write_out: Option<Template>,
     pub decodes: bool,
     pub checksum: Option<Checksum>,
@@ -50,6 +57,8 @@ pub enum Payload {
     Held(Destination),
     /// The body is collected in `FILE.part`, which a later invocation can resume.
     Part(PathBuf),
+    /// The body goes to a new file in this folder if the server names one, and otherwise to `file_name`.
+    ServerNamed(PathBuf),
 }
 
 /// Where the body of the last error reply is shown.
@@ -74,12 +83,35 @@ impl ReplyOutput {
         }
     }
 
-    pub(super) fn sink(&self) -> Result<Sink> {
+    /// Whether the body, with no heads before it, goes to a file.
+    pub(super) fn writes_file_alone(&self) -> bool {
+        self.replaced_file().is_some() || (matches!(self.payload, Payload::ServerNamed(_)) && !self.includes_heads)
+    }
+
+    /// Whether delivery needs the reply's head.
+    pub(super) fn describes_file(&self) -> bool {
+        self.keeps_remote_time || self.etag_file.is_some()
+    }
+
+    fn server_named_file(&self, head: &Head) -> Option<PathBuf> {
+        let Payload::ServerNamed(folder) = &self.payload else { return None };
+        Some(folder.join(server_name::of(head)?))
+    }
+
+    pub(super) fn sink(&self, head: &Head) -> Result<Sink> {
         Ok(match &self.payload {
             Payload::Discard => Sink::Discard,
             Payload::Streamed(hold_back) => Sink::stdout(*hold_back),
             Payload::Held(destination) => Sink::Held(destination.hold()?),
             Payload::Part(path) => Sink::Held(Destination::File(path.clone()).hold()?),
+            Payload::ServerNamed(_) => match self.server_named_file(head) {
+                Some(path) => Sink::New(NewFile::create(&path)?),
+                None => {
+                    let path =
+                        self.file_name.as_ref().context("neither the server nor the URL names a file; use -o FILE")?;
+                    Sink::Held(Destination::of_path(path)?.hold()?)
+                }
+            },
         })
     }
 
@@ -116,8 +148,9 @@ impl ReplyOutput {
             }
         }
         if let Some(template) = &self.write_out {
-            let (out, err) =
-                template.render(&TransferInfo { exchange: last, summary, file_name: self.file_name.as_deref() });
+            let named = last.head.as_ref().and_then(|head| self.server_named_file(head));
+            let file_name = named.as_deref().or(self.file_name.as_deref());
+            let (out, err) = template.render(&TransferInfo { exchange: last, summary, file_name });
             to_stdout(out).await?;
             to_stderr(err).await;
         }

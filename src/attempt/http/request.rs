@@ -11,6 +11,8 @@ use super::bearer::BearerCommand;
 use super::cookies::CookieJar;
 use super::header_files::HeaderFiles;
 use super::netrc::Netrc;
+use super::precondition::Precondition;
+use super::schemes::Schemes;
 use super::upload::Upload;
 use super::{address, secrets};
 use crate::policy::http::is_idempotent;
@@ -34,6 +36,7 @@ pub struct Request {
     pub upload: Option<Upload>,
     pub jar: CookieJar,
     pub netrc: Netrc,
+    pub precondition: Precondition,
     /// With `None`, redirects are not followed.
     pub redirects: Option<Redirects>,
     /// The user accepts that the server may act twice.
@@ -48,6 +51,7 @@ pub struct Redirects {
     /// Credentials follow a redirect to any origin.
     pub trusted: bool,
     pub sets_referer: bool,
+    pub schemes: Schemes,
 }
 
 impl Request {
@@ -64,6 +68,7 @@ impl Request {
             upload: None,
             jar: CookieJar::default(),
             netrc: Netrc::default(),
+            precondition: Precondition::default(),
             redirects: None,
             retry_unsafe: false,
             has_random_key: false,

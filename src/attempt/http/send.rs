@@ -56,7 +56,8 @@ impl HttpTarget<'_> {
             (*request.method_mut(), *request.uri_mut()) = (exchange.method.clone(), uri.clone());
             *request.headers_mut() = headers.clone();
             if let Some(upload) = upload {
-                let (body, handle) = upload.send(length, &connection.flow, control);
+                let pacer = self.transport.upload_limit.as_ref().map(|limit| limit.pacer(control));
+                let (body, handle) = upload.send(length, &connection.flow, control, pacer);
                 (*request.body_mut(), exchange.upload) = (body, Some(handle));
             }
             exchange.is_unprocessed = false;
@@ -68,7 +69,8 @@ impl HttpTarget<'_> {
                 }
                 Ok(mut response) => {
                     let head = Head::take_from(&mut response, &exchange.url, connection.route.peer);
-                    let mut body = ReplyBody::new(&head, response.into_body(), &connection.flow);
+                    let pacer = self.transport.download_limit.as_ref().map(|limit| limit.pacer(control));
+                    let mut body = ReplyBody::new(&head, response.into_body(), &connection.flow, pacer);
                     if let Some(pool) = exchange.pool.clone().filter(|_| leaves_connection_usable(&head, exchange)) {
                         let origin = exchange.url.origin();
                         body.release_at_end(BusyConnection { pool, origin, connection });

@@ -1,5 +1,6 @@
 //! Where a download's bytes are written, and whether they can still be taken back.
 
+use std::fs::File;
 use std::io::{Seek, SeekFrom, Write};
 
 use anyhow::{Context, Result};
@@ -7,6 +8,7 @@ use bytes::Bytes;
 
 use super::fault::write_error;
 use super::part::PartFile;
+use super::server_name::NewFile;
 use crate::attempt::destination::{HeldOutput, stdout_is_own_file};
 use crate::platform::AsyncStdout;
 use crate::platform::stdio::Stream;
@@ -19,6 +21,7 @@ pub enum Sink {
     Stdout(Streaming),
     Held(HeldOutput),
     Part(PartFile),
+    New(NewFile),
 }
 
 /// Holds back the start of a body, so that most cut replies can simply be fetched again, and streams the rest.
@@ -51,6 +54,7 @@ impl Sink {
             // A full spool is dobara's own failure, as it is for a command.
             Self::Held(held @ HeldOutput::Spooled(..)) => held.write_all(&bytes)?,
             Self::Held(held) => held.write_all(&bytes).map_err(|error| write_error(error.into()))?,
+            Self::New(file) => file.append(&bytes).map_err(write_error)?,
             Self::Part(part) => part.append(&bytes).map_err(write_error)?,
         }
         Ok(())
@@ -67,6 +71,16 @@ impl Sink {
         matches!(self, Self::Stdout(stream) if stream.released > 0 && stream.rollback_length().is_none())
     }
 
+    /// The file that will become the output file.
+    pub fn file(&self) -> Option<&File> {
+        match self {
+            Self::Held(HeldOutput::TempFile(file, _)) => Some(file.as_file()),
+            Self::Part(part) => Some(part.file()),
+            Self::New(file) => Some(file.file()),
+            _ => None,
+        }
+    }
+
     pub fn is_on_terminal(&self) -> bool {
         self.has_reached_stdout() && std::io::IsTerminal::is_terminal(&std::io::stdout())
     }
@@ -76,6 +90,7 @@ impl Sink {
             Self::Discard => Ok(()),
             Self::Held(held) => held.deliver().await,
             Self::Part(part) => part.deliver().await,
+            Self::New(file) => file.deliver(),
             Self::Stdout(ref mut stream) => {
                 stream.release(Bytes::new());
                 stream.stdout.flush().await.context("cannot write to stdout")?;

@@ -20,7 +20,9 @@ use super::fault::{self, Fault, FetchError, FetchResult, root_cause};
 use super::pool::Pool;
 use super::proxy::Proxies;
 use super::request::basic;
+use super::reroute::{self, Reroute};
 use super::socket::ByteStream;
+use super::throttle::Throttle;
 use super::{address, socks, tunnel};
 use crate::attempt::dial;
 use crate::platform::paths::connect_unix_socket;
@@ -43,10 +45,13 @@ pub struct Transport {
     /// The user and the password.
     pub proxy_login: Option<(String, String)>,
     pub host_overrides: Vec<HostOverride>,
+    pub reroutes: Vec<Reroute>,
     /// Says whether an address may be used, under `-4` or `-6`.
     pub family: fn(&IpAddr) -> bool,
     pub unix_socket: Option<PathBuf>,
     pub connect_timeout: Option<Duration>,
+    pub download_limit: Option<Throttle>,
+    pub upload_limit: Option<Throttle>,
     pub reused: Reused,
 }
 
@@ -92,9 +97,12 @@ impl Transport {
             proxies: Proxies::new(None, None),
             proxy_login: None,
             host_overrides: Vec::new(),
+            reroutes: Vec::new(),
             family: |_| true,
             unix_socket: None,
             connect_timeout: Some(CONNECT_TIMEOUT),
+            download_limit: None,
+            upload_limit: None,
             reused: Reused::default(),
         }
     }
@@ -119,7 +127,7 @@ impl Transport {
         match (&self.unix_socket, self.proxy_for(url)) {
             (Some(path), _) => path.display().to_string(),
             (_, Ok(Some(proxy))) => format!("the proxy {}", address::host_and_port(proxy)),
-            _ => address::host_and_port(url),
+            _ => address::host_and_port(&reroute::apply(&self.reroutes, url)),
         }
     }
 
@@ -171,6 +179,10 @@ impl Transport {
             return Ok((Box::new(stream), Route::default()));
         }
         let proxy = self.proxy_for(url)?;
+        let server = reroute::apply(&self.reroutes, url);
+        // A proxy that forwards a request would connect to the URL's own host.
+        let needs_tunnel = url.scheme() == "https" || *server != *url;
+        let url = &*server;
         let unresolved = if proxy.is_some() { Fault::ProxyName } else { Fault::Name };
         let addresses = self.resolve(proxy.unwrap_or(url), lookup, unresolved, &peer).await?;
         let _ = stages.resolved.set(Instant::now());
@@ -193,7 +205,7 @@ impl Transport {
         }
         let typed_login = self.proxy_login.as_ref().map(|(user, password)| format!("{user}:{password}").into_bytes());
         let authorization = typed_login.or_else(|| address::login(proxy)).map(|login| basic(&login));
-        if url.scheme() == "https" {
+        if needs_tunnel {
             stream = tunnel::open(stream, url, &peer, authorization, stages).await?;
             route.tunnel_status = stages.tunnel_status.get().copied();
         } else {

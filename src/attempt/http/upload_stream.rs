@@ -11,6 +11,7 @@ use tokio::sync::{mpsc, oneshot};
 
 use super::request_body::RequestBody;
 use super::socket::FlowControl;
+use super::throttle::Pacer;
 use super::upload::{Cursor, Upload};
 use crate::attempt::control::AttemptControl;
 
@@ -33,6 +34,7 @@ struct UploadStream {
     length: Arc<OnceLock<u64>>,
     flow: Arc<FlowControl>,
     control: AttemptControl,
+    pacer: Option<Pacer>,
 }
 
 /// Bytes that the client keeps in its queue until it has written them.
@@ -54,6 +56,7 @@ impl Upload {
         length: Option<u64>,
         flow: &Arc<FlowControl>,
         control: &AttemptControl,
+        pacer: Option<Pacer>,
     ) -> (RequestBody, UploadHandle) {
         let (report, ended) = oneshot::channel();
         let sent = Arc::new(AtomicU64::new(0));
@@ -67,6 +70,7 @@ impl Upload {
             length: Arc::clone(&length),
             flow: Arc::clone(flow),
             control: control.clone(),
+            pacer,
         };
         let (token, unwritten) = mpsc::channel(1);
         let chunks = futures_util::stream::try_unfold(stream, async |mut stream| {
@@ -81,12 +85,12 @@ impl UploadStream {
     /// An error makes hyper abort the request, so that the server cannot mistake a partial body for a whole one.
     async fn next_chunk(&mut self) -> Result<Option<Bytes>, &'static str> {
         let mut report = self.report.take().ok_or("the body cannot be read")?;
-        while !self.cursor.is_at_end() {
+        while !self.cursor.is_at_end() || self.pacer.as_ref().is_some_and(|pacer| !pacer.is_empty()) {
             let step = tokio::select! {
                 biased;
                 () = report.closed() => return Err("the attempt has ended"),
                 // After a failed write the body waits and does not fail, because the reply may still be readable.
-                step = self.cursor.step(), if self.flow.can_write() => step,
+                step = paced_step(&mut self.cursor, self.pacer.as_mut()), if self.flow.can_write() => step,
             };
             match step {
                 Ok(bytes) if bytes.is_empty() => tokio::task::coop::consume_budget().await,
@@ -109,6 +113,14 @@ impl UploadStream {
         let _ = self.length.set(self.sent.load(Relaxed));
         Ok(None)
     }
+}
+
+async fn paced_step(cursor: &mut Cursor, pacer: Option<&mut Pacer>) -> Result<Bytes> {
+    let Some(pacer) = pacer else { return cursor.step().await };
+    if pacer.is_empty() {
+        pacer.fill(cursor.step().await?);
+    }
+    Ok(pacer.next_piece().await)
 }
 
 impl UploadHandle {

@@ -8,11 +8,13 @@ use anyhow::{Result, bail};
 use http::header::HOST;
 use url::Url;
 
-use super::{path, text, urls};
+use super::{output, path, text, urls};
 use crate::attempt::call_key::CallKey;
 use crate::attempt::http::address;
 use crate::attempt::http::proxy::Proxies;
 use crate::attempt::http::request::Request;
+use crate::attempt::http::reroute::{self, Reroute};
+use crate::attempt::http::throttle::Throttle;
 use crate::attempt::http::transport::{HostOverride, Protocol, Reused, Transport};
 use crate::cli::flag::{Flag, Group, Rule};
 use crate::cli::settings::Settings;
@@ -54,6 +56,19 @@ const RESOLVE: Flag<HostOverride> =
     Flag::new("resolve", "HOST:PORT:ADDRESS", host_override, "Use this address for a host and port")
         .curl_style()
         .repeatable();
+const CONNECT_TO: Flag<Reroute> = Flag::new(
+    "connect-to",
+    "HOST:PORT:HOST2:PORT2",
+    Reroute::parse,
+    "Connect to another host and port in place of these",
+)
+.curl_style()
+.repeatable()
+.rules(&[Rule::Conflicts(&[&UNIX_SOCKET])]);
+const LIMIT_RATE: Flag<u64> =
+    Flag::new("limit-rate", "BYTES", speed, "Send and receive at most this much a second, such as 200k or 1.5M")
+        .curl_style()
+        .off_when(|speed| *speed == 0);
 const IPV4: Flag<bool> = Flag::switch("ipv4", "Resolve names to IPv4 addresses only")
     .short('4')
     .rules(&[Rule::Conflicts(&[&IPV6]), Rule::Unless(|settings| other_family(settings, IpAddr::is_ipv6))]);
@@ -84,6 +99,8 @@ pub const GROUP: Group = Group {
         &PROXY_USER,
         &NOPROXY,
         &RESOLVE,
+        &CONNECT_TO,
+        &LIMIT_RATE,
         &IPV4,
         &IPV6,
         &UNIX_SOCKET,
@@ -98,7 +115,7 @@ pub fn add_to_key(key: &mut CallKey, settings: &Settings) {
     crate::cli::cache::add_settings(
         key,
         settings,
-        &[&INSECURE, &CACERT, &CAPATH, &PROXY, &PROXY_USER, &NOPROXY, &RESOLVE],
+        &[&INSECURE, &CACERT, &CAPATH, &PROXY, &PROXY_USER, &NOPROXY, &RESOLVE, &CONNECT_TO],
     );
     key.add(settings.get(&UNIX_SOCKET).map(|path| std::path::absolute(&path).unwrap_or(path)));
     // A certificate that cannot be read again, as from a pipe, must not pass for any other.
@@ -117,7 +134,8 @@ fn literal_addresses(settings: &Settings, urls: &[Url]) -> Result<Vec<IpAddr>> {
     let (proxies, mut addresses) = (proxies(settings), Vec::new());
     for url in urls {
         let proxy = if settings.has(&UNIX_SOCKET) { None } else { proxies.for_url(url)? };
-        addresses.extend(address::host(proxy.unwrap_or(url)).parse::<IpAddr>());
+        let server = reroute::apply(&settings.all(&CONNECT_TO), url);
+        addresses.extend(address::host(proxy.unwrap_or(&server)).parse::<IpAddr>());
     }
     Ok(addresses)
 }
@@ -128,6 +146,7 @@ fn other_family(settings: &Settings, is_other: fn(&IpAddr) -> bool) -> Option<St
 }
 
 pub fn resolve(settings: &Settings, urls: &[Url]) -> Result<Transport> {
+    let limit = || settings.get(&LIMIT_RATE).filter(|speed| *speed > 0).map(Throttle::new);
     let transport = Transport {
         tls: tls(settings)?.config(urls.iter().any(|url| url.scheme() == "https"))?,
         protocol: match (settings.is_on(&HTTP2_ONLY), settings.is_on(&HTTP1)) {
@@ -138,6 +157,7 @@ pub fn resolve(settings: &Settings, urls: &[Url]) -> Result<Transport> {
         proxies: proxies(settings),
         proxy_login: settings.get(&PROXY_USER),
         host_overrides: settings.all(&RESOLVE),
+        reroutes: settings.all(&CONNECT_TO),
         family: match (settings.is_on(&IPV4), settings.is_on(&IPV6)) {
             (true, _) => IpAddr::is_ipv4,
             (_, true) => IpAddr::is_ipv6,
@@ -145,6 +165,8 @@ pub fn resolve(settings: &Settings, urls: &[Url]) -> Result<Transport> {
         },
         unix_socket: settings.get(&UNIX_SOCKET),
         connect_timeout: settings.value(&CONNECT_TIMEOUT)?,
+        download_limit: limit(),
+        upload_limit: limit(),
         reused: Reused::default(),
     };
     for ip in literal_addresses(settings, urls)? {
@@ -172,6 +194,13 @@ pub fn tls(settings: &Settings) -> Result<TlsOptions> {
         identity: certificate.map(|certificate| (certificate.clone(), key.unwrap_or(certificate))),
         only_tls13: settings.is_on(&TLS13),
     })
+}
+
+fn speed(text: &str) -> Result<u64, String> {
+    let (number, unit) = text.split_at(text.find(|c: char| !c.is_ascii_digit() && c != '.').unwrap_or(text.len()));
+    let parsed = number.parse::<f64>().ok().zip(output::size(&format!("1{unit}")).ok());
+    let (number, unit) = parsed.ok_or("write bytes a second like 4096, 200k or 1.5M")?;
+    Ok((number * unit as f64).ceil() as u64)
 }
 
 fn host_override(text: &str) -> Result<HostOverride, String> {

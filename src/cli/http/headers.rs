@@ -2,7 +2,6 @@
 
 use std::ffi::OsString;
 use std::rc::Rc;
-use std::time::SystemTime;
 
 use anyhow::{Context, Result, anyhow, bail};
 use http::header::{
@@ -11,7 +10,7 @@ use http::header::{
 };
 use rand::RngExt;
 
-use super::{RequestFiles, body, output, path, secret_bytes, split_once};
+use super::{RequestFiles, body, cookies, output, path, secret_bytes, split_once};
 use crate::attempt::http::bearer::BearerCommand;
 use crate::attempt::http::decode;
 use crate::attempt::http::header_files::{HeaderFiles, HeaderLine, TypedHeaders, line};
@@ -30,8 +29,6 @@ pub const HEADER: Flag<Vec<u8>> =
 const AGENT: Flag<Vec<u8>> = secret_bytes("user-agent", "TEXT", "The User-Agent header").short('A');
 const FROM_PAGE: Flag<Vec<u8>> =
     secret_bytes("referer", "URL", "The Referer header; add ';auto' to set it on each redirect").short('e');
-const COOKIES: Flag<Vec<u8>> =
-    secret_bytes("cookie", "DATA", "Cookies as NAME=VALUE, or a Netscape cookie file").short('b').repeatable();
 const BYTE_RANGE: Flag<String> =
     Flag::new("range", "RANGE", range, "Ask for these bytes only, such as 0-499").short('r').curl_style().rules(&[
         Rule::OnlyIf(
@@ -68,7 +65,8 @@ pub const GROUP: Group = Group {
         &HEADER,
         &AGENT,
         &FROM_PAGE,
-        &COOKIES,
+        &cookies::COOKIE,
+        &cookies::COOKIE_JAR,
         &BYTE_RANGE,
         &USER,
         &BEARER,
@@ -93,7 +91,7 @@ pub fn may_send_key(settings: &Settings) -> bool {
 }
 
 pub fn resolve(settings: &Settings, typed: TypedHeaders, request: &mut Request, files: &RequestFiles) -> Result<()> {
-    let implied = implied_lines(settings, request, files)?;
+    let implied = implied_lines(settings, request)?;
     for (name, value) in implied {
         match value {
             Some(value) => request.headers.insert(name, value),
@@ -129,6 +127,7 @@ pub fn resolve(settings: &Settings, typed: TypedHeaders, request: &mut Request, 
     if request.upload.is_none() && request.headers.get(CONTENT_LENGTH).is_some_and(|length| length != "0") {
         bail!("there is a Content-Length header but no body; leave the header out");
     }
+    request.jar = cookies::jar(settings, files)?;
     request.netrc = netrc(settings, files)?;
     Ok(())
 }
@@ -145,7 +144,7 @@ pub fn typed_lines(settings: &Settings, files: &RequestFiles) -> Result<TypedHea
 }
 
 /// The headers that other flags ask for. `-H` overrides them.
-fn implied_lines(settings: &Settings, request: &mut Request, files: &RequestFiles) -> Result<Vec<HeaderLine>> {
+fn implied_lines(settings: &Settings, request: &mut Request) -> Result<Vec<HeaderLine>> {
     let mut lines: Vec<HeaderLine> = Vec::new();
     let mut add = |name: HeaderName, flag: &dyn AnyFlag, bytes: &[u8]| -> Result<()> {
         let value = HeaderValue::from_bytes(bytes).map_err(|_| {
@@ -181,13 +180,7 @@ fn implied_lines(settings: &Settings, request: &mut Request, files: &RequestFile
         request.has_random_key = key == "auto";
         add(KEY_HEADER, &IDEMPOTENCY_KEY, if key == "auto" { new_uuid()? } else { key }.as_bytes())?;
     }
-    let (pairs, jars): (Vec<_>, Vec<_>) = settings.all(&COOKIES).into_iter().partition(|value| value.contains(&b'='));
-    add(COOKIE, &COOKIES, &pairs.join(&b"; "[..]))?;
-    for file in jars.iter().filter(|file| !file.is_empty()).map(|file| path_from_bytes(file)) {
-        let text = files.text(file).context("--cookie takes NAME=VALUE or a cookie file")?;
-        let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs();
-        request.jar.load(&text, now).map_err(|why| anyhow!("cannot read cookies from {}: {why}", file.display()))?;
-    }
+    add(COOKIE, &cookies::COOKIE, &cookies::typed(settings))?;
     Ok(lines)
 }
 

@@ -3,6 +3,7 @@
 mod attempts;
 pub mod body;
 pub mod connection;
+mod cookies;
 mod form;
 pub mod headers;
 mod method;
@@ -10,6 +11,7 @@ pub mod output;
 pub mod repeats;
 pub mod request;
 pub mod unsupported_curl_flags;
+mod updates;
 pub mod urls;
 
 use std::cell::Cell;

@@ -7,7 +7,7 @@ use http::Method;
 use ring::digest;
 use url::Url;
 
-use super::{body, method, path};
+use super::{body, cookies, method, path, updates};
 use crate::attempt::destination::Destination;
 use crate::attempt::http::inspect::Checksum;
 use crate::attempt::http::reply_output::{ErrorBody, Payload, ReplyOutput};
@@ -28,15 +28,22 @@ const NEEDS_BODY: Rule = Rule::OnlyIf(
     "needs a body, and HEAD gets none",
 );
 
-const FILE: Flag<PathBuf> = path("output", "FILE", "Write the body to FILE, replacing it atomically on success")
+pub const FILE: Flag<PathBuf> = path("output", "FILE", "Write the body to FILE, replacing it atomically on success")
     .short('o')
     .repeatable()
     .rules(&[Rule::Conflicts(&[&REMOTE_NAME])]);
-const REMOTE_NAME: Flag<bool> = Flag::switch("remote-name", "As -o, named by the URL's last segment").short('O');
+pub const REMOTE_NAME: Flag<bool> = Flag::switch("remote-name", "As -o, named by the URL's last segment").short('O');
+pub const REMOTE_HEADER_NAME: Flag<bool> =
+    Flag::switch("remote-header-name", "With -O, use the name that the server gives, and replace no file by it")
+        .short('J')
+        .rules(&[Rule::Needs(&[&REMOTE_NAME], "needs -O"), Rule::Conflicts(&[&CONTINUE_AT]), cache::CONFLICTS]);
 const OUTPUT_DIR: Flag<PathBuf> = path("output-dir", "DIR", "Where -o and -O write")
     .rules(&[Rule::Needs(&[&FILE, &REMOTE_NAME], "needs -o FILE or -O")]);
-const CREATE_DIRS: Flag<bool> = Flag::switch("create-dirs", "Create the output file's directories")
-    .rules(&[Rule::Needs(&[&FILE, &REMOTE_NAME, &DUMP_HEADER], "needs -o FILE, -O or -D FILE")]);
+const CREATE_DIRS: Flag<bool> =
+    Flag::switch("create-dirs", "Create the output file's directories").rules(&[Rule::Needs(
+        &[&FILE, &REMOTE_NAME, &DUMP_HEADER, &updates::ETAG_SAVE, &cookies::COOKIE_JAR],
+        "needs -o FILE, -O or -D FILE",
+    )]);
 /// `None` is `-`.
 pub const CONTINUE_AT: Flag<Option<u64>> = Flag::new(
     "continue-at",
@@ -98,9 +105,15 @@ pub const GROUP: Group = Group {
     flags: &[
         &FILE,
         &REMOTE_NAME,
+        &REMOTE_HEADER_NAME,
         &OUTPUT_DIR,
         &CREATE_DIRS,
         &CONTINUE_AT,
+        &updates::SKIP_EXISTING,
+        &updates::TIME_COND,
+        &updates::ETAG_COMPARE,
+        &updates::ETAG_SAVE,
+        &updates::REMOTE_TIME,
         &HOLD,
         &NO_BUFFER,
         &INCLUDE,
@@ -139,6 +152,12 @@ pub fn keeps_part(settings: &Settings) -> bool {
     settings.get(&CONTINUE_AT) == Some(None)
 }
 
+/// After a 304, `--checksum` needs a file to check in place of the body.
+pub fn can_check_unchanged_file(settings: &Settings) -> bool {
+    !settings.has(&CHECKSUM)
+        || !(settings.is_on(&INCLUDE) || settings.is_on(&REMOTE_HEADER_NAME) || goes_to(settings, &Destination::Stdout))
+}
+
 fn is_plain_get(settings: &Settings) -> bool {
     method::resolve(settings) == Method::GET && body::implied_method(settings).is_none()
 }
@@ -163,13 +182,26 @@ pub fn resolve(settings: &Settings, url: &Url, is_hedged: bool) -> Result<ReplyO
     let includes_heads = settings.is_on(&INCLUDE) || heads_only;
     let file_name = file_name(settings, url)?;
     let payload = payload(settings, file_name.as_deref(), is_hedged)?;
-    let mut dump_heads = settings.get(&DUMP_HEADER).map(|path| destination(settings, Some(&path))).transpose()?;
+    let side_file =
+        |flag: &Flag<PathBuf>| settings.get(flag).map(|path| destination(settings, Some(&path))).transpose();
+    let mut dump_heads = side_file(&DUMP_HEADER)?;
+    let (cookie_file, etag_file) = (side_file(&cookies::COOKIE_JAR)?, side_file(&updates::ETAG_SAVE)?);
     if let (Some(Destination::File(heads)), Payload::Held(Destination::File(body)) | Payload::Part(body)) =
         (&dump_heads, &payload)
         && heads == body
     {
         bail!("--dump-header names the output file, and would replace the body; for both in one file, use -i");
     }
+    let body_file = match &payload {
+        Payload::Held(Destination::File(path)) | Payload::Part(path) => Some(Destination::File(path.clone())),
+        _ => None,
+    };
+    refuse_shared_file(&[
+        ("--output", &body_file),
+        ("--dump-header", &dump_heads),
+        ("--cookie-jar", &cookie_file),
+        ("--etag-save", &etag_file),
+    ])?;
     // On one stream the heads go before the body, and once.
     let shares_stdout = matches!(payload, Payload::Streamed(_) | Payload::Held(Destination::Stdout))
         && dump_heads.take_if(|destination| *destination == Destination::Stdout).is_some();
@@ -183,6 +215,10 @@ pub fn resolve(settings: &Settings, url: &Url, is_hedged: bool) -> Result<ReplyO
         includes_heads: includes_heads || shares_stdout,
         heads_only,
         dump_heads,
+        cookie_file,
+        etag_file,
+        keeps_remote_time: settings.is_on(&updates::REMOTE_TIME),
+        skips_existing: settings.is_on(&updates::SKIP_EXISTING),
         write_out: settings.get(&WRITE_OUT).map(|format| template(&format)).transpose()?,
         decodes: settings.is_on(&COMPRESSED),
         checksum: settings.get(&CHECKSUM),
@@ -194,7 +230,36 @@ pub fn resolve(settings: &Settings, url: &Url, is_hedged: bool) -> Result<ReplyO
     })
 }
 
+fn refuse_shared_file(written: &[(&str, &Option<Destination>)]) -> Result<()> {
+    for (index, (flag, file)) in
+        written.iter().enumerate().filter(|(_, (_, file))| matches!(file, Some(Destination::File(_))))
+    {
+        if let Some((other, _)) = written[..index].iter().find(|(_, other)| other == file) {
+            bail!("{flag} and {other} name the same file, so one would replace the other");
+        }
+    }
+    Ok(())
+}
+
+/// The folder of `-J`, which must be writable whatever name the server gives.
+fn server_named(settings: &Settings) -> Result<Payload> {
+    let folder = settings.get(&OUTPUT_DIR).unwrap_or_default();
+    if folder.exists() || !settings.is_on(&CREATE_DIRS) {
+        let checked = crate::platform::files::check_writable(&Path::new(".").join(&folder));
+        checked.with_context(|| format!("cannot write in the folder {}", Path::new(".").join(&folder).display()))?;
+    }
+    Ok(Payload::ServerNamed(folder))
+}
+
 fn payload(settings: &Settings, file_name: Option<&Path>, is_hedged: bool) -> Result<Payload> {
+    if settings.is_on(&REMOTE_HEADER_NAME) {
+        return server_named(settings);
+    }
+    // A file that is sure to be skipped need not be writable.
+    let may_skip = settings.is_on(&updates::SKIP_EXISTING) && !settings.has(&CHECKSUM);
+    if let Some(file) = file_name.filter(|file| may_skip && file.is_file() && Destination::of_path(file).is_err()) {
+        return Ok(Payload::Held(Destination::File(std::path::absolute(file)?)));
+    }
     let continues = keeps_part(settings);
     let holds = || is_hedged || settings.is_on(&HOLD) || settings.has(&CHECKSUM) || reads_body(settings);
     Ok(match destination(settings, file_name)? {
@@ -218,6 +283,9 @@ fn file_name(settings: &Settings, url: &Url) -> Result<Option<PathBuf>> {
         [file] => file.clone(),
         [] if settings.is_on(&REMOTE_NAME) => {
             let last = url.path().rsplit('/').next().filter(|name| !name.is_empty());
+            if last.is_none() && settings.is_on(&REMOTE_HEADER_NAME) {
+                return Ok(None);
+            }
             match last.context("-O needs a URL that ends in a file's name; use -o FILE")? {
                 "-" => "./-".into(),
                 name => crate::platform::plain_file_name(name),
@@ -248,7 +316,13 @@ fn destination(settings: &Settings, file: Option<&Path>) -> Result<Destination> 
 
 /// Call it after every check, so that a usage error leaves nothing behind.
 pub fn create_folders(settings: &Settings, output: &ReplyOutput) -> Result<()> {
-    for file in output.file_name.iter().chain(&settings.get(&DUMP_HEADER)) {
+    if let Payload::ServerNamed(folder) = &output.payload
+        && settings.is_on(&CREATE_DIRS)
+    {
+        std::fs::create_dir_all(folder).with_context(|| format!("cannot create {}", folder.display()))?;
+    }
+    let side_files = [&DUMP_HEADER, &cookies::COOKIE_JAR, &updates::ETAG_SAVE].map(|flag| settings.get(flag));
+    for file in output.file_name.iter().chain(side_files.iter().flatten()) {
         if let Some(folder) = missing_folder(settings, file) {
             std::fs::create_dir_all(folder).with_context(|| format!("cannot create {}", folder.display()))?;
             Destination::of_path(file)?;
@@ -279,7 +353,7 @@ fn checksum(text: &str) -> Result<Checksum, String> {
     Ok(Checksum { algorithm, hex: hex.to_ascii_lowercase() })
 }
 
-fn size(text: &str) -> Result<u64, String> {
+pub fn size(text: &str) -> Result<u64, String> {
     let (number, unit) = text.split_at(text.find(|character: char| !character.is_ascii_digit()).unwrap_or(text.len()));
     let units = [("", 1u64), ("b", 1), ("k", 1 << 10), ("m", 1 << 20), ("g", 1 << 30), ("t", 1 << 40)];
     let bytes = values::one_of(&unit.to_ascii_lowercase(), &units).ok().zip(number.parse().ok());

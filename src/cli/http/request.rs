@@ -6,8 +6,9 @@ use url::Url;
 
 use super::method::{self, HEAD, METHOD};
 use super::urls::{GLOBOFF, MIRROR_TRUSTED, URL};
-use super::{RequestFiles, body, headers, repeats};
+use super::{RequestFiles, body, headers, repeats, updates};
 use crate::attempt::http::request::{Redirects, Request};
+use crate::attempt::http::schemes::Schemes;
 use crate::cli::flag::{Flag, Group, Rule};
 use crate::cli::settings::Settings;
 
@@ -22,15 +23,30 @@ const MAX_REDIRS: Flag<u64> = Flag::new(
 )
 .curl_style()
 .default("50")
-.rules(&[Rule::Needs(&[&LOCATION, &LOCATION_TRUSTED], "needs -L, without which no redirect is followed")]);
+.rules(&[NEEDS_LOCATION]);
+const PROTO: Flag<Schemes> =
+    Flag::new("proto", "LIST", Schemes::parse, "The protocols to allow, redirects included, such as =https")
+        .curl_style();
+const PROTO_REDIR: Flag<Schemes> =
+    Flag::new("proto-redir", "LIST", Schemes::parse, "The protocols that a redirect may lead to")
+        .curl_style()
+        .rules(&[NEEDS_LOCATION]);
 
-pub const GROUP: Group =
-    Group { heading: "Request", flags: &[&URL, &METHOD, &HEAD, &GLOBOFF, &LOCATION, &LOCATION_TRUSTED, &MAX_REDIRS] };
+const NEEDS_LOCATION: Rule =
+    Rule::Needs(&[&LOCATION, &LOCATION_TRUSTED], "needs -L, without which no redirect is followed");
+
+pub const GROUP: Group = Group {
+    heading: "Request",
+    flags: &[&URL, &METHOD, &HEAD, &GLOBOFF, &LOCATION, &LOCATION_TRUSTED, &MAX_REDIRS, &PROTO, &PROTO_REDIR],
+};
 
 /// Reads the files that the flags name, so call it after the checks that need none.
 pub fn resolve(settings: &Settings, mut urls: Vec<Url>, files: &RequestFiles) -> Result<Request> {
     if settings.is_on(&HEAD) && body::implied_method(settings).is_some() {
         bail!("--head sends no body; leave the body out, or add -G to put the data in the URL");
+    }
+    if let Some(url) = urls.iter().find(|url| !schemes(settings, &PROTO).allow(url)) {
+        bail!("--proto does not allow {}, which the URL or a mirror uses", url.scheme());
     }
     let typed = headers::typed_lines(settings, files)?;
     let typed_type = typed.lines().find(|(name, _)| name == CONTENT_TYPE).and_then(|(_, value)| value.as_ref());
@@ -44,6 +60,7 @@ pub fn resolve(settings: &Settings, mut urls: Vec<Url>, files: &RequestFiles) ->
     };
     request.mirrors = urls;
     headers::resolve(settings, typed, &mut request, files)?;
+    request.precondition = updates::precondition(settings, &request, files)?;
     Ok(request)
 }
 
@@ -52,5 +69,10 @@ fn redirects(settings: &Settings) -> Result<Option<Redirects>> {
     if !trusted && !settings.is_on(&LOCATION) {
         return Ok(None);
     }
-    Ok(Some(Redirects { max: settings.value(&MAX_REDIRS)?, trusted, sets_referer: false }))
+    let schemes = schemes(settings, &PROTO).and(schemes(settings, &PROTO_REDIR));
+    Ok(Some(Redirects { max: settings.value(&MAX_REDIRS)?, trusted, sets_referer: false, schemes }))
+}
+
+fn schemes(settings: &Settings, flag: &Flag<Schemes>) -> Schemes {
+    settings.get(flag).unwrap_or(Schemes::ALL)
 }

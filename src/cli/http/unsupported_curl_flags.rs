@@ -1,20 +1,18 @@
 //! The flags that curl has and dobara lacks, so that one is refused by name and not taken for a typing mistake.
 
-const SHORTS: &str = "0123:BJKMPQRVYZacjlpyz";
+const SHORTS: &str = "0123:BKMPQVYZajlpy";
 const FAMILIES: &str = "ftp- proxy- socks mail- tls ssl doh- dns- trace parallel sasl- tftp- expand-";
 const LONGS: &str = "\
     abstract-unix-socket alt-svc anyauth append aws-sigv4 basic ca-native cert-status cert-type ciphers \
-    compressed-ssh connect-to cookie-jar create-file-mode crlf crlfile curves delegation digest disable \
-    disable-eprt disable-epsv disallow-username-in-url dump-ca-embed ech egd-file engine etag-compare etag-save \
-    expect100-timeout fail-early false-start follow form-escape happy-eyeballs-timeout-ms haproxy-protocol \
-    hostpubmd5 hostpubsha256 hsts http0.9 http1.0 http3 http3-only ignore-content-length interface ip-tos \
-    junk-session-cookies keepalive-time key-type krb libcurl limit-rate list-only local-port login-options \
-    manual metalink mptcp negotiate next no-alpn no-clobber no-keepalive no-npn no-sessionid ntlm ntlm-wb \
-    out-null pass path-as-is pinnedpubkey post301 post302 post303 preproxy proto proto-default proto-redir \
-    proxy1.0 proxytunnel pubkey quote random-file raw remote-header-name remote-name-all remote-time \
-    remove-on-error request-target service-name show-headers skip-existing speed-limit speed-time stderr \
-    styled-output suppress-connect-headers tcp-fastopen tcp-nodelay telnet-option time-cond tr-encoding \
-    url-query use-ascii variable version xattr";
+    compressed-ssh create-file-mode crlf crlfile curves delegation digest disable disable-eprt disable-epsv \
+    disallow-username-in-url dump-ca-embed ech egd-file engine expect100-timeout fail-early false-start follow \
+    form-escape happy-eyeballs-timeout-ms haproxy-protocol hostpubmd5 hostpubsha256 hsts http0.9 http1.0 http3 \
+    http3-only ignore-content-length interface ip-tos junk-session-cookies keepalive-time key-type krb libcurl \
+    list-only local-port login-options manual metalink mptcp negotiate next no-alpn no-clobber no-keepalive no-npn \
+    no-sessionid ntlm ntlm-wb out-null pass path-as-is pinnedpubkey post301 post302 post303 preproxy proto-default \
+    proxy1.0 proxytunnel pubkey quote random-file raw remote-name-all remove-on-error request-target service-name \
+    show-headers skip-existing speed-limit speed-time stderr styled-output suppress-connect-headers tcp-fastopen \
+    tcp-nodelay telnet-option time-cond tr-encoding url-query use-ascii variable version xattr";
 
 /// What does much the same here.
 const INSTEAD: [(&str, &str); 5] = [

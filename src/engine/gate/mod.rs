@@ -197,7 +197,7 @@ impl<'a> Gate<'a> {
         // If there is no last run to compare with, any failure counts as a change.
         changed.unwrap_or(!matches!(
             run_end,
-            RunEnd::Success(_) | RunEnd::Skipped(_) | RunEnd::Cached(_) | RunEnd::Rejected(_)
+            RunEnd::Success(_) | RunEnd::Skipped { .. } | RunEnd::Cached(_) | RunEnd::Rejected(_)
         ))
     }
 

@@ -31,7 +31,7 @@ impl GuardedRun<'_> {
                 Arrival::Skips(age) => {
                     self.stage.set(Stage::Arriving);
                     let why = format!("the last success was {} ago, within --min-interval", brief(age));
-                    return Ok(GateOutcome::End(RunEnd::Skipped(why)));
+                    return Ok(GateOutcome::End(RunEnd::Skipped { reason: "min interval", why }));
                 }
                 Arrival::Rejected(rejection, transition) => {
                     holder.into_iter().for_each(|holder| drop(self.holder.set(holder)));
@@ -82,7 +82,7 @@ impl GuardedRun<'_> {
         let reports_overlap = self.config.reports_overlap
             && self.stage.get() == Stage::WithoutSlot
             && matches!(run_end, RunEnd::Rejected(_) | RunEnd::OutOfTime(_));
-        let holds_nothing = matches!(run_end, RunEnd::Rejected(_) | RunEnd::Skipped(_) | RunEnd::Cached(_));
+        let holds_nothing = matches!(run_end, RunEnd::Rejected(_) | RunEnd::Skipped { .. } | RunEnd::Cached(_));
         if holds_nothing && !has_run && !reports_overlap {
             return Some(false);
         }

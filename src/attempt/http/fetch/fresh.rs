@@ -46,14 +46,14 @@ impl HttpTarget<'_> {
             attempt.download.take().and_then(|old| if let Sink::Part(part) = old.sink { Some(part) } else { None });
         download.sink = match part {
             // A 304 means that the existing file is up to date.
-            _ if head.status == 304 && self.output.replaced_file().is_some() => Sink::Discard,
+            _ if head.status == 304 && self.output.writes_file_alone() => Sink::Discard,
             Some(mut part) => {
                 let validator = download.validator().filter(|_| is_storable).cloned();
                 let info = validator.map(|validator| PartInfo { request: self.fingerprint(attempt.server), validator });
                 part.start_over(info).map_err(fault::write_error)?;
                 Sink::Part(part)
             }
-            None => self.output.sink().map_err(fault::write_error)?,
+            None => self.output.sink(head).map_err(fault::write_error)?,
         };
         if self.output.includes_heads {
             download.sink.accept(attempt.exchange.transcript.clone().into())?;
@@ -91,6 +91,7 @@ impl HttpTarget<'_> {
     }
 
     pub(super) fn is_conditional(&self) -> bool {
-        [IF_NONE_MATCH, IF_MODIFIED_SINCE].iter().any(|name| self.request.headers.contains_key(name))
+        self.precondition().is_some()
+            || [IF_NONE_MATCH, IF_MODIFIED_SINCE].iter().any(|name| self.request.headers.contains_key(name))
     }
 }

@@ -8,6 +8,9 @@ mod resuming;
 
 use std::time::{Instant, SystemTime};
 
+use http::header::RANGE;
+use http::{Method, StatusCode};
+
 use super::HttpTarget;
 use super::decode::Decoder;
 use super::download::Download;
@@ -86,8 +89,13 @@ impl HttpTarget<'_> {
         }
         let resume_headers = self.prepare_resume(attempt, control).await?;
         let is_resuming = resume_headers.is_some();
-        let (head, body) =
-            self.follow_redirects(&mut attempt.exchange, resume_headers.unwrap_or_default(), control).await?;
+        let mut extra = resume_headers.unwrap_or_default();
+        self.precondition().into_iter().for_each(|precondition| extra.extend(precondition.headers()));
+        let (mut head, body) = self.follow_redirects(&mut attempt.exchange, extra, control).await?;
+        if !is_resuming && self.is_unchanged_after_all(&attempt.exchange, &head) {
+            head = head.with_status(StatusCode::NOT_MODIFIED);
+            attempt.exchange.head = Some(head.clone());
+        }
         control.mark_replied();
         if control.recorder().is_on() {
             control.recorder().record_body(format!("HTTP/{} {}\n", head.version(), head.status).as_bytes());
@@ -107,6 +115,12 @@ impl HttpTarget<'_> {
         self.receive_payload(attempt, &head, body, alignment, control).await?;
         self.finish_upload(attempt, &head).await?;
         Ok(self.judge_payload(attempt, &head))
+    }
+
+    fn is_unchanged_after_all(&self, exchange: &Exchange, head: &Head) -> bool {
+        self.precondition().is_some_and(|precondition| precondition.was_ignored_by(head))
+            && matches!(exchange.method, Method::GET | Method::HEAD)
+            && !self.request.headers.contains_key(RANGE)
     }
 
     /// Adds what every outcome needs, however the attempt ended.
@@ -160,7 +174,7 @@ impl HttpTarget<'_> {
         control: &AttemptControl,
     ) -> FetchResult<()> {
         let Some(download) = &mut attempt.download else { return Ok(()) };
-        if self.output.heads_only {
+        if self.output.heads_only || head.status == 304 {
             download.mark_complete();
         } else {
             download.receive(body, alignment, control, self.output.shows_progress.then_some(self.listener)).await?;
@@ -187,6 +201,9 @@ impl HttpTarget<'_> {
         let mut outcome = self.judge_head(&head);
         let copy = std::mem::take(&mut download.inspector).finish(self.conditions, &mut outcome);
         if !self.conditions.succeeds(&outcome) {
+            if head.status == 304 && outcome.flaw.is_some() {
+                self.run.has_bad_copy.set(true);
+            }
             download.invalidate();
             (attempt.exchange.downloaded, attempt.error_body) = (download.received(), copy);
         }

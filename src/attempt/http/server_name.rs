@@ -1,0 +1,130 @@
+//! `-J`: a file that the server names. The name stays a plain one in the folder, and replaces nothing.
+
+use std::io::{ErrorKind, Write};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, anyhow};
+use percent_encoding::percent_decode_str;
+use tempfile::NamedTempFile;
+
+use super::head::Head;
+use crate::platform::{files, plain_file_name};
+use crate::text::printable;
+
+/// A body that will become a new file. Dropping it leaves nothing behind.
+pub struct NewFile {
+    file: NamedTempFile,
+    path: PathBuf,
+}
+
+impl NewFile {
+    /// Fails at once if the name is taken, so that the body is not fetched in vain.
+    pub fn create(path: &Path) -> Result<Self> {
+        let absolute = std::path::absolute(path)?;
+        let file = match absolute.symlink_metadata() {
+            Ok(_) => return Err(taken(path)),
+            Err(error) if error.kind() != ErrorKind::NotFound => Err(error),
+            Err(_) => files::create_replacement(absolute.parent().unwrap_or(&absolute), &absolute),
+        };
+        Ok(Self { file: file.with_context(|| failure(path))?, path: path.into() })
+    }
+
+    pub fn file(&self) -> &std::fs::File {
+        self.file.as_file()
+    }
+
+    pub fn append(&mut self, bytes: &[u8]) -> Result<()> {
+        self.file.as_file_mut().write_all(bytes).with_context(|| failure(&self.path))
+    }
+
+    pub fn deliver(self) -> Result<()> {
+        match self.file.persist_noclobber(&self.path) {
+            Ok(_) => Ok(()),
+            Err(failed) if failed.error.kind() == ErrorKind::AlreadyExists => Err(taken(&self.path)),
+            Err(failed) => Err(failed.error).with_context(|| failure(&self.path)),
+        }
+    }
+}
+
+fn taken(path: &Path) -> anyhow::Error {
+    anyhow!("{}: it exists, and -J replaces no file; remove it, or use -o FILE", failure(path))
+}
+
+fn failure(path: &Path) -> String {
+    format!("cannot write {}", printable(&path.to_string_lossy()))
+}
+
+/// The name in the reply's `Content-Disposition`, if it has a usable one.
+pub fn of(head: &Head) -> Option<PathBuf> {
+    from_disposition(&String::from_utf8_lossy(head.headers.get("content-disposition")?.as_bytes()))
+}
+
+fn from_disposition(header: &str) -> Option<PathBuf> {
+    // curl knows only `filename`, so that comes first.
+    let given = parameter(header, "filename").or_else(|| {
+        let extended = parameter(header, "filename*")?;
+        Some(percent_decode_str(extended.splitn(3, '\'').nth(2)?).decode_utf8_lossy().into_owned())
+    })?;
+    let name = given.rsplit(['/', '\\']).next()?.trim();
+    if name.chars().all(|character| character == '.') || name.chars().any(char::is_control) {
+        return None;
+    }
+    // A hidden file may configure a shell, and a name with a hyphen first may be taken for a flag.
+    Some(plain_file_name(&if name.starts_with(['.', '-']) { format!("_{name}") } else { name.into() }))
+}
+
+fn parameter(header: &str, wanted: &str) -> Option<String> {
+    let (mut parameters, mut current, mut is_quoted) = (Vec::new(), String::new(), false);
+    let mut characters = header.chars().peekable();
+    while let Some(character) = characters.next() {
+        match character {
+            '"' => is_quoted = !is_quoted,
+            // Any other backslash is kept, because servers send Windows paths unescaped.
+            '\\' if is_quoted => current.push(characters.next_if(|next| "\"\\".contains(*next)).unwrap_or('\\')),
+            ';' if !is_quoted => parameters.push(std::mem::take(&mut current)),
+            _ => current.push(character),
+        }
+    }
+    parameters.push(current);
+    let mut pairs = parameters.iter().filter_map(|parameter| parameter.split_once('='));
+    let value = pairs.find(|(name, _)| name.trim().eq_ignore_ascii_case(wanted))?.1.trim();
+    Some(value.strip_prefix('\'').and_then(|rest| rest.strip_suffix('\'')).unwrap_or(value).into())
+}
+
+#[cfg(test)]
+mod tests {
+    use std::path::Component;
+
+    use proptest::prelude::*;
+
+    use super::*;
+
+    #[test]
+    fn the_usual_headers_are_read() {
+        for (header, name) in [
+            ("attachment; filename=a.txt; size=3", Some("a.txt")),
+            ("attachment;FileName=\"a; b.txt\"", Some("a; b.txt")),
+            ("inline; note=\"; filename=no\"; filename='a.txt'", Some("a.txt")),
+            ("attachment; filename=\"C:\\dir\\a.txt\"", Some("a.txt")),
+            ("attachment; filename*=UTF-8''..%2F%C3%A9.txt", Some("é.txt")),
+            ("attachment; filename=.profile", Some("_.profile")),
+            ("attachment; filename=..", None),
+            ("attachment; filename*=UTF-8''a%0Ab", None),
+            ("attachment", None),
+        ] {
+            assert_eq!(from_disposition(header), name.map(PathBuf::from), "{header}");
+        }
+    }
+
+    proptest! {
+        #![proptest_config(crate::policy::seeded())]
+
+        #[test]
+        fn a_name_is_one_visible_component(header in "filename(=|\\*=u'')(\\.|/|\\\\|\"|a|:| |%2F|%00|é|;){0,8}") {
+            if let Some(name) = from_disposition(&header) {
+                let is_plain = matches!(name.components().collect::<Vec<_>>()[..], [Component::Normal(only)] if only == name);
+                prop_assert!(is_plain && !name.to_string_lossy().starts_with('.'));
+            }
+        }
+    }
+}

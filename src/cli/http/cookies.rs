@@ -1,0 +1,49 @@
+//! Flags for cookies.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, anyhow};
+
+use super::{RequestFiles, path, secret_bytes};
+use crate::attempt::http::cookies::CookieJar;
+use crate::cli::cache;
+use crate::cli::flag::Flag;
+use crate::cli::settings::Settings;
+use crate::platform::paths::path_from_bytes;
+
+pub const COOKIE: Flag<Vec<u8>> =
+    secret_bytes("cookie", "DATA", "Cookies as NAME=VALUE, or a Netscape cookie file; '' keeps those of redirects")
+        .short('b')
+        .repeatable();
+pub const COOKIE_JAR: Flag<PathBuf> =
+    path("cookie-jar", "FILE", "Keep the cookies that servers set, and write them all to FILE; - is stdout")
+        .short('c')
+        .rules(&[cache::CONFLICTS]);
+
+/// The cookies that were given as `NAME=VALUE`, as a header's value.
+pub fn typed(settings: &Settings) -> Vec<u8> {
+    let pairs: Vec<_> = settings.all(&COOKIE).into_iter().filter(|value| value.contains(&b'=')).collect();
+    pairs.join(&b"; "[..])
+}
+
+/// As in curl, there is a jar only with `-c`, or with a `-b` that is no `NAME=VALUE`.
+pub fn jar(settings: &Settings, files: &RequestFiles) -> Result<CookieJar> {
+    let names: Vec<_> = settings.all(&COOKIE).into_iter().filter(|value| !value.contains(&b'=')).collect();
+    if names.is_empty() && !settings.has(&COOKIE_JAR) {
+        return Ok(CookieJar::default());
+    }
+    let jar = CookieJar::empty();
+    for file in names.iter().filter(|name| !name.is_empty()).map(|name| path_from_bytes(name)) {
+        if !is_yet_to_be_written(settings, file) {
+            let text = files.text(file).context("--cookie takes NAME=VALUE or a cookie file")?;
+            jar.load(&text).map_err(|why| anyhow!("cannot read cookies from {}: {why}", file.display()))?;
+        }
+    }
+    Ok(jar)
+}
+
+/// The first run of `-b jar -c jar` finds no file.
+fn is_yet_to_be_written(settings: &Settings, file: &Path) -> bool {
+    let absolute = |path: &Path| std::path::absolute(path).ok();
+    file != "-" && !file.exists() && settings.get(&COOKIE_JAR).is_some_and(|jar| absolute(&jar) == absolute(file))
+}

@@ -1,0 +1,70 @@
+//! Flags that fetch a file only if the local copy is out of date.
+
+use std::io::ErrorKind;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail};
+use http::header::{HeaderValue, IF_MODIFIED_SINCE, IF_NONE_MATCH, IF_UNMODIFIED_SINCE};
+
+use super::{RequestFiles, output, path};
+use crate::attempt::http::date;
+use crate::attempt::http::precondition::{Precondition, TimeCondition};
+use crate::attempt::http::request::Request;
+use crate::cli::cache;
+use crate::cli::flag::{Flag, Rule};
+use crate::cli::settings::Settings;
+use crate::platform::paths::path_from_bytes;
+
+const NEEDS_FILE: Rule = Rule::Needs(&[&output::FILE, &output::REMOTE_NAME], "needs -o FILE or -O");
+const NEEDS_FILE_TO_CHECK: Rule = Rule::OnlyIf(
+    output::can_check_unchanged_file,
+    "needs -o FILE or -O under --checksum, and neither -i nor -J, so that an unchanged file can be checked",
+);
+
+pub const TIME_COND: Flag<PathBuf> =
+    path("time-cond", "DATE|FILE", "Fetch only if modified after this date or file; with - first, only if before")
+        .short('z')
+        .rules(&[cache::CONFLICTS, NEEDS_FILE_TO_CHECK]);
+pub const ETAG_COMPARE: Flag<PathBuf> = path("etag-compare", "FILE", "Fetch only if the ETag is not the one in FILE")
+    .rules(&[cache::CONFLICTS, NEEDS_FILE_TO_CHECK]);
+pub const ETAG_SAVE: Flag<PathBuf> =
+    path("etag-save", "FILE", "Write the ETag to FILE once the body is delivered").rules(&[cache::CONFLICTS]);
+pub const REMOTE_TIME: Flag<bool> = Flag::switch("remote-time", "Give the output file the server's modification time")
+    .short('R')
+    .rules(&[NEEDS_FILE, cache::CONFLICTS]);
+pub const SKIP_EXISTING: Flag<bool> = Flag::switch("skip-existing", "Do nothing if the output file exists")
+    .rules(&[NEEDS_FILE, Rule::Conflicts(&[&output::REMOTE_HEADER_NAME])]);
+
+/// A header that `-H` gives or removes overrides the flag.
+pub fn precondition(settings: &Settings, request: &Request, files: &RequestFiles) -> Result<Precondition> {
+    let is_free = |name| !request.headers.contains_key(&name) && !request.removed.contains(&name);
+    let mut precondition = Precondition::default();
+    if let Some(file) = settings.get(&ETAG_COMPARE).filter(|_| is_free(IF_NONE_MATCH)) {
+        precondition.etag = Some(read_etag(&file, files)?);
+    }
+    let Some(value) = settings.get(&TIME_COND) else { return Ok(precondition) };
+    let (condition, header, source): (fn(_) -> _, _, _) = match value.as_os_str().as_encoded_bytes() {
+        [b'-', rest @ ..] => (TimeCondition::OlderThan, IF_UNMODIFIED_SINCE, path_from_bytes(rest)),
+        [b'+', rest @ ..] | rest => (TimeCondition::NewerThan, IF_MODIFIED_SINCE, path_from_bytes(rest)),
+    };
+    match source.to_str().and_then(date::parse).map_or_else(|| source.metadata()?.modified(), Ok) {
+        Ok(time) => precondition.time = is_free(header).then(|| condition(date::clamped(time))),
+        // Windows calls a name with a colon invalid, as that of a mistyped date may be.
+        Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::InvalidFilename) => {
+            precondition.missing_file = Some(source.into());
+        }
+        Err(error) => return Err(error).with_context(|| format!("cannot read the time of {}", source.display())),
+    }
+    Ok(precondition)
+}
+
+/// As in curl, a file that is missing or empty stands for the empty ETag.
+fn read_etag(file: &Path, files: &RequestFiles) -> Result<HeaderValue> {
+    let is_missing = file != "-" && matches!(file.try_exists(), Ok(false));
+    let text = if is_missing { String::new() } else { files.text(file)? };
+    match HeaderValue::from_bytes(text.trim().as_bytes()) {
+        Ok(etag) if etag.is_empty() => Ok(HeaderValue::from_static("\"\"")),
+        Ok(etag) => Ok(etag),
+        Err(_) => bail!("{} has several lines or a control character; --etag-compare takes one ETag", file.display()),
+    }
+}
