@@ -27,6 +27,15 @@ fn a_login_lasts_across_redirects_and_runs_until_the_server_ends_it() {
 }
 
 #[test]
+fn a_jar_is_read_as_other_programs_save_it() {
+    let (dir, server) = (Scratch::new(), site());
+    let lines = ["127.0.0.1\tfalse\t/\tfalse\t\tname\tZoë", "", "127.0.0.1\tFALSE\t/\tFALSE\t99999999999.5\tempty"];
+    dir.write("jar", format!("\u{feff}{}\r\n", lines.join("\r\n")));
+    http(&dir, &server, "-b jar URL").run().code(0);
+    assert_eq!(column(&server, "cookie"), ["name=Zoë; empty="]);
+}
+
+#[test]
 fn cookies_are_kept_only_when_a_flag_asks_for_a_jar() {
     let (dir, server) = (Scratch::new(), site());
     for (flags, page) in [("", "form"), ("-b a=1", "form"), ("-b ''", "welcome")] {

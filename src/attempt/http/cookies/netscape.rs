@@ -14,15 +14,17 @@ pub fn parse(text: &str) -> Result<Vec<(Key, Cookie)>, String> {
         if line.is_empty() || line.starts_with('#') {
             continue;
         }
-        let malformed = || format!("line {} is not a cookie of seven fields split by tabs", index + 1);
+        let malformed = |why: &str| format!("line {} {why}", index + 1);
         let fields: Vec<&str> = line.split('\t').collect();
         let [domain, subdomains, path, secure, expiry, name, ref value @ ..] = fields[..] else {
-            return Err(malformed());
+            return Err(malformed("is not a cookie of seven fields split by tabs"));
         };
         let value = value.first().unwrap_or(&"").trim_end();
-        HeaderValue::try_from(format!("{name}={value}")).map_err(|_| malformed())?;
+        HeaderValue::from_bytes(format!("{name}={value}").as_bytes())
+            .map_err(|_| malformed("has a control character"))?;
         // Python leaves the expiry of a session cookie empty, and some browser extensions write a fraction.
-        let expiry = if expiry.is_empty() { 0.0 } else { expiry.parse::<f64>().map_err(|_| malformed())? };
+        let expiry = if expiry.is_empty() && !name.is_empty() { Ok(0.0) } else { expiry.parse::<f64>() };
+        let expiry = expiry.map_err(|_| malformed("has no expiry, in seconds since 1970, as its fifth field"))?;
         let cookie = Cookie {
             value: value.into(),
             secure: secure.eq_ignore_ascii_case("true"),
