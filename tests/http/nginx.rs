@@ -183,3 +183,18 @@ fn https_goes_through_a_proxys_tunnel() {
     let tunnel = &proxy.requests()[0];
     assert_eq!((tunnel.method.as_str(), tunnel.header("authorization")), ("CONNECT", None));
 }
+
+#[test]
+#[ignore = "needs nginx and openssl"]
+fn under_connect_to_the_certificate_must_be_for_the_urls_host() {
+    let dir = site();
+    let reply = "add_header Set-Cookie 'id=1; Secure'; return 200 \"$ssl_server_name $server_protocol $http_cookie\";";
+    let nginx = Nginx::with_tls(&dir, "server", reply);
+    let flags =
+        format!("--cacert ca.pem --proto =https --limit-rate 1k -b jar -c jar --connect-to ::localhost:{}", nginx.port);
+    for cookie in ["", "id=1"] {
+        let ran = dir.dobara(&format!("http {flags} https://site.test/")).run();
+        ran.code(0).stdout(&format!("site.test HTTP/2.0 {cookie}"));
+    }
+    dir.dobara(&format!("http {flags} https://other.test/")).run().code(60);
+}
