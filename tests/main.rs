@@ -36,6 +36,8 @@ mod terminal;
 #[cfg(unix)]
 mod tls;
 mod transient;
+#[cfg(unix)]
+mod tutorial;
 mod wait;
 #[cfg(windows)]
 mod windows;

@@ -114,14 +114,30 @@ fn zsh_completes_flags_and_their_values() {
     }
 }
 
+/// The anchor of each heading outside a code block, made as GitHub makes it.
+fn anchors(page: &str) -> Vec<String> {
+    let prose = page.split("```").step_by(2).flat_map(str::lines);
+    let headings = prose.filter(|line| line.starts_with('#')).map(|line| line.trim_start_matches('#').trim());
+    let is_kept = |character: &char| character.is_alphanumeric() || "-_".contains(*character);
+    headings.map(|heading| heading.to_lowercase().replace(' ', "-").chars().filter(is_kept).collect()).collect()
+}
+
 #[test]
 fn links_between_the_pages_lead_somewhere() {
-    let pages = project("docs").read_dir().unwrap().map(|entry| entry.unwrap().path()).chain([project("README.md")]);
+    let manual = project("docs").read_dir().unwrap().map(|entry| entry.unwrap().path());
+    let pages = manual.chain(["README.md", "CONTRIBUTING.md", "CHANGELOG.md"].map(project));
+    let mut broken = Vec::new();
     for page in pages.filter(|path| path.extension().is_some_and(|extension| extension == "md")) {
         let text = std::fs::read_to_string(&page).unwrap();
-        let links = text.split("](").skip(1).filter_map(|rest| rest.split([')', '#']).next());
+        let links = text.split("](").skip(1).filter_map(|rest| rest.split(')').next());
         for link in links.filter(|link| !link.contains("://")) {
-            assert!(page.parent().unwrap().join(link).exists(), "{} links to {link}", page.display());
+            let (file, anchor) = link.split_once('#').unwrap_or((link, ""));
+            let target = if file.is_empty() { page.clone() } else { page.with_file_name(file) };
+            let has_anchor = || anchors(&std::fs::read_to_string(&target).unwrap()).iter().any(|found| found == anchor);
+            if !target.exists() || !(anchor.is_empty() || has_anchor()) {
+                broken.push(format!("{} links to {link}", page.display()));
+            }
         }
     }
+    assert!(broken.is_empty(), "{broken:#?}");
 }
