@@ -46,6 +46,8 @@ impl std::fmt::Display for LocalFailure {
 
 impl Exit {
     pub const SUCCESS: Self = Self::Status(0);
+    /// As in xargs.
+    pub const ITEMS_FAILED: Self = Self::Status(123);
     pub const TIMED_OUT: Self = Self::Status(124);
     pub const OWN_FAILURE: Self = Self::Status(125);
     pub const READER_GONE: Self = Self::Signal(crate::platform::signals::PIPE);

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail, ensure};
 use tempfile::NamedTempFile;
 
+use super::item_output;
 use super::spool::Spool;
 use crate::platform::files::{self, check_writable};
 use crate::platform::stdio::{Stream, StreamKind};
@@ -114,6 +115,10 @@ impl HeldOutput {
     pub async fn deliver(self) -> Result<()> {
         match self {
             Self::Spooled(spool, None) if spool.is_empty() => Ok(()),
+            Self::Spooled(spool, None) if item_output::is_collected() => {
+                item_output::add(spool);
+                Ok(())
+            }
             Self::Spooled(mut spool, None) => {
                 blocking(move || spool.copy_to(0, &mut Stream::Stdout)).await.context("cannot write to stdout")
             }

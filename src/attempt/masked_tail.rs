@@ -32,7 +32,7 @@ static FIELD: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 /// The values to mask. Each is one line, because a terminal changes the line ends of what is printed.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Secrets {
     values: Vec<Vec<u8>>,
     followed: Vec<RecentSecrets>,

@@ -7,6 +7,7 @@ pub mod destination;
 mod dial;
 pub mod http;
 pub mod input;
+pub mod item_output;
 mod json_matcher;
 mod junit;
 pub mod masked_tail;

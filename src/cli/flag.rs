@@ -4,6 +4,7 @@ use std::ffi::{OsStr, OsString};
 use std::path::PathBuf;
 use std::time::Duration;
 
+use super::item::Item;
 use super::settings::{FlagKey, FlagValues, Settings, TypedFlagKey};
 use super::spec::{FlagSpec, Scope};
 use super::values;
@@ -37,6 +38,9 @@ enum Syntax<T: 'static> {
     OneOf(&'static [(&'static str, T)]),
 }
 
+/// Puts the item of a batch in place of each `{}` of a value.
+type WithItem<T> = fn(&T, Item) -> Result<T, String>;
+
 /// The declaration of one flag, whose values have type `T`.
 pub struct Flag<T: 'static> {
     spec: FlagSpec,
@@ -44,6 +48,7 @@ pub struct Flag<T: 'static> {
     rules: &'static [Rule],
     is_off: fn(&T) -> bool,
     memory: fn(&T) -> usize,
+    with_item: Option<WithItem<T>>,
 }
 
 /// A flag of any value type.
@@ -53,6 +58,9 @@ pub trait AnyFlag: FlagKey {
     fn completions(&self) -> Vec<StaticStr>;
     /// The error holds the first invalid word, and why it is invalid.
     fn parse_all<'a>(&self, words: &'a [OsString]) -> Result<FlagValues, (&'a OsStr, String)>;
+    /// Whether a value may have a `{}` under `--each`.
+    fn takes_item(&self) -> bool;
+    fn with_item(&self, values: &FlagValues, item: Item) -> Result<FlagValues, String>;
 }
 
 /// Flags that share a heading in the help.
@@ -97,7 +105,14 @@ impl<T> Flag<T> {
     }
 
     const fn with(long: StaticStr, value: Option<&'static str>, syntax: Syntax<T>, help: StaticStr) -> Self {
-        Self { spec: FlagSpec::new(long, value, help), syntax, rules: &[], is_off: |_| false, memory: |_| 0 }
+        Self {
+            spec: FlagSpec::new(long, value, help),
+            syntax,
+            rules: &[],
+            is_off: |_| false,
+            memory: |_| 0,
+            with_item: None,
+        }
     }
 
     /// The value when the flag is not set, as a user would type it. The help shows it.
@@ -126,6 +141,12 @@ impl<T> Flag<T> {
     /// For a value that can take far more memory than its text, such as a regex.
     pub const fn memory(mut self, estimate: fn(&T) -> usize) -> Self {
         self.memory = estimate;
+        self
+    }
+
+    /// Lets a value have a `{}` under `--each`. The item goes into the parsed value, so it is never read as syntax.
+    pub const fn per_item(mut self, with_item: WithItem<T>) -> Self {
+        self.with_item = Some(with_item);
         self
     }
 
@@ -234,6 +255,17 @@ impl<T: Clone> TypedFlagKey<T> for Flag<T> {
 impl<T: Clone> AnyFlag for Flag<T> {
     fn declared_rules(&self) -> &'static [Rule] {
         self.rules
+    }
+
+    fn takes_item(&self) -> bool {
+        self.with_item.is_some()
+    }
+
+    fn with_item(&self, values: &FlagValues, item: Item) -> Result<FlagValues, String> {
+        let fill = self.with_item.unwrap_or(|value, _| Ok(value.clone()));
+        let typed = values.parsed.iter().filter_map(|value| value.downcast_ref());
+        let parsed = typed.map(|value| Ok(Box::new(fill(value, item)?) as _)).collect::<Result<_, String>>()?;
+        Ok(FlagValues { parsed, is_off: values.is_off })
     }
 
     fn completions(&self) -> Vec<StaticStr> {

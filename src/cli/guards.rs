@@ -89,7 +89,7 @@ pub const BUDGET_MIN: Flag<u32> =
         .private_env()
         .default("10")
         .rules(&[Rule::Needs(&[&BUDGET], "needs --budget")]);
-const MIN_INTERVAL: Flag<Duration> =
+pub const MIN_INTERVAL: Flag<Duration> =
     Flag::new("min-interval", "DUR", duration, "Skip the run if this name succeeded more recently")
         .private_env()
         .rules(&[Rule::Needs(&[&NAME], "needs --name, by which the last success is remembered")]);
@@ -97,7 +97,7 @@ pub const KEEP_OUTPUT: Flag<bool> =
     Flag::switch("keep-output", "Keep up to 1 MiB of what each of the last 20 runs printed, for status --output")
         .private_env()
         .rules(&[NEEDS_STATE]);
-const REJECTED_EXIT: Flag<u8> =
+pub const REJECTED_EXIT: Flag<u8> =
     Flag::new("rejected-exit", "N", guard_values::exit_status, "The exit status when a guard rejects the run")
         .private_env()
         .default("75")
@@ -164,20 +164,26 @@ pub fn resolve(settings: &Settings, name: &str) -> Result<GateConfig> {
         on_change: settings.get(&breaker::ON_CHANGE),
         guards,
     };
-    Ok(GateConfig { sharing: Some(sharing), rejected_exit: settings.value(&REJECTED_EXIT)? })
+    Ok(GateConfig { sharing: Some(sharing), rejected_exit: settings.value(&REJECTED_EXIT)?, server_wait: None })
 }
 
 pub fn limits(settings: &Settings) -> Result<Guards> {
     let slots = settings.get(&CONCURRENCY).or(settings.is_on(&LOCK).then_some(1));
     let (queue, trip_on_full) = (settings.get(&QUEUE), settings.is_on(&TRIP_ON_FULL));
     let (burst, min) = (settings.value(&BURST)?, settings.value(&BUDGET_MIN)?);
+    // An item that is turned away is only followed by the next, so the items of a batch wait.
+    let is_batch = super::batch::is_on(settings);
     Ok(Guards {
         breaker: breaker::resolve(settings)?,
         bulkhead: slots.map(|slots| Bulkhead { slots, queue, trip_on_full }),
         rate: settings.get(&RATE).map(|rate| Rate { burst, ..rate }),
         budget: settings.get(&BUDGET).map(|share| Budget { share, min }),
         min_interval: settings.get(&MIN_INTERVAL),
-        max_wait: settings.get(&MAX_WAIT).map(|limit| limit.unwrap_or(Duration::MAX)),
+        max_wait: settings
+            .get(&MAX_WAIT)
+            .map(|limit| limit.unwrap_or(Duration::MAX))
+            .or(is_batch.then_some(Duration::MAX)),
+        waits_for_resume: is_batch,
     })
 }
 

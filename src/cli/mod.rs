@@ -5,6 +5,7 @@
 //! `Settings`. Help, completions, man pages, profiles and the environment all follow from the declaration.
 
 pub mod analysis;
+pub mod batch;
 pub mod breaker;
 pub mod cache;
 pub mod conditions;
@@ -14,6 +15,7 @@ pub mod grammar;
 pub mod guard_values;
 pub mod guards;
 pub mod http;
+pub mod item;
 pub mod monitoring;
 pub mod name;
 pub mod profile;

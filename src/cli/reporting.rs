@@ -33,7 +33,7 @@ pub const NO_ANNOTATIONS: Flag<bool> = Flag::switch(
 )
 .env();
 /// A nested dobara does not inherit it, because GitHub's groups do not nest.
-const FOLD: Flag<bool> =
+pub const FOLD: Flag<bool> =
     Flag::switch("fold", "Under GitHub Actions or GitLab, put each attempt in a collapsible section").private_env();
 
 pub const GROUP: Group =
@@ -65,7 +65,9 @@ pub fn run_consumers(settings: &Settings, terminal: Terminal) -> Vec<Box<dyn Con
     }
     consumers.push(Box::new(terminal));
     consumers.extend(log(settings));
-    if let Some(annotations) = Annotations::if_on_github().filter(|_| !settings.is_on(&NO_ANNOTATIONS)) {
+    // GitHub shows ten warnings for a step, which says nothing of thousands of items.
+    let annotates = !settings.is_on(&NO_ANNOTATIONS) && !super::batch::is_on(settings);
+    if let Some(annotations) = Annotations::if_on_github().filter(|_| annotates) {
         consumers.push(Box::new(annotations));
         consumers.push(Box::<TimeoutAnnotation>::default());
     }

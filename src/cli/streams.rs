@@ -7,7 +7,7 @@ use anyhow::Result;
 use super::flag::{Flag, Group, Rule};
 use super::name::NAME;
 use super::settings::Settings;
-use super::{cache, scripts};
+use super::{batch, cache, scripts};
 use crate::attempt::command::{LastOutput, PtyMode};
 use crate::attempt::destination::{Destination, stdout_is_own_file};
 use crate::attempt::input::StdinMode;
@@ -22,7 +22,9 @@ const HOLD_LAST: Flag<bool> =
 pub const LIVE: Flag<bool> = Flag::switch("live", "Do not hold stdout back even when it is a file")
     .rules(&[Rule::Conflicts(&[&OUTPUT, &HOLD, &HOLD_LAST]), cache::CONFLICTS]);
 pub const OUTPUT: Flag<PathBuf> =
-    Flag::path("output", "FILE", "Write the successful attempt's output to FILE, replacing it atomically").short('o');
+    Flag::path("output", "FILE", "Write the successful attempt's output to FILE, replacing it atomically")
+        .short('o')
+        .per_item(|path, item| item.in_output_path(path));
 pub const SHOW: Flag<Show> = Flag::one_of(
     "show",
     "WHEN",
@@ -64,13 +66,17 @@ pub fn pty_mode(settings: &Settings) -> PtyMode {
 }
 
 pub fn asks_to_hold(settings: &Settings) -> bool {
-    settings.is_on(&HOLD) || settings.is_on(&HOLD_LAST) || settings.has(&OUTPUT) || cache::is_on(settings)
+    settings.is_on(&HOLD)
+        || settings.is_on(&HOLD_LAST)
+        || settings.has(&OUTPUT)
+        || cache::is_on(settings)
+        || batch::is_on(settings)
 }
 
 pub fn last_output(settings: &Settings) -> LastOutput {
     if settings.is_on(&HOLD_LAST) {
         LastOutput::Delivered
-    } else if settings.has(&OUTPUT) || cache::is_on(settings) {
+    } else if settings.has(&OUTPUT) || cache::is_on(settings) || batch::is_on(settings) {
         LastOutput::Shown
     } else {
         LastOutput::ShownWithHint

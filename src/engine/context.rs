@@ -178,7 +178,8 @@ impl<'a> RunContext<'a> {
         }
     }
 
-    async fn abandonment(&self) -> &(RunEnd, Instant) {
+    /// Resolves once `end_early` has been called.
+    pub async fn abandonment(&self) -> &(RunEnd, Instant) {
         loop {
             match self.abandoned.get() {
                 Some(why) => return why,

@@ -3,6 +3,7 @@
 
 mod after_failure;
 mod attempt;
+pub mod batch;
 pub mod cache;
 pub mod context;
 pub mod gate;

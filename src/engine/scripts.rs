@@ -11,6 +11,9 @@ use super::run_end::{LastFailure, RunEnd};
 use super::work::{WorkResult, WorkSummary};
 use crate::attempt::control::AttemptControl;
 use crate::attempt::input::Input;
+use crate::attempt::item_output;
+use crate::attempt::pipe_copier::PipeCopier;
+use crate::attempt::spool::Spool;
 use crate::event::Event;
 use crate::exit::Exit;
 use crate::platform::files::NULL_DEVICE;
@@ -115,6 +118,17 @@ impl RunContext<'_> {
         stdin_writer.finish().await.and(outcome)
     }
 
+    /// Runs a script whose stdout is part of the output of a batch's item.
+    async fn run_collected(&self, mut launch: Launch, limits: Timeouts) -> anyhow::Result<Outcome> {
+        let (copier, pipe) = PipeCopier::start(Spool::default(), AttemptControl::new())?;
+        launch.redirect(Stream::Stdout, pipe);
+        let outcome = self.run_script(launch, &Input::Null, limits).await;
+        let (output, copied) = copier.finish().await?;
+        copied?;
+        item_output::add(output);
+        outcome
+    }
+
     pub(super) fn warn_of(&self, flag: &str, outcome: Outcome) {
         let why = outcome.error.unwrap_or_else(|| outcome.kind.describe());
         self.listener.emit(Event::Warning(format!("{flag} failed: {why}")));
@@ -146,7 +160,13 @@ impl Engine<'_> {
         let last_exit = self.exit(run_end).code().to_string();
         let variables = [("DOBARA_RESULT", run_end.result().name()), ("DOBARA_LAST_EXIT", &last_exit)];
         let limits = Timeouts { attempt: context.timeouts.attempt, ..Timeouts::default() };
-        match context.run_script(context.script(script, attempts, &variables), self.input, limits).await {
+        let launch = context.script(script, attempts, &variables);
+        let ran = if item_output::is_collected() {
+            Box::pin(context.run_collected(launch, limits)).await
+        } else {
+            context.run_script(launch, self.input, limits).await
+        };
+        match ran {
             Ok(outcome) if outcome.kind.is_good() => Exit::SUCCESS,
             Ok(outcome) => {
                 let kind = outcome.kind;

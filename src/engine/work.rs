@@ -23,6 +23,8 @@ pub struct WorkSummary {
     pub attempts: u64,
     /// The number of the attempt that decided the run. Under `--hedge`, it need not be the highest.
     pub last_attempt: u64,
+    /// As in the log.
+    pub reason: String,
     /// Why the work did not succeed.
     pub message: Option<String>,
 }
@@ -44,7 +46,7 @@ impl WorkSummary {
             RunEnd::Rejected(rejection) => format!("the run was rejected: {rejection}"),
             _ => run_end.reason(),
         });
-        Self { result, run_result, exit, attempts, last_attempt, message }
+        Self { result, run_result, exit, attempts, last_attempt, reason: run_end.reason(), message }
     }
 
     /// For a failure of dobara's own, outside the engine.

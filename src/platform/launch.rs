@@ -7,6 +7,7 @@ use std::process::Command;
 use tokio::sync::watch;
 
 use super::LockHandle;
+use super::shell::Shell;
 use super::stdio::Stream;
 use super::system::Redirect;
 
@@ -18,6 +19,8 @@ pub struct Launch {
     pub(super) streams: Vec<(Stream, Redirect)>,
     /// The words are those of `shell::script_words`. Windows has to pass the script in a form that suits the shell.
     pub is_script: bool,
+    /// How many of the words follow the script.
+    pub(super) script_arguments: usize,
     pub slot: Option<HeldSlot>,
 }
 
@@ -43,11 +46,26 @@ pub enum SpawnError {
 
 impl Launch {
     pub fn new(words: &[OsString]) -> Self {
-        Self { words: words.to_vec(), variables: Vec::new(), streams: Vec::new(), is_script: false, slot: None }
+        Self {
+            words: words.to_vec(),
+            variables: Vec::new(),
+            streams: Vec::new(),
+            is_script: false,
+            script_arguments: 0,
+            slot: None,
+        }
     }
 
     pub fn program(&self) -> &OsStr {
         self.words.first().map_or(OsStr::new(""), OsString::as_os_str)
+    }
+
+    /// Gives a script its `$1`. Other shells than those of Unix would read a further word as code, so they get none.
+    pub fn set_script_argument(&mut self, argument: &str) {
+        if self.is_script && self.script_arguments == 0 && matches!(Shell::of(self.program()), Shell::Posix { .. }) {
+            self.words.extend([self.program().to_owned(), argument.into()]);
+            self.script_arguments = 2;
+        }
     }
 
     pub fn set_variable(&mut self, name: &str, value: impl AsRef<OsStr>) {

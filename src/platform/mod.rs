@@ -3,6 +3,7 @@
 //! The files here work on every system. Each system has a folder that supplies the items re-exported below.
 
 mod async_stdout;
+mod concurrent_runs;
 mod conventions;
 pub mod drainer;
 pub mod interrupts;
@@ -21,6 +22,7 @@ use anyhow::{Context, Result};
 use rand::SeedableRng;
 
 pub use self::async_stdout::AsyncStdout;
+pub use self::concurrent_runs::expect_concurrent_runs;
 pub use self::conventions::*;
 pub use self::launch::{HeldSlot, Launch, SpawnError, Survivor};
 pub use self::system::byte_locks::{Byte, ByteLocks, LockHandle};
@@ -29,7 +31,7 @@ pub use self::system::host::host_name;
 pub use self::system::input_pipe::InputPipe;
 pub use self::system::process_tree::ProcessTree;
 pub use self::system::state_dir::StateDir;
-pub use self::system::terminal::can_draw;
+pub use self::system::terminal::{can_draw, is_foreground_job};
 pub use self::system::watched_process::WatchedProcess;
 pub use self::system::{files, helper_main, paths, pipe, pty, signals};
 #[cfg(unix)]

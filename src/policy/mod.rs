@@ -15,6 +15,7 @@ pub mod pipeline;
 pub mod retry;
 pub mod retry_after;
 pub mod signal;
+pub mod template;
 pub mod test_results;
 pub mod transient;
 

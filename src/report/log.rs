@@ -44,6 +44,8 @@ struct StampedEntry<'a> {
     run_id: &'a str,
     name: &'a str,
     step: &'a str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    item: Option<String>,
     #[serde(flatten)]
     entry: &'a LogEntry,
     #[serde(skip_serializing_if = "Labels::is_empty")]
@@ -80,8 +82,9 @@ impl Consumer for Log {
     fn consume(&self, run: &RunIdentity, event: &Event) {
         let Event::Log(entry) = event else { return };
         let time = humantime::format_rfc3339_millis(SystemTime::now().max(SystemTime::UNIX_EPOCH)).to_string();
-        let RunIdentity { run_id, name, step, .. } = run;
-        let line = StampedEntry { v: VERSION, time, run_id, name, step, entry, labels: &self.labels };
+        let RunIdentity { run_id, name, step, item } = run;
+        let item = item.as_deref().map(crate::secret::masked_if_url);
+        let line = StampedEntry { v: VERSION, time, run_id, name, step, item, entry, labels: &self.labels };
         let Ok(line) = serde_json::to_string(&line).map(|json| json + "\n") else { return };
         if self.is_among_messages {
             return stdio::write_message(line);

@@ -1,6 +1,7 @@
 //! What a run tells the outside world. Each consumer of its events is one file.
 
 pub mod annotations;
+pub mod batch_bar;
 pub mod deferred_output;
 pub mod folds;
 pub mod labels;
@@ -13,11 +14,15 @@ pub mod step;
 pub mod terminal;
 pub mod timeout_annotation;
 
+use std::rc::Rc;
+
 use anyhow::Result;
 use async_trait::async_trait;
 
 use crate::event::{Event, Listener};
 use crate::platform::stdio;
+
+const MAX_SHOWN_ITEM_CHARS: usize = 100;
 
 /// The id and the names that each of a run's log lines carries.
 #[derive(Clone)]
@@ -26,6 +31,17 @@ pub struct RunIdentity {
     pub name: String,
     /// What people call the run. Unlike a default name, it does not change with the arguments.
     pub step: String,
+    /// The line of the list, in a batch.
+    pub item: Option<String>,
+}
+
+/// An item as messages name it.
+pub fn shown_item(item: &str) -> String {
+    let masked = crate::secret::masked_if_url(item);
+    match masked.char_indices().nth(MAX_SHOWN_ITEM_CHARS) {
+        Some((end, _)) => format!("{}...", &masked[..end]),
+        None => masked,
+    }
 }
 
 /// One destination for a run's events, such as the terminal or the log.
@@ -48,13 +64,18 @@ pub trait Consumer {
 /// Gives each event of a run to every consumer.
 pub struct Reporter {
     pub identity: RunIdentity,
-    consumers: Vec<Box<dyn Consumer>>,
+    consumers: Rc<[Box<dyn Consumer>]>,
 }
 
 impl Reporter {
     pub fn start(identity: RunIdentity, mut consumers: Vec<Box<dyn Consumer>>) -> Result<Self> {
         consumers.iter_mut().try_for_each(|consumer| consumer.start())?;
-        Ok(Self { identity, consumers })
+        Ok(Self { identity, consumers: consumers.into() })
+    }
+
+    /// The same consumers, for one run of a batch.
+    pub fn for_run(&self, identity: RunIdentity) -> Self {
+        Self { identity, consumers: Rc::clone(&self.consumers) }
     }
 }
 
@@ -65,7 +86,7 @@ impl Listener for Reporter {
     }
 
     async fn flush(&self) {
-        for consumer in &self.consumers {
+        for consumer in self.consumers.iter() {
             if let Err(error) = consumer.flush().await {
                 self.emit(Event::Warning(format!("{error:#}")));
             }

@@ -42,7 +42,17 @@ pub fn queue_message(message: &str) {
 }
 
 impl Consumer for Terminal {
-    fn consume(&self, _: &RunIdentity, event: &Event) {
+    fn consume(&self, run: &RunIdentity, event: &Event) {
+        // A batch has one bar for all its items.
+        if run.item.is_some() && matches!(event, Event::Progress { .. } | Event::WaitBegins(_)) {
+            return;
+        }
+        // Most items have nothing to say, and many thousands may end in a second.
+        if self.verbosity < Verbosity::Verbose
+            && matches!(event, Event::Log(LogEntry::Run(_) | LogEntry::Attempt(AttemptEntry { delay_ms: None, .. })))
+        {
+            return drop(self.bar.take());
+        }
         if let Event::Progress { done, total } = event {
             return self.show_progress(*done, *total);
         }
@@ -66,7 +76,10 @@ impl Consumer for Terminal {
             Event::Error(message) => (Verbosity::Quiet, message.clone()),
         };
         if self.verbosity >= needs {
-            queue_message(&message);
+            match &run.item {
+                Some(item) => queue_message(&format!("{}: {message}", super::shown_item(item))),
+                None => queue_message(&message),
+            }
         }
     }
 }

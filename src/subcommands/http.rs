@@ -1,11 +1,17 @@
 //! `dobara http`: a curl-style request under the policy.
 
+use std::rc::Rc;
+
 use anyhow::Result;
 use clap::{ArgAction, ValueHint};
 use http::header::ACCEPT;
+use url::Url;
 
 use super::prepared_run::{PreparedRun, RunSpec};
 use crate::attempt::http::credentials::{add_credentials, follow_credentials};
+use crate::attempt::http::reply_output::ReplyOutput;
+use crate::attempt::http::request::Request;
+use crate::attempt::http::transport::Transport;
 use crate::attempt::http::upload::Upload;
 use crate::attempt::http::{HttpTarget, address};
 use crate::attempt::input::Input;
@@ -16,7 +22,8 @@ use crate::cli::http::{
 };
 use crate::cli::resolve::Overrides;
 use crate::cli::settings::Settings;
-use crate::cli::{cache, conditions, guards, monitoring, profile, reporting, retry, scripts, timeouts};
+use crate::cli::{batch, cache, conditions, guards, monitoring, profile, reporting, retry, scripts, timeouts};
+use crate::engine::gate::GateConfig;
 use crate::event::{Event, Listener};
 use crate::exit::Exit;
 use crate::policy::retry::Attempts;
@@ -28,6 +35,7 @@ pub const HTTP: Subcommand = Subcommand {
     examples: "  dobara http https://api.example.com/items | jq .
   dobara http --json @order.json --idempotency-key auto https://api.example.com/orders
   dobara http -fsSL -C - -o image.iso https://example.com/image.iso
+  dobara http --each ids.txt -j 16 --journal done.jsonl -o 'out/{}.json' 'https://api.example.com/items/{}'
   dobara http --until 'body:\"status\":\"UP\"' -n 30 http://localhost:8080/health",
     notes: "A final status of 400 or more is exit 22, with its body on stderr. Other failures have curl's exit codes. \
             Network errors, timeouts, 408, 425, 429, 500, 502, 503, 504, 520 to 524, 529 and any error with \
@@ -44,6 +52,7 @@ pub const HTTP: Subcommand = Subcommand {
         &repeats::CURL_GROUP,
         &conditions::GROUP,
         &scripts::GROUP,
+        &batch::GROUP,
         &cache::GROUP,
         &guards::GROUP,
         &reporting::GROUP,
@@ -65,47 +74,73 @@ pub const HTTP: Subcommand = Subcommand {
     run,
 };
 
+/// What the flags make of one request.
+pub(super) struct PreparedRequest {
+    pub prepared: PreparedRun,
+    gate: GateConfig,
+    pub request: Request,
+    pub transport: Transport,
+    pub output: ReplyOutput,
+}
+
 fn run(settings: Settings) -> Result<Exit> {
-    let urls = urls::resolve(&settings)?;
-    let mut transport = connection::resolve(&settings, &urls)?;
-    let conditions = repeats::conditions(&settings)?;
-    let output = output::resolve(&settings, &urls[0], settings.has(&repeats::HEDGE))?;
-    let mut request = request::resolve(&settings, urls, &RequestFiles::new(true))?;
-    request.bearer = headers::bearer_command(&settings, &request)?;
-    connection::allow_for_host_header(&settings, &request, &mut transport);
-    let retry = repeats::retry(&settings, &request)?;
+    if let Some(options) = batch::resolve(&settings)? {
+        return super::http_batch::run(&settings, options);
+    }
+    let PreparedRequest { prepared, gate, request, transport, output } = prepare(&settings, urls::resolve(&settings)?)?;
+    prepared.run(gate, &HttpTarget::new(request, transport, output, &prepared.conditions, &prepared.reporter))
+}
+
+pub(super) fn default_name(request: &Request) -> String {
+    address::host_and_port(&request.url)
+}
+
+/// A path may hold an id, or be the secret of a webhook.
+pub(super) fn default_step(request: &Request) -> String {
+    format!("{} {}", request.method, address::host_and_port(&request.url))
+}
+
+pub(super) fn prepare(settings: &Settings, urls: Vec<Url>) -> Result<PreparedRequest> {
+    let mut transport = connection::resolve(settings, &urls)?;
+    let conditions = repeats::conditions(settings)?;
+    let output = output::resolve(settings, &urls[0], settings.has(&repeats::HEDGE))?;
+    let mut request = request::resolve(settings, urls, &RequestFiles::new(true))?;
+    request.bearer = headers::bearer_command(settings, &request)?;
+    connection::allow_for_host_header(settings, &request, &mut transport);
+    let retry = repeats::retry(settings, &request)?;
     if let Some(upload) = &mut request.upload {
         upload.is_sent_once = retry.attempts == Attempts::AtMost(1)
             && request.redirects.is_none()
             && request.bearer.is_none()
             && !settings.has(&scripts::FALLBACK)
-            && !cache::is_on(&settings);
+            && !cache::is_on(settings);
     }
 
-    headers::ask_for_password(&settings, &mut request)?;
-    output::create_folders(&settings, &output)?;
+    headers::ask_for_password(settings, &mut request)?;
+    if !batch::is_on(settings) {
+        output::create_folders(settings, &output)?;
+    }
     let spec = RunSpec {
         retry,
-        timeouts: repeats::timeouts(&settings),
+        timeouts: repeats::timeouts(settings),
         conditions,
-        verbosity: output::verbosity(&settings),
+        verbosity: output::verbosity(settings),
         label: request.label(),
-        default_name: &|| address::host_and_port(&request.url),
-        // A path may hold an id, or be the secret of a webhook.
-        default_step: &|| format!("{} {}", request.method, address::host_and_port(&request.url)),
+        default_name: &|| default_name(&request),
+        default_step: &|| default_step(&request),
     };
-    let (mut prepared, gate) = PreparedRun::new(&settings, spec)?;
+    let (mut prepared, gate) = PreparedRun::new(settings, spec)?;
     if let (Input::Spooled(own), Some(taken)) =
         (&mut prepared.input, request.upload.as_ref().and_then(Upload::stdin_spool))
     {
         *own = taken;
     }
-    follow_credentials(&mut prepared.secrets, &request);
-    if monitoring::masks_output(&settings) {
-        add_credentials(&mut prepared.secrets, &request, &transport);
+    follow_credentials(Rc::make_mut(&mut prepared.secrets), &request);
+    if monitoring::masks_output(settings) {
+        add_credentials(Rc::make_mut(&mut prepared.secrets), &request, &transport);
     }
     if request.removed.contains(&ACCEPT) {
         prepared.reporter.emit(Event::Warning("the Accept header can be replaced but not removed; */* is sent".into()));
     }
-    prepared.run(gate, &HttpTarget::new(request, transport, output, &prepared.conditions, &prepared.reporter))
+    Ok(PreparedRequest { prepared, gate, request, transport, output })
 }

@@ -1,9 +1,11 @@
 //! The subcommands. Each file declares its subcommands and connects their settings to the code that does the work.
 
 mod analysis_output;
+mod command_batch;
 #[cfg(test)]
 mod doc_examples;
 mod http;
+mod http_batch;
 mod manuals;
 mod plan;
 mod prepared_run;

@@ -1,7 +1,10 @@
 //! Sets up and runs the engine for `run` and `http`, which differ only in their target.
 
+use std::cell::RefCell;
+use std::rc::Rc;
+
 use anyhow::Result;
-use rand::RngExt;
+use rand::{RngExt, SeedableRng};
 
 use crate::attempt::Target;
 use crate::attempt::command::{Launcher, RunVariables};
@@ -9,12 +12,13 @@ use crate::attempt::input::{Input, StdinMode};
 use crate::attempt::masked_tail::Secrets;
 use crate::attempt::transcript::Transcript;
 use crate::cli::settings::Settings;
-use crate::cli::{cache, guards, monitoring, name, reporting, retry, scripts, signals, streams};
+use crate::cli::{batch, cache, guards, monitoring, name, reporting, retry, scripts, signals, streams};
+use crate::engine::batch::{Batch, ItemEnd, ItemWork};
 use crate::engine::cache::Cache;
 use crate::engine::context::RunContext;
-use crate::engine::gate::{Gate, GateConfig};
+use crate::engine::gate::{Gate, GateConfig, ServerWait, ServerWaits};
 use crate::engine::ping::Monitor;
-use crate::engine::run_end::is_broken_pipe;
+use crate::engine::run_end::{RunEnd, is_broken_pipe};
 use crate::engine::scripts::Hooks;
 use crate::engine::work::{WorkResult, WorkSummary};
 use crate::engine::{Engine, FinishedRun};
@@ -42,30 +46,47 @@ pub struct RunSpec<'a> {
     pub default_step: &'a dyn Fn() -> String,
 }
 
+/// What tells one item of a batch from the others.
+pub struct ItemSpec<'a> {
+    pub item: &'a str,
+    pub label: String,
+    /// Items with the same one go to the same server.
+    pub default_name: String,
+    pub default_step: &'a dyn Fn() -> String,
+}
+
 /// Everything that a run needs except its target, which is built afterwards because it borrows from this.
 pub struct PreparedRun {
     pub retry: Retry,
     pub timeouts: Timeouts,
-    pub conditions: Conditions,
+    pub conditions: Rc<Conditions>,
     pub reporter: Reporter,
     pub launcher: Launcher,
     pub variables: RunVariables,
     pub input: Input,
     pub transcript: Transcript,
-    pub secrets: Secrets,
+    pub secrets: Rc<Secrets>,
     log_tail_lines: usize,
     monitor: Option<Monitor>,
-    label: String,
-    hooks: Hooks,
+    pub label: String,
+    hooks: Rc<Hooks>,
     cache: Option<Cache>,
     pub show: Show,
     forwarded: Vec<Signal>,
-    random: Random,
+    random: RefCell<Random>,
+    verbosity: Verbosity,
+    server_waits: ServerWaits,
 }
 
 /// 64 random bits in hex. `--seed` does not apply, or seeded runs would share an id.
 pub fn new_run_id() -> Result<String> {
     Ok(format!("{:016x}", crate::platform::random_generator()?.random::<u64>()))
+}
+
+fn identity(settings: &Settings, run_id: String, name: &str, default_step: &dyn Fn() -> String) -> RunIdentity {
+    let name = crate::secret::masked_if_url(name);
+    let has_own_step = !settings.has(&name::NAME) && reporting::shows_step(settings);
+    RunIdentity { run_id, step: if has_own_step { default_step() } else { name.clone() }, name, item: None }
 }
 
 impl PreparedRun {
@@ -81,6 +102,7 @@ impl PreparedRun {
             if monitoring::masks_output(settings) { Secrets::of_environment() } else { Secrets::default() };
         monitor.iter().for_each(|monitor| monitor.add_secrets(&mut secrets));
         let stdin = match settings.value(&streams::STDIN)? {
+            _ if batch::is_on(settings) => StdinMode::Null,
             StdinMode::Replay
                 if retry.attempts == Attempts::AtMost(1) && hooks.fallback.is_none() && cache.is_none() =>
             {
@@ -90,29 +112,29 @@ impl PreparedRun {
         };
         let show = settings.value(&streams::SHOW)?;
         let run_id = new_run_id()?;
-        let has_own_step = !settings.has(&name::NAME) && reporting::shows_step(settings);
-        let step = if has_own_step { default_step() } else { crate::secret::masked_if_url(&name) };
         let prepared = Self {
             launcher: scripts::launcher(settings)?,
-            variables: RunVariables { run_id: run_id.clone(), max_attempts: retry.attempts },
+            variables: RunVariables { run_id: run_id.clone(), max_attempts: retry.attempts, item: None },
             input: Input::new(stdin),
             transcript: Transcript::new(scripts::needs_transcript(settings)),
-            secrets,
+            secrets: secrets.into(),
             log_tail_lines: settings.get(&monitoring::LOG_TAIL).unwrap_or(0),
             monitor,
-            random: retry::random(settings)?,
+            random: retry::random(settings)?.into(),
+            verbosity,
+            server_waits: ServerWaits::default(),
             // Last, so that a usage error leaves no empty log behind.
             reporter: Reporter::start(
-                RunIdentity { run_id, name: crate::secret::masked_if_url(&name), step },
+                identity(settings, run_id, &name, default_step),
                 reporting::run_consumers(settings, Terminal::new(verbosity, retry.attempts)),
             )?,
             show,
             forwarded: signals::forwarded(settings),
             retry,
             timeouts,
-            conditions,
+            conditions: conditions.into(),
             label,
-            hooks,
+            hooks: hooks.into(),
             cache,
         };
         // `--show` holds stderr only once the run starts, so it cannot hide this.
@@ -122,13 +144,97 @@ impl PreparedRun {
         Ok((prepared, gate))
     }
 
+    /// The run of one item of the batch that this was prepared for. The splay, `--show` and `--ping` stay with the batch.
+    pub fn for_item(&self, settings: &Settings, spec: ItemSpec) -> Result<(Self, GateConfig)> {
+        let ItemSpec { item, label, default_name, default_step } = spec;
+        let (name, run_id, item) =
+            (settings.get(&name::NAME).unwrap_or(default_name), new_run_id()?, Some(item.into()));
+        let mut gate = guards::resolve(settings, &name)?;
+        let identity = RunIdentity { item: item.clone(), ..identity(settings, run_id.clone(), &name, default_step) };
+        gate.server_wait = Some(ServerWait { waits: Rc::clone(&self.server_waits), server: name });
+        let prepared = Self {
+            retry: Retry { splay: None, ..self.retry.clone() },
+            conditions: Rc::clone(&self.conditions),
+            reporter: self.reporter.for_run(identity),
+            launcher: self.launcher.clone(),
+            variables: RunVariables { run_id, max_attempts: self.retry.attempts, item },
+            input: Input::Null,
+            transcript: Transcript::new(self.transcript.is_on()),
+            secrets: Rc::clone(&self.secrets),
+            monitor: None,
+            label,
+            hooks: Rc::clone(&self.hooks),
+            cache: cache::resolve(settings, &gate)?,
+            show: Show::Always,
+            forwarded: Vec::new(),
+            random: Random::from_rng(&mut *self.random.borrow_mut()).into(),
+            server_waits: Rc::clone(&self.server_waits),
+            ..*self
+        };
+        Ok((prepared, gate))
+    }
+
     pub fn run(&self, gate: GateConfig, target: &dyn Target) -> Result<Exit> {
+        self.run_process(self.timeouts, async |context| self.run_in(context, gate, target).await)
+    }
+
+    pub fn run_batch(&self, batch: &Batch, work: &impl ItemWork, may_show_bar: bool) -> Result<Exit> {
+        self.run_process(Timeouts::default(), async |context| {
+            let deferred = self.defer_output(context).await?;
+            let splay = self.retry.splay_wait(&mut self.random.borrow_mut());
+            if !splay.is_zero() {
+                let _ = context.unless_ended(tokio::time::sleep(splay)).await;
+            }
+            let shows_bar = may_show_bar && self.verbosity >= Verbosity::Normal && crate::platform::can_draw();
+            let watch = async {
+                context.abandon(deferred.failed().await, self.launcher.termination.kill_after);
+                std::future::pending().await
+            };
+            let work = tokio::select! {
+                biased;
+                never = watch => never,
+                work = batch.run(work, context, self.timeouts.total, shows_bar) => work?,
+            };
+            let (exit, changed, succeeded, own_failure) = (work.exit, false, false, false);
+            let finished = FinishedRun { exit, changed, succeeded, own_failure, unguarded_warning: None, work };
+            Ok(self.finish_output(deferred, finished, context).await)
+        })
+    }
+
+    /// Carries out a run that `for_item` made. It is stopped if the batch cannot go on.
+    pub async fn run_item(&self, gate: GateConfig, target: &dyn Target, batch: &RunContext<'_>) -> Result<ItemEnd> {
+        let context = self.context(self.timeouts);
+        let watch = async {
+            // To the item it is an interrupt, so that it is not recorded as a failure.
+            batch.abandonment().await;
+            context.end_early(RunEnd::ReaderGone, self.launcher.termination.kill_after);
+            std::future::pending().await
+        };
+        let (exit, work) = tokio::select! {
+            biased;
+            never = watch => never,
+            ended = self.run_in(&context, gate, target) => ended?,
+        };
+        let WorkSummary { run_result, reason, attempts, .. } = work;
+        Ok(ItemEnd { exit, result: run_result, reason, attempts, run_id: Some(self.variables.run_id.clone()) })
+    }
+
+    fn context(&self, timeouts: Timeouts) -> RunContext<'_> {
+        RunContext::new(&self.reporter, &self.launcher, &self.variables, timeouts)
+            .with_transcript(self.transcript.clone())
+            .with_tails(&self.secrets, self.log_tail_lines)
+    }
+
+    /// Serves signals and the monitor around all that the process does.
+    fn run_process(
+        &self,
+        timeouts: Timeouts,
+        run: impl AsyncFnOnce(&RunContext<'_>) -> Result<(Exit, WorkSummary)>,
+    ) -> Result<Exit> {
         super::block_on_with_signals(&self.forwarded, async {
-            let context = RunContext::new(&self.reporter, &self.launcher, &self.variables, self.timeouts)
-                .with_transcript(self.transcript.clone())
-                .with_tails(&self.secrets, self.log_tail_lines);
+            let context = self.context(timeouts);
             let run = Box::pin(async {
-                self.run_in(&context, gate, target)
+                run(&context)
                     .await
                     .unwrap_or_else(|error| (self.exit_after(&error), WorkSummary::own_failure(format!("{error:#}"))))
             });
@@ -155,8 +261,7 @@ impl PreparedRun {
         gate: GateConfig,
         target: &dyn Target,
     ) -> Result<(Exit, WorkSummary)> {
-        context.flush().await;
-        let deferred = if self.show == Show::Always { DeferredOutput::default() } else { DeferredOutput::start()? };
+        let deferred = self.defer_output(context).await?;
         let gate = Gate::new(gate, context);
         if let Some(slot) = gate.slot() {
             self.launcher.slot.get_or_init(|| slot);
@@ -174,10 +279,25 @@ impl PreparedRun {
             input,
             deferred: &deferred,
         };
-        let finished = engine.run(self.random.clone()).await;
+        let random = self.random.borrow().clone();
+        let finished = engine.run(random).await;
         context.run_last_hook(hooks, &finished.work).await;
+        Ok(self.finish_output(deferred, finished, context).await)
+    }
+
+    async fn defer_output(&self, context: &RunContext<'_>) -> Result<DeferredOutput> {
+        context.flush().await;
+        if self.show == Show::Always { Ok(DeferredOutput::default()) } else { DeferredOutput::start() }
+    }
+
+    async fn finish_output(
+        &self,
+        deferred: DeferredOutput,
+        finished: FinishedRun,
+        context: &RunContext<'_>,
+    ) -> (Exit, WorkSummary) {
         if !deferred.is_active() {
-            return Ok((finished.exit, finished.work));
+            return (finished.exit, finished.work);
         }
         let revealed = self.reveal_or_drop(deferred, &finished, context).await;
         let (exit, mut work) = (revealed.unwrap_or_else(|error| self.exit_after(&error)), finished.work);
@@ -185,7 +305,7 @@ impl PreparedRun {
         if work.result == WorkResult::Succeeded && exit != Exit::SUCCESS {
             work = WorkSummary { result: WorkResult::Failed, exit, ..work };
         }
-        Ok((exit, work))
+        (exit, work)
     }
 
     async fn reveal_or_drop(

@@ -9,12 +9,15 @@ use ring::digest;
 
 use super::prepared_run::{PreparedRun, RunSpec};
 use crate::attempt::command::{CommandTarget, shown_name};
+use crate::attempt::destination::Destination;
 use crate::cli::flag::Group;
 use crate::cli::grammar::{COMMAND, Subcommand, command_words};
 use crate::cli::settings::Settings;
 use crate::cli::{
-    cache, conditions, flaky_tests, guards, monitoring, profile, reporting, retry, scripts, signals, streams, timeouts,
+    batch, cache, conditions, flaky_tests, guards, monitoring, profile, reporting, retry, scripts, signals, streams,
+    timeouts,
 };
+use crate::engine::gate::GateConfig;
 use crate::exit::Exit;
 use crate::policy::condition::TargetKind;
 use crate::report::deferred_output::Show;
@@ -42,6 +45,7 @@ pub const RUN: Subcommand = Subcommand {
         &streams::GROUP,
         &scripts::GROUP,
         &flaky_tests::GROUP,
+        &batch::GROUP,
         &cache::GROUP,
         &guards::GROUP,
         &reporting::GROUP,
@@ -63,15 +67,23 @@ fn run(settings: Settings) -> Result<Exit> {
         (Some(_), _) => bail!("give either -c SCRIPT or a command, not both; quote the whole script as one argument"),
         (None, words) => words,
     };
+    if let Some(options) = batch::resolve(&settings)? {
+        return super::command_batch::run(&settings, words, options);
+    }
+    let hold_destination = streams::hold_destination(&settings)?;
+    let (prepared, gate) = prepare(&settings, &words)?;
+    prepared.run(gate, &command_target(&settings, &prepared, words, hold_destination)?)
+}
+
+pub(super) fn prepare(settings: &Settings, words: &[OsString]) -> Result<(PreparedRun, GateConfig)> {
     let Some(program) = words.first() else { bail!("nothing to run; try 'dobara -- COMMAND', or see 'dobara --help'") };
     let shown = shown_name(program);
     let label = shown.rsplit(std::path::is_separator).next().unwrap_or_default().to_owned();
-    let hold_destination = streams::hold_destination(&settings)?;
     let spec = RunSpec {
-        retry: retry::resolve(&settings)?,
-        timeouts: timeouts::resolve(&settings),
-        conditions: conditions::resolve(&settings, TargetKind::Command)?,
-        verbosity: reporting::verbosity(&settings),
+        retry: retry::resolve(settings)?,
+        timeouts: timeouts::resolve(settings),
+        conditions: conditions::resolve(settings, TargetKind::Command)?,
+        verbosity: reporting::verbosity(settings),
         label: label.clone(),
         default_name: &|| format!("{label}-{}", fingerprint(program, &words[1..])),
         default_step: &|| match settings.get(&scripts::COMMAND_SCRIPT) {
@@ -79,28 +91,35 @@ fn run(settings: Settings) -> Result<Exit> {
             None => step::of_command(&label, &words[1..]),
         },
     };
-    let (prepared, gate) = PreparedRun::new(&settings, spec)?;
-    let target = CommandTarget {
+    PreparedRun::new(settings, spec)
+}
+
+pub(super) fn command_target<'a>(
+    settings: &Settings,
+    prepared: &'a PreparedRun,
+    words: Vec<OsString>,
+    hold_destination: Option<Destination>,
+) -> Result<CommandTarget<'a>> {
+    Ok(CommandTarget {
         words,
         is_script: settings.has(&scripts::COMMAND_SCRIPT),
-        rerun: flaky_tests::resolve(&settings)?,
+        rerun: flaky_tests::resolve(settings)?,
         launcher: &prepared.launcher,
         variables: &prepared.variables,
         input: &prepared.input,
         conditions: &prepared.conditions,
         hold_destination,
-        held_unasked: !streams::asks_to_hold(&settings),
-        last_output: streams::last_output(&settings),
+        held_unasked: !streams::asks_to_hold(settings),
+        last_output: streams::last_output(settings),
         kills_leftovers: settings.is_on(&signals::KILL_LEFTOVERS),
         last_attempt: Default::default(),
         failed_output_limit: (prepared.show != Show::Always).then_some(SHOWN_OF_FAILED_OUTPUT),
         watches_idleness: prepared.timeouts.idle.is_some(),
-        pty_mode: streams::pty_mode(&settings),
+        pty_mode: streams::pty_mode(settings),
         listener: &prepared.reporter,
         held: RefCell::default(),
         may_be_writing: Cell::default(),
-    };
-    prepared.run(gate, &target)
+    })
 }
 
 /// Names stored state, so it must stay the same from release to release.

@@ -55,8 +55,8 @@ impl Waiting<'_> {
         let (label, step) = names(&target);
         let conditions = self.conditions(&target)?;
         let retry = Retry { is_polling: true, ..retry::resolve(settings)? };
-        let variables = RunVariables { run_id: new_run_id()?, max_attempts: retry.attempts };
-        let identity = RunIdentity { run_id: variables.run_id.clone(), name: label.clone(), step };
+        let variables = RunVariables { run_id: new_run_id()?, max_attempts: retry.attempts, item: None };
+        let identity = RunIdentity { run_id: variables.run_id.clone(), name: label.clone(), step, item: None };
         let listener = Reporter::start(identity, reporting::wait_consumers(settings))?;
         let (launcher, tls) = (scripts::launcher(settings)?, connection::tls(settings)?);
         let output_name = match target {

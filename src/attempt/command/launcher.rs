@@ -13,6 +13,7 @@ use crate::platform::{HeldSlot, Launch, ProcessTree, SpawnError, shell};
 use crate::policy::outcome::{Outcome, OutcomeKind};
 use crate::policy::retry::Attempts;
 
+#[derive(Clone)]
 pub struct Launcher {
     pub shell: OsString,
     pub termination: KillPolicy,
@@ -26,6 +27,8 @@ pub struct Launcher {
 pub struct RunVariables {
     pub run_id: String,
     pub max_attempts: Attempts,
+    /// The line of the list, in a batch.
+    pub item: Option<String>,
 }
 
 impl RunVariables {
@@ -33,6 +36,10 @@ impl RunVariables {
         launch.set_variable("DOBARA_ATTEMPT", attempt.to_string());
         launch.set_variable("DOBARA_MAX_ATTEMPTS", self.max_attempts.to_string());
         launch.set_variable("DOBARA_RUN_ID", &self.run_id);
+        if let Some(item) = &self.item {
+            launch.set_variable("DOBARA_ITEM", item);
+            launch.set_script_argument(item);
+        }
     }
 }
 

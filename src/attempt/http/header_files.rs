@@ -115,6 +115,13 @@ impl HeaderFiles {
         })
     }
 
+    /// Replaces the line that the `index`th `-H` gave.
+    pub fn replace_line(&mut self, index: usize, line: &HeaderLine) {
+        for typed in [&mut self.first, self.latest.get_mut()] {
+            typed.sources.get_mut(index).into_iter().for_each(|source| source.lines = vec![line.clone()]);
+        }
+    }
+
     pub async fn read_again(&self, listener: &dyn Listener) -> Result<()> {
         let last = self.latest.borrow().clone();
         // A network file system may stall.

@@ -1,9 +1,9 @@
 //! Logins by host, from a `.netrc` file.
 
-#[derive(Default, Hash)]
+#[derive(Clone, Default, Hash)]
 pub struct Netrc(Vec<NetrcEntry>);
 
-#[derive(Default, Hash)]
+#[derive(Clone, Default, Hash)]
 struct NetrcEntry {
     /// `None` is the default entry.
     host: Option<String>,

@@ -11,8 +11,8 @@ use super::inspect::Checksum;
 use super::server_name::{self, NewFile};
 use super::sink::Sink;
 use super::write_out::{Template, TransferInfo};
-use crate::attempt::RunSummary;
 use crate::attempt::destination::Destination;
+use crate::attempt::{RunSummary, item_output};
 use crate::exit::Exit;
 use crate::platform::AsyncStdout;
 use crate::platform::stdio::Stream;
@@ -20,7 +20,7 @@ use crate::platform::threads::blocking;
 use crate::text::printable_document;
 
 /// By default a body is discarded and nothing is shown.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct ReplyOutput {
     pub payload: Payload,
     pub error_body: ErrorBody,
@@ -48,7 +48,7 @@ pub struct ReplyOutput {
 }
 
 /// Where the body of a successful reply goes.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub enum Payload {
     #[default]
     Discard,
@@ -109,7 +109,11 @@ impl ReplyOutput {
                 None => {
                     let path =
                         self.file_name.as_ref().context("neither the server nor the URL names a file; use -o FILE")?;
-                    Sink::Held(Destination::of_path(path)?.hold()?)
+                    // In a batch, the file may be another item's.
+                    match item_output::is_collected() {
+                        true => Sink::New(NewFile::create(path)?),
+                        false => Sink::Held(Destination::of_path(path)?.hold()?),
+                    }
                 }
             },
         })
@@ -159,6 +163,11 @@ impl ReplyOutput {
 }
 
 async fn to_stdout(bytes: Vec<u8>) -> Result<()> {
+    if item_output::is_collected() {
+        let mut held = Destination::Stdout.hold()?;
+        held.write_all(&bytes)?;
+        return held.deliver().await;
+    }
     AsyncStdout::write_once(bytes).await.context("cannot write to stdout")
 }
 

@@ -20,6 +20,7 @@ use crate::policy::http::is_idempotent;
 pub const USER_AGENT: &str = concat!("dobara/", env!("CARGO_PKG_VERSION"));
 pub const IDEMPOTENCY_KEY: HeaderName = HeaderName::from_static("idempotency-key");
 
+#[derive(Clone)]
 pub struct Request {
     pub method: Method,
     pub url: Url,

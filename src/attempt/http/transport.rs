@@ -108,7 +108,6 @@ impl Transport {
     }
 
     /// A handle for many targets, which then reuse each other's connections. At most `max_idle` are kept open.
-    #[allow(dead_code)]
     pub fn shared(mut self, max_idle: usize) -> Rc<Self> {
         self.reused.pool = Some(Pool::new(max_idle));
         Rc::new(self)

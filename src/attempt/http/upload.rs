@@ -25,6 +25,7 @@ const MAX_KEPT_BYTES: u64 = 1024 * 1024;
 const STREAM_WINDOW: u64 = 512 * 1024;
 
 /// The body of a request.
+#[derive(Clone)]
 pub struct Upload {
     parts: Arc<[BodyPart]>,
     pub content_type: Option<HeaderValue>,

@@ -13,10 +13,13 @@ use crate::exit::Exit;
 use crate::text::printable_document;
 
 /// A parsed `-w` format.
+#[derive(Clone)]
 pub struct Template(Vec<Item>);
 
+#[derive(Clone)]
 enum Item {
     Byte(u8),
+    Text(String),
     Variable(Reader),
     Header(String),
     Json,
@@ -96,6 +99,21 @@ impl Template {
         }
     }
 
+    /// Puts the item of a batch in place of each `{}`.
+    pub fn with_item(&self, text: &str) -> Self {
+        let (mut filled, mut rest) = (Vec::new(), self.0.as_slice());
+        while let [first, after @ ..] = rest {
+            if let [Item::Byte(b'{'), Item::Byte(b'}'), after @ ..] = rest {
+                filled.push(Item::Text(text.into()));
+                rest = after;
+            } else {
+                filled.push(first.clone());
+                rest = after;
+            }
+        }
+        Self(filled)
+    }
+
     /// The bytes for stdout, and those for stderr.
     pub fn render(&self, info: &TransferInfo) -> (Vec<u8>, Vec<u8>) {
         let (mut out, mut err, mut to_stderr) = (Vec::new(), Vec::new(), false);
@@ -106,6 +124,7 @@ impl Template {
                 |value: &str| if to_stderr { printable_document(value.as_bytes()) } else { value.into() }.into_bytes();
             match item {
                 Item::Byte(byte) => text.push(*byte),
+                Item::Text(item) => text.extend(shown(item)),
                 Item::Variable(read) => text.extend(shown(&read(info).plain())),
                 Item::Header(name) => text.extend(shown(info.head().and_then(|head| head.header(name)).unwrap_or(""))),
                 Item::Json => {

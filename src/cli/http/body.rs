@@ -13,9 +13,12 @@ use super::{RequestFiles, path, split_once};
 use crate::attempt::http::secrets;
 use crate::attempt::http::upload::{BodyFile, BodyFilter, BodyPart, Upload};
 use crate::cli::flag::{Flag, Group, Rule};
+use crate::cli::item::Item;
 use crate::cli::settings::Settings;
+use crate::platform::files::NULL_DEVICE;
 use crate::platform::paths::path_from_bytes;
 use crate::platform::small_file;
+use crate::policy::template;
 
 /// One value of a data flag: text, then perhaps a file's bytes.
 #[derive(Clone)]
@@ -31,7 +34,7 @@ const DATA_RULES: &[Rule] = &[Rule::Conflicts(&[&FORM, &FORM_STRING, &UPLOAD_FIL
 const FORM_RULES: &[Rule] = &[NOT_WITH_GET, Rule::Conflicts(&[&UPLOAD_FILE])];
 
 const fn data(long: &'static str, parse: fn(&[u8]) -> Result<DataPart, String>, help: &'static str) -> Flag<DataPart> {
-    Flag::secret_bytes(long, "DATA", parse, help).repeatable().rules(DATA_RULES)
+    Flag::secret_bytes(long, "DATA", parse, help).repeatable().rules(DATA_RULES).per_item(DataPart::with_item)
 }
 
 const DATA: Flag<DataPart> = data(
@@ -46,12 +49,14 @@ const DATA_RAW: Flag<DataPart> = data("data-raw", |value| Ok(literal(value)), "A
 const DATA_BINARY: Flag<DataPart> =
     data("data-binary", |value| text_or_file(value, BodyFilter::Unchanged), "As --data, with a file unchanged");
 const DATA_URLENCODE: Flag<DataPart> =
-    data("data-urlencode", url_encoded, "As --data, encoded: TEXT, NAME=TEXT, @FILE or NAME@FILE");
+    data("data-urlencode", url_encoded, "As --data, encoded: TEXT, NAME=TEXT, @FILE or NAME@FILE")
+        .per_item(DataPart::with_encoded_item);
 pub const JSON: Flag<DataPart> = data(
     "json",
     |value| Ok(DataPart { separator: "", ..text_or_file(value, BodyFilter::Unchanged)? }),
     "POST this JSON, and accept JSON; @FILE or @- reads it",
-);
+)
+.per_item(|part, item| Ok(part.filled(item.in_json(&part.text)?, item)));
 const GET: Flag<bool> = Flag::switch("get", "Put the data in the URL's query").short('G');
 const FORM: Flag<Field> = Flag::secret_bytes(
     "form",
@@ -60,14 +65,19 @@ const FORM: Flag<Field> = Flag::secret_bytes(
     "POST a multipart field; NAME=@FILE attaches a file, NAME=<FILE reads the text",
 )
 .short('F')
+.per_item(Field::with_item)
 .repeatable()
 .rules(FORM_RULES);
 const FORM_STRING: Flag<Field> =
     Flag::secret_bytes("form-string", "NAME=VALUE", form::literal_field, "As --form, but @, < and ; are only text")
+        .per_item(Field::with_item)
         .repeatable()
         .rules(FORM_RULES);
-const UPLOAD_FILE: Flag<PathBuf> =
-    path("upload-file", "FILE", "PUT this file; - is stdin").short('T').repeatable().rules(&[NOT_WITH_GET]);
+const UPLOAD_FILE: Flag<PathBuf> = path("upload-file", "FILE", "PUT this file; - is stdin")
+    .short('T')
+    .repeatable()
+    .per_item(|path, item| Ok(item.in_input_path(path)))
+    .rules(&[NOT_WITH_GET]);
 
 pub const GROUP: Group = Group {
     heading: "Request body",
@@ -125,7 +135,40 @@ pub fn resolve(
     })
 }
 
+/// Checks that each item of a batch can read the files of the body anew.
+pub fn check_files_can_be_read_again(settings: &Settings) -> Result<()> {
+    let data = settings.all_in_order(&DATA_FLAGS).into_iter().filter_map(|part| Some(part.file?.0));
+    let fields = settings.all(&FORM).into_iter().filter_map(|field| field.file());
+    for path in data.chain(fields).chain(settings.all(&UPLOAD_FILE)) {
+        let is_special = path.metadata().is_ok_and(|metadata| !metadata.is_file()) && path != Path::new(NULL_DEVICE);
+        if is_special || path == *"-" || path == *"/dev/stdin" {
+            bail!("every item of --each sends {}, so it must be a regular file; save it to one", path.display());
+        }
+    }
+    Ok(())
+}
+
 impl DataPart {
+    /// The item is encoded to suit the data around it. With none around it, it is the data.
+    fn with_item(&self, item: Item) -> Result<Self, String> {
+        let text = match self.text.as_slice() {
+            text if text == template::PLACEHOLDER.as_bytes() => item.text.into(),
+            text if template::is_json(text) => item.in_json(text)?,
+            text => template::percent_encoded(text, item.text),
+        };
+        Ok(self.filled(text, item))
+    }
+
+    /// The placeholder was encoded along with the rest of the text, unless it is in the name.
+    fn with_encoded_item(&self, item: Item) -> Result<Self, String> {
+        let text = template::replace(&self.text, "%7B%7D", template::PLACEHOLDER.as_bytes());
+        Ok(self.filled(template::percent_encoded(&text, item.text), item))
+    }
+
+    fn filled(&self, text: Vec<u8>, item: Item) -> Self {
+        Self { text, file: self.file.as_ref().map(|(path, filter)| (item.in_input_path(path), *filter)), ..*self }
+    }
+
     /// A pipe or a large file is not looked at, since it may not be read twice or kept.
     fn has_secret(&self) -> bool {
         let file = self.file.as_ref().map(|(path, _)| path).filter(|path| *path != Path::new("-") && path.is_file());

@@ -16,15 +16,19 @@ use crate::attempt::http::decode;
 use crate::attempt::http::header_files::{HeaderFiles, HeaderLine, TypedHeaders, line};
 use crate::attempt::http::netrc::Netrc;
 use crate::attempt::http::request::{IDEMPOTENCY_KEY as KEY_HEADER, Request, basic};
+use crate::cli::batch::SettingsTemplate;
 use crate::cli::flag::{AnyFlag, Flag, Group, Rule};
+use crate::cli::item::Item;
 use crate::cli::scripts;
 use crate::cli::settings::Settings;
 use crate::cli::values::not_empty;
 use crate::platform::paths::path_from_bytes;
+use crate::policy::template;
 
 pub const HEADER: Flag<Vec<u8>> =
     secret_bytes("header", "LINE", "'Name: value' adds a header, 'Name:' removes it, @FILE reads one a line")
         .short('H')
+        .per_item(line_with_item)
         .repeatable();
 const AGENT: Flag<Vec<u8>> = secret_bytes("user-agent", "TEXT", "The User-Agent header").short('A');
 const FROM_PAGE: Flag<Vec<u8>> =
@@ -56,6 +60,7 @@ pub const IDEMPOTENCY_KEY: Flag<String> = Flag::new(
     "Send this key, or a random one for 'auto', with every attempt, so that a POST may be repeated",
 )
 .choices(&["auto"])
+.per_item(|key: &String, item| Ok(key.replace(template::PLACEHOLDER, item.text)))
 .secret()
 .rules(&[Rule::OnlyIf(|settings| !has_key_header(settings), TWO_KEYS)]);
 
@@ -118,18 +123,67 @@ pub fn resolve(settings: &Settings, typed: TypedHeaders, request: &mut Request, 
         }
     }
     request.removed.retain(|name| !request.headers.contains_key(name));
-    if let Some(upload) = &mut request.upload {
-        upload.chunked = match [CONTENT_LENGTH, TRANSFER_ENCODING].map(|name| request.removed.contains(&name)) {
-            [true, true] => bail!("a body needs Content-Length or Transfer-Encoding; remove one of them at most"),
-            [no_length, no_chunks] => no_length || (upload.chunked && !no_chunks),
-        };
-    }
+    choose_framing(request)?;
     if request.upload.is_none() && request.headers.get(CONTENT_LENGTH).is_some_and(|length| length != "0") {
         bail!("there is a Content-Length header but no body; leave the header out");
     }
     request.jar = cookies::jar(settings, files)?;
     request.netrc = netrc(settings, files)?;
     Ok(())
+}
+
+fn choose_framing(request: &mut Request) -> Result<()> {
+    if let Some(upload) = &mut request.upload {
+        upload.chunked = match [CONTENT_LENGTH, TRANSFER_ENCODING].map(|name| request.removed.contains(&name)) {
+            [true, true] => bail!("a body needs Content-Length or Transfer-Encoding; remove one of them at most"),
+            [no_length, no_chunks] => no_length || (upload.chunked && !no_chunks),
+        };
+    }
+    Ok(())
+}
+
+/// Whether every item of a batch would send one key, so that the server would act for the first alone.
+pub fn has_fixed_key(settings: &Settings) -> bool {
+    let is_key = |text: &&Vec<u8>| matches!(line(text), Ok(Some((name, Some(_)))) if name == KEY_HEADER);
+    let keys = settings.get(&IDEMPOTENCY_KEY).filter(|key| key != "auto").map(String::into_bytes);
+    settings.all(&HEADER).iter().filter(is_key).chain(&keys).any(|key| !template::is_template(key))
+}
+
+#[expect(clippy::ptr_arg, reason = "it is the type of the flag's value")]
+fn line_with_item(text: &Vec<u8>, item: Item) -> Result<Vec<u8>, String> {
+    match (template::find(text), split_once(text, b':')) {
+        (None, _) => Ok(text.clone()),
+        (Some(at), Some((name, _))) if at > name.len() && !text.starts_with(b"@") => {
+            Ok(template::as_it_is(text, item.text))
+        }
+        _ => Err("{} can be only in a header's value".into()),
+    }
+}
+
+/// Completes a copy of a batch's sample request, which has been given the item's own body.
+pub fn for_item(template: &SettingsTemplate, settings: &Settings, request: &mut Request) -> Result<()> {
+    if template.has_placeholder(&HEADER) {
+        let mut replaced: Vec<HeaderName> = Vec::new();
+        for (index, text) in settings.all(&HEADER).iter().enumerate().filter(|(_, text)| !text.starts_with(b"@")) {
+            let Some(own) = line(text).map_err(|why| anyhow!("invalid value for --header: {why}"))? else { continue };
+            request.header_files.iter_mut().for_each(|files| files.replace_line(index, &own));
+            let (name, Some(value)) = own else { continue };
+            if !replaced.contains(&name) {
+                request.headers.remove(&name);
+                replaced.push(name.clone());
+            }
+            request.headers.try_append(name, value).context("too many headers")?;
+        }
+    }
+    if let Some(key) = settings.get(&IDEMPOTENCY_KEY).filter(|_| template.has_placeholder(&IDEMPOTENCY_KEY)) {
+        let key = HeaderValue::from_bytes(key.as_bytes()).context("invalid value for --idempotency-key")?;
+        request.headers.insert(KEY_HEADER, key);
+    }
+    let is_typed = request.headers.contains_key(CONTENT_TYPE) || request.removed.contains(&CONTENT_TYPE);
+    if let Some(upload) = request.upload.as_mut().filter(|_| is_typed) {
+        upload.content_type = with_boundary(request.headers.get(CONTENT_TYPE), upload.content_type.as_ref());
+    }
+    choose_framing(request)
 }
 
 pub fn typed_lines(settings: &Settings, files: &RequestFiles) -> Result<TypedHeaders> {
@@ -222,7 +276,7 @@ fn netrc(settings: &Settings, files: &RequestFiles) -> Result<Netrc> {
 }
 
 /// A version 4 UUID. `--seed` does not apply, or two seeded runs would send the same key.
-fn new_uuid() -> Result<String> {
+pub fn new_uuid() -> Result<String> {
     Ok(uuid::Builder::from_random_bytes(crate::platform::random_generator()?.random()).into_uuid().to_string())
 }
 

@@ -12,9 +12,11 @@ use crate::attempt::destination::Destination;
 use crate::attempt::http::inspect::Checksum;
 use crate::attempt::http::reply_output::{ErrorBody, Payload, ReplyOutput};
 use crate::attempt::http::write_out::Template;
+use crate::cli::batch::SettingsTemplate;
 use crate::cli::flag::{Flag, Group, Rule};
+use crate::cli::item::Item;
 use crate::cli::settings::Settings;
-use crate::cli::{cache, conditions, reporting, streams, values};
+use crate::cli::{batch, cache, conditions, reporting, streams, values};
 use crate::platform::paths::path_from_bytes;
 use crate::platform::small_file;
 use crate::policy::condition::{TargetKind, TextSource};
@@ -30,6 +32,7 @@ const NEEDS_BODY: Rule = Rule::OnlyIf(
 
 pub const FILE: Flag<PathBuf> = path("output", "FILE", "Write the body to FILE, replacing it atomically on success")
     .short('o')
+    .per_item(|path, item| item.in_output_path(path))
     .repeatable()
     .rules(&[Rule::Conflicts(&[&REMOTE_NAME])]);
 pub const REMOTE_NAME: Flag<bool> = Flag::switch("remote-name", "As -o, named by the URL's last segment").short('O');
@@ -38,6 +41,7 @@ pub const REMOTE_HEADER_NAME: Flag<bool> =
         .short('J')
         .rules(&[Rule::Needs(&[&REMOTE_NAME], "needs -O"), Rule::Conflicts(&[&CONTINUE_AT]), cache::CONFLICTS]);
 const OUTPUT_DIR: Flag<PathBuf> = path("output-dir", "DIR", "Where -o and -O write")
+    .per_item(|path, item| item.in_output_path(path))
     .rules(&[Rule::Needs(&[&FILE, &REMOTE_NAME], "needs -o FILE or -O")]);
 const CREATE_DIRS: Flag<bool> =
     Flag::switch("create-dirs", "Create the output file's directories").rules(&[Rule::Needs(
@@ -73,8 +77,10 @@ const INCLUDE: Flag<bool> =
         |settings| !keeps_part(settings),
         "contradicts -C -, which keeps the body alone; use -D FILE",
     )]);
-const DUMP_HEADER: Flag<PathBuf> =
-    path("dump-header", "FILE", "Write the reply's headers to FILE; - is stdout").short('D').rules(&[cache::CONFLICTS]);
+const DUMP_HEADER: Flag<PathBuf> = path("dump-header", "FILE", "Write the reply's headers to FILE; - is stdout")
+    .short('D')
+    .per_item(|path, item| item.in_output_path(path))
+    .rules(&[cache::CONFLICTS]);
 const FAIL: Flag<bool> = Flag::switch("fail", "Do not show an error's body [default: on stderr]")
     .short('f')
     .rules(&[Rule::Conflicts(&[&FAIL_WITH_BODY])]);
@@ -92,6 +98,7 @@ const WRITE_OUT: Flag<Vec<u8>> = Flag::bytes(
     "Print this after the last attempt, such as '%{http_code}\\n'",
 )
 .short('w')
+.per_item(Item::later)
 .rules(&[cache::CONFLICTS])
 .curl_style();
 const SILENT: Flag<bool> = Flag::switch("silent", "The same as --quiet").short('s');
@@ -178,6 +185,48 @@ fn goes_to(settings: &Settings, wanted: &Destination) -> bool {
 
 /// Makes no folder; `create_folders` does.
 pub fn resolve(settings: &Settings, url: &Url, is_hedged: bool) -> Result<ReplyOutput> {
+    let output = resolve_destinations(settings, url, is_hedged)?;
+    Ok(ReplyOutput { write_out: settings.get(&WRITE_OUT).map(|format| template(&format)).transpose()?, ..output })
+}
+
+fn names_file_by_item(template: &SettingsTemplate, settings: &Settings) -> bool {
+    settings.is_on(&REMOTE_NAME) || template.has_placeholder(&FILE) || template.has_placeholder(&OUTPUT_DIR)
+}
+
+/// Refuses a file that every item of a batch would replace, and says whether the items have files of their own.
+pub fn check_for_batch(template: &SettingsTemplate, sample: &Settings, url: &Url) -> Result<bool> {
+    let files = [
+        ("--output", file_name(sample, url)?, names_file_by_item(template, sample)),
+        ("--dump-header", sample.get(&DUMP_HEADER), template.has_placeholder(&DUMP_HEADER)),
+        ("--etag-save", sample.get(&updates::ETAG_SAVE), template.has_placeholder(&updates::ETAG_SAVE)),
+    ];
+    for (flag, file, is_own) in &files {
+        if !is_own && matches!(destination(sample, file.as_deref())?, Destination::File(_)) {
+            bail!("every item would write the same {flag}; put {{}} in its name, or use > FILE for all the output");
+        }
+    }
+    Ok(files.iter().any(|(_, _, is_own)| *is_own))
+}
+
+/// The files whose names come from the item.
+pub fn files_of_item(
+    template: &SettingsTemplate,
+    settings: &Settings,
+    url: impl FnOnce() -> Result<Url>,
+) -> Result<Vec<PathBuf>> {
+    let body = match settings.get(&FILE) {
+        // The name is not known yet, and no file is replaced under it.
+        _ if settings.is_on(&REMOTE_HEADER_NAME) => None,
+        _ if !names_file_by_item(template, settings) => None,
+        Some(name) => (name != *"-").then(|| in_output_dir(settings, &name)),
+        None => file_name(settings, &url()?)?,
+    };
+    let others = [&DUMP_HEADER, &updates::ETAG_SAVE].into_iter().filter(|flag| template.has_placeholder(*flag));
+    Ok(body.into_iter().chain(others.filter_map(|flag| settings.get(flag))).collect())
+}
+
+/// All but `-w`, whose file a batch reads only once.
+pub fn resolve_destinations(settings: &Settings, url: &Url, is_hedged: bool) -> Result<ReplyOutput> {
     let heads_only = settings.is_on(&method::HEAD);
     let includes_heads = settings.is_on(&INCLUDE) || heads_only;
     let file_name = file_name(settings, url)?;
@@ -219,7 +268,7 @@ pub fn resolve(settings: &Settings, url: &Url, is_hedged: bool) -> Result<ReplyO
         etag_file,
         keeps_remote_time: settings.is_on(&updates::REMOTE_TIME),
         skips_existing: settings.is_on(&updates::SKIP_EXISTING),
-        write_out: settings.get(&WRITE_OUT).map(|format| template(&format)).transpose()?,
+        write_out: None,
         decodes: settings.is_on(&COMPRESSED),
         checksum: settings.get(&CHECKSUM),
         max_bytes: settings.get(&MAX_FILESIZE).filter(|most| *most > 0),
@@ -244,7 +293,7 @@ fn refuse_shared_file(written: &[(&str, &Option<Destination>)]) -> Result<()> {
 /// The folder of `-J`, which must be writable whatever name the server gives.
 fn server_named(settings: &Settings) -> Result<Payload> {
     let folder = settings.get(&OUTPUT_DIR).unwrap_or_default();
-    if folder.exists() || !settings.is_on(&CREATE_DIRS) {
+    if folder.exists() || !creates_folders(settings) {
         let checked = crate::platform::files::check_writable(&Path::new(".").join(&folder));
         checked.with_context(|| format!("cannot write in the folder {}", Path::new(".").join(&folder).display()))?;
     }
@@ -261,7 +310,9 @@ fn payload(settings: &Settings, file_name: Option<&Path>, is_hedged: bool) -> Re
         return Ok(Payload::Held(Destination::File(std::path::absolute(file)?)));
     }
     let continues = keeps_part(settings);
-    let holds = || is_hedged || settings.is_on(&HOLD) || settings.has(&CHECKSUM) || reads_body(settings);
+    let holds = || {
+        is_hedged || batch::is_on(settings) || settings.is_on(&HOLD) || settings.has(&CHECKSUM) || reads_body(settings)
+    };
     Ok(match destination(settings, file_name)? {
         Destination::File(path) if continues => Payload::Part(path),
         _ if continues => bail!("-C - needs a regular file to resume into; add -o FILE or -O"),
@@ -300,9 +351,14 @@ fn in_output_dir(settings: &Settings, name: &Path) -> PathBuf {
     settings.get(&OUTPUT_DIR).unwrap_or_default().join(name)
 }
 
-/// The folder that `--create-dirs` has to make for a file.
+/// The folders of a batch may depend on its items, so they are always made.
+fn creates_folders(settings: &Settings) -> bool {
+    settings.is_on(&CREATE_DIRS) || batch::is_on(settings)
+}
+
+/// The folder that has to be made for a file.
 fn missing_folder<'a>(settings: &Settings, file: &'a Path) -> Option<&'a Path> {
-    file.parent().filter(|folder| settings.is_on(&CREATE_DIRS) && *folder != "" && !folder.exists())
+    file.parent().filter(|folder| creates_folders(settings) && *folder != "" && !folder.exists())
 }
 
 fn destination(settings: &Settings, file: Option<&Path>) -> Result<Destination> {
@@ -317,7 +373,7 @@ fn destination(settings: &Settings, file: Option<&Path>) -> Result<Destination> 
 /// Call it after every check, so that a usage error leaves nothing behind.
 pub fn create_folders(settings: &Settings, output: &ReplyOutput) -> Result<()> {
     if let Payload::ServerNamed(folder) = &output.payload
-        && settings.is_on(&CREATE_DIRS)
+        && creates_folders(settings)
     {
         std::fs::create_dir_all(folder).with_context(|| format!("cannot create {}", folder.display()))?;
     }

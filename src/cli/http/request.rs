@@ -9,6 +9,7 @@ use super::urls::{GLOBOFF, MIRROR_TRUSTED, URL};
 use super::{RequestFiles, body, headers, repeats, updates};
 use crate::attempt::http::request::{Redirects, Request};
 use crate::attempt::http::schemes::Schemes;
+use crate::cli::batch::{self, SettingsTemplate};
 use crate::cli::flag::{Flag, Group, Rule};
 use crate::cli::settings::Settings;
 
@@ -45,8 +46,9 @@ pub fn resolve(settings: &Settings, mut urls: Vec<Url>, files: &RequestFiles) ->
     if settings.is_on(&HEAD) && body::implied_method(settings).is_some() {
         bail!("--head sends no body; leave the body out, or add -G to put the data in the URL");
     }
-    if let Some(url) = urls.iter().find(|url| !schemes(settings, &PROTO).allow(url)) {
-        bail!("--proto does not allow {}, which the URL or a mirror uses", url.scheme());
+    // The sample of a batch is never requested, and its scheme may be made up.
+    if !batch::is_on(settings) {
+        check_schemes(settings, &urls)?;
     }
     let typed = headers::typed_lines(settings, files)?;
     let typed_type = typed.lines().find(|(name, _)| name == CONTENT_TYPE).and_then(|(_, value)| value.as_ref());
@@ -62,6 +64,30 @@ pub fn resolve(settings: &Settings, mut urls: Vec<Url>, files: &RequestFiles) ->
     headers::resolve(settings, typed, &mut request, files)?;
     request.precondition = updates::precondition(settings, &request, files)?;
     Ok(request)
+}
+
+/// The request of one item of a batch. `settings` have that item in them, and `sample` has a made-up one.
+pub fn for_item(
+    sample: &Request,
+    template: &SettingsTemplate,
+    settings: &Settings,
+    mut urls: Vec<Url>,
+) -> Result<Request> {
+    check_schemes(settings, &urls)?;
+    let upload = body::resolve(settings, &mut urls, sample.headers.get(CONTENT_TYPE), &RequestFiles::new(false))?;
+    let mut request = Request { url: urls.remove(0), mirrors: urls, upload, ..sample.clone() };
+    headers::for_item(template, settings, &mut request)?;
+    if template.has_placeholder(&updates::TIME_COND) || template.has_placeholder(&updates::ETAG_COMPARE) {
+        request.precondition = updates::precondition(settings, &request, &RequestFiles::new(false))?;
+    }
+    Ok(request)
+}
+
+fn check_schemes(settings: &Settings, urls: &[Url]) -> Result<()> {
+    match urls.iter().find(|url| !schemes(settings, &PROTO).allow(url)) {
+        Some(url) => bail!("--proto does not allow {}, which the URL or a mirror uses", url.scheme()),
+        None => Ok(()),
+    }
 }
 
 fn redirects(settings: &Settings) -> Result<Option<Redirects>> {

@@ -1,6 +1,6 @@
 //! The flags that curl has and dobara lacks, so that one is refused by name and not taken for a typing mistake.
 
-const SHORTS: &str = "0123:BKMPQVYZajlpy";
+const SHORTS: &str = "0123:BKMPQVYZalpy";
 const FAMILIES: &str = "ftp- proxy- socks mail- tls ssl doh- dns- trace parallel sasl- tftp- expand-";
 const LONGS: &str = "\
     abstract-unix-socket alt-svc anyauth append aws-sigv4 basic ca-native cert-status cert-type ciphers \

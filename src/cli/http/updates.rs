@@ -12,8 +12,10 @@ use crate::attempt::http::precondition::{Precondition, TimeCondition};
 use crate::attempt::http::request::Request;
 use crate::cli::cache;
 use crate::cli::flag::{Flag, Rule};
+use crate::cli::item::Item;
 use crate::cli::settings::Settings;
 use crate::platform::paths::path_from_bytes;
+use crate::policy::template;
 
 const NEEDS_FILE: Rule = Rule::Needs(&[&output::FILE, &output::REMOTE_NAME], "needs -o FILE or -O");
 const NEEDS_FILE_TO_CHECK: Rule = Rule::OnlyIf(
@@ -24,16 +26,25 @@ const NEEDS_FILE_TO_CHECK: Rule = Rule::OnlyIf(
 pub const TIME_COND: Flag<PathBuf> =
     path("time-cond", "DATE|FILE", "Fetch only if modified after this date or file; with - first, only if before")
         .short('z')
+        .per_item(|path, item| Ok(own_file(path, item)))
         .rules(&[cache::CONFLICTS, NEEDS_FILE_TO_CHECK]);
 pub const ETAG_COMPARE: Flag<PathBuf> = path("etag-compare", "FILE", "Fetch only if the ETag is not the one in FILE")
+    .per_item(|path, item| Ok(own_file(path, item)))
     .rules(&[cache::CONFLICTS, NEEDS_FILE_TO_CHECK]);
-pub const ETAG_SAVE: Flag<PathBuf> =
-    path("etag-save", "FILE", "Write the ETag to FILE once the body is delivered").rules(&[cache::CONFLICTS]);
+pub const ETAG_SAVE: Flag<PathBuf> = path("etag-save", "FILE", "Write the ETag to FILE once the body is delivered")
+    .per_item(|path, item| item.in_output_path(path))
+    .rules(&[cache::CONFLICTS]);
 pub const REMOTE_TIME: Flag<bool> = Flag::switch("remote-time", "Give the output file the server's modification time")
     .short('R')
     .rules(&[NEEDS_FILE, cache::CONFLICTS]);
 pub const SKIP_EXISTING: Flag<bool> = Flag::switch("skip-existing", "Do nothing if the output file exists")
     .rules(&[NEEDS_FILE, Rule::Conflicts(&[&output::REMOTE_HEADER_NAME])]);
+
+/// An item at the start of the value is part of a file's name, and never a date or a sign.
+fn own_file(path: &Path, item: Item) -> PathBuf {
+    let start = if template::find(path.as_os_str().as_encoded_bytes()) == Some(0) { "." } else { "" };
+    Path::new(start).join(item.in_input_path(path))
+}
 
 /// A header that `-H` gives or removes overrides the flag.
 pub fn precondition(settings: &Settings, request: &Request, files: &RequestFiles) -> Result<Precondition> {

@@ -7,17 +7,21 @@ use super::attempts::may_retry;
 use super::text;
 use crate::attempt::http::address;
 use crate::cli::flag::{Flag, Rule};
+use crate::cli::item::Item;
 use crate::cli::settings::Settings;
+use crate::policy::template;
 
 /// The positional argument.
 pub const URL_WORD: &str = "URL";
 
-pub const URL: Flag<String> = text("url", "URL", "The URL, as a flag").repeatable().secret().typed_only();
+pub const URL: Flag<String> =
+    text("url", "URL", "The URL, as a flag").repeatable().secret().typed_only().per_item(Item::later);
 pub const GLOBOFF: Flag<bool> = Flag::switch("globoff", "Take [] and {} in the URL as they are").short('g');
 pub const MIRROR: Flag<String> =
     text("mirror", "URL", "Another URL for the same thing, tried in turn on later attempts")
         .repeatable()
         .secret()
+        .per_item(Item::later)
         .rules(&[Rule::OnlyIf(may_retry, "needs at least 2 attempts, since a mirror serves a later one")]);
 pub const MIRROR_TRUSTED: Flag<bool> =
     Flag::switch("mirror-trusted", "Send credentials to mirrors at other origins too")
@@ -25,6 +29,15 @@ pub const MIRROR_TRUSTED: Flag<bool> =
 
 /// The URL, then its mirrors.
 pub fn resolve(settings: &Settings) -> Result<Vec<Url>> {
+    resolve_for(settings, None)
+}
+
+pub fn has_placeholder(settings: &Settings) -> bool {
+    settings.words(URL_WORD).iter().any(|word| template::is_template(word.as_encoded_bytes()))
+}
+
+/// As `resolve`, with the item of a batch in place of each `{}`.
+pub fn resolve_for(settings: &Settings, item: Option<Item>) -> Result<Vec<Url>> {
     let mut texts = settings.all(&URL);
     for word in settings.words(URL_WORD) {
         texts.push(word.into_string().map_err(|_| anyhow!("invalid URL: it is not valid UTF-8"))?);
@@ -38,7 +51,14 @@ pub fn resolve(settings: &Settings) -> Result<Vec<Url>> {
     }
     let globoff = settings.is_on(&GLOBOFF);
     let parse = |text: &String, what: &str| {
-        let url = if globoff { address::parse(text) } else { unescaped(text).and_then(|text| address::parse(&text)) };
+        let typed = |text: &str| if globoff { address::parse(text) } else { address::parse(&unescaped(text)?) };
+        let url = match item {
+            Some(item) if text == template::PLACEHOLDER => {
+                address::parse(if item.is_sample { "http://item/item" } else { item.text })
+            }
+            Some(item) => template::in_url(text, item.text).and_then(|text| typed(&text)),
+            None => typed(text),
+        };
         url.map_err(|why| anyhow!("invalid {what}: {why}"))
     };
     let mirrors = settings.all(&MIRROR);

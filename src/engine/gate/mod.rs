@@ -4,6 +4,7 @@
 mod calls;
 mod history;
 mod results;
+mod server_waits;
 mod slot;
 
 use std::cell::{Cell, OnceCell, RefCell};
@@ -17,6 +18,7 @@ use tokio::time::timeout;
 use self::history::OwnRun;
 use self::results::PendingResults;
 pub use self::results::{Admission, CallReport};
+pub use self::server_waits::{ServerWait, ServerWaits};
 use super::context::RunContext;
 use super::run_end::RunEnd;
 use crate::event::{Event, LogEntry};
@@ -43,6 +45,8 @@ pub struct GateConfig {
     /// `None` for a run with no name and no guard.
     pub sharing: Option<SharedStateConfig>,
     pub rejected_exit: u8,
+    /// Set for an item of a batch.
+    pub server_wait: Option<ServerWait>,
 }
 
 /// A run's guards, and where their state is stored.
@@ -62,6 +66,8 @@ pub struct SharedStateConfig {
 pub struct Gate<'a> {
     context: &'a RunContext<'a>,
     shared: Option<GuardedRun<'a>>,
+    /// Used only where there is no state to reach.
+    server_wait: Option<ServerWait>,
     pub rejected_exit: u8,
 }
 
@@ -107,7 +113,7 @@ struct GuardedRun<'a> {
 
 impl Default for GateConfig {
     fn default() -> Self {
-        Self { sharing: None, rejected_exit: REJECTED }
+        Self { sharing: None, rejected_exit: REJECTED, server_wait: None }
     }
 }
 
@@ -115,7 +121,7 @@ impl<'a> Gate<'a> {
     /// Never waits or fails: a store that cannot be reached shows in `enter`, under the total timeout.
     pub fn new(config: GateConfig, context: &'a RunContext<'a>) -> Self {
         let shared = config.sharing.map(|sharing| GuardedRun::new(sharing, context));
-        Self { context, shared, rejected_exit: config.rejected_exit }
+        Self { context, shared, server_wait: config.server_wait, rejected_exit: config.rejected_exit }
     }
 
     fn reachable(&self) -> Option<&GuardedRun<'a>> {
@@ -137,7 +143,10 @@ impl<'a> Gate<'a> {
 
     /// Passes the budget, the breaker and the rate limit.
     pub async fn admit(&self, is_retry: bool, has_mirror: bool) -> Result<Admission, RunEnd> {
-        let Some(shared) = self.reachable() else { return Ok(Admission::default()) };
+        let Some(shared) = self.reachable() else {
+            let Some(wait) = &self.server_wait else { return Ok(Admission::default()) };
+            return wait.admit(has_mirror, self.context).await;
+        };
         let admission = match shared.admit(is_retry, has_mirror).await {
             Ok(GateOutcome::Proceed(admission)) => admission,
             Ok(GateOutcome::End(run_end)) => return Err(run_end),
@@ -154,7 +163,9 @@ impl<'a> Gate<'a> {
 
     /// Never waits. A hedge is optional, so it is left out if the state cannot be reached.
     pub async fn admit_hedge(&self) -> Option<Admission> {
-        let Some(shared) = self.reachable() else { return Some(Admission::default()) };
+        let Some(shared) = self.reachable() else {
+            return self.server_wait.as_ref().is_none_or(ServerWait::is_over).then(Admission::default);
+        };
         let admission = shared.admit_hedge().await.map_err(|error| shared.warn_of(error)).ok()??;
         shared.stage.set(Stage::Running(shared.attempts() + 1));
         Some(admission)
@@ -162,6 +173,7 @@ impl<'a> Gate<'a> {
 
     /// Returns a rejection if the retry is sure to be turned away, so that the run ends without waiting for it.
     pub async fn record(&self, admission: Admission, report: CallReport) -> Option<Rejection> {
+        self.server_wait.iter().zip(report.retry_after).for_each(|(wait, asked)| wait.extend(asked));
         self.reachable()?.record(admission, report).await
     }
 

@@ -14,6 +14,8 @@ use std::sync::Arc;
 use nix::errno::Errno;
 use nix::sys::signal::SigSet;
 
+use crate::platform::concurrent_runs;
+
 pub type Byte = libc::off_t;
 /// What another process needs in order to keep a slot taken after dobara has died.
 pub type LockHandle = Arc<File>;
@@ -57,7 +59,10 @@ impl ByteLocks {
         let mut call = |command| Errno::result(unsafe { libc::fcntl(self.0.as_raw_fd(), command, &raw mut *lock) });
         match call(of_open_file) {
             // Some sandboxes and emulators have only the locks of a process.
-            Err(Errno::EINVAL | Errno::ENOSYS | Errno::EOPNOTSUPP | Errno::EPERM) => call(of_process),
+            // Those would not keep the items of a batch from each other.
+            Err(Errno::EINVAL | Errno::ENOSYS | Errno::EOPNOTSUPP | Errno::EPERM) => {
+                if concurrent_runs::are_expected() { Err(Errno::EOPNOTSUPP) } else { call(of_process) }
+            }
             result => result,
         }
         .map(drop)
@@ -69,8 +74,9 @@ impl ByteLocks {
             Ok(()) => Ok(true),
             Err(Errno::EAGAIN | Errno::EACCES) => Ok(false),
             Err(error @ (Errno::EINVAL | Errno::ENOSYS | Errno::EOPNOTSUPP | Errno::ENOLCK)) => {
+                let or_one_job = if concurrent_runs::are_expected() { ", or try -j 1" } else { "" };
                 Err(io::Error::other(format!(
-                    "file locks do not work there ({}); give --state a local directory or a Redis URL",
+                    "file locks do not work there ({}); give --state a local directory or a Redis URL{or_one_job}",
                     error.desc()
                 )))
             }

@@ -4,6 +4,7 @@
 //! terminal it stays in dobara's group, or it could not read the terminal and Ctrl-C would miss the calling script.
 //! On Linux dobara is also a subreaper, so a descendant stays in the tree even after `setsid` or its parent's death.
 //! Elsewhere, such an orphan is known by a variable that the command is started with, or by having been seen before.
+//! That is also how the commands of a batch are told apart, since an adopted orphan could be any command's.
 
 use std::time::{Duration, SystemTime};
 
@@ -17,7 +18,7 @@ use super::terminal::{self, Modes};
 use super::watchdog::Watchdog;
 use super::{kernel, signals};
 use crate::platform::interrupts::ReceivedSignal;
-use crate::platform::{Launch, SpawnError, Survivor};
+use crate::platform::{Launch, SpawnError, Survivor, concurrent_runs};
 use crate::policy::outcome::OutcomeKind;
 
 /// How long to wait for processes to die of KILL. One that we may not signal never will.
@@ -43,8 +44,9 @@ pub struct ProcessTree {
 
 impl ProcessTree {
     pub fn spawn(mut launch: Launch) -> Result<Self, SpawnError> {
-        let adopts_orphans = kernel::adopt_orphans();
-        let has_children = signals::reap();
+        let is_alone = !concurrent_runs::are_expected();
+        let adopts_orphans = is_alone && kernel::adopt_orphans();
+        let has_children = is_alone && signals::reap();
         let bystanders = if has_children { ProcessTable::read().take_trees(is_our_child, |_| false) } else { vec![] };
         let (has_own_group, terminal_modes) = (!terminal::is_attached(), Modes::save());
         let marker = (!adopts_orphans || launch.slot.is_some()).then(|| add_marker(&mut launch));
@@ -179,8 +181,9 @@ impl ProcessTree {
         // The kernel is asked as well, because the table may be incomplete.
         let leader = self.ended.is_none().then(|| table.unlisted(self.leader)).flatten();
         let group = self.has_own_group.then(|| table.unlisted(-self.leader)).flatten();
+        let is_leader = |process: &Process| self.ended.is_none() && process.pid == self.leader;
         let is_root = |process: &Process| {
-            is_our_child(process)
+            (is_our_child(process) && (!concurrent_runs::are_expected() || is_leader(process)))
                 || (self.has_own_group && process.group == self.leader)
                 || self.last_seen.iter().any(|seen| seen.is(process))
                 || self.orphan_marker.as_ref().is_some_and(|marker| kernel::has_variable(process.pid, marker))

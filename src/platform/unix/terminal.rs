@@ -60,5 +60,10 @@ impl Modes {
 
 /// Whether a progress bar may be drawn on stderr: it is a terminal, and we are not a background job there.
 pub fn can_draw() -> bool {
-    std::io::IsTerminal::is_terminal(&std::io::stderr()) && (!is_attached() || in_foreground().is_some())
+    std::io::IsTerminal::is_terminal(&std::io::stderr()) && is_foreground_job()
+}
+
+/// True also where there is no controlling terminal.
+pub fn is_foreground_job() -> bool {
+    !is_attached() || in_foreground().is_some()
 }

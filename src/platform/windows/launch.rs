@@ -22,6 +22,8 @@ use crate::platform::{Launch, SpawnError, ends_in_separator};
 
 /// Carries a script, or the path of its file, past the quoting rules of a shell's command line.
 const SCRIPT_VARIABLE: &str = "_DOBARA_SCRIPT";
+/// Does the same for the script's `$1`.
+const ARGUMENT_VARIABLE: &str = "_DOBARA_ARGUMENT";
 
 #[link(name = "ntdll", kind = "raw-dylib")]
 unsafe extern "system" {
@@ -89,6 +91,7 @@ impl Launch {
 
     fn command_line(&self) -> io::Result<(Command, Option<TempPath>)> {
         let (name, arguments) = (self.program(), self.words.get(1..).unwrap_or_default());
+        let (arguments, script_arguments) = arguments.split_at(arguments.len().saturating_sub(self.script_arguments));
         let Some((script, options)) = arguments.split_last().filter(|_| self.is_script) else {
             let mut command = Command::new(find_program(name));
             command.args(arguments);
@@ -102,7 +105,12 @@ impl Launch {
             Shell::Cmd => add_cmd_script(&mut command, script)?,
             // Git Bash splits its command line by rules of its own, which would change backslashes and expand `*`.
             Shell::Posix { .. } => {
-                command.env(SCRIPT_VARIABLE, script).arg(format!("eval \"${SCRIPT_VARIABLE}\""));
+                let mut line = format!("eval \"${SCRIPT_VARIABLE}\"");
+                if let Some(argument) = script_arguments.last() {
+                    command.env(ARGUMENT_VARIABLE, argument);
+                    line = format!("set -- \"${ARGUMENT_VARIABLE}\"; {line}");
+                }
+                command.env(SCRIPT_VARIABLE, script).arg(line);
                 None
             }
             Shell::Pwsh => {

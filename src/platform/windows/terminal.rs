@@ -6,3 +6,8 @@ use std::io::IsTerminal;
 pub fn can_draw() -> bool {
     std::io::stderr().is_terminal()
 }
+
+/// A console has no background jobs.
+pub fn is_foreground_job() -> bool {
+    true
+}

@@ -1,0 +1,136 @@
+//! Flags that make a run of each line of a list.
+
+use std::borrow::Cow;
+use std::path::PathBuf;
+use std::rc::Rc;
+
+use anyhow::{Result, anyhow, bail};
+
+use super::flag::{AnyFlag, Flag, Group, Rule, contains};
+use super::item::Item;
+use super::settings::{Setting, Settings};
+use super::{conditions, flaky_tests, guard_values, guards, reporting, streams};
+use crate::attempt::input::StdinMode;
+use crate::engine::batch::BatchOptions;
+use crate::policy::template::is_template;
+use crate::report::deferred_output::Show;
+
+/// More items at once would pass the usual limits on open files many times over.
+const MAX_JOBS: u32 = 1024;
+
+const NEEDS_LIST: &[Rule] = &[Rule::Needs(&[&EACH], "needs --each FILE")];
+
+pub const EACH: Flag<PathBuf> =
+    Flag::path("each", "FILE", "Make a run of each line of FILE, with the line in place of {}; - is stdin")
+        .typed_only();
+const JOBS: Flag<u32> = Flag::new("jobs", "N", jobs, "Run at most N items of --each at once")
+    .short('j')
+    .private_env()
+    .default("4")
+    .rules(NEEDS_LIST);
+const KEEP_ORDER: Flag<bool> =
+    Flag::switch("keep-order", "Write the items' output in the order of the list").rules(NEEDS_LIST);
+const JOURNAL: Flag<PathBuf> =
+    Flag::path("journal", "FILE", "Record each finished item in FILE, and skip those that it records as successes")
+        .typed_only()
+        .rules(NEEDS_LIST);
+
+/// The rules of `--each`. They are apart from the flag, because some of those that they name have rules that read it.
+const RULES: &[Rule] = &[
+    Rule::Conflicts(&[
+        &streams::LIVE,
+        &super::http::output::NO_BUFFER,
+        &flaky_tests::JUNIT,
+        &flaky_tests::RETRY_COMMAND,
+        &reporting::FOLD,
+        &guards::MIN_INTERVAL,
+        &guards::REJECTED_EXIT,
+    ]),
+    Rule::ConflictsIf(
+        &[&streams::STDIN],
+        |settings| settings.get(&streams::STDIN) != Some(StdinMode::Null),
+        Some("the items of a batch get no stdin"),
+    ),
+    Rule::ConflictsIf(
+        &[&streams::SHOW],
+        |settings| settings.get(&streams::SHOW) == Some(Show::Change),
+        Some("a batch has no last run to compare with"),
+    ),
+];
+
+pub const GROUP: Group = Group { heading: "Batches", flags: &[&EACH.rules(RULES), &JOBS, &KEEP_ORDER, &JOURNAL] };
+
+fn jobs(text: &str) -> Result<u32, String> {
+    let jobs = guard_values::positive(text).ok().filter(|jobs| *jobs <= MAX_JOBS);
+    jobs.ok_or_else(|| format!("write how many items of --each may run at once, from 1 to {MAX_JOBS}"))
+}
+
+pub fn is_on(settings: &Settings) -> bool {
+    settings.has(&EACH)
+}
+
+pub fn resolve(settings: &Settings) -> Result<Option<BatchOptions>> {
+    let Some(list) = settings.get(&EACH) else { return Ok(None) };
+    let reads_stdin = |setting: &&Setting| setting.words.iter().any(|word| word == "@-" || word == "@/dev/stdin");
+    if let Some(setting) = settings.iter().find(reads_stdin).filter(|_| list == *"-") {
+        bail!("{} and --each cannot both read stdin; give one of them a file", setting.name());
+    }
+    let journal = settings.get(&JOURNAL);
+    if journal.is_some() && journal == settings.get(&reporting::LOG) {
+        bail!("--journal and --log name one file; give each its own");
+    }
+    let jobs = settings.value(&JOBS)? as usize;
+    Ok(Some(BatchOptions { list, jobs, keeps_order: settings.is_on(&KEEP_ORDER), journal }))
+}
+
+/// The settings of a batch, which become those of one item once it is in place of each `{}`.
+pub struct SettingsTemplate<'a> {
+    settings: &'a Settings,
+    /// The flags that have a `{}` to fill.
+    templates: Vec<&'static dyn AnyFlag>,
+}
+
+impl<'a> SettingsTemplate<'a> {
+    /// Refuses a `{}` that would be sent or used as it is. In a script or a condition it has a meaning of its own.
+    pub fn new(settings: &'a Settings, flags: impl Iterator<Item = &'static dyn AnyFlag>) -> Result<Self> {
+        let mut templates = Vec::new();
+        for flag in flags.filter(|flag| !flag.spec().script && !contains(conditions::GROUP.flags, *flag)) {
+            let has_placeholder =
+                |setting: &&Setting| setting.words.iter().any(|word| is_template(word.as_encoded_bytes()));
+            match settings.find(flag).filter(has_placeholder) {
+                Some(_) if flag.takes_item() => templates.push(flag),
+                Some(setting) => {
+                    bail!("{} is the same for every item of --each, so it cannot have {{}}", setting.name())
+                }
+                None => {}
+            }
+        }
+        Ok(Self { settings, templates })
+    }
+
+    pub fn has_placeholder(&self, flag: &dyn AnyFlag) -> bool {
+        self.templates.iter().any(|own| own.spec().long == flag.spec().long)
+    }
+
+    pub fn has_any_placeholder(&self) -> bool {
+        !self.templates.is_empty()
+    }
+
+    pub fn fill(&self, item: Item) -> Result<Cow<'a, Settings>> {
+        let mut filled = Cow::Borrowed(self.settings);
+        for flag in &self.templates {
+            for setting in filled.to_mut().in_force.iter_mut().filter(|own| own.spec.long == flag.spec().long) {
+                let values =
+                    flag.with_item(&setting.values, item).map_err(|why| anyhow!("{}: {why}", setting.name()))?;
+                *setting = Rc::new(Setting { place: setting.place.clone(), words: Vec::new(), values, ..**setting });
+            }
+        }
+        Ok(filled)
+    }
+}
+
+/// Checks the flags with a made-up item, so that a mistake in them is found once, before anything runs.
+pub fn check_with_sample<T>(check: impl Fn(Item) -> Result<T>) -> Result<T> {
+    let [word, number] = Item::SAMPLES;
+    check(word).or_else(|first| check(number).map_err(|_| first))
+}

@@ -1,0 +1,83 @@
+//! Notices an item that would write the same file as an earlier one.
+
+use std::collections::BTreeSet;
+use std::hash::{BuildHasher, RandomState};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, ensure};
+
+use crate::platform::RESTRICTS_FILE_NAMES;
+
+/// Only a hash of each name is kept, so that a million names take little memory.
+#[derive(Default)]
+pub struct OutputFiles {
+    /// The batch's own files, which no item may replace.
+    reserved: Vec<PathBuf>,
+    claimed: BTreeSet<u64>,
+    hasher: RandomState,
+    /// Known from the first claim on.
+    names: Option<Names>,
+}
+
+/// What decides whether two names are one file.
+struct Names {
+    current_folder: PathBuf,
+    ignores_case: bool,
+}
+
+impl OutputFiles {
+    pub fn new(reserved: Vec<PathBuf>) -> Self {
+        Self { reserved, ..Self::default() }
+    }
+
+    pub fn claim(&mut self, file: &Path) -> Result<()> {
+        let names = self.names.get_or_insert_with(|| {
+            let names = Names::around(file);
+            self.claimed.extend(self.reserved.iter().map(|own| self.hasher.hash_one(names.normal(own))));
+            names
+        });
+        let is_new = self.claimed.insert(self.hasher.hash_one(names.normal(file)));
+        ensure!(is_new, "{} is also the file of an earlier item, the list or the journal", file.display());
+        Ok(())
+    }
+}
+
+impl Names {
+    /// Asks the file system, because any system can mount one that ignores case.
+    fn around(file: &Path) -> Self {
+        let current_folder = std::env::current_dir().unwrap_or_default();
+        let file = current_folder.join(file);
+        let folder = file.ancestors().skip(1).find(|folder| folder.is_dir());
+        let probe = folder.and_then(|folder| tempfile::Builder::new().prefix(".dobara-").tempfile_in(folder).ok());
+        let ignores_case = probe.map_or(RESTRICTS_FILE_NAMES, |probe| {
+            probe.path().with_file_name(probe.path().file_name().unwrap_or_default().to_ascii_uppercase()).exists()
+        });
+        Self { current_folder, ignores_case }
+    }
+
+    /// The bytes of a path without any `.` or doubled separator. An item cannot add a `..`.
+    fn normal(&self, file: &Path) -> Vec<u8> {
+        let path: PathBuf = self.current_folder.join(file).components().collect();
+        if self.ignores_case {
+            path.to_string_lossy().to_lowercase().into_bytes()
+        } else {
+            path.into_os_string().into_encoded_bytes()
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn names_that_differ_in_case_are_one_file_only_where_case_is_ignored() {
+        for ignores_case in [false, true] {
+            let names = Some(Names { current_folder: "/work".into(), ignores_case });
+            let mut files = OutputFiles { names, ..OutputFiles::default() };
+            files.claim("out/é/a".as_ref()).unwrap();
+            assert!(files.claim("./out//é/./a".as_ref()).is_err());
+            assert_eq!(files.claim("out/É/A".as_ref()).is_err(), ignores_case);
+        }
+    }
+}

@@ -1,0 +1,62 @@
+//! Counts the items of a batch, and keeps a bounded list of those that failed.
+
+use super::{FinishedItem, shown_item};
+use crate::exit::Exit;
+use crate::report::batch_bar::Counts;
+use crate::text::counted;
+
+const MAX_REASONS: usize = 10;
+const MAX_ITEMS_OF_A_REASON: usize = 20;
+
+#[derive(Default)]
+pub struct Tally {
+    pub counts: Counts,
+    failures: Vec<Failures>,
+}
+
+/// The items that failed for one reason.
+struct Failures {
+    reason: String,
+    count: u64,
+    /// The first of them in the list, each with its line.
+    items: Vec<(u64, String)>,
+}
+
+impl Tally {
+    pub fn add(&mut self, FinishedItem { item, end, .. }: &FinishedItem) {
+        if end.exit == Exit::SUCCESS {
+            self.counts.succeeded += 1;
+            return;
+        }
+        self.counts.failed += 1;
+        let is_listed = self.failures.iter().any(|failures| failures.reason == end.reason);
+        let reason = if is_listed || self.failures.len() < MAX_REASONS { &end.reason } else { "other reasons" };
+        let index = self.failures.iter().position(|failures| failures.reason == reason).unwrap_or_else(|| {
+            self.failures.push(Failures { reason: reason.into(), count: 0, items: Vec::new() });
+            self.failures.len() - 1
+        });
+        let failures = &mut self.failures[index];
+        failures.count += 1;
+        failures.items.push((item.line, shown_item(&item.text)));
+        failures.items.sort_by_key(|(line, _)| *line);
+        failures.items.truncate(MAX_ITEMS_OF_A_REASON);
+    }
+
+    /// Such as `3 of 2000 items failed; 1200 were done before`.
+    pub fn headline(&self) -> String {
+        let Counts { succeeded, failed, skipped } = self.counts;
+        let ran = counted(succeeded + failed, "item");
+        let headline = if failed == 0 { format!("{ran} succeeded") } else { format!("{failed} of {ran} failed") };
+        if skipped == 0 { headline } else { format!("{headline}; the journal had {skipped} more as done") }
+    }
+
+    /// A line for each reason.
+    pub fn failures(&self) -> impl Iterator<Item = String> {
+        self.failures.iter().map(|Failures { reason, count, items }| {
+            let listed: Vec<&str> = items.iter().map(|(_, item)| item.as_str()).collect();
+            let more = count - listed.len() as u64;
+            let more = if more == 0 { String::new() } else { format!(" and {more} more") };
+            format!("  {reason}: {}{more}", listed.join(", "))
+        })
+    }
+}

@@ -1,0 +1,132 @@
+//! `dobara --each`: a command or a script for each item.
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail};
+
+use super::prepared_run::{ItemSpec, PreparedRun};
+use super::run::{RUN, command_target, prepare};
+use crate::attempt::command::failure_to_start;
+use crate::attempt::destination::Destination;
+use crate::cli::batch::{SettingsTemplate, check_with_sample};
+use crate::cli::item::Item;
+use crate::cli::settings::Settings;
+use crate::cli::{scripts, streams};
+use crate::engine::batch::{Batch, BatchOptions, ItemEnd, ItemWork, ListItem};
+use crate::engine::context::RunContext;
+use crate::event::{Event, Listener};
+use crate::exit::Exit;
+use crate::platform::paths::path_from_bytes;
+use crate::policy::condition::TargetKind;
+use crate::policy::template::{self, is_template};
+use crate::report::terminal::print_message;
+
+struct Commands<'a> {
+    settings: &'a Settings,
+    template: SettingsTemplate<'a>,
+    prepared: PreparedRun,
+    words: Vec<OsString>,
+}
+
+pub fn run(settings: &Settings, mut words: Vec<OsString>, options: BatchOptions) -> Result<Exit> {
+    let template = SettingsTemplate::new(settings, RUN.flags())?;
+    let script = settings.get(&scripts::COMMAND_SCRIPT);
+    let has_placeholder = |word: &OsString| is_template(word.as_encoded_bytes());
+    if script.is_none() && script_of_shell(&words).is_some_and(has_placeholder) {
+        bail!("the shell would run each item as code; give the script to dobara's -c, and write \"$1\" for {{}}");
+    }
+    let destination = check_with_sample(|item| {
+        let filled = template.fill(item)?;
+        if missing_folder(&filled).is_some() { Ok(None) } else { streams::hold_destination(&filled) }
+    })?;
+    let writes_file = matches!(destination, None | Some(Destination::File(_)));
+    if writes_file && !template.has_placeholder(&streams::OUTPUT) {
+        bail!("every item would write the same --output; put {{}} in its name, or use > FILE for all the output");
+    }
+    // Every item would fail in the same way.
+    let is_missing = |program: &&OsString| !has_placeholder(program) && is_missing(program.as_ref());
+    if let Some(program) = words.first().filter(|_| !settings.has(&scripts::FALLBACK)).filter(is_missing) {
+        let outcome = failure_to_start(program, &std::io::ErrorKind::NotFound.into());
+        print_message(&crate::text::printable(&outcome.error.unwrap_or_default()));
+        return Ok(Exit::of_failure(outcome.kind, TargetKind::Command));
+    }
+    let (prepared, _) = prepare(settings, &words)?;
+    if script.as_ref().is_some_and(|script| has_placeholder(script) && !may_read_item(script)) {
+        let warning = "{} is not replaced in a script; write \"$1\", or use the variable DOBARA_ITEM";
+        prepared.reporter.emit(Event::Warning(warning.into()));
+    }
+    if script.is_none() && !words.iter().any(has_placeholder) {
+        words.push(template::PLACEHOLDER.into());
+    }
+    let commands = Commands { settings, template, prepared, words };
+    commands.prepared.run_batch(&Batch::open(options)?, &commands, true)
+}
+
+/// Only a name that is searched for. Windows has ways of its own to find one.
+fn is_missing(program: &Path) -> bool {
+    cfg!(unix)
+        && program.components().count() == 1
+        && std::env::var_os("PATH").is_some()
+        && which::which(program).is_err()
+}
+
+/// The script of a command such as `sh -c SCRIPT`, even behind `sudo` or `env`.
+fn script_of_shell(words: &[OsString]) -> Option<&OsString> {
+    let is_shell = |word: &OsString| {
+        let name = Path::new(word).file_stem().unwrap_or_default();
+        ["sh", "bash", "dash", "ash", "ksh", "zsh", "fish"].iter().any(|shell| name == *shell)
+    };
+    let is_option = |word: &OsString| word.as_encoded_bytes().starts_with(b"-");
+    let takes_script = |word: &OsString| matches!(word.as_encoded_bytes(), [b'-', letters @ ..] if letters.contains(&b'c') && !letters.contains(&b'-'));
+    let after_shell = &words[words.iter().position(is_shell)? + 1..];
+    // The value of `-o` is the only other word that may come before the script.
+    let is_operand = |&index: &usize| {
+        let follows_o = index.checked_sub(1).is_some_and(|before| {
+            is_option(&after_shell[before]) && after_shell[before].as_encoded_bytes().ends_with(b"o")
+        });
+        !is_option(&after_shell[index]) && !follows_o
+    };
+    let first_operand = (0..after_shell.len()).find(is_operand)?;
+    after_shell[..first_operand].iter().any(takes_script).then(|| &after_shell[first_operand])
+}
+
+fn may_read_item(script: &OsString) -> bool {
+    ["$1", "${1", "$@", "$*", "DOBARA_ITEM"].iter().any(|name| script.to_string_lossy().contains(name))
+}
+
+fn missing_folder(settings: &Settings) -> Option<PathBuf> {
+    settings.get(&streams::OUTPUT)?.parent().filter(|folder| *folder != "" && !folder.exists()).map(PathBuf::from)
+}
+
+impl ItemWork for Commands<'_> {
+    fn output_files(&self, item: &str) -> Result<Vec<PathBuf>> {
+        let file = self.template.fill(Item::new(item))?.get(&streams::OUTPUT);
+        Ok(file.filter(|_| self.template.has_placeholder(&streams::OUTPUT)).into_iter().collect())
+    }
+
+    async fn run(&self, item: &ListItem, _: &Batch, context: &RunContext<'_>) -> Result<ItemEnd> {
+        let settings = self.template.fill(Item::new(&item.text))?;
+        let fill = |word: &OsString| match word.as_encoded_bytes() {
+            bytes if is_template(bytes) && !settings.has(&scripts::COMMAND_SCRIPT) => {
+                path_from_bytes(&template::as_it_is(bytes, &item.text)).into()
+            }
+            _ => word.clone(),
+        };
+        if let Some(folder) = missing_folder(&settings) {
+            std::fs::create_dir_all(&folder).with_context(|| format!("cannot create {}", folder.display()))?;
+        }
+        // The names come from the words as they were typed, so that the items share their guards.
+        let identity = &self.prepared.reporter.identity;
+        let spec = ItemSpec {
+            item: &item.text,
+            label: self.prepared.label.clone(),
+            default_name: identity.name.clone(),
+            default_step: &|| identity.step.clone(),
+        };
+        let (run, gate) = self.prepared.for_item(self.settings, spec)?;
+        let destination = streams::hold_destination(&settings)?;
+        let target = command_target(&settings, &run, self.words.iter().map(fill).collect(), destination)?;
+        run.run_item(gate, &target, context).await
+    }
+}

@@ -1,0 +1,110 @@
+//! `dobara http --each`: a request for each item.
+//!
+//! The flags are resolved once, with a sample item. Each item's request is a copy of that one with its own URL, body
+//! and output, so that files are read once, and the items share connections, cookies and the token.
+
+use std::path::PathBuf;
+use std::rc::Rc;
+
+use anyhow::{Result, bail, ensure};
+use http::HeaderValue;
+
+use super::http::{HTTP, PreparedRequest, default_name, default_step, prepare};
+use super::prepared_run::{ItemSpec, PreparedRun};
+use crate::attempt::http::HttpTarget;
+use crate::attempt::http::credentials::add_credentials;
+use crate::attempt::http::reply_output::ReplyOutput;
+use crate::attempt::http::request::{IDEMPOTENCY_KEY, Request};
+use crate::attempt::http::transport::Transport;
+use crate::cli::batch::{SettingsTemplate, check_with_sample};
+use crate::cli::http::{body, headers, output, request, urls};
+use crate::cli::item::Item;
+use crate::cli::monitoring;
+use crate::cli::settings::Settings;
+use crate::engine::batch::{Batch, BatchOptions, ItemEnd, ItemWork, ListItem};
+use crate::engine::context::RunContext;
+use crate::exit::Exit;
+
+struct Requests<'a> {
+    settings: &'a Settings,
+    template: SettingsTemplate<'a>,
+    prepared: PreparedRun,
+    transport: Rc<Transport>,
+    sample: Request,
+    sample_output: ReplyOutput,
+    writes_files: bool,
+}
+
+pub fn run(settings: &Settings, options: BatchOptions) -> Result<Exit> {
+    let template = SettingsTemplate::new(settings, HTTP.flags())?;
+    let (sample_settings, urls) = check_with_sample(|item| {
+        let (filled, urls) = (template.fill(item)?, urls::resolve_for(settings, Some(item))?);
+        output::resolve_destinations(&filled, &urls[0], false)?;
+        Ok((filled, urls))
+    })?;
+    ensure!(
+        urls::has_placeholder(settings) || template.has_any_placeholder(),
+        "--each would make the same request for every item; put {{}} in the URL, the body or a header"
+    );
+    let writes_files = output::check_for_batch(&template, &sample_settings, &urls[0])?;
+    body::check_files_can_be_read_again(&sample_settings)?;
+    if headers::has_fixed_key(settings) {
+        bail!("every item would have the same idempotency key; use --idempotency-key auto, or put {{}} in the key");
+    }
+    let PreparedRequest { prepared, request, transport, output, .. } = prepare(&sample_settings, urls)?;
+    let requests = Requests {
+        settings,
+        template,
+        prepared,
+        transport: transport.shared(options.jobs),
+        sample: request,
+        sample_output: output,
+        writes_files,
+    };
+    let shows_bar = requests.sample_output.shows_progress;
+    requests.prepared.run_batch(&Batch::open(options)?, &requests, shows_bar)
+}
+
+impl ItemWork for Requests<'_> {
+    fn output_files(&self, text: &str) -> Result<Vec<PathBuf>> {
+        if !self.writes_files {
+            return Ok(Vec::new());
+        }
+        let item = Item::new(text);
+        output::files_of_item(&self.template, &*self.template.fill(item)?, || {
+            Ok(urls::resolve_for(self.settings, Some(item))?.remove(0))
+        })
+    }
+
+    async fn run(&self, listed: &ListItem, batch: &Batch, context: &RunContext<'_>) -> Result<ItemEnd> {
+        let item = Item::new(&listed.text);
+        let settings = self.template.fill(item)?;
+        let urls = urls::resolve_for(self.settings, Some(item))?;
+        let mut output = match self.writes_files {
+            true => output::resolve_destinations(&settings, &urls[0], false)?,
+            false => self.sample_output.clone(),
+        };
+        output.write_out = self.sample_output.write_out.as_ref().map(|format| format.with_item(item.text));
+        output.shows_progress = false;
+        let mut request = request::for_item(&self.sample, &self.template, &settings, urls)?;
+        if request.has_random_key {
+            let key = batch.idempotency_key(listed).map_or_else(headers::new_uuid, Ok)?;
+            request.headers.insert(IDEMPOTENCY_KEY, HeaderValue::try_from(key)?);
+        }
+        if self.writes_files || output.cookie_file.is_some() {
+            output::create_folders(&settings, &output)?;
+        }
+        let spec = ItemSpec {
+            item: item.text,
+            label: request.label(),
+            default_name: default_name(&request),
+            default_step: &|| default_step(&request),
+        };
+        let (mut run, gate) = self.prepared.for_item(self.settings, spec)?;
+        if self.settings.is_on(&monitoring::LOG_TAIL) {
+            add_credentials(Rc::make_mut(&mut run.secrets), &request, &self.transport);
+        }
+        let target = HttpTarget::new(request, Rc::clone(&self.transport), output, &run.conditions, &run.reporter);
+        run.run_item(gate, &target, context).await
+    }
+}
