@@ -4,6 +4,7 @@ mod harness;
 
 mod after_failure;
 mod annotations;
+mod batches;
 mod conditions;
 mod flaky_tests;
 mod grammar;

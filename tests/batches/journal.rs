@@ -1,0 +1,122 @@
+//! `--journal`: what a second invocation skips, and what it repeats.
+
+use serde_json::json;
+
+use super::{echo_server, numbers, sorted};
+use crate::harness::server::{Reply, Server};
+use crate::harness::{Ran, Scratch};
+
+const FIXTURE: &str = include_str!("../fixtures/journal-v1.jsonl");
+/// The key that the fixture gives to the item `b`.
+const KEY_OF_B: &str = "6a774340-19a4-4ea4-8e82-30373f48e896";
+
+fn echo_each(dir: &Scratch, list: &str) -> Ran {
+    dir.dobara("--each - -j 1 --journal done").steps("echo {}").input(list).run()
+}
+
+#[test]
+fn the_same_command_again_runs_only_what_has_not_succeeded() {
+    let dir = Scratch::new();
+    let each = |list: &str| dir.dobara("--each - -j 1 -n 1 --journal done").steps("cat {}").input(list).run();
+    dir.write("a", "A");
+    each("a\nb\na\n").code(123).stdout("AA");
+    dir.write("b", "B");
+    each("b\na\na\na\n").code(0).stdout("BA").stderr_has("2 items succeeded; the journal had 2 more as done");
+    each("a\nb\na\na\n").code(0).stdout("");
+    assert_eq!(dir.column("done", "item", "item"), json!(["a", "b", "a", "b", "a"]));
+    assert_eq!(dir.column("done", "item", "occurrence"), json!([null, null, 2, null, 3]));
+}
+
+#[test]
+fn a_journal_of_version_1_resumes_with_the_same_keys() {
+    let (dir, server) = (Scratch::new(), echo_server());
+    dir.write("done", FIXTURE);
+    let each = dir.dobara("http --each - -j 1 --journal done -d {} --idempotency-key auto").arg(server.url("/{}"));
+    each.input("a\nb\na\nb\n").run().code(0).stdout("b\nb\n");
+    let keys: Vec<String> =
+        server.requests().iter().map(|sent| sent.header("idempotency-key").unwrap().into()).collect();
+    assert!(keys[0] == KEY_OF_B && keys[1] != KEY_OF_B, "{keys:?}");
+    let fields = |line: &serde_json::Value| line.as_object().unwrap().keys().cloned().collect::<Vec<_>>();
+    let lines = dir.events("done", "item");
+    assert_eq!(fields(&lines[3]), fields(&lines[0]));
+}
+
+#[test]
+fn an_item_keeps_its_key_within_a_journal_and_shares_it_with_nothing_else() {
+    let (dir, server) = (Scratch::new(), Server::start(|_| Reply::status(400)));
+    for flags in ["--journal one", "--journal one", "--journal two", ""] {
+        let each = dir.dobara(&format!("http --each - -j 1 -d {{}} --idempotency-key auto {flags}"));
+        each.arg(server.url("/")).input("a\nb\n").run().code(123);
+    }
+    let mut keys: Vec<String> =
+        server.requests().iter().map(|sent| sent.header("idempotency-key").unwrap().into()).collect();
+    assert_eq!(keys[..2], keys[2..4]);
+    keys.sort();
+    keys.dedup();
+    assert_eq!(keys.len(), 6);
+}
+
+#[test]
+fn a_torn_last_line_is_dropped_and_a_whole_one_is_kept() {
+    let dir = Scratch::new();
+    let without_last = FIXTURE.trim_end().rfind('\n').unwrap() + 1;
+    for (saved, repeated) in [
+        (FIXTURE[..without_last + 3].to_owned(), "a\nc\n"),
+        (FIXTURE[..FIXTURE.len() - 5].to_owned(), "a\nc\n"),
+        (format!("{}\0\0\0", &FIXTURE[..without_last]), "a\nc\n"),
+        (FIXTURE.trim_end().to_owned(), "c\n"),
+        (format!("\u{feff}{}\r\n", FIXTURE.replace('\n', "\r\n")), "c\n"),
+    ] {
+        dir.write("done", saved);
+        echo_each(&dir, "a\na\nc\n").code(0).stdout(repeated);
+        echo_each(&dir, "a\na\nc\n").code(0).stdout("");
+    }
+}
+
+#[test]
+fn a_file_that_is_no_journal_is_refused_and_left_alone() {
+    let dir = Scratch::new();
+    let log = include_str!("../fixtures/log-v1.jsonl");
+    for (saved, why) in [("notes", "line 1: it is not"), (log, "line 1: it is not"), ("{\"v\":2}\n", "a newer dobara")]
+    {
+        dir.write("done", saved);
+        echo_each(&dir, "a").refused(why);
+        assert_eq!(dir.read("done"), saved);
+    }
+}
+
+#[test]
+fn a_second_batch_cannot_use_a_journal_that_is_in_use() {
+    let dir = Scratch::new();
+    let first = dir.dobara("--each - --journal done").steps("touch {}, await go").input("began").spawn();
+    dir.wait_for("began");
+    echo_each(&dir, "a").refused("another batch is using it");
+    dir.write("go", "");
+    first.finish().code(0);
+}
+
+#[test]
+fn an_item_that_is_done_keeps_its_file_from_a_later_one() {
+    let dir = Scratch::new();
+    for _ in 0..2 {
+        dir.dobara("--each - --journal done -o out/{}").steps("print {}").input("a\n./a\n").run().code(123);
+        assert_eq!(dir.read("out/a"), "a");
+    }
+}
+
+#[test]
+fn after_a_kill_nothing_is_lost_and_only_items_in_flight_repeat() {
+    let (dir, server) = (Scratch::new(), echo_server());
+    dir.write("list", numbers(400));
+    let each = || dir.dobara("http --each list --journal done").arg(server.url("/{}")).stdout_to(dir.append("out"));
+    let mut running = each().spawn();
+    server.wait_for(100);
+    running.kill();
+    running.finish();
+    each().run().code(0);
+    let (out, list) = (dir.read("out"), numbers(400));
+    let mut results = sorted(&out);
+    assert!(results.len() <= 404 && server.count() <= 404);
+    results.dedup();
+    assert_eq!(results, sorted(&list));
+}
