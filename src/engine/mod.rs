@@ -93,7 +93,11 @@ impl Engine<'_> {
         if let Some(script) = fallback {
             exit = self.fall_back(script, &run_end, attempts).await;
         }
-        if let Some(signal) = interrupts::first() {
+        // A batch runs an interrupted item again, so one that has nothing left to do must stay a success.
+        let is_done_item = self.context.variables.item.is_some()
+            && matches!(run_end, RunEnd::Success(_))
+            && self.hooks.on_success.is_none();
+        if let Some(signal) = interrupts::first().filter(|_| !is_done_item) {
             run_end = RunEnd::Interrupted(signal);
             exit = self.exit(&run_end);
         }

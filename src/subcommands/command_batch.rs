@@ -1,6 +1,7 @@
 //! `dobara --each`: a command or a script for each item.
 
 use std::ffi::OsString;
+use std::io;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
@@ -47,7 +48,7 @@ pub fn run(settings: &Settings, mut words: Vec<OsString>, options: BatchOptions)
     // Every item would fail in the same way.
     let is_missing = |program: &&OsString| !has_placeholder(program) && is_missing(program.as_ref());
     if let Some(program) = words.first().filter(|_| !settings.has(&scripts::FALLBACK)).filter(is_missing) {
-        let outcome = failure_to_start(program, &std::io::ErrorKind::NotFound.into());
+        let outcome = failure_to_start(program, &io::Error::new(io::ErrorKind::NotFound, "it is not on the PATH"));
         print_message(&crate::text::printable(&outcome.error.unwrap_or_default()));
         return Ok(Exit::of_failure(outcome.kind, TargetKind::Command));
     }

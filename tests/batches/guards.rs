@@ -33,7 +33,7 @@ fn a_pause_with_no_end_holds_a_batch_until_it_is_lifted_or_the_total_timeout_pas
     let each = |flags: &str| dir.dobara(&format!("--each - --name api {flags}")).steps("touch {}").input("a\nb\n");
     each("--total-timeout 200ms").run().code(123).stderr_has("total timeout: a, b");
     let running = each("").spawn();
-    eventually("both items wait", || dir.dobara("status api --json").run().out.contains("\"queued\":2"));
+    eventually("both items wait", || dir.dobara("status api --json").run().json()[0]["queued"] == 2);
     assert!(!dir.exists("a"));
     dir.dobara("reset api").run().code(0);
     running.finish().code(0);

@@ -42,7 +42,7 @@ fn a_script_gets_the_item_as_an_argument_and_never_as_code() {
         dir.dobara(&format!("--each - -- {shell} 'echo {{}}'")).input(item).run().refused("run each item as code");
     }
     dir.dobara(r#"--each - -- sh -c 'printf %s "$1"' sh {}"#).input(item).run().code(0).stdout(item);
-    dir.dobara("--each - -- no-such-program").input("a\nb\n").run().code(127).stderr_lacks("a:");
+    dir.dobara("--each - -- no-such-program").input("a\nb\n").run().code(127).stderr_lacks("items");
     assert!(!dir.exists("ran"));
 }
 
@@ -124,7 +124,12 @@ fn an_output_file_stays_in_its_folder_and_belongs_to_one_item() {
     }
     let dir = Scratch::new();
     dir.write("list", "list\ndone\n-\n");
-    dir.dobara("--each list --journal done -o {}").steps("print new").run().code(123).stdout("").stderr_has("2 of 3");
+    dir.dobara("--each list --journal done -o {}")
+        .steps("print new, true {}")
+        .run()
+        .code(123)
+        .stdout("")
+        .stderr_has("2 of 3");
     assert_eq!([dir.read("list"), dir.read("-")], ["list\ndone\n-\n", "new"]);
 }
 

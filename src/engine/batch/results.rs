@@ -58,7 +58,9 @@ impl ResultWriter<'_> {
                 running.borrow().first().copied()
             });
             if item.end.result == RunResult::Interrupted {
-                // It runs again after a resume, so nothing of it is written now.
+                // It runs again after a resume, so nothing of it is written now. With no signal, the item has found
+                // that stdout was closed.
+                interrupts::first().ok_or(RunEnd::ReaderGone)?;
             } else if self.running.is_none() || item.output.is_empty() {
                 self.write_and_record(item, &mut stdout, &mut patience).await?;
             } else {

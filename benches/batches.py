@@ -1,0 +1,128 @@
+#!/usr/bin/env python3
+"""`--each` beside `curl -Z` and `xargs -P`, and its memory with a million items.
+
+Needs GNU time, curl, nginx, openssl and xargs.
+"""
+
+import contextlib
+import os
+import resource
+import shutil
+import subprocess
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+
+from common import DOBARA, free_port, interleaved, peak_mib, selected, sized
+
+REQUESTS: int = sized(10_000, quick=20)
+COMMANDS: int = sized(2_000, quick=10)
+ITEMS: int = sized(1_000_000, quick=100)
+BODY_BYTES: int = 1024
+
+
+@contextlib.contextmanager
+def serving() -> Iterator[dict[str, str]]:
+    """An nginx that answers every path with the same body. Yields its URL for each protocol."""
+    subprocess.run(
+        "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 1 -keyout key.pem -out cert.pem "
+        "-subj /CN=bench -addext subjectAltName=IP:127.0.0.1",
+        shell=True,
+        check=True,
+        capture_output=True,
+    )
+    plain, secure, http2 = free_port(), free_port(), free_port()
+    temporary = "".join(
+        f"{kind}_temp_path {kind}.tmp; " for kind in ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"]
+    )
+    Path("nginx.conf").write_text(
+        f"daemon off; master_process off; pid nginx.pid; events {{}} http {{ {temporary} access_log off; server {{ "
+        f"listen 127.0.0.1:{plain}; listen 127.0.0.1:{secure} ssl; listen 127.0.0.1:{http2} ssl http2; "
+        f"ssl_certificate cert.pem; ssl_certificate_key key.pem; keepalive_requests {10 * ITEMS + REQUESTS}; "
+        f"return 200 {'x' * BODY_BYTES}; }} }}"
+    )
+    program = shutil.which("nginx") or "/usr/sbin/nginx"
+    with subprocess.Popen([program, "-e", "stderr", "-p", os.getcwd(), "-c", "nginx.conf"]) as nginx:
+        try:
+            while not Path("nginx.pid").exists():
+                assert nginx.poll() is None, "nginx did not start"
+                time.sleep(0.01)
+            yield {
+                "HTTP": f"http://127.0.0.1:{plain}",
+                "HTTPS": f"https://127.0.0.1:{secure}",
+                "HTTPS with HTTP/2": f"https://127.0.0.1:{http2}",
+            }
+        finally:
+            nginx.terminate()
+
+
+def write_list(count: int) -> None:
+    Path("list").write_text("".join(f"{number}\n" for number in range(1, count + 1)))
+
+
+def compare(work: str, ours: list[str], peer: list[str], output_bytes: int) -> None:
+    """Prints the median times, and the least CPU times, which a busy machine disturbs less."""
+    cpu: dict[str, list[float]] = {ours[0]: [], peer[0]: []}
+
+    def run(words: list[str]) -> None:
+        before = resource.getrusage(resource.RUSAGE_CHILDREN)
+        with open("list") as items, open("out", "w") as out:
+            subprocess.run(words, check=True, stdin=items, stdout=out)
+        after = resource.getrusage(resource.RUSAGE_CHILDREN)
+        cpu[words[0]].append(after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime)
+        assert Path("out").stat().st_size == output_bytes
+
+    own, peers = interleaved(7, partial(run, ours), partial(run, peer), before=partial(Path("out").unlink, True))
+    own_cpu, peers_cpu = min(cpu[ours[0]]), min(cpu[peer[0]])
+    print(
+        f"{work}: {own:.2f} s, and {peer[0]} {peers:.2f} s: {own / peers:.2f}x; "
+        f"CPU {own_cpu:.2f} s and {peers_cpu:.2f} s",
+        flush=True,
+    )
+
+
+def requests(urls: dict[str, str]) -> None:
+    write_list(REQUESTS)
+    for protocol, url in urls.items():
+        ours = [DOBARA, "http", "--each", "list", "-j", "16", "--cacert", "cert.pem", f"{url}/{{}}"]
+        curl = ["curl", "-f", "--no-progress-meter", "-Z", "--parallel-max", "16", "--cacert", "cert.pem"]
+        work = f"{REQUESTS} GETs of 1 KiB, 16 at a time, over {protocol}"
+        compare(work, ours, [*curl, f"{url}/[1-{REQUESTS}]"], REQUESTS * BODY_BYTES)
+
+
+def commands() -> None:
+    write_list(COMMANDS)
+    ours = [DOBARA, "--each", "-", "-j", "4", "true"]
+    compare(f"{COMMANDS} runs of true, 4 at a time", ours, ["xargs", "-P4", "-n1", "true"], 0)
+
+
+def memory(url: str) -> None:
+    each = f"WEIGHED {DOBARA} http -q --each list -j 16 --keep-order --journal done.jsonl"
+    for work, count, new in [
+        ("the first half", ITEMS // 2, ITEMS // 2),
+        ("resumed from half", ITEMS, ITEMS // 2),
+        ("resumed when all are done", ITEMS, 0),
+    ]:
+        write_list(count)
+        peak = peak_mib(f"test $({each} {url}/{{}} | wc -c) = {new * BODY_BYTES}")
+        print(f"{ITEMS} items with a journal, {work}: {peak:.1f} MiB resident", flush=True)
+    # No file is written, but each item's name is still remembered.
+    peak = peak_mib(f"{each} -o 'files/{{}}' {url}/{{}}")
+    print(f"{ITEMS} items with a journal and -o, resumed when all are done: {peak:.1f} MiB resident", flush=True)
+
+
+def main() -> None:
+    with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(scratch), serving() as urls:
+        parts: dict[str, Callable[[], None]] = {
+            "requests": partial(requests, urls),
+            "commands": commands,
+            "memory": partial(memory, urls["HTTP"]),
+        }
+        for name in selected(*parts):
+            parts[name]()
+
+
+if __name__ == "__main__":
+    main()
