@@ -6,10 +6,10 @@ use crate::harness::Scratch;
 use crate::harness::server::{Reply, Request, Server};
 
 /// The commands of a line share a folder. `SWAP` is the other program, which must understand the first one's files.
-/// A logout writes to another jar, because curl 7.88 brings a deleted cookie back from the file that it read.
+/// A logout is not saved, because curl 7.88 brings a deleted cookie back from the file that it read.
 const SERIES: &str = "
--L -c jar -d user=me URL/login | -b jar URL/in/x | SWAP -b jar -b z=9 URL/in/x | -b jar -c out URL/logout | -b out URL
--L -b jar -c jar URL/login | SWAP -b jar -c out URL/logout | -b out URL/in/x
+-L -c jar -d user=me URL/login | -b jar URL/in/x | SWAP -b jar -b z=9 URL/in/x | -L -b jar URL/logout
+-L -b jar -c jar URL/login | SWAP -b jar -c jar URL/renew | -b jar URL/in/x
 -L -b '' URL/login
 -L -b a=1 URL/login
 -L -c jar ROUTE http://a.shop.co.uk/domains | SWAP -b jar ROUTE http://shop.co.uk/
@@ -38,8 +38,9 @@ fn answer(request: &Request, host: &str) -> Reply {
             &["id=\"a b\"; HttpOnly", "deep=1; Path=/in", "empty=", "tls=1; Secure", "far=1; Domain=a.test"],
         ),
         "/logout" => {
-            with_cookies(Reply::ok("bye"), &["id=; Expires=Thu, 01-Jan-1970 00:00:01 GMT", "deep=2; Path=/in"])
+            with_cookies(redirect(302, "/in/x"), &["id=; Expires=Thu, 01-Jan-1970 00:00:01 GMT", "deep=2; Path=/in"])
         }
+        "/renew" => with_cookies(Reply::ok("ok"), &["deep=2; Path=/in", "new=1"]),
         "/domains" => with_cookies(
             redirect(302, "http://b.shop.co.uk/"),
             &["host=1", "shop=1; Domain=.shop.co.uk", "all=1; Domain=co.uk", "tls=1; Secure", "__Host-a=1"],

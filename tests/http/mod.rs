@@ -5,6 +5,7 @@ mod cookies;
 mod curl;
 mod curl_files;
 mod delivery;
+mod each;
 mod edges;
 mod framing;
 mod hedge;

@@ -45,6 +45,7 @@ mod upload_stream;
 pub mod write_out;
 
 use std::cell::{Cell, RefCell};
+use std::path::PathBuf;
 use std::rc::Rc;
 use std::time::Duration;
 
@@ -136,7 +137,8 @@ impl<'a> HttpTarget<'a> {
     /// The first run of `-z FILE -o FILE` finds no file, and needs no warning.
     fn warn_of_missing_time(&self) {
         let missing = self.request.precondition.missing_file.as_ref();
-        if let Some(file) = missing.filter(|file| Some(*file) != self.output.file_name.as_ref()) {
+        let absolute = |file: &PathBuf| std::path::absolute(file).ok();
+        if let Some(file) = missing.filter(|file| absolute(file) != self.output.file_name.as_ref().and_then(absolute)) {
             let why = "is neither a file nor a date like '1 Sep 2021 12:18', so the request has no time condition";
             self.listener.emit(Event::Warning(format!("-z {} {why}", file.display())));
         }

@@ -205,6 +205,11 @@ pub fn check_for_batch(template: &SettingsTemplate, sample: &Settings, url: &Url
             bail!("every item would write the same {flag}; put {{}} in its name, or use > FILE for all the output");
         }
     }
+    if let Some(jar) = sample.get(&cookies::COOKIE_JAR)
+        && !matches!(destination(sample, Some(&jar))?, found if found == discarded() || matches!(found, Destination::File(_)))
+    {
+        bail!("under --each, --cookie-jar is written again as its cookies change, so it must be a regular file");
+    }
     Ok(files.iter().any(|(_, _, is_own)| *is_own))
 }
 

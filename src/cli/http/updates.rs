@@ -64,6 +64,8 @@ pub fn precondition(settings: &Settings, request: &Request, files: &RequestFiles
         Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::InvalidFilename) => {
             precondition.missing_file = Some(source.into());
         }
+        // The sample of a batch names the null device, which has no time on Windows.
+        Err(_) if crate::platform::names_device(source) => {}
         Err(error) => return Err(error).with_context(|| format!("cannot read the time of {}", source.display())),
     }
     Ok(precondition)
