@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::values::duration;
-use crate::policy::guards::{Percent, Rate, Threshold};
+use crate::policy::guards::{Percent, Rate, RateLimit, Threshold};
 
 pub fn count(text: &str) -> Result<u32, String> {
     text.parse().map_err(|_| format!("write a whole number from 0 to {}", u32::MAX))
@@ -38,8 +38,12 @@ fn span(text: &str) -> Result<Duration, String> {
     if span.is_zero() { Err("the time after the slash must be more than 0".into()) } else { Ok(span) }
 }
 
-pub fn rate(text: &str) -> Result<Rate, String> {
-    const SYNTAX: &str = "write a whole number of attempts and a time, such as 10/s, 100/5m or 1/2s";
+pub fn rate_limit(text: &str) -> Result<RateLimit, String> {
+    if text == "auto" { Ok(RateLimit::Auto) } else { rate(text).map(RateLimit::Fixed) }
+}
+
+fn rate(text: &str) -> Result<Rate, String> {
+    const SYNTAX: &str = "write a whole number of attempts and a time, such as 10/s, 100/5m or 1/2s, or write auto";
     let (permits, per) = text.split_once('/').ok_or(SYNTAX)?;
     Ok(Rate { permits: positive(permits).map_err(|_| SYNTAX)?, per: span(per)?, burst: 1 })
 }

@@ -10,7 +10,7 @@ use super::settings::{FlagKey, Settings};
 use super::values::{duration, duration_or_unlimited};
 use super::{breaker, cache, guard_values, streams, timeouts};
 use crate::engine::gate::{GateConfig, SharedStateConfig};
-use crate::policy::guards::{Budget, Bulkhead, Guards, Percent, Rate};
+use crate::policy::guards::{Budget, Bulkhead, Guards, Percent, Rate, RateLimit};
 use crate::report::deferred_output::Show;
 use crate::store::{Lease, Location, Name};
 
@@ -69,14 +69,25 @@ pub const TRIP_ON_FULL: Flag<bool> =
     Flag::switch("trip-on-full", "Count a run that finds no slot as a failure for the breaker")
         .private_env()
         .rules(&[breaker::NEEDS_BREAKER, NEEDS_SLOTS]);
-pub const RATE: Flag<Rate> =
-    Flag::new("rate", "N/DUR", guard_values::rate, "Attempts started across all processes, such as 10/s or 100/5m")
-        .private_env();
+pub const RATE: Flag<RateLimit> = Flag::new(
+    "rate",
+    "N/DUR",
+    guard_values::rate_limit,
+    "Attempts started across all processes, such as 10/s or 100/5m, or 'auto' to find the server's limit",
+)
+.choices(&["auto"])
+.private_env();
 pub const BURST: Flag<u32> =
     Flag::new("burst", "N", guard_values::positive, "Attempts that may start at once under --rate")
         .private_env()
         .default("1")
-        .rules(&[Rule::Needs(&[&RATE], "needs --rate")]);
+        .rules(&[
+            Rule::Needs(&[&RATE], "needs --rate"),
+            Rule::OnlyIf(
+                |settings| !has_auto_rate(settings),
+                "needs a fixed --rate, because --rate auto spaces all attempts evenly",
+            ),
+        ]);
 pub const BUDGET: Flag<Percent> = Flag::new(
     "budget",
     "P%",
@@ -140,6 +151,10 @@ fn keeps_state(settings: &Settings) -> bool {
         .any(|flag| settings.is_on(*flag))
 }
 
+pub fn has_auto_rate(settings: &Settings) -> bool {
+    settings.get(&RATE) == Some(RateLimit::Auto)
+}
+
 fn uses_redis(settings: &Settings) -> bool {
     matches!(settings.get(&STATE), Some(Location::Redis(_)))
 }
@@ -176,7 +191,10 @@ pub fn limits(settings: &Settings) -> Result<Guards> {
     Ok(Guards {
         breaker: breaker::resolve(settings)?,
         bulkhead: slots.map(|slots| Bulkhead { slots, queue, trip_on_full }),
-        rate: settings.get(&RATE).map(|rate| Rate { burst, ..rate }),
+        rate: settings.get(&RATE).map(|limit| match limit {
+            RateLimit::Fixed(rate) => RateLimit::Fixed(Rate { burst, ..rate }),
+            RateLimit::Auto => limit,
+        }),
         budget: settings.get(&BUDGET).map(|share| Budget { share, min }),
         min_interval: settings.get(&MIN_INTERVAL),
         max_wait: settings

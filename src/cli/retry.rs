@@ -6,7 +6,7 @@ use anyhow::Result;
 use rand::SeedableRng;
 
 use super::flag::{Flag, Group, Rule};
-use super::settings::Settings;
+use super::settings::{FlagKey, Settings};
 use super::values::{duration, percentage, whole_number};
 use crate::policy::backoff::{Backoff, Curve, Jitter};
 use crate::policy::retry::{Attempts, Retry};
@@ -76,6 +76,8 @@ pub fn resolve(settings: &Settings) -> Result<Retry> {
         hedge: None,
         is_polling: false,
         progress_is_free: false,
+        refusals_are_free: !settings.has(&ATTEMPTS),
+        refusals_skip_backoff: ![&BACKOFF as &dyn FlagKey, &DELAY, &DELAYS].iter().any(|flag| settings.has(*flag)),
     })
 }
 

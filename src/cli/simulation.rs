@@ -19,18 +19,24 @@ enum ScenarioKind {
     Contention,
     Outage,
     Overload,
+    Limit,
 }
 
 const NEEDS_SERVICE: Rule = Rule::OnlyIf(
     |settings| settings.get(&SCENARIO) != Some(ScenarioKind::Contention),
-    "applies only to --scenario outage or overload",
+    "applies only to --scenario outage, overload or limit",
 );
 
 const SCENARIO: Flag<ScenarioKind> = Flag::one_of(
     "scenario",
     "KIND",
-    &[("contention", ScenarioKind::Contention), ("outage", ScenarioKind::Outage), ("overload", ScenarioKind::Overload)],
-    "What the clients meet: contention, outage or overload",
+    &[
+        ("contention", ScenarioKind::Contention),
+        ("outage", ScenarioKind::Outage),
+        ("overload", ScenarioKind::Overload),
+        ("limit", ScenarioKind::Limit),
+    ],
+    "What the clients meet: contention, outage, overload or limit",
 )
 .typed_only()
 .default("outage");
@@ -43,10 +49,14 @@ const OUTAGE: Flag<Duration> =
     Flag::new("outage", "DUR", duration, "How long the service is down at first [default: 10s in an outage]")
         .typed_only()
         .rules(&[NEEDS_SERVICE]);
-const CAPACITY: Flag<u32> =
-    Flag::new("capacity", "N", positive, "Calls that the service can serve in a second [default: 20 in an overload]")
-        .typed_only()
-        .rules(&[NEEDS_SERVICE]);
+const CAPACITY: Flag<u32> = Flag::new(
+    "capacity",
+    "N",
+    positive,
+    "Calls that the service can serve in a second [default: 20 in an overload or a limit]",
+)
+.typed_only()
+.rules(&[NEEDS_SERVICE]);
 const TRIALS: Flag<u32> = Flag::new("trials", "N", positive, "Trials to take the mean of").typed_only().default("100");
 pub const COMPARE: Flag<bool> =
     Flag::switch("compare", "Set the well-known strategies beside this policy").typed_only();
@@ -108,6 +118,7 @@ fn scenario(settings: &Settings) -> Result<Scenario> {
         ScenarioKind::Overload => {
             Scenario::Calls { outage: outage.unwrap_or_default(), capacity: capacity.or(Some(20)) }
         }
+        ScenarioKind::Limit => Scenario::Limit { outage: outage.unwrap_or_default(), rate: capacity.unwrap_or(20) },
         ScenarioKind::Contention => Scenario::Contention,
     })
 }

@@ -12,7 +12,8 @@ use crate::exit::Exit;
 use crate::policy::backoff::BackoffState;
 use crate::policy::classify::Verdict;
 use crate::policy::guards::Rejection;
-use crate::policy::retry::{FailedAttempt, RetryDecision};
+use crate::policy::rate_feedback::{RateFeedback, RateReply};
+use crate::policy::retry::{ExpectedRefusals, FailedAttempt, RetryDecision};
 use crate::policy::{Health, Random};
 use crate::text::brief;
 
@@ -25,8 +26,9 @@ pub struct RetryState {
     pub waiting_attempts: u64,
     /// The number of the attempt that decided the last step.
     pub last_attempt: u64,
-    /// The attempts that moved a download forward, where those do not count toward the limit.
+    /// The attempts that do not count toward the limit: they moved a download forward, or were expected refusals.
     uncounted: u64,
+    refusals: ExpectedRefusals,
     /// What the last attempt said about the service.
     pub health: Health,
     /// An unknown failure has had the one retry that `auto` allows.
@@ -42,6 +44,7 @@ impl RetryState {
             waiting_attempts: 0,
             last_attempt: 0,
             uncounted: 0,
+            refusals: ExpectedRefusals::default(),
             health: Health::Ignored,
             has_retried_unknown: false,
             backoff: BackoffState::default(),
@@ -96,7 +99,7 @@ impl Engine<'_> {
                 self.conclude_loser(&loser, admission, state.uncounted).await;
             }
 
-            let step = self.decide(&finished, state);
+            let step = self.decide(&finished, &admission, state);
             let wait = match self.conclude(&finished, admission, step, state.uncounted).await {
                 NextStep::Retry(wait) => wait,
                 NextStep::Finish(run_end) => return Ok(run_end),
@@ -129,7 +132,7 @@ impl Engine<'_> {
         })?
     }
 
-    fn decide(&self, finished: &FinishedAttempt, state: &mut RetryState) -> NextStep {
+    fn decide(&self, finished: &FinishedAttempt, admission: &Admission, state: &mut RetryState) -> NextStep {
         let FinishedAttempt { judgement, forced, .. } = finished;
         match (forced, judgement.verdict, &judgement.why_stop) {
             (Some(run_end), ..) => NextStep::Finish(run_end.clone()),
@@ -140,14 +143,18 @@ impl Engine<'_> {
                            for more attempts, add --retry-on 'output:REGEX'";
                 NextStep::Finish(RunEnd::Exhausted(finished.failure().with_stop_reason(None, why)))
             }
-            (None, _, None) => self.schedule_retry(finished, state),
+            (None, _, None) => self.schedule_retry(finished, admission, state),
         }
     }
 
     /// Asks the policy whether a failure that may be retried will be, and when.
-    fn schedule_retry(&self, finished: &FinishedAttempt, state: &mut RetryState) -> NextStep {
+    fn schedule_retry(&self, finished: &FinishedAttempt, admission: &Admission, state: &mut RetryState) -> NextStep {
         let (outcome, failure) = (&finished.outcome, finished.failure());
-        state.uncounted += u64::from(outcome.progressed && self.retry.progress_is_free);
+        let is_expected_refusal = admission.permit.is_some() && state.refusals.add(RateReply::of(outcome));
+        state.uncounted += u64::from(
+            (outcome.progressed && self.retry.progress_is_free)
+                || (is_expected_refusal && self.retry.refusals_are_free),
+        );
         let failed = FailedAttempt {
             attempts_made: state.attempts - state.uncounted,
             attempt_duration: finished.duration,
@@ -155,6 +162,7 @@ impl Engine<'_> {
             time_left: self.context.time_left(),
             retry_after: outcome.retry_after,
             progressed: outcome.progressed,
+            is_expected_refusal,
         };
         NextStep::Finish(match self.retry.next(&failed, &mut state.backoff, &mut state.random) {
             RetryDecision::Wait(wait) => return NextStep::Retry(wait),
@@ -235,6 +243,7 @@ impl Engine<'_> {
             health: finished.judgement.health,
             duration: finished.duration,
             retry_after: finished.outcome.shared_wait.map(|asked| asked.min(self.retry.max_retry_after)),
+            rate_feedback: RateFeedback::of(&finished.outcome, self.retry.max_retry_after),
             next_wait,
         }
     }

@@ -18,6 +18,8 @@ pub struct Conditions {
     pub stop_on: Vec<Condition>,
     /// What the target must look for. `Condition::Text` points in here.
     pub patterns: Vec<Pattern>,
+    /// `--rate auto` needs the quota in a reply, and the class of a command's failure.
+    pub learns_rate: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -94,11 +96,12 @@ impl Conditions {
         self.waits_for(pattern) || self.fail_on.contains(&Condition::Text(pattern))
     }
 
-    /// Whether the class can change the judgement of an attempt whose code is good, or of one whose code is not.
+    /// Whether the class is needed of an attempt whose code is good, or of one whose code is not.
     pub fn asks_about_transient(&self, code_is_good: bool) -> bool {
         let on_success = self.fail_on.iter().chain(self.until.iter().flatten());
         let on_failure = self.success_on.iter().chain(&self.retry_on).chain(&self.stop_on).filter(|_| !code_is_good);
-        on_success.chain(on_failure).any(|condition| matches!(condition, Condition::Transient | Condition::Auto))
+        (self.learns_rate && !code_is_good)
+            || on_success.chain(on_failure).any(|condition| matches!(condition, Condition::Transient | Condition::Auto))
     }
 
     pub fn succeeds(&self, outcome: &Outcome) -> bool {

@@ -2,6 +2,9 @@
 
 use super::retry_after::{Headers, invites_retry, is_out_of_quota};
 
+/// The reason for a refusal by a rate limit. The `transient` catalogue uses the same words for a command.
+pub const RATE_LIMITED: &str = "rate limited";
+
 /// How far a request got.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Delivery {
@@ -34,7 +37,7 @@ pub fn transient(status: u16, header: Headers, sent_key: bool) -> Option<&'stati
         (_, Some(true)) => Some("the server asks for a retry"),
         // 520 to 524 are Cloudflare's for an origin that is down, and 529 means overloaded.
         (408 | 425 | 500 | 502..=504 | 520..=524 | 529, _) => Some("server unavailable"),
-        _ if is_rate_limited(status, header) => Some("rate limited"),
+        _ if is_rate_limited(status, header) => Some(RATE_LIMITED),
         (409, _) if sent_key => Some("an earlier copy is still in progress"),
         _ => invites_retry(header).then_some("the server asks for a retry"),
     }
@@ -57,7 +60,7 @@ pub fn refusal_in_body(status: u16, header: Headers, body: &[u8]) -> Option<&'st
     match code.strip_suffix("Exception").unwrap_or(code) {
         "RequestTimeout" => Some("the server timed out reading the request"),
         "Throttling" | "RequestLimitExceeded" | "ProvisionedThroughputExceeded" | "TooManyRequests" => {
-            Some("rate limited")
+            Some(RATE_LIMITED)
         }
         _ => None,
     }

@@ -12,6 +12,7 @@ pub mod http;
 pub mod json_condition;
 pub mod outcome;
 pub mod pipeline;
+pub mod rate_feedback;
 pub mod retry;
 pub mod retry_after;
 pub mod signal;

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use super::fault::{CancelReason, Fault, NotReady};
+use super::rate_feedback::Quota;
 use super::signal::Signal;
 use super::transient::{Class, Diagnosis};
 
@@ -57,6 +58,10 @@ pub struct Outcome {
     pub retry_after: Option<Duration>,
     /// The wait that other runs of this name must keep too. One that a mirror asks for is not shared.
     pub shared_wait: Option<Duration>,
+    /// What the reply's headers say is left of a quota, if `--rate auto` asks.
+    pub quota: Option<Quota>,
+    /// The attempt went to a mirror, so it says nothing about the limit of the main server.
+    pub from_mirror: bool,
     /// The attempt moved a download forward.
     pub progressed: bool,
     /// Whoever read our stdout has closed it.
@@ -77,6 +82,8 @@ impl From<OutcomeKind> for Outcome {
             unrepeatable: None,
             retry_after: None,
             shared_wait: None,
+            quota: None,
+            from_mirror: false,
             progressed: false,
             reader_gone: false,
             superseded: false,

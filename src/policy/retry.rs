@@ -5,9 +5,14 @@ use std::time::Duration;
 
 use super::Random;
 use super::backoff::{Backoff, BackoffState, WaitRange};
+use super::rate_feedback::RateReply;
 
 /// `wait` polls for the last time this long before its deadline.
 const LAST_POLL_MARGIN: Duration = Duration::from_millis(50);
+
+/// A run's first refusals under `--rate auto` are the cost of finding the limit. A 503 is more often an outage.
+pub const EXPECTED_REFUSALS: u64 = 10;
+const EXPECTED_UNAVAILABLE: u64 = 2;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Attempts {
@@ -21,7 +26,11 @@ pub struct Retry {
     pub attempts: Attempts,
     /// An attempt that moves a download forward does not count toward `attempts`.
     pub progress_is_free: bool,
+    /// Nor does a refusal that `--rate auto` expects.
+    pub refusals_are_free: bool,
     pub backoff: Backoff,
+    /// After a refusal that `--rate auto` expects, the retry waits only for its permit and any `Retry-After`.
+    pub refusals_skip_backoff: bool,
     pub splay: Option<Duration>,
     pub reset_after: Option<Duration>,
     pub max_retry_after: Duration,
@@ -52,6 +61,24 @@ pub struct FailedAttempt {
     pub retry_after: Option<Duration>,
     /// The attempt moved a download forward.
     pub progressed: bool,
+    pub is_expected_refusal: bool,
+}
+
+/// Counts the refusals of one run that `--rate auto` expects.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct ExpectedRefusals(u64);
+
+impl ExpectedRefusals {
+    /// Whether this reply is one more of them.
+    pub fn add(&mut self, reply: RateReply) -> bool {
+        let is_expected = match reply {
+            RateReply::Limited => self.0 < EXPECTED_REFUSALS,
+            RateReply::Unavailable => self.0 < EXPECTED_UNAVAILABLE,
+            RateReply::Accepted | RateReply::Unknown => false,
+        };
+        self.0 += u64::from(is_expected);
+        is_expected
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -95,8 +122,11 @@ impl Retry {
         if failed.progressed || self.reset_after.is_some_and(|long| failed.attempt_duration >= long) {
             *position = BackoffState::default();
         }
-        let spread = self.backoff.range(*position).width();
-        let mut wait = self.backoff.next_wait(position, random);
+        let (spread, mut wait) = if failed.is_expected_refusal && self.refusals_skip_backoff {
+            (Duration::ZERO, Duration::ZERO)
+        } else {
+            (self.backoff.range(*position).width(), self.backoff.next_wait(position, random))
+        };
         let fits = |wait: Duration| failed.time_left.is_none_or(|left| wait < left);
 
         if self.is_polling {
@@ -133,6 +163,8 @@ mod tests {
         Retry {
             attempts: Attempts::AtMost(5),
             progress_is_free: false,
+            refusals_are_free: false,
+            refusals_skip_backoff: false,
             backoff: Backoff { curve: Curve::Exponential { factor: 2.0 }, delay: secs(1), max_delay: secs(60), jitter },
             splay: None,
             reset_after: Some(secs(30)),

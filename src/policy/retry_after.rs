@@ -1,10 +1,12 @@
 //! How long a server asks its clients to wait: `Retry-After`, or the time until a spent quota is renewed.
 
+use std::cmp::Reverse;
 use std::time::{Duration, SystemTime};
 
 use http::HeaderMap;
 
 use super::MAX_DURATION;
+use super::rate_feedback::Quota;
 
 /// Looks up a reply's header by its name in lower case.
 pub type Headers<'a> = &'a dyn Fn(&str) -> Option<&'a str>;
@@ -25,8 +27,7 @@ const QUOTA_HEADERS: [(&str, &str); 9] = [
 /// The wait that the server asks for. A malformed value, zero or a time in the past gives `None`.
 pub fn retry_after(status: u16, headers: &HeaderMap, now: SystemTime) -> Option<Duration> {
     let header = |name: &str| Some(headers.get(name)?.to_str().ok()?.trim());
-    // The server's own clock makes a date right even where ours is wrong.
-    let now = header("date").and_then(|date| httpdate::parse_http_date(date).ok()).unwrap_or(now);
+    let now = server_time(&header, now);
     let until_renewal = || {
         let paired = QUOTA_HEADERS.iter().filter_map(|(prefix, suffix)| {
             // Without a count, only the status can say that the quota is spent.
@@ -38,6 +39,25 @@ pub fn retry_after(status: u16, headers: &HeaderMap, now: SystemTime) -> Option<
         paired.chain(listed.flatten()).filter_map(|reset| span(seconds_until(reset, now)?)).max()
     };
     stated_waits(&header, now).find_map(span).or_else(until_renewal)
+}
+
+/// Of the quotas that a reply announces, the one that will be spent first.
+pub fn tightest_quota(headers: &HeaderMap, now: SystemTime) -> Option<Quota> {
+    let header = |name: &str| Some(headers.get(name)?.to_str().ok()?.trim());
+    let now = server_time(&header, now);
+    let paired = QUOTA_HEADERS.iter().map(|(prefix, suffix)| {
+        (header(&format!("{prefix}remaining{suffix}")), header(&format!("{prefix}reset{suffix}")))
+    });
+    let listed = headers.get_all("ratelimit").iter().flat_map(|line| listed_quotas(line.to_str().unwrap_or_default()));
+    let quotas = paired.chain(listed).filter_map(|(remaining, reset)| {
+        Some(Quota { remaining: number(remaining?)? as u64, reset: span(seconds_until(reset?, now)?)? })
+    });
+    quotas.min_by_key(|quota| (quota.remaining, Reverse(quota.reset)))
+}
+
+/// The server's own clock makes a date right even where ours is wrong.
+fn server_time(header: Headers, now: SystemTime) -> SystemTime {
+    header("date").and_then(|date| httpdate::parse_http_date(date).ok()).unwrap_or(now)
 }
 
 /// Whether the reply has a well-formed `Retry-After`, even one that asks for no wait.
@@ -57,14 +77,18 @@ fn stated_waits(header: Headers, now: SystemTime) -> impl Iterator<Item = f64> +
     millis.into_iter().chain(header("retry-after").and_then(|text| number(text).or_else(|| date(text))))
 }
 
-/// The reset time of each spent quota in a `RateLimit` header: `"name";r=0;t=3, ...`, or `remaining=0, reset=3`.
-fn spent_quotas(line: &str) -> impl Iterator<Item = Option<&str>> {
+/// What remains of each quota in a `RateLimit` header, and its reset: `"name";r=0;t=3, ...` or `remaining=0, reset=3`.
+fn listed_quotas(line: &str) -> impl Iterator<Item = (Option<&str>, Option<&str>)> {
     fn value<'a>(text: &'a str, key: &str) -> Option<&'a str> {
         text.split([',', ';']).find_map(|parameter| parameter.trim().strip_prefix(key))
     }
     let quotas = line.split(',').map(|item| (value(item, "r="), value(item, "t=")));
-    let quotas = quotas.chain([(value(line, "remaining="), value(line, "reset="))]);
-    quotas.filter(|(remaining, _)| remaining.is_some_and(is_zero)).map(|(_, reset)| reset)
+    quotas.chain([(value(line, "remaining="), value(line, "reset="))])
+}
+
+/// The reset of each spent quota in a `RateLimit` header.
+fn spent_quotas(line: &str) -> impl Iterator<Item = Option<&str>> {
+    listed_quotas(line).filter(|(remaining, _)| remaining.is_some_and(is_zero)).map(|(_, reset)| reset)
 }
 
 /// Servers give a reset as seconds from now, seconds or milliseconds since 1970, a date, or a duration like `6m0s`.
@@ -128,6 +152,26 @@ mod tests {
         ] {
             assert_eq!(asked(headers), Some(Duration::from_secs(20)), "{headers:?}");
         }
+    }
+
+    #[test]
+    fn every_form_of_a_quota_is_read_and_the_tightest_counts() {
+        let read = |headers: &[(&str, &str)]| {
+            let headers = headers.iter().map(|(name, value)| (name.parse().unwrap(), value.parse().unwrap()));
+            tightest_quota(&headers.collect(), SystemTime::UNIX_EPOCH + NOW)
+        };
+        for headers in [
+            &[("x-ratelimit-remaining", "7"), ("x-ratelimit-reset", "1000000020")][..],
+            &[("x-rate-limit-remaining", "7.0"), ("x-rate-limit-reset", "20")],
+            &[("ratelimit-remaining", "7"), ("ratelimit-reset", "20"), ("ratelimit", r#""day";r=900;t=8000"#)],
+            &[("ratelimit", r#""a";r=7;t=5, "b";r=9;t=60"#), ("ratelimit", r#""c";t=20;r=7"#)],
+            &[("ratelimit", "limit=10, remaining=7, reset=20")],
+            &[("x-ratelimit-remaining-requests", "7"), ("x-ratelimit-reset-requests", "20s")],
+        ] {
+            assert_eq!(read(headers), Some(Quota { remaining: 7, reset: Duration::from_secs(20) }), "{headers:?}");
+        }
+        assert_eq!(read(&[("x-ratelimit-remaining", "7")]), None);
+        assert_eq!(read(&[("x-ratelimit-remaining", "-1"), ("x-ratelimit-reset", "20")]), None);
     }
 
     #[test]

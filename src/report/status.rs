@@ -26,6 +26,8 @@ pub struct StatusRow {
     last_success: Option<Moment>,
     /// When a server's `Retry-After` ends.
     held_until: Option<Moment>,
+    /// The attempts a second that `--rate auto` allows.
+    auto_rate: Option<f64>,
     last_run: Option<EndedRun>,
     /// Runs in a row that did not succeed.
     failed_runs: Option<u64>,
@@ -54,6 +56,7 @@ impl StatusRow {
             rejected: Some(record.rejected),
             last_success: record.last_success,
             held_until: record.held_until.filter(|until| *until > now),
+            auto_rate: record.auto_rate(now).map(|rate| (rate * 1e4).round() / 1e4),
             last_run: record.runs.ended.into_iter().next(),
             failed_runs: Some(record.runs.failed),
             last_rejected: record.runs.last_rejected,
@@ -72,7 +75,7 @@ pub fn json(rows: &[impl Serialize]) -> serde_json::Result<String> {
     serde_json::to_string_pretty(rows).map(|json| json + "\n")
 }
 
-const HEADINGS: [&str; 12] = [
+const HEADINGS: [&str; 13] = [
     "NAME",
     "BREAKER",
     "FAILURES",
@@ -82,17 +85,20 @@ const HEADINGS: [&str; 12] = [
     "REJECTED",
     "LAST SUCCESS",
     "HELD FOR",
+    "AUTO RATE",
     "FAILED RUNS",
     "LAST RUN",
     "HOLDER",
 ];
 
-/// `HELD FOR` and `HOLDER` appear only while some name has one.
+/// `HELD FOR`, `AUTO RATE` and `HOLDER` appear only while some name has one.
 pub fn table(rows: &[StatusRow]) -> String {
     let is_held = rows.iter().any(|row| row.held_until.is_some());
+    let has_auto_rate = rows.iter().any(|row| row.auto_rate.is_some());
     let has_holder = rows.iter().any(|row| !row.holders.is_empty());
     aligned(HEADINGS, rows.iter().map(cells), |heading| match heading {
         "HELD FOR" => is_held,
+        "AUTO RATE" => has_auto_rate,
         "HOLDER" => has_holder,
         _ => true,
     })
@@ -132,6 +138,10 @@ fn or_dash(value: Option<impl ToString>) -> String {
     value.map_or_else(|| "-".into(), |value| value.to_string())
 }
 
+fn rate_text(per_second: f64) -> String {
+    if per_second < 1.0 { format!("{:.1}/m", per_second * 60.0) } else { format!("{per_second:.1}/s") }
+}
+
 fn cells(row: &StatusRow) -> [String; HEADINGS.len()] {
     let age = |moment| brief(Duration::from_secs(row.now.since(moment).as_secs()));
     let ago = |moment| format!("{} ago", age(moment));
@@ -154,6 +164,7 @@ fn cells(row: &StatusRow) -> [String; HEADINGS.len()] {
         or_dash(row.rejected),
         or_dash(row.last_success.map(ago).or_else(|| row.error.is_none().then(|| "never".into()))),
         or_dash(row.held_until.map(left)),
+        or_dash(row.auto_rate.map(rate_text)),
         or_dash(row.failed_runs),
         or_dash(row.last_run.as_ref().map(last_run)),
         or_dash(row.holders.iter().find(|run| run.has_slot).or(row.holders.first()).map(holder)),
@@ -163,9 +174,10 @@ fn cells(row: &StatusRow) -> [String; HEADINGS.len()] {
 /// Name, type, help, and a row's value if it has one.
 type Metric = (&'static str, &'static str, &'static str, fn(&StatusRow) -> Option<f64>);
 
-const METRICS: [Metric; 12] = [
+const METRICS: [Metric; 13] = [
     ("unreadable", "gauge", "1 if the name's state cannot be read.", |row| Some(u8::from(row.error.is_some()).into())),
     ("held_until_timestamp_seconds", "gauge", "When a server's Retry-After ends.", |row| row.held_until.map(seconds)),
+    ("auto_rate_per_second", "gauge", "The rate that --rate auto allows.", |row| row.auto_rate),
     ("failures", "gauge", "Unhealthy calls in a row.", |row| row.failures.map(f64::from)),
     ("retry_at_timestamp_seconds", "gauge", "When the cooldown or the pause ends.", |row| row.retry_at.map(seconds)),
     ("running", "gauge", "Slots in use.", |row| Some(row.running? as f64)),

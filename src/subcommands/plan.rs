@@ -17,7 +17,7 @@ use crate::cli::{analysis, conditions, guards, reporting, retry, scripts, signal
 use crate::exit::Exit;
 use crate::policy::condition::{Condition, TargetKind};
 use crate::policy::guards::Guards;
-use crate::policy::retry::{Retry, Timeouts};
+use crate::policy::retry::{EXPECTED_REFUSALS, Retry, Timeouts};
 use crate::report::terminal::{Verbosity, print_message};
 
 /// Its own flag, then every flag of a run.
@@ -116,8 +116,15 @@ fn show(writer: &AnalysisOutput, settings: &Settings, planned: PlannedRun) -> Re
     let mut json = plan.to_json();
     json["settings"] = shown_settings::to_json(settings);
     let note = (limits_by_class && retry.attempts.allow_more_than(1)).then(|| Block::Text(AUTO_NOTE.into()));
-    let exit = writer
-        .print(&json, || shown_settings::table(settings).into_iter().chain(plan.blocks()).chain(note).collect())?;
+    let rate_note = (guards::has_auto_rate(settings) && retry.refusals_are_free).then(|| {
+        Block::Text(format!(
+            "Under --rate auto, up to {EXPECTED_REFUSALS} refusals by a rate limit are retried on top of these \
+             attempts. Set --attempts to count them."
+        ))
+    });
+    let exit = writer.print(&json, || {
+        shown_settings::table(settings).into_iter().chain(plan.blocks()).chain(note).chain(rate_note).collect()
+    })?;
     for warning in
         plan.warnings().into_iter().chain(scripts::pipeline_warning(settings)).filter(|_| verbosity > Verbosity::Quiet)
     {

@@ -18,6 +18,7 @@ macro_rules! on_both_stores {
     )*};
 }
 
+mod auto_rate;
 mod breaker;
 mod bulkhead;
 mod cache;

@@ -49,18 +49,21 @@ fn span(finished: &[(&str, &Results)]) -> Duration {
     Duration::from_secs_f64((longest * 1.15).min(usual * 2.5).max(0.1))
 }
 
+fn against(outage: Duration, verb: &str, calls: Option<u32>) -> String {
+    let down = (!outage.is_zero()).then(|| format!("is down for {}", brief(outage)));
+    let limit = calls.map(|calls| format!("{verb} {} a second", counted(calls.into(), "call")));
+    let properties: Vec<String> = down.into_iter().chain(limit).collect();
+    format!(
+        "against a service that {}",
+        if properties.is_empty() { "is up".into() } else { properties.join(", then ") }
+    )
+}
+
 fn description(simulation: &Simulation) -> String {
     let service = match simulation.scenario {
         Scenario::Contention => "to update one row".into(),
-        Scenario::Calls { outage, capacity } => {
-            let down = (!outage.is_zero()).then(|| format!("is down for {}", brief(outage)));
-            let limit = capacity.map(|calls| format!("can serve {} a second", counted(calls.into(), "call")));
-            let properties: Vec<String> = down.into_iter().chain(limit).collect();
-            format!(
-                "against a service that {}",
-                if properties.is_empty() { "is up".into() } else { properties.join(", then ") }
-            )
-        }
+        Scenario::Calls { outage, capacity } => against(outage, "can serve", capacity),
+        Scenario::Limit { outage, rate } => against(outage, "allows", Some(rate)),
     };
     let arrivals = match simulation.arrivals {
         Duration::ZERO => "at once".into(),

@@ -8,9 +8,11 @@ use super::service::{Scenario, Service, arrival_time};
 use super::{CutOff, Results, Simulation};
 use crate::policy::backoff::{BackoffState, WaitRange};
 use crate::policy::guards::{
-    Arrival, BreakerToken, Call, CallDecision, CallKind, CallResult, Claim, Claims, Guards, Moment, Record, Rejection,
+    Arrival, BreakerToken, Call, CallDecision, CallKind, CallResult, Claim, Claims, Guards, Moment, Permit, Record,
+    Rejection,
 };
-use crate::policy::retry::{FailedAttempt, RetryDecision};
+use crate::policy::rate_feedback::RateReply;
+use crate::policy::retry::{ExpectedRefusals, FailedAttempt, RetryDecision};
 use crate::policy::{Health, MAX_DURATION, Random};
 
 /// Bounds memory when clients time out and call again faster than their messages travel.
@@ -26,9 +28,8 @@ enum ClientEvent {
     ReadArrives,
     /// The call reaches the service, with the version that the client read.
     CallArrives(u32),
-    Succeeds,
-    /// The attempt gets a failing reply or times out.
-    Fails,
+    /// The attempt gets a reply or times out.
+    Ends(RateReply),
 }
 
 #[derive(Clone, Copy)]
@@ -45,6 +46,9 @@ struct Client {
     started: Moment,
     deadline: Option<Moment>,
     attempts: u64,
+    uncounted: u64,
+    refusals: ExpectedRefusals,
+    permit: Option<Permit>,
     attempt_started: Moment,
     attempt_deadline: Option<Moment>,
     last_took: Duration,
@@ -126,8 +130,7 @@ impl<'a> Trial<'a> {
                 ClientEvent::RequestAttempt => self.request_attempt(id),
                 ClientEvent::ReadArrives => self.read(id),
                 ClientEvent::CallArrives(version) => self.serve(id, version, is_current),
-                ClientEvent::Succeeds => self.end_attempt(id, true),
-                ClientEvent::Fails => self.end_attempt(id, false),
+                ClientEvent::Ends(reply) => self.end_attempt(id, reply),
             }
         }
         let took = self.last_finish.since(Moment::default());
@@ -196,6 +199,7 @@ impl<'a> Trial<'a> {
         match decision {
             CallDecision::Start(admitted) => {
                 (self.clients[id].token, self.clients[id].waiting_since) = (admitted.token, None);
+                self.clients[id].permit = admitted.permit;
                 self.attempt(id, self.now);
             }
             CallDecision::Wait(obstacle) => self.wait_out(id, obstacle, call.kind, waited),
@@ -232,7 +236,7 @@ impl<'a> Trial<'a> {
         let deadline = limits.into_iter().flatten().min();
         (client.attempts, client.attempt_started, client.attempt_deadline) = (client.attempts + 1, at, deadline);
         if let Some(deadline) = deadline {
-            self.schedule(id, deadline, ClientEvent::Fails);
+            self.schedule(id, deadline, ClientEvent::Ends(RateReply::Unknown));
         }
         let first = if self.simulation.scenario == Scenario::Contention {
             ClientEvent::ReadArrives
@@ -262,11 +266,15 @@ impl<'a> Trial<'a> {
         let answer = self.service.answer(self.simulation.scenario, version, self.now);
         if is_listening {
             let arrives = arrival_time(answer.sent, self.random);
-            self.schedule(id, arrives, if answer.succeeded { ClientEvent::Succeeds } else { ClientEvent::Fails });
+            self.schedule(id, arrives, ClientEvent::Ends(answer.reply));
         }
     }
 
-    fn end_attempt(&mut self, id: usize, succeeded: bool) {
+    fn end_attempt(&mut self, id: usize, reply: RateReply) {
+        let (succeeded, permit) = (reply == RateReply::Accepted, self.clients[id].permit.take());
+        if let Some(permit) = permit {
+            self.record.learn_rate(permit, reply.into(), self.now);
+        }
         self.cancel_events(id);
         self.clients[id].last_took = self.now.since(self.clients[id].attempt_started);
         if !self.guards.counts_runs() {
@@ -277,8 +285,11 @@ impl<'a> Trial<'a> {
         }
         let time_left = self.time_left(id);
         let client = &mut self.clients[id];
+        let is_expected_refusal = permit.is_some() && client.refusals.add(reply);
+        client.uncounted += u64::from(is_expected_refusal && self.simulation.retry.refusals_are_free);
         let failed_attempt = FailedAttempt {
-            attempts_made: client.attempts,
+            attempts_made: client.attempts - client.uncounted,
+            is_expected_refusal,
             attempt_duration: client.last_took,
             run_duration: self.now.since(client.started),
             time_left,

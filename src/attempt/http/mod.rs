@@ -207,6 +207,7 @@ impl Target for HttpTarget<'_> {
             if attempt.is_worth_resuming() {
                 servers.prefer(server);
             }
+            outcome.from_mirror = server != 0;
             outcome.shared_wait = outcome.retry_after.filter(|_| server == 0);
             outcome.retry_after = servers.wait(attempt.has_reached_stdout().then_some(server));
         }

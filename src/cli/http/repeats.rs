@@ -80,6 +80,7 @@ pub fn retry(settings: &Settings, request: &Request) -> Result<Retry> {
         let max_delay = settings.get(&retry::MAX_DELAY).unwrap_or(retry.backoff.max_delay.max(delay));
         let jitter = settings.get(&retry::JITTER).unwrap_or(Jitter::None);
         retry.backoff = Backoff { curve: Curve::Fixed, delay, max_delay, jitter };
+        retry.refusals_skip_backoff = false;
     }
     if !request.is_safe_to_repeat() {
         settings.refuse_if_typed(&HEDGE, &sent_twice(&request.method))?;
@@ -87,6 +88,7 @@ pub fn retry(settings: &Settings, request: &Request) -> Result<Retry> {
     Ok(Retry {
         attempts: attempts(settings)?,
         progress_is_free: !settings.has(&RETRY) && !settings.has(&retry::ATTEMPTS),
+        refusals_are_free: retry.refusals_are_free && !settings.has(&RETRY),
         max_retry_after: settings.value(&MAX_RETRY_AFTER)?,
         retry_window: settings.get(&RETRY_MAX_TIME).flatten(),
         hedge: settings.get(&HEDGE).filter(|_| request.is_safe_to_repeat()),

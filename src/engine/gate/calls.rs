@@ -1,5 +1,6 @@
 //! Admitting each attempt, and waiting in the queue for it where the guards allow.
 
+use std::cell::Cell;
 use std::time::Duration;
 
 use anyhow::Result;
@@ -7,13 +8,25 @@ use tokio::time::Instant;
 
 use super::{Admission, GateOutcome, GuardedRun, RunEnd, Stage};
 use crate::event::{Event, LONG_WAIT};
-use crate::policy::guards::{AllowedCall, Call, CallDecision, CallKind, Claim, Rejection};
+use crate::policy::guards::{AllowedCall, Call, CallDecision, CallKind, Claim, RateLimit, Rejection};
 use crate::text::brief;
 
 /// The first in the queue checks this often, to notice a `reset` or a `pause`. Those behind it sleep.
 const CHECK_INTERVAL: Duration = Duration::from_secs(1);
 /// Less than this is not worth a message. It can be what is left of the run's own `Retry-After` after its backoff.
 const NOTICEABLE_WAIT: Duration = Duration::from_millis(250);
+
+/// The runtime's timer can be this late.
+const TIMER_ERROR: Duration = Duration::from_millis(2);
+
+/// `--rate auto` does not make up for a late start, so at hundreds a second the runtime's timer is too coarse for it.
+async fn sleep_precisely(span: Duration) {
+    let end = Instant::now() + span;
+    if span > TIMER_ERROR {
+        tokio::time::sleep(span - TIMER_ERROR).await;
+    }
+    let _ = tokio::task::spawn_blocking(move || std::thread::sleep(end.duration_since(Instant::now()))).await;
+}
 
 impl GuardedRun<'_> {
     pub(super) fn call(&self, kind: CallKind) -> Call {
@@ -26,10 +39,12 @@ impl GuardedRun<'_> {
         // A first attempt has one `--max-wait` for its slot and its permit together.
         let waited_before = if let Stage::Entered(waited) = self.stage.get() { waited } else { Duration::ZERO };
         let (began, mut explained) = (Instant::now(), false);
+        let decided = Cell::new(began);
         loop {
             let waited = waited_before + if call.waited { began.elapsed() } else { Duration::ZERO };
             let (decision, heads_queue) = self
                 .transact(|record, claims, now| {
+                    decided.set(Instant::now());
                     let decision = guards.start_call(record, call, waited, claims, now);
                     match decision {
                         CallDecision::Start(_) => self.own_run.begin(self.attempts() + 1, record, claims, now),
@@ -64,7 +79,12 @@ impl GuardedRun<'_> {
             let due = obstacle.wait().unwrap_or(Duration::MAX);
             let delay = if heads_queue { due.min(CHECK_INTERVAL) } else { due.saturating_add(CHECK_INTERVAL) };
             let until_long = if explained { Duration::MAX } else { LONG_WAIT.saturating_sub(began.elapsed()) };
-            self.wait_in(Claim::CallQueue, delay.min(allowed).min(until_long)).await;
+            let delay = delay.min(allowed).min(until_long);
+            if heads_queue && delay == due && guards.rate == Some(RateLimit::Auto) {
+                sleep_precisely(delay.saturating_sub(decided.get().elapsed())).await;
+            } else {
+                self.wait_in(Claim::CallQueue, delay).await;
+            }
         }
     }
 
@@ -103,13 +123,13 @@ impl GuardedRun<'_> {
 
     fn admission(
         &self,
-        AllowedCall { mut token, transition, server_wait }: AllowedCall,
+        AllowedCall { mut token, transition, server_wait, permit }: AllowedCall,
         has_own_slot: bool,
     ) -> Admission {
         transition.into_iter().for_each(|transition| self.log(transition));
         if self.config.guards.counts_runs() {
             self.run_call.set(token.take().map(|token| (token, Duration::ZERO)));
         }
-        Admission { token, has_own_slot, server_wait }
+        Admission { token, has_own_slot, server_wait, permit }
     }
 }

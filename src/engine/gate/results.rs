@@ -7,8 +7,9 @@ use tokio::time::Instant;
 use super::GuardedRun;
 use crate::policy::Health;
 use crate::policy::guards::{
-    BreakerToken, CallKind, CallResult, Claim, Claims, Guards, Moment, Record, Rejection, Transition,
+    BreakerToken, CallKind, CallResult, Claim, Claims, Guards, Moment, Permit, Record, Rejection, Transition,
 };
+use crate::policy::rate_feedback::RateFeedback;
 
 /// Given to each attempt that the guards allow, and returned with the result of that attempt.
 #[derive(Default)]
@@ -19,6 +20,8 @@ pub struct Admission {
     pub(super) has_own_slot: bool,
     /// What is left of a stored `Retry-After`, during which the attempt must go to a mirror.
     pub server_wait: Option<Duration>,
+    /// `None` unless `--rate auto` paced this attempt.
+    pub permit: Option<Permit>,
 }
 
 /// What the engine tells the gate about a finished attempt.
@@ -27,6 +30,7 @@ pub struct CallReport {
     pub duration: Duration,
     /// Already capped at `--max-retry-after`.
     pub retry_after: Option<Duration>,
+    pub rate_feedback: RateFeedback,
     /// The wait before the retry that the engine means to make, if any.
     pub next_wait: Option<Duration>,
 }
@@ -35,6 +39,7 @@ pub struct CallReport {
 #[derive(Clone, Default)]
 pub struct PendingResults {
     pub calls: Vec<CallResult>,
+    rate_feedback: Vec<(Permit, RateFeedback)>,
     spare_slots: usize,
     hold_until: Option<Instant>,
 }
@@ -44,6 +49,7 @@ impl PendingResults {
         if let Some(left) = self.hold_until.and_then(|until| until.checked_duration_since(Instant::now())) {
             record.hold_off(left, now);
         }
+        self.rate_feedback.iter().for_each(|&(permit, feedback)| record.learn_rate(permit, feedback, now));
         (0..self.spare_slots).for_each(|_| claims.release(Claim::Slot));
         self.calls.iter().filter_map(|&result| guards.end_call(record, result, claims, now)).collect()
     }
@@ -56,6 +62,7 @@ impl GuardedRun<'_> {
             let mut pending = self.pending.borrow_mut();
             let (health, took) = (report.health, report.duration);
             pending.calls.extend(admission.token.map(|token| CallResult { token, health, took }));
+            pending.rate_feedback.extend(admission.permit.map(|permit| (permit, report.rate_feedback)));
             pending.spare_slots += usize::from(admission.has_own_slot);
             pending.hold_until = pending.hold_until.max(report.retry_after.map(|asked| Instant::now() + asked));
         }

@@ -8,8 +8,8 @@
 use std::time::Duration;
 
 use super::{
-    Breaker, BreakerState, BreakerToken, Budget, CallUnit, Claim, Claims, Guards, Moment, Occupancy, Record, Rejection,
-    Transition,
+    Breaker, BreakerState, BreakerToken, Budget, CallUnit, Claim, Claims, Guards, Moment, Occupancy, Permit, Record,
+    Rejection, Transition,
 };
 use crate::policy::Health;
 
@@ -47,6 +47,8 @@ pub struct AllowedCall {
     pub transition: Option<Transition>,
     /// What is left of a stored `Retry-After`, during which the call must go to a mirror.
     pub server_wait: Option<Duration>,
+    /// `None` without `--rate auto`.
+    pub permit: Option<Permit>,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -281,22 +283,20 @@ impl Guards {
         now: Moment,
     ) -> Result<AllowedCall, Rejection> {
         self.check(record, call, occupancy, now)?;
-        let permit_due = self.rate.map(|rate| rate.due(record.rate.as_ref(), occupancy.count(Claim::CallQueue)));
+        let permit_due = self.rate.map(|rate| rate.due(record.rate.as_ref(), occupancy.count(Claim::CallQueue), now));
         let held_until = record.held_until.filter(|_| !call.has_mirror);
         if let Some(wait) = held_until.max(permit_due).and_then(|until| until.left_at(now)) {
             let held = held_until > permit_due;
             return Err(if held { Rejection::HeldOff(wait) } else { Rejection::RateLimited(wait) });
         }
 
-        if let Some(rate) = &self.rate {
-            rate.take(&mut record.rate, call.waited, now);
-        }
+        let permit = self.rate.and_then(|rate| rate.take(&mut record.rate, call.waited, now));
         if self.budget.is_some() {
             Budget::count(&mut record.budget, call.kind != CallKind::First, now);
         }
         let (token, transition) = self.breaker.map(|_| Breaker::let_through(&mut record.breaker)).unzip();
         let server_wait = record.held_until.and_then(|until| until.left_at(now));
-        Ok(AllowedCall { token, transition: transition.flatten(), server_wait })
+        Ok(AllowedCall { token, transition: transition.flatten(), server_wait, permit })
     }
 
     /// Counts the result of a call that `took` so long.
@@ -331,7 +331,7 @@ impl Guards {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::policy::guards::{Percent, Rate, Threshold};
+    use crate::policy::guards::{Percent, Rate, RateLimit, Threshold};
 
     const SECOND: Duration = Duration::from_secs(1);
 
@@ -343,7 +343,7 @@ mod tests {
     fn a_refusal_by_one_guard_takes_nothing_from_the_others() {
         let guards = Guards {
             breaker: Some(Breaker::new(Threshold::InARow(1))),
-            rate: Some(Rate { permits: 1, per: SECOND * 40, burst: 1 }),
+            rate: Some(RateLimit::Fixed(Rate { permits: 1, per: SECOND * 40, burst: 1 })),
             budget: Some(Budget { share: Percent(0.0), min: 1 }),
             ..Guards::default()
         };

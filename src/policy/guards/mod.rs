@@ -4,6 +4,7 @@
 //! so none has any effect beyond the record and the claims that it is given.
 
 mod admission;
+mod auto_rate;
 mod breaker;
 mod budget;
 mod bulkhead;
@@ -11,25 +12,30 @@ mod claim;
 mod history;
 mod last_run;
 mod moment;
+mod quota;
 mod rate;
 mod record;
 mod rejection;
+mod stray_refusals;
 mod threshold;
 mod window;
 
+#[cfg(test)]
+mod auto_rate_model;
 #[cfg(test)]
 mod breaker_model;
 
 use std::time::Duration;
 
 pub use admission::{AllowedCall, Arrival, Call, CallDecision, CallKind, CallResult};
+pub use auto_rate::Permit;
 pub use breaker::{Breaker, BreakerState, BreakerToken, CallUnit, Transition};
 pub use budget::Budget;
 pub use bulkhead::Bulkhead;
 pub use claim::{Claim, Claims, Occupancy};
 pub use history::{ActiveRun, EndedRun, MAX_ENDED_RUNS, RunId};
 pub use moment::Moment;
-pub use rate::Rate;
+pub use rate::{Rate, RateLimit};
 pub use record::{Record, Unreadable};
 pub use rejection::Rejection;
 pub use threshold::{Percent, Threshold};
@@ -42,7 +48,7 @@ type UnknownFields = serde_json::Map<String, serde_json::Value>;
 pub struct Guards {
     pub breaker: Option<Breaker>,
     pub bulkhead: Option<Bulkhead>,
-    pub rate: Option<Rate>,
+    pub rate: Option<RateLimit>,
     pub budget: Option<Budget>,
     pub min_interval: Option<Duration>,
     /// `None` leaves each guard its own default; `Duration::MAX` is no limit.

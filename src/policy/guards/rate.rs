@@ -7,12 +7,19 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::Moment;
-use super::UnknownFields;
+use super::auto_rate::{LearnedRate, Permit};
+use super::{Moment, UnknownFields};
 
 /// A waiter wakes a little after its permit is due. Up to this much lateness is not charged,
 /// or a busy name would fall short of its rate by one wake-up for each permit.
 const WAKE_UP_ALLOWANCE: Duration = Duration::from_millis(5);
+
+/// The value of `--rate`.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum RateLimit {
+    Fixed(Rate),
+    Auto,
+}
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Rate {
@@ -26,9 +33,44 @@ pub struct Rate {
 #[serde(default)]
 pub struct RateLevel {
     used: f64,
-    pub at: Moment,
+    at: Moment,
+    /// It is stored here so that a release without `--rate auto` keeps it, and clears it on `reset`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) auto: Option<LearnedRate>,
     #[serde(flatten)]
     unknown: UnknownFields,
+}
+
+impl RateLevel {
+    pub(super) fn moments(&mut self) -> impl Iterator<Item = &mut Moment> {
+        self.auto.iter_mut().flat_map(LearnedRate::moments).chain([&mut self.at])
+    }
+}
+
+impl RateLimit {
+    /// When there is a permit for a caller with so many waiters `ahead` of it.
+    pub(super) fn due(&self, level: Option<&RateLevel>, ahead: usize, now: Moment) -> Moment {
+        match (self, level) {
+            (Self::Fixed(rate), _) => rate.due(level, ahead),
+            (Self::Auto, None) => Moment::default(),
+            (Self::Auto, Some(level)) => match level.auto.as_ref().filter(|learned| learned.is_current(now)) {
+                Some(learned) => learned.due(level.at, ahead),
+                None => LearnedRate::default().due(level.at, ahead),
+            },
+        }
+    }
+
+    /// Returns a permit if the rate is to learn from the attempt.
+    pub(super) fn take(&self, level: &mut Option<RateLevel>, waited: bool, now: Moment) -> Option<Permit> {
+        if let Self::Fixed(rate) = self {
+            rate.take(level, waited, now);
+            return None;
+        }
+        // A late start is not made up for, because a server that allows no burst would refuse the next attempt.
+        let level = level.get_or_insert_default();
+        (level.used, level.at) = (1.0, level.at.max(now));
+        Some(level.auto.get_or_insert_default().take(now))
+    }
 }
 
 impl Rate {
@@ -37,7 +79,7 @@ impl Rate {
     }
 
     /// When there is a permit for a caller with so many waiters `ahead` of it.
-    pub(super) fn due(&self, level: Option<&RateLevel>, ahead: usize) -> Moment {
+    fn due(&self, level: Option<&RateLevel>, ahead: usize) -> Moment {
         let Some(level) = level else { return Moment::default() };
         let excess = level.used + ahead as f64 + 1.0 - f64::from(self.burst);
         if excess <= 0.0 {
@@ -46,7 +88,7 @@ impl Rate {
         level.at.plus(Duration::try_from_secs_f64(excess * self.seconds_each()).unwrap_or(Duration::MAX))
     }
 
-    pub(super) fn take(&self, level: &mut Option<RateLevel>, waited: bool, now: Moment) {
+    fn take(&self, level: &mut Option<RateLevel>, waited: bool, now: Moment) {
         let start = if waited { self.due(level.as_ref(), 0).max(now.minus(WAKE_UP_ALLOWANCE)) } else { now };
         let level = level.get_or_insert_default();
         let drained = start.since(level.at).as_secs_f64() / self.seconds_each();

@@ -10,7 +10,8 @@ use super::history::History;
 use super::last_run::LastRun;
 use super::rate::RateLevel;
 use super::window::Window;
-use super::{Moment, Occupancy, UnknownFields};
+use super::{Moment, Occupancy, Permit, UnknownFields};
+use crate::policy::rate_feedback::RateFeedback;
 
 const VERSION: u64 = 1;
 
@@ -119,7 +120,7 @@ impl Record {
         }
         self.updated = now;
         let moments = (self.breaker.moments().chain(self.budget.moments()))
-            .chain(self.rate.iter_mut().map(|level| &mut level.at))
+            .chain(self.rate.iter_mut().flat_map(RateLevel::moments))
             .chain(self.paused_until.iter_mut().filter(|until| **until != Moment::NEVER))
             .chain(&mut self.held_until)
             .chain(&mut self.last_success);
@@ -159,6 +160,18 @@ impl Record {
 
     pub fn count_rejection(&mut self) {
         self.rejected = self.rejected.saturating_add(1);
+    }
+
+    /// Tells `--rate auto` how the server answered the attempt that had this permit.
+    pub fn learn_rate(&mut self, permit: Permit, feedback: RateFeedback, now: Moment) {
+        if let Some(learned) = self.rate.as_mut().and_then(|level| level.auto.as_mut()) {
+            learned.learn(permit, feedback, now);
+        }
+    }
+
+    /// The attempts a second that `--rate auto` allows, if the name has used it lately.
+    pub fn auto_rate(&self, now: Moment) -> Option<f64> {
+        self.rate.as_ref()?.auto.as_ref().filter(|learned| learned.is_current(now)).map(|learned| learned.pace())
     }
 
     /// Asks every caller to wait this long, as a server asked one of them.
@@ -228,7 +241,7 @@ mod tests {
             let Ok(mut record) = Record::parse(text.as_bytes()) else { return Ok(()) };
             let guards = Guards {
                 breaker: Some(Breaker::new(Threshold::OfLast(Percent(50.0), 3))),
-                rate: Some(Rate { permits: 1, per: Duration::MAX, burst: u32::MAX }),
+                rate: Some(RateLimit::Fixed(Rate { permits: 1, per: Duration::MAX, burst: u32::MAX })),
                 budget: Some(Budget { share: Percent(10.0), min: 1 }),
                 ..Guards::default()
             };

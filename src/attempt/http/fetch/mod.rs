@@ -25,7 +25,7 @@ use crate::attempt::control::AttemptControl;
 use crate::event::Event;
 use crate::policy::http::{is_rate_limited, transient};
 use crate::policy::outcome::{Outcome, OutcomeKind, TimeoutKind};
-use crate::policy::retry_after::retry_after;
+use crate::policy::retry_after::{retry_after, tightest_quota};
 
 const MAY_HAVE_ACTED: &str = "the server may have acted on the request, so it is not sent again; \
     allow that with --idempotency-key auto or --retry-unsafe";
@@ -140,6 +140,9 @@ impl HttpTarget<'_> {
         }
         if matches!(outcome.kind, OutcomeKind::Timeout(_)) {
             outcome.transient = Some("timeout");
+        }
+        if let Some(head) = attempt.exchange.head.as_ref().filter(|_| self.conditions.learns_rate) {
+            outcome.quota = tightest_quota(&head.headers, SystemTime::now());
         }
         if self.conditions.succeeds(&outcome) {
             return outcome;
