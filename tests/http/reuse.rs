@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex};
 
 use crate::harness::http2::{NO_ERROR, REFUSED_STREAM, frame, go_away};
 use crate::harness::server::{ClosedPort, Request};
-use crate::harness::{Call, Scratch};
+use crate::harness::{Call, Ran, Scratch};
 
 const OK: &str = "HTTP/1.1 200 OK\r\nContent-Length: 2\r\n\r\nok";
 const MOVED: &str = "HTTP/1.1 302 Found\r\nLocation: /next\r\nContent-Length: 5\r\n\r\nmoved";
@@ -177,4 +177,61 @@ fn http2_reuses_a_connection_until_the_server_ends_it() {
     });
     server.call(&Scratch::new(), flags).run().code(0).stdout("ok");
     assert_eq!(server.seen(), "1 h2, 2 h2");
+}
+
+/// `--each` over the numbers from 1 to `count`.
+fn batch(server: &KeepAlive, count: usize, flags: &str) -> Ran {
+    let dir = Scratch::new();
+    dir.write("ids", (1..=count).map(|id| format!("{id}\n")).collect::<String>());
+    server.call(&dir, &format!("--each ids -j 1 {flags} URL/{{}}")).run()
+}
+
+#[test]
+fn items_share_a_connection_whatever_their_replies_look_like() {
+    let chunked = "HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n1\r\na\r\n1\r\nb\r\n0\r\n\r\n";
+    let server = KeepAlive::http1(&[OK, chunked, "HTTP/1.1 204 No Content\r\n\r\n", &OK.replace("200", "404"), OK]);
+    batch(&server, 5, "").code(123).stdout("okabok");
+    assert_eq!(server.seen(), ["1 GET"; 5].join(", "));
+
+    let server = KeepAlive::http2(|_, stream| http2_reply(stream, "200", "ok"));
+    batch(&server, 3, "--http2-prior-knowledge -w %{num_connects}").code(0).stdout("ok1ok0ok0");
+}
+
+#[test]
+fn an_item_loses_no_attempt_to_a_closed_connection_and_no_post_is_sent_twice() {
+    let server = KeepAlive::http1(&[OK, CLOSE, OK, CLOSE, OK]);
+    batch(&server, 3, "-n 1").code(0).stdout("okokok");
+    assert_eq!(server.seen(), "1 GET, 1 GET, 2 GET, 2 GET, 3 GET");
+
+    let server = KeepAlive::http1(&[OK, CLOSE, OK]);
+    batch(&server, 3, "-d a=1").code(123).stdout("okok");
+    assert_eq!(server.seen(), "1 POST, 2 POST, 3 POST");
+}
+
+#[test]
+fn the_next_item_gets_a_new_connection_after_a_server_error_or_a_timeout() {
+    let unfinished = OK.replace(": 2", ": 20");
+    let server = KeepAlive::http1(&[OK, &OK.replace("200", "500"), OK, &unfinished, OK]);
+    batch(&server, 5, "-n 1 -t 3s").code(123).stdout("okokok");
+    assert_eq!(server.seen(), "1 GET, 1 GET, 2 GET, 2 GET, 3 GET");
+}
+
+#[test]
+#[cfg(unix)]
+#[ignore = "needs nginx and openssl"]
+fn a_batch_loses_nothing_to_a_server_that_keeps_ending_connections() {
+    use crate::harness::nginx::{Nginx, make_certificates};
+
+    let dir = Scratch::new();
+    make_certificates(&dir);
+    let ids: String = (1..=200).map(|id| format!("/{id}\n")).collect();
+    dir.write("ids", ids.replace('/', ""));
+    let nginx = Nginx::with_tls(&dir, "server", r#"keepalive_requests 10; location / { return 200 "$uri\n"; }"#);
+    for protocol in ["--http1.1", "--http2"] {
+        let flags =
+            format!("{protocol} --each ids -j 4 -n 1 --keep-order --cacert ca.pem -w %{{stderr}}%{{num_connects}}");
+        let ran = dir.dobara(&format!("http -s {flags} https://localhost:{}/{{}}", nginx.port)).run();
+        let connects = ran.code(0).stdout(&ids).err.matches('1').count();
+        assert!((20..100).contains(&connects), "{connects} connections with {protocol}");
+    }
 }

@@ -1,5 +1,9 @@
 //! Credentials that expire: `--bearer-command`, and `-H @FILE` read again.
 
+use std::collections::HashMap;
+use std::sync::Mutex;
+use std::time::Duration;
+
 use serde_json::json;
 
 use super::{column, http, redirect};
@@ -212,4 +216,44 @@ fn a_credential_that_a_header_file_gains_stays_with_its_origin_and_out_of_the_lo
     assert_eq!(column(&server, "authorization"), ["-", "Bearer hunter2"]);
     assert_eq!(column(&other, "authorization"), ["-"]);
     assert!(dir.read("log").contains("saw ***"));
+}
+
+#[test]
+fn a_batch_runs_the_script_once_for_each_token_that_it_uses_up() {
+    let (dir, uses) = (Scratch::new(), Mutex::new(HashMap::<String, usize>::new()));
+    // The 401s overtake the replies that used the token up.
+    let server = Server::start(move |request| {
+        let mut uses = uses.lock().unwrap();
+        let count = uses.entry(request.header("authorization").unwrap().into()).or_default();
+        *count += 1;
+        if *count <= 6 { Reply::ok(".").after(Duration::from_millis(30)) } else { Reply::status(401) }
+    });
+    dir.write("ids", (1..=30).map(|id| format!("{id}\n")).collect::<String>());
+    http(&dir, &server, &format!("--each ids -j 8 -n 1 {COUNTING} URL/{{}}")).run().code(0).stdout(&".".repeat(30));
+    assert_eq!(dir.read("runs").len(), 5);
+}
+
+#[test]
+fn a_batch_with_a_bad_token_does_not_run_the_script_for_every_item() {
+    let (dir, server) = (Scratch::new(), Server::script([Reply::status(401).body("bad secret-xx")]));
+    dir.write("ids", (1..=40).map(|id| format!("{id}\n")).collect::<String>());
+    http(&dir, &server, &format!("--each ids -j 4 --log log --log-tail 1 {COUNTING} URL/{{}}")).run().code(123);
+    // It may run once more for every 10 seconds that the test takes.
+    assert!((2..=8).contains(&dir.read("runs").len()), "{}", dir.read("runs"));
+    assert!(dir.read("log").contains("bad ***") && !dir.read("log").contains("secret-"));
+}
+
+#[test]
+fn a_later_item_gets_the_last_good_contents_of_a_header_file() {
+    let dir = Scratch::new();
+    let path = dir.path("headers");
+    let server = Server::start(move |request| {
+        std::fs::write(&path, if request.number == 1 { "X-Token: 1\n" } else { "" }).unwrap();
+        Reply::ok("")
+    });
+    dir.write("headers", "X-Token: 0\n");
+    dir.write("ids", "a\nb\nc\n");
+    http(&dir, &server, "--each ids -j 1 -H @headers -H @- URL/{}").input("X-Piped: once\n").run().code(0);
+    assert_eq!(column(&server, "x-token"), ["0", "1", "1"]);
+    assert_eq!(column(&server, "x-piped"), ["once"; 3]);
 }

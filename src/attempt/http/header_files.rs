@@ -2,6 +2,7 @@
 
 use std::cell::RefCell;
 use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, PoisonError};
 
 use anyhow::{Result, anyhow, ensure};
 use http::header::{
@@ -49,8 +50,14 @@ pub struct TypedHeaders {
 #[derive(Clone)]
 struct Source {
     /// Set if the lines can be read again, which those of stdin or a pipe cannot.
-    file: Option<PathBuf>,
+    file: Option<Arc<HeaderFile>>,
     lines: Vec<HeaderLine>,
+}
+
+/// The items of a batch share it, so that none of them falls back on older lines than another has read.
+struct HeaderFile {
+    path: PathBuf,
+    last_good: Mutex<Vec<HeaderLine>>,
 }
 
 #[derive(Clone)]
@@ -69,7 +76,9 @@ impl TypedHeaders {
 
     pub fn add_file(&mut self, path: &Path, text: &str) -> Result<()> {
         let is_regular = path != "-" && path != "/dev/stdin" && !path.starts_with("/dev/fd") && path.is_file();
-        self.add(Source { file: is_regular.then(|| path.into()), lines: parse(path, text)? })
+        let lines = parse(path, text)?;
+        let file = is_regular.then(|| Arc::new(HeaderFile { path: path.into(), last_good: lines.clone().into() }));
+        self.add(Source { file, lines })
     }
 
     pub fn lines(&self) -> impl Iterator<Item = &HeaderLine> {
@@ -87,20 +96,26 @@ impl TypedHeaders {
     fn read_again(self) -> Result<(Self, Vec<anyhow::Error>)> {
         let (mut fresh, mut problems) = (Self::default(), Vec::new());
         for mut source in self.sources {
-            let read = |path: &Path| {
-                ensure!(path.is_file(), "{} is no longer a file", path.display());
-                let lines = parse(path, &small_file::text(path)?)?;
-                ensure!(!lines.is_empty() || source.lines.is_empty(), "{} is now empty", path.display());
-                Ok(lines)
-            };
-            match source.file.as_deref().map(read) {
-                Some(Ok(lines)) => source.lines = lines,
-                Some(Err(problem)) => problems.push(problem),
-                None => {}
+            if let Some(file) = &source.file {
+                let read = file.read();
+                let mut last_good = file.last_good.lock().unwrap_or_else(PoisonError::into_inner);
+                match read {
+                    Ok(lines) if !lines.is_empty() || last_good.is_empty() => *last_good = lines,
+                    Ok(_) => problems.push(anyhow!("{} is now empty", file.path.display())),
+                    Err(problem) => problems.push(problem),
+                }
+                source.lines = last_good.clone();
             }
             fresh.add(source)?;
         }
         Ok((fresh, problems))
+    }
+}
+
+impl HeaderFile {
+    fn read(&self) -> Result<Vec<HeaderLine>> {
+        ensure!(self.path.is_file(), "{} is no longer a file", self.path.display());
+        parse(&self.path, &small_file::text(&self.path)?)
     }
 }
 

@@ -153,6 +153,7 @@ impl HttpTarget<'_> {
                 return Ok((head, body));
             }
             self.log_head('<', || format!("HTTP/{} {}", head.version(), head.status), &head.headers);
+            self.request.jar.learn(&exchange.url, &head.headers);
             (token, exchange.upload, exchange.stages) = (renewed, None, ConnectStages::default());
             body.discard().await;
             upload.map_or(Ok(()), Upload::check_unchanged)?;
