@@ -9,6 +9,7 @@ mod conditions;
 mod flaky_tests;
 mod grammar;
 mod guards;
+mod hints;
 mod hooks;
 mod http;
 mod leftovers;

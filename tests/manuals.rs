@@ -55,6 +55,53 @@ fn the_help_opens_with_examples_and_groups_its_flags() {
     dir.dobara("help nope").run().refused("choose from run");
 }
 
+/// The arguments that print each short help.
+fn short_helps() -> impl Iterator<Item = String> {
+    let named = SUBCOMMANDS.iter().chain(&["completions", "man", "help"]).map(|name| format!("{name} -h"));
+    named.chain(["-h".into()])
+}
+
+fn assert_is_short(help: &str) {
+    assert!(help.lines().count() <= 45 && help.lines().all(|line| line.chars().count() <= 80), "{help}");
+    assert!(help.contains("Examples:") && help.trim_end().ends_with("--help'."), "{help}");
+}
+
+#[test]
+fn the_short_help_fits_a_screen_when_piped() {
+    let dir = Scratch::new();
+    short_helps().for_each(|arguments| assert_is_short(&dir.dobara(&arguments).run().code(0).stderr("").out));
+    dir.dobara("-qh").run().code(0).stdout_has("Common options:").stdout_has("\n  wait  ");
+    dir.dobara("plan http -h").run().code(0).stdout_has("'dobara http --help'");
+}
+
+#[test]
+#[cfg(unix)]
+fn the_short_help_fits_a_terminal_of_80_columns() {
+    let dir = Scratch::new();
+    for arguments in short_helps() {
+        let session = crate::terminal::Session::with_columns(dir.dobara(&arguments), 80);
+        session.screen.wait_for("--help'.");
+        assert_is_short(&session.screen.text());
+        session.running.finish().code(0);
+    }
+}
+
+#[test]
+fn each_help_shows_its_subcommands_own_defaults() {
+    for (arguments, flag, default) in [
+        ("-h", "--attempts", "5"),
+        ("wait -h", "--total-timeout", "1m"),
+        ("wait --help", "--attempts", "unlimited"),
+        ("run --help", "--retry-on", "any"),
+        ("http --help", "--retry-on", "transient"),
+    ] {
+        let help = Scratch::new().dobara(arguments).env("COLUMNS", "400").run().code(0).out;
+        let describes =
+            |line: &str| line.contains(&format!(" {flag} ")) && line.ends_with(&format!("[default: {default}]"));
+        assert!(help.lines().any(describes), "{flag} in {help}");
+    }
+}
+
 #[test]
 #[ignore = "needs mandoc"]
 fn man_pages_pass_lint() {

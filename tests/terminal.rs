@@ -18,7 +18,11 @@ pub struct Session {
 
 impl Session {
     pub fn start(call: Call) -> Self {
-        let pty = openpty(&Winsize { ws_row: 24, ws_col: 100, ws_xpixel: 0, ws_ypixel: 0 }, None).unwrap();
+        Self::with_columns(call, 100)
+    }
+
+    pub fn with_columns(call: Call, columns: u16) -> Self {
+        let pty = openpty(&Winsize { ws_row: 24, ws_col: columns, ws_xpixel: 0, ws_ypixel: 0 }, None).unwrap();
         // Copies are close-on-exec, so that other tests' children do not keep them.
         let (keyboard, terminal) = (File::from(pty.master.try_clone().unwrap()), pty.slave.try_clone().unwrap());
         drop(pty);

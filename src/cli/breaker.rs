@@ -17,41 +17,47 @@ pub const BREAKER: Flag<Threshold> = Flag::new(
     "breaker",
     "RULE",
     threshold,
-    "Stop calling after N failures in a row, or at a rate: 50%/20 calls, 50%/5m",
+    "Reject runs for a while after too many failures: 5 (in a row), 50%/20 (of the last 20 calls) or \
+     50%/5m (of the last 5 minutes)",
 )
 .private_env();
-pub const MIN_CALLS: Flag<u32> = Flag::new("min-calls", "N", positive, "Calls needed before a failure rate counts")
-    .private_env()
-    .default("10")
-    .rules(&[NEEDS_BREAKER, Rule::Unless(min_calls_inapplicable)]);
+pub const MIN_CALLS: Flag<u32> =
+    Flag::new("min-calls", "N", positive, "How many calls it takes before a percentage can open the breaker")
+        .private_env()
+        .default("10")
+        .rules(&[NEEDS_BREAKER, Rule::Unless(min_calls_inapplicable)]);
 pub const COUNTS: Flag<CallUnit> = Flag::one_of(
     "breaker-counts",
     "UNIT",
     &[("attempts", CallUnit::Attempts), ("runs", CallUnit::Runs)],
-    "What one call is: attempts or runs",
+    "What the breaker counts as calls: attempts, or whole runs",
 )
 .private_env()
 .default("attempts")
 .rules(&[NEEDS_BREAKER]);
 pub const COOLDOWN: Flag<Duration> =
-    Flag::new("cooldown", "DUR", duration, "How long the breaker stays open").private_env().default("30s").rules(&[
-        NEEDS_BREAKER,
-        Rule::ConflictsIf(&[&MAX_COOLDOWN], exceeds_maximum, Some("the maximum is shorter than the cooldown")),
-    ]);
+    Flag::new("cooldown", "DUR", duration, "How long an open breaker rejects runs before it allows a trial call")
+        .private_env()
+        .default("30s")
+        .rules(&[
+            NEEDS_BREAKER,
+            Rule::ConflictsIf(&[&MAX_COOLDOWN], exceeds_maximum, Some("the maximum is shorter than the cooldown")),
+        ]);
 pub const MAX_COOLDOWN: Flag<Duration> =
-    Flag::new("max-cooldown", "DUR", duration, "Double the cooldown after each failed probe, up to this")
+    Flag::new("max-cooldown", "DUR", duration, "Double the cooldown after each failed trial call, up to this")
         .private_env()
         .rules(&[NEEDS_BREAKER]);
-pub const PROBES: Flag<u32> = Flag::new("probes", "N", positive, "Calls that must succeed after the cooldown")
-    .private_env()
-    .default("1")
-    .rules(&[NEEDS_BREAKER]);
+pub const PROBES: Flag<u32> =
+    Flag::new("probes", "N", positive, "How many trial calls must succeed to close the breaker")
+        .private_env()
+        .default("1")
+        .rules(&[NEEDS_BREAKER]);
 pub const SLOW_CALL: Flag<Option<Duration>> =
-    Flag::timeout("slow-call", "A success slower than this counts against the breaker")
+    Flag::timeout("slow-call", "Count a success that takes longer than this as a failure for the breaker")
         .private_env()
         .rules(&[NEEDS_BREAKER]);
 pub const ON_CHANGE: Flag<OsString> =
-    Flag::script("on-change", "Run this when this process opens or closes the breaker").rules(&[NEEDS_BREAKER]);
+    Flag::script("on-change", "Run SCRIPT when this run opens or closes the breaker").rules(&[NEEDS_BREAKER]);
 
 fn min_calls_inapplicable(settings: &Settings) -> Option<String> {
     match settings.get(&BREAKER)? {

@@ -15,12 +15,15 @@ use crate::store::{BlobKind, Name};
 /// Where the answers of runs with no name and no guard are kept, so that all of them share one bound.
 const SHARED_NAME: &str = "cache";
 
-pub const CACHE: Flag<Option<Duration>> =
-    Flag::timeout("cache", "Replay the stdout of the same call if it succeeded within DUR. Implies --hold")
-        .private_env();
+pub const CACHE: Flag<Option<Duration>> = Flag::timeout(
+    "cache",
+    "If the same command or request succeeded within DUR, print its saved stdout and run nothing. Implies --hold",
+)
+.private_env();
 pub const STALE_IF_ERROR: Flag<Option<Duration>> = Flag::timeout(
     "stale-if-error",
-    "If the run fails or is rejected, serve an answer up to DUR older than --cache allows, and exit 0. Implies --hold",
+    "If the run fails or is rejected, print the last good stdout and exit 0. It may be as old as DUR \
+     plus --cache. Implies --hold",
 )
 .private_env();
 

@@ -17,12 +17,13 @@ const fn condition(long: &'static str, help: &'static str) -> Flag<ConditionList
 }
 
 pub const RETRY_ON: Flag<ConditionList> =
-    condition("retry-on", "Retry only these failures, and timeouts").default_note("any; transient for HTTP");
+    condition("retry-on", "Retry only these failures; an attempt that times out is also retried").default_note("any");
 pub const STOP_ON: Flag<ConditionList> = condition("stop-on", "Never retry these failures");
-pub const SUCCESS_ON: Flag<ConditionList> = condition("success-on", "Count these as a success too");
-pub const FAIL_ON: Flag<ConditionList> = condition("fail-on", "Count these as a failure, and retry");
+pub const SUCCESS_ON: Flag<ConditionList> = condition("success-on", "Also count these results as a success");
+pub const FAIL_ON: Flag<ConditionList> =
+    condition("fail-on", "Count these results as a failure, even if the status is good, and retry");
 pub const UNTIL: Flag<ConditionList> =
-    condition("until", "Retry until this holds; codes here replace the usual success codes");
+    condition("until", "Retry until the result matches; if COND has codes, only those are a success");
 
 pub const GROUP: Group = Group { heading: "Conditions", flags: &[&RETRY_ON, &STOP_ON, &SUCCESS_ON, &FAIL_ON, &UNTIL] };
 
@@ -46,6 +47,29 @@ pub fn resolve(settings: &Settings, kind: TargetKind) -> Result<Conditions> {
     let retry_on = read(&RETRY_ON, false)?.concat();
     let stop_on = read(&STOP_ON, false)?.concat();
     Ok(Conditions { success_on, fail_on, until, retry_on, stop_on, ..conditions })
+}
+
+/// A regex takes the rest of its value, so in `stderr:reset,transient` the last word is not a condition.
+pub fn swallowed_list_warning(settings: &Settings) -> Option<String> {
+    [&RETRY_ON, &STOP_ON, &SUCCESS_ON, &FAIL_ON, &UNTIL].into_iter().find_map(|flag| {
+        let lists = settings.all(flag);
+        let mut regexes = lists.iter().filter_map(|list| list.pattern.as_ref()?.regex());
+        let word = regexes.find_map(|regex| regex.as_str().split(',').skip(1).find_map(condition_word))?;
+        Some(format!(
+            "in {}, ',{word}' is part of the regex, which takes the rest of the value; \
+             give it in a second --{}, or write the comma as [,] if it belongs to the regex",
+            settings.find(flag)?.name(),
+            flag.spec().long
+        ))
+    })
+}
+
+/// The condition that this piece of a regex looks like. After a space, most of these words are ordinary prose.
+fn condition_word(piece: &str) -> Option<&'static str> {
+    let words = ["transient", "auto", "timeout", "network", "signal", "any", "4xx", "5xx"];
+    let prefixes = ["signal:", "stdout:", "stderr:", "output:", "body:", "header:", "json:"];
+    let word = words.into_iter().find(|word| piece == *word || (*word == "transient" && piece.trim() == *word));
+    word.or_else(|| prefixes.into_iter().find(|prefix| piece.starts_with(prefix)))
 }
 
 /// Every failure in a simulation is transient, so a `--retry-on` that picks by anything else cannot be simulated.

@@ -127,6 +127,12 @@ impl<T> Flag<T> {
         self
     }
 
+    /// Another text for the help, for a subcommand in which the usual one would mislead.
+    pub const fn help(mut self, help: StaticStr) -> Self {
+        self.spec.help = help;
+        self
+    }
+
     pub const fn rules(mut self, rules: &'static [Rule]) -> Self {
         self.rules = rules;
         self

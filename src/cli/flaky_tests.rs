@@ -14,7 +14,7 @@ const NEEDS_JUNIT: Rule = Rule::Needs(&[&JUNIT], "needs --junit, which says wher
 
 pub const RETRY_COMMAND: Flag<OsString> = Flag::script(
     "retry-command",
-    "Run this in place of the command from the second attempt on; under --junit, it gets the failed tests in the \
+    "Run SCRIPT in place of the command from the second attempt on; with --junit, it gets the failed tests in the \
      file DOBARA_FAILED_TESTS and as the regex DOBARA_FAILED_PATTERN",
 )
 .rules(&[

@@ -2,13 +2,14 @@
 
 use std::ffi::OsString;
 
-use anyhow::{Result, anyhow, bail};
+use anyhow::{Result, bail};
 use clap::{Arg, ArgAction, ArgMatches, Command, ValueHint};
 
 use super::flag::{AnyFlag, Group};
 use super::resolve::{Overrides, resolve};
 use super::settings::{Settings, typed_words};
 use super::spec::FlagSpec;
+use super::{help, usage_error};
 use crate::exit::Exit;
 
 /// The positional argument that holds a command and its arguments.
@@ -22,7 +23,9 @@ pub struct Subcommand {
     pub usage: &'static str,
     /// Lines of shell, indented by two spaces, that open the help.
     pub examples: &'static str,
-    /// What closes the help.
+    /// The flags that `-h` shows, each with a text that fits on its line.
+    pub common: &'static [(&'static str, &'static str)],
+    /// What closes `--help`.
     pub notes: &'static str,
     pub groups: &'static [&'static Group],
     pub overrides: Overrides,
@@ -66,6 +69,7 @@ impl Subcommand {
         about: "",
         usage: "",
         examples: "",
+        common: &[],
         notes: "",
         groups: &[],
         overrides: Overrides::NONE,
@@ -78,8 +82,30 @@ impl Subcommand {
         self.groups.iter().flat_map(|group| group.flags.iter().copied())
     }
 
+    /// The flag of this name, with the subcommand's own default.
+    pub fn spec(&self, long: &str) -> Option<&'static FlagSpec> {
+        let mut flags = self.overrides.defaults.iter().copied().chain(self.flags());
+        flags.find(|flag| flag.spec().long == long).map(|flag| flag.spec())
+    }
+
+    pub fn closing_notes(&self) -> String {
+        help::notes(self)
+    }
+
     pub fn definition(&self) -> Command {
-        self.with_flags(|_| true)
+        let help = Arg::new("help").short('h').long("help").action(ArgAction::Help);
+        let help = help.help("Print the common options (-h), or all of them (--help)");
+        let command = self.with_flags(|_| true).disable_help_flag(true).arg(help);
+        let command = command.about(self.about).override_usage(self.usage);
+        let notes = self.closing_notes();
+        let command = if notes.is_empty() { command } else { command.after_help(notes) };
+        if self.examples.is_empty() {
+            return command;
+        }
+        command.help_template(format!(
+            "{{about}}\n\nExamples:\n{}\n\n{{usage-heading}} {{usage}}\n\n{{all-args}}{{after-help}}",
+            self.examples
+        ))
     }
 
     fn with_flags(&self, wanted: impl Fn(&FlagSpec) -> bool) -> Command {
@@ -88,16 +114,7 @@ impl Subcommand {
             let own = self.overrides.defaults.iter().find(|own| own.spec().long == flag.spec().long);
             own.unwrap_or(flag).spec().to_arg(heading, flag.completions())
         });
-        let command =
-            Command::new(self.name).about(self.about).override_usage(self.usage).args((self.positionals)()).args(flags);
-        let command = if self.notes.is_empty() { command } else { command.after_help(self.notes) };
-        if self.examples.is_empty() {
-            return command;
-        }
-        command.help_template(format!(
-            "{{about}}\n\nExamples:\n{}\n\n{{usage-heading}} {{usage}}\n\n{{all-args}}{{after-help}}",
-            self.examples
-        ))
+        Command::new(self.name).args((self.positionals)()).args(flags)
     }
 }
 
@@ -119,6 +136,19 @@ impl Grammar {
             .subcommands(self.all().map(Subcommand::definition))
     }
 
+    /// The help of a subcommand, or of the whole program.
+    pub fn help(&self, topic: Option<&Subcommand>, is_long: bool) -> String {
+        match topic {
+            _ if is_long => topic.map_or_else(|| self.definition(), Subcommand::definition).render_help().to_string(),
+            Some(subcommand) => help::short(subcommand, &format!("dobara {}", subcommand.name), &[]),
+            None => {
+                // Those without options only print manuals, and are left to `--help`.
+                let listed: Vec<_> = self.others.iter().copied().filter(|other| !other.groups.is_empty()).collect();
+                help::short(self.default, "dobara", &listed)
+            }
+        }
+    }
+
     fn nameless(&self) -> Command {
         self.default.definition().name("dobara").version(env!("CARGO_PKG_VERSION"))
     }
@@ -137,11 +167,11 @@ impl Grammar {
             .or_else(|_| parse_with(named.map_or_else(|| self.nameless(), Subcommand::definition)));
         let matches = match parsed {
             Ok(matches) => matches,
-            Err(error) if error.kind() == clap::error::ErrorKind::DisplayHelp && named.is_none() => {
-                return Ok(Parsed::Print(self.definition().render_help().to_string()));
+            Err(error) if error.kind() == clap::error::ErrorKind::DisplayHelp => {
+                return Ok(Parsed::Print(self.help(named, words.iter().any(|word| word == "--help"))));
             }
             Err(error) if !error.use_stderr() => return Ok(Parsed::Print(error.to_string())),
-            Err(error) => return Err(usage_error(subcommand, &error)),
+            Err(error) => bail!(usage_error::message(self, subcommand, words, &error)),
         };
         if named.is_none() {
             self.refuse_misplaced_subcommand(words, &typed_words(&matches, COMMAND))?;
@@ -169,14 +199,4 @@ impl Grammar {
 
 fn follows_dashes(words: &[OsString], command: &[OsString]) -> bool {
     words.iter().rev().nth(command.len()).is_some_and(|word| word == "--")
-}
-
-fn usage_error(subcommand: &Subcommand, error: &clap::Error) -> anyhow::Error {
-    let unknown = error
-        .get(clap::error::ContextKind::InvalidArg)
-        .filter(|_| error.kind() == clap::error::ErrorKind::UnknownArgument);
-    match unknown.and_then(|flag| (subcommand.unknown_flag)(&flag.to_string())) {
-        Some(message) => anyhow!(message),
-        None => anyhow!("{}", error.to_string().trim_start_matches("error: ").trim_end()),
-    }
 }

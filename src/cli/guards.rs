@@ -25,7 +25,7 @@ pub const STATE: Flag<Location> = Flag::bytes(
     "state",
     "DIR",
     |text| Location::parse(super::values::path(text)?.as_os_str()).map_err(|error| error.to_string()),
-    "Where state lives: a directory or a redis:// URL [default: ~/.local/state/dobara]",
+    "Where runs keep their shared state: a directory or a redis:// URL [default: ~/.local/state/dobara]",
 )
 .env()
 .secret()
@@ -34,39 +34,56 @@ const IGNORE_STATE_ERRORS: Flag<bool> = Flag::one_of(
     "state-errors",
     "MODE",
     &[("fail", false), ("ignore", true)],
-    "If the state cannot be reached: fail, or ignore it and run unguarded",
+    "What to do if the state cannot be reached: 'fail', or 'ignore' to run without the guards",
 )
 .env()
 .default("fail")
 .rules(&[NEEDS_STATE]);
-pub const LEASE: Flag<Duration> =
-    Flag::new("lease", "DUR", guard_values::lease, "How long Redis keeps the slot of a holder that has gone silent")
-        .env()
-        .default("15s")
-        .rules(&[
-            NEEDS_STORE,
-            Rule::OnlyIf(uses_redis, "applies only to a redis:// --state; in a directory, death frees a slot at once"),
-        ]);
+pub const LEASE: Flag<Duration> = Flag::new(
+    "lease",
+    "DUR",
+    guard_values::lease,
+    "With Redis, how long a run that has stopped responding keeps its lock",
+)
+.env()
+.default("15s")
+.rules(&[
+    NEEDS_STORE,
+    Rule::OnlyIf(
+        uses_redis,
+        "applies only to a redis:// --state; in a directory, a lock is freed as soon as its process ends",
+    ),
+]);
 
-pub const CONCURRENCY: Flag<u32> =
-    Flag::new("concurrency", "N", guard_values::positive, "At most N runs at once").private_env();
-pub const LOCK: Flag<bool> = Flag::switch("lock", "One run at a time: --concurrency 1")
+pub const CONCURRENCY: Flag<u32> = Flag::new(
+    "concurrency",
+    "N",
+    guard_values::positive,
+    "Allow at most N runs of the name at once, and reject the others",
+)
+.private_env();
+pub const LOCK: Flag<bool> = Flag::switch("lock", "Allow only one run of the name at a time, as --concurrency 1 does")
     .private_env()
     .rules(&[Rule::ConflictsIf(&[&CONCURRENCY], |settings| settings.get(&CONCURRENCY) != Some(1), None)]);
 pub const MAX_WAIT: Flag<Option<Duration>> = Flag::new(
     "max-wait",
     "DUR",
     duration_or_unlimited,
-    "How long to wait for a slot, a permit or the breaker, or 'unlimited' [default: 0; unlimited for a permit]",
+    "How long to wait for --lock, --concurrency, --rate or --breaker before the run is rejected, or \
+     'unlimited' [default: 0, but unlimited for --rate and with --each]",
 )
 .private_env()
 .rules(&[NEEDS_STATE, Rule::ConflictsIf(&[&QUEUE], queues_without_waiting, None)]);
-pub const QUEUE: Flag<u32> =
-    Flag::new("queue", "N", guard_values::count, "Let at most N runs wait for a slot, in order of arrival")
-        .private_env()
-        .rules(&[NEEDS_SLOTS]);
+pub const QUEUE: Flag<u32> = Flag::new(
+    "queue",
+    "N",
+    guard_values::count,
+    "Let at most N runs wait for --lock or --concurrency, in order of arrival",
+)
+.private_env()
+.rules(&[NEEDS_SLOTS]);
 pub const TRIP_ON_FULL: Flag<bool> =
-    Flag::switch("trip-on-full", "Count a run that finds no slot as a failure for the breaker")
+    Flag::switch("trip-on-full", "Count a run that --lock or --concurrency rejects as a failure for the breaker")
         .private_env()
         .rules(&[breaker::NEEDS_BREAKER, NEEDS_SLOTS]);
 pub const RATE: Flag<RateLimit> = Flag::new(
@@ -78,7 +95,7 @@ pub const RATE: Flag<RateLimit> = Flag::new(
 .choices(&["auto"])
 .private_env();
 pub const BURST: Flag<u32> =
-    Flag::new("burst", "N", guard_values::positive, "Attempts that may start at once under --rate")
+    Flag::new("burst", "N", guard_values::positive, "How many attempts may start together under --rate")
         .private_env()
         .default("1")
         .rules(&[
@@ -92,16 +109,16 @@ pub const BUDGET: Flag<Percent> = Flag::new(
     "budget",
     "P%",
     guard_values::share,
-    "In any minute, keep all processes' retries within this share of first attempts",
+    "Limit the retries of all runs of the name to this share of their first attempts, in any minute",
 )
 .private_env();
 pub const BUDGET_MIN: Flag<u32> =
-    Flag::new("budget-min", "N", guard_values::count, "Retries a minute on top of --budget")
+    Flag::new("budget-min", "N", guard_values::count, "How many retries a minute are allowed in addition to --budget")
         .private_env()
         .default("10")
         .rules(&[Rule::Needs(&[&BUDGET], "needs --budget")]);
 pub const MIN_INTERVAL: Flag<Duration> =
-    Flag::new("min-interval", "DUR", duration, "Skip the run if this name succeeded more recently")
+    Flag::new("min-interval", "DUR", duration, "Skip the run, and exit 0, if the name has succeeded within DUR")
         .private_env()
         .rules(&[Rule::Needs(&[&NAME], "needs --name, by which the last success is remembered")]);
 pub const KEEP_OUTPUT: Flag<bool> =

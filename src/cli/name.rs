@@ -7,6 +7,6 @@ pub const NAME: Flag<String> = Flag::new(
     "name",
     "NAME",
     |text| Name::new(text).map(|_| text.to_owned()).map_err(|error| error.to_string()),
-    "Processes with one name share one state [default: from the command or host]",
+    "Runs with the same name share their history and their guards [default: made from the command or the host]",
 )
 .private_env();

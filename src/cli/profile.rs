@@ -14,10 +14,13 @@ use crate::text::printable;
 pub const PROFILE: Flag<String> =
     Flag::new("profile", "NAME", |name| Ok(name.into()), "Take settings from the [NAME] table of dobara.toml")
         .private_env();
-pub const CONFIG: Flag<PathBuf> =
-    Flag::path("config", "FILE", "The file of profiles [default: dobara.toml here or above, and the user's]")
-        .env()
-        .rules(&[Rule::Needs(&[&PROFILE], "needs --profile NAME to say which of its profiles to use")]);
+pub const CONFIG: Flag<PathBuf> = Flag::path(
+    "config",
+    "FILE",
+    "Read profiles from FILE [default: dobara.toml in this folder, those above it, or your configuration folder]",
+)
+.env()
+.rules(&[Rule::Needs(&[&PROFILE], "needs --profile NAME to say which of its profiles to use")]);
 
 pub const GROUP: Group = Group { heading: "Profiles", flags: &[&PROFILE, &CONFIG] };
 

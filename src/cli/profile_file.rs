@@ -8,9 +8,8 @@ use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
 use super::flag::AnyFlag;
-use super::retry::ATTEMPTS;
-use super::settings::FlagKey;
 use super::spec::{FlagSpec, Scope};
+use super::synonyms;
 use crate::platform::small_file;
 use crate::text::printable;
 
@@ -128,10 +127,13 @@ impl ProfileFile {
                     self.error(offset, &format!("'{key}' cannot be set in a profile; put --{key} on the command line"))
                 );
             }
-            // Comparing a huge key with every flag would take seconds.
+            // The message quotes the key, which may be huge.
             let key = &key[..key.floor_char_boundary(100)];
-            let nearest = nearest(key, settable.map(|flag| flag.spec()));
-            return Err(self.error(offset, &format!("unknown key '{key}'; the nearest is '{nearest}'")));
+            let advice = match nearest(key, settable.map(|flag| flag.spec())) {
+                Some(nearest) => format!("the nearest is {nearest}"),
+                None => "a key is the name of an option in 'dobara --help', without its dashes".into(),
+            };
+            return Err(self.error(offset, &format!("unknown key '{key}'; {advice}")));
         };
         let refuse = |why: String| self.error(offset, &format!("invalid value for {key}: {why}"));
         let values = words(value.get_ref(), flag.spec()).map_err(refuse)?;
@@ -140,15 +142,16 @@ impl ProfileFile {
     }
 }
 
-/// Finds the flag that an unknown key most likely means: a known synonym, or else the closest spelling.
-fn nearest<'a>(key: &str, specs: impl Iterator<Item = &'a FlagSpec>) -> &'static str {
-    let likeness = |spec: &FlagSpec| -> f64 {
-        let is_meant = spec.short.is_some_and(|short| key.chars().eq([short]))
-            || (spec.long == ATTEMPTS.spec().long && ["retries", "times", "tries"].contains(&key));
-        if is_meant { 1.0 } else { strsim::jaro(key, spec.long) }
-    };
-    let keys = specs.map(|spec| (likeness(spec), spec.long)).chain([(strsim::jaro(key, EXTENDS), EXTENDS)]);
-    keys.max_by(|a, b| a.0.total_cmp(&b.0)).map_or("", |(_, key)| key)
+/// Names the key that an unknown one most likely means: by its short option, as a synonym, or by its spelling.
+fn nearest<'a>(key: &str, specs: impl Iterator<Item = &'a FlagSpec> + Clone) -> Option<String> {
+    let longs = specs.clone().map(|spec| spec.long).chain([EXTENDS]);
+    if let Some(spec) = specs.clone().find(|spec| spec.short.is_some_and(|short| key.chars().eq([short]))) {
+        return Some(format!("'{}'", spec.long));
+    }
+    match synonyms::lookup(key, None).find(|synonym| longs.clone().any(|long| long == synonym.flag)) {
+        Some(synonym) => Some(format!("'{}' ({})", synonym.flag, synonym.advice)),
+        None => synonyms::misspelt(key, longs).map(|long| format!("'{long}'")),
+    }
 }
 
 /// A value as it would be typed: once, or once for each item of a list.

@@ -16,7 +16,7 @@ use crate::report::terminal::{Terminal, Verbosity};
 use crate::report::timeout_annotation::TimeoutAnnotation;
 
 pub const LOG: Flag<PathBuf> =
-    Flag::path("log", "FILE", "Append a JSON line for each attempt and run; - is stderr").env();
+    Flag::path("log", "FILE", "Append a JSON line for each attempt and each run to FILE; - is stderr").env();
 pub const LABEL: Flag<Label> =
     Flag::new("label", "KEY=VALUE", labels::parse, "Add a label to each log line, for 'stats --by KEY'")
         .repeatable()
@@ -26,7 +26,10 @@ pub const QUIET: Flag<bool> = Flag::switch("quiet", "Say nothing about retries o
     .short('q')
     .env()
     .rules(&[Rule::Conflicts(&[&VERBOSE])]);
-pub const VERBOSE: Flag<bool> = Flag::switch("verbose", "Say more").short('v').env();
+pub const VERBOSE: Flag<bool> =
+    Flag::switch("verbose", "Also report successes, timings and why each failure was or was not retried")
+        .short('v')
+        .env();
 pub const NO_ANNOTATIONS: Flag<bool> = Flag::switch(
     "no-annotations",
     "Under GitHub Actions, leave no warning or summary row for a run that needed retries or timed out",

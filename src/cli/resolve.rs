@@ -20,7 +20,7 @@ use crate::text::printable;
 
 /// How one subcommand treats flags that it shares with others.
 pub struct Overrides {
-    /// Copies of flags with another default, such as `DELAY.default("50ms")`.
+    /// Copies of flags with another default or help, such as `DELAY.default("50ms")`.
     pub defaults: Flags,
     /// Further rules, each for several flags.
     pub rules: &'static [(Flags, Rule)],

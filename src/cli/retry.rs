@@ -21,36 +21,46 @@ const CURVES: &[(&str, Curve)] = &[
 ];
 
 pub const ATTEMPTS: Flag<Attempts> =
-    Flag::new("attempts", "N", attempts, "Attempts in all, or 'unlimited'").short('n').env().default("5");
+    Flag::new("attempts", "N", attempts, "How many attempts to make, the first included, or 'unlimited'")
+        .short('n')
+        .env()
+        .default("5");
 pub const BACKOFF: Flag<Curve> =
     Flag::one_of("backoff", "CURVE", CURVES, "How waits grow: fixed, linear, exponential, fibonacci or decorrelated")
         .env()
         .default("exponential");
-pub const DELAY: Flag<Duration> = Flag::new("delay", "DUR", duration, "The first wait").env().default("1s");
+pub const DELAY: Flag<Duration> =
+    Flag::new("delay", "DUR", first_delay, "The wait before the first retry").env().default("1s");
 pub const FACTOR: Flag<f64> = Flag::new("factor", "X", factor, "What each exponential wait is multiplied by")
     .env()
     .default("2")
     .rules(&[Rule::OnlyIf(is_exponential, "applies only to --backoff exponential")]);
 pub const DELAYS: Flag<Vec<Duration>> =
-    Flag::new("delays", "DUR,...", delays, "Exact waits in place of a curve; the last one repeats")
+    Flag::new("delays", "DUR,...", delays, "Use exactly these waits, such as 5s or 1s,5s,30s; the last one repeats")
         .env()
         .comma_list()
         .rules(&[Rule::Conflicts(&[&BACKOFF, &DELAY, &FACTOR])]);
-pub const MAX_DELAY: Flag<Duration> = Flag::new("max-delay", "DUR", duration, "The longest wait, jitter included")
+pub const MAX_DELAY: Flag<Duration> = Flag::new("max-delay", "DUR", duration, "The longest wait between two attempts")
     .default("1m")
     .default_note(", or --delay if larger")
     .env();
-pub const JITTER: Flag<Jitter> =
-    Flag::new("jitter", "KIND", jitter, "Randomness in each wait: none, full, equal, or P% either way")
-        .choices(&["none", "full", "equal"])
-        .env()
-        .default("50%")
-        .rules(&[Rule::OnlyIf(allows_jitter, "does not apply to --backoff decorrelated, which is random already")]);
-pub const SEED: Flag<u64> = Flag::new("seed", "N", whole_number, "Make the jitter repeatable").env();
+pub const JITTER: Flag<Jitter> = Flag::new(
+    "jitter",
+    "KIND",
+    jitter,
+    "How random each wait is: P% (that much shorter or longer), full (from 0 to all of it), equal (from \
+     half to all of it) or none",
+)
+.choices(&["none", "full", "equal"])
+.env()
+.default("50%")
+.rules(&[Rule::OnlyIf(allows_jitter, "does not apply to --backoff decorrelated, which is random already")]);
+pub const SEED: Flag<u64> =
+    Flag::new("seed", "N", whole_number, "Seed the jitter, so that every run has the same waits").env();
 pub const SPLAY: Flag<Option<Duration>> =
     Flag::timeout("splay", "Wait a random time, up to DUR, before the first attempt").env();
 pub const RESET_AFTER: Flag<Option<Duration>> =
-    Flag::timeout("reset-after", "Start the backoff over after an attempt that ran this long").env();
+    Flag::timeout("reset-after", "Go back to the first wait after an attempt that ran at least this long").env();
 
 pub const GROUP: Group = Group {
     heading: "Retries",
@@ -115,8 +125,16 @@ fn attempts(text: &str) -> Result<Attempts, String> {
     match (text, text.parse()) {
         ("unlimited", _) => Ok(Attempts::Unlimited),
         (_, Ok(count @ 1..)) => Ok(Attempts::AtMost(count)),
+        // In flock, -n takes no value and the lock file follows it.
+        _ if text.contains('/') || text.ends_with(".lock") => {
+            Err("it is the number of attempts; to allow one run at a time, use --name NAME --lock".into())
+        }
         _ => Err("it counts the first attempt too: write 1 or more, or unlimited".into()),
     }
+}
+
+fn first_delay(text: &str) -> Result<Duration, String> {
+    duration(text).map_err(|why| if text.contains(',') { "for a list of waits, use --delays".into() } else { why })
 }
 
 fn factor(text: &str) -> Result<f64, String> {

@@ -16,26 +16,32 @@ use crate::policy::{cmd_script, pipeline};
 pub const COMMAND_SCRIPT: Flag<OsString> = Flag::script(
     "command",
     if cfg!(windows) {
-        "Run SCRIPT with cmd, which misses a failure before a |; for a pipeline, add --shell bash"
+        "Run SCRIPT with cmd. For a pipeline, add --shell bash, because cmd ignores a failure before a |"
     } else {
-        "Run SCRIPT with sh -e, which misses a failure before a |; for a pipeline, add --shell bash"
+        "Run SCRIPT with sh -e. For a pipeline, add --shell bash, because sh ignores a failure before a |"
     },
 )
 .short('c')
 .typed_only();
-pub const ON_RETRY: Flag<OsString> = Flag::script("on-retry", "Run this between attempts, to clean up");
-pub const DONE_IF: Flag<OsString> =
-    Flag::script("done-if", "Run this after a failed attempt; exit 0 means the work was done, and the run succeeds")
-        .rules(&[
-            Rule::Conflicts(&[&super::flaky_tests::JUNIT]),
-            Rule::OnlyIf(done_if_has_text, "is blank, so every failure would count as a success; give it a check"),
-        ]);
+pub const ON_RETRY: Flag<OsString> = Flag::script("on-retry", "Run SCRIPT before each retry, such as to clean up");
+pub const DONE_IF: Flag<OsString> = Flag::script(
+    "done-if",
+    "Run SCRIPT after a failed attempt; if it exits 0, the work was done after all, and the run succeeds",
+)
+.rules(&[
+    Rule::Conflicts(&[&super::flaky_tests::JUNIT]),
+    Rule::OnlyIf(done_if_has_text, "is blank, so every failure would count as a success; give it a check"),
+]);
 pub const FALLBACK: Flag<OsString> =
-    Flag::script("fallback", "Run this if the run fails or is rejected; its stdout and status become the run's");
-const ON_SUCCESS: Flag<OsString> =
-    Flag::script("on-success", "Run this at the end if an attempt succeeded; the output is in DOBARA_OUTPUT_FILE");
-const ON_FAILURE: Flag<OsString> =
-    Flag::script("on-failure", "Run this at the end if the run failed or was rejected; it gets the same file");
+    Flag::script("fallback", "Run SCRIPT if the run fails or is rejected, and use its stdout and exit status");
+const ON_SUCCESS: Flag<OsString> = Flag::script(
+    "on-success",
+    "Run SCRIPT at the end if an attempt succeeded; DOBARA_OUTPUT_FILE names a file with the output",
+);
+const ON_FAILURE: Flag<OsString> = Flag::script(
+    "on-failure",
+    "Run SCRIPT at the end if the run failed or was rejected; it also gets DOBARA_OUTPUT_FILE",
+);
 pub const SHELL: Flag<OsString> =
     Flag::bytes("shell", "SHELL", values::not_empty, "The shell that runs scripts").default(DEFAULT_SHELL).rules(&[
         Rule::OnlyIf(are_given, "applies only to -c and to scripts such as --on-retry; a command runs with no shell"),

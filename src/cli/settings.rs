@@ -90,6 +90,11 @@ impl Settings {
         self.find(flag).is_some_and(|setting| setting.source == SettingSource::Typed)
     }
 
+    /// The flag's value as it was typed on the command line.
+    pub fn typed_word(&self, flag: &dyn FlagKey) -> Option<&OsString> {
+        self.find(flag).filter(|setting| setting.source == SettingSource::Typed)?.words.last()
+    }
+
     /// Every value that the user gave.
     pub fn all<T: Clone + 'static>(&self, flag: &impl TypedFlagKey<T>) -> Vec<T> {
         let values = self.find(flag).into_iter().flat_map(|setting| &setting.values.parsed);

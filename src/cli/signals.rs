@@ -7,11 +7,17 @@ use crate::platform::{DEFAULT_SIGNAL, HAS_SIGNALS};
 use crate::policy::signal::Signal;
 
 pub const SIGNAL: Flag<Signal> =
-    Flag::new("signal", "SIG", signals::parse, "The first signal that a timeout sends").default(DEFAULT_SIGNAL).env();
-const FORWARD: Flag<Vec<Signal>> =
-    Flag::new("forward", "SIG,...", forwardable, "Pass these signals on to the command, and go on: HUP,WINCH")
-        .comma_list()
+    Flag::new("signal", "SIG", signals::parse, "The signal that tells a command to stop when it times out")
+        .default(DEFAULT_SIGNAL)
         .env();
+const FORWARD: Flag<Vec<Signal>> = Flag::new(
+    "forward",
+    "SIG,...",
+    forwardable,
+    "Pass these signals on to the command without ending the run, such as HUP,WINCH",
+)
+.comma_list()
+.env();
 
 pub const KILL_LEFTOVERS: Flag<bool> =
     Flag::switch("kill-leftovers", "End the processes that a failed attempt left running, as a timeout would").env();

@@ -41,7 +41,7 @@ const SCENARIO: Flag<ScenarioKind> = Flag::one_of(
 .typed_only()
 .default("outage");
 const CLIENTS: Flag<u32> =
-    Flag::new("clients", "N", positive, "Clients, each making one run").typed_only().default("100");
+    Flag::new("clients", "N", positive, "How many clients there are; each makes one run").typed_only().default("100");
 const ARRIVALS: Flag<Duration> =
     Flag::new("arrive-over", "DUR", duration, "Start each client at random within this time [default: all at once]")
         .typed_only();
@@ -57,9 +57,9 @@ const CAPACITY: Flag<u32> = Flag::new(
 )
 .typed_only()
 .rules(&[NEEDS_SERVICE]);
-const TRIALS: Flag<u32> = Flag::new("trials", "N", positive, "Trials to take the mean of").typed_only().default("100");
+const TRIALS: Flag<u32> = Flag::new("trials", "N", positive, "How many times to repeat the simulation; the figures are means").typed_only().default("100");
 pub const COMPARE: Flag<bool> =
-    Flag::switch("compare", "Set the well-known strategies beside this policy").typed_only();
+    Flag::switch("compare", "Also show the well-known strategies, for comparison").typed_only();
 
 pub const GROUP: Group =
     Group { heading: "Simulation", flags: &[&SCENARIO, &CLIENTS, &ARRIVALS, &OUTAGE, &CAPACITY, &TRIALS, &COMPARE] };

@@ -14,12 +14,15 @@ use crate::attempt::input::StdinMode;
 use crate::platform::pty;
 use crate::report::deferred_output::Show;
 
-pub const HOLD: Flag<bool> =
-    Flag::switch("hold", "Send only the successful attempt's output to stdout; use it with a pipe or $(...)");
+pub const HOLD: Flag<bool> = Flag::switch(
+    "hold",
+    "Hold stdout back, and print only that of the successful attempt; use it with a pipe or $(...) \
+     [default: on when stdout is a file]",
+);
 const HOLD_LAST: Flag<bool> =
     Flag::switch("hold-last", "As --hold, but stdout or -o gets the last attempt's output even if it failed")
         .rules(&[Rule::Conflicts(&[&scripts::FALLBACK]), cache::CONFLICTS]);
-pub const LIVE: Flag<bool> = Flag::switch("live", "Do not hold stdout back even when it is a file")
+pub const LIVE: Flag<bool> = Flag::switch("live", "Pass stdout on as it comes, even when it is a file")
     .rules(&[Rule::Conflicts(&[&OUTPUT, &HOLD, &HOLD_LAST]), cache::CONFLICTS]);
 pub const OUTPUT: Flag<PathBuf> =
     Flag::path("output", "FILE", "Write the successful attempt's output to FILE, replacing it atomically")
@@ -29,7 +32,8 @@ pub const SHOW: Flag<Show> = Flag::one_of(
     "show",
     "WHEN",
     &[("always", Show::Always), ("failure", Show::Failure), ("change", Show::Change)],
-    "Print stdout and stderr always, on failure, or on change from the last run; -o is still written",
+    "When to print stdout and stderr: always, on 'failure', or on 'change' from success to failure or \
+     back. The file of -o is written either way",
 )
 .private_env()
 .default("always")
@@ -38,12 +42,18 @@ pub const SHOW: Flag<Show> = Flag::one_of(
     "change needs --name, by which the last run is remembered",
 )]);
 const PTY: Flag<bool> =
-    Flag::switch("pty", "Give the command a terminal for its output even where dobara has none").env().rules(&[
-        Rule::OnlyIf(|_| pty::IS_SUPPORTED, "is not available on Windows; use the command's own switch for colours"),
-    ]);
-const NO_PTY: Flag<bool> = Flag::switch("no-pty", "Read the command's output through pipes even on a terminal")
-    .env()
-    .rules(&[Rule::Conflicts(&[&PTY])]);
+    Flag::switch("pty", "Make the command's output a terminal, so that it keeps its colours in CI or a pipe")
+        .env()
+        .rules(&[Rule::OnlyIf(
+            |_| pty::IS_SUPPORTED,
+            "is not available on Windows; use the command's own switch for colours",
+        )]);
+const NO_PTY: Flag<bool> = Flag::switch(
+    "no-pty",
+    "When an option needs the command's output, read it through pipes and not a pseudo-terminal",
+)
+.env()
+.rules(&[Rule::Conflicts(&[&PTY])]);
 pub const STDIN: Flag<StdinMode> = Flag::one_of(
     "stdin",
     "MODE",

@@ -15,12 +15,12 @@ pub const TIMEOUT: Flag<Option<Duration>> =
 pub const IDLE_TIMEOUT: Flag<Option<Duration>> =
     Flag::timeout("idle-timeout", "End an attempt that prints or receives nothing for this long").env();
 pub const TOTAL_TIMEOUT: Flag<Option<Duration>> =
-    Flag::timeout("total-timeout", "Time limit for the whole run: queueing, attempts and waits").env();
+    Flag::timeout("total-timeout", "Time limit for the whole run, with all its attempts and waits").env();
 pub const KILL_AFTER: Flag<Option<Duration>> = Flag::new(
     "kill-after",
     "DUR",
     duration_or_unlimited,
-    "Time to clean up between the first signal and KILL, or 'unlimited'",
+    "How long a process that is told to stop has before it is killed, or 'unlimited'",
 )
 .env()
 .default("5s");

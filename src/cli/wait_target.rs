@@ -47,11 +47,19 @@ pub fn parse(target: &OsStr) -> Result<WaitTarget> {
         ("tcp", address) if is_host_and_port(address.trim_end_matches('/')) => {
             Ok(WaitTarget::Other(ReadinessCheck::Tcp(address.trim_end_matches('/').into())))
         }
+        // wait4x names the kind of check before the target.
+        ("tcp", kind @ ("tcp" | "http" | "redis" | "postgres" | "postgresql")) => {
+            bail!("'{kind}' is not a whole target; write only {FORMS}")
+        }
+        ("tcp", "exec") => bail!("to wait until a command succeeds, use --cmd SCRIPT"),
+        ("mysql" | "mariadb" | "mongodb" | "amqp" | "kafka", _) => {
+            bail!("dobara cannot ask that kind of server; wait for its HOST:PORT, or run its client with --cmd SCRIPT")
+        }
         _ => bail!("write {FORMS}; a command goes after --"),
     }
 }
 
-fn is_host_and_port(address: &str) -> bool {
+pub fn is_host_and_port(address: &str) -> bool {
     address
         .rsplit_once(':')
         .is_some_and(|(host, port)| url::Host::parse(host).is_ok() && port.parse::<std::num::NonZeroU16>().is_ok())

@@ -126,7 +126,7 @@ impl Engine<'_> {
     async fn wait_for_guards<T>(&self, answer: impl Future<Output = Result<T, RunEnd>>) -> Result<T, RunEnd> {
         self.context.unless_ended(answer).await.map_err(|run_end| match run_end {
             RunEnd::OutOfTime(why) => {
-                RunEnd::OutOfTime(format!("{why} while waiting for a slot, a permit or the shared state"))
+                RunEnd::OutOfTime(format!("{why} while waiting for its turn to run, or for the shared state"))
             }
             other => other,
         })?
@@ -139,7 +139,7 @@ impl Engine<'_> {
             (None, Verdict::Success, _) => NextStep::Finish(RunEnd::Success(judgement.reason.clone())),
             (None, _, Some(why)) => NextStep::Finish(RunEnd::Permanent(finished.failure().with_stop_reason(None, why))),
             (None, _, None) if judgement.is_unknown_retry && mem::replace(&mut state.has_retried_unknown, true) => {
-                let why = "the failure was not recognised, and auto retries only one such; \
+                let why = "the failure was not recognised, so auto retried it only once; \
                            for more attempts, add --retry-on 'output:REGEX'";
                 NextStep::Finish(RunEnd::Exhausted(finished.failure().with_stop_reason(None, why)))
             }

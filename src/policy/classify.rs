@@ -185,7 +185,7 @@ impl Conditions {
         let asks_for_class = self.retry_on.contains(&Condition::Auto) || self.retry_on.contains(&Condition::Transient);
         match outcome.diagnosis.as_ref().filter(|_| asks_for_class) {
             Some(Diagnosis { class: Class::Permanent, reason, .. }) => {
-                format!("it looks permanent ({reason}); if it can pass, add --retry-on 'output:REGEX'")
+                format!("it looks permanent ({reason}); to retry it anyway, add --retry-on 'output:REGEX'")
             }
             Some(_) => "the failure was not recognised; --retry-on auto would try once more".into(),
             None => "--retry-on does not match it".into(),

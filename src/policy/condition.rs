@@ -194,6 +194,13 @@ fn condition(item: &str, signal: ParseSignal) -> Result<Condition, String> {
         "transient" => Condition::Transient,
         "auto" => Condition::Auto,
         "any" => Condition::Any,
+        // These are the words of `retry` and nick-fields/retry.
+        "success" | "true" => return Err("dobara retries until a success by default, so leave this out".into()),
+        "fail" | "failure" | "false" | "error" => {
+            return Err("write any for every failure, or codes such as 1-255; --until 1-255 repeats a command \
+                        until it fails, and --stop-on timeout retries all but timeouts"
+                .into());
+        }
         _ => match item.strip_prefix("signal:") {
             Some(name) => Condition::Signal(Some(signal(name)?)),
             None => Condition::Codes(codes(item)?),
@@ -218,7 +225,8 @@ fn codes(item: &str) -> Result<RangeInclusive<u32>, String> {
         Some((low, high)) => Err(format!("the range {item} is backwards; write {high}-{low}")),
         None => Err(format!(
             "'{item}' is not a condition; use codes (1,75-78,5xx), timeout, signal, signal:NAME, network, transient, \
-             auto, any, json:PATH=VALUE, or a regex after stdout:, stderr:, output:, body: or header:NAME:"
+             auto, any, json:PATH=VALUE, or a regex after stdout:, stderr:, output:, body: or header:NAME:, \
+             as in 'output:timed out'"
         )),
     }
 }

@@ -76,3 +76,19 @@ fn every_default_in_the_help_parses() {
         assert!(flag.spec().default.is_none_or(parses), "--{}", flag.spec().long);
     }
 }
+
+#[test]
+fn the_short_help_and_the_synonyms_name_only_flags_that_exist() {
+    for subcommand in GRAMMAR.all() {
+        for (long, _) in subcommand.common {
+            assert!(subcommand.spec(long).is_some(), "{} has no --{long}", subcommand.name);
+        }
+    }
+    let long_flag = regex::Regex::new("--([a-z][a-z0-9-]*)").unwrap();
+    for synonym in crate::cli::synonyms::SYNONYMS {
+        let advised = long_flag.captures_iter(synonym.advice).map(|found| found.extract::<1>().1[0]);
+        for long in advised.chain([synonym.flag]) {
+            assert!(GRAMMAR.all().any(|subcommand| subcommand.spec(long).is_some()), "there is no --{long}");
+        }
+    }
+}

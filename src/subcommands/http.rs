@@ -30,16 +30,48 @@ use crate::policy::retry::Attempts;
 
 pub const HTTP: Subcommand = Subcommand {
     name: "http",
-    about: "Make a curl-style request, with retries that never repeat a byte or a POST",
+    about: "Make a curl-style request, and retry it when that is safe",
     usage: "dobara http [OPTIONS] URL",
     examples: "  dobara http https://api.example.com/items | jq .
-  dobara http --json @order.json --idempotency-key auto https://api.example.com/orders
-  dobara http -fsSL -C - -o image.iso https://example.com/image.iso
-  dobara http --each ids.txt -j 16 --journal done.jsonl -o 'out/{}.json' 'https://api.example.com/items/{}'
-  dobara http --until 'body:\"status\":\"UP\"' -n 30 http://localhost:8080/health",
-    notes: "A final status of 400 or more is exit 22, with its body on stderr. Other failures have curl's exit codes. \
-            Network errors, timeouts, 408, 425, 429, 500, 502, 503, 504, 520 to 524, 529 and any error with \
-            Retry-After are retried by default.",
+  dobara http -L -C - -o image.iso https://example.com/image.iso
+  dobara http --json @order.json --idempotency-key auto https://example.com/buy
+  dobara http --each ids.txt -j 16 -o 'out/{}.json' 'https://example.com/{}'
+  dobara http --until json:.status=UP -n 30 http://localhost:8080/health",
+    common: &[
+        ("request", "The method, such as PUT"),
+        ("header", "Add a header, as 'Name: value'"),
+        ("data", "POST a form; @FILE reads it from a file"),
+        ("json", "POST JSON; @FILE reads it from a file"),
+        ("user", "Log in with basic authentication"),
+        ("location", "Follow redirects"),
+        ("output", "Save the body, once all of it has arrived"),
+        ("continue-at", "With -, resume an earlier download"),
+        ("attempts", "Attempts in all, or 'unlimited'"),
+        ("delay", "The first wait; later ones double"),
+        ("timeout", "Time limit for each attempt"),
+        ("total-timeout", "Time limit for the whole run"),
+        ("retry-on", "What to retry, such as 404,transient"),
+        ("until", "Retry until this holds, such as 'body:ready'"),
+        ("idempotency-key", "Make a POST safe to retry; 'auto' picks a key"),
+        ("each", "Make a request for each line, which replaces {}"),
+        ("jobs", "How many lines of --each run at once"),
+        ("rate", "Limit the requests, such as 10/s"),
+        ("log", "Append a JSON line for each attempt"),
+        ("quiet", "Say nothing about retries"),
+    ],
+    notes: "\
+What is retried:
+  By default: network errors, timeouts, the statuses 408, 425, 429, 500, 502,
+  503, 504, 520 to 524 and 529, and any error with Retry-After. A POST or PATCH
+  that the server may have acted on needs --idempotency-key or --retry-unsafe.
+
+Exit status:
+  0      the request succeeded
+  22     the last status was 400 or more; its body goes to stderr
+  75     nothing was sent, because of a pause or a guard such as --breaker
+  124    the total timeout passed
+  125    dobara itself failed, or was used wrongly
+  other  curl's status for the same failure",
     groups: &[
         &request::GROUP,
         &headers::GROUP,
@@ -60,6 +92,7 @@ pub const HTTP: Subcommand = Subcommand {
         &profile::GROUP,
     ],
     overrides: Overrides {
+        defaults: &[&conditions::RETRY_ON.default_note("transient")],
         rules: &[(
             &[&timeouts::KILL_AFTER],
             Rule::OnlyIf(scripts::are_given, "applies only to scripts such as --fallback; a request ends at once"),

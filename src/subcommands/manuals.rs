@@ -14,24 +14,17 @@ use crate::cli::grammar::{Subcommand, positional};
 use crate::cli::settings::Settings;
 use crate::exit::Exit;
 
-/// Closes the help of each subcommand that retries.
+/// Closes the help of a run.
 pub const NOTES: &str = "\
-Values:
-  DUR   500ms, 1.5s, '2m 30s', or a number of seconds
-  COND  a comma list of codes (1,75-78,429,5xx), timeout, signal, signal:KILL,
-        network, transient, auto, any; or a regex after stdout:, stderr:,
-        output:, body: or header:NAME:; or json:.PATH=VALUE, json:.PATH!=VALUE
-        --retry-on auto retries a transient failure, stops at a permanent one,
-        and tries once more after one that it does not recognise
-
 Environment:
-  Policy, state and log options can be set as DOBARA_<FLAG>: DOBARA_ATTEMPTS=3.
-  Attempts and scripts see DOBARA_ATTEMPT, DOBARA_MAX_ATTEMPTS, DOBARA_RUN_ID;
-  scripts also see DOBARA_RESULT and DOBARA_LAST_EXIT.
+  Options for retries, timeouts, guards and the log can also be variables:
+  DOBARA_ATTEMPTS=3 means --attempts 3. A typed option wins over a variable.
+  The command and scripts get DOBARA_ATTEMPT, DOBARA_MAX_ATTEMPTS and
+  DOBARA_RUN_ID. Scripts also get DOBARA_RESULT and DOBARA_LAST_EXIT.
 
 Exit status:
   0         an attempt succeeded, or --min-interval skipped the run
-  75        a guard rejected the run, and nothing ran
+  75        nothing ran, because of a pause or a guard such as --lock
   124       the total timeout passed, or a command's last attempt timed out
   125       dobara itself failed, or was used wrongly
   126, 127  the command cannot be run, or was not found
@@ -54,10 +47,9 @@ pub const HELP: Subcommand = Subcommand {
     name: "help",
     about: "Print the help of dobara or of a subcommand",
     usage: "dobara help [SUBCOMMAND]",
+    examples: "  dobara help http",
     positionals: || vec![positional(TOPIC, "The subcommand to describe")],
-    run: |settings| {
-        print(topic(&settings)?.map_or_else(|| GRAMMAR.definition(), Subcommand::definition).render_help().to_string())
-    },
+    run: |settings| print(GRAMMAR.help(topic(&settings)?, true)),
     ..Subcommand::BASE
 };
 
@@ -113,6 +105,7 @@ fn completable() -> Command {
     Command::new("dobara")
         .version(env!("CARGO_PKG_VERSION"))
         .disable_help_subcommand(true)
+        .disable_help_flag(true)
         .args(flags)
         .subcommands(subcommands)
 }
@@ -142,7 +135,7 @@ fn man_page(topic: Option<&'static Subcommand>) -> Result<Vec<u8>> {
         man.render_subcommands_section(&mut options)?;
     }
     write_wrapped(&mut page, &String::from_utf8(options)?)?;
-    for note in subcommand.notes.split("\n\n").filter(|note| !note.is_empty()) {
+    for note in subcommand.closing_notes().split("\n\n").filter(|note| !note.is_empty()) {
         let (heading, body) = note.split_once(":\n").unwrap_or(("Notes", note));
         let lines = body.lines().map(|line| line.strip_prefix("  ").unwrap_or(line));
         verbatim_section(&mut page, &heading.to_uppercase(), lines)?;

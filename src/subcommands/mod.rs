@@ -4,6 +4,7 @@ mod analysis_output;
 mod command_batch;
 #[cfg(test)]
 mod doc_examples;
+mod hints;
 mod http;
 mod http_batch;
 mod manuals;
@@ -28,6 +29,7 @@ use crate::exit::Exit;
 use crate::platform::stdio::Stream;
 use crate::platform::{signals, small_file};
 use crate::policy::signal::Signal;
+use crate::report::terminal::print_message;
 
 const GRAMMAR: Grammar = Grammar {
     default: &run::RUN,
@@ -56,7 +58,7 @@ pub fn dispatch(words: &[OsString]) -> Result<Exit> {
             }
             (subcommand.run)(settings)
         }
-        Parsed::Print(text) => print(text),
+        Parsed::Print(text) => print(text).inspect(|_| hints::help_as_host(words).into_iter().for_each(print_message)),
     }
 }
 

@@ -29,11 +29,22 @@ const GROUPS: [&Group; RUN.groups.len() + 1] = {
 
 pub const PLAN: Subcommand = Subcommand {
     name: "plan",
-    about: "Chart the waits and the worst case of a policy, and run nothing",
+    about: "Show the waits and the longest run that options give; run nothing",
     usage: "dobara plan [OPTIONS] [[--] COMMAND [ARG...]]\n       dobara plan [--json] http [OPTIONS] URL",
     examples: "  dobara plan -n 8 --delay 500ms -t 30s --total-timeout 5m
   dobara plan --profile deploy -- ./deploy.sh
   dobara plan http --retry 5 --max-time 10 https://api.example.com/items",
+    common: &[
+        ("attempts", "Attempts in all, or 'unlimited'"),
+        ("delay", "The first wait"),
+        ("backoff", "How the waits grow"),
+        ("max-delay", "The longest wait"),
+        ("jitter", "How random each wait is"),
+        ("timeout", "Time limit for each attempt"),
+        ("total-timeout", "Time limit for the whole run"),
+        ("profile", "Take settings from dobara.toml"),
+        ("json", "Print JSON in place of the chart"),
+    ],
     groups: &GROUPS,
     positionals: || vec![command_words("A command, which is not run")],
     run,
@@ -126,7 +137,7 @@ fn show(writer: &AnalysisOutput, settings: &Settings, planned: PlannedRun) -> Re
         shown_settings::table(settings).into_iter().chain(plan.blocks()).chain(note).chain(rate_note).collect()
     })?;
     for warning in
-        plan.warnings().into_iter().chain(scripts::pipeline_warning(settings)).filter(|_| verbosity > Verbosity::Quiet)
+        plan.warnings().into_iter().chain(super::hints::warnings(settings)).filter(|_| verbosity > Verbosity::Quiet)
     {
         print_message(&format!("warning: {warning}"));
     }

@@ -112,6 +112,8 @@ impl PreparedRun {
         };
         let show = settings.value(&streams::SHOW)?;
         let run_id = new_run_id()?;
+        let mut consumers = reporting::run_consumers(settings, Terminal::new(verbosity, retry.attempts));
+        consumers.extend(super::hints::for_run(settings, verbosity));
         let prepared = Self {
             launcher: scripts::launcher(settings)?,
             variables: RunVariables { run_id: run_id.clone(), max_attempts: retry.attempts, item: None },
@@ -124,10 +126,7 @@ impl PreparedRun {
             verbosity,
             server_waits: ServerWaits::default(),
             // Last, so that a usage error leaves no empty log behind.
-            reporter: Reporter::start(
-                identity(settings, run_id, &name, default_step),
-                reporting::run_consumers(settings, Terminal::new(verbosity, retry.attempts)),
-            )?,
+            reporter: Reporter::start(identity(settings, run_id, &name, default_step), consumers)?,
             show,
             forwarded: signals::forwarded(settings),
             retry,
@@ -138,7 +137,7 @@ impl PreparedRun {
             cache,
         };
         // `--show` holds stderr only once the run starts, so it cannot hide this.
-        if let Some(warning) = scripts::pipeline_warning(settings) {
+        for warning in super::hints::warnings(settings) {
             prepared.reporter.emit(Event::Warning(warning));
         }
         Ok((prepared, gate))

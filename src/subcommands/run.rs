@@ -31,10 +31,27 @@ pub const RUN: Subcommand = Subcommand {
     about: "Run a command or an HTTP request again until it works",
     usage: "dobara [run] [OPTIONS] [--] COMMAND [ARG...]\n       dobara [run] [OPTIONS] -c SCRIPT\n       dobara SUBCOMMAND ...",
     examples: "  dobara -- npm ci
-  dobara --retry-on auto -t 5m --total-timeout 20m -- git fetch
-  dobara http --log tries.jsonl https://api.example.com/items
-  dobara --name backup --lock --breaker 3 --cooldown 1h --show change -- ./backup.sh
-  dobara wait tcp://db:5432 http://api:8080/health -- ./migrate",
+  dobara -n 3 -t 5m --retry-on auto -- git fetch
+  dobara --name backup --lock --show failure -- ./backup.sh
+  dobara --each hosts.txt -j 8 -- ssh {} uptime
+  dobara http https://api.example.com/items
+  dobara wait db:5432 -- ./migrate",
+    common: &[
+        ("attempts", "Attempts in all, or 'unlimited'"),
+        ("delay", "The first wait; later ones double"),
+        ("timeout", "Time limit for each attempt"),
+        ("total-timeout", "Time limit for the whole run"),
+        ("retry-on", "Retry only these: auto, 1,75 or 'stderr:REGEX'"),
+        ("command", "Run a line of shell"),
+        ("hold", "Print only the successful attempt's stdout"),
+        ("each", "Make a run for each line, which replaces {}"),
+        ("jobs", "How many lines of --each run at once"),
+        ("name", "Keep the run's history under this name"),
+        ("lock", "Allow only one run of the name at a time"),
+        ("show", "'failure' silences a success"),
+        ("log", "Append a JSON line for each attempt"),
+        ("quiet", "Say nothing about retries"),
+    ],
     notes: super::manuals::NOTES,
     groups: &[
         &Group { heading: "Command", flags: &[&scripts::COMMAND_SCRIPT] },
@@ -53,10 +70,6 @@ pub const RUN: Subcommand = Subcommand {
         &profile::GROUP,
     ],
     positionals: || vec![command_words("The program and its arguments, run with no shell")],
-    unknown_flag: |flag| {
-        matches!(flag, "--retry" | "--retries" | "--times" | "--tries")
-            .then(|| format!("there is no {flag}; -n N sets the number of attempts, the first included"))
-    },
     run,
     ..Subcommand::BASE
 };
@@ -76,7 +89,7 @@ fn run(settings: Settings) -> Result<Exit> {
 }
 
 pub(super) fn prepare(settings: &Settings, words: &[OsString]) -> Result<(PreparedRun, GateConfig)> {
-    let Some(program) = words.first() else { bail!("nothing to run; try 'dobara -- COMMAND', or see 'dobara --help'") };
+    let Some(program) = words.first() else { bail!(nothing_to_run()) };
     let shown = shown_name(program);
     let label = shown.rsplit(std::path::is_separator).next().unwrap_or_default().to_owned();
     let spec = RunSpec {
@@ -120,6 +133,13 @@ pub(super) fn command_target<'a>(
         held: RefCell::default(),
         may_be_writing: Cell::default(),
     })
+}
+
+fn nothing_to_run() -> String {
+    format!(
+        "nothing to run; give a command to retry, as in:\n\n{}\n\nFor the common options, run 'dobara -h'.",
+        RUN.examples
+    )
 }
 
 /// Names stored state, so it must stay the same from release to release.

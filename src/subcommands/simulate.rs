@@ -25,11 +25,24 @@ const CONDITIONS: Group = Group { heading: "Conditions", flags: &[&conditions::R
 
 pub const SIMULATE: Subcommand = Subcommand {
     name: "simulate",
-    about: "Try a policy on a crowd of simulated clients, and chart the load",
+    about: "Try options on many simulated clients, and chart the load",
     usage: "dobara simulate [OPTIONS]",
     examples: "  dobara simulate --scenario outage --outage 30s -n 8 --compare
   dobara simulate --scenario overload --clients 500 --rate 20/s
   dobara simulate --scenario contention -n unlimited --delay 10ms --jitter full",
+    common: &[
+        ("scenario", "Such as outage or overload"),
+        ("clients", "How many clients make a run"),
+        ("outage", "How long the service is down at first"),
+        ("capacity", "Calls that the service can serve in a second"),
+        ("compare", "Also show the well-known strategies"),
+        ("attempts", "Attempts in all, or 'unlimited'"),
+        ("delay", "The first wait"),
+        ("jitter", "How random each wait is"),
+        ("breaker", "Stop calling after this many failures in a row"),
+        ("rate", "Limit the attempts of all clients, such as 20/s"),
+        ("html", "Also write the charts as a web page"),
+    ],
     groups: &[&simulation::GROUP, &analysis::FORMS, &retry::GROUP, &CONDITIONS, &simulation::LIMITS, &profile::GROUP],
     overrides: Overrides { rules: &[(&[&guards::MAX_WAIT], NEEDS_GUARD)], ..Overrides::NONE },
     unknown_flag,

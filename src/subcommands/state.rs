@@ -38,6 +38,13 @@ pub const STATUS: Subcommand = Subcommand {
     about: "Show the last run, the lock's holder and the breaker of each name",
     usage: "dobara status [OPTIONS] [NAME]\n       dobara status NAME --output [RUN_ID]",
     examples: "  dobara status\n  dobara status backup --json\n  dobara status backup --runs\n  dobara status backup --output",
+    common: &[
+        ("runs", "List the last 20 runs of NAME"),
+        ("output", "Print a run's output, if it had --keep-output"),
+        ("json", "Print JSON"),
+        ("prometheus", "Print metrics for Prometheus"),
+        ("state", "The directory or redis:// URL that the runs use"),
+    ],
     groups: &[&Group { heading: "State", flags: &[&RUNS, &OUTPUT, &JSON, &PROMETHEUS, &STATE] }, &profile::GROUP],
     positionals: || {
         vec![positional(NAME, "Show only this name"), positional(RUN_ID, "With --output, a run that --runs lists")]
@@ -52,6 +59,10 @@ pub const PAUSE: Subcommand = Subcommand {
     about: "Reject every run of a name, until reset or for a time",
     usage: "dobara pause [OPTIONS] NAME",
     examples: "  dobara pause backup --for 2h",
+    common: &[
+        ("for", "End the pause after this long, not only at reset"),
+        ("state", "The directory or redis:// URL that the runs use"),
+    ],
     groups: &[&Group { heading: "State", flags: &[&FOR, &STATE] }, &profile::GROUP],
     positionals: || vec![positional(NAME, "The name to pause").required(true)],
     unknown_flag,
@@ -61,9 +72,10 @@ pub const PAUSE: Subcommand = Subcommand {
 
 pub const RESET: Subcommand = Subcommand {
     name: "reset",
-    about: "Close a name's breaker, end its pause and forget its history, kept output and cached answers",
+    about: "Forget a name's pause, breaker, history, kept output and cache",
     usage: "dobara reset [OPTIONS] NAME",
     examples: "  dobara reset backup",
+    common: &[("state", "The directory or redis:// URL that the runs use")],
     groups: &[&Group { heading: "State", flags: &[&STATE] }, &profile::GROUP],
     positionals: || vec![positional(NAME, "The name to reset").required(true)],
     unknown_flag,

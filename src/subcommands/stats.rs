@@ -25,6 +25,14 @@ pub const STATS: Subcommand = Subcommand {
     examples: "  dobara stats tries.jsonl
   dobara stats --since 7d --html report.html logs/
   dobara stats --by repo --markdown logs/ >> summary.md",
+    common: &[
+        ("since", "Count only the last DUR, such as 7d"),
+        ("name", "Count only the runs of this name or step"),
+        ("by", "Group the runs by this label"),
+        ("json", "Print JSON in place of the charts"),
+        ("markdown", "Print Markdown in place of the charts"),
+        ("html", "Also write the charts as a web page"),
+    ],
     groups: &[&analysis::FILTERS, &analysis::STATS_FORMS],
     positionals: || {
         let log = positional(LOG, "Files that --log wrote, or folders of them; - is stdin");

@@ -56,10 +56,25 @@ pub const WAIT: Subcommand = Subcommand {
     name: "wait",
     about: "Wait for ports, URLs, databases and files, then run a command",
     usage: "dobara wait [OPTIONS] TARGET... [-- COMMAND [ARG...]]\n       dobara wait [OPTIONS] --cmd SCRIPT [TARGET...] [-- COMMAND [ARG...]]",
-    examples: "  dobara wait postgres://db redis://cache http://api:8080/health -- ./migrate
-  dobara wait --total-timeout 5m --until json:.status=UP http://api:8080/health
+    examples: "  dobara wait db:5432 -- ./migrate
+  dobara wait --total-timeout 5m postgres://db redis://cache file:///run/ready
+  dobara wait --until json:.status=UP http://api:8080/health
   dobara wait --cmd 'mysqladmin ping -h db'",
-    notes: "Conditions apply to the HTTP targets, or to --cmd if there are none. No policy is taken from the environment.",
+    common: &[
+        ("total-timeout", "Time limit for the whole wait"),
+        ("timeout", "Time limit for each check"),
+        ("cmd", "Also wait until SCRIPT succeeds"),
+        ("until", "What a ready URL answers: 204 or 'body:REGEX'"),
+        ("header", "Add a header, as 'Name: value'"),
+        ("insecure", "Accept any certificate"),
+        ("pid", "Fail at once if this process ends"),
+        ("quiet", "Say nothing about the wait"),
+    ],
+    notes: "\
+Notes:
+  An attempt is one check of one target. Conditions apply to the HTTP targets,
+  or to --cmd if there are none. Variables such as DOBARA_ATTEMPTS and
+  DOBARA_TIMEOUT are ignored, because they are meant for runs.",
     groups: &[
         &Group { heading: "Checks", flags: &[&CMD, &scripts::SHELL, &HEADER, &PID] },
         &TIMEOUTS,
@@ -80,19 +95,21 @@ pub const WAIT: Subcommand = Subcommand {
     ],
     overrides: Overrides {
         defaults: &[
-            &retry::ATTEMPTS.default("unlimited"),
-            &retry::DELAY.default("50ms"),
+            &retry::ATTEMPTS.default("unlimited").help("How many times to check each target, or 'unlimited'"),
+            &retry::DELAY.default("50ms").help("The wait after the first check"),
             &retry::MAX_DELAY.default("500ms"),
-            &timeouts::TIMEOUT.default("5s"),
-            &timeouts::TOTAL_TIMEOUT.default("1m"),
-            &conditions::RETRY_ON.default_note("any"),
+            &timeouts::TIMEOUT.default("5s").help("Time limit for each check; 0 means none"),
+            &timeouts::TOTAL_TIMEOUT.default("1m").help("Time limit for the whole wait; 0 means none"),
+            &reporting::QUIET.help("Say nothing about the wait"),
+            &reporting::VERBOSE.help("Report every check"),
+            &reporting::NO_ANNOTATIONS.help("Under GitHub Actions, leave no annotation for a wait that timed out"),
         ],
         rules: &[(conditions::GROUP.flags, NEEDS_HTTP_OR_SCRIPT), (TLS.flags, NEEDS_TLS), (&[&HEADER], NEEDS_HTTP)],
         no_environment: &[TIMEOUTS.flags, retry::GROUP.flags, conditions::GROUP.flags, &[&profile::PROFILE]],
     },
     positionals: || {
         let targets = positional(TARGET, wait_target::FORMS);
-        let command = positional(COMMAND, "Replaces dobara once every target is ready").last(true);
+        let command = positional(COMMAND, "What to run once every target is ready").last(true);
         vec![targets.action(ArgAction::Append), command.action(ArgAction::Append)]
     },
     unknown_flag: |_| None,
@@ -112,6 +129,10 @@ fn run(settings: Settings) -> Result<Exit> {
     }
     if targets.len() > MAX_TARGETS {
         bail!("there are more than {MAX_TARGETS} targets; wait for them in batches");
+    }
+
+    if let Some(warning) = conditions::swallowed_list_warning(&settings) {
+        print_message(&format!("warning: {warning}"));
     }
 
     let (ended, process_ended) = watch::channel(false);

@@ -57,7 +57,9 @@ impl Waiting<'_> {
         let retry = Retry { is_polling: true, ..retry::resolve(settings)? };
         let variables = RunVariables { run_id: new_run_id()?, max_attempts: retry.attempts, item: None };
         let identity = RunIdentity { run_id: variables.run_id.clone(), name: label.clone(), step, item: None };
-        let listener = Reporter::start(identity, reporting::wait_consumers(settings))?;
+        let mut consumers = reporting::wait_consumers(settings);
+        consumers.extend(super::hints::for_wait(settings, reporting::verbosity(settings)));
+        let listener = Reporter::start(identity, consumers)?;
         let (launcher, tls) = (scripts::launcher(settings)?, connection::tls(settings)?);
         let output_name = match target {
             _ if settings.is_on(&reporting::QUIET) => None,

@@ -23,7 +23,7 @@ fn failures_open_it_and_a_success_after_the_cooldown_closes_it(site: &Site) {
     for (command, code) in [("false", 1), ("false", 1), ("true", 0), ("false", 1), ("false", 1), ("false", 1)] {
         run(command).code(code);
     }
-    run("touch ran").code(75).stderr_has("breaker open; next probe in");
+    run("touch ran").code(75).stderr_has("breaker open after too many failures; try again in");
     assert!(!site.scratch.exists("ran"));
     let status = site.status();
     assert_eq!(json!([status["breaker"], status["failures"], status["rejected"]]), json!(["open", 3, 1]));
@@ -42,7 +42,7 @@ fn twenty_callers_after_the_cooldown_make_one_probe(site: &Site) {
     });
     for mut caller in callers {
         if caller.0.has_ended() {
-            caller.0.finish().code(75).stdout("").stderr_has("a probe is under way");
+            caller.0.finish().code(75).stdout("").stderr_has("another run tests for recovery");
         } else {
             caller.end(0).code(0);
         }

@@ -10,7 +10,7 @@ const WAIT: &str = "--lock --max-wait unlimited";
 
 fn a_full_bulkhead_rejects_at_once(site: &Site) {
     let holder = site.hold("--lock");
-    site.run("--lock echo ran").code(75).stdout("").stderr_has("bulkhead full");
+    site.run("--lock echo ran").code(75).stdout("").stderr_has("already running").stderr_lacks("bulkhead");
     site.run("--lock --rejected-exit 0 echo ran").code(0).stdout("");
     site.run("--lock --fallback 'helper echo @DOBARA_RESULT' true").code(0).stdout("rejected\n");
     site.run("--lock --name other true").code(0);
@@ -30,7 +30,7 @@ fn the_queue_is_bounded_and_served_in_order(site: &Site) {
     let holder = site.hold("--lock");
     let waiters: Vec<_> =
         (0..8).map(|place| site.queue(&format!("--lock --queue 8 helper append order print {place}"))).collect();
-    site.run("--lock --queue 8 true").code(75).stderr_has("queue of 8 full");
+    site.run("--lock --queue 8 true").code(75).stderr_has("queue of 8 is full");
     holder.end(0).code(0);
     waiters.into_iter().for_each(|waiter| drop(waiter.finish().code(0)));
     assert_eq!(site.scratch.read("order"), "01234567");
@@ -56,7 +56,7 @@ fn killed_holders_and_waiters_leave_nothing_behind(site: &Site) {
 
 fn a_waiter_that_gives_up_leaves_the_line_at_once(site: &Site) {
     let _holder = site.hold("--lock");
-    site.run("--lock --max-wait 100ms true").code(75).stderr_has("bulkhead full");
+    site.run("--lock --max-wait 100ms true").code(75).stderr_has("already running");
     site.run(&format!("{WAIT} --total-timeout 300ms true")).code(124);
     #[cfg(unix)]
     site.queue(&format!("{WAIT} true")).interrupt(Signal::SIGINT);

@@ -34,7 +34,7 @@ fn a_hung_job_is_reported_once_and_other_rejections_never(site: &Site) {
     tick().stderr("");
     site.dobara("reset x").run().code(0);
     let _hung = site.hold("--lock");
-    tick().stderr_has("bulkhead full");
+    tick().stderr_has("already running");
     tick().stderr("");
 }
 
@@ -43,7 +43,7 @@ fn a_tick_that_finds_the_lock_held_hides_no_failure(site: &Site) {
         let job = site.start("--lock --show change");
         site.wait_until("running", 1);
         let tick = site.run("--lock --show change true").code(75);
-        (tick.err.contains("bulkhead full"), job.end(code).code(code).out.contains("started"))
+        (tick.err.contains("already running"), job.end(code).code(code).out.contains("started"))
     };
     assert_eq!(overlapped(3), (true, true));
     assert_eq!(overlapped(3), (false, false));

@@ -64,7 +64,7 @@ fn a_user_with_the_documented_rights_can_do_everything() {
 
     let holder = site.hold(&format!("{state} --lock --lease 1h"));
     let waiter = site.call(&format!("{state} --lock --lease 1h --queue 1 -v true")).spawn();
-    waiter.stderr.wait_for("waiting for a slot");
+    waiter.stderr.wait_for("is already running");
     holder.end(0).code(0).stderr("");
     waiter.finish().code(0);
     site.dobara(&format!("pause x {state}")).run().code(0);

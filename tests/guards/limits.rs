@@ -10,7 +10,9 @@ use crate::harness::Scratch;
 fn a_burst_is_all_that_starts_at_once(site: &Site) {
     let codes = site.crowd(8, "--rate 1/h --burst 3 --max-wait 0 true");
     assert_eq!(codes, [0, 0, 0, 75, 75, 75, 75, 75]);
-    site.run("--rate 1/h --burst 3 --max-wait 10m true").code(75).stderr_has("rate limited; next permit in");
+    site.run("--rate 1/h --burst 3 --max-wait 10m true")
+        .code(75)
+        .stderr_has("rate limited; --rate allows the next attempt in");
     site.run("--rate 1/h --total-timeout 10m true").code(124);
     // A caller with a higher rate is held to its own.
     site.run("--rate 100/s true").code(0);

@@ -49,6 +49,6 @@ fn a_long_wait_between_attempts_is_explained_under_show_error() {
 fn a_long_wait_for_a_slot_or_a_permit_is_explained() {
     let site = Site::in_directory();
     let _holder = site.hold("--lock --rate 1/h");
-    site.call("--rate 1/h true").spawn().stderr.wait_for("for a permit of x");
+    site.call("--rate 1/h true").spawn().stderr.wait_for("because x has reached its rate limit");
     site.call("--lock --max-wait 1h true").spawn().stderr.wait_for("waiting up to 59m");
 }

@@ -187,7 +187,7 @@ fn bad_input_is_named_and_nothing_is_sent() {
         ("--idempotency-key a -H 'Idempotency-Key: b' URL", "contradicts"),
         ("--retry-on stdout:x URL", "body:"),
         ("--kill-after 1 URL", "scripts"),
-        ("--digest URL", "curl's --digest; run curl itself under dobara: dobara -- curl"),
+        ("--digest URL", "curl's --digest; run curl itself under dobara: dobara --hold"),
         ("-sSK flags URL", "curl's -K"),
         ("--speed-time=5 URL", "--idle-timeout"),
         ("--compresed URL", "--compressed"),

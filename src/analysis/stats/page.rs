@@ -9,6 +9,7 @@ use super::flaky_tests::FlakyTest;
 use super::group_stats::{Bin, GroupStats, Reasons, RunCounts};
 use super::grouping::{GroupBy, MAX_GROUPS};
 use crate::analysis::page::{Block, Column, Histogram, Row, Table, percent};
+use crate::policy::guards::Rejection;
 use crate::text::{brief, counted};
 
 /// How much a report has room for.
@@ -160,7 +161,10 @@ fn in_full(stats: &GroupStats, detail: Detail) -> Vec<Block> {
 }
 
 fn reasons(head: &'static str, unit: &'static str, reasons: &Reasons) -> Option<Block> {
-    let row = |(reason, count): (&str, u64)| Row::new([reason.into(), count.to_string()]).with_bar(count as f64, 0.0);
+    let row = |(reason, count): (&str, u64)| {
+        let reason = if reason == (Rejection::Full { slots: 1 }).reason() { "already running" } else { reason };
+        Row::new([reason.into(), count.to_string()]).with_bar(count as f64, 0.0)
+    };
     let rows: Vec<Row> = reasons.ranked().into_iter().map(row).collect();
     (!rows.is_empty()).then(|| Block::Table(Table { columns: vec![Column::Text(head), Column::Number(unit)], rows }))
 }

@@ -8,7 +8,7 @@ use crate::cli::settings::Settings;
 use crate::cli::values::whole_number;
 use crate::policy::retry::Attempts;
 
-pub const RETRY: Flag<u64> = Flag::new("retry", "N", whole_number, "N retries: --attempts N+1")
+pub const RETRY: Flag<u64> = Flag::new("retry", "N", whole_number, "Retry N times, which makes N+1 attempts")
     .curl_style()
     .rules(&[Rule::Conflicts(&[&retry::ATTEMPTS])]);
 

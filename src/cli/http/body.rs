@@ -46,10 +46,13 @@ const DATA: Flag<DataPart> = data(
 const DATA_ASCII: Flag<DataPart> =
     data("data-ascii", |value| text_or_file(value, BodyFilter::OneLine), "The same as --data");
 const DATA_RAW: Flag<DataPart> = data("data-raw", |value| Ok(literal(value)), "As --data, but @ is only text");
-const DATA_BINARY: Flag<DataPart> =
-    data("data-binary", |value| text_or_file(value, BodyFilter::Unchanged), "As --data, with a file unchanged");
+const DATA_BINARY: Flag<DataPart> = data(
+    "data-binary",
+    |value| text_or_file(value, BodyFilter::Unchanged),
+    "As --data, but a file is sent byte for byte",
+);
 const DATA_URLENCODE: Flag<DataPart> =
-    data("data-urlencode", url_encoded, "As --data, encoded: TEXT, NAME=TEXT, @FILE or NAME@FILE")
+    data("data-urlencode", url_encoded, "As --data, but URL-encoded: TEXT, NAME=TEXT, @FILE or NAME@FILE")
         .per_item(DataPart::with_encoded_item);
 pub const JSON: Flag<DataPart> = data(
     "json",

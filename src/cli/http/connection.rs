@@ -26,15 +26,15 @@ const CONNECT_TIMEOUT: Flag<Option<Duration>> =
         .env()
         .default("30s");
 pub const INSECURE: Flag<bool> = Flag::switch("insecure", "Accept any certificate").short('k');
-pub const CACERT: Flag<PathBuf> = path("cacert", "FILE", "Trust only the roots in this PEM file");
-const CAPATH: Flag<PathBuf> = path("capath", "DIR", "Trust only the roots in this directory");
+pub const CACERT: Flag<PathBuf> = path("cacert", "FILE", "Trust only the CA certificates in this PEM file");
+const CAPATH: Flag<PathBuf> = path("capath", "DIR", "Trust only the CA certificates in this directory");
 const CERT: Flag<PathBuf> = path("cert", "FILE", "The client's certificate, in PEM").short('E');
 const KEY: Flag<PathBuf> = path("key", "FILE", "The client's private key, in PEM [default: in the --cert file]")
     .rules(&[Rule::Needs(&[&CERT], "needs --cert")]);
-const TLS12: Flag<bool> = Flag::switch("tlsv1.2", "TLS 1.2 or later, as is always so");
+const TLS12: Flag<bool> = Flag::switch("tlsv1.2", "Require TLS 1.2 or later, which dobara always does");
 const TLS13: Flag<bool> = Flag::switch("tlsv1.3", "TLS 1.3 only");
 const PROXY: Flag<String> =
-    text("proxy", "URL", "An HTTP or SOCKS proxy, or '' for none [default: from http_proxy and its kin]")
+    text("proxy", "URL", "An HTTP or SOCKS proxy, or '' for none [default: from http_proxy, https_proxy or all_proxy]")
         .short('x')
         .secret()
         .off_when(String::is_empty);

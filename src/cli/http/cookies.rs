@@ -11,10 +11,13 @@ use crate::cli::flag::Flag;
 use crate::cli::settings::Settings;
 use crate::platform::paths::path_from_bytes;
 
-pub const COOKIE: Flag<Vec<u8>> =
-    secret_bytes("cookie", "DATA", "Cookies as NAME=VALUE, or a Netscape cookie file; '' keeps those of redirects")
-        .short('b')
-        .repeatable();
+pub const COOKIE: Flag<Vec<u8>> = secret_bytes(
+    "cookie",
+    "DATA",
+    "Send cookies, given as NAME=VALUE or in a Netscape cookie file; '' only passes cookies on between redirects",
+)
+.short('b')
+.repeatable();
 pub const COOKIE_JAR: Flag<PathBuf> =
     path("cookie-jar", "FILE", "Keep the cookies that servers set, and write them all to FILE; - is stdout")
         .short('c')

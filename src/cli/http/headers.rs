@@ -26,7 +26,7 @@ use crate::platform::paths::path_from_bytes;
 use crate::policy::template;
 
 pub const HEADER: Flag<Vec<u8>> =
-    secret_bytes("header", "LINE", "'Name: value' adds a header, 'Name:' removes it, @FILE reads one a line")
+    secret_bytes("header", "LINE", "Add a header as 'Name: value', remove one as 'Name:', or read them from @FILE")
         .short('H')
         .per_item(line_with_item)
         .repeatable();
@@ -57,7 +57,8 @@ pub const IDEMPOTENCY_KEY: Flag<String> = Flag::new(
     "idempotency-key",
     "KEY",
     |key| not_empty(key.as_ref()).map(|_| key.into()),
-    "Send this key, or a random one for 'auto', with every attempt, so that a POST may be repeated",
+    "Send this Idempotency-Key header with every attempt, so that a POST may be repeated; 'auto' makes a \
+     random key",
 )
 .choices(&["auto"])
 .per_item(|key: &String, item| Ok(key.replace(template::PLACEHOLDER, item.text)))

@@ -10,7 +10,7 @@ pub const METHOD: Flag<Method> = Flag::new(
     "request",
     "METHOD",
     |text| text.parse().map_err(|_| "write one word, such as PUT".into()),
-    "The method [default: GET, or what the body implies]",
+    "The method [default: GET; POST with -d, --json or -F; PUT with -T]",
 )
 .choices(&["GET", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"])
 .short('X')

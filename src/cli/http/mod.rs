@@ -1,6 +1,6 @@
 //! The flags of `dobara http`: curl's, with curl's meaning, and a few of dobara's own.
 
-mod attempts;
+pub mod attempts;
 pub mod body;
 pub mod connection;
 mod cookies;

@@ -37,7 +37,7 @@ pub const FILE: Flag<PathBuf> = path("output", "FILE", "Write the body to FILE, 
     .rules(&[Rule::Conflicts(&[&REMOTE_NAME])]);
 pub const REMOTE_NAME: Flag<bool> = Flag::switch("remote-name", "As -o, named by the URL's last segment").short('O');
 pub const REMOTE_HEADER_NAME: Flag<bool> =
-    Flag::switch("remote-header-name", "With -O, use the name that the server gives, and replace no file by it")
+    Flag::switch("remote-header-name", "With -O, use the file name that the server gives, unless that file exists")
         .short('J')
         .rules(&[Rule::Needs(&[&REMOTE_NAME], "needs -O"), Rule::Conflicts(&[&CONTINUE_AT]), cache::CONFLICTS]);
 const OUTPUT_DIR: Flag<PathBuf> = path("output-dir", "DIR", "Where -o and -O write")
@@ -53,13 +53,14 @@ pub const CONTINUE_AT: Flag<Option<u64>> = Flag::new(
     "continue-at",
     "OFFSET",
     |text| if text == "-" { Ok(None) } else { values::whole_number(text).map(Some) },
-    "With -, keep FILE.part for a later invocation to resume; with a number, skip that many bytes",
+    "With -, keep an unfinished download in FILE.part and resume it next time; with a number, skip that \
+     many bytes",
 )
 .short('C')
 .curl_style()
 .rules(&[NEEDS_BODY, cache::CONFLICTS, Rule::OnlyIf(is_plain_get, "resumes a plain GET only")]);
 const HOLD: Flag<bool> =
-    Flag::switch("hold", "Send nothing to stdout until the whole body is here [default: 8 MiB of it]");
+    Flag::switch("hold", "Print nothing until the whole body has arrived [default: hold back the first 8 MiB]");
 pub const NO_BUFFER: Flag<bool> = Flag::switch("no-buffer", "Send the body to stdout as it comes").short('N').rules(&[
     cache::CONFLICTS,
     Rule::OnlyIf(
@@ -81,9 +82,10 @@ const DUMP_HEADER: Flag<PathBuf> = path("dump-header", "FILE", "Write the reply'
     .short('D')
     .per_item(|path, item| item.in_output_path(path))
     .rules(&[cache::CONFLICTS]);
-const FAIL: Flag<bool> = Flag::switch("fail", "Do not show an error's body [default: on stderr]")
-    .short('f')
-    .rules(&[Rule::Conflicts(&[&FAIL_WITH_BODY])]);
+const FAIL: Flag<bool> =
+    Flag::switch("fail", "Do not print the body of an error status, which otherwise goes to stderr")
+        .short('f')
+        .rules(&[Rule::Conflicts(&[&FAIL_WITH_BODY])]);
 const FAIL_WITH_BODY: Flag<bool> = Flag::switch("fail-with-body", "Send the last error's body to stdout");
 pub const COMPRESSED: Flag<bool> = Flag::switch("compressed", "Ask for a compressed body, and decode it");
 const CHECKSUM: Flag<Checksum> =

@@ -1,4 +1,4 @@
-//! Flags for sending a request again: what makes it safe, where else it may go, and curl's names for the policy.
+//! Flags for sending a request again: what makes it safe, where else it may go, and curl's options for retries.
 
 use std::time::Duration;
 
@@ -21,15 +21,19 @@ use crate::policy::retry::{Retry, Timeouts};
 
 pub const RETRY_UNSAFE: Flag<bool> =
     Flag::switch("retry-unsafe", "Repeat a POST or PATCH even if the server may have acted on it");
-const MAX_RETRY_AFTER: Flag<Duration> =
-    Flag::new("max-retry-after", "DUR", duration, "Fail at once if the server asks for a longer wait")
-        .env()
-        .default("10m");
+const MAX_RETRY_AFTER: Flag<Duration> = Flag::new(
+    "max-retry-after",
+    "DUR",
+    duration,
+    "Fail at once if the server's Retry-After asks for a longer wait than this",
+)
+.env()
+.default("10m");
 pub const HEDGE: Flag<Duration> = Flag::new(
     "hedge",
     "DUR",
     duration,
-    "Send a second copy if the first has no reply by then; the first success wins. Implies --hold",
+    "Send a second copy of a request that has no reply after DUR, and take the first success. Implies --hold",
 )
 .env()
 .rules(&[
@@ -45,15 +49,15 @@ pub const GROUP: Group = Group {
 };
 
 const RETRY_DELAY: Flag<Option<Duration>> =
-    Flag::timeout("retry-delay", "A fixed wait, with no jitter unless asked for")
+    Flag::timeout("retry-delay", "Wait this long before each retry, with no jitter unless --jitter is given")
         .curl_style()
         .rules(&[Rule::Conflicts(&[&retry::BACKOFF, &retry::DELAY, &retry::DELAYS, &retry::FACTOR])]);
 const RETRY_MAX_TIME: Flag<Option<Duration>> =
     Flag::timeout("retry-max-time", "Start no retry later than this into the run").curl_style();
-const RETRY_ALL_ERRORS: Flag<bool> = Flag::switch("retry-all-errors", "--retry-on any");
+const RETRY_ALL_ERRORS: Flag<bool> = Flag::switch("retry-all-errors", "The same as --retry-on any");
 const RETRY_CONNREFUSED: Flag<bool> =
-    Flag::switch("retry-connrefused", "Retry a failure to connect, as by default, whatever --retry-on says");
-const MAX_TIME: Flag<Option<Duration>> = Flag::timeout("max-time", "--timeout: the limit for each attempt")
+    Flag::switch("retry-connrefused", "Retry a failure to connect even if --retry-on leaves it out");
+const MAX_TIME: Flag<Option<Duration>> = Flag::timeout("max-time", "The same as --timeout")
     .short('m')
     .curl_style()
     .rules(&[Rule::SameAs(&[&timeouts::TIMEOUT])]);

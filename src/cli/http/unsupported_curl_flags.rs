@@ -14,12 +14,16 @@ const LONGS: &str = "\
     show-headers skip-existing speed-limit speed-time stderr styled-output suppress-connect-headers tcp-fastopen \
     tcp-nodelay telnet-option time-cond tr-encoding url-query use-ascii variable version xattr";
 
+/// Without `--hold`, a retry would repeat output. Without `-f`, curl succeeds on an error status.
+const FALLBACK: &str = "dobara --hold --retry-on transient -- curl -fsS ... (it may repeat a POST)";
+
 /// What does much the same here.
-const INSTEAD: [(&str, &str); 5] = [
+const INSTEAD: [(&str, &str); 6] = [
     ("--speed-limit --speed-time -y -Y", "--idle-timeout DUR"),
     ("--show-headers", "-i"),
     ("--url-query", "-G --data-urlencode"),
     ("--socks4 --socks4a --socks5 --socks5-hostname", "-x socks5h://HOST:PORT"),
+    ("--parallel --parallel-max -Z", "--each FILE -j N"),
     ("--remove-on-error", "-o alone, which writes only on success"),
 ];
 
@@ -37,6 +41,5 @@ pub fn refusal(flag: &str) -> Option<String> {
     let instead = INSTEAD.iter().find(|(flags, _)| flags.split(' ').any(|known| known == flag));
     let instead = instead.map(|(_, own)| format!("use {own}, or ")).unwrap_or_default();
     let flag = crate::text::printable(flag);
-    is_curls
-        .then(|| format!("dobara http lacks curl's {flag}; {instead}run curl itself under dobara: dobara -- curl ..."))
+    is_curls.then(|| format!("dobara http lacks curl's {flag}; {instead}run curl itself under dobara: {FALLBACK}"))
 }

@@ -23,11 +23,14 @@ const NEEDS_FILE_TO_CHECK: Rule = Rule::OnlyIf(
     "needs -o FILE or -O under --checksum, and neither -i nor -J, so that an unchanged file can be checked",
 );
 
-pub const TIME_COND: Flag<PathBuf> =
-    path("time-cond", "DATE|FILE", "Fetch only if modified after this date or file; with - first, only if before")
-        .short('z')
-        .per_item(|path, item| Ok(own_file(path, item)))
-        .rules(&[cache::CONFLICTS, NEEDS_FILE_TO_CHECK]);
+pub const TIME_COND: Flag<PathBuf> = path(
+    "time-cond",
+    "DATE|FILE",
+    "Fetch only if it is newer than this date or file; with a leading -, only if it is older",
+)
+.short('z')
+.per_item(|path, item| Ok(own_file(path, item)))
+.rules(&[cache::CONFLICTS, NEEDS_FILE_TO_CHECK]);
 pub const ETAG_COMPARE: Flag<PathBuf> = path("etag-compare", "FILE", "Fetch only if the ETag is not the one in FILE")
     .per_item(|path, item| Ok(own_file(path, item)))
     .rules(&[cache::CONFLICTS, NEEDS_FILE_TO_CHECK]);

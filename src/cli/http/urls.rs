@@ -15,7 +15,7 @@ use crate::policy::template;
 pub const URL_WORD: &str = "URL";
 
 pub const URL: Flag<String> =
-    text("url", "URL", "The URL, as a flag").repeatable().secret().typed_only().per_item(Item::later);
+    text("url", "URL", "Another way to give the URL").repeatable().secret().typed_only().per_item(Item::later);
 pub const GLOBOFF: Flag<bool> = Flag::switch("globoff", "Take [] and {} in the URL as they are").short('g');
 pub const MIRROR: Flag<String> =
     text("mirror", "URL", "Another URL for the same thing, tried in turn on later attempts")
@@ -24,7 +24,7 @@ pub const MIRROR: Flag<String> =
         .per_item(Item::later)
         .rules(&[Rule::OnlyIf(may_retry, "needs at least 2 attempts, since a mirror serves a later one")]);
 pub const MIRROR_TRUSTED: Flag<bool> =
-    Flag::switch("mirror-trusted", "Send credentials to mirrors at other origins too")
+    Flag::switch("mirror-trusted", "Also send credentials to mirrors on other hosts or ports")
         .rules(&[Rule::Needs(&[&MIRROR], "needs --mirror")]);
 
 /// The URL, then its mirrors.
@@ -43,7 +43,17 @@ pub fn resolve_for(settings: &Settings, item: Option<Item>) -> Result<Vec<Url>> 
         texts.push(word.into_string().map_err(|_| anyhow!("invalid URL: it is not valid UTF-8"))?);
     }
     match texts.len() {
-        0 => bail!("no URL; try 'dobara http URL', or see 'dobara http --help'"),
+        // These three arms answer the habits of wget and HTTPie.
+        0 if settings.iter().any(|setting| setting.spec.short == Some('c')) => {
+            bail!("no URL, because -c takes the name of a cookie file; to resume a download, use -C - -o FILE")
+        }
+        2.. if texts[0].len() > 2 && texts[0].bytes().all(|byte| byte.is_ascii_uppercase()) => {
+            bail!("dobara http takes one URL; the method goes after -X, as in: dobara http -X PUT URL")
+        }
+        2 if settings.iter().any(|setting| setting.spec.short == Some('O')) && !texts[0].contains("://") => {
+            bail!("dobara http takes one URL, and -O takes no value; to name the file, use -o FILE")
+        }
+        0 => bail!("no URL; try 'dobara http URL', or see 'dobara http -h'"),
         1 => {}
         count => {
             bail!("dobara http takes one URL, not {count}; is a value missing its quotes? For copies, use --mirror")

@@ -97,11 +97,11 @@ impl GuardedRun<'_> {
             None => String::new(),
         };
         let cause = match obstacle {
-            Rejection::Full { .. } | Rejection::QueueFull { .. } => format!("for a slot of {name}"),
+            Rejection::Full { .. } | Rejection::QueueFull { .. } => format!("because {name} is already running"),
             Rejection::Paused(_) => format!("because {name} is paused"),
             Rejection::HeldOff(_) => format!("because a server sent {name} a Retry-After"),
             Rejection::Open(_) | Rejection::Probing => format!("because the breaker of {name} is open"),
-            Rejection::RateLimited(_) | Rejection::BudgetSpent => format!("for a permit of {name}"),
+            Rejection::RateLimited(_) | Rejection::BudgetSpent => format!("because {name} has reached its rate limit"),
         };
         let message = format!("waiting{length} {cause}");
         let is_notable = obstacle.is_imposed() && obstacle.wait() >= Some(NOTICEABLE_WAIT);
@@ -117,7 +117,7 @@ impl GuardedRun<'_> {
     pub(super) async fn admit_hedge(&self) -> Result<Option<Admission>> {
         let (guards, call) = (&self.config.guards, self.call(CallKind::Hedge));
         let admission = self.transact(|record, claims, now| guards.start_hedge(record, call, claims, now)).await?;
-        let admission = admission.inspect_err(|why| self.emit(Event::Detail(format!("no hedge: {}", why.reason()))));
+        let admission = admission.inspect_err(|why| self.emit(Event::Detail(format!("no hedge: {why}"))));
         Ok(admission.ok().map(|admitted| self.admission(admitted, guards.bulkhead.is_some())))
     }
 

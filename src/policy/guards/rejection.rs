@@ -24,7 +24,7 @@ pub enum Rejection {
 }
 
 impl Rejection {
-    /// The guard, as the log names it.
+    /// The guard, as the log names it. Messages use the words of the options instead.
     pub fn reason(self) -> &'static str {
         match self {
             Self::Paused(_) => "paused",
@@ -47,9 +47,7 @@ impl Rejection {
     /// The message, with a description of the oldest holder of a slot if one is known.
     pub fn naming(self, holder: Option<&str>) -> String {
         match (self, holder) {
-            (Self::Full { slots: 1 }, Some(holder)) => {
-                format!("{}: already running ({holder}); try again when it ends", self.reason())
-            }
+            (Self::Full { slots: 1 }, Some(holder)) => format!("already running ({holder}); try again when it ends"),
             (_, Some(holder)) if self.is_full() => format!("{self} (the oldest is {holder})"),
             _ => self.to_string(),
         }
@@ -68,20 +66,19 @@ impl Rejection {
 impl fmt::Display for Rejection {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let wait = humantime::format_duration(rounded_up(self.wait().unwrap_or_default()));
-        write!(f, "{}", self.reason())?;
         match self {
-            Self::Paused(None) => write!(f, " until `dobara reset`"),
-            Self::Paused(Some(_)) => write!(f, " for another {wait}"),
-            Self::Open(_) => write!(f, "; next probe in {wait}"),
-            Self::Probing => write!(f, "; a probe is under way, try again when it ends"),
-            Self::Full { slots: 1 } => write!(f, ": another run holds the lock; try again when it ends"),
-            Self::Full { slots } => write!(f, " (limit {slots}); try again when a run ends"),
-            Self::QueueFull { slots, places } => {
-                write!(f, " (limit {slots}, queue of {places} full); try again when a run ends")
+            Self::Paused(None) => write!(f, "paused until `dobara reset`"),
+            Self::Paused(Some(_)) => write!(f, "paused for another {wait}"),
+            Self::Open(_) => write!(f, "breaker open after too many failures; try again in {wait}"),
+            Self::Probing => write!(f, "breaker open while another run tests for recovery; try again when it ends"),
+            Self::Full { slots: 1 } => write!(f, "already running; try again when it ends"),
+            Self::Full { slots } => write!(f, "already running {slots} at once, the limit; try again when a run ends"),
+            Self::QueueFull { places, .. } => {
+                write!(f, "already running, and the queue of {places} is full; try again when a run ends")
             }
-            Self::RateLimited(_) => write!(f, "; next permit in {wait}"),
-            Self::HeldOff(_) => write!(f, " by the server's Retry-After; try again in {wait}"),
-            Self::BudgetSpent => write!(f, "; it refills within a minute"),
+            Self::RateLimited(_) => write!(f, "rate limited; --rate allows the next attempt in {wait}"),
+            Self::HeldOff(_) => write!(f, "rate limited by the server's Retry-After; try again in {wait}"),
+            Self::BudgetSpent => write!(f, "retry budget spent; it refills within a minute"),
         }
     }
 }
