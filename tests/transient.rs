@@ -137,7 +137,7 @@ fn auto_gives_each_class_its_attempts_and_says_why_it_gave_up() {
     for (output, class, attempts, result, message) in [
         ("connection refused", "transient", 5, "exhausted", "after 5 attempts: exit 1, connection refused\n"),
         ("No module named demo", "permanent", 1, "permanent", "exit 1; it looks permanent (not found); to retry it"),
-        ("the quorum is resting", "unknown", 2, "exhausted", "exit 1; the failure was not recognised, and auto"),
+        ("the quorum is resting", "unknown", 2, "exhausted", "exit 1; the failure was not recognised, so auto"),
     ] {
         let scratch = Scratch::new();
         auto(&scratch).steps(&format!("stderr echo {output}, exit 1")).run().code(1).stderr_has(message);

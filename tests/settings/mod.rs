@@ -101,7 +101,7 @@ fn a_plan_reads_no_stdin_and_asks_for_no_password() {
 #[test]
 fn the_help_of_wait_shows_its_own_defaults() {
     let help = Scratch::new().dobara("wait --help").run().code(0);
-    help.stdout_has("[default: unlimited]").stdout_has("The first wait [default: 50ms]");
+    help.stdout_has("[default: unlimited]").stdout_has("The wait after the first check [default: 50ms]");
 }
 
 const TINY: &str = "0.0000000001";
