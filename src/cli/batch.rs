@@ -21,7 +21,7 @@ const MAX_JOBS: u32 = 1024;
 const NEEDS_LIST: &[Rule] = &[Rule::Needs(&[&EACH], "needs --each FILE")];
 
 pub const EACH: Flag<PathBuf> =
-    Flag::path("each", "FILE", "Make a run of each line of FILE, with the line in place of {}; - is stdin")
+    Flag::path("each", "FILE", "Make one run for each line of FILE, with the line in place of {}; - is stdin")
         .typed_only();
 const JOBS: Flag<u32> = Flag::new("jobs", "N", jobs, "Run at most N items of --each at once")
     .short('j')
@@ -31,7 +31,7 @@ const JOBS: Flag<u32> = Flag::new("jobs", "N", jobs, "Run at most N items of --e
 const KEEP_ORDER: Flag<bool> =
     Flag::switch("keep-order", "Write the items' output in the order of the list").rules(NEEDS_LIST);
 const JOURNAL: Flag<PathBuf> =
-    Flag::path("journal", "FILE", "Record each finished item in FILE, and skip those that it records as successes")
+    Flag::path("journal", "FILE", "Record each finished item in FILE, and skip those that have already succeeded")
         .typed_only()
         .rules(NEEDS_LIST);
 

@@ -70,7 +70,7 @@ pub const MAX_WAIT: Flag<Option<Duration>> = Flag::new(
     "DUR",
     duration_or_unlimited,
     "How long to wait for --lock, --concurrency, --rate or --breaker before the run is rejected, or \
-     'unlimited' [default: 0, but unlimited for --rate and with --each]",
+     'unlimited' [default: 0, but unlimited with --queue or --each, and for --rate]",
 )
 .private_env()
 .rules(&[NEEDS_STATE, Rule::ConflictsIf(&[&QUEUE], queues_without_waiting, None)]);

@@ -21,7 +21,7 @@ const CURVES: &[(&str, Curve)] = &[
 ];
 
 pub const ATTEMPTS: Flag<Attempts> =
-    Flag::new("attempts", "N", attempts, "How many attempts to make, the first included, or 'unlimited'")
+    Flag::new("attempts", "N", attempts, "How many attempts to make in all, or 'unlimited'")
         .short('n')
         .env()
         .default("5");
@@ -42,7 +42,7 @@ pub const DELAYS: Flag<Vec<Duration>> =
         .rules(&[Rule::Conflicts(&[&BACKOFF, &DELAY, &FACTOR])]);
 pub const MAX_DELAY: Flag<Duration> = Flag::new("max-delay", "DUR", duration, "The longest wait between two attempts")
     .default("1m")
-    .default_note(", or --delay if larger")
+    .default_note(", or --delay if larger; none with --delays")
     .env();
 pub const JITTER: Flag<Jitter> = Flag::new(
     "jitter",
@@ -54,6 +54,7 @@ pub const JITTER: Flag<Jitter> = Flag::new(
 .choices(&["none", "full", "equal"])
 .env()
 .default("50%")
+.default_note(", or none with --delays")
 .rules(&[Rule::OnlyIf(allows_jitter, "does not apply to --backoff decorrelated, which is random already")]);
 pub const SEED: Flag<u64> =
     Flag::new("seed", "N", whole_number, "Seed the jitter, so that every run has the same waits").env();

@@ -17,7 +17,7 @@ use crate::report::deferred_output::Show;
 pub const HOLD: Flag<bool> = Flag::switch(
     "hold",
     "Hold stdout back, and print only that of the successful attempt; use it with a pipe or $(...) \
-     [default: on when stdout is a file]",
+     [default: on with > FILE]",
 );
 const HOLD_LAST: Flag<bool> =
     Flag::switch("hold-last", "As --hold, but stdout or -o gets the last attempt's output even if it failed")
@@ -32,8 +32,8 @@ pub const SHOW: Flag<Show> = Flag::one_of(
     "show",
     "WHEN",
     &[("always", Show::Always), ("failure", Show::Failure), ("change", Show::Change)],
-    "When to print stdout and stderr: always, on 'failure', or on 'change' from success to failure or \
-     back. The file of -o is written either way",
+    "When to print stdout and stderr: always, after a 'failure', or after a 'change' in the run's \
+     result. The file of -o is written either way",
 )
 .private_env()
 .default("always")

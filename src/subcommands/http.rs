@@ -69,6 +69,7 @@ Exit status:
   0      the request succeeded
   22     the last status was 400 or more; its body goes to stderr
   75     nothing was sent, because of a pause or a guard such as --breaker
+  123    with --each, at least one request failed
   124    the total timeout passed
   125    dobara itself failed, or was used wrongly
   other  curl's status for the same failure",

@@ -21,14 +21,16 @@ Environment:
   DOBARA_ATTEMPTS=3 means --attempts 3. A typed option wins over a variable.
   The command and scripts get DOBARA_ATTEMPT, DOBARA_MAX_ATTEMPTS and
   DOBARA_RUN_ID. Scripts also get DOBARA_RESULT and DOBARA_LAST_EXIT.
+  With --each, the line is in DOBARA_ITEM.
 
 Exit status:
   0         an attempt succeeded, or --min-interval skipped the run
   75        nothing ran, because of a pause or a guard such as --lock
+  123       with --each, at least one item failed
   124       the total timeout passed, or a command's last attempt timed out
   125       dobara itself failed, or was used wrongly
   126, 127  the command cannot be run, or was not found
-  other     the last attempt's status; for HTTP, curl's";
+  other     the last attempt's status";
 
 /// Replaces the generated function, which gives up while a flag lacks its value. A subcommand is always the first word.
 const FISH_SUBCOMMAND: &str = "

@@ -162,8 +162,7 @@ fn in_full(stats: &GroupStats, detail: Detail) -> Vec<Block> {
 
 fn reasons(head: &'static str, unit: &'static str, reasons: &Reasons) -> Option<Block> {
     let row = |(reason, count): (&str, u64)| {
-        let reason = if reason == (Rejection::Full { slots: 1 }).reason() { "already running" } else { reason };
-        Row::new([reason.into(), count.to_string()]).with_bar(count as f64, 0.0)
+        Row::new([Rejection::shown_reason(reason).into(), count.to_string()]).with_bar(count as f64, 0.0)
     };
     let rows: Vec<Row> = reasons.ranked().into_iter().map(row).collect();
     (!rows.is_empty()).then(|| Block::Table(Table { columns: vec![Column::Text(head), Column::Number(unit)], rows }))

@@ -2,6 +2,7 @@
 
 use super::{FinishedItem, shown_item};
 use crate::exit::Exit;
+use crate::policy::guards::Rejection;
 use crate::report::batch_bar::Counts;
 use crate::text::counted;
 
@@ -56,7 +57,7 @@ impl Tally {
             let listed: Vec<&str> = items.iter().map(|(_, item)| item.as_str()).collect();
             let more = count - listed.len() as u64;
             let more = if more == 0 { String::new() } else { format!(" and {more} more") };
-            format!("  {reason}: {}{more}", listed.join(", "))
+            format!("  {}: {}{more}", Rejection::shown_reason(reason), listed.join(", "))
         })
     }
 }

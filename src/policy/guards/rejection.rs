@@ -35,6 +35,11 @@ impl Rejection {
         }
     }
 
+    /// A logged reason of any kind, as a person should read it.
+    pub fn shown_reason(logged: &str) -> &str {
+        if logged == (Self::Full { slots: 1 }).reason() { "already running" } else { logged }
+    }
+
     pub fn is_full(self) -> bool {
         matches!(self, Self::Full { .. } | Self::QueueFull { .. })
     }
