@@ -90,7 +90,7 @@ pub const RATE: Flag<RateLimit> = Flag::new(
     "rate",
     "N/DUR",
     guard_values::rate_limit,
-    "Attempts started across all processes, such as 10/s or 100/5m, or 'auto' to find the server's limit",
+    "Limit the attempts of all runs of the name, such as 10/s or 100/5m; 'auto' finds the server's limit",
 )
 .choices(&["auto"])
 .private_env();

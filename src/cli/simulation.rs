@@ -57,7 +57,10 @@ const CAPACITY: Flag<u32> = Flag::new(
 )
 .typed_only()
 .rules(&[NEEDS_SERVICE]);
-const TRIALS: Flag<u32> = Flag::new("trials", "N", positive, "How many times to repeat the simulation; the figures are means").typed_only().default("100");
+const TRIALS: Flag<u32> =
+    Flag::new("trials", "N", positive, "How many times to repeat the simulation; the figures are means")
+        .typed_only()
+        .default("100");
 pub const COMPARE: Flag<bool> =
     Flag::switch("compare", "Also show the well-known strategies, for comparison").typed_only();
 

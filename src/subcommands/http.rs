@@ -55,7 +55,7 @@ pub const HTTP: Subcommand = Subcommand {
         ("idempotency-key", "Make a POST safe to retry; 'auto' picks a key"),
         ("each", "Make a request for each line, which replaces {}"),
         ("jobs", "How many lines of --each run at once"),
-        ("rate", "Limit the requests, such as 10/s"),
+        ("rate", "Limit the requests, such as 10/s, or 'auto'"),
         ("log", "Append a JSON line for each attempt"),
         ("quiet", "Say nothing about retries"),
     ],
