@@ -31,7 +31,9 @@ fn each_run_teaches_the_next(site: &Site) {
         site.edit(|record| record["rate"]["at"] = "2020-01-01T00:00:00Z".into());
         assert!(change(site, || get(path, code)) > 1.0, "{path}");
     }
-    site.run(&format!("http --rate auto --max-wait 10s {}", server.url("/200"))).code(75).stderr_has("next permit in");
+    site.run(&format!("http --rate auto --max-wait 10s {}", server.url("/200")))
+        .code(75)
+        .stderr_has("the next attempt in");
     site.dobara("status").run().stdout_has("AUTO RATE").stdout_has("/m ");
     site.dobara("status --prometheus").run().stdout_has("dobara_auto_rate_per_second{name=\"x\"} 0.01");
 
@@ -50,7 +52,7 @@ fn a_spent_quota_holds_back_the_next_run_before_it_is_refused(site: &Site) {
     run().code(0);
     run().code(0);
     // The wait is capped at the default of --max-retry-after.
-    let message = run().code(75).stderr_has("next permit in ").err;
+    let message = run().code(75).stderr_has("the next attempt in ").err;
     assert!(message.contains("in 9m") || message.contains("in 10m"), "{message}");
     assert_eq!(server.count(), 2);
 }
