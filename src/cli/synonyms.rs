@@ -167,13 +167,14 @@ pub const SYNONYMS: &[Synonym] = &[
     in_http("timestamping", "time-cond", "-z FILE -o FILE downloads only a newer file"),
 ];
 
-/// The entries for a word, best first. `subcommand` is `None` for a profile, which may serve any.
+/// The entries for a word, best first. `subcommand` is `None` for a profile, which gets only the words that
+/// mean the same everywhere.
 pub fn lookup(word: &str, subcommand: Option<&str>) -> impl Iterator<Item = &'static Synonym> {
     let word = normalised(word);
     let matching = SYNONYMS.iter().filter(move |synonym| synonym.words.split(' ').any(|known| known == word));
     matching.filter(move |synonym| match subcommand {
         Some(name) => synonym.only_in.is_empty() || synonym.only_in.contains(&name),
-        None => synonym.only_in != ["wait"],
+        None => synonym.only_in.is_empty(),
     })
 }
 
