@@ -30,24 +30,29 @@ const MIN_BACKOFF_PACE: f64 = 1.0 / 15.0;
 const GROWTH: f64 = 1.15;
 /// The pace grows to at most this multiple of the rate in use, because only that has been tested.
 const MAX_UNTESTED: f64 = 3.0;
+/// A refusal tells nothing about a pace that was not reached, so the pace counts as at most this multiple of that rate.
+const MAX_UNREACHED: f64 = 1.7;
 
 /// The number of attempts after which the curve reaches the estimate.
-const MIN_PLATEAU: f64 = 50.0;
+const MIN_PLATEAU: f64 = 45.0;
 const MAX_PLATEAU: f64 = 100.0;
+/// An estimate that no cycle has measured may rest on a chance refusal, so it is tested soon.
+const TRIAL_PLATEAU: f64 = 3.0;
 /// A refusal that stops everyone for a `Retry-After` is costly, so the plateau is at least this many such waits away.
 const PLATEAU_WAITS: f64 = 5.0;
-/// A cycle starts below the estimate by this share, and by so many attempts over its plateau.
+/// A cycle starts below the estimate by this share, and by so many attempts over its plateau, up to a maximum.
 const MIN_MARGIN: f64 = 0.012;
 const MARGIN_ATTEMPTS: f64 = 3.2;
+const MAX_MARGIN: f64 = 0.08;
 
 /// A cycle whose mean is this far above the estimate has mostly been growth, so its mean says little.
 const OUTGROWN: f64 = 1.07;
 /// The estimate is then this share of the pace that was refused.
-const AFTER_GROWTH: f64 = 0.8;
+const AFTER_GROWTH: f64 = 0.77;
 /// Otherwise it lies this far from the mean toward that pace, which is the limit of a server that allows no burst.
 const REFUSED_PACE_WEIGHT: f64 = 0.14;
 /// The limit is somewhere between a cycle's rate with its refused attempt and without it.
-const REFUSED_ATTEMPT_WEIGHT: f64 = 0.33;
+const REFUSED_ATTEMPT_WEIGHT: f64 = 0.3;
 /// The least share of the pace that a second refusal in a row leaves, and the most that any after the first leaves.
 const AFTER_SECOND_REFUSAL: f64 = 0.2;
 const AFTER_FURTHER_REFUSAL: f64 = 0.65;
@@ -196,6 +201,7 @@ impl LearnedRate {
         self.gap = bounded_seconds(if self.permits == self.cycle_after { 1.0 / pace } else { (self.gap + gap) / 2.0 });
         self.allowance.iter_mut().for_each(|allowance| allowance.renew_if_due(self.permits, now));
         (self.permits, self.at) = (self.permits.saturating_add(1), now);
+        let pace = bounded_pace(pace.min(MAX_UNREACHED / self.gap));
         self.cycle_seconds = bounded_seconds(self.cycle_seconds + 1.0 / pace);
         Permit { number: self.permits, pace, cycle_seconds: self.cycle_seconds, elapsed: now.since(self.cycle_began) }
     }
@@ -260,9 +266,9 @@ impl LearnedRate {
     /// The highest pace for this point of the cycle.
     fn curve(&self) -> f64 {
         let Some(limit) = self.limit() else { return MAX_PACE };
-        let plateau = self.plateau.max(MIN_PLATEAU);
+        let plateau = self.plateau.max(TRIAL_PLATEAU);
         let progress = self.permits.saturating_sub(self.cycle_after) as f64 / plateau;
-        let margin = MIN_MARGIN + MARGIN_ATTEMPTS / plateau;
+        let margin = (MIN_MARGIN + MARGIN_ATTEMPTS / plateau).min(MAX_MARGIN);
         limit * (margin * (progress - 1.0).powi(3)).exp()
     }
 
@@ -282,7 +288,7 @@ impl LearnedRate {
         let estimate = bounded_pace(refusing.mean_rate().max(floor).min(ceiling));
         let slower = permit.pace.min(estimate) * AFTER_FURTHER_REFUSAL;
         self.pace = bounded_pace(slower.max(floor).max(MIN_BACKOFF_PACE.min(permit.pace)));
-        (self.limit, self.refusing) = (Some(estimate), Some(refusing));
+        (self.limit, self.refusing, self.plateau) = (Some(estimate), Some(refusing), MIN_PLATEAU);
     }
 
     fn end_cycle(&mut self, permit: Permit, accepted: f64, wait: f64) {
@@ -294,13 +300,15 @@ impl LearnedRate {
             (self.limit, self.refusing, self.plateau) = (None, None, MIN_PLATEAU);
             return;
         }
-        let mut estimate = permit.pace * AFTER_GROWTH;
-        if self.limit().is_some_and(|limit| mean <= limit * OUTGROWN) {
+        let (mut estimate, mut plateau) = (permit.pace * AFTER_GROWTH, TRIAL_PLATEAU);
+        if is_exact_wait {
+            (estimate, plateau) = (refusing.mean_rate(), MAX_PLATEAU);
+        } else if self.limit().is_some_and(|limit| mean <= limit * OUTGROWN) {
             estimate = mean + (permit.pace - mean) * REFUSED_PACE_WEIGHT;
-            self.plateau = accepted;
+            plateau = accepted.clamp(MIN_PLATEAU, MAX_PLATEAU);
         }
-        let estimate = bounded_pace(if is_exact_wait { refusing.mean_rate() } else { estimate });
-        self.plateau = bounded(self.plateau, MIN_PLATEAU, MAX_PLATEAU).max(estimate * wait.min(1.0) * PLATEAU_WAITS);
+        let estimate = bounded_pace(estimate);
+        self.plateau = plateau.max(estimate * wait.min(1.0) * PLATEAU_WAITS);
         (self.limit, self.refusing) = (Some(estimate), Some(refusing));
         self.pace = bounded_pace(self.curve());
     }

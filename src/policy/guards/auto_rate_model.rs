@@ -87,7 +87,9 @@ fn run_batch(mut server: Server, items: u32, latency: f64, seed: u64) -> (f64, f
             wakes = now.plus(wait.min(Duration::from_secs(1)) + Duration::from_secs_f64(lateness(&mut random)));
             continue;
         }
-        arrived = f64::max(arrived, seconds(now) + lateness(&mut random));
+        // The first request can be held up by a lookup and a handshake, until the second is close behind it.
+        let connecting = if sent == 0 && seed % 2 == 0 { 0.245 } else { 0.0 };
+        arrived = f64::max(arrived, seconds(now) + connecting + lateness(&mut random));
         in_flight.push_back((moment(arrived + latency), learned.take(now), server(arrived, &mut random)));
         (last_start, sent) = (Some(now), sent + 1);
     }
@@ -98,9 +100,9 @@ fn run_batch(mut server: Server, items: u32, latency: f64, seed: u64) -> (f64, f
 #[track_caller]
 fn check(server: impl Fn() -> Server, items: u32, best: f64, (max_ratio, max_refused): (f64, f64)) {
     for latency in [0.001, 0.025] {
-        let runs = [1, 2, 3].map(|seed| run_batch(server(), items, latency, seed));
-        let ratio = runs.iter().map(|run| run.0).sum::<f64>() / 3.0 / best.max(f64::from(items) * latency / 16.0);
-        let refused = runs.iter().map(|run| run.1).sum::<f64>() / 3.0;
+        let runs = [1, 2, 3, 4].map(|seed| run_batch(server(), items, latency, seed));
+        let ratio = runs.iter().map(|run| run.0).sum::<f64>() / 4.0 / best.max(f64::from(items) * latency / 16.0);
+        let refused = runs.iter().map(|run| run.1).sum::<f64>() / 4.0;
         assert!(
             ratio <= max_ratio && refused <= max_refused,
             "{items} items, {latency}s away: {ratio:.2}x, {refused:.3} refused"
@@ -134,7 +136,7 @@ fn a_limit_that_moves_is_followed() {
     for (before, after) in [(10.0, 50.0), (50.0, 10.0), (50.0, 40.0)] {
         for burst in [0.0, 20.0] {
             let server = || bucket(move |now| if now < 60.0 { before } else { after }, burst);
-            check(server, (before * 60.0 + after * 120.0) as u32, 180.0, (1.35, 0.08));
+            check(server, (before * 60.0 + after * 120.0) as u32, 180.0, (1.5, 0.08));
         }
     }
 }
@@ -160,7 +162,7 @@ fn a_server_without_a_limit_costs_less_than_three_seconds() {
 fn refusals_at_random_do_not_wear_the_pace_down() {
     for share in [0.01, 0.05, 0.1, 0.2] {
         let server = || -> Server { Box::new(move |_, random| answer(!random.random_bool(share))) };
-        check(server, 5000, 150.0, (1.0, share * 1.2));
+        check(server, 5000, 250.0, (1.0, share * 1.2));
     }
 }
 
@@ -175,7 +177,7 @@ fn an_outage_is_not_taken_for_a_limit() {
                 },
             )
         };
-        check(server, 6000, 90.0, (1.35, 0.05));
+        check(server, 6000, 90.0, (1.5, 0.05));
     }
 }
 

@@ -57,8 +57,8 @@ impl StrayRefusals {
         if pace < self.allowed_pace * CLEARLY_BELOW {
             (self.refusals, self.attempts) = (self.refusals + 1.0, self.attempts + accepted + 1.0);
         }
-        // One of the accepted attempts may have used what the server's allowance had left from before.
-        self.allowed_pace = self.allowed_pace.max((accepted - overlooked - 1.0) / seconds).clamp(0.0, f64::MAX);
+        // Two of the accepted attempts may have used what the server's allowance had left from before.
+        self.allowed_pace = self.allowed_pace.max((accepted - overlooked - 2.0) / seconds).clamp(0.0, f64::MAX);
         if self.refusals < EVIDENCE {
             return false;
         }
