@@ -195,6 +195,7 @@ pub fn resolve(settings: &Settings, name: &str) -> Result<GateConfig> {
         keeps_output: settings.is_on(&KEEP_OUTPUT),
         on_change: settings.get(&breaker::ON_CHANGE),
         guards,
+        idle_stores: None,
     };
     Ok(GateConfig { sharing: Some(sharing), rejected_exit: settings.value(&REJECTED_EXIT)?, server_wait: None })
 }

@@ -16,7 +16,7 @@ use crate::cli::{batch, cache, guards, monitoring, name, reporting, retry, scrip
 use crate::engine::batch::{Batch, ItemEnd, ItemWork};
 use crate::engine::cache::Cache;
 use crate::engine::context::RunContext;
-use crate::engine::gate::{Gate, GateConfig, ServerWait, ServerWaits};
+use crate::engine::gate::{Gate, GateConfig, IdleStores, ServerWait, ServerWaits};
 use crate::engine::ping::Monitor;
 use crate::engine::run_end::{RunEnd, is_broken_pipe};
 use crate::engine::scripts::Hooks;
@@ -76,6 +76,7 @@ pub struct PreparedRun {
     random: RefCell<Random>,
     verbosity: Verbosity,
     server_waits: ServerWaits,
+    idle_stores: IdleStores,
 }
 
 /// 64 random bits in hex. `--seed` does not apply, or seeded runs would share an id.
@@ -125,6 +126,7 @@ impl PreparedRun {
             random: retry::random(settings)?.into(),
             verbosity,
             server_waits: ServerWaits::default(),
+            idle_stores: IdleStores::default(),
             // Last, so that a usage error leaves no empty log behind.
             reporter: Reporter::start(identity(settings, run_id, &name, default_step), consumers)?,
             show,
@@ -150,6 +152,7 @@ impl PreparedRun {
             (settings.get(&name::NAME).unwrap_or(default_name), new_run_id()?, Some(item.into()));
         let mut gate = guards::resolve(settings, &name)?;
         let identity = RunIdentity { item: item.clone(), ..identity(settings, run_id.clone(), &name, default_step) };
+        gate.sharing.iter_mut().for_each(|sharing| sharing.idle_stores = Some(Rc::clone(&self.idle_stores)));
         gate.server_wait = Some(ServerWait { waits: Rc::clone(&self.server_waits), server: name });
         let prepared = Self {
             retry: Retry { splay: None, ..self.retry.clone() },
@@ -168,6 +171,7 @@ impl PreparedRun {
             forwarded: Vec::new(),
             random: Random::from_rng(&mut *self.random.borrow_mut()).into(),
             server_waits: Rc::clone(&self.server_waits),
+            idle_stores: Rc::clone(&self.idle_stores),
             ..*self
         };
         Ok((prepared, gate))

@@ -1,4 +1,4 @@
-//! The guards hold between the items of a batch, and make them wait.
+//! An outage or a limit makes the items of a batch wait.
 
 use std::sync::Mutex;
 use std::time::{Duration, Instant};
@@ -6,14 +6,6 @@ use std::time::{Duration, Instant};
 use super::numbers;
 use crate::harness::server::{Reply, Server};
 use crate::harness::{Scratch, eventually};
-
-#[test]
-fn a_lock_holds_between_the_items_of_one_process() {
-    let dir = Scratch::new();
-    let steps = "append trace echo in, sleep 0.05, append trace echo out, true {}";
-    dir.dobara("--each - --lock").steps(steps).input(numbers(6)).run().code(0);
-    assert_eq!(dir.read("trace"), "in\nout\n".repeat(6));
-}
 
 #[test]
 fn an_open_breaker_makes_items_wait_unless_max_wait_says_otherwise() {

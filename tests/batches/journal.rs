@@ -77,8 +77,13 @@ fn a_torn_last_line_is_dropped_and_a_whole_one_is_kept() {
 fn a_file_that_is_no_journal_is_refused_and_left_alone() {
     let dir = Scratch::new();
     let log = include_str!("../fixtures/log-v1.jsonl");
-    for (saved, why) in [("notes", "line 1: it is not"), (log, "line 1: it is not"), ("{\"v\":2}\n", "a newer dobara")]
-    {
+    let joined = FIXTURE.replace('\n', "\r");
+    for (saved, why) in [
+        ("notes", "line 1: it is not"),
+        (&joined, "ended by LF"),
+        (log, "line 1: it is not"),
+        ("{\"v\":2}\n", "a newer dobara"),
+    ] {
         dir.write("done", saved);
         echo_each(&dir, "a").refused(why);
         assert_eq!(dir.read("done"), saved);

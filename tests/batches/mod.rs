@@ -35,6 +35,8 @@ fn a_list_is_read_as_people_save_it() {
         dir.dobara("--each list -j 1").steps("echo {}").run().code(0).stdout("a\né\n").stderr("");
         dir.dobara("--each - -j 1").steps("echo {}").input(list).run().code(0).stdout("a\né\n");
     }
+    let spaced = dir.dobara("--each - -j 1 -- helper arguments").input("a\nb \n").run();
+    spaced.code(0).stdout("[a][b ]").stderr_has("line 2 has a space around it");
     dir.dobara("--each -").steps("false").input("").run().code(0).stderr("");
 }
 

@@ -19,6 +19,7 @@ macro_rules! on_both_stores {
 }
 
 mod auto_rate;
+mod batches;
 mod breaker;
 mod bulkhead;
 mod cache;

@@ -13,6 +13,7 @@ use std::time::SystemTime;
 use anyhow::{Context, Result, bail, ensure};
 use rand::RngExt;
 use ring::digest;
+use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 
 use super::FinishedItem;
@@ -136,7 +137,8 @@ impl Journal {
     }
 
     fn take_in(&mut self, line: &[u8]) -> Result<()> {
-        const FOREIGN: &str = "it is not a line of a journal in UTF-8; remove it, or name another file";
+        const FOREIGN: &str =
+            "it is not a line of a journal, in UTF-8 and ended by LF; remove it, or name another file";
         let line = line.strip_prefix(b"\xef\xbb\xbf").unwrap_or(line).trim_ascii();
         if line.is_empty() {
             return Ok(());
@@ -194,7 +196,8 @@ impl Journal {
 fn is_torn(line: &[u8]) -> bool {
     let written = line.split(|byte| *byte == 0).next().unwrap_or_default();
     let is_zeros = line[written.len()..].iter().all(|byte| *byte == 0);
-    is_zeros && (written.starts_with(LINE_START) || LINE_START.starts_with(written))
+    let is_unfinished = serde_json::from_slice::<IgnoredAny>(written).is_err_and(|error| error.is_eof());
+    is_zeros && is_unfinished && (written.starts_with(LINE_START) || LINE_START.starts_with(written))
 }
 
 fn hash<const BYTES: usize>(batch_id: &str, item: &str, occurrence: u32) -> [u8; BYTES] {

@@ -161,7 +161,7 @@ impl Batch {
         context: &RunContext<'_>,
         finished: UnboundedSender<Finished<'a>>,
     ) {
-        let (mut running, mut has_more) = (FuturesUnordered::new(), true);
+        let (mut running, mut has_more, mut has_warned_of_spaces) = (FuturesUnordered::new(), true, false);
         // The place is kept outside the future that waits for a line, which is dropped whenever an item ends.
         let mut place: Option<SemaphorePermit> = None;
         let mut ended = std::pin::pin!(context.unless_ended(std::future::pending::<()>()));
@@ -179,6 +179,10 @@ impl Batch {
                 next = next, if has_more => match next.zip(place.take()).filter(|_| context.forced_end().is_none()) {
                     Some(((item, check), place)) => {
                         context.attempt_began.notify_one();
+                        if item.text.trim() != item.text && !std::mem::replace(&mut has_warned_of_spaces, true) {
+                            let warning = format!("the item on line {} has a space around it, which is kept", item.line);
+                            context.listener.emit(Event::Warning(warning));
+                        }
                         self.running.iter().for_each(|running| _ = running.borrow_mut().insert(item.line));
                         running.push(async move { (self.run_item(item, check, work, context).await, place) });
                     }

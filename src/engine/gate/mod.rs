@@ -3,19 +3,21 @@
 
 mod calls;
 mod history;
+mod open_stores;
 mod results;
 mod server_waits;
 mod slot;
 
 use std::cell::{Cell, OnceCell, RefCell};
 use std::ffi::OsString;
-use std::rc::Rc;
 use std::time::Duration;
 
 use anyhow::{Result, anyhow};
 use tokio::time::timeout;
 
 use self::history::OwnRun;
+pub use self::open_stores::IdleStores;
+use self::open_stores::OpenStore;
 use self::results::PendingResults;
 pub use self::results::{Admission, CallReport};
 pub use self::server_waits::{ServerWait, ServerWaits};
@@ -29,7 +31,7 @@ use crate::policy::guards::{
     BreakerState, BreakerToken, Claim, Claims, Guards, Moment, Record, Rejection, RunId, Transition,
 };
 use crate::policy::retry::Timeouts;
-use crate::store::{Lease, Location, Name, Store};
+use crate::store::{Lease, Location, Name};
 
 /// How long a run that is interrupted or out of time still tries to record its result and free its slot.
 const FINAL_WRITE_GRACE: Duration = Duration::from_millis(500);
@@ -60,6 +62,8 @@ pub struct SharedStateConfig {
     pub reports_overlap: bool,
     pub keeps_output: bool,
     pub on_change: Option<OsString>,
+    /// Set for an item of a batch.
+    pub idle_stores: Option<IdleStores>,
 }
 
 /// Asks the shared guards whether a run and each of its attempts may go ahead.
@@ -93,8 +97,7 @@ enum GateOutcome<T> {
 struct GuardedRun<'a> {
     context: &'a RunContext<'a>,
     config: SharedStateConfig,
-    store: Result<Box<dyn Store>>,
-    store_warnings: Rc<RefCell<Vec<String>>>,
+    store: Result<OpenStore>,
     /// The state could not be reached before the first attempt, and is not tried again.
     unreachable: Cell<bool>,
     /// The last transaction failed, and a warning has said so.
@@ -215,7 +218,7 @@ impl<'a> Gate<'a> {
 
     /// Keeps the run's slot. Resolves only if the slot is lost, with the time that the command has left to stop.
     pub async fn lost(&self) -> (anyhow::Error, Duration) {
-        let Some(shared @ GuardedRun { store: Ok(store), config, .. }) = &self.shared else {
+        let Some(shared @ GuardedRun { store: Ok(OpenStore { store, .. }), config, .. }) = &self.shared else {
             return std::future::pending().await;
         };
         let relock = async {
@@ -238,7 +241,7 @@ impl<'a> Gate<'a> {
     /// `None` without a bulkhead.
     pub fn slot(&self) -> Option<HeldSlot> {
         let shared = self.shared.as_ref().filter(|shared| shared.config.guards.bulkhead.is_some())?;
-        Some(HeldSlot { lock_file: shared.store.as_ref().ok()?.lock_file() })
+        Some(HeldSlot { lock_file: shared.store.as_ref().ok()?.store.lock_file() })
     }
 
     pub fn unguarded_warning(&self) -> Option<String> {
@@ -257,9 +260,6 @@ impl<'a> Gate<'a> {
 
 impl<'a> GuardedRun<'a> {
     fn new(config: SharedStateConfig, context: &'a RunContext<'a>) -> Self {
-        let store_warnings = Rc::new(RefCell::new(Vec::new()));
-        let inbox = Rc::clone(&store_warnings);
-        let warn = Rc::new(move |warning| inbox.borrow_mut().push(warning));
         Self {
             context,
             own_run: OwnRun::new(
@@ -267,9 +267,8 @@ impl<'a> GuardedRun<'a> {
                 config.guards.bulkhead.is_some(),
             ),
             holder: OnceCell::new(),
-            store: config.location.open(&config.name, config.lease, warn),
+            store: OpenStore::for_run(&config),
             config,
-            store_warnings,
             unreachable: Cell::new(false),
             failing: Cell::new(false),
             unguarded: OnceCell::new(),
@@ -286,13 +285,13 @@ impl<'a> GuardedRun<'a> {
 
     /// One transaction, which also carries any results that are yet to be recorded.
     async fn transact<T>(&self, mut change: impl FnMut(&mut Record, &mut dyn Claims, Moment) -> T) -> Result<T> {
-        let store = self.store.as_ref().map_err(|error| anyhow!("{error:#}"))?;
+        let OpenStore { store, warnings } = self.store.as_ref().map_err(|error| anyhow!("{error:#}"))?;
         let pending = self.pending.borrow().clone();
         let both = |record: &mut Record, claims: &mut dyn Claims, now| {
             (pending.apply(&self.config.guards, record, claims, now), change(record, claims, now))
         };
         let result = store.transact(both).await;
-        self.store_warnings.take().into_iter().for_each(|warning| self.emit(Event::Warning(warning)));
+        warnings.take().into_iter().for_each(|warning| self.emit(Event::Warning(warning)));
         let (transitions, value) = result?;
         self.failing.set(false);
         self.pending.take();
@@ -319,7 +318,7 @@ impl<'a> GuardedRun<'a> {
     }
 
     async fn wait_in(&self, queue: Claim, at_most: Duration) {
-        if let Ok(store) = &self.store {
+        if let Ok(OpenStore { store, .. }) = &self.store {
             let _ = timeout(at_most, store.wait_in(queue)).await;
         }
     }

@@ -95,7 +95,7 @@ impl GuardedRun<'_> {
             self.keep_output().await;
         }
         let failure = failure_signature(run_end);
-        self.transact_or_warn(|record, claims, now| {
+        let left = self.transact_or_warn(|record, claims, now| {
             record.settle_runs(claims);
             claims.release_all();
             if has_run {
@@ -105,8 +105,8 @@ impl GuardedRun<'_> {
                 self.own_run.withdraw(record);
                 reports_overlap && record.last_run.note_overlap()
             }
-        })
-        .await
+        });
+        left.await.inspect(|_| self.store.iter().for_each(|store| store.pass_on(&self.config)))
     }
 }
 
