@@ -5,6 +5,8 @@ mod items;
 mod journal;
 #[cfg(unix)]
 mod signals;
+#[cfg(unix)]
+mod whole_job;
 
 use serde_json::json;
 
