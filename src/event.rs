@@ -6,7 +6,7 @@ use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
 
 use crate::policy::classify::Verdict;
-use crate::policy::transient::Class;
+use crate::policy::transient::FailureClass;
 
 /// A wait this long would look like a hang, so it is explained even under `-sS`.
 pub const LONG_WAIT: Duration = Duration::from_secs(5);
@@ -74,7 +74,7 @@ pub struct AttemptEntry {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub error: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub class: Option<Class>,
+    pub class: Option<FailureClass>,
     pub verdict: Verdict,
     pub reason: String,
     #[serde(skip_serializing_if = "Option::is_none")]

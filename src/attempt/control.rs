@@ -14,7 +14,7 @@ use crate::policy::outcome::{Outcome, OutcomeKind, TimeoutKind};
 
 /// Why the engine stops a running attempt.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Stop {
+pub enum StopReason {
     Timeout(TimeoutKind),
     Interrupt(ReceivedSignal),
     /// dobara itself cannot go on: a spool is full, or a lease is lost.
@@ -30,8 +30,8 @@ pub enum Stop {
 pub struct AttemptControl(Arc<ControlState>);
 
 struct ControlState {
-    orders: mpsc::UnboundedSender<Stop>,
-    inbox: tokio::sync::Mutex<mpsc::UnboundedReceiver<Stop>>,
+    orders: mpsc::UnboundedSender<StopReason>,
+    inbox: tokio::sync::Mutex<mpsc::UnboundedReceiver<StopReason>>,
     activity: Mutex<Activity>,
     replied: AtomicBool,
     run_is_ending: AtomicBool,
@@ -46,7 +46,7 @@ struct Activity {
 /// While one exists, the attempt is not idle.
 pub struct IdlePause(AttemptControl);
 
-impl Stop {
+impl StopReason {
     /// The outcome of an attempt that was simply dropped for this reason.
     pub fn outcome(self) -> Outcome {
         match self {
@@ -75,15 +75,17 @@ impl AttemptControl {
         &self.0.recorder
     }
 
-    pub fn stop(&self, why: Stop) {
-        self.0.run_is_ending.fetch_or(matches!(why, Stop::Timeout(TimeoutKind::Total) | Stop::Interrupt(_)), Relaxed);
+    pub fn stop(&self, why: StopReason) {
+        self.0
+            .run_is_ending
+            .fetch_or(matches!(why, StopReason::Timeout(TimeoutKind::Total) | StopReason::Interrupt(_)), Relaxed);
         let _ = self.0.orders.send(why);
     }
 
     /// Waits for the next request to stop. More may follow it.
-    pub async fn stopped(&self) -> Stop {
+    pub async fn stopped(&self) -> StopReason {
         // The channel cannot close while `self` holds its sender.
-        self.0.inbox.lock().await.recv().await.unwrap_or(Stop::Abandon)
+        self.0.inbox.lock().await.recv().await.unwrap_or(StopReason::Abandon)
     }
 
     /// Resolves once the whole run has been told to stop, even if `stopped` has already returned that request.

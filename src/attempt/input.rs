@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use anyhow::{Context, Result};
 
-use super::control::{AttemptControl, Stop};
+use super::control::{AttemptControl, StopReason};
 use super::spool::Spool;
 use super::worker::Worker;
 use crate::platform::files::NULL_DEVICE;
@@ -75,7 +75,7 @@ impl Input {
                     match spool.lock().unwrap_or_else(PoisonError::into_inner).write_to(&mut pipe) {
                         Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
                             // If the pipe closed before the process died, it would treat partial input as complete.
-                            control.stop(Stop::Abandon);
+                            control.stop(StopReason::Abandon);
                             pipe.wait_until_closed();
                             Err(error)
                         }

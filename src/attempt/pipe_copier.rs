@@ -4,7 +4,7 @@ use std::io::{self, PipeReader, PipeWriter, Read, Write};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use super::control::{AttemptControl, Stop};
+use super::control::{AttemptControl, StopReason};
 use super::worker::Worker;
 use crate::platform::IO_BUFFER_BYTES;
 use crate::platform::pipe::{self, Cancellation};
@@ -62,7 +62,7 @@ impl<S: Write + Send + 'static> PipeCopier<S> {
             if let Err(error) = &result {
                 state.pipe = None;
                 if error.kind() != io::ErrorKind::BrokenPipe || state.pty.is_some() {
-                    state.control.stop(Stop::Abandon);
+                    state.control.stop(StopReason::Abandon);
                 }
             }
             (state, result)

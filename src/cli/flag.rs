@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use super::item::Item;
 use super::settings::{FlagKey, FlagValues, Settings, TypedFlagKey};
-use super::spec::{FlagSpec, Scope};
+use super::spec::{AllowedSources, FlagSpec};
 use super::values;
 
 /// The memory that the values of one flag may take together.
@@ -175,7 +175,7 @@ impl<T> Flag<T> {
 
     /// Also read from `DOBARA_<FLAG>`.
     pub const fn env(mut self) -> Self {
-        self.spec.scope = Scope::Environment;
+        self.spec.scope = AllowedSources::Environment;
         self
     }
 
@@ -186,7 +186,7 @@ impl<T> Flag<T> {
     }
 
     pub const fn typed_only(mut self) -> Self {
-        self.spec.scope = Scope::CommandLine;
+        self.spec.scope = AllowedSources::CommandLine;
         self
     }
 

@@ -7,7 +7,7 @@ use anyhow::{Result, bail};
 use super::flag::{AnyFlag, Flag, Group, Rule, contains};
 use super::profile_file::{Extends, ProfileEntry, ProfileFile, ProfileTable};
 use super::settings::Settings;
-use super::spec::{FlagSpec, Scope};
+use super::spec::{AllowedSources, FlagSpec};
 use crate::platform::{PROFILE_DIRECTORY, paths};
 use crate::text::printable;
 
@@ -41,7 +41,7 @@ impl Profile {
     pub fn get(&self, spec: &FlagSpec) -> Option<(usize, &ProfileEntry)> {
         let mut entries =
             self.0.iter().enumerate().flat_map(|(depth, found)| std::iter::repeat(depth).zip(&found.table.entries));
-        entries.find(|(_, entry)| entry.key == spec.long && spec.scope >= Scope::Profile)
+        entries.find(|(_, entry)| entry.key == spec.long && spec.scope >= AllowedSources::Profile)
     }
 }
 

@@ -8,7 +8,7 @@ use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
 use super::flag::AnyFlag;
-use super::spec::{FlagSpec, Scope};
+use super::spec::{AllowedSources, FlagSpec};
 use super::synonyms;
 use crate::platform::small_file;
 use crate::text::printable;
@@ -117,7 +117,7 @@ impl ProfileFile {
         known: &[&dyn AnyFlag],
     ) -> Result<ProfileEntry> {
         let (offset, key) = (key.span().start, key.get_ref().as_ref());
-        let settable = known.iter().filter(|flag| flag.spec().scope >= Scope::Profile);
+        let settable = known.iter().filter(|flag| flag.spec().scope >= AllowedSources::Profile);
         let Some(flag) = settable.clone().find(|flag| flag.spec().long == key) else {
             if key == "profile" {
                 return Err(self.error(offset, "'profile' cannot be set in a profile; write extends = \"NAME\""));

@@ -11,9 +11,9 @@ use crate::report::deferred_output::Show;
 use crate::report::folds::Folds;
 use crate::report::labels::{self, Label, MAX_LABELS};
 use crate::report::log::Log;
-use crate::report::readiness::Readiness;
-use crate::report::terminal::{Terminal, Verbosity};
+use crate::report::terminal::{TerminalConsumer, Verbosity};
 use crate::report::timeout_annotation::TimeoutAnnotation;
+use crate::report::wait_messages::WaitMessages;
 
 pub const LOG: Flag<PathBuf> =
     Flag::path("log", "FILE", "Append a JSON line for each attempt and each run to FILE; - is stderr").env();
@@ -60,7 +60,7 @@ pub fn verbosity(settings: &Settings) -> Verbosity {
 }
 
 /// The consumers of the events of a command or a request.
-pub fn run_consumers(settings: &Settings, terminal: Terminal) -> Vec<Box<dyn Consumer>> {
+pub fn run_consumers(settings: &Settings, terminal: TerminalConsumer) -> Vec<Box<dyn Consumer>> {
     let mut consumers: Vec<Box<dyn Consumer>> = Vec::new();
     // A section must close before the message about its attempt, so that the message stays in view.
     if let Some(folds) = settings.is_on(&FOLD).then(Folds::if_in_ci).flatten() {
@@ -79,7 +79,7 @@ pub fn run_consumers(settings: &Settings, terminal: Terminal) -> Vec<Box<dyn Con
 
 /// The consumers of the events of one target of `wait`.
 pub fn wait_consumers(settings: &Settings) -> Vec<Box<dyn Consumer>> {
-    let mut consumers: Vec<Box<dyn Consumer>> = vec![Box::new(Readiness::new(verbosity(settings)))];
+    let mut consumers: Vec<Box<dyn Consumer>> = vec![Box::new(WaitMessages::new(verbosity(settings)))];
     consumers.extend(log(settings));
     if labels::is_on_github() && !settings.is_on(&NO_ANNOTATIONS) {
         consumers.push(Box::<TimeoutAnnotation>::default());

@@ -7,7 +7,7 @@ use clap::{Arg, ArgAction, ValueHint};
 
 /// Where a flag may be set. Each includes the ones before it.
 #[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
-pub enum Scope {
+pub enum AllowedSources {
     CommandLine,
     Profile,
     Environment,
@@ -20,7 +20,7 @@ pub struct FlagSpec {
     /// The placeholder in the help. A switch has none.
     pub value: Option<&'static str>,
     pub help: &'static str,
-    pub scope: Scope,
+    pub scope: AllowedSources,
     pub repeatable: bool,
     /// Its variable is removed from a command's environment.
     pub private: bool,
@@ -43,7 +43,7 @@ impl FlagSpec {
             short: None,
             value,
             help,
-            scope: Scope::Profile,
+            scope: AllowedSources::Profile,
             repeatable: false,
             private: false,
             secret: false,
@@ -60,7 +60,7 @@ impl FlagSpec {
     /// Whether this flag is read from the variable, whose name is `DOBARA_<FLAG>`.
     pub fn is_read_from(&self, variable: &OsStr) -> bool {
         let name = self.long.bytes().map(|byte| if byte == b'-' { b'_' } else { byte.to_ascii_uppercase() });
-        self.scope == Scope::Environment
+        self.scope == AllowedSources::Environment
             && variable.as_encoded_bytes().iter().copied().eq("DOBARA_".bytes().chain(name))
     }
 

@@ -7,13 +7,13 @@ use tokio::time::Instant;
 use super::Engine;
 use super::gate::Admission;
 use super::run_end::{LastFailure, RunEnd};
-use crate::attempt::control::{AttemptControl, Stop};
+use crate::attempt::control::{AttemptControl, StopReason};
 use crate::event::{AttemptEntry, OutcomeName};
 use crate::policy::classify::{Judgement, Verdict};
 use crate::policy::condition::TargetKind;
 use crate::policy::fault::CancelReason;
 use crate::policy::outcome::{Outcome, OutcomeKind, TimeoutKind};
-use crate::policy::transient::{Class, Diagnosis};
+use crate::policy::transient::{Diagnosis, FailureClass};
 use crate::policy::{Health, millis};
 use crate::secret::masked_in_text;
 use crate::text::printable;
@@ -50,7 +50,7 @@ impl Engine<'_> {
         let race = async |number: u64, own: &AttemptControl, rival: &AttemptControl| -> (FinishedAttempt, Instant) {
             let finished = self.attempt(number, own).await;
             if finished.judgement.verdict == Verdict::Success || finished.forced.is_some() {
-                rival.stop(Stop::Superseded);
+                rival.stop(StopReason::Superseded);
             }
             (finished, Instant::now())
         };
@@ -114,7 +114,7 @@ impl Engine<'_> {
     fn abandoned(&self) -> Outcome {
         match self.conditions.target_kind {
             TargetKind::Http => OutcomeKind::Cancelled(CancelReason::Abandoned).into(),
-            _ => Stop::Abandon.outcome(),
+            _ => StopReason::Abandon.outcome(),
         }
     }
 }
@@ -138,9 +138,9 @@ impl FinishedAttempt {
     pub fn explanation(&self) -> Option<String> {
         let Diagnosis { reason, line, .. } = self.outcome.diagnosis.as_ref()?;
         let looks = match self.judgement.class.filter(|_| self.outcome.kind.code().is_some())? {
-            Class::Transient => "looks transient",
-            Class::Permanent => "looks permanent",
-            Class::Unknown => "was not recognised",
+            FailureClass::Transient => "looks transient",
+            FailureClass::Permanent => "looks permanent",
+            FailureClass::Unknown => "was not recognised",
         };
         // Masking comes first, because a URL that is cut short may no longer show where its login ends.
         let quoted = line.as_deref().map(masked_in_text).map(|line| match line.char_indices().nth(MAX_QUOTED) {

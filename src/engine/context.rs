@@ -10,7 +10,7 @@ use tokio::time::{Instant, sleep_until};
 
 use super::run_end::RunEnd;
 use crate::attempt::command::{Launcher, OUTPUT_GRACE, RunVariables};
-use crate::attempt::control::{AttemptControl, Stop};
+use crate::attempt::control::{AttemptControl, StopReason};
 use crate::attempt::masked_tail::Secrets;
 use crate::attempt::transcript::Transcript;
 use crate::event::Listener;
@@ -153,7 +153,7 @@ impl<'a> RunContext<'a> {
     pub async fn supervise<T>(&self, control: &AttemptControl, limits: Timeouts, work: impl Future<Output = T>) -> T {
         let stop_at = async |deadline: Option<Instant>, limit: TimeoutKind| {
             until(deadline).await;
-            control.stop(Stop::Timeout(limit));
+            control.stop(StopReason::Timeout(limit));
         };
         let watch = async {
             tokio::join!(
@@ -164,9 +164,9 @@ impl<'a> RunContext<'a> {
                 stop_when_idle(control, limits.idle),
                 async {
                     let (_, kill_at) = self.abandonment().await;
-                    control.stop(Stop::Abandon);
+                    control.stop(StopReason::Abandon);
                     sleep_until(*kill_at).await;
-                    control.stop(Stop::Kill);
+                    control.stop(StopReason::Kill);
                 },
             )
             .0
@@ -200,11 +200,11 @@ async fn until(deadline: Option<Instant>) {
 async fn relay_interrupts(control: &AttemptControl) -> Infallible {
     let mut signals = interrupts::subscribe();
     if let Some(received) = interrupts::missed() {
-        control.stop(Stop::Interrupt(received));
+        control.stop(StopReason::Interrupt(received));
     }
     loop {
         if let Some(received) = signals.recv().await.ok().filter(|received| received.is_interrupt) {
-            control.stop(Stop::Interrupt(received));
+            control.stop(StopReason::Interrupt(received));
         }
     }
 }
@@ -214,5 +214,5 @@ async fn stop_when_idle(control: &AttemptControl, limit: Option<Duration>) {
     while control.idle_since().elapsed() < limit {
         sleep_until((control.idle_since() + limit).into()).await;
     }
-    control.stop(Stop::Timeout(TimeoutKind::Idle));
+    control.stop(StopReason::Timeout(TimeoutKind::Idle));
 }

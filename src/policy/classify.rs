@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::condition::{Condition, ConditionList, Pattern, TargetKind, TextSource};
 use super::outcome::{Outcome, OutcomeKind};
-use super::transient::{Class, Diagnosis};
+use super::transient::{Diagnosis, FailureClass};
 
 /// All of a run's conditions, which decide what succeeds and what is retried.
 #[derive(Clone, Debug, Default)]
@@ -48,7 +48,7 @@ pub struct Judgement {
     /// Why a failure is not retried.
     pub why_stop: Option<String>,
     /// The class of a failure, where that is known and the failure is not one made by a check.
-    pub class: Option<Class>,
+    pub class: Option<FailureClass>,
     /// Only `auto` allows the retry, and it allows one such retry in a run.
     pub is_unknown_retry: bool,
     /// Nothing went wrong, but an `--until` does not hold yet.
@@ -122,7 +122,7 @@ impl Conditions {
         };
         let is_own_failure = matches!(failure, FailureCause::Outcome) && !outcome.reader_gone && !outcome.superseded;
         let class = outcome.class().filter(|_| is_own_failure);
-        let is_unknown_retry = class == Some(Class::Unknown)
+        let is_unknown_retry = class == Some(FailureClass::Unknown)
             && self.retry_on.contains(&Condition::Auto)
             && !any_holds(&self.retry_on, outcome);
         let permanent = self.why_permanent(outcome, &failure, is_unknown_retry);
@@ -184,7 +184,7 @@ impl Conditions {
     fn why_unmatched(&self, outcome: &Outcome) -> String {
         let asks_for_class = self.retry_on.contains(&Condition::Auto) || self.retry_on.contains(&Condition::Transient);
         match outcome.diagnosis.as_ref().filter(|_| asks_for_class) {
-            Some(Diagnosis { class: Class::Permanent, reason, .. }) => {
+            Some(Diagnosis { class: FailureClass::Permanent, reason, .. }) => {
                 format!("it looks permanent ({reason}); to retry it anyway, add --retry-on 'output:REGEX'")
             }
             Some(_) => "the failure was not recognised; --retry-on auto would try once more".into(),

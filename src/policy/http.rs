@@ -7,7 +7,7 @@ pub const RATE_LIMITED: &str = "rate limited";
 
 /// How far a request got.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Delivery {
+pub enum SendState {
     /// There was no connection to send it on.
     NeverSent,
     MaybeSent,
@@ -15,7 +15,7 @@ pub enum Delivery {
     Answered(u16),
 }
 
-impl Delivery {
+impl SendState {
     /// Whether the server is sure not to have acted on the request.
     pub fn had_no_effect(self) -> bool {
         matches!(self, Self::NeverSent | Self::Answered(408 | 425 | 429))

@@ -5,7 +5,7 @@ use std::time::Duration;
 use super::fault::{CancelReason, Fault, NotReady};
 use super::rate_feedback::Quota;
 use super::signal::Signal;
-use super::transient::{Class, Diagnosis};
+use super::transient::{Diagnosis, FailureClass};
 
 /// Unix passes on 8 bits of a command's exit code, and Windows all 32.
 pub const MAX_EXIT_CODE: u32 = if cfg!(windows) { u32::MAX } else { 255 };
@@ -99,12 +99,12 @@ impl Outcome {
     }
 
     /// The class of this outcome as a failure. A command's exit has one only if its output was read.
-    pub fn class(&self) -> Option<Class> {
+    pub fn class(&self) -> Option<FailureClass> {
         match self.kind {
-            OutcomeKind::Timeout(_) => Some(Class::Transient),
+            OutcomeKind::Timeout(_) => Some(FailureClass::Transient),
             OutcomeKind::Exit(_) | OutcomeKind::Signal(_) => self.diagnosis.as_ref().map(|diagnosis| diagnosis.class),
             OutcomeKind::Status(_) | OutcomeKind::Network(_) => {
-                Some(if self.transient.is_some() { Class::Transient } else { Class::Permanent })
+                Some(if self.transient.is_some() { FailureClass::Transient } else { FailureClass::Permanent })
             }
             OutcomeKind::NotReady(_) | OutcomeKind::Cancelled(_) | OutcomeKind::Spawn { .. } => None,
         }
@@ -112,10 +112,10 @@ impl Outcome {
 
     /// Records what a command's output shows. Its exit code can say that a failure is transient, too.
     pub fn set_diagnosis(&mut self, mut diagnosis: Diagnosis) {
-        if self.kind == OutcomeKind::Exit(EX_TEMPFAIL) && diagnosis.class != Class::Transient {
-            diagnosis = Diagnosis { class: Class::Transient, reason: "temporary failure", line: None };
+        if self.kind == OutcomeKind::Exit(EX_TEMPFAIL) && diagnosis.class != FailureClass::Transient {
+            diagnosis = Diagnosis { class: FailureClass::Transient, reason: "temporary failure", line: None };
         }
-        self.transient = (diagnosis.class == Class::Transient).then_some(diagnosis.reason);
+        self.transient = (diagnosis.class == FailureClass::Transient).then_some(diagnosis.reason);
         self.diagnosis = Some(diagnosis);
     }
 }

@@ -8,11 +8,11 @@ pub mod labels;
 pub mod log;
 pub mod markdown;
 mod progress;
-pub mod readiness;
 pub mod status;
 pub mod step;
 pub mod terminal;
 pub mod timeout_annotation;
+pub mod wait_messages;
 
 use std::rc::Rc;
 

@@ -25,7 +25,7 @@ pub enum Verbosity {
     Verbose,
 }
 
-pub struct Terminal {
+pub struct TerminalConsumer {
     verbosity: Verbosity,
     max_attempts: Attempts,
     bar: RefCell<Option<ProgressDisplay>>,
@@ -41,7 +41,7 @@ pub fn queue_message(message: &str) {
     write_message(format!("dobara: {}\n", printable(message)));
 }
 
-impl Consumer for Terminal {
+impl Consumer for TerminalConsumer {
     fn consume(&self, run: &RunIdentity, event: &Event) {
         // A batch has one bar for all its items.
         if run.item.is_some() && matches!(event, Event::Progress { .. } | Event::WaitBegins(_)) {
@@ -84,7 +84,7 @@ impl Consumer for Terminal {
     }
 }
 
-impl Terminal {
+impl TerminalConsumer {
     pub fn new(verbosity: Verbosity, max_attempts: Attempts) -> Self {
         Self { verbosity, max_attempts, bar: RefCell::default() }
     }

@@ -29,7 +29,7 @@ use crate::policy::classify::Conditions;
 use crate::policy::retry::{Attempts, Retry, Timeouts};
 use crate::policy::signal::Signal;
 use crate::report::deferred_output::{DeferredOutput, Show};
-use crate::report::terminal::{Terminal, Verbosity};
+use crate::report::terminal::{TerminalConsumer, Verbosity};
 use crate::report::{Reporter, RunIdentity};
 
 /// The settings that are resolved differently for a command and for a request.
@@ -113,7 +113,7 @@ impl PreparedRun {
         };
         let show = settings.value(&streams::SHOW)?;
         let run_id = new_run_id()?;
-        let mut consumers = reporting::run_consumers(settings, Terminal::new(verbosity, retry.attempts));
+        let mut consumers = reporting::run_consumers(settings, TerminalConsumer::new(verbosity, retry.attempts));
         consumers.extend(super::hints::for_run(settings, verbosity));
         let prepared = Self {
             launcher: scripts::launcher(settings)?,

@@ -4,12 +4,12 @@ use serde_json::{Value, json};
 
 use crate::analysis::page::{Block, Column, Row, Table};
 use crate::cli::settings::Settings;
-use crate::cli::spec::Scope;
+use crate::cli::spec::AllowedSources;
 use crate::secret::masked_if_url;
 
 /// Yields the name, value and origin of each setting. A flag that can only be typed is no part of a policy.
 fn shown(settings: &Settings) -> impl Iterator<Item = [String; 3]> {
-    settings.iter().filter(|setting| setting.spec.scope > Scope::CommandLine).map(|setting| {
+    settings.iter().filter(|setting| setting.spec.scope > AllowedSources::CommandLine).map(|setting| {
         // A script is as likely to hold a password as a command's arguments are.
         let value = if setting.spec.secret || setting.spec.script {
             "(not shown)".into()

@@ -9,7 +9,7 @@ use clap::{ArgAction, ValueHint};
 use super::analysis_output::AnalysisOutput;
 use crate::analysis::page::markdown;
 use crate::analysis::stats::log_files::{self, IgnoredFiles};
-use crate::analysis::stats::{Detail, StatsCollector};
+use crate::analysis::stats::{NameLimits, StatsCollector};
 use crate::cli::analysis;
 use crate::cli::grammar::{Subcommand, positional};
 use crate::cli::settings::Settings;
@@ -67,9 +67,9 @@ fn run(settings: Settings) -> Result<Exit> {
     for notice in [ignored.notice(), stats.skipped.notice()].into_iter().flatten() {
         print_message(&format!("warning: {notice}"));
     }
-    writer.write_page("dobara stats", || stats.blocks(Detail::PAGE))?;
+    writer.write_page("dobara stats", || stats.blocks(NameLimits::PAGE))?;
     if settings.is_on(&analysis::MARKDOWN) {
-        return super::print(markdown::render("dobara stats", &stats.blocks(Detail::SUMMARY)));
+        return super::print(markdown::render("dobara stats", &stats.blocks(NameLimits::SUMMARY)));
     }
-    writer.print(&stats, || stats.blocks(Detail::TERMINAL))
+    writer.print(&stats, || stats.blocks(NameLimits::TERMINAL))
 }

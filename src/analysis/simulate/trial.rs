@@ -8,8 +8,8 @@ use super::service::{Scenario, Service, arrival_time};
 use super::{CutOff, Results, Simulation};
 use crate::policy::backoff::{BackoffState, WaitRange};
 use crate::policy::guards::{
-    Arrival, BreakerToken, Call, CallDecision, CallKind, CallResult, Claim, Claims, Guards, Moment, Permit, Record,
-    Rejection,
+    AdmissionRequest, BreakerToken, CallDecision, CallKind, CallResult, Claim, Claims, Guards, Moment, Permit, Record,
+    Rejection, SlotDecision,
 };
 use crate::policy::rate_feedback::RateReply;
 use crate::policy::retry::{ExpectedRefusals, FailedAttempt, RetryDecision};
@@ -170,24 +170,24 @@ impl<'a> Trial<'a> {
         let arrival = self.guards.arrive(&mut self.record, queued_for, &mut self.claims.of(id), self.now);
         self.wake_queues();
         match arrival {
-            Arrival::Enters => {
+            SlotDecision::Enters => {
                 (self.clients[id].waiting_since, self.clients[id].waited_for_slot) =
                     (None, queued_for.unwrap_or_default());
                 self.request_attempt(id);
             }
-            Arrival::Waits(full) => {
+            SlotDecision::Waits(full) => {
                 let longest_wait =
                     self.guards.longest_wait(full, CallKind::First).saturating_sub(queued_for.unwrap_or_default());
                 self.wait_in(id, Claim::SlotQueue, longest_wait);
             }
-            Arrival::Rejected(..) | Arrival::Skips(_) => self.reject(id),
+            SlotDecision::Rejected(..) | SlotDecision::Skips(_) => self.reject(id),
         }
     }
 
-    fn next_call(&self, id: usize) -> Call {
+    fn next_call(&self, id: usize) -> AdmissionRequest {
         let client = &self.clients[id];
         let kind = if client.attempts == 0 { CallKind::First } else { CallKind::Retry };
-        Call { kind, run_token: client.token, waited: client.waiting_since.is_some(), has_mirror: false }
+        AdmissionRequest { kind, run_token: client.token, waited: client.waiting_since.is_some(), has_mirror: false }
     }
 
     fn request_attempt(&mut self, id: usize) {

@@ -23,7 +23,7 @@ use flaky_tests::{FlakyTest, FlakyTests};
 use group_stats::{GroupStats, RunCounts};
 pub use grouping::GroupBy;
 use grouping::Grouping;
-pub use page::Detail;
+pub use page::NameLimits;
 use reader::{LogLine, SkippedLines};
 
 /// Selects the log lines that are counted.

@@ -14,7 +14,7 @@ use crate::text::{brief, counted};
 
 /// How much a report has room for.
 #[derive(Clone, Copy)]
-pub struct Detail {
+pub struct NameLimits {
     listed: usize,
     in_full: usize,
     days: usize,
@@ -22,7 +22,7 @@ pub struct Detail {
     has_histograms: bool,
 }
 
-impl Detail {
+impl NameLimits {
     pub const TERMINAL: Self = Self { listed: 30, in_full: 3, days: 14, failing_lines: 10, has_histograms: true };
     /// Whatever the logs hold, this stays under GitHub's limit of 1 MiB for a step summary.
     pub const SUMMARY: Self = Self { has_histograms: false, ..Self::TERMINAL };
@@ -31,7 +31,7 @@ impl Detail {
 }
 
 impl Stats {
-    pub fn blocks(&self, detail: Detail) -> Vec<Block> {
+    pub fn blocks(&self, detail: NameLimits) -> Vec<Block> {
         let (mut blocks, noun) = (vec![Block::Text(self.summary())], self.by.noun());
         if self.groups.len() > 1 {
             let order = match &self.by {
@@ -142,7 +142,7 @@ fn times(count: u64) -> String {
     if count == 1 { "once".into() } else { format!("{count} times") }
 }
 
-fn in_full(stats: &GroupStats, detail: Detail) -> Vec<Block> {
+fn in_full(stats: &GroupStats, detail: NameLimits) -> Vec<Block> {
     let by_result: &[&str] = &["succeeded", "failed"];
     let advice = advice(stats);
     let blocks = [

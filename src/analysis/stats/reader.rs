@@ -10,7 +10,7 @@ use super::failing_lines::most_telling;
 use crate::event::{OutcomeName, RunResult};
 use crate::platform::{IO_BUFFER_BYTES, small_file};
 use crate::policy::classify::Verdict;
-use crate::policy::transient::Class;
+use crate::policy::transient::FailureClass;
 use crate::report::labels::Labels;
 use crate::report::log::VERSION;
 use crate::text::counted;
@@ -99,7 +99,7 @@ struct RawLine<'a> {
     output_tail: Option<String>,
     error: Option<String>,
     status: Option<u16>,
-    class: Option<Class>,
+    class: Option<FailureClass>,
     attempt: Option<u64>,
     duration_ms: Option<u64>,
     outcome: Option<OutcomeName>,
@@ -195,7 +195,7 @@ fn is_throttled(fields: &RawLine, failing_line: Option<&str>) -> bool {
     match fields.status {
         Some(429) => true,
         // GitHub limits with 403 and AWS with 400. dobara calls those transient when the reply says so.
-        Some(400 | 403) => fields.class == Some(Class::Transient),
+        Some(400 | 403) => fields.class == Some(FailureClass::Transient),
         _ => says_so(&fields.reason) || failing_line.is_some_and(says_so),
     }
 }

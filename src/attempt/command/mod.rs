@@ -13,7 +13,7 @@ use anyhow::Result;
 use async_trait::async_trait;
 
 use super::call_key::CallKey;
-use super::control::{AttemptControl, Stop};
+use super::control::{AttemptControl, StopReason};
 use super::destination::{Destination, HeldOutput};
 use super::input::Input;
 use super::pipe_copier::DaemonPipe;
@@ -115,7 +115,7 @@ impl CommandTarget<'_> {
             held = gather => *self.held.borrow_mut() = held?,
             () = cut => {
                 self.may_be_writing.set(self.hold_destination.is_none());
-                return Ok(Stop::Timeout(TimeoutKind::Total).outcome());
+                return Ok(StopReason::Timeout(TimeoutKind::Total).outcome());
             }
         }
         if let Some((_, pipes)) = self.last_attempt.leftovers.borrow_mut().as_mut() {

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crate::attempt::control::{AttemptControl, Stop};
+use crate::attempt::control::{AttemptControl, StopReason};
 use crate::event::{Event, Listener};
 use crate::platform::interrupts::{self, ReceivedSignal};
 use crate::platform::{ProcessTree, Survivor};
@@ -46,11 +46,11 @@ pub async fn supervise(
         return (tree.status(), Leftovers(Some(tree)));
     };
     let request = match stop {
-        Stop::Interrupt(received) => received,
+        StopReason::Interrupt(received) => received,
         _ => ReceivedSignal::from_dobara(how.signal),
     };
     end(&mut tree, request, how.kill_after, control, listener).await;
-    let kind = if matches!(stop, Stop::Interrupt(_)) { tree.status() } else { stop.outcome().kind };
+    let kind = if matches!(stop, StopReason::Interrupt(_)) { tree.status() } else { stop.outcome().kind };
     (kind, Leftovers::default())
 }
 
@@ -69,15 +69,15 @@ async fn end(
 }
 
 /// Waits for the command to end by itself, or for a reason to end its tree.
-async fn wait(tree: &mut ProcessTree, control: &AttemptControl) -> Option<Stop> {
+async fn wait(tree: &mut ProcessTree, control: &AttemptControl) -> Option<StopReason> {
     let mut incoming = interrupts::subscribe();
-    let mut keypress: Option<Stop> = None;
+    let mut keypress: Option<StopReason> = None;
     loop {
         tokio::select! {
             biased;
             _ = tree.wait() => break,
             stop = control.stopped() => match stop {
-                Stop::Interrupt(received) if tree.handles_keypress(received) => keypress = Some(stop),
+                StopReason::Interrupt(received) if tree.handles_keypress(received) => keypress = Some(stop),
                 _ => return Some(stop),
             },
             Ok(received) = incoming.recv() => if !received.is_interrupt {
@@ -95,8 +95,8 @@ async fn wait_for_all(tree: &mut ProcessTree, control: &AttemptControl) {
         tokio::select! {
             () = tree.wait_for_all() => return,
             stop = control.stopped() => match stop {
-                Stop::Interrupt(received) => tree.request_end(received),
-                Stop::Kill => return,
+                StopReason::Interrupt(received) => tree.request_end(received),
+                StopReason::Kill => return,
                 _ => {}
             },
         }

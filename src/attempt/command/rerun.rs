@@ -10,7 +10,7 @@ use anyhow::{Context, Result};
 use tempfile::TempPath;
 
 use super::{CommandTarget, OUTPUT_GRACE};
-use crate::attempt::control::{AttemptControl, Stop};
+use crate::attempt::control::{AttemptControl, StopReason};
 use crate::attempt::junit::files::{EarlierFiles, write_beside};
 use crate::attempt::junit::merge::MergedReports;
 use crate::attempt::junit::summarize;
@@ -93,7 +93,7 @@ impl Rerun {
         };
         let (report, problem, merged) = tokio::select! {
             read = read => read??,
-            () = cut => return Ok(Stop::Timeout(TimeoutKind::Total).outcome()),
+            () = cut => return Ok(StopReason::Timeout(TimeoutKind::Total).outcome()),
         };
         self.merged.set(merged);
         let succeeded = target.conditions.succeeds(&outcome);

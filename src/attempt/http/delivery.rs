@@ -7,11 +7,11 @@ use http::StatusCode;
 
 use super::HttpTarget;
 use super::head::Head;
-use super::sink::Sink;
+use super::sink::BodySink;
 use crate::event::Event;
 
 impl HttpTarget<'_> {
-    pub(super) async fn deliver(&self, sink: Sink, head: Option<&Head>) -> Result<()> {
+    pub(super) async fn deliver(&self, sink: BodySink, head: Option<&Head>) -> Result<()> {
         if self.output.keeps_remote_time
             && let Some((file, modified)) = sink.file().zip(head.and_then(Head::last_modified))
             && let Err(error) = file.set_modified(modified)

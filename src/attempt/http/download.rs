@@ -10,10 +10,10 @@ use super::decode::Decoder;
 use super::fault::{Fault, FetchResult};
 use super::head::Head;
 use super::inspect::{FILE_READ_BYTES, Inspector};
-use super::range::{Alignment, Span};
+use super::range::{ResumeOverlap, Span};
 use super::reply_body::ReplyBody;
 use super::resume::ResumeValidator;
-use super::sink::Sink;
+use super::sink::BodySink;
 use crate::attempt::control::AttemptControl;
 use crate::event::{Event, Listener};
 
@@ -23,7 +23,7 @@ const REPORT_EVERY: Duration = Duration::from_millis(100);
 
 #[derive(Default)]
 pub struct Download {
-    pub sink: Sink,
+    pub sink: BodySink,
     pub inspector: Inspector,
     /// Which of the run's servers sends it.
     server: usize,
@@ -88,7 +88,7 @@ impl Download {
     }
 
     /// Checks that a reply holds the rest. If an earlier invocation began the download, it is judged as `status`.
-    pub fn validate_resume(&mut self, head: &Head, status: StatusCode) -> FetchResult<Alignment> {
+    pub fn validate_resume(&mut self, head: &Head, status: StatusCode) -> FetchResult<ResumeOverlap> {
         let Some(alignment) = self.validator.as_mut().and_then(|validator| validator.align(head, self.received)) else {
             self.invalidate();
             return Err(Fault::CannotResume.error("the file has changed, or the server sent another part of it"));
@@ -102,7 +102,7 @@ impl Download {
     pub async fn receive(
         &mut self,
         mut body: ReplyBody,
-        Alignment { mut overlap, stated_length }: Alignment,
+        ResumeOverlap { mut overlap, stated_length }: ResumeOverlap,
         control: &AttemptControl,
         watcher: Option<&dyn Listener>,
     ) -> FetchResult<()> {
@@ -149,7 +149,7 @@ impl Download {
         if self.head.is_none() {
             self.inspector.skip_to(self.received);
         }
-        while let Sink::Part(part) = &self.sink
+        while let BodySink::Part(part) = &self.sink
             && self.head.is_none()
             && self.inspector.size() < self.received
         {
@@ -166,7 +166,7 @@ impl Download {
     /// Makes sure that these bytes are neither resumed nor delivered.
     pub fn invalidate(&mut self) {
         (self.validator, self.is_complete) = (None, false);
-        if let Sink::Part(part) = &mut self.sink {
+        if let BodySink::Part(part) = &mut self.sink {
             part.invalidate();
         }
     }

@@ -18,7 +18,7 @@ use super::upload_stream::UploadHandle;
 use super::{HttpTarget, address};
 use crate::attempt::control::AttemptControl;
 use crate::event::Event;
-use crate::policy::http::Delivery;
+use crate::policy::http::SendState;
 
 /// The most that the heads of one chain of redirects may add up to, where they are kept.
 const MAX_TRANSCRIPT_BYTES: usize = 4 * 1024 * 1024;
@@ -78,12 +78,12 @@ impl Exchange {
         }
     }
 
-    pub fn delivery(&self) -> Delivery {
+    pub fn delivery(&self) -> SendState {
         match &self.head {
-            _ if self.redirects > 0 => Delivery::MaybeSent,
-            Some(head) => Delivery::Answered(head.status.as_u16()),
-            None if self.stages.connected.get().is_some() && !self.is_unprocessed => Delivery::MaybeSent,
-            None => Delivery::NeverSent,
+            _ if self.redirects > 0 => SendState::MaybeSent,
+            Some(head) => SendState::Answered(head.status.as_u16()),
+            None if self.stages.connected.get().is_some() && !self.is_unprocessed => SendState::MaybeSent,
+            None => SendState::NeverSent,
         }
     }
 }

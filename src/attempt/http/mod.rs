@@ -65,10 +65,10 @@ use fault::FetchError;
 use fetch::HttpAttempt;
 use pool::Pool;
 use precondition::Precondition;
-use reply_output::{Payload, ReplyOutput};
+use reply_output::{BodyDestination, ReplyOutput};
 use request::Request;
 use servers::ServerRotation;
-use sink::Sink;
+use sink::BodySink;
 use transport::Transport;
 
 pub struct HttpTarget<'a> {
@@ -229,7 +229,7 @@ impl Target for HttpTarget<'_> {
             Some(payload)
                 if payload.validator().is_some()
                     || payload.sink.has_reached_stdout()
-                    || matches!(payload.sink, Sink::Part(_)) =>
+                    || matches!(payload.sink, BodySink::Part(_)) =>
             {
                 let mut partial = self.run.partial.borrow_mut();
                 if partial.as_ref().is_none_or(|rival| rival.received() < payload.received()) {
@@ -261,13 +261,13 @@ impl Target for HttpTarget<'_> {
         let mut attempts = self.run.undelivered.borrow_mut();
         let download = attempts.iter_mut().find(|(own, _)| *own == number).and_then(|(_, own)| own.download.as_mut());
         match download.filter(|download| download.is_complete()).map(|download| &mut download.sink) {
-            Some(Sink::Held(held)) => held.read_all(limit).map(Some),
+            Some(BodySink::Held(held)) => held.read_all(limit).map(Some),
             _ => Ok(None),
         }
     }
 
     fn destination(&self) -> Option<&Destination> {
-        if let Payload::Held(destination) = &self.output.payload { Some(destination) } else { None }
+        if let BodyDestination::Held(destination) = &self.output.payload { Some(destination) } else { None }
     }
 
     fn has_written_stdout(&self) -> bool {

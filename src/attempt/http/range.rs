@@ -14,7 +14,7 @@ pub struct Span {
 
 /// How one reply's body lines up with the download.
 #[derive(Clone, Copy, Default)]
-pub struct Alignment {
+pub struct ResumeOverlap {
     /// How many of its first bytes the download has already.
     pub overlap: u64,
     /// How many bytes its head promises.

@@ -9,7 +9,7 @@ use super::exchange::Exchange;
 use super::head::Head;
 use super::inspect::Checksum;
 use super::server_name::{self, NewFile};
-use super::sink::Sink;
+use super::sink::BodySink;
 use super::write_out::{Template, TransferInfo};
 use crate::attempt::destination::Destination;
 use crate::attempt::{RunSummary, item_output};
@@ -22,7 +22,7 @@ use crate::text::printable_document;
 /// By default a body is discarded and nothing is shown.
 #[derive(Clone, Default)]
 pub struct ReplyOutput {
-    pub payload: Payload,
+    pub payload: BodyDestination,
     pub error_body: ErrorBody,
     /// The replies' heads go before the body.
     pub includes_heads: bool,
@@ -49,7 +49,7 @@ pub struct ReplyOutput {
 
 /// Where the body of a successful reply goes.
 #[derive(Clone, Default)]
-pub enum Payload {
+pub enum BodyDestination {
     #[default]
     Discard,
     /// The body streams to stdout once it is longer than this many bytes.
@@ -78,14 +78,17 @@ impl ReplyOutput {
     /// The file that the body alone will replace.
     pub(super) fn replaced_file(&self) -> Option<&Path> {
         match &self.payload {
-            Payload::Held(Destination::File(path)) | Payload::Part(path) if !self.includes_heads => Some(path),
+            BodyDestination::Held(Destination::File(path)) | BodyDestination::Part(path) if !self.includes_heads => {
+                Some(path)
+            }
             _ => None,
         }
     }
 
     /// Whether the body, with no heads before it, goes to a file.
     pub(super) fn writes_file_alone(&self) -> bool {
-        self.replaced_file().is_some() || (matches!(self.payload, Payload::ServerNamed(_)) && !self.includes_heads)
+        self.replaced_file().is_some()
+            || (matches!(self.payload, BodyDestination::ServerNamed(_)) && !self.includes_heads)
     }
 
     /// Whether delivery needs the reply's head.
@@ -94,25 +97,25 @@ impl ReplyOutput {
     }
 
     fn server_named_file(&self, head: &Head) -> Option<PathBuf> {
-        let Payload::ServerNamed(folder) = &self.payload else { return None };
+        let BodyDestination::ServerNamed(folder) = &self.payload else { return None };
         Some(folder.join(server_name::of(head)?))
     }
 
-    pub(super) fn sink(&self, head: &Head) -> Result<Sink> {
+    pub(super) fn sink(&self, head: &Head) -> Result<BodySink> {
         Ok(match &self.payload {
-            Payload::Discard => Sink::Discard,
-            Payload::Streamed(hold_back) => Sink::stdout(*hold_back),
-            Payload::Held(destination) => Sink::Held(destination.hold()?),
-            Payload::Part(path) => Sink::Held(Destination::File(path.clone()).hold()?),
-            Payload::ServerNamed(_) => match self.server_named_file(head) {
-                Some(path) => Sink::New(NewFile::create(&path)?),
+            BodyDestination::Discard => BodySink::Discard,
+            BodyDestination::Streamed(hold_back) => BodySink::stdout(*hold_back),
+            BodyDestination::Held(destination) => BodySink::Held(destination.hold()?),
+            BodyDestination::Part(path) => BodySink::Held(Destination::File(path.clone()).hold()?),
+            BodyDestination::ServerNamed(_) => match self.server_named_file(head) {
+                Some(path) => BodySink::New(NewFile::create(&path)?),
                 None => {
                     let path =
                         self.file_name.as_ref().context("neither the server nor the URL names a file; use -o FILE")?;
                     // In a batch, the file may be another item's.
                     match item_output::is_collected() {
-                        true => Sink::New(NewFile::create(path)?),
-                        false => Sink::Held(Destination::of_path(path)?.hold()?),
+                        true => BodySink::New(NewFile::create(path)?),
+                        false => BodySink::Held(Destination::of_path(path)?.hold()?),
                     }
                 }
             },

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use url::{Position, Url};
 
 use super::head::Head;
-use super::range::{Alignment, Span};
+use super::range::{ResumeOverlap, Span};
 use super::request::{IDEMPOTENCY_KEY, USER_AGENT, looks_secret};
 use crate::text::hex;
 
@@ -58,7 +58,7 @@ impl ResumeValidator {
     }
 
     /// How the reply lines up with `received` bytes, if it continues the same version of the file with no gap.
-    pub fn align(&mut self, head: &Head, received: u64) -> Option<Alignment> {
+    pub fn align(&mut self, head: &Head, received: u64) -> Option<ResumeOverlap> {
         let span = Span::of(head)?;
         let is_same_place = place(&head.url, &self.validator_name) == self.place;
         let is_same_file = match head.header(&self.validator_name) {
@@ -80,7 +80,7 @@ impl ResumeValidator {
         if self.length.is_none() {
             (self.length, self.total) = (span.total, span.total);
         }
-        Some(Alignment { overlap, stated_length: span.length })
+        Some(ResumeOverlap { overlap, stated_length: span.length })
     }
 
     pub fn length(&self) -> Option<u64> {

@@ -15,7 +15,7 @@ use crate::platform::stdio::Stream;
 
 /// Dropping a sink that was not delivered removes its bytes, where that is possible.
 #[derive(Default)]
-pub enum Sink {
+pub enum BodySink {
     #[default]
     Discard,
     Stdout(Streaming),
@@ -35,7 +35,7 @@ pub struct Streaming {
     start_in_file: Option<u64>,
 }
 
-impl Sink {
+impl BodySink {
     pub fn stdout(hold_back: usize) -> Self {
         let mut stream = Streaming::default();
         stream.hold_back = hold_back;

@@ -10,7 +10,7 @@ use url::Url;
 use super::{body, cookies, method, path, updates};
 use crate::attempt::destination::Destination;
 use crate::attempt::http::inspect::Checksum;
-use crate::attempt::http::reply_output::{ErrorBody, Payload, ReplyOutput};
+use crate::attempt::http::reply_output::{BodyDestination, ErrorBody, ReplyOutput};
 use crate::attempt::http::write_out::Template;
 use crate::cli::batch::SettingsTemplate;
 use crate::cli::flag::{Flag, Group, Rule};
@@ -242,14 +242,18 @@ pub fn resolve_destinations(settings: &Settings, url: &Url, is_hedged: bool) -> 
         |flag: &Flag<PathBuf>| settings.get(flag).map(|path| destination(settings, Some(&path))).transpose();
     let mut dump_heads = side_file(&DUMP_HEADER)?;
     let (cookie_file, etag_file) = (side_file(&cookies::COOKIE_JAR)?, side_file(&updates::ETAG_SAVE)?);
-    if let (Some(Destination::File(heads)), Payload::Held(Destination::File(body)) | Payload::Part(body)) =
-        (&dump_heads, &payload)
+    if let (
+        Some(Destination::File(heads)),
+        BodyDestination::Held(Destination::File(body)) | BodyDestination::Part(body),
+    ) = (&dump_heads, &payload)
         && heads == body
     {
         bail!("--dump-header names the output file, and would replace the body; for both in one file, use -i");
     }
     let body_file = match &payload {
-        Payload::Held(Destination::File(path)) | Payload::Part(path) => Some(Destination::File(path.clone())),
+        BodyDestination::Held(Destination::File(path)) | BodyDestination::Part(path) => {
+            Some(Destination::File(path.clone()))
+        }
         _ => None,
     };
     refuse_shared_file(&[
@@ -259,7 +263,7 @@ pub fn resolve_destinations(settings: &Settings, url: &Url, is_hedged: bool) -> 
         ("--etag-save", &etag_file),
     ])?;
     // On one stream the heads go before the body, and once.
-    let shares_stdout = matches!(payload, Payload::Streamed(_) | Payload::Held(Destination::Stdout))
+    let shares_stdout = matches!(payload, BodyDestination::Streamed(_) | BodyDestination::Held(Destination::Stdout))
         && dump_heads.take_if(|destination| *destination == Destination::Stdout).is_some();
     Ok(ReplyOutput {
         payload,
@@ -298,39 +302,39 @@ fn refuse_shared_file(written: &[(&str, &Option<Destination>)]) -> Result<()> {
 }
 
 /// The folder of `-J`, which must be writable whatever name the server gives.
-fn server_named(settings: &Settings) -> Result<Payload> {
+fn server_named(settings: &Settings) -> Result<BodyDestination> {
     let folder = settings.get(&OUTPUT_DIR).unwrap_or_default();
     if folder.exists() || !creates_folders(settings) {
         let checked = crate::platform::files::check_writable(&Path::new(".").join(&folder));
         checked.with_context(|| format!("cannot write in the folder {}", Path::new(".").join(&folder).display()))?;
     }
-    Ok(Payload::ServerNamed(folder))
+    Ok(BodyDestination::ServerNamed(folder))
 }
 
-fn payload(settings: &Settings, file_name: Option<&Path>, is_hedged: bool) -> Result<Payload> {
+fn payload(settings: &Settings, file_name: Option<&Path>, is_hedged: bool) -> Result<BodyDestination> {
     if settings.is_on(&REMOTE_HEADER_NAME) {
         return server_named(settings);
     }
     // A file that is sure to be skipped need not be writable.
     let may_skip = settings.is_on(&updates::SKIP_EXISTING) && !settings.has(&CHECKSUM);
     if let Some(file) = file_name.filter(|file| may_skip && file.is_file() && Destination::of_path(file).is_err()) {
-        return Ok(Payload::Held(Destination::File(std::path::absolute(file)?)));
+        return Ok(BodyDestination::Held(Destination::File(std::path::absolute(file)?)));
     }
     let continues = keeps_part(settings);
     let holds = || {
         is_hedged || batch::is_on(settings) || settings.is_on(&HOLD) || settings.has(&CHECKSUM) || reads_body(settings)
     };
     Ok(match destination(settings, file_name)? {
-        Destination::File(path) if continues => Payload::Part(path),
+        Destination::File(path) if continues => BodyDestination::Part(path),
         _ if continues => bail!("-C - needs a regular file to resume into; add -o FILE or -O"),
         Destination::File(_) if skipped_bytes(settings).is_some() => {
             bail!("-C with a number would append to the output file, which dobara never does; use -C -, or -r FROM-")
         }
-        destination if cache::is_on(settings) => Payload::Held(destination),
-        destination if destination == discarded() => Payload::Discard,
-        Destination::Stdout if settings.is_on(&NO_BUFFER) => Payload::Streamed(0),
-        Destination::Stdout if !holds() => Payload::Streamed(HOLD_BACK),
-        destination => Payload::Held(destination),
+        destination if cache::is_on(settings) => BodyDestination::Held(destination),
+        destination if destination == discarded() => BodyDestination::Discard,
+        Destination::Stdout if settings.is_on(&NO_BUFFER) => BodyDestination::Streamed(0),
+        Destination::Stdout if !holds() => BodyDestination::Streamed(HOLD_BACK),
+        destination => BodyDestination::Held(destination),
     })
 }
 
@@ -379,7 +383,7 @@ fn destination(settings: &Settings, file: Option<&Path>) -> Result<Destination> 
 
 /// Call it after every check, so that a usage error leaves nothing behind.
 pub fn create_folders(settings: &Settings, output: &ReplyOutput) -> Result<()> {
-    if let Payload::ServerNamed(folder) = &output.payload
+    if let BodyDestination::ServerNamed(folder) = &output.payload
         && creates_folders(settings)
     {
         std::fs::create_dir_all(folder).with_context(|| format!("cannot create {}", folder.display()))?;

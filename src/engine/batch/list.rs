@@ -33,9 +33,10 @@ pub fn check(path: &Path) -> Result<()> {
         let metadata = std::fs::metadata(path)?;
         ensure!(!metadata.is_dir(), "it is a directory");
         // Opening a FIFO would wait for its writer.
-        Ok(if metadata.is_file() {
-            drop(File::open(path)?)
-        })
+        if metadata.is_file() {
+            File::open(path)?;
+        }
+        Ok(())
     };
     if path == "-" || crate::platform::names_device(path) { Ok(()) } else { check().with_context(|| cannot_read(path)) }
 }

@@ -254,9 +254,8 @@ impl Batch {
             Some(_) => format!("stopped early: {}{resume}", tally.headline()),
             None => tally.headline(),
         };
-        match &cut {
-            Some(RunEnd::OwnFailure(why) | RunEnd::OutOfTime(why)) => emit(Event::Error(why.clone())),
-            _ => {}
+        if let Some(RunEnd::OwnFailure(why) | RunEnd::OutOfTime(why)) = &cut {
+            emit(Event::Error(why.clone()));
         }
         if matches!(cut, Some(RunEnd::ReaderGone)) && counts.failed == 0 {
             emit(Event::Detail(headline.clone()));

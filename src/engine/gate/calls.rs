@@ -8,7 +8,7 @@ use tokio::time::Instant;
 
 use super::{Admission, GateOutcome, GuardedRun, RunEnd, Stage};
 use crate::event::{Event, LONG_WAIT};
-use crate::policy::guards::{AllowedCall, Call, CallDecision, CallKind, Claim, RateLimit, Rejection};
+use crate::policy::guards::{AdmissionRequest, AllowedCall, CallDecision, CallKind, Claim, RateLimit, Rejection};
 use crate::text::brief;
 
 /// The first in the queue checks this often, to notice a `reset` or a `pause`. Those behind it sleep.
@@ -29,13 +29,14 @@ async fn sleep_precisely(span: Duration) {
 }
 
 impl GuardedRun<'_> {
-    pub(super) fn call(&self, kind: CallKind) -> Call {
-        Call { run_token: self.run_call.get().map(|(token, _)| token), ..Call::new(kind) }
+    pub(super) fn call(&self, kind: CallKind) -> AdmissionRequest {
+        AdmissionRequest { run_token: self.run_call.get().map(|(token, _)| token), ..AdmissionRequest::new(kind) }
     }
 
     pub(super) async fn admit(&self, is_retry: bool, has_mirror: bool) -> Result<GateOutcome<Admission>> {
         let guards = &self.config.guards;
-        let mut call = Call { has_mirror, ..self.call(if is_retry { CallKind::Retry } else { CallKind::First }) };
+        let mut call =
+            AdmissionRequest { has_mirror, ..self.call(if is_retry { CallKind::Retry } else { CallKind::First }) };
         // A first attempt has one `--max-wait` for its slot and its permit together.
         let waited_before = if let Stage::Entered(waited) = self.stage.get() { waited } else { Duration::ZERO };
         let (began, mut explained) = (Instant::now(), false);

@@ -10,7 +10,7 @@ use super::{GateOutcome, GuardedRun, RunEnd, Stage};
 use crate::event::LONG_WAIT;
 use crate::exit::Exit;
 use crate::policy::Health;
-use crate::policy::guards::{Arrival, CallKind, CallResult, Claim, Claims, Moment, Record};
+use crate::policy::guards::{CallKind, CallResult, Claim, Claims, Moment, Record, SlotDecision};
 use crate::text::brief;
 
 impl GuardedRun<'_> {
@@ -21,25 +21,25 @@ impl GuardedRun<'_> {
             let (arrival, holder) =
                 self.transact(|record, claims, now| self.arrive(record, queued_for, claims, now)).await?;
             match arrival {
-                Arrival::Enters => {
+                SlotDecision::Enters => {
                     if guards.bulkhead.is_some() {
                         self.own_run.start_clock();
                     }
                     self.stage.set(Stage::Entered(queued_for.unwrap_or_default()));
                     return Ok(GateOutcome::Proceed(()));
                 }
-                Arrival::Skips(age) => {
+                SlotDecision::Skips(age) => {
                     self.stage.set(Stage::Arriving);
                     let why = format!("the last success was {} ago, within --min-interval", brief(age));
                     return Ok(GateOutcome::End(RunEnd::Skipped { reason: "min interval", why }));
                 }
-                Arrival::Rejected(rejection, transition) => {
+                SlotDecision::Rejected(rejection, transition) => {
                     holder.into_iter().for_each(|holder| drop(self.holder.set(holder)));
                     self.stage.set(if rejection.is_full() { Stage::WithoutSlot } else { Stage::Arriving });
                     self.pending_transitions.borrow_mut().extend(transition);
                     return Ok(GateOutcome::End(RunEnd::Rejected(rejection)));
                 }
-                Arrival::Waits(full) => {
+                SlotDecision::Waits(full) => {
                     self.stage.set(Stage::WithoutSlot);
                     let waited = began.elapsed();
                     let allowed = guards.longest_wait(full, CallKind::First).saturating_sub(waited);
@@ -60,13 +60,13 @@ impl GuardedRun<'_> {
         queued_for: Option<Duration>,
         claims: &mut dyn Claims,
         now: Moment,
-    ) -> (Arrival, Option<String>) {
+    ) -> (SlotDecision, Option<String>) {
         let guards = &self.config.guards;
         let arrival = guards.arrive(record, queued_for, claims, now);
         match arrival {
             // Without a slot this transaction writes nothing, so the run is listed with its first attempt instead.
-            Arrival::Enters if guards.bulkhead.is_some() => self.own_run.begin(1, record, claims, now),
-            Arrival::Rejected(..) => {
+            SlotDecision::Enters if guards.bulkhead.is_some() => self.own_run.begin(1, record, claims, now),
+            SlotDecision::Rejected(..) => {
                 record.settle_runs(claims);
                 record.runs.last_rejected = Some(now);
                 return (arrival, oldest_holder(record, now));

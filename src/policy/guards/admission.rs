@@ -23,7 +23,7 @@ pub enum CallKind {
 
 /// An attempt that asks to start.
 #[derive(Clone, Copy, Debug)]
-pub struct Call {
+pub struct AdmissionRequest {
     pub kind: CallKind,
     /// The token that the run already holds, where the breaker counts runs.
     pub run_token: Option<BreakerToken>,
@@ -33,7 +33,7 @@ pub struct Call {
     pub has_mirror: bool,
 }
 
-impl Call {
+impl AdmissionRequest {
     pub fn new(kind: CallKind) -> Self {
         Self { kind, run_token: None, waited: false, has_mirror: false }
     }
@@ -69,7 +69,7 @@ pub enum CallDecision {
 
 /// What happens to a run that asks for a slot.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Arrival {
+pub enum SlotDecision {
     /// It takes a slot, if there is a bulkhead.
     Enters,
     /// `--min-interval` skips it, because the last success was only this long ago.
@@ -88,13 +88,13 @@ impl Guards {
         queued_for: Option<Duration>,
         claims: &mut dyn Claims,
         now: Moment,
-    ) -> Arrival {
+    ) -> SlotDecision {
         let arrival = self.judge_arrival(record, queued_for, claims, now);
         match arrival {
-            Arrival::Waits(_) => claims.acquire(Claim::SlotQueue),
+            SlotDecision::Waits(_) => claims.acquire(Claim::SlotQueue),
             _ => claims.release(Claim::SlotQueue),
         }
-        if arrival == Arrival::Enters && self.bulkhead.is_some() {
+        if arrival == SlotDecision::Enters && self.bulkhead.is_some() {
             claims.acquire(Claim::Slot);
         }
         arrival
@@ -106,35 +106,35 @@ impl Guards {
         queued_for: Option<Duration>,
         occupancy: &dyn Occupancy,
         now: Moment,
-    ) -> Arrival {
+    ) -> SlotDecision {
         let waits_for = |obstacle| self.waits_for(obstacle, CallKind::First, queued_for.unwrap_or_default());
-        let ahead = self.check(record, Call::new(CallKind::First), occupancy, now).err();
+        let ahead = self.check(record, AdmissionRequest::new(CallKind::First), occupancy, now).err();
         if !matches!(ahead, Some(pause @ Rejection::Paused(_)) if !waits_for(pause))
             && let Some(age) = self.skips(record, now)
         {
-            return Arrival::Skips(age);
+            return SlotDecision::Skips(age);
         }
         let rejection = match (ahead, self.bulkhead) {
             (Some(obstacle), _) if !waits_for(obstacle) => obstacle,
-            (_, None) => return Arrival::Enters,
+            (_, None) => return SlotDecision::Enters,
             (_, Some(bulkhead)) => match bulkhead.check_room(occupancy) {
-                Ok(()) => return Arrival::Enters,
+                Ok(()) => return SlotDecision::Enters,
                 Err(full) if !waits_for(full) => full,
-                Err(full) if queued_for.is_some() => return Arrival::Waits(full),
+                Err(full) if queued_for.is_some() => return SlotDecision::Waits(full),
                 Err(full) => match bulkhead.check_queue(occupancy) {
-                    Ok(()) => return Arrival::Waits(full),
+                    Ok(()) => return SlotDecision::Waits(full),
                     Err(no_place) => no_place,
                 },
             },
         };
-        Arrival::Rejected(rejection, self.reject(record, rejection, now))
+        SlotDecision::Rejected(rejection, self.reject(record, rejection, now))
     }
 
     /// Decides for a first attempt or a retry that has `waited` so long.
     pub fn start_call(
         &self,
         record: &mut Record,
-        call: Call,
+        call: AdmissionRequest,
         waited: Duration,
         claims: &mut dyn Claims,
         now: Moment,
@@ -173,7 +173,7 @@ impl Guards {
     pub fn start_hedge(
         &self,
         record: &mut Record,
-        call: Call,
+        call: AdmissionRequest,
         claims: &mut dyn Claims,
         now: Moment,
     ) -> Result<AllowedCall, Rejection> {
@@ -203,7 +203,7 @@ impl Guards {
     pub fn refuses_retry(
         &self,
         record: &Record,
-        call: Call,
+        call: AdmissionRequest,
         occupancy: &dyn Occupancy,
         now: Moment,
     ) -> Option<Rejection> {
@@ -257,7 +257,13 @@ impl Guards {
 
     /// Checks the pause, the breaker and the budget, and changes nothing, so that a caller who
     /// would be turned away does not queue or back off first.
-    fn check(&self, record: &Record, call: Call, occupancy: &dyn Occupancy, now: Moment) -> Result<(), Rejection> {
+    fn check(
+        &self,
+        record: &Record,
+        call: AdmissionRequest,
+        occupancy: &dyn Occupancy,
+        now: Moment,
+    ) -> Result<(), Rejection> {
         if let Some(until) = record.paused_until.filter(|until| *until > now) {
             return Err(Rejection::Paused((until != Moment::NEVER).then(|| until.since(now))));
         }
@@ -278,7 +284,7 @@ impl Guards {
     pub(super) fn admit(
         &self,
         record: &mut Record,
-        call: Call,
+        call: AdmissionRequest,
         occupancy: &dyn Occupancy,
         now: Moment,
     ) -> Result<AllowedCall, Rejection> {
@@ -336,7 +342,7 @@ mod tests {
     const SECOND: Duration = Duration::from_secs(1);
 
     fn ask(guards: &Guards, record: &mut Record, kind: CallKind, second: u32) -> Result<AllowedCall, Rejection> {
-        guards.admit(record, Call::new(kind), &|_| 0, Moment::default().plus(SECOND * second))
+        guards.admit(record, AdmissionRequest::new(kind), &|_| 0, Moment::default().plus(SECOND * second))
     }
 
     #[test]

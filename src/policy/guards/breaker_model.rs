@@ -118,7 +118,7 @@ proptest! {
                 Step::Tick(seconds) => now += seconds,
                 Step::Start => {
                     let probing = under_way.iter().filter(|call| call.0.probe).count();
-                    let answer = guards.admit(&mut record, Call::new(CallKind::First), &|_| probing, at(now));
+                    let answer = guards.admit(&mut record, AdmissionRequest::new(CallKind::First), &|_| probing, at(now));
                     prop_assert_eq!(answer.is_ok(), model.admits(&breaker, probing, now));
                     if let Ok(AllowedCall { token: Some(token), .. }) = answer {
                         prop_assert_eq!(token.probe, model.tripped.is_some());

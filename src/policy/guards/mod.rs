@@ -27,7 +27,7 @@ mod breaker_model;
 
 use std::time::Duration;
 
-pub use admission::{AllowedCall, Arrival, Call, CallDecision, CallKind, CallResult};
+pub use admission::{AdmissionRequest, AllowedCall, CallDecision, CallKind, CallResult, SlotDecision};
 pub use auto_rate::Permit;
 pub use breaker::{Breaker, BreakerState, BreakerToken, CallUnit, Transition};
 pub use budget::Budget;

@@ -247,7 +247,7 @@ mod tests {
             };
             let now = Moment::from_micros(now >> 6);
             record.follow_clock(now);
-            if let Ok(AllowedCall { token: Some(token), .. }) = guards.admit(&mut record, Call::new(CallKind::Retry), &|_| 0, now) {
+            if let Ok(AllowedCall { token: Some(token), .. }) = guards.admit(&mut record, AdmissionRequest::new(CallKind::Retry), &|_| 0, now) {
                 guards.record(&mut record, token, Health::Unhealthy, Duration::MAX, now);
             }
             prop_assert!(Record::parse(&record.to_json().unwrap()).is_ok());

@@ -1,7 +1,7 @@
 //! Tells from a failed command's output whether trying again may help. docs/transient.md gives the rules.
 
+mod line_classifier;
 mod prefilter;
-mod reader;
 mod table;
 #[cfg(test)]
 mod tests;
@@ -10,18 +10,18 @@ use std::sync::LazyLock;
 
 use serde::{Deserialize, Serialize};
 
-use reader::{Clue, Evidence, Reader};
+use line_classifier::{Clue, Evidence, LineClassifier};
 
 const CATALOGUE: &str = include_str!("catalogue.toml");
 const LINES: &str = include_str!("lines.toml");
 
 /// The data is compiled in and the tests load it, so this is never `None` in a tested build.
-static READER: LazyLock<Option<Reader>> = LazyLock::new(|| Reader::new(CATALOGUE, LINES).ok());
+static READER: LazyLock<Option<LineClassifier>> = LazyLock::new(|| LineClassifier::new(CATALOGUE, LINES).ok());
 
 /// Whether a failure may pass by itself.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Class {
+pub enum FailureClass {
     Transient,
     Permanent,
     Unknown,
@@ -30,7 +30,7 @@ pub enum Class {
 /// What a failed command's output shows.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Diagnosis {
-    pub class: Class,
+    pub class: FailureClass,
     /// A few fixed words for the kind of failure.
     pub reason: &'static str,
     /// The line that decided, as the command printed it. It may hold secrets.
@@ -45,7 +45,7 @@ pub fn diagnose(stdout: &[u8], stderr: &[u8]) -> Diagnosis {
         Some((class, Clue { reason, line, .. })) => {
             Diagnosis { class, reason, line: Some(String::from_utf8_lossy(line.trim_ascii()).into_owned()) }
         }
-        None => Diagnosis { class: Class::Unknown, reason: "no known cause", line: None },
+        None => Diagnosis { class: FailureClass::Unknown, reason: "no known cause", line: None },
     }
 }
 
@@ -53,7 +53,7 @@ pub fn diagnose(stdout: &[u8], stderr: &[u8]) -> Diagnosis {
 ///
 /// Calling a transient failure permanent costs a build, and calling any failure unknown costs at most one attempt. So
 /// clues that disagree make a failure unknown.
-fn weigh<'a, 'line>(clues: impl Iterator<Item = Clue<'a, 'line>>) -> Option<(Class, Clue<'a, 'line>)> {
+fn weigh<'a, 'line>(clues: impl Iterator<Item = Clue<'a, 'line>>) -> Option<(FailureClass, Clue<'a, 'line>)> {
     use Evidence::*;
 
     let mut last_of_each: Vec<Clue> = Vec::new();
@@ -70,12 +70,12 @@ fn weigh<'a, 'line>(clues: impl Iterator<Item = Clue<'a, 'line>>) -> Option<(Cla
             Permanent | LikelyPermanent if was_survived => Ambiguous,
             MaybePermanent if was_survived => continue,
             Transient | LikelyTransient if has(Permanent) => return Some(conflict(clue)),
-            Transient => return Some((Class::Transient, clue)),
+            Transient => return Some((FailureClass::Transient, clue)),
             other => other,
         };
         // Damage that follows a firm cause, such as an error page that cannot be unpacked, is its consequence.
         if clue.evidence == Permanent && has(LikelyTransient) {
-            return Some((Class::Permanent, clue));
+            return Some((FailureClass::Permanent, clue));
         }
         if !has(clue.evidence) {
             last_of_each.push(clue);
@@ -84,19 +84,19 @@ fn weigh<'a, 'line>(clues: impl Iterator<Item = Clue<'a, 'line>>) -> Option<(Cla
 
     let mut take = |evidence| Some(last_of_each.swap_remove(last_of_each.iter().position(|c| c.evidence == evidence)?));
     if let Some(clue) = take(Permanent) {
-        return Some((Class::Permanent, clue));
+        return Some((FailureClass::Permanent, clue));
     }
     if let Some(clue) = take(LikelyTransient) {
-        return Some((Class::Transient, clue));
+        return Some((FailureClass::Transient, clue));
     }
     match (take(MaybeTransient), take(Ambiguous), take(LikelyPermanent)) {
         (Some(hint), _, Some(_)) => Some(conflict(hint)),
-        (Some(hint), _, None) => Some((Class::Transient, hint)),
-        (None, Some(clue), _) => Some((Class::Unknown, clue)),
-        (None, None, cause) => cause.or_else(|| take(MaybePermanent)).map(|clue| (Class::Permanent, clue)),
+        (Some(hint), _, None) => Some((FailureClass::Transient, hint)),
+        (None, Some(clue), _) => Some((FailureClass::Unknown, clue)),
+        (None, None, cause) => cause.or_else(|| take(MaybePermanent)).map(|clue| (FailureClass::Permanent, clue)),
     }
 }
 
-fn conflict<'a, 'line>(clue: Clue<'a, 'line>) -> (Class, Clue<'a, 'line>) {
-    (Class::Unknown, Clue { reason: "signs of both a transient and a permanent cause", ..clue })
+fn conflict<'a, 'line>(clue: Clue<'a, 'line>) -> (FailureClass, Clue<'a, 'line>) {
+    (FailureClass::Unknown, Clue { reason: "signs of both a transient and a permanent cause", ..clue })
 }

@@ -10,10 +10,10 @@ pub struct Trigrams([u64; 1024]);
 
 /// The literal text without which a regex cannot match.
 #[derive(Default)]
-pub struct Requirement {
+pub struct RequiredLiterals {
     trigrams: Vec<u16>,
     /// One alternative of each group must be met.
-    groups: Vec<Vec<Requirement>>,
+    groups: Vec<Vec<RequiredLiterals>>,
 }
 
 impl Trigrams {
@@ -25,7 +25,7 @@ impl Trigrams {
         Self(bits)
     }
 
-    pub fn meet(&self, requirement: &Requirement) -> bool {
+    pub fn meet(&self, requirement: &RequiredLiterals) -> bool {
         requirement.trigrams.iter().all(|hash| self.0[usize::from(hash / 64)] & (1 << (hash % 64)) != 0)
             && requirement.groups.iter().all(|group| group.iter().any(|alternative| self.meet(alternative)))
     }
@@ -39,14 +39,14 @@ fn hashes(text: &[u8]) -> impl Iterator<Item = u16> {
 }
 
 /// Splits a regex at each `|` outside a group, and gives each part with what it requires.
-pub fn alternatives(regex: &str) -> Vec<(&str, Requirement)> {
+pub fn alternatives(regex: &str) -> Vec<(&str, RequiredLiterals)> {
     read_group(&mut regex.chars())
 }
 
 /// Reads up to the `)` that closes the current group, or to the end.
-fn read_group<'a>(rest: &mut Chars<'a>) -> Vec<(&'a str, Requirement)> {
+fn read_group<'a>(rest: &mut Chars<'a>) -> Vec<(&'a str, RequiredLiterals)> {
     let mut alternatives = Vec::new();
-    let (mut start, mut requirement, mut literal) = (rest.as_str(), Requirement::default(), String::new());
+    let (mut start, mut requirement, mut literal) = (rest.as_str(), RequiredLiterals::default(), String::new());
     let is_optional = |rest: &Chars| rest.as_str().starts_with(['?', '*', '{']);
     loop {
         let unread = rest.as_str().len();

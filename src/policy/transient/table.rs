@@ -7,7 +7,7 @@ use regex::bytes::{Regex, RegexBuilder};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
-use super::prefilter::{Requirement, Trigrams, alternatives};
+use super::prefilter::{RequiredLiterals, Trigrams, alternatives};
 
 /// The most memory that one pattern's automaton may grow to as it reads.
 const AUTOMATON_BYTES: usize = 32 * 1024;
@@ -24,7 +24,7 @@ pub struct PatternEntry<M> {
 /// One alternative of an entry. It is compiled when a line first has the text that it requires.
 pub struct LazyPattern {
     pub source: String,
-    pub requirement: Requirement,
+    pub requirement: RequiredLiterals,
     regex: OnceLock<Option<Box<Regex>>>,
 }
 

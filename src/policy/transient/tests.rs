@@ -28,7 +28,7 @@ struct Sample {
     tool: String,
     case: String,
     /// The class that the rules are known to give it, where that is not its label.
-    judged: Option<Class>,
+    judged: Option<FailureClass>,
     #[serde(default)]
     stdout: String,
     #[serde(default)]
@@ -36,9 +36,9 @@ struct Sample {
 }
 
 /// Each sample, with the class that its directory names.
-fn samples() -> Vec<(Class, Sample)> {
+fn samples() -> Vec<(FailureClass, Sample)> {
     let mut samples = Vec::new();
-    for (label, directory) in [(Class::Transient, "transient"), (Class::Permanent, "permanent")] {
+    for (label, directory) in [(FailureClass::Transient, "transient"), (FailureClass::Permanent, "permanent")] {
         for file in std::fs::read_dir(format!("{}/tests/samples/{directory}", env!("CARGO_MANIFEST_DIR"))).unwrap() {
             let text = std::fs::read_to_string(file.unwrap().path()).unwrap();
             samples.extend(text.lines().map(|line| (label, serde_json::from_str(line).unwrap())));
@@ -50,28 +50,28 @@ fn samples() -> Vec<(Class, Sample)> {
 /// Why the failure is transient, if it is.
 fn transient(stdout: &[u8], stderr: &[u8]) -> Option<&'static str> {
     let Diagnosis { class, reason, .. } = diagnose(stdout, stderr);
-    (class == Class::Transient).then_some(reason)
+    (class == FailureClass::Transient).then_some(reason)
 }
 
 fn on_stderr(text: &str) -> Option<&'static str> {
     transient(b"", text.as_bytes())
 }
 
-fn class(lines: &[&str]) -> Class {
+fn class(lines: &[&str]) -> FailureClass {
     diagnose(b"", lines.join("\n").as_bytes()).class
 }
 
 #[test]
 fn each_entry_speaks_for_its_own_sample() {
-    let reader = Reader::new(CATALOGUE, LINES).unwrap();
+    let reader = LineClassifier::new(CATALOGUE, LINES).unwrap();
     for Example { reason, sample, .. } in examples(CATALOGUE) {
         let line = Line::new(sample.as_bytes());
         let entry = reader.catalogue.matching(&line).next().expect(&sample);
         assert_eq!(entry.reason, reason, "{sample}");
         let expected = match entry.means {
-            Evidence::Transient | Evidence::LikelyTransient | Evidence::MaybeTransient => Class::Transient,
-            Evidence::Permanent | Evidence::LikelyPermanent | Evidence::MaybePermanent => Class::Permanent,
-            Evidence::Ambiguous | Evidence::Progress => Class::Unknown,
+            Evidence::Transient | Evidence::LikelyTransient | Evidence::MaybeTransient => FailureClass::Transient,
+            Evidence::Permanent | Evidence::LikelyPermanent | Evidence::MaybePermanent => FailureClass::Permanent,
+            Evidence::Ambiguous | Evidence::Progress => FailureClass::Unknown,
         };
         assert_eq!(class(&[&sample]), expected, "{sample}");
     }
@@ -83,7 +83,7 @@ fn each_entry_speaks_for_its_own_sample() {
 
 #[test]
 fn every_pattern_compiles_and_the_prefilter_hides_no_match() {
-    let reader = Reader::new(CATALOGUE, LINES).unwrap();
+    let reader = LineClassifier::new(CATALOGUE, LINES).unwrap();
     let mut lines: Vec<String> = [CATALOGUE, LINES].into_iter().flat_map(examples).map(|entry| entry.sample).collect();
     lines.extend(samples().iter().step_by(10).filter_map(|(_, sample)| sample.stderr.lines().last().map(String::from)));
     let lines: Vec<_> = lines.iter().map(|line| (line, Trigrams::of(line.as_bytes()))).collect();
@@ -226,34 +226,37 @@ fn numbers_and_words_out_of_context_are_not_evidence() {
 fn a_failed_transfer_is_transient_unless_a_permanent_cause_is_near() {
     let failed = "error: failed to download `demo v1.0.0`";
     assert_eq!(on_stderr(failed), Some("failed transfer"));
-    assert_eq!(class(&[failed, "  got HTTP 404"]), Class::Permanent);
-    assert_eq!(class(&["error: failed to download demo: Permission denied"]), Class::Permanent);
-    assert_eq!(class(&["checking for demo... not found", failed]), Class::Transient);
+    assert_eq!(class(&[failed, "  got HTTP 404"]), FailureClass::Permanent);
+    assert_eq!(class(&["error: failed to download demo: Permission denied"]), FailureClass::Permanent);
+    assert_eq!(class(&["checking for demo... not found", failed]), FailureClass::Transient);
 }
 
 #[test]
 fn a_damaged_payload_is_transient_unless_the_request_was_rejected() {
     let damaged = ["gzip: stdin: not in gzip format", "tar: demo: Not found in archive"];
-    assert_eq!(class(&damaged), Class::Transient);
-    assert_eq!(class(&["ERROR 404: Not Found.", damaged[0]]), Class::Permanent);
+    assert_eq!(class(&damaged), FailureClass::Transient);
+    assert_eq!(class(&["ERROR 404: Not Found.", damaged[0]]), FailureClass::Permanent);
 }
 
 #[test]
 fn the_final_error_outranks_one_that_the_run_survived() {
     let (blip, missing) = ("error: connection reset by peer", "ModuleNotFoundError: No module named 'demo'");
-    assert_eq!(class(&[blip, "Successfully installed six-1.16.0", missing]), Class::Permanent);
-    assert_eq!(class(&["error: HTTP 404", "added 3 packages in 1s", "error: download failed"]), Class::Transient);
+    assert_eq!(class(&[blip, "Successfully installed six-1.16.0", missing]), FailureClass::Permanent);
+    assert_eq!(
+        class(&["error: HTTP 404", "added 3 packages in 1s", "error: download failed"]),
+        FailureClass::Transient
+    );
     // Nothing shows that the blip was survived, so it may be the cause.
-    assert_eq!(class(&[blip, "a.c:1:1: error: unknown type name"]), Class::Unknown);
+    assert_eq!(class(&[blip, "a.c:1:1: error: unknown type name"]), FailureClass::Unknown);
 }
 
 #[test]
 fn a_package_is_missing_for_good_only_if_the_index_was_read() {
     let missing = "E: Unable to locate package demo";
-    assert_eq!(class(&[missing]), Class::Permanent);
+    assert_eq!(class(&[missing]), FailureClass::Permanent);
     assert_eq!(
         class(&["W: Failed to fetch http://a/InRelease  Temporary failure resolving 'a'", missing]),
-        Class::Transient
+        FailureClass::Transient
     );
 }
 
@@ -266,7 +269,7 @@ fn a_goal_named_compile_can_fail_on_a_blip() {
 #[test]
 fn the_values_of_an_assertion_are_quotations() {
     for value in ["  actual: 'connection refused',", "#   got: 'HTTP 503'", "Received: \"timed out\""] {
-        assert_eq!(class(&["AssertionError: values differ", value]), Class::Permanent, "{value}");
+        assert_eq!(class(&["AssertionError: values differ", value]), FailureClass::Permanent, "{value}");
     }
 }
 

@@ -124,7 +124,7 @@ pub enum ClaimChange {
 
 /// What a transaction saw of other processes and asked for.
 #[derive(Default)]
-pub struct TransactionLog {
+pub struct PendingClaimChanges {
     pub changes: Vec<ClaimChange>,
     /// The claims that were counted. A waiter need not ask again until one of them is released.
     pub seen: Vec<(Claim, Byte)>,
@@ -136,7 +136,7 @@ pub struct TransactionLog {
 pub struct LockedClaims<'a> {
     locks: &'a ByteLocks,
     held: &'a OwnClaims,
-    pub log: RefCell<TransactionLog>,
+    pub log: RefCell<PendingClaimChanges>,
 }
 
 impl<'a> LockedClaims<'a> {

@@ -7,7 +7,7 @@ use anyhow::{Result, bail, ensure};
 use http::header::HeaderValue;
 
 use crate::attempt::command::Launcher;
-use crate::attempt::control::{AttemptControl, Stop};
+use crate::attempt::control::{AttemptControl, StopReason};
 use crate::attempt::input::Input;
 use crate::attempt::pipe_copier::PipeCopier;
 use crate::event::Listener;
@@ -34,7 +34,7 @@ impl ScriptControl {
     }
 
     /// Passes on `first` and any later stop of the attempt, until no script runs.
-    pub async fn end_script(&self, first: Stop, attempt: &AttemptControl) {
+    pub async fn end_script(&self, first: StopReason, attempt: &AttemptControl) {
         self.control.stop(first);
         let relay = async {
             loop {

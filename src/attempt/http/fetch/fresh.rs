@@ -9,14 +9,14 @@ use crate::attempt::http::download::Download;
 use crate::attempt::http::fault::{self, Fault, FetchResult};
 use crate::attempt::http::head::Head;
 use crate::attempt::http::part::PartInfo;
-use crate::attempt::http::range::{Alignment, Span, required_span};
-use crate::attempt::http::reply_output::Payload;
-use crate::attempt::http::sink::Sink;
+use crate::attempt::http::range::{ResumeOverlap, Span, required_span};
+use crate::attempt::http::reply_output::BodyDestination;
+use crate::attempt::http::sink::BodySink;
 use crate::event::Event;
 
 impl HttpTarget<'_> {
     /// Replaces the attempt's download with an empty one for this reply.
-    pub(super) fn start_fresh(&self, attempt: &mut HttpAttempt, head: &Head) -> FetchResult<Alignment> {
+    pub(super) fn start_fresh(&self, attempt: &mut HttpAttempt, head: &Head) -> FetchResult<ResumeOverlap> {
         if attempt.has_reached_stdout() {
             attempt.download.iter_mut().for_each(Download::invalidate);
             return Err(Fault::CannotResume.error(format!("the server now answers {}", head.status.as_u16())));
@@ -43,15 +43,15 @@ impl HttpTarget<'_> {
         attempt.bytes_before = 0;
         // The old sink is dropped before the new one is made, because it may have to cut stdout back.
         let part =
-            attempt.download.take().and_then(|old| if let Sink::Part(part) = old.sink { Some(part) } else { None });
+            attempt.download.take().and_then(|old| if let BodySink::Part(part) = old.sink { Some(part) } else { None });
         download.sink = match part {
             // A 304 means that the existing file is up to date.
-            _ if head.status == 304 && self.output.writes_file_alone() => Sink::Discard,
+            _ if head.status == 304 && self.output.writes_file_alone() => BodySink::Discard,
             Some(mut part) => {
                 let validator = download.validator().filter(|_| is_storable).cloned();
                 let info = validator.map(|validator| PartInfo { request: self.fingerprint(attempt.server), validator });
                 part.start_over(info).map_err(fault::write_error)?;
-                Sink::Part(part)
+                BodySink::Part(part)
             }
             None => self.output.sink(head).map_err(fault::write_error)?,
         };
@@ -59,7 +59,7 @@ impl HttpTarget<'_> {
             download.sink.accept(attempt.exchange.transcript.clone().into())?;
         }
         attempt.download = Some(download);
-        Ok(Alignment { overlap: 0, stated_length: span.and(Span::of(head)).and_then(|sent| sent.length) })
+        Ok(ResumeOverlap { overlap: 0, stated_length: span.and(Span::of(head)).and_then(|sent| sent.length) })
     }
 
     /// The part of the file that must arrive. It fails if the reply holds another part.
@@ -71,7 +71,7 @@ impl HttpTarget<'_> {
         }
         let range = self.request.headers.get(RANGE).map(|range| range.to_str().unwrap_or_default());
         // Some health checks answer 206. A discarded body cannot be mistaken for the whole file.
-        if range.is_none() && head.status == 206 && matches!(self.output.payload, Payload::Discard) {
+        if range.is_none() && head.status == 206 && matches!(self.output.payload, BodyDestination::Discard) {
             return Ok(None);
         }
         required_span(head, range)

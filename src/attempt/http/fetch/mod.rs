@@ -18,7 +18,7 @@ use super::exchange::Exchange;
 use super::fault::FetchResult;
 use super::head::Head;
 use super::inspect::{Inspector, reads_body};
-use super::range::Alignment;
+use super::range::ResumeOverlap;
 use super::reply_body::ReplyBody;
 use super::request::Request;
 use crate::attempt::control::AttemptControl;
@@ -173,7 +173,7 @@ impl HttpTarget<'_> {
         attempt: &mut HttpAttempt,
         head: &Head,
         body: ReplyBody,
-        alignment: Alignment,
+        alignment: ResumeOverlap,
         control: &AttemptControl,
     ) -> FetchResult<()> {
         let Some(download) = &mut attempt.download else { return Ok(()) };

@@ -10,16 +10,16 @@ use crate::attempt::http::download::Download;
 use crate::attempt::http::fault::{Fault, FetchResult};
 use crate::attempt::http::head::Head;
 use crate::attempt::http::part::PartFile;
-use crate::attempt::http::range::{Alignment, Span};
-use crate::attempt::http::reply_output::Payload;
-use crate::attempt::http::sink::Sink;
+use crate::attempt::http::range::{ResumeOverlap, Span};
+use crate::attempt::http::reply_output::BodyDestination;
+use crate::attempt::http::sink::BodySink;
 use crate::attempt::http::{HttpTarget, resume};
 use crate::event::Event;
 
 impl HttpTarget<'_> {
     /// Under `-C -`, the download that an earlier invocation left, or an empty one. Its server gets the next turn.
     pub(in crate::attempt::http) fn open_part(&self) -> Result<Option<Download>> {
-        let Payload::Part(path) = &self.output.payload else { return Ok(None) };
+        let BodyDestination::Part(path) = &self.output.payload else { return Ok(None) };
         let part = PartFile::open(path)?;
         let empty = |server| Download::new(server, self.inspector(), self.output.max_bytes);
         let recovered = part.left_over().and_then(|(info, received)| {
@@ -29,7 +29,7 @@ impl HttpTarget<'_> {
         });
         recovered.iter().for_each(|download| self.servers.borrow_mut().prefer(download.server()));
         let mut download = recovered.unwrap_or_else(|| empty(0));
-        download.sink = Sink::Part(part);
+        download.sink = BodySink::Part(part);
         Ok(Some(download))
     }
 
@@ -52,7 +52,7 @@ impl HttpTarget<'_> {
     }
 
     /// Looks at the reply to a request for the rest. `None` means that it is to be judged like a first reply.
-    pub(super) fn resume(&self, attempt: &mut HttpAttempt, head: &Head) -> FetchResult<Option<Alignment>> {
+    pub(super) fn resume(&self, attempt: &mut HttpAttempt, head: &Head) -> FetchResult<Option<ResumeOverlap>> {
         let wants_range = self.request.headers.contains_key(RANGE);
         let may_start_over = !attempt.has_reached_stdout();
         let Some(download) = &mut attempt.download else { return Ok(None) };

@@ -54,14 +54,14 @@ pub struct Clue<'a, 'line> {
     pub line: Cow<'line, [u8]>,
 }
 
-pub struct Reader {
+pub struct LineClassifier {
     pub catalogue: PatternTable<Evidence>,
     pub line_kinds: PatternTable<LineKind>,
     prefix: Regex,
     expectation: Regex,
 }
 
-impl Reader {
+impl LineClassifier {
     pub fn new(catalogue: &str, line_kinds: &str) -> anyhow::Result<Self> {
         Ok(Self {
             catalogue: PatternTable::parse(catalogue)?,

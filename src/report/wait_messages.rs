@@ -10,13 +10,13 @@ use crate::policy::classify::Verdict;
 use crate::policy::fault::NotReady;
 use crate::text::brief;
 
-pub struct Readiness {
+pub struct WaitMessages {
     verbosity: Verbosity,
     /// Why the target was not ready when it was last looked at.
     obstacle: RefCell<Option<String>>,
 }
 
-impl Readiness {
+impl WaitMessages {
     pub fn new(verbosity: Verbosity) -> Self {
         Self { verbosity, obstacle: RefCell::default() }
     }
@@ -53,7 +53,7 @@ impl Readiness {
     }
 }
 
-impl Consumer for Readiness {
+impl Consumer for WaitMessages {
     fn consume(&self, run: &RunIdentity, event: &Event) {
         let described = match event {
             Event::Log(entry) => self.describe(&run.name, entry),
