@@ -59,7 +59,7 @@ _dobara() {
 
     case "${cmd}" in
         dobara)
-            opts="-c -n -t -o -q -v -h -V --command --attempts --backoff --delay --factor --delays --max-delay --jitter --seed --splay --reset-after --timeout --idle-timeout --total-timeout --kill-after --signal --forward --retry-on --stop-on --success-on --fail-on --until --hold --live --output --show --pty --no-pty --stdin --on-retry --fallback --shell --name --breaker --min-calls --breaker-counts --cooldown --max-cooldown --probes --slow-call --on-change --concurrency --lock --max-wait --queue --trip-on-full --rate --burst --budget --budget-min --min-interval --rejected-exit --state --state-errors --lease --log --quiet --verbose --no-annotations --profile --config --help --version run http wait status reset pause plan simulate stats completions man help"
+            opts="-c -n -t -o -j -q -v -h -V --command --attempts --backoff --delay --factor --delays --max-delay --jitter --seed --splay --reset-after --timeout --idle-timeout --total-timeout --kill-after --signal --forward --kill-leftovers --retry-on --stop-on --success-on --fail-on --until --hold --hold-last --live --output --show --pty --no-pty --stdin --on-retry --done-if --fallback --on-success --on-failure --shell --retry-command --junit --fail-on-flaky --max-failed-tests --each --jobs --keep-order --journal --cache --stale-if-error --name --breaker --min-calls --breaker-counts --cooldown --max-cooldown --probes --slow-call --on-change --concurrency --lock --max-wait --queue --trip-on-full --rate --burst --budget --budget-min --min-interval --keep-output --rejected-exit --state --state-errors --lease --log --label --quiet --verbose --no-annotations --fold --ping --log-tail --profile --config --help --version run http wait status reset pause plan simulate stats completions man help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 1 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -269,6 +269,13 @@ _dobara() {
                     fi
                     return 0
                     ;;
+                --done-if)
+                    COMPREPLY=("${cur}")
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o nospace
+                    fi
+                    return 0
+                    ;;
                 --fallback)
                     COMPREPLY=("${cur}")
                     if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
@@ -276,7 +283,75 @@ _dobara() {
                     fi
                     return 0
                     ;;
+                --on-success)
+                    COMPREPLY=("${cur}")
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o nospace
+                    fi
+                    return 0
+                    ;;
+                --on-failure)
+                    COMPREPLY=("${cur}")
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o nospace
+                    fi
+                    return 0
+                    ;;
                 --shell)
+                    COMPREPLY=("${cur}")
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o nospace
+                    fi
+                    return 0
+                    ;;
+                --retry-command)
+                    COMPREPLY=("${cur}")
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o nospace
+                    fi
+                    return 0
+                    ;;
+                --junit)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --max-failed-tests)
+                    COMPREPLY=("${cur}")
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o nospace
+                    fi
+                    return 0
+                    ;;
+                --each)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --jobs)
+                    COMPREPLY=("${cur}")
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o nospace
+                    fi
+                    return 0
+                    ;;
+                -j)
+                    COMPREPLY=("${cur}")
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o nospace
+                    fi
+                    return 0
+                    ;;
+                --journal)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --cache)
+                    COMPREPLY=("${cur}")
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o nospace
+                    fi
+                    return 0
+                    ;;
+                --stale-if-error)
                     COMPREPLY=("${cur}")
                     if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
                         compopt -o nospace
@@ -368,7 +443,7 @@ _dobara() {
                     return 0
                     ;;
                 --rate)
-                    COMPREPLY=("${cur}")
+                    COMPREPLY=($(compgen -W "auto" -- "${cur}"))
                     if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
                         compopt -o nospace
                     fi
@@ -431,6 +506,27 @@ _dobara() {
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
+                --label)
+                    COMPREPLY=("${cur}")
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o nospace
+                    fi
+                    return 0
+                    ;;
+                --ping)
+                    COMPREPLY=("${cur}")
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o nospace
+                    fi
+                    return 0
+                    ;;
+                --log-tail)
+                    COMPREPLY=("${cur}")
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o nospace
+                    fi
+                    return 0
+                    ;;
                 --profile)
                     COMPREPLY=("${cur}")
                     if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
@@ -478,7 +574,7 @@ _dobara() {
             return 0
             ;;
         dobara__subcmd__http)
-            opts="-X -I -g -L -H -A -e -b -r -u -d -G -F -T -o -O -C -N -i -D -f -w -s -S -k -E -x -U -4 -6 -n -t -m -q -v -h --url --request --head --globoff --location --location-trusted --max-redirs --header --user-agent --referer --cookie --range --user --oauth2-bearer --netrc --netrc-optional --netrc-file --data --data-ascii --data-raw --data-binary --data-urlencode --json --get --form --form-string --upload-file --output --remote-name --output-dir --create-dirs --continue-at --hold --no-buffer --include --dump-header --fail --fail-with-body --compressed --checksum --max-filesize --write-out --silent --show-error --no-progress-meter --progress-bar --show --connect-timeout --insecure --cacert --capath --cert --key --tlsv1.2 --tlsv1.3 --proxy --proxy-user --noproxy --resolve --ipv4 --ipv6 --unix-socket --http1.1 --http2 --http2-prior-knowledge --idempotency-key --retry-unsafe --max-retry-after --mirror --mirror-trusted --hedge --attempts --backoff --delay --factor --delays --max-delay --jitter --seed --splay --reset-after --timeout --idle-timeout --total-timeout --kill-after --retry --retry-delay --retry-max-time --retry-all-errors --retry-connrefused --max-time --retry-on --stop-on --success-on --fail-on --until --on-retry --fallback --shell --name --breaker --min-calls --breaker-counts --cooldown --max-cooldown --probes --slow-call --on-change --concurrency --lock --max-wait --queue --trip-on-full --rate --burst --budget --budget-min --min-interval --rejected-exit --state --state-errors --lease --log --quiet --verbose --no-annotations --profile --config --help"
+            opts="-X -I -g -L -H -A -e -b -c -r -u -d -G -F -T -o -O -J -C -z -R -N -i -D -f -w -s -S -k -E -x -U -4 -6 -n -t -m -j -q -v -h --url --request --head --globoff --location --location-trusted --max-redirs --proto --proto-redir --header --user-agent --referer --cookie --cookie-jar --range --user --oauth2-bearer --bearer-command --netrc --netrc-optional --netrc-file --data --data-ascii --data-raw --data-binary --data-urlencode --json --get --form --form-string --upload-file --output --remote-name --remote-header-name --output-dir --create-dirs --continue-at --skip-existing --time-cond --etag-compare --etag-save --remote-time --hold --no-buffer --include --dump-header --fail --fail-with-body --compressed --checksum --max-filesize --write-out --silent --show-error --no-progress-meter --progress-bar --show --connect-timeout --insecure --cacert --capath --cert --key --tlsv1.2 --tlsv1.3 --proxy --proxy-user --noproxy --resolve --connect-to --limit-rate --ipv4 --ipv6 --unix-socket --http1.1 --http2 --http2-prior-knowledge --idempotency-key --retry-unsafe --max-retry-after --mirror --mirror-trusted --hedge --attempts --backoff --delay --factor --delays --max-delay --jitter --seed --splay --reset-after --timeout --idle-timeout --total-timeout --kill-after --retry --retry-delay --retry-max-time --retry-all-errors --retry-connrefused --max-time --retry-on --stop-on --success-on --fail-on --until --on-retry --done-if --fallback --on-success --on-failure --shell --each --jobs --keep-order --journal --cache --stale-if-error --name --breaker --min-calls --breaker-counts --cooldown --max-cooldown --probes --slow-call --on-change --concurrency --lock --max-wait --queue --trip-on-full --rate --burst --budget --budget-min --min-interval --keep-output --rejected-exit --state --state-errors --lease --log --label --quiet --verbose --no-annotations --fold --ping --log-tail --profile --config --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -506,6 +602,20 @@ _dobara() {
                     return 0
                     ;;
                 --max-redirs)
+                    COMPREPLY=("${cur}")
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o nospace
+                    fi
+                    return 0
+                    ;;
+                --proto)
+                    COMPREPLY=("${cur}")
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o nospace
+                    fi
+                    return 0
+                    ;;
+                --proto-redir)
                     COMPREPLY=("${cur}")
                     if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
                         compopt -o nospace
@@ -568,6 +678,14 @@ _dobara() {
                     fi
                     return 0
                     ;;
+                --cookie-jar)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                -c)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
                 --range)
                     COMPREPLY=("${cur}")
                     if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
@@ -597,6 +715,13 @@ _dobara() {
                     return 0
                     ;;
                 --oauth2-bearer)
+                    COMPREPLY=("${cur}")
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o nospace
+                    fi
+                    return 0
+                    ;;
+                --bearer-command)
                     COMPREPLY=("${cur}")
                     if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
                         compopt -o nospace
@@ -711,6 +836,22 @@ _dobara() {
                     fi
                     return 0
                     ;;
+                --time-cond)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                -z)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --etag-compare)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --etag-save)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
                 --dump-header)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
@@ -817,6 +958,20 @@ _dobara() {
                     return 0
                     ;;
                 --resolve)
+                    COMPREPLY=("${cur}")
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o nospace
+                    fi
+                    return 0
+                    ;;
+                --connect-to)
+                    COMPREPLY=("${cur}")
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o nospace
+                    fi
+                    return 0
+                    ;;
+                --limit-rate)
                     COMPREPLY=("${cur}")
                     if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
                         compopt -o nospace
@@ -1044,6 +1199,13 @@ _dobara() {
                     fi
                     return 0
                     ;;
+                --done-if)
+                    COMPREPLY=("${cur}")
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o nospace
+                    fi
+                    return 0
+                    ;;
                 --fallback)
                     COMPREPLY=("${cur}")
                     if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
@@ -1051,7 +1213,57 @@ _dobara() {
                     fi
                     return 0
                     ;;
+                --on-success)
+                    COMPREPLY=("${cur}")
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o nospace
+                    fi
+                    return 0
+                    ;;
+                --on-failure)
+                    COMPREPLY=("${cur}")
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o nospace
+                    fi
+                    return 0
+                    ;;
                 --shell)
+                    COMPREPLY=("${cur}")
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o nospace
+                    fi
+                    return 0
+                    ;;
+                --each)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --jobs)
+                    COMPREPLY=("${cur}")
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o nospace
+                    fi
+                    return 0
+                    ;;
+                -j)
+                    COMPREPLY=("${cur}")
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o nospace
+                    fi
+                    return 0
+                    ;;
+                --journal)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --cache)
+                    COMPREPLY=("${cur}")
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o nospace
+                    fi
+                    return 0
+                    ;;
+                --stale-if-error)
                     COMPREPLY=("${cur}")
                     if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
                         compopt -o nospace
@@ -1143,7 +1355,7 @@ _dobara() {
                     return 0
                     ;;
                 --rate)
-                    COMPREPLY=("${cur}")
+                    COMPREPLY=($(compgen -W "auto" -- "${cur}"))
                     if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
                         compopt -o nospace
                     fi
@@ -1204,6 +1416,27 @@ _dobara() {
                     ;;
                 --log)
                     COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --label)
+                    COMPREPLY=("${cur}")
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o nospace
+                    fi
+                    return 0
+                    ;;
+                --ping)
+                    COMPREPLY=("${cur}")
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o nospace
+                    fi
+                    return 0
+                    ;;
+                --log-tail)
+                    COMPREPLY=("${cur}")
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o nospace
+                    fi
                     return 0
                     ;;
                 --profile)
@@ -1275,7 +1508,7 @@ _dobara() {
             return 0
             ;;
         dobara__subcmd__plan)
-            opts="-c -n -t -o -q -v -h --json --command --attempts --backoff --delay --factor --delays --max-delay --jitter --seed --splay --reset-after --timeout --idle-timeout --total-timeout --kill-after --signal --forward --retry-on --stop-on --success-on --fail-on --until --hold --live --output --show --pty --no-pty --stdin --on-retry --fallback --shell --name --breaker --min-calls --breaker-counts --cooldown --max-cooldown --probes --slow-call --on-change --concurrency --lock --max-wait --queue --trip-on-full --rate --burst --budget --budget-min --min-interval --rejected-exit --state --state-errors --lease --log --quiet --verbose --no-annotations --profile --config --help"
+            opts="-c -n -t -o -j -q -v -h --json --command --attempts --backoff --delay --factor --delays --max-delay --jitter --seed --splay --reset-after --timeout --idle-timeout --total-timeout --kill-after --signal --forward --kill-leftovers --retry-on --stop-on --success-on --fail-on --until --hold --hold-last --live --output --show --pty --no-pty --stdin --on-retry --done-if --fallback --on-success --on-failure --shell --retry-command --junit --fail-on-flaky --max-failed-tests --each --jobs --keep-order --journal --cache --stale-if-error --name --breaker --min-calls --breaker-counts --cooldown --max-cooldown --probes --slow-call --on-change --concurrency --lock --max-wait --queue --trip-on-full --rate --burst --budget --budget-min --min-interval --keep-output --rejected-exit --state --state-errors --lease --log --label --quiet --verbose --no-annotations --fold --ping --log-tail --profile --config --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1485,6 +1718,13 @@ _dobara() {
                     fi
                     return 0
                     ;;
+                --done-if)
+                    COMPREPLY=("${cur}")
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o nospace
+                    fi
+                    return 0
+                    ;;
                 --fallback)
                     COMPREPLY=("${cur}")
                     if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
@@ -1492,7 +1732,75 @@ _dobara() {
                     fi
                     return 0
                     ;;
+                --on-success)
+                    COMPREPLY=("${cur}")
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o nospace
+                    fi
+                    return 0
+                    ;;
+                --on-failure)
+                    COMPREPLY=("${cur}")
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o nospace
+                    fi
+                    return 0
+                    ;;
                 --shell)
+                    COMPREPLY=("${cur}")
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o nospace
+                    fi
+                    return 0
+                    ;;
+                --retry-command)
+                    COMPREPLY=("${cur}")
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o nospace
+                    fi
+                    return 0
+                    ;;
+                --junit)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --max-failed-tests)
+                    COMPREPLY=("${cur}")
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o nospace
+                    fi
+                    return 0
+                    ;;
+                --each)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --jobs)
+                    COMPREPLY=("${cur}")
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o nospace
+                    fi
+                    return 0
+                    ;;
+                -j)
+                    COMPREPLY=("${cur}")
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o nospace
+                    fi
+                    return 0
+                    ;;
+                --journal)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --cache)
+                    COMPREPLY=("${cur}")
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o nospace
+                    fi
+                    return 0
+                    ;;
+                --stale-if-error)
                     COMPREPLY=("${cur}")
                     if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
                         compopt -o nospace
@@ -1584,7 +1892,7 @@ _dobara() {
                     return 0
                     ;;
                 --rate)
-                    COMPREPLY=("${cur}")
+                    COMPREPLY=($(compgen -W "auto" -- "${cur}"))
                     if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
                         compopt -o nospace
                     fi
@@ -1645,6 +1953,27 @@ _dobara() {
                     ;;
                 --log)
                     COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --label)
+                    COMPREPLY=("${cur}")
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o nospace
+                    fi
+                    return 0
+                    ;;
+                --ping)
+                    COMPREPLY=("${cur}")
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o nospace
+                    fi
+                    return 0
+                    ;;
+                --log-tail)
+                    COMPREPLY=("${cur}")
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o nospace
+                    fi
                     return 0
                     ;;
                 --profile)
@@ -1695,7 +2024,7 @@ _dobara() {
             return 0
             ;;
         dobara__subcmd__run)
-            opts="-c -n -t -o -q -v -h --command --attempts --backoff --delay --factor --delays --max-delay --jitter --seed --splay --reset-after --timeout --idle-timeout --total-timeout --kill-after --signal --forward --retry-on --stop-on --success-on --fail-on --until --hold --live --output --show --pty --no-pty --stdin --on-retry --fallback --shell --name --breaker --min-calls --breaker-counts --cooldown --max-cooldown --probes --slow-call --on-change --concurrency --lock --max-wait --queue --trip-on-full --rate --burst --budget --budget-min --min-interval --rejected-exit --state --state-errors --lease --log --quiet --verbose --no-annotations --profile --config --help"
+            opts="-c -n -t -o -j -q -v -h --command --attempts --backoff --delay --factor --delays --max-delay --jitter --seed --splay --reset-after --timeout --idle-timeout --total-timeout --kill-after --signal --forward --kill-leftovers --retry-on --stop-on --success-on --fail-on --until --hold --hold-last --live --output --show --pty --no-pty --stdin --on-retry --done-if --fallback --on-success --on-failure --shell --retry-command --junit --fail-on-flaky --max-failed-tests --each --jobs --keep-order --journal --cache --stale-if-error --name --breaker --min-calls --breaker-counts --cooldown --max-cooldown --probes --slow-call --on-change --concurrency --lock --max-wait --queue --trip-on-full --rate --burst --budget --budget-min --min-interval --keep-output --rejected-exit --state --state-errors --lease --log --label --quiet --verbose --no-annotations --fold --ping --log-tail --profile --config --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1905,6 +2234,13 @@ _dobara() {
                     fi
                     return 0
                     ;;
+                --done-if)
+                    COMPREPLY=("${cur}")
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o nospace
+                    fi
+                    return 0
+                    ;;
                 --fallback)
                     COMPREPLY=("${cur}")
                     if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
@@ -1912,7 +2248,75 @@ _dobara() {
                     fi
                     return 0
                     ;;
+                --on-success)
+                    COMPREPLY=("${cur}")
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o nospace
+                    fi
+                    return 0
+                    ;;
+                --on-failure)
+                    COMPREPLY=("${cur}")
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o nospace
+                    fi
+                    return 0
+                    ;;
                 --shell)
+                    COMPREPLY=("${cur}")
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o nospace
+                    fi
+                    return 0
+                    ;;
+                --retry-command)
+                    COMPREPLY=("${cur}")
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o nospace
+                    fi
+                    return 0
+                    ;;
+                --junit)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --max-failed-tests)
+                    COMPREPLY=("${cur}")
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o nospace
+                    fi
+                    return 0
+                    ;;
+                --each)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --jobs)
+                    COMPREPLY=("${cur}")
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o nospace
+                    fi
+                    return 0
+                    ;;
+                -j)
+                    COMPREPLY=("${cur}")
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o nospace
+                    fi
+                    return 0
+                    ;;
+                --journal)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --cache)
+                    COMPREPLY=("${cur}")
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o nospace
+                    fi
+                    return 0
+                    ;;
+                --stale-if-error)
                     COMPREPLY=("${cur}")
                     if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
                         compopt -o nospace
@@ -2004,7 +2408,7 @@ _dobara() {
                     return 0
                     ;;
                 --rate)
-                    COMPREPLY=("${cur}")
+                    COMPREPLY=($(compgen -W "auto" -- "${cur}"))
                     if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
                         compopt -o nospace
                     fi
@@ -2067,6 +2471,27 @@ _dobara() {
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
+                --label)
+                    COMPREPLY=("${cur}")
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o nospace
+                    fi
+                    return 0
+                    ;;
+                --ping)
+                    COMPREPLY=("${cur}")
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o nospace
+                    fi
+                    return 0
+                    ;;
+                --log-tail)
+                    COMPREPLY=("${cur}")
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o nospace
+                    fi
+                    return 0
+                    ;;
                 --profile)
                     COMPREPLY=("${cur}")
                     if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
@@ -2093,7 +2518,7 @@ _dobara() {
             fi
             case "${prev}" in
                 --scenario)
-                    COMPREPLY=($(compgen -W "contention outage overload" -- "${cur}"))
+                    COMPREPLY=($(compgen -W "contention outage overload limit" -- "${cur}"))
                     if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
                         compopt -o nospace
                     fi
@@ -2314,7 +2739,7 @@ _dobara() {
                     return 0
                     ;;
                 --rate)
-                    COMPREPLY=("${cur}")
+                    COMPREPLY=($(compgen -W "auto" -- "${cur}"))
                     if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
                         compopt -o nospace
                     fi
@@ -2360,7 +2785,7 @@ _dobara() {
             return 0
             ;;
         dobara__subcmd__stats)
-            opts="-h --name --since --json --html --help"
+            opts="-h --name --since --by --json --markdown --html --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -2380,6 +2805,13 @@ _dobara() {
                     fi
                     return 0
                     ;;
+                --by)
+                    COMPREPLY=($(compgen -W "step name repo commit branch job" -- "${cur}"))
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o nospace
+                    fi
+                    return 0
+                    ;;
                 --html)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
@@ -2392,7 +2824,7 @@ _dobara() {
             return 0
             ;;
         dobara__subcmd__status)
-            opts="-h --json --prometheus --state --profile --config --help"
+            opts="-h --runs --output --json --prometheus --state --profile --config --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -2421,12 +2853,47 @@ _dobara() {
             return 0
             ;;
         dobara__subcmd__wait)
-            opts="-t -n -k -q -v -h --timeout --total-timeout --attempts --backoff --delay --factor --delays --max-delay --jitter --seed --splay --reset-after --retry-on --stop-on --success-on --fail-on --until --insecure --cacert --log --quiet --verbose --profile --config --help"
+            opts="-H -t -n -k -q -v -h --cmd --shell --header --pid --timeout --total-timeout --attempts --backoff --delay --factor --delays --max-delay --jitter --seed --splay --reset-after --retry-on --stop-on --success-on --fail-on --until --insecure --cacert --log --label --quiet --verbose --no-annotations --profile --config --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
             fi
             case "${prev}" in
+                --cmd)
+                    COMPREPLY=("${cur}")
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o nospace
+                    fi
+                    return 0
+                    ;;
+                --shell)
+                    COMPREPLY=("${cur}")
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o nospace
+                    fi
+                    return 0
+                    ;;
+                --header)
+                    COMPREPLY=("${cur}")
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o nospace
+                    fi
+                    return 0
+                    ;;
+                -H)
+                    COMPREPLY=("${cur}")
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o nospace
+                    fi
+                    return 0
+                    ;;
+                --pid)
+                    COMPREPLY=("${cur}")
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o nospace
+                    fi
+                    return 0
+                    ;;
                 --timeout)
                     COMPREPLY=("${cur}")
                     if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
@@ -2566,6 +3033,13 @@ _dobara() {
                     ;;
                 --log)
                     COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --label)
+                    COMPREPLY=("${cur}")
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o nospace
+                    fi
                     return 0
                     ;;
                 --profile)

@@ -71,7 +71,9 @@ fn every_result_arrives_once_through_a_hidden_limit_404s_expiring_tokens_an_outa
         dir.dobara(flags).arg(server.url("/items/{}")).stdout_to(dir.append("results"))
     };
     let wait_until_served = |count: usize| {
-        (100..=count).step_by(100).for_each(|step| eventually("the job goes on", || api.lock().unwrap().served >= step));
+        (100..=count)
+            .step_by(100)
+            .for_each(|step| eventually("the job goes on", || api.lock().unwrap().served >= step));
     };
 
     let first = job().spawn();
@@ -83,7 +85,8 @@ fn every_result_arrives_once_through_a_hidden_limit_404s_expiring_tokens_an_outa
     wait_until_served(ITEMS);
     let summary = second.finish().code(123).stderr_has("dobara: 8 of ").err;
     assert!(summary.ends_with("dobara:   status 404: 250, 500, 750, 1000, 1250, 1500, 1750, 2000\n"), "{summary}");
-    let found: String = (1..=ITEMS).filter(|id| !id.is_multiple_of(MISSING_EVERY)).map(|id| format!("{id}\n")).collect();
+    let found: String =
+        (1..=ITEMS).filter(|id| !id.is_multiple_of(MISSING_EVERY)).map(|id| format!("{id}\n")).collect();
     assert!(sorted(&dir.read("results")) == sorted(&found));
 
     let Api { limited, unauthorized, during_outage, .. } = *api.lock().unwrap();
