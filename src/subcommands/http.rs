@@ -18,7 +18,7 @@ use crate::attempt::input::Input;
 use crate::cli::flag::Rule;
 use crate::cli::grammar::{Subcommand, positional};
 use crate::cli::http::{
-    RequestFiles, body, connection, headers, output, repeats, request, unsupported_curl_flags, urls,
+    RequestFiles, body, connection, destinations, headers, output, repeats, request, unsupported_curl_flags, urls,
 };
 use crate::cli::resolve::Overrides;
 use crate::cli::settings::Settings;
@@ -152,7 +152,7 @@ pub(super) fn prepare(settings: &Settings, urls: Vec<Url>) -> Result<PreparedReq
 
     headers::ask_for_password(settings, &mut request)?;
     if !batch::is_on(settings) {
-        output::create_folders(settings, &output)?;
+        destinations::create_folders(settings, &output)?;
     }
     let spec = RunSpec {
         retry,

@@ -17,7 +17,7 @@ use crate::attempt::http::reply_output::ReplyOutput;
 use crate::attempt::http::request::{IDEMPOTENCY_KEY, Request};
 use crate::attempt::http::transport::Transport;
 use crate::cli::batch::{SettingsTemplate, check_with_sample};
-use crate::cli::http::{body, headers, output, request, urls};
+use crate::cli::http::{body, destinations, headers, output, request, urls};
 use crate::cli::item::Item;
 use crate::cli::monitoring;
 use crate::cli::settings::Settings;
@@ -46,7 +46,7 @@ pub fn run(settings: &Settings, options: BatchOptions) -> Result<Exit> {
         urls::has_placeholder(settings) || template.has_any_placeholder(),
         "--each would make the same request for every item; put {{}} in the URL, the body or a header"
     );
-    let writes_files = output::check_for_batch(&template, &sample_settings, &urls[0])?;
+    let writes_files = destinations::check_for_batch(&template, &sample_settings, &urls[0])?;
     body::check_files_can_be_read_again(&sample_settings)?;
     if headers::has_fixed_key(settings) {
         bail!("every item would have the same idempotency key; use --idempotency-key auto, or put {{}} in the key");
@@ -71,7 +71,7 @@ impl ItemWork for Requests<'_> {
             return Ok(Vec::new());
         }
         let item = Item::new(text);
-        output::files_of_item(&self.template, &*self.template.fill(item)?, || {
+        destinations::files_of_item(&self.template, &*self.template.fill(item)?, || {
             Ok(urls::resolve_for(self.settings, Some(item))?.remove(0))
         })
     }
@@ -92,7 +92,7 @@ impl ItemWork for Requests<'_> {
             request.headers.insert(IDEMPOTENCY_KEY, HeaderValue::try_from(key)?);
         }
         if self.writes_files || output.cookie_file.is_some() {
-            output::create_folders(&settings, &output)?;
+            destinations::create_folders(&settings, &output)?;
         }
         let spec = ItemSpec {
             item: item.text,

@@ -4,6 +4,7 @@ pub mod attempts;
 pub mod body;
 pub mod connection;
 mod cookies;
+pub mod destinations;
 mod form;
 pub mod headers;
 mod method;

@@ -1,29 +1,26 @@
 //! Flags for what is done with the reply.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Result, anyhow, bail};
 use http::Method;
 use ring::digest;
 use url::Url;
 
+use super::destinations::{body_destination, destination, discarded, file_name, goes_to, refuse_shared_file};
 use super::{body, cookies, method, path, updates};
 use crate::attempt::destination::Destination;
 use crate::attempt::http::inspect::Checksum;
 use crate::attempt::http::reply_output::{BodyDestination, ErrorBody, ReplyOutput};
 use crate::attempt::http::write_out::Template;
-use crate::cli::batch::SettingsTemplate;
 use crate::cli::flag::{Flag, Group, Rule};
 use crate::cli::item::Item;
 use crate::cli::settings::Settings;
-use crate::cli::{batch, cache, conditions, reporting, streams, values};
+use crate::cli::{cache, conditions, reporting, streams, values};
 use crate::platform::paths::path_from_bytes;
 use crate::platform::small_file;
 use crate::policy::condition::{TargetKind, TextSource};
 use crate::report::terminal::Verbosity;
-
-/// Most replies fit in this, so one that is cut can simply be fetched again.
-const HOLD_BACK: usize = 8 * 1024 * 1024;
 
 const NEEDS_BODY: Rule = Rule::OnlyIf(
     |settings| !settings.is_on(&method::HEAD) && method::resolve(settings) != Method::HEAD,
@@ -40,10 +37,10 @@ pub const REMOTE_HEADER_NAME: Flag<bool> =
     Flag::switch("remote-header-name", "With -O, use the file name that the server gives, unless that file exists")
         .short('J')
         .rules(&[Rule::Needs(&[&REMOTE_NAME], "needs -O"), Rule::Conflicts(&[&CONTINUE_AT]), cache::CONFLICTS]);
-const OUTPUT_DIR: Flag<PathBuf> = path("output-dir", "DIR", "Where -o and -O write")
+pub(super) const OUTPUT_DIR: Flag<PathBuf> = path("output-dir", "DIR", "Where -o and -O write")
     .per_item(|path, item| item.in_output_path(path))
     .rules(&[Rule::Needs(&[&FILE, &REMOTE_NAME], "needs -o FILE or -O")]);
-const CREATE_DIRS: Flag<bool> =
+pub(super) const CREATE_DIRS: Flag<bool> =
     Flag::switch("create-dirs", "Create the output file's directories").rules(&[Rule::Needs(
         &[&FILE, &REMOTE_NAME, &DUMP_HEADER, &updates::ETAG_SAVE, &cookies::COOKIE_JAR],
         "needs -o FILE, -O or -D FILE",
@@ -59,7 +56,7 @@ pub const CONTINUE_AT: Flag<Option<u64>> = Flag::new(
 .short('C')
 .curl_style()
 .rules(&[NEEDS_BODY, cache::CONFLICTS, Rule::OnlyIf(is_plain_get, "resumes a plain GET only")]);
-const HOLD: Flag<bool> =
+pub(super) const HOLD: Flag<bool> =
     Flag::switch("hold", "Print nothing until the whole body has arrived [default: hold back the first 8 MiB]");
 pub const NO_BUFFER: Flag<bool> = Flag::switch("no-buffer", "Send the body to stdout as it comes").short('N').rules(&[
     cache::CONFLICTS,
@@ -78,17 +75,18 @@ const INCLUDE: Flag<bool> =
         |settings| !keeps_part(settings),
         "contradicts -C -, which keeps the body alone; use -D FILE",
     )]);
-const DUMP_HEADER: Flag<PathBuf> = path("dump-header", "FILE", "Write the reply's headers to FILE; - is stdout")
-    .short('D')
-    .per_item(|path, item| item.in_output_path(path))
-    .rules(&[cache::CONFLICTS]);
+pub(super) const DUMP_HEADER: Flag<PathBuf> =
+    path("dump-header", "FILE", "Write the reply's headers to FILE; - is stdout")
+        .short('D')
+        .per_item(|path, item| item.in_output_path(path))
+        .rules(&[cache::CONFLICTS]);
 const FAIL: Flag<bool> =
     Flag::switch("fail", "Do not print the body of an error status, which otherwise goes to stderr")
         .short('f')
         .rules(&[Rule::Conflicts(&[&FAIL_WITH_BODY])]);
 const FAIL_WITH_BODY: Flag<bool> = Flag::switch("fail-with-body", "Send the last error's body to stdout");
 pub const COMPRESSED: Flag<bool> = Flag::switch("compressed", "Ask for a compressed body, and decode it");
-const CHECKSUM: Flag<Checksum> =
+pub(super) const CHECKSUM: Flag<Checksum> =
     Flag::new("checksum", "sha256:HEX", checksum, "Count a body with another checksum as a failure, and retry")
         .rules(&[NEEDS_BODY]);
 const MAX_FILESIZE: Flag<u64> =
@@ -171,65 +169,15 @@ fn is_plain_get(settings: &Settings) -> bool {
     method::resolve(settings) == Method::GET && body::implied_method(settings).is_none()
 }
 
-fn reads_body(settings: &Settings) -> bool {
+pub(super) fn reads_body(settings: &Settings) -> bool {
     let conditions = conditions::resolve(settings, TargetKind::Http);
     conditions.is_ok_and(|conditions| conditions.patterns.iter().any(|pattern| pattern.place == TextSource::Body))
 }
 
-fn discarded() -> Destination {
-    Destination::Special(crate::platform::files::NULL_DEVICE.into())
-}
-
-fn goes_to(settings: &Settings, wanted: &Destination) -> bool {
-    let name = settings.get(&FILE).filter(|name| name != "-").map(|name| in_output_dir(settings, &name));
-    !settings.is_on(&REMOTE_NAME) && destination(settings, name.as_deref()).is_ok_and(|found| found == *wanted)
-}
-
-/// Makes no folder; `create_folders` does.
+/// Makes no folder; `destinations::create_folders` does.
 pub fn resolve(settings: &Settings, url: &Url, is_hedged: bool) -> Result<ReplyOutput> {
     let output = resolve_destinations(settings, url, is_hedged)?;
     Ok(ReplyOutput { write_out: settings.get(&WRITE_OUT).map(|format| template(&format)).transpose()?, ..output })
-}
-
-fn names_file_by_item(template: &SettingsTemplate, settings: &Settings) -> bool {
-    settings.is_on(&REMOTE_NAME) || template.has_placeholder(&FILE) || template.has_placeholder(&OUTPUT_DIR)
-}
-
-/// Refuses a file that every item of a batch would replace, and says whether the items have files of their own.
-pub fn check_for_batch(template: &SettingsTemplate, sample: &Settings, url: &Url) -> Result<bool> {
-    let files = [
-        ("--output", file_name(sample, url)?, names_file_by_item(template, sample)),
-        ("--dump-header", sample.get(&DUMP_HEADER), template.has_placeholder(&DUMP_HEADER)),
-        ("--etag-save", sample.get(&updates::ETAG_SAVE), template.has_placeholder(&updates::ETAG_SAVE)),
-    ];
-    for (flag, file, is_own) in &files {
-        if !is_own && matches!(destination(sample, file.as_deref())?, Destination::File(_)) {
-            bail!("every item would write the same {flag}; put {{}} in its name, or use > FILE for all the output");
-        }
-    }
-    if let Some(jar) = sample.get(&cookies::COOKIE_JAR)
-        && !matches!(destination(sample, Some(&jar))?, found if found == discarded() || matches!(found, Destination::File(_)))
-    {
-        bail!("under --each, --cookie-jar is written again as its cookies change, so it must be a regular file");
-    }
-    Ok(files.iter().any(|(_, _, is_own)| *is_own))
-}
-
-/// The files whose names come from the item.
-pub fn files_of_item(
-    template: &SettingsTemplate,
-    settings: &Settings,
-    url: impl FnOnce() -> Result<Url>,
-) -> Result<Vec<PathBuf>> {
-    let body = match settings.get(&FILE) {
-        // The name is not known yet, and no file is replaced under it.
-        _ if settings.is_on(&REMOTE_HEADER_NAME) => None,
-        _ if !names_file_by_item(template, settings) => None,
-        Some(name) => (name != *"-").then(|| in_output_dir(settings, &name)),
-        None => file_name(settings, &url()?)?,
-    };
-    let others = [&DUMP_HEADER, &updates::ETAG_SAVE].into_iter().filter(|flag| template.has_placeholder(*flag));
-    Ok(body.into_iter().chain(others.filter_map(|flag| settings.get(flag))).collect())
 }
 
 /// All but `-w`, whose file a batch reads only once.
@@ -237,7 +185,7 @@ pub fn resolve_destinations(settings: &Settings, url: &Url, is_hedged: bool) -> 
     let heads_only = settings.is_on(&method::HEAD);
     let includes_heads = settings.is_on(&INCLUDE) || heads_only;
     let file_name = file_name(settings, url)?;
-    let payload = payload(settings, file_name.as_deref(), is_hedged)?;
+    let payload = body_destination(settings, file_name.as_deref(), is_hedged)?;
     let side_file =
         |flag: &Flag<PathBuf>| settings.get(flag).map(|path| destination(settings, Some(&path))).transpose();
     let mut dump_heads = side_file(&DUMP_HEADER)?;
@@ -288,114 +236,6 @@ pub fn resolve_destinations(settings: &Settings, url: &Url, is_hedged: bool) -> 
         shows_progress: !settings.is_on(&NO_PROGRESS) && !settings.is_on(&SILENT),
         logs_heads: verbosity(settings) == Verbosity::Verbose,
     })
-}
-
-fn refuse_shared_file(written: &[(&str, &Option<Destination>)]) -> Result<()> {
-    for (index, (flag, file)) in
-        written.iter().enumerate().filter(|(_, (_, file))| matches!(file, Some(Destination::File(_))))
-    {
-        if let Some((other, _)) = written[..index].iter().find(|(_, other)| other == file) {
-            bail!("{flag} and {other} name the same file, so one would replace the other");
-        }
-    }
-    Ok(())
-}
-
-/// The folder of `-J`, which must be writable whatever name the server gives.
-fn server_named(settings: &Settings) -> Result<BodyDestination> {
-    let folder = settings.get(&OUTPUT_DIR).unwrap_or_default();
-    if folder.exists() || !creates_folders(settings) {
-        let checked = crate::platform::files::check_writable(&Path::new(".").join(&folder));
-        checked.with_context(|| format!("cannot write in the folder {}", Path::new(".").join(&folder).display()))?;
-    }
-    Ok(BodyDestination::ServerNamed(folder))
-}
-
-fn payload(settings: &Settings, file_name: Option<&Path>, is_hedged: bool) -> Result<BodyDestination> {
-    if settings.is_on(&REMOTE_HEADER_NAME) {
-        return server_named(settings);
-    }
-    // A file that is sure to be skipped need not be writable.
-    let may_skip = settings.is_on(&updates::SKIP_EXISTING) && !settings.has(&CHECKSUM);
-    if let Some(file) = file_name.filter(|file| may_skip && file.is_file() && Destination::of_path(file).is_err()) {
-        return Ok(BodyDestination::Held(Destination::File(std::path::absolute(file)?)));
-    }
-    let continues = keeps_part(settings);
-    let holds = || {
-        is_hedged || batch::is_on(settings) || settings.is_on(&HOLD) || settings.has(&CHECKSUM) || reads_body(settings)
-    };
-    Ok(match destination(settings, file_name)? {
-        Destination::File(path) if continues => BodyDestination::Part(path),
-        _ if continues => bail!("-C - needs a regular file to resume into; add -o FILE or -O"),
-        Destination::File(_) if skipped_bytes(settings).is_some() => {
-            bail!("-C with a number would append to the output file, which dobara never does; use -C -, or -r FROM-")
-        }
-        destination if cache::is_on(settings) => BodyDestination::Held(destination),
-        destination if destination == discarded() => BodyDestination::Discard,
-        Destination::Stdout if settings.is_on(&NO_BUFFER) => BodyDestination::Streamed(0),
-        Destination::Stdout if !holds() => BodyDestination::Streamed(HOLD_BACK),
-        destination => BodyDestination::Held(destination),
-    })
-}
-
-fn file_name(settings: &Settings, url: &Url) -> Result<Option<PathBuf>> {
-    let name = match settings.all(&FILE).as_slice() {
-        [_, _, ..] => bail!("--output is given twice, and dobara http makes one request"),
-        [file] if file == "-" => return Ok(None),
-        [file] => file.clone(),
-        [] if settings.is_on(&REMOTE_NAME) => {
-            let last = url.path().rsplit('/').next().filter(|name| !name.is_empty());
-            if last.is_none() && settings.is_on(&REMOTE_HEADER_NAME) {
-                return Ok(None);
-            }
-            match last.context("-O needs a URL that ends in a file's name; use -o FILE")? {
-                "-" => "./-".into(),
-                name => crate::platform::plain_file_name(name),
-            }
-        }
-        [] => return Ok(None),
-    };
-    Ok(Some(in_output_dir(settings, &name)))
-}
-
-fn in_output_dir(settings: &Settings, name: &Path) -> PathBuf {
-    settings.get(&OUTPUT_DIR).unwrap_or_default().join(name)
-}
-
-/// The folders of a batch may depend on its items, so they are always made.
-fn creates_folders(settings: &Settings) -> bool {
-    settings.is_on(&CREATE_DIRS) || batch::is_on(settings)
-}
-
-/// The folder that has to be made for a file.
-fn missing_folder<'a>(settings: &Settings, file: &'a Path) -> Option<&'a Path> {
-    file.parent().filter(|folder| creates_folders(settings) && *folder != "" && !folder.exists())
-}
-
-fn destination(settings: &Settings, file: Option<&Path>) -> Result<Destination> {
-    let Some(file) = file else { return Ok(Destination::Stdout) };
-    let names_folder = file.file_name().is_none() || crate::platform::ends_in_separator(file);
-    match missing_folder(settings, file) {
-        Some(_) if !names_folder => Ok(Destination::File(std::path::absolute(file)?)),
-        _ => Destination::of_path(file),
-    }
-}
-
-/// Call it after every check, so that a usage error leaves nothing behind.
-pub fn create_folders(settings: &Settings, output: &ReplyOutput) -> Result<()> {
-    if let BodyDestination::ServerNamed(folder) = &output.payload
-        && creates_folders(settings)
-    {
-        std::fs::create_dir_all(folder).with_context(|| format!("cannot create {}", folder.display()))?;
-    }
-    let side_files = [&DUMP_HEADER, &cookies::COOKIE_JAR, &updates::ETAG_SAVE].map(|flag| settings.get(flag));
-    for file in output.file_name.iter().chain(side_files.iter().flatten()) {
-        if let Some(folder) = missing_folder(settings, file) {
-            std::fs::create_dir_all(folder).with_context(|| format!("cannot create {}", folder.display()))?;
-            Destination::of_path(file)?;
-        }
-    }
-    Ok(())
 }
 
 fn template(format: &[u8]) -> Result<Template> {
