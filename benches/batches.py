@@ -5,17 +5,14 @@ Needs GNU time, curl, nginx, openssl and xargs.
 """
 
 import contextlib
-import os
 import resource
-import shutil
 import subprocess
 import tempfile
-import time
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
-from common import DOBARA, free_port, interleaved, peak_mib, selected, sized
+from common import DOBARA, free_port, interleaved, nginx, peak_mib, selected, sized
 
 REQUESTS: int = sized(10_000, quick=20)
 COMMANDS: int = sized(2_000, quick=10)
@@ -34,28 +31,17 @@ def serving() -> Iterator[dict[str, str]]:
         capture_output=True,
     )
     plain, secure, http2 = free_port(), free_port(), free_port()
-    temporary = "".join(
-        f"{kind}_temp_path {kind}.tmp; " for kind in ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"]
-    )
-    Path("nginx.conf").write_text(
-        f"daemon off; master_process off; pid nginx.pid; events {{}} http {{ {temporary} access_log off; server {{ "
+    with nginx(
+        "access_log off; server { "
         f"listen 127.0.0.1:{plain}; listen 127.0.0.1:{secure} ssl; listen 127.0.0.1:{http2} ssl http2; "
         f"ssl_certificate cert.pem; ssl_certificate_key key.pem; keepalive_requests {10 * ITEMS + REQUESTS}; "
-        f"return 200 {'x' * BODY_BYTES}; }} }}"
-    )
-    program = shutil.which("nginx") or "/usr/sbin/nginx"
-    with subprocess.Popen([program, "-e", "stderr", "-p", os.getcwd(), "-c", "nginx.conf"]) as nginx:
-        try:
-            while not Path("nginx.pid").exists():
-                assert nginx.poll() is None, "nginx did not start"
-                time.sleep(0.01)
-            yield {
-                "HTTP": f"http://127.0.0.1:{plain}",
-                "HTTPS": f"https://127.0.0.1:{secure}",
-                "HTTPS with HTTP/2": f"https://127.0.0.1:{http2}",
-            }
-        finally:
-            nginx.terminate()
+        f"return 200 {'x' * BODY_BYTES}; }}"
+    ):
+        yield {
+            "HTTP": f"http://127.0.0.1:{plain}",
+            "HTTPS": f"https://127.0.0.1:{secure}",
+            "HTTPS with HTTP/2": f"https://127.0.0.1:{http2}",
+        }
 
 
 def write_list(count: int) -> None:

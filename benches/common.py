@@ -1,14 +1,16 @@
-"""What the benchmarks share: their options, and ways to measure the time and memory of a process."""
+"""What the benchmarks share: their options, an nginx, and ways to measure the time and memory of a process."""
 
 import argparse
+import contextlib
 import os
+import shutil
 import socket
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import TypeVar
 
@@ -47,6 +49,27 @@ def selected(*parts: str) -> list[str]:
 def free_port() -> int:
     with socket.create_server(("127.0.0.1", 0)) as listener:
         return int(listener.getsockname()[1])
+
+
+@contextlib.contextmanager
+def nginx(directives: str) -> Iterator[None]:
+    """Runs nginx in the current directory, with these directives in its http block."""
+    kinds = ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"]
+    temporary = " ".join(f"{kind}_temp_path {kind}.tmp;" for kind in kinds)
+    Path("nginx.conf").write_text(
+        "daemon off; master_process off; pid nginx.pid; error_log stderr crit; events {} "
+        f"http {{ {temporary} root .; {directives} }}"
+    )
+    program = shutil.which("nginx") or "/usr/sbin/nginx"
+    with subprocess.Popen([program, "-e", "stderr", "-p", os.getcwd(), "-c", "nginx.conf"]) as server:
+        try:
+            # nginx writes this file once it is listening.
+            while not Path("nginx.pid").exists():
+                assert server.poll() is None, "nginx did not start"
+                time.sleep(0.01)
+            yield
+        finally:
+            server.terminate()
 
 
 def interleaved(

@@ -5,9 +5,7 @@ Needs GNU time, curl and nginx.
 """
 
 import contextlib
-import os
 import random
-import shutil
 import socketserver
 import statistics
 import subprocess
@@ -17,9 +15,8 @@ import time
 import zlib
 from collections.abc import Callable, Iterator
 from functools import partial
-from pathlib import Path
 
-from common import DOBARA, MIB, free_port, interleaved, peak_mib, selected, sized
+from common import DOBARA, MIB, free_port, interleaved, nginx, peak_mib, selected, sized
 from relay import delaying
 
 SIZE_MIB: int = sized(1024, quick=2)
@@ -93,32 +90,12 @@ def memory(url: str) -> None:
         print(f"{SIZE_MIB} MiB {work:28} {peak_mib(script):5.1f} MiB resident", flush=True)
 
 
-@contextlib.contextmanager
-def serving_http2() -> Iterator[int]:
-    """An nginx that serves the current directory over HTTP/2 without TLS."""
-    port = free_port()
-    temporary = "".join(
-        f"{kind}_temp_path {kind}.tmp; " for kind in ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"]
-    )
-    Path("nginx.conf").write_text(
-        "daemon off; master_process off; pid nginx.pid; events {} "
-        f"http {{ {temporary} access_log off; server {{ listen 127.0.0.1:{port} http2; root .; }} }}"
-    )
-    program = shutil.which("nginx") or "/usr/sbin/nginx"
-    with subprocess.Popen([program, "-e", "stderr", "-p", os.getcwd(), "-c", "nginx.conf"]) as nginx:
-        try:
-            while not Path("nginx.pid").exists():
-                assert nginx.poll() is None, "nginx did not start"
-                time.sleep(0.01)
-            yield port
-        finally:
-            nginx.terminate()
-
-
 def long_path() -> None:
     with open("far", "wb") as body:
         body.truncate(HTTP2_MIB * MIB)
-    with serving_http2() as origin, delaying(origin, ROUND_TRIP_SECONDS) as port:
+    origin = free_port()
+    directives = f"access_log off; server {{ listen 127.0.0.1:{origin} http2; }}"
+    with nginx(directives), delaying(origin, ROUND_TRIP_SECONDS) as port:
         words = ["-fsS", "--http2-prior-knowledge", f"http://127.0.0.1:{port}/far"]
         fetch = partial(subprocess.run, check=True, stdout=subprocess.DEVNULL)
         ours, curls = interleaved(5, partial(fetch, [DOBARA, "http", *words]), partial(fetch, ["curl", *words]))

@@ -11,17 +11,12 @@ import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from common import DOBARA, MIB, free_port, interleaved, selected, sized
+from common import DOBARA, MIB, free_port, interleaved, nginx, selected, sized
 
 NGINX: str = """
-daemon off; master_process off; pid nginx.pid; error_log stderr error;
-events {}
-http {
-    access_log off; sendfile on; root .;
-    client_body_temp_path .; proxy_temp_path .; fastcgi_temp_path .; uwsgi_temp_path .; scgi_temp_path .;
-    server { listen 127.0.0.1:%d; listen 127.0.0.1:%d ssl http2; ssl_protocols TLSv1.3;
-             ssl_certificate cert.pem; ssl_certificate_key key.pem; }
-}
+access_log off; sendfile on;
+server { listen 127.0.0.1:%d; listen 127.0.0.1:%d ssl http2; ssl_protocols TLSv1.3;
+         ssl_certificate cert.pem; ssl_certificate_key key.pem; }
 """
 LARGE_MIB: int = sized(512, quick=2)
 SYSTEM_ROOTS: Path = Path("/etc/ssl/certs/ca-certificates.crt")
@@ -40,18 +35,13 @@ def make_certificate() -> None:
 
 
 @contextlib.contextmanager
-def nginx() -> Iterator[tuple[str, str]]:
+def serving() -> Iterator[tuple[str, str]]:
     plain, tls = free_port(), free_port()
     make_certificate()
-    Path("nginx.conf").write_text(NGINX % (plain, tls))
     Path("small").write_bytes(b"x" * 1024)
     Path("large").write_bytes(os.urandom(MIB) * LARGE_MIB)
-    with subprocess.Popen(["nginx", "-p", os.getcwd(), "-c", "nginx.conf", "-e", "stderr"]) as server:
-        try:
-            subprocess.run([DOBARA, "wait", "-q", f"127.0.0.1:{plain}", f"127.0.0.1:{tls}"], check=True)
-            yield f"http://127.0.0.1:{plain}", f"https://127.0.0.1:{tls}"
-        finally:
-            server.terminate()
+    with nginx(NGINX % (plain, tls)):
+        yield f"http://127.0.0.1:{plain}", f"https://127.0.0.1:{tls}"
 
 
 def runner(line: str) -> Callable[[], None]:
@@ -70,7 +60,7 @@ def runner(line: str) -> Callable[[], None]:
 
 
 def main() -> None:
-    with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(scratch), nginx() as (http, https):
+    with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(scratch), serving() as (http, https):
         guarded = "--lock --breaker 3 -t 5 --total-timeout 10 --log log"
         rows: list[tuple[str, int, str, str]] = [
             ("true", 2000, "dobara -- true", "retry -- true"),

@@ -12,21 +12,15 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from common import DOBARA, free_port, selected, sized
+from common import DOBARA, free_port, nginx, selected, sized
 
 NGINX: str = """
-daemon off; master_process off; pid nginx.pid; error_log stderr crit;
-events {}
-http {
-    log_format status '$status'; access_log access.log status buffer=64k; root .;
-    client_body_temp_path .; proxy_temp_path .; fastcgi_temp_path .; uwsgi_temp_path .; scgi_temp_path .;
-    limit_req_zone $server_port zone=all:1m rate=%dr/s;
-    server { listen 127.0.0.1:%d; %s }
-}
+log_format status '$status'; access_log access.log status buffer=64k;
+limit_req_zone $server_port zone=all:1m rate=%dr/s;
+server { listen 127.0.0.1:%d; %s }
 """
 LIMITERS: dict[str, tuple[str, int]] = {
     "burst": ("limit_req zone=all burst=20 nodelay; limit_req_status 429;", 20),
@@ -45,35 +39,23 @@ class Batch:
     accepted: int
 
 
-@contextlib.contextmanager
-def nginx(folder: Path, rate: int, directives: str) -> Iterator[str]:
-    port = free_port()
-    (folder / "nginx.conf").write_text(NGINX % (rate, port, directives))
-    (folder / "item").write_bytes(b"x" * 1024)
-    with subprocess.Popen(["nginx", "-p", folder, "-c", "nginx.conf", "-e", "stderr"]) as server:
-        try:
-            subprocess.run([DOBARA, "wait", "-q", f"127.0.0.1:{port}"], check=True)
-            yield f"http://127.0.0.1:{port}/item?id={{}}"
-        finally:
-            server.terminate()
-
-
 def children_cpu() -> float:
     usage = resource.getrusage(resource.RUSAGE_CHILDREN)
     return usage.ru_utime + usage.ru_stime
 
 
 def run_batch(items: int, rate: int, directives: str, *flags: str) -> Batch:
-    with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        (folder / "ids.txt").write_text("".join(f"{number}\n" for number in range(items)))
-        with nginx(folder, rate, directives) as url:
-            words = [DOBARA, "http", "--each", "ids.txt", "-j", "16", *flags, url]
-            environment = {"PATH": os.defpath, "DOBARA_STATE": str(folder / "state")}
+    with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(scratch):
+        Path("item").write_bytes(b"x" * 1024)
+        Path("ids.txt").write_text("".join(f"{number}\n" for number in range(items)))
+        port = free_port()
+        with nginx(NGINX % (rate, port, directives)):
+            words = [DOBARA, "http", "--each", "ids.txt", "-j", "16", *flags, f"http://127.0.0.1:{port}/item?id={{}}"]
+            environment = {"PATH": os.defpath, "DOBARA_STATE": os.path.abspath("state")}
             started, cpu_before = time.perf_counter(), children_cpu()
-            ran = subprocess.run(words, cwd=folder, env=environment, capture_output=True, check=False)
+            ran = subprocess.run(words, env=environment, capture_output=True, check=False)
             seconds, cpu_seconds = time.perf_counter() - started, children_cpu() - cpu_before
-        statuses = (folder / "access.log").read_text().split()
+        statuses = Path("access.log").read_text().split()
     if ran.returncode != 0 or len(ran.stdout) != items * 1024:
         sys.exit(f"items were lost: {ran.stderr.decode()[-2000:]}")
     return Batch(seconds, cpu_seconds, len(statuses), statuses.count("200"))
