@@ -186,6 +186,8 @@ fn torn_and_foreign_lines_are_counted_and_skipped() {
     dir.write("log", format!("{FORMAT_1}{{\"v\":2}}\n"));
     let place = format!("log:{}, which is in a later format", FORMAT_1.lines().count() + 1);
     dir.dobara("stats --json log").run().code(0).stderr_has(&place);
+    dir.dobara("--each - --journal done true").input("a\n").run().code(0);
+    dir.dobara("stats done").run().stderr_has("done:1, which begins a batch's --journal");
 }
 
 #[test]

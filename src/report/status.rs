@@ -32,6 +32,7 @@ pub struct StatusRow {
     /// Runs in a row that did not succeed.
     failed_runs: Option<u64>,
     last_rejected: Option<Moment>,
+    last_skipped: Option<Moment>,
     /// The runs that are under way, oldest first.
     holders: Vec<ActiveRun>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -60,6 +61,7 @@ impl StatusRow {
             last_run: record.runs.ended.into_iter().next(),
             failed_runs: Some(record.runs.failed),
             last_rejected: record.runs.last_rejected,
+            last_skipped: record.runs.last_skipped,
             holders: record.runs.active,
             error: None,
             now,

@@ -16,7 +16,7 @@ use crate::policy::guards::{EndedRun, RunId};
 use crate::report::status::{self, StatusRow};
 use crate::report::terminal::print_message;
 use crate::store::{BlobKind, Lease, Location, Name, Warn};
-use crate::text::printable;
+use crate::text::{counted, printable};
 
 const NAME: &str = "NAME";
 const RUN_ID: &str = "RUN_ID";
@@ -137,10 +137,16 @@ fn show(settings: Settings) -> Result<Exit> {
 fn ended_runs(name: &Name, location: &Location) -> Result<Vec<EndedRun>> {
     let entry = block_on(location.read_statuses(Some(name)))?.pop();
     let status = entry.map(|entry| entry.status).transpose()?.flatten();
-    if status.is_none() {
+    let Some(runs) = status.map(|status| status.record.runs) else {
         print_message(&format!("nothing is recorded for {name} in {location}"));
+        return Ok(Vec::new());
+    };
+    // Otherwise an earlier run's output could be taken for that of a job that hangs.
+    if !runs.active.is_empty() {
+        let active = counted(runs.active.len() as u64, "run");
+        print_message(&format!("{name} has {active} under way; only runs that have ended are shown"));
     }
-    Ok(status.map(|status| status.record.runs.ended).unwrap_or_default())
+    Ok(runs.ended)
 }
 
 fn kept_output(name: &Name, location: &Location, run_id: Option<&str>) -> Result<Vec<u8>> {

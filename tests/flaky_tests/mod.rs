@@ -84,7 +84,7 @@ fn a_retry_that_does_not_show_each_failed_test_passing_fails_the_run() {
 fn a_test_that_passed_first_and_fails_later_must_pass_again() {
     let dir = Scratch::new();
     let runs = [(report("a:pass b:fail"), 1), (report("a:fail b:pass"), 1), (report("b:pass"), 0)];
-    attempts(&dir, "", &runs).run().code(1).stderr_has("1 test failed without passing since: k::a\n");
+    attempts(&dir, "", &runs).run().code(1).stderr_has("1 test still failing: k::a\n");
     assert!(dir.read("r.xml").contains(r#"name="a"><failure message="no">"#));
 }
 

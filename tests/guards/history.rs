@@ -51,6 +51,7 @@ fn a_rejection_names_the_holder_and_hides_no_run(site: &Site) {
     site.run("--lock true").code(75).stderr_has(&format!("already running ({who}, for "));
     site.dobara("status").run().stdout_has(&who);
     site.run("--min-interval 1h false").code(0);
+    assert!(site.status()["last_skipped"].is_string());
     holder.end(3).code(3);
 
     site.run("--lock --rate 1/h true").code(0);
@@ -92,6 +93,11 @@ fn kept_output_is_opt_in_bounded_and_removed_by_reset(site: &Site) {
     assert!(long.contains("first\n") && long.ends_with("last\n") && long.len() < 1_100_000);
     let attempts = "--- attempt 1: exit 3 ---\ntry 1\n--- attempt 2: exit 3 ---\ntry 2\n";
     site.dobara("status x --output").arg(&failed).run().code(0).stdout(attempts);
+    let holder = site.hold("");
+    for view in ["--output", "--runs"] {
+        site.dobara(&format!("status x {view}")).run().code(0).stderr_has("x has 1 run under way");
+    }
+    holder.end(0).code(0);
     site.dobara("status x --output abc").run().refused("no run 'abc'");
     site.dobara("status x").arg(&failed).run().refused("needs --output");
 

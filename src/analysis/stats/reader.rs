@@ -204,11 +204,15 @@ fn why_skipped(text: &[u8]) -> &'static str {
     #[derive(Deserialize)]
     struct Versioned {
         v: Option<f64>,
+        batch_id: Option<serde::de::IgnoredAny>,
     }
     match serde_json::from_slice(text) {
-        Ok(Versioned { v: Some(version) }) if version > VERSION as f64 => "is in a later format than this dobara reads",
-        Ok(Versioned { v: Some(_) }) => "lacks a field, or has a number, word or time that dobara does not write",
-        Ok(Versioned { v: None }) => "was not written by dobara",
+        Ok(Versioned { batch_id: Some(_), .. }) => "begins a batch's --journal; stats reads what --log writes",
+        Ok(Versioned { v: Some(version), .. }) if version > VERSION as f64 => {
+            "is in a later format than this dobara reads"
+        }
+        Ok(Versioned { v: Some(_), .. }) => "lacks a field, or has a number, word or time that dobara does not write",
+        Ok(Versioned { v: None, .. }) => "was not written by dobara",
         Err(_) if text.trim_ascii().contains(&b'\r') => "has a carriage return in it, where a line feed should be",
         Err(_) => "is not one whole JSON object of a log",
     }

@@ -131,7 +131,7 @@ impl Rerun {
         };
         let tests = match verdict {
             TestVerdict::Flaky => listed(results.flaky(), "passed only on a retry"),
-            _ => listed(results.failing(), "failed without passing since"),
+            _ => listed(results.failing(), "still failing"),
         };
         let unexplained = || "the test report may not show all that went wrong".to_owned();
         let problem = problem.or_else(|| (verdict == TestVerdict::Inconclusive).then(unexplained));

@@ -71,6 +71,7 @@ impl GuardedRun<'_> {
                 record.runs.last_rejected = Some(now);
                 return (arrival, oldest_holder(record, now));
             }
+            SlotDecision::Skips(_) => record.runs.last_skipped = Some(now),
             _ => {}
         }
         (arrival, None)

@@ -88,7 +88,7 @@ fn run_batch(mut server: Server, items: u32, latency: f64, seed: u64) -> (f64, f
             continue;
         }
         // The first request can be held up by a lookup and a handshake, until the second is close behind it.
-        let connecting = if sent == 0 && seed % 2 == 0 { 0.245 } else { 0.0 };
+        let connecting = if sent == 0 && seed.is_multiple_of(2) { 0.245 } else { 0.0 };
         arrived = f64::max(arrived, seconds(now) + connecting + lateness(&mut random));
         in_flight.push_back((moment(arrived + latency), learned.take(now), server(arrived, &mut random)));
         (last_start, sent) = (Some(now), sent + 1);

@@ -59,6 +59,9 @@ pub struct History {
     last_failed: Option<Moment>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub last_rejected: Option<Moment>,
+    /// When `--min-interval` last skipped a run.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub last_skipped: Option<Moment>,
 }
 
 impl EndedRun {
