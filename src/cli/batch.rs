@@ -75,12 +75,12 @@ pub fn resolve(settings: &Settings) -> Result<Option<BatchOptions>> {
     if let Some(setting) = settings.iter().find(reads_stdin).filter(|_| list == *"-") {
         bail!("{} and --each cannot both read stdin; give one of them a file", setting.name());
     }
-    let journal = settings.get(&JOURNAL);
-    if journal.is_some() && journal == settings.get(&reporting::LOG) {
+    let (journal, log) = (settings.get(&JOURNAL), settings.get(&reporting::LOG));
+    if journal.is_some() && journal == log {
         bail!("--journal and --log name one file; give each its own");
     }
     let jobs = settings.value(&JOBS)? as usize;
-    Ok(Some(BatchOptions { list, jobs, keeps_order: settings.is_on(&KEEP_ORDER), journal }))
+    Ok(Some(BatchOptions { list, jobs, keeps_order: settings.is_on(&KEEP_ORDER), journal, log }))
 }
 
 /// The settings of a batch, which become those of one item once it is in place of each `{}`.

@@ -4,7 +4,8 @@ use std::path::PathBuf;
 
 use super::flag::{Flag, Group, Rule};
 use super::settings::Settings;
-use super::streams::SHOW;
+use super::streams::{OUTPUT, SHOW};
+use crate::attempt::destination::Destination;
 use crate::report::Consumer;
 use crate::report::annotations::Annotations;
 use crate::report::deferred_output::Show;
@@ -16,7 +17,9 @@ use crate::report::timeout_annotation::TimeoutAnnotation;
 use crate::report::wait_messages::WaitMessages;
 
 pub const LOG: Flag<PathBuf> =
-    Flag::path("log", "FILE", "Append a JSON line for each attempt and each run to FILE; - is stderr").env();
+    Flag::path("log", "FILE", "Append a JSON line for each attempt and each run to FILE; - is stderr")
+        .env()
+        .rules(&[Rule::Unless(is_also_output)]);
 pub const LABEL: Flag<Label> =
     Flag::new("label", "KEY=VALUE", labels::parse, "Add a label to each log line, for 'stats --by KEY'")
         .repeatable()
@@ -41,6 +44,13 @@ pub const FOLD: Flag<bool> =
 
 pub const GROUP: Group =
     Group { heading: "Reporting", flags: &[&LOG, &LABEL, &QUIET, &VERBOSE, &NO_ANNOTATIONS, &FOLD] };
+
+fn is_also_output(settings: &Settings) -> Option<String> {
+    let file = |flag| {
+        Destination::of_path(&settings.get::<PathBuf>(flag)?).ok().filter(|file| matches!(file, Destination::File(_)))
+    };
+    (file(&OUTPUT)? == file(&LOG)?).then(|| "names the file that --output replaces; give each its own".into())
+}
 
 fn too_many_labels(settings: &Settings) -> Option<String> {
     (settings.all(&LABEL).len() > MAX_LABELS).then(|| format!("can be given at most {MAX_LABELS} times"))

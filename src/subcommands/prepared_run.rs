@@ -193,12 +193,12 @@ impl PreparedRun {
                 context.abandon(deferred.failed().await, self.launcher.termination.kill_after);
                 std::future::pending().await
             };
-            let work = tokio::select! {
+            let (exit, work) = tokio::select! {
                 biased;
                 never = watch => never,
-                work = batch.run(work, context, self.timeouts.total, shows_bar) => work?,
+                ended = batch.run(work, context, self.timeouts.total, shows_bar) => ended?,
             };
-            let (exit, changed, succeeded, own_failure) = (work.exit, false, false, false);
+            let (changed, succeeded, own_failure) = (false, false, false);
             let finished = FinishedRun { exit, changed, succeeded, own_failure, unguarded_warning: None, work };
             Ok(self.finish_output(deferred, finished, context).await)
         })

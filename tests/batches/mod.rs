@@ -149,6 +149,23 @@ fn scripts_run_for_each_item_and_a_fallback_is_its_result() {
 }
 
 #[test]
+fn a_fallback_does_not_hide_a_failed_item_from_the_monitor() {
+    let (dir, monitor) = (Scratch::new(), Server::start(|_| Reply::ok("OK")));
+    let call = dir.dobara("--each - -n 1 --fallback 'helper true' --ping").arg(monitor.url("/check"));
+    call.steps("exit {}").input("0\n1\n").run().code(0).stderr_has("1 needed a fallback");
+    assert!(monitor.requests()[1].target.starts_with("/check/123?"));
+}
+
+#[test]
+fn the_log_is_never_replaced_by_output() {
+    let dir = Scratch::new();
+    dir.write("log", "old\n");
+    dir.dobara("--log log -o ./log").steps("echo new").run().refused("names the file that --output replaces");
+    dir.dobara("--each - --log log -o {}").steps("echo new").input("log\n").run().code(123).stderr_has("or the log");
+    assert_eq!(dir.read("log"), "old\n");
+}
+
+#[test]
 fn show_and_ping_are_for_the_whole_batch() {
     let (dir, monitor) = (Scratch::new(), Server::start(|_| Reply::ok("OK")));
     let each = |list: &str| {

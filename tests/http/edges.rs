@@ -189,7 +189,9 @@ fn write_out_names_the_file_as_it_was_given() {
 #[test]
 fn a_3xx_never_quietly_stands_for_the_output_file() {
     let dir = Scratch::new();
-    http(&dir, &Server::script([Reply::status(304)]), "-o out URL").run().code(18).stderr_has("no condition");
+    for flags in ["-o out URL", "-OJ URL/out"] {
+        http(&dir, &Server::script([Reply::status(304)]), flags).run().code(18).stderr_has("no condition");
+    }
     http(&dir, &Server::script([redirect(302, "/b")]), "-o out URL").run().code(0).stderr_has("add -L");
     assert_eq!(dir.read("out"), "moved");
 }

@@ -171,6 +171,18 @@ fn a_second_source_of_authorization_is_refused() {
 }
 
 #[test]
+fn an_answer_to_changed_headers_is_not_cached_for_the_old_ones() {
+    let (dir, server) = (Scratch::new(), Server::script([Reply::status(503), Reply::ok("for b"), Reply::ok("for a")]));
+    dir.write("next", "X-User: b\n");
+    for answer in ["for b", "for a", "for a"] {
+        dir.write("headers", "X-User: a\n");
+        let flags = "--cache 1h -H @headers --on-retry 'helper rename next headers' URL";
+        http(&dir, &server, flags).run().code(0).stdout(answer);
+    }
+    assert_eq!(server.count(), 3);
+}
+
+#[test]
 fn a_header_file_is_read_again_for_each_attempt_but_the_key_stays() {
     let (dir, server) = (Scratch::new(), Server::script([Reply::status(503), Reply::ok("")]));
     dir.write("headers", "X-Token: old\nX-Gone: 1\nUser-Agent: mine\nIdempotency-Key: first\nX-Both: old\n");

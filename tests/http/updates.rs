@@ -38,6 +38,16 @@ fn an_etag_is_saved_and_a_304_keeps_both_files() {
 }
 
 #[test]
+fn a_304_is_not_cached_as_an_empty_body() {
+    let (dir, server) = (Scratch::new(), versioned());
+    dir.write("out", "two");
+    for output in ["", "-o out"] {
+        http(&dir, &server, &format!("--cache 1h -H 'If-None-Match: \"v2\"' {output} URL")).run().code(0);
+    }
+    assert_eq!(dir.read("out"), "two");
+}
+
+#[test]
 fn an_etag_is_saved_only_with_its_body() {
     let dir = Scratch::new();
     dir.write("etag", "\"v1\"\n");

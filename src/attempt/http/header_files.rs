@@ -153,12 +153,16 @@ impl HeaderFiles {
         Ok(())
     }
 
+    pub fn have_changed(&self) -> bool {
+        !self.first.lines().eq(self.latest.borrow().lines())
+    }
+
     /// Applies what has changed since the first reading to the headers and the removed names that came of that.
     pub fn update(&self, headers: &mut HeaderMap, removed: &mut Vec<HeaderName>) {
-        let latest = self.latest.borrow();
-        if self.first.lines().eq(latest.lines()) {
+        if !self.have_changed() {
             return;
         }
+        let latest = self.latest.borrow();
         let may_change = |line: &&HeaderLine| !FIXED.contains(&line.0);
         for (name, _) in self.first.lines().filter(may_change) {
             removed.retain(|other| other != name);

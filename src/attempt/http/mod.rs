@@ -258,8 +258,16 @@ impl Target for HttpTarget<'_> {
     }
 
     fn held_answer(&self, number: u64, limit: u64) -> Result<Option<Vec<u8>>> {
+        // The key was made from the first headers, so it does not describe a call with others.
+        if self.request.header_files.as_ref().is_some_and(|files| files.have_changed()) {
+            return Ok(None);
+        }
         let mut attempts = self.run.undelivered.borrow_mut();
-        let download = attempts.iter_mut().find(|(own, _)| *own == number).and_then(|(_, own)| own.download.as_mut());
+        let attempt = attempts.iter_mut().find(|(own, _)| *own == number).map(|(_, attempt)| attempt);
+        // A 304 is no answer: its empty body would replace the file that it says is current.
+        let has_answer =
+            |attempt: &&mut HttpAttempt| attempt.exchange.head.as_ref().is_none_or(|head| head.status != 304);
+        let download = attempt.filter(has_answer).and_then(|attempt| attempt.download.as_mut());
         match download.filter(|download| download.is_complete()).map(|download| &mut download.sink) {
             Some(BodySink::Held(held)) => held.read_all(limit).map(Some),
             _ => Ok(None),

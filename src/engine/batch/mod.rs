@@ -41,6 +41,8 @@ pub struct BatchOptions {
     pub jobs: usize,
     pub keeps_order: bool,
     pub journal: Option<PathBuf>,
+    /// The file of `--log`, which no item may replace.
+    pub log: Option<PathBuf>,
 }
 
 /// What is done for each item. An error from either function is a failure of that item alone.
@@ -101,7 +103,8 @@ impl Batch {
         if options.jobs > 1 {
             crate::platform::expect_concurrent_runs();
         }
-        let own_files = options.journal.iter().chain([&options.list]).filter(|path| *path != "-").cloned();
+        let own_files =
+            options.journal.iter().chain(&options.log).chain([&options.list]).filter(|path| *path != "-").cloned();
         Ok(Self {
             journal: options.journal.as_deref().map(Journal::open).transpose()?.map(RefCell::new),
             output_files: OutputFiles::new(own_files.collect()).into(),
@@ -124,7 +127,7 @@ impl Batch {
         context: &RunContext<'_>,
         stall_limit: Option<Duration>,
         shows_bar: bool,
-    ) -> Result<WorkSummary> {
+    ) -> Result<(Exit, WorkSummary)> {
         let list = List::start(&self.options.list)?;
         let bar = if shows_bar { Some(BatchBar::start(list::count(&self.options.list))?) } else { None };
         let places = Semaphore::new(self.options.jobs);
@@ -244,7 +247,7 @@ impl Batch {
     }
 
     /// Says how the batch went, and chooses its status.
-    fn report(&self, context: &RunContext<'_>, had_bar: bool) -> WorkSummary {
+    fn report(&self, context: &RunContext<'_>, had_bar: bool) -> (Exit, WorkSummary) {
         let tally = self.tally.borrow();
         let list_error = self.list_error.take().map(RunEnd::from);
         let cut = interrupts::first().map(RunEnd::Interrupted).or_else(|| context.forced_end()).or(list_error);
@@ -261,14 +264,16 @@ impl Batch {
             emit(Event::Detail(headline.clone()));
         } else if counts.failed > 0 {
             std::iter::once(headline.clone()).chain(tally.failures()).for_each(|line| emit(Event::GivingUp(line)));
-        } else if had_bar || counts.skipped > 0 || cut.is_some() {
+        } else if had_bar || counts.skipped > 0 || tally.replaced > 0 || cut.is_some() {
             emit(Event::Notice(headline.clone()));
         } else {
             emit(Event::Detail(headline.clone()));
         }
+        // As for a single run, a fallback changes the exit status, but the monitor still hears of the failure.
+        let is_replaced = cut.is_none() && counts.failed == 0 && tally.replaced > 0;
         let summary = match cut {
             Some(run_end) => WorkSummary::new(&run_end, run_end.exit(Default::default(), crate::exit::REJECTED), 0, 0),
-            None if counts.failed > 0 => {
+            None if counts.failed > 0 || is_replaced => {
                 WorkSummary { exit: Exit::ITEMS_FAILED, ..WorkSummary::own_failure(String::new()) }
             }
             None => WorkSummary {
@@ -276,6 +281,6 @@ impl Batch {
                 ..WorkSummary::new(&RunEnd::Success(String::new()), Exit::SUCCESS, 0, 0)
             },
         };
-        WorkSummary { message: Some(headline), ..summary }
+        (if is_replaced { Exit::SUCCESS } else { summary.exit }, WorkSummary { message: Some(headline), ..summary })
     }
 }

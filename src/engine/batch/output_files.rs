@@ -37,7 +37,7 @@ impl OutputFiles {
             names
         });
         let is_new = self.claimed.insert(self.hasher.hash_one(names.normal(file)));
-        ensure!(is_new, "{} is also the file of an earlier item, the list or the journal", file.display());
+        ensure!(is_new, "{} is also the file of an earlier item, the list, the journal or the log", file.display());
         Ok(())
     }
 }

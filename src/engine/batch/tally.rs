@@ -1,6 +1,7 @@
 //! Counts the items of a batch, and keeps a bounded list of those that failed.
 
 use super::{FinishedItem, shown_item};
+use crate::event::RunResult;
 use crate::exit::Exit;
 use crate::policy::guards::Rejection;
 use crate::report::batch_bar::Counts;
@@ -12,6 +13,8 @@ const MAX_ITEMS_OF_A_REASON: usize = 20;
 #[derive(Default)]
 pub struct Tally {
     pub counts: Counts,
+    /// How many of those that count as a success got it from a fallback or a stale answer.
+    pub replaced: u64,
     failures: Vec<Failures>,
 }
 
@@ -27,6 +30,7 @@ impl Tally {
     pub fn add(&mut self, FinishedItem { item, end, .. }: &FinishedItem) {
         if end.exit == Exit::SUCCESS {
             self.counts.succeeded += 1;
+            self.replaced += u64::from(!matches!(end.result, RunResult::Success | RunResult::Skipped));
             return;
         }
         self.counts.failed += 1;
@@ -47,8 +51,14 @@ impl Tally {
     pub fn headline(&self) -> String {
         let Counts { succeeded, failed, skipped } = self.counts;
         let ran = counted(succeeded + failed, "item");
-        let headline = if failed == 0 { format!("{ran} succeeded") } else { format!("{failed} of {ran} failed") };
-        if skipped == 0 { headline } else { format!("{headline}; the journal had {skipped} more as done") }
+        let mut headline = if failed == 0 { format!("{ran} succeeded") } else { format!("{failed} of {ran} failed") };
+        if self.replaced > 0 {
+            headline += &format!("; {} needed a fallback or a stale answer", self.replaced);
+        }
+        if skipped > 0 {
+            headline += &format!("; the journal had {skipped} more as done");
+        }
+        headline
     }
 
     /// A line for each reason.

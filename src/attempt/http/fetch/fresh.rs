@@ -79,13 +79,15 @@ impl HttpTarget<'_> {
 
     /// Checks a 3xx reply before its body replaces the output file.
     fn check_replacement(&self, head: &Head) -> FetchResult<()> {
-        let Some(file) = self.output.replaced_file().filter(|_| head.status.is_redirection()) else { return Ok(()) };
-        if head.status != 304 {
+        if head.status == 304 {
+            let has_file = self.output.file_name.as_ref().is_some_and(|file| file.exists());
+            if self.output.writes_file_alone() && !has_file && !self.is_conditional() {
+                return Err(Fault::CutBody.error("the server answered 304 to a request with no condition"));
+            }
+        } else if let Some(file) = self.output.replaced_file().filter(|_| head.status.is_redirection()) {
             let hint = if self.request.redirects.is_none() { "; add -L to follow it" } else { "" };
             let (status, file) = (head.status.as_u16(), file.display());
             self.listener.emit(Event::Notice(format!("{file} gets the body of a redirect, status {status}{hint}")));
-        } else if !self.is_conditional() && !file.exists() {
-            return Err(Fault::CutBody.error("the server answered 304 to a request with no condition"));
         }
         Ok(())
     }
