@@ -36,7 +36,7 @@ pub fn parse(text: &str) -> Option<SystemTime> {
             (Ok(number), 2) if year.is_none() => year = Some(number + if number < 70 { 2000 } else { 1900 }),
             (Ok(number), 4) if year.is_none() => year = Some(number),
             _ if word.contains(':') && clock.is_none() => {
-                let parts: Vec<u8> = word.split(':').map(|part| part.parse().ok()).collect::<Option<_>>()?;
+                let parts: Vec<u8> = word.split(':').map(|part| part.parse::<u8>().ok()).collect::<Option<_>>()?;
                 clock = Some(format!("{:02}:{:02}:{:02}", parts.first()?, parts.get(1)?, parts.get(2).unwrap_or(&0)));
             }
             _ => match position(MONTHS) {
