@@ -53,14 +53,14 @@ fn a_stored_answer_is_never_reported_as_a_success() {
     let hooks = "--on-success 'helper append hooks echo good' --on-failure 'helper append hooks echo bad'";
     let run = |flags: &str| {
         let call = dir.dobara(&format!("-n 1 --state state {hooks} {flags} --ping")).arg(monitor.url("/key"));
-        call.steps("echo answer, cat status").run().code(0).stdout("answer\n");
+        call.steps("echo answer, fail-if-missing status").run().code(0).stdout("answer\n");
     };
     dir.write("status", "");
     run("--cache 1h --stale-if-error 1h");
     std::fs::remove_file(dir.path("status")).unwrap();
     run("--cache 1h --stale-if-error 1h");
     run("--stale-if-error 1h");
-    assert_eq!((&*signals(&monitor), &*dir.read("hooks")), ("start 0 start 101", "good\nbad\n"));
+    assert_eq!((&*signals(&monitor), &*dir.read("hooks")), ("start 0 start 1", "good\nbad\n"));
 }
 
 #[cfg(unix)]

@@ -86,8 +86,12 @@ pub fn is_readable_within(source: impl AsHandle, time: Duration) -> io::Result<b
 
 /// Resolves when a read may not block. The runtime's timer is too coarse to keep up with a busy pipe.
 pub async fn readable(source: &File) -> io::Result<()> {
-    let source = source.try_clone()?;
-    threads::blocking(move || is_readable_within(source, WATCH_TIME)).await.map(drop)
+    loop {
+        let source = source.try_clone()?;
+        if threads::blocking(move || is_readable_within(source, WATCH_TIME)).await? {
+            return Ok(());
+        }
+    }
 }
 
 /// One read of at most `limit` bytes. `None` if there is nothing yet; empty at the end.
