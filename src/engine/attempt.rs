@@ -41,11 +41,20 @@ pub struct RaceResult {
 
 impl Engine<'_> {
     pub(super) async fn attempt_with_hedge(&self, number: u64, admission: Admission) -> RaceResult {
-        let control = || AttemptControl::recording(self.context.transcript.recorder());
-        let (first, second) = (control(), control());
-        let Some(delay) = self.retry.hedge.filter(|_| self.retry.attempts.allow_more_than(number)) else {
-            return RaceResult { decisive: (self.attempt(number, &first).await, admission), loser: None };
-        };
+        match self.retry.hedge.filter(|_| self.retry.attempts.allow_more_than(number)) {
+            // Boxed, so that a run with no hedge does not carry the state of two attempts.
+            Some(delay) => Box::pin(self.race_with_copy(number, admission, delay)).await,
+            None => RaceResult { decisive: (self.attempt(number, &self.new_control()).await, admission), loser: None },
+        }
+    }
+
+    fn new_control(&self) -> AttemptControl {
+        AttemptControl::recording(self.context.transcript.recorder())
+    }
+
+    /// Starts a copy of the attempt if it has had no reply after `delay`.
+    async fn race_with_copy(&self, number: u64, admission: Admission, delay: Duration) -> RaceResult {
+        let (first, second) = (self.new_control(), self.new_control());
         let first_ended = tokio::sync::Notify::new();
         let race = async |number: u64, own: &AttemptControl, rival: &AttemptControl| -> (FinishedAttempt, Instant) {
             let finished = self.attempt(number, own).await;

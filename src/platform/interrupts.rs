@@ -3,7 +3,7 @@
 use std::sync::LazyLock;
 use std::sync::atomic::{AtomicBool, AtomicI32, Ordering::SeqCst};
 
-use tokio::sync::broadcast;
+use tokio::sync::{Notify, broadcast};
 
 use super::signals;
 use crate::policy::signal::Signal;
@@ -20,6 +20,7 @@ pub struct ReceivedSignal {
 /// The number of the first interrupt, or 0. A signal handler sets it.
 pub(super) static FIRST: AtomicI32 = AtomicI32::new(0);
 static FIRST_WAS_PUBLISHED: AtomicBool = AtomicBool::new(false);
+static PUBLISHED: Notify = Notify::const_new();
 static RECEIVED: LazyLock<broadcast::Sender<ReceivedSignal>> = LazyLock::new(|| broadcast::Sender::new(16));
 
 impl ReceivedSignal {
@@ -32,6 +33,7 @@ impl ReceivedSignal {
 pub(super) fn publish(received: ReceivedSignal) {
     FIRST_WAS_PUBLISHED.fetch_or(received.is_interrupt, SeqCst);
     let _ = RECEIVED.send(received);
+    PUBLISHED.notify_waiters();
 }
 
 /// The first interrupt so far. It is known before the runtime has published it.
@@ -51,11 +53,11 @@ pub fn subscribe() -> broadcast::Receiver<ReceivedSignal> {
 
 /// Resolves once there has been an interrupt.
 pub async fn wait() -> Signal {
-    let mut signals = subscribe();
     loop {
+        let published = PUBLISHED.notified();
         if let Some(signal) = first() {
             return signal;
         }
-        let _ = signals.recv().await;
+        published.await;
     }
 }

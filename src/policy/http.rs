@@ -32,8 +32,11 @@ pub fn is_idempotent(method: &str) -> bool {
 
 /// Why a reply looks short-lived, if it does.
 pub fn transient(status: u16, header: Headers, sent_key: bool) -> Option<&'static str> {
+    if status < 400 {
+        return None;
+    }
     match (status, should_retry(header)) {
-        (..400, _) | (_, Some(false)) => None,
+        (_, Some(false)) => None,
         (_, Some(true)) => Some("the server asks for a retry"),
         // 520 to 524 are Cloudflare's for an origin that is down, and 529 means overloaded.
         (408 | 425 | 500 | 502..=504 | 520..=524 | 529, _) => Some("server unavailable"),

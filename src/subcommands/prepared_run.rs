@@ -74,14 +74,15 @@ pub struct PreparedRun {
     pub show: Show,
     forwarded: Vec<Signal>,
     random: RefCell<Random>,
+    run_ids: Rc<RefCell<Random>>,
     verbosity: Verbosity,
     server_waits: ServerWaits,
     idle_stores: IdleStores,
 }
 
-/// 64 random bits in hex. `--seed` does not apply, or seeded runs would share an id.
-pub fn new_run_id() -> Result<String> {
-    Ok(format!("{:016x}", crate::platform::random_generator()?.random::<u64>()))
+/// 64 random bits in hex. `ids` must not follow `--seed`, or seeded runs would share an id.
+pub fn new_run_id(ids: &mut Random) -> String {
+    format!("{:016x}", ids.random::<u64>())
 }
 
 fn identity(settings: &Settings, run_id: String, name: &str, default_step: &dyn Fn() -> String) -> RunIdentity {
@@ -112,7 +113,8 @@ impl PreparedRun {
             mode => mode,
         };
         let show = settings.value(&streams::SHOW)?;
-        let run_id = new_run_id()?;
+        let mut run_ids = crate::platform::random_generator()?;
+        let run_id = new_run_id(&mut run_ids);
         let mut consumers = reporting::run_consumers(settings, TerminalConsumer::new(verbosity, retry.attempts));
         consumers.extend(super::hints::for_run(settings, verbosity));
         let prepared = Self {
@@ -124,6 +126,7 @@ impl PreparedRun {
             log_tail_lines: settings.get(&monitoring::LOG_TAIL).unwrap_or(0),
             monitor,
             random: retry::random(settings)?.into(),
+            run_ids: Rc::new(run_ids.into()),
             verbosity,
             server_waits: ServerWaits::default(),
             idle_stores: IdleStores::default(),
@@ -148,8 +151,8 @@ impl PreparedRun {
     /// The run of one item of the batch that this was prepared for. The splay, `--show` and `--ping` stay with the batch.
     pub fn for_item(&self, settings: &Settings, spec: ItemSpec) -> Result<(Self, GateConfig)> {
         let ItemSpec { item, label, default_name, default_step } = spec;
-        let (name, run_id, item) =
-            (settings.get(&name::NAME).unwrap_or(default_name), new_run_id()?, Some(item.into()));
+        let (name, item) = (settings.get(&name::NAME).unwrap_or(default_name), Some(item.into()));
+        let run_id = new_run_id(&mut self.run_ids.borrow_mut());
         let mut gate = guards::resolve(settings, &name)?;
         let identity = RunIdentity { item: item.clone(), ..identity(settings, run_id.clone(), &name, default_step) };
         gate.sharing.iter_mut().for_each(|sharing| sharing.idle_stores = Some(Rc::clone(&self.idle_stores)));
@@ -170,6 +173,7 @@ impl PreparedRun {
             show: Show::Always,
             forwarded: Vec::new(),
             random: Random::from_rng(&mut *self.random.borrow_mut()).into(),
+            run_ids: Rc::clone(&self.run_ids),
             server_waits: Rc::clone(&self.server_waits),
             idle_stores: Rc::clone(&self.idle_stores),
             ..*self

@@ -55,7 +55,8 @@ impl Waiting<'_> {
         let (label, step) = names(&target);
         let conditions = self.conditions(&target)?;
         let retry = Retry { is_polling: true, ..retry::resolve(settings)? };
-        let variables = RunVariables { run_id: new_run_id()?, max_attempts: retry.attempts, item: None };
+        let run_id = new_run_id(&mut crate::platform::random_generator()?);
+        let variables = RunVariables { run_id, max_attempts: retry.attempts, item: None };
         let identity = RunIdentity { run_id: variables.run_id.clone(), name: label.clone(), step, item: None };
         let mut consumers = reporting::wait_consumers(settings);
         consumers.extend(super::hints::for_wait(settings, reporting::verbosity(settings)));

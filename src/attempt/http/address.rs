@@ -1,5 +1,7 @@
 //! URLs as curl takes them, and as dobara may show them.
 
+use std::borrow::Cow;
+
 use percent_encoding::percent_decode_str;
 use url::Url;
 
@@ -13,7 +15,7 @@ pub fn parse_any_scheme(text: &str) -> Result<Url, String> {
     if text.chars().any(|character| character == ' ' || character.is_control()) {
         return Err("it has a space or a control character; write a space as %20".into());
     }
-    let text = &keep_backslashes(text);
+    let text = &*keep_backslashes(text);
     let is_scheme = |word: &str| word.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'+');
     let parsed = match text.split_once(":/") {
         Some((scheme, _)) if is_scheme(scheme) => Url::parse(text),
@@ -25,9 +27,9 @@ pub fn parse_any_scheme(text: &str) -> Result<Url, String> {
 }
 
 /// The parser would turn a backslash before the query into a slash, and so name another host or file.
-pub fn keep_backslashes(text: &str) -> String {
+pub fn keep_backslashes(text: &str) -> Cow<'_, str> {
     let (before, query) = text.split_at(text.find(['?', '#']).unwrap_or(text.len()));
-    before.replace('\\', "%5C") + query
+    if before.contains('\\') { (before.replace('\\', "%5C") + query).into() } else { text.into() }
 }
 
 pub fn is_web(url: &Url) -> bool {
@@ -43,10 +45,15 @@ pub fn host_and_port(url: &Url) -> String {
     format!("{}:{}", url.host_str().unwrap_or_default(), url.port_or_known_default().unwrap_or_default())
 }
 
+/// Whether two web URLs have one scheme, host and port. Unlike `Url::origin`, it copies nothing.
+pub fn is_same_origin(one: &Url, other: &Url) -> bool {
+    (one.scheme(), one.host(), one.port()) == (other.scheme(), other.host(), other.port())
+}
+
 /// `user:password`, if the URL has them.
 pub fn login(url: &Url) -> Option<Vec<u8>> {
-    let joined = format!("{}:{}", url.username(), url.password().unwrap_or_default());
-    (joined != ":").then(|| percent_decode_str(&joined).collect())
+    let (user, password) = (url.username(), url.password().unwrap_or_default());
+    (!user.is_empty() || !password.is_empty()).then(|| percent_decode_str(&format!("{user}:{password}")).collect())
 }
 
 pub fn without_login(url: &Url) -> Url {
@@ -62,8 +69,10 @@ pub fn redacted(url: &Url) -> String {
     // A word with no `=` may itself be a token.
     let name = |pair: &str| pair.split_once('=').map_or(String::new(), |(name, _)| format!("{name}="));
     bare.set_query(url.query().map(|query| query.split('&').map(name).collect::<Vec<_>>().join("&")).as_deref());
-    let segments = url.path().split('/').map(|segment| segment.split_inclusive(';').next().unwrap_or_default());
-    bare.set_path(&segments.collect::<Vec<_>>().join("/"));
+    if url.path().contains(';') {
+        let segments = url.path().split('/').map(|segment| segment.split_inclusive(';').next().unwrap_or_default());
+        bare.set_path(&segments.collect::<Vec<_>>().join("/"));
+    }
     bare.into()
 }
 

@@ -135,7 +135,8 @@ impl SendError {
 fn for_http1(mut request: Request<RequestBody>, is_forwarded: bool) -> Request<RequestBody> {
     let uri = request.uri().clone();
     let host = uri.authority().and_then(|authority| HeaderValue::from_str(authority.as_str()).ok());
-    let mut headers = HeaderMap::from_iter(host.map(|host| (HOST, host)));
+    let mut headers = HeaderMap::with_capacity(request.headers().len() + 1);
+    headers.extend(host.map(|host| (HOST, host)));
     headers.extend(std::mem::take(request.headers_mut()));
     *request.headers_mut() = headers;
     let target = match *request.method() {

@@ -139,7 +139,7 @@ impl HttpTarget<'_> {
                 (exchange.method, upload) = (Method::GET, None);
             }
             if redirects.sets_referer && !self.request.removed.contains(&REFERER) {
-                let stays_private = redirects.trusted || next.origin() == head.url.origin();
+                let stays_private = redirects.trusted || address::is_same_origin(&next, &head.url);
                 let from = HeaderValue::try_from(head.url.as_str());
                 extra.extend(from.map(|from| (REFERER, if stays_private { from } else { public_referer(&from) })));
             }

@@ -1,9 +1,13 @@
 //! A reply's status line and headers.
 
 use std::net::SocketAddr;
+use std::rc::Rc;
 use std::time::SystemTime;
 
-use http::header::{HeaderMap, HeaderName, HeaderValue};
+use http::header::{
+    AsHeaderName, CONTENT_ENCODING, CONTENT_LENGTH, HeaderMap, HeaderName, HeaderValue, LAST_MODIFIED, LOCATION,
+    TRANSFER_ENCODING,
+};
 use http::{Response, StatusCode, Version};
 use hyper::body::Incoming;
 use url::Url;
@@ -12,11 +16,12 @@ use super::address::{keep_backslashes, without_login};
 use super::request::looks_secret;
 use crate::policy::condition::{Pattern, TextSource};
 
+/// A clone shares the URL and the headers.
 #[derive(Clone)]
 pub struct Head {
-    pub url: Url,
+    pub url: Rc<Url>,
     pub status: StatusCode,
-    pub headers: HeaderMap,
+    pub headers: Rc<HeaderMap>,
     pub peer: Option<SocketAddr>,
     version: Version,
     reason: Option<hyper::ext::ReasonPhrase>,
@@ -25,9 +30,9 @@ pub struct Head {
 impl Head {
     pub fn take_from(response: &mut Response<Incoming>, url: &Url, peer: Option<SocketAddr>) -> Self {
         Self {
-            url: without_login(url),
+            url: without_login(url).into(),
             status: response.status(),
-            headers: std::mem::take(response.headers_mut()),
+            headers: std::mem::take(response.headers_mut()).into(),
             peer,
             version: response.version(),
             reason: response.extensions_mut().remove(),
@@ -38,24 +43,24 @@ impl Head {
         Self { status, reason: None, ..self.clone() }
     }
 
-    pub fn header(&self, name: &str) -> Option<&str> {
+    pub fn header(&self, name: impl AsHeaderName) -> Option<&str> {
         std::str::from_utf8(self.headers.get(name)?.as_bytes()).ok().map(str::trim)
     }
 
     pub fn last_modified(&self) -> Option<SystemTime> {
-        super::date::parse(self.header("last-modified")?)
+        super::date::parse(self.header(LAST_MODIFIED)?)
     }
 
     /// The codings may be listed over several lines.
     pub fn encoding(&self) -> Option<String> {
-        let lines = self.headers.get_all("content-encoding").iter();
+        let lines = self.headers.get_all(CONTENT_ENCODING).iter();
         let codings: Vec<_> = lines.map(|line| String::from_utf8_lossy(line.as_bytes().trim_ascii())).collect();
         (!codings.is_empty()).then(|| codings.join(", "))
     }
 
     /// Whether `Transfer-Encoding` says anything but one final `chunked`. `identity` before it changes nothing.
     pub fn has_unknown_transfer_coding(&self) -> bool {
-        let lines = self.headers.get_all("transfer-encoding").iter();
+        let lines = self.headers.get_all(TRANSFER_ENCODING).iter();
         let mut codings = lines.flat_map(|line| line.as_bytes().split(|byte| *byte == b',')).map(<[u8]>::trim_ascii);
         codings.next_back().is_some_and(|last| !last.eq_ignore_ascii_case(b"chunked"))
             || codings.any(|coding| !coding.is_empty() && !coding.eq_ignore_ascii_case(b"identity"))
@@ -66,14 +71,14 @@ impl Head {
     }
 
     pub fn content_length(&self) -> Option<u64> {
-        let lengths = self.header("content-length").filter(|_| !self.headers.contains_key("transfer-encoding"))?;
+        let lengths = self.header(CONTENT_LENGTH).filter(|_| !self.headers.contains_key(TRANSFER_ENCODING))?;
         // hyper accepts a list only if its members are equal.
         lengths.split(',').next()?.trim().parse().ok()
     }
 
     /// Where a redirect points, if this reply is one.
     pub fn location(&self) -> Option<Result<Url, url::ParseError>> {
-        let location = self.headers.get("location").filter(|_| self.status.is_redirection() && self.status != 304)?;
+        let location = self.headers.get(LOCATION).filter(|_| self.status.is_redirection() && self.status != 304)?;
         let text = percent_encoding::percent_encode(location.as_bytes(), percent_encoding::CONTROLS).to_string();
         (!text.is_empty()).then(|| self.url.join(&keep_backslashes(&text)))
     }
@@ -103,7 +108,7 @@ impl Head {
         let usual = self.status.canonical_reason().filter(|_| is_http1).unwrap_or_default();
         let mut text = format!("HTTP/{} {} ", self.version(), self.status.as_u16()).into_bytes();
         text.extend(self.reason.as_ref().map_or(usual.as_bytes(), |reason| reason.as_bytes()));
-        for (name, value) in &self.headers {
+        for (name, value) in self.headers.iter() {
             let name = if is_http1 { capitalized(name) } else { name.to_string() };
             text.extend([b"\r\n", name.as_bytes(), b": ", value.as_bytes()].concat());
         }

@@ -1,5 +1,7 @@
 //! Which part of a file a reply holds, and whether that is the part that was asked for.
 
+use http::header::CONTENT_RANGE;
+
 use super::fault::{Fault, FetchResult};
 use super::head::Head;
 
@@ -24,7 +26,7 @@ pub struct ResumeOverlap {
 impl Span {
     /// What the reply says that it holds.
     pub fn of(head: &Head) -> Option<Self> {
-        let stated = head.header("content-range").and_then(content_range);
+        let stated = head.header(CONTENT_RANGE).and_then(content_range);
         let length = head.content_length();
         match head.status.as_u16() {
             // Some servers send a part with status 200. Both lengths then agree.
@@ -45,7 +47,7 @@ pub fn required_span(head: &Head, range: Option<&str>) -> FetchResult<Option<Spa
     let span = Span::of(head);
     let is_part = head.status == 206 || span.is_some_and(|span| !span.is_whole_file());
     // APIs send pages of a list as 206, with a unit such as `items` or with none.
-    let counts_items = head.header("content-range").is_some_and(|text| in_bytes(text).is_none());
+    let counts_items = head.header(CONTENT_RANGE).is_some_and(|text| in_bytes(text).is_none());
     let Some(range) = range else {
         if is_part && !counts_items && !span.is_some_and(Span::is_whole_file) {
             return Err(Fault::CutBody.error("the server sent a part of the file, though no range was asked for"));

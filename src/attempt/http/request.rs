@@ -7,6 +7,7 @@ use http::Method;
 use http::header::{AUTHORIZATION, COOKIE, HOST, HeaderMap, HeaderName, HeaderValue, PROXY_AUTHORIZATION, REFERER};
 use url::Url;
 
+use super::address::is_same_origin;
 use super::bearer::BearerCommand;
 use super::cookies::CookieJar;
 use super::header_files::HeaderFiles;
@@ -96,13 +97,13 @@ impl Request {
 
     /// Whether `url`, which was reached from `start`, may have the credentials of the typed URL.
     pub fn trusts(&self, url: &Url, start: &Url) -> bool {
-        url.origin() == self.url.origin()
-            || (self.trusts_mirrors && url.origin() == start.origin())
+        is_same_origin(url, &self.url)
+            || (self.trusts_mirrors && is_same_origin(url, start))
             || (!self.is_untrusted_mirror(start) && self.redirects.is_some_and(|redirects| redirects.trusted))
     }
 
     fn is_untrusted_mirror(&self, start: &Url) -> bool {
-        start.origin() != self.url.origin() && !self.trusts_mirrors
+        !is_same_origin(start, &self.url) && !self.trusts_mirrors
     }
 
     /// The headers for `url`, which was reached from `start`.
@@ -111,7 +112,7 @@ impl Request {
         self.header_files.iter().for_each(|files| files.update(&mut headers, &mut removed));
         let via_mirror = self.is_untrusted_mirror(start);
         let trusted = !via_mirror && self.redirects.is_some_and(|redirects| redirects.trusted);
-        if url.origin() != self.url.origin() {
+        if !is_same_origin(url, &self.url) {
             let is_withheld = |name: &&HeaderName| {
                 *name == HOST
                     || ([AUTHORIZATION, PROXY_AUTHORIZATION, COOKIE].contains(name) && !self.trusts(url, start))
@@ -124,7 +125,7 @@ impl Request {
             }
         }
         let own_login =
-            address::login(url).or_else(|| address::login(start).filter(|_| trusted || start.origin() == url.origin()));
+            address::login(url).or_else(|| address::login(start).filter(|_| trusted || is_same_origin(start, url)));
         if let Some(login) = self.netrc.complete(address::host(url), own_login) {
             headers.entry(AUTHORIZATION).or_insert_with(|| basic(&login));
         }

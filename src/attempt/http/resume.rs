@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use http::header::{HeaderMap, HeaderName, HeaderValue, IF_RANGE, RANGE};
+use http::header::{DATE, ETAG, HeaderMap, HeaderName, HeaderValue, IF_RANGE, LAST_MODIFIED, RANGE};
 use ring::digest;
 use serde::{Deserialize, Serialize};
 use url::{Position, Url};
@@ -31,15 +31,15 @@ impl ResumeValidator {
     /// `None` if a reply to a GET cannot be safely resumed.
     pub fn of(head: &Head, Span { first, length, total }: Span) -> Option<Self> {
         let encoding = head.encoding();
-        let (validator_name, validator) = match head.header("etag") {
+        let (validator_name, validator) = match head.header(ETAG) {
             Some(tag) if tag.starts_with("W/") || tag.is_empty() => return None,
             Some(tag) => ("etag", tag),
             None => {
                 // RFC 9110, 8.8.2.2: a file may change twice within the second that it is served in.
-                let date = |name| httpdate::parse_http_date(head.header(name)?).ok();
-                let age = date("date")?.duration_since(date("last-modified")?).ok()?;
+                let date = |name: HeaderName| httpdate::parse_http_date(head.header(name)?).ok();
+                let age = date(DATE)?.duration_since(date(LAST_MODIFIED)?).ok()?;
                 let is_strong = age >= Duration::from_secs(1) && encoding.is_none();
-                ("last-modified", head.header("last-modified").filter(|_| is_strong)?)
+                ("last-modified", head.header(LAST_MODIFIED).filter(|_| is_strong)?)
             }
         };
         let place = place(&head.url, validator_name);

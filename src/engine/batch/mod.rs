@@ -231,7 +231,8 @@ impl Batch {
     ) -> FinishedItem {
         let started = Instant::now();
         let (end, output) = match check {
-            Ok(()) => item_output::collect(work.run(&item, self, context)).await,
+            // Boxed, or its large state would be copied at each level.
+            Ok(()) => item_output::collect(Box::pin(work.run(&item, self, context))).await,
             Err(error) => (Err(error), Vec::new()),
         };
         let end = match end {
