@@ -72,7 +72,8 @@ def contenders() -> None:
     for number in range(count):
         waiters.append(start(*guard, "-c", job(number, 0.1)))
         wait_until(lambda: status("pool")["queued"] == len(waiters))
-    time.sleep(0.5)
+    # Each waiter wakes once, after 5 s, to say that it is waiting.
+    time.sleep(sized(5.5, quick=0.5))
     before = cpu_nanoseconds(waiters)
     time.sleep(idle_seconds)
     idle = cpu_nanoseconds(waiters) - before
