@@ -1,7 +1,7 @@
 //! How `plan`, `stats` and `simulate` hand over a report: as charts, as JSON, or as a page.
 
 use std::fs::File;
-use std::io::{Read, Write};
+use std::io::{self, BufWriter, Read, Write};
 
 use anyhow::{Context, Result, bail};
 use serde::Serialize;
@@ -12,6 +12,7 @@ use crate::attempt::destination::Destination;
 use crate::cli::analysis::{HTML, JSON};
 use crate::cli::settings::Settings;
 use crate::exit::Exit;
+use crate::platform::stdio::Stream;
 
 /// Writes the result of `plan`, `stats` or `simulate` in the form that the flags ask for.
 pub struct AnalysisOutput {
@@ -48,10 +49,18 @@ impl AnalysisOutput {
     pub fn print(&self, json: &impl Serialize, blocks: impl FnOnce() -> Vec<Block>) -> Result<Exit> {
         match self.page {
             Some(Destination::Stdout) => Ok(Exit::SUCCESS),
-            _ if self.json => print(serde_json::to_string(json)? + "\n"),
+            _ if self.json => print_json(json).context("cannot write to stdout").map(|()| Exit::SUCCESS),
             _ => print(terminal::render(&blocks(), width())),
         }
     }
+}
+
+/// The text of a large report is never whole in memory.
+fn print_json(json: &impl Serialize) -> io::Result<()> {
+    let mut stdout = BufWriter::new(Stream::Stdout);
+    serde_json::to_writer(&mut stdout, json)?;
+    writeln!(stdout)?;
+    stdout.flush()
 }
 
 fn holds_a_log(file: File) -> bool {

@@ -5,7 +5,8 @@ const BUCKETS_PER_DECADE: u64 = 90;
 /// Values over `LARGEST` share the last bucket. As milliseconds, the default is 11 days.
 #[derive(Default)]
 pub struct Distribution<const LARGEST: u64 = 999_999_999> {
-    buckets: Vec<u64>,
+    /// They are most of the memory of `stats`, and it would take a terabyte of logs to fill one.
+    buckets: Vec<u32>,
     pub count: u64,
     pub sum: u64,
     pub max: u64,
@@ -18,7 +19,7 @@ impl<const LARGEST: u64> Distribution<LARGEST> {
             self.buckets.reserve_exact(bucket + 1 - self.buckets.len());
             self.buckets.resize(bucket + 1, 0);
         }
-        self.buckets[bucket] += 1;
+        self.buckets[bucket] = self.buckets[bucket].saturating_add(1);
         self.count += 1;
         self.sum = self.sum.saturating_add(value);
         self.max = self.max.max(value);
@@ -26,7 +27,7 @@ impl<const LARGEST: u64> Distribution<LARGEST> {
 
     /// How many values are at least `edge`, which is cut to two digits.
     pub fn at_least(&self, edge: u64) -> u64 {
-        self.buckets.iter().skip(bucket_of(edge.min(LARGEST))).sum()
+        self.buckets.iter().skip(bucket_of(edge.min(LARGEST))).copied().map(u64::from).sum()
     }
 
     /// How many values are at least `from`, and less than `to` if there is one.
@@ -38,7 +39,7 @@ impl<const LARGEST: u64> Distribution<LARGEST> {
     pub fn quantile(&self, share: f64) -> u64 {
         let (rank, mut seen) = ((self.count as f64 * share).ceil().max(1.0) as u64, 0);
         let bucket = self.buckets.iter().position(|count| {
-            seen += count;
+            seen += u64::from(*count);
             seen >= rank
         });
         bucket.map_or(0, floor_of)
