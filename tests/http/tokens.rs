@@ -86,6 +86,23 @@ fn the_token_is_not_shown_logged_or_kept_even_if_the_server_quotes_it() {
 }
 
 #[test]
+fn a_quoted_token_is_masked_on_stderr_but_not_on_stdout() {
+    let dir = Scratch::new();
+    let server = Server::start(|request| {
+        let sent = request.header("authorization").unwrap();
+        Reply::status(403).header("X-Rejected", sent).body(format!("bad {sent}"))
+    });
+    dir.write("headers", "Authorization: Bearer secret-of-file\n");
+    for source in [COUNTING, "-H @headers"] {
+        let call = |flags: &str| http(&dir, &server, &format!("{flags} {source} URL")).run().code(22);
+        call("").stderr_has("bad ***").stderr_lacks("secret-");
+        call("-i").stderr_has("***").stderr_lacks("secret-");
+        call("-f -i").stderr_has("***").stderr_lacks("secret-");
+        call("--fail-with-body").stdout_has("bad Bearer secret-");
+    }
+}
+
+#[test]
 fn a_cached_answer_belongs_to_the_script_and_needs_no_token() {
     let (dir, server) = (Scratch::new(), Server::start(|request| Reply::ok(request.number.to_string())));
     let call = |flags: &str| http(&dir, &server, &format!("--cache 1h {flags} URL"));

@@ -55,6 +55,7 @@ use async_trait::async_trait;
 use super::call_key::CallKey;
 use super::control::AttemptControl;
 use super::destination::Destination;
+use super::masked_tail::Secrets;
 use super::{RunSummary, Target};
 use crate::event::{Event, Listener};
 use crate::policy::classify::Conditions;
@@ -249,7 +250,9 @@ impl Target for HttpTarget<'_> {
             Some(file) => self.request.jar.save(file).await,
             None => Ok(()),
         };
-        let closed = self.output.close(&last.exchange, last.error_body, summary, stdout_is_free).await;
+        let mut secrets = Secrets::default();
+        credentials::follow_credentials(&mut secrets, &self.request);
+        let closed = self.output.close(&last.exchange, last.error_body, &secrets, summary, stdout_is_free).await;
         saved.and(closed).map_err(fault::write_error)
     }
 

@@ -12,6 +12,7 @@ use super::server_name::{self, NewFile};
 use super::sink::BodySink;
 use super::write_out::{Template, TransferInfo};
 use crate::attempt::destination::Destination;
+use crate::attempt::masked_tail::Secrets;
 use crate::attempt::{RunSummary, item_output};
 use crate::exit::Exit;
 use crate::platform::AsyncStdout;
@@ -127,14 +128,17 @@ impl ReplyOutput {
         &self,
         last: &Exchange,
         error_body: Option<Vec<u8>>,
+        secrets: &Secrets,
         summary: &RunSummary,
         stdout_is_free: bool,
     ) -> Result<()> {
+        // A server may quote a token that only dobara has seen, which a CI system cannot mask.
+        let shown = |text: &[u8]| printable_document(&secrets.mask_followed(text)).into_bytes();
         if let Some(destination) = self.dump_heads.as_ref().filter(|_| summary.attempts > 0) {
             let mut held = destination.hold()?;
             let heads = &last.transcript;
             if *destination == Destination::Special("/dev/stderr".into()) {
-                held.write_all(printable_document(heads).as_bytes())?;
+                held.write_all(&shown(heads))?;
             } else {
                 held.write_all(heads)?;
             }
@@ -143,14 +147,12 @@ impl ReplyOutput {
         if let Some(body) = error_body.filter(|_| summary.exit != Exit::SUCCESS) {
             let mut text = if self.includes_heads { [&last.transcript[..], &body].concat() } else { body };
             match self.error_body {
-                ErrorBody::Nowhere if self.includes_heads => {
-                    to_stderr(printable_document(&last.transcript).into()).await
-                }
+                ErrorBody::Nowhere if self.includes_heads => to_stderr(shown(&last.transcript)).await,
                 ErrorBody::Nowhere => {}
                 ErrorBody::Stdout if stdout_is_free => to_stdout(text).await?,
                 _ => {
                     text.extend(text.last().is_some_and(|last| *last != b'\n').then_some(b'\n'));
-                    to_stderr(printable_document(&text).into()).await;
+                    to_stderr(shown(&text)).await;
                 }
             }
         }
