@@ -1,10 +1,13 @@
-//! A lock file that is deleted or replaced while it is in use, and systems with fewer kinds of lock.
+//! A lock file that is deleted, replaced or kept busy while it is in use, and systems with fewer kinds of lock.
 
 use std::fs;
+use std::time::SystemTime;
 
+use nix::fcntl::{FcntlArg, fcntl};
 use nix::sys::signal::Signal;
 
 use super::Site;
+use crate::harness::eventually;
 
 const WAIT: &str = "--lock --max-wait unlimited";
 
@@ -72,6 +75,34 @@ fn a_holder_that_cannot_lock_again_says_so_and_keeps_trying() {
     fs::remove_dir(site.scratch.path("state/x.locks")).unwrap();
     site.wait_until("running", 1);
     holder.end(0).code(0);
+}
+
+/// Takes byte 0, as a process does for a transaction, until the file is dropped.
+fn begin_transaction(site: &Site) -> fs::File {
+    site.run("--lock true").code(0);
+    let file = fs::File::options().write(true).open(site.scratch.path("state/x.locks")).unwrap();
+    let lock = libc::flock { l_type: libc::F_WRLCK as _, l_whence: 0, l_start: 0, l_len: 1, l_pid: 0 };
+    fcntl(&file, FcntlArg::F_SETLKW(&lock)).unwrap();
+    file
+}
+
+#[test]
+fn a_run_gives_up_on_a_stopped_process_but_not_on_a_crowd() {
+    let (busy, stopped) = (Site::in_directory(), Site::in_directory());
+    let (crowd, _stopped) = (begin_transaction(&busy), begin_transaction(&stopped));
+    let patient = busy.call("--lock echo ran").spawn();
+    let record = fs::File::open(busy.scratch.path("state/x.json")).unwrap();
+    // Two timeouts in a row show that the other run has waited for longer than one.
+    for _ in 0..2 {
+        let mut refused = stopped.call("--lock echo ran").spawn();
+        eventually("the run gives up", || {
+            record.set_modified(SystemTime::now()).unwrap();
+            refused.has_ended()
+        });
+        refused.finish().refused("perhaps a stopped one");
+    }
+    drop(crowd);
+    patient.finish().code(0).stdout("ran\n");
 }
 
 #[cfg(all(target_os = "linux", not(feature = "portable-unix")))]

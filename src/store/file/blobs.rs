@@ -9,12 +9,13 @@ use std::cell::RefCell;
 use std::fs::{self, File};
 use std::io::{self, ErrorKind, Read};
 use std::path::{Path, PathBuf};
-use std::time::{Duration, Instant, SystemTime};
+use std::time::{Duration, SystemTime};
 
 use anyhow::{Context, Result};
 use async_trait::async_trait;
 
-use super::{MAX_POLL_DELAY, TRANSACTION_TIMEOUT, file_name};
+use super::lock_wait::LockWait;
+use super::{file_name, modified};
 use crate::platform::threads::blocking;
 use crate::platform::{Byte, ByteLocks, StateDir};
 use crate::policy::guards::{Moment, Record};
@@ -70,7 +71,7 @@ impl Blobs for FileBlobs {
     async fn put(&self, key: &str, bytes: Vec<u8>, lifetime: Duration) -> Result<()> {
         let (folder, key, locks) = (self.folder.clone(), key.to_owned(), self.locks()?);
         let write = move || {
-            wait_to_write(&locks)?;
+            wait_to_write(&locks, &folder)?;
             let written = folder.write(&key, &bytes, lifetime);
             locks.unlock(WRITER);
             written
@@ -96,14 +97,10 @@ fn byte_of(key: &str) -> Byte {
     WRITER + 1 + key.get(..15).and_then(|start| Byte::from_str_radix(start, 16).ok()).unwrap_or(0)
 }
 
-fn wait_to_write(locks: &ByteLocks) -> io::Result<()> {
-    let (began, mut delay) = (Instant::now(), Duration::from_millis(1));
+fn wait_to_write(locks: &ByteLocks, folder: &Folder) -> io::Result<()> {
+    let mut wait = LockWait::new();
     while !locks.try_lock(WRITER)? {
-        if began.elapsed() > TRANSACTION_TIMEOUT {
-            return Err(io::Error::other("another process, perhaps a stopped one, keeps it locked"));
-        }
-        std::thread::sleep(delay);
-        delay = MAX_POLL_DELAY.min(delay * 2);
+        std::thread::sleep(wait.next_delay(|| modified(&folder.path()))?);
     }
     Ok(())
 }

@@ -6,6 +6,7 @@
 mod blobs;
 mod claims;
 mod files;
+mod lock_wait;
 mod status;
 mod watch;
 
@@ -14,7 +15,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Context, Result, anyhow};
 use async_trait::async_trait;
 use tokio::sync::watch::Sender;
 use tokio::time::sleep;
@@ -22,6 +23,7 @@ use tokio::time::sleep;
 pub use self::blobs::FileBlobs;
 use self::claims::{LockedClaims, OwnClaims, region};
 use self::files::OpenFiles;
+use self::lock_wait::{LockWait, MAX_POLL_DELAY};
 pub use self::status::read_statuses;
 use self::watch::ReleaseWatch;
 use super::{Change, LockFile, Name, Store, Warn, unreadable};
@@ -30,11 +32,8 @@ use crate::policy::guards::{Claim, Moment, Record, Unreadable};
 
 /// The process that has locked this byte may change the record and acquire claims.
 const TRANSACTION: Byte = 0;
-/// A transaction lasts microseconds, so a wait this long means that a stopped process is in one.
-const TRANSACTION_TIMEOUT: Duration = Duration::from_secs(10);
 /// How long holders get to move to a new lock file. The wait is bounded because any user can forge a marker.
 const MOVE_TIMEOUT: Duration = Duration::from_secs(3);
-const MAX_POLL_DELAY: Duration = Duration::from_millis(32);
 /// Ending a watch can take milliseconds, so a short run does not start one.
 const WATCH_DELAY: Duration = Duration::from_millis(250);
 /// `rm -r` would fail if the lock file came back before it had removed the directory.
@@ -68,6 +67,10 @@ pub struct FileStore {
 
 fn file_name(name: &Name, extension: &str) -> String {
     format!("{}.{extension}", name.file_stem())
+}
+
+fn modified(path: &Path) -> Option<SystemTime> {
+    path.metadata().and_then(|metadata| metadata.modified()).ok()
 }
 
 fn open_files(directory: &Path, name: &Name) -> Result<OpenFiles> {
@@ -104,16 +107,17 @@ impl FileStore {
 
     /// Takes the transaction lock. It polls, because a blocked thread could get the lock after its caller had given up.
     async fn begin(&self) -> Result<()> {
-        let (mut delay, mut waited) = (Duration::from_millis(1), Duration::ZERO);
-        while !self.try_begin(waited)? {
-            if waited > TRANSACTION_TIMEOUT {
-                bail!("{}: another process, perhaps a stopped one, keeps it locked", self.cannot("lock"));
-            }
-            sleep(delay).await;
-            waited += delay;
-            delay = MAX_POLL_DELAY.min(delay * 2);
+        let mut wait = LockWait::new();
+        while !self.try_begin(wait.waited())? {
+            sleep(wait.next_delay(|| self.last_changes()).with_context(|| self.cannot("lock"))?).await;
         }
         Ok(())
+    }
+
+    /// What shows that transactions go on. One that only takes a claim does not write the record.
+    fn last_changes(&self) -> (Option<SystemTime>, [Option<Byte>; 2]) {
+        let last = |claim| self.files.borrow().locks.last_in(region(claim)).ok().flatten();
+        (modified(&self.path("json")), [Claim::Slot, Claim::SlotQueue].map(last))
     }
 
     fn try_begin(&self, waited: Duration) -> Result<bool> {
