@@ -68,6 +68,7 @@ http://us%40er:p%3Ass@HOST:PORT/
 --netrc URL
 --netrc-file other.netrc URL
 --netrc-optional http://second@HOST:PORT/
+--netrc-file password.netrc http://me@HOST:PORT/
 -b 'a=1; b=2' URL
 -b cookies.txt URL/in/x
 -b cookies.txt -b z=9 URL/out
@@ -129,6 +130,7 @@ fn the_server_cannot_tell_dobara_from_curl() {
     dir.write("headers.txt", "X-One: 1\r\n\r\nX-Two: 2\n");
     dir.write(".netrc", "machine 127.0.0.1 login first password one\nmachine 127.0.0.1 login second password two\n");
     dir.write("other.netrc", "machine a.test login no password no\ndefault login any password \"a b\"\n");
+    dir.write("password.netrc", "machine 127.0.0.1 password only\n");
     dir.write("cookies.txt", "127.0.0.1\tFALSE\t/\tFALSE\t0\tall\t1\n127.0.0.1\tFALSE\t/in\tFALSE\t0\tin\t2\n");
     let other = Server::script([Reply::ok("ok")]);
     let away = other.url("/there");

@@ -49,13 +49,19 @@ impl Netrc {
     }
 
     /// The `user:password` for a host: the given one if it has a password, else the first entry that fits it.
+    /// An entry with no login fits any user.
     pub fn complete(&self, host: &str, given: Option<Vec<u8>>) -> Option<Vec<u8>> {
+        let user = given.as_deref().and_then(|given| given.strip_suffix(b":")).filter(|user| !user.contains(&b':'));
+        if given.is_some() && user.is_none() {
+            return given;
+        }
         let fits = |entry: &&NetrcEntry| {
             entry.host.as_ref().is_none_or(|own| own.eq_ignore_ascii_case(host))
-                && given.as_ref().is_none_or(|given| given.strip_suffix(b":") == Some(entry.login.as_bytes()))
+                && user.is_none_or(|user| entry.login.is_empty() || user == entry.login.as_bytes())
         };
-        let found = self.0.iter().find(fits).map(|entry| format!("{}:{}", entry.login, entry.password).into_bytes());
-        found.filter(|login| login != b":").or(given)
+        let login =
+            |entry: &NetrcEntry| [user.unwrap_or(entry.login.as_bytes()), b":", entry.password.as_bytes()].concat();
+        self.0.iter().find(fits).map(login).filter(|login| login != b":").or(given)
     }
 }
 
@@ -104,6 +110,15 @@ mod tests {
         assert_eq!(login("a", Some("two:")), b"two:machine");
         assert_eq!(login("a", Some("two:own")), b"two:own");
         assert_eq!(login("b", None), b"any:x");
+    }
+
+    #[test]
+    fn an_entry_with_no_login_fits_any_user_who_gave_no_password() {
+        let netrc = Netrc::parse("machine a password p");
+        let login = |host, given: &str| netrc.complete(host, Some(given.into())).unwrap();
+        assert_eq!(login("a", "me:"), b"me:p");
+        assert_eq!(login("a", "me:own:"), b"me:own:");
+        assert_eq!(login("b", "me:"), b"me:");
     }
 
     proptest! {
