@@ -79,6 +79,11 @@ fn a_pause_rejects_every_run_until_reset_or_its_end(site: &Site) {
     site.dobara("pause x --for 100ms").run().code(0);
     site.wait_until("breaker", "closed");
     site.run("true").code(0);
+
+    site.dobara("pause x").run().code(0);
+    site.dobara("pause x --for 0").run().code(0);
+    assert_eq!(site.status()["last_run"]["result"], "success");
+    site.run("true").code(0);
 }
 
 fn a_pause_ends_a_run_at_its_next_retry(site: &Site) {
