@@ -1,6 +1,6 @@
 //! Runs one attempt of a command, a request or a readiness check. The engine owns the timers and the decisions.
 
-pub mod call_key;
+pub mod cache_key;
 pub mod command;
 pub mod control;
 pub mod destination;
@@ -25,7 +25,7 @@ use async_trait::async_trait;
 
 use crate::exit::Exit;
 use crate::policy::outcome::Outcome;
-use call_key::CallKey;
+use cache_key::CacheKey;
 use control::AttemptControl;
 use destination::Destination;
 
@@ -71,7 +71,7 @@ pub trait Target {
     }
 
     /// Adds all that makes this call differ from another. An error says why it cannot be cached.
-    async fn add_to_key(&self, _key: &mut CallKey) -> Result<()> {
+    async fn add_to_key(&self, _key: &mut CacheKey) -> Result<()> {
         anyhow::bail!("this kind of target has no answer")
     }
 

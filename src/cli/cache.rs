@@ -7,7 +7,7 @@ use anyhow::Result;
 use super::flag::{Flag, Group, Rule};
 use super::settings::Settings;
 use super::{conditions, guards};
-use crate::attempt::call_key::CallKey;
+use crate::attempt::cache_key::CacheKey;
 use crate::engine::cache::Cache;
 use crate::engine::gate::GateConfig;
 use crate::store::{BlobKind, Name};
@@ -42,7 +42,7 @@ pub fn resolve(settings: &Settings, gate: &GateConfig) -> Result<Option<Cache>> 
     }
     let name = gate.sharing.as_ref().map_or_else(|| Name::new(SHARED_NAME), |sharing| Ok(sharing.name.clone()))?;
     let answers = guards::location(settings)?.blobs(&name, BlobKind::Answer, settings.value(&guards::LEASE)?);
-    let mut key = CallKey::default();
+    let mut key = CacheKey::default();
     // What one caller takes for a success, another may not.
     add_settings(&mut key, settings, &[&conditions::SUCCESS_ON, &conditions::FAIL_ON, &conditions::UNTIL]);
     super::http::connection::add_to_key(&mut key, settings);
@@ -50,6 +50,6 @@ pub fn resolve(settings: &Settings, gate: &GateConfig) -> Result<Option<Cache>> 
     Ok(Some(Cache::new(answers, fresh_for.unwrap_or_default(), stale_for, key)))
 }
 
-pub fn add_settings(key: &mut CallKey, settings: &Settings, flags: super::flag::Flags) {
+pub fn add_settings(key: &mut CacheKey, settings: &Settings, flags: super::flag::Flags) {
     flags.iter().for_each(|flag| key.add(settings.find(*flag).map(|setting| &setting.words)));
 }

@@ -13,7 +13,7 @@ use tokio::time::{Instant, sleep};
 
 use super::Engine;
 use super::run_end::RunEnd;
-use crate::attempt::call_key::CallKey;
+use crate::attempt::cache_key::CacheKey;
 use crate::event::{Event, LONG_WAIT};
 use crate::exit::Exit;
 use crate::store::{Blob, Blobs};
@@ -32,7 +32,7 @@ pub struct Cache {
     /// For how much longer it stands in for a run that fails.
     stale_for: Option<Duration>,
     /// What the settings add to the key.
-    settings: CallKey,
+    settings: CacheKey,
     /// Unset if the call cannot be cached.
     key: OnceCell<String>,
     is_locked: Cell<bool>,
@@ -43,7 +43,7 @@ pub struct Cache {
 }
 
 impl Cache {
-    pub fn new(answers: Box<dyn Blobs>, fresh_for: Duration, stale_for: Option<Duration>, settings: CallKey) -> Self {
+    pub fn new(answers: Box<dyn Blobs>, fresh_for: Duration, stale_for: Option<Duration>, settings: CacheKey) -> Self {
         let (key, is_locked, has_failed, began_delivery) = Default::default();
         Self { answers, fresh_for, stale_for, settings, key, is_locked, has_failed, began_delivery }
     }

@@ -12,7 +12,7 @@ use std::time::Duration;
 use anyhow::Result;
 use async_trait::async_trait;
 
-use super::call_key::CallKey;
+use super::cache_key::CacheKey;
 use super::control::{AttemptControl, StopReason};
 use super::destination::{Destination, HeldOutput};
 use super::input::Input;
@@ -196,7 +196,7 @@ impl Target for CommandTarget<'_> {
         Ok(())
     }
 
-    async fn add_to_key(&self, key: &mut CallKey) -> Result<()> {
+    async fn add_to_key(&self, key: &mut CacheKey) -> Result<()> {
         key.add(("command", &self.words));
         self.variables.item.iter().for_each(|item| key.add(("item", item)));
         key.add_environment(&self.launcher.private_variables)?;

@@ -10,7 +10,7 @@ use hyper::body::Incoming;
 use hyper::client::conn::{http1, http2};
 use hyper_util::rt::{TokioExecutor, TokioIo};
 
-use super::request_body::RequestBody;
+use super::body_stream::BodyStream;
 use super::socket::{ByteStream, FlowControl, Socket};
 
 /// How much of an HTTP/2 body may be on its way, which is enough for 10 Gbit/s at a round trip of 100 ms.
@@ -25,8 +25,8 @@ pub struct Connection {
 }
 
 enum Sender {
-    Http1(http1::SendRequest<RequestBody>),
-    Http2(http2::SendRequest<RequestBody>),
+    Http1(http1::SendRequest<BodyStream>),
+    Http2(http2::SendRequest<BodyStream>),
 }
 
 /// What is at the other end of a connection.
@@ -98,7 +98,7 @@ impl Connection {
 
     /// Sends a request whose URI has a host, and waits for the head of its reply.
     /// The reply's body can still be read after the connection is dropped.
-    pub async fn send(&mut self, mut request: Request<RequestBody>) -> Result<Response<Incoming>, SendError> {
+    pub async fn send(&mut self, mut request: Request<BodyStream>) -> Result<Response<Incoming>, SendError> {
         if let Some(login) = &self.route.proxy_authorization {
             request.headers_mut().entry(PROXY_AUTHORIZATION).or_insert_with(|| login.clone());
         }
@@ -132,7 +132,7 @@ impl SendError {
 }
 
 /// Moves the host from the URI to the first header, and leaves the target in the form that RFC 9112, section 3.2, asks.
-fn for_http1(mut request: Request<RequestBody>, is_forwarded: bool) -> Request<RequestBody> {
+fn for_http1(mut request: Request<BodyStream>, is_forwarded: bool) -> Request<BodyStream> {
     let uri = request.uri().clone();
     let host = uri.authority().and_then(|authority| HeaderValue::from_str(authority.as_str()).ok());
     let mut headers = HeaderMap::with_capacity(request.headers().len() + 1);

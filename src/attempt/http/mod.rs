@@ -3,7 +3,9 @@
 
 pub mod address;
 pub mod bearer;
-mod call_key;
+mod body_stream;
+mod cache_key;
+pub mod connect_to;
 mod connection;
 pub mod cookies;
 pub mod credentials;
@@ -26,8 +28,6 @@ mod range;
 mod reply_body;
 pub mod reply_output;
 pub mod request;
-mod request_body;
-pub mod reroute;
 mod resume;
 pub mod schemes;
 pub mod secrets;
@@ -52,7 +52,7 @@ use std::time::Duration;
 use anyhow::Result;
 use async_trait::async_trait;
 
-use super::call_key::CallKey;
+use super::cache_key::CacheKey;
 use super::control::AttemptControl;
 use super::destination::Destination;
 use super::masked_tail::Secrets;
@@ -256,8 +256,8 @@ impl Target for HttpTarget<'_> {
         saved.and(closed).map_err(fault::write_error)
     }
 
-    async fn add_to_key(&self, key: &mut CallKey) -> Result<()> {
-        call_key::add_request(key, &self.request, &self.output).await
+    async fn add_to_key(&self, key: &mut CacheKey) -> Result<()> {
+        cache_key::add_request(key, &self.request, &self.output).await
     }
 
     fn held_answer(&self, number: u64, limit: u64) -> Result<Option<Vec<u8>>> {

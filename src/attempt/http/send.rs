@@ -9,13 +9,13 @@ use anyhow::{Result, anyhow, bail};
 use http::header::{ACCEPT, CONTENT_LENGTH, CONTENT_TYPE, HeaderMap, HeaderValue, TRANSFER_ENCODING};
 use http::{Method, StatusCode, Uri};
 
+use super::body_stream::BodyStream;
 use super::connection::{ConnectStages, Connection};
 use super::exchange::Exchange;
 use super::fault::{self, Fault, FetchResult};
 use super::head::Head;
 use super::pool::BusyConnection;
 use super::reply_body::ReplyBody;
-use super::request_body::RequestBody;
 use super::transport::{Lookup, Protocol};
 use super::upload::Upload;
 use super::upload_stream::UploadHandle;
@@ -52,7 +52,7 @@ impl HttpTarget<'_> {
                 None => Box::pin(self.transport.connect(&exchange.url, protocol, lookup, &exchange.stages)).await?,
             };
             exchange.connects += u64::from(!is_reused);
-            let mut request = http::Request::new(RequestBody::default());
+            let mut request = http::Request::new(BodyStream::default());
             (*request.method_mut(), *request.uri_mut()) = (exchange.method.clone(), uri.clone());
             *request.headers_mut() = headers.clone();
             if let Some(upload) = upload {

@@ -15,12 +15,12 @@ use socket2::{SockRef, TcpKeepalive};
 use tokio_rustls::TlsConnector;
 use url::Url;
 
+use super::connect_to::{self, ConnectTo};
 use super::connection::{ConnectStages, Connection, Route};
 use super::fault::{self, Fault, FetchError, FetchResult, root_cause};
 use super::pool::Pool;
 use super::proxy::Proxies;
 use super::request::basic;
-use super::reroute::{self, Reroute};
 use super::socket::ByteStream;
 use super::throttle::Throttle;
 use super::{address, socks, tunnel};
@@ -45,7 +45,7 @@ pub struct Transport {
     /// The user and the password.
     pub proxy_login: Option<(String, String)>,
     pub host_overrides: Vec<HostOverride>,
-    pub reroutes: Vec<Reroute>,
+    pub connect_to: Vec<ConnectTo>,
     /// Says whether an address may be used, under `-4` or `-6`.
     pub family: fn(&IpAddr) -> bool,
     pub unix_socket: Option<PathBuf>,
@@ -97,7 +97,7 @@ impl Transport {
             proxies: Proxies::new(None, None),
             proxy_login: None,
             host_overrides: Vec::new(),
-            reroutes: Vec::new(),
+            connect_to: Vec::new(),
             family: |_| true,
             unix_socket: None,
             connect_timeout: Some(CONNECT_TIMEOUT),
@@ -126,7 +126,7 @@ impl Transport {
         match (&self.unix_socket, self.proxy_for(url)) {
             (Some(path), _) => path.display().to_string(),
             (_, Ok(Some(proxy))) => format!("the proxy {}", address::host_and_port(proxy)),
-            _ => address::host_and_port(&reroute::apply(&self.reroutes, url)),
+            _ => address::host_and_port(&connect_to::apply(&self.connect_to, url)),
         }
     }
 
@@ -178,7 +178,7 @@ impl Transport {
             return Ok((Box::new(stream), Route::default()));
         }
         let proxy = self.proxy_for(url)?;
-        let server = reroute::apply(&self.reroutes, url);
+        let server = connect_to::apply(&self.connect_to, url);
         // A proxy that forwards a request would connect to the URL's own host.
         let needs_tunnel = url.scheme() == "https" || *server != *url;
         let url = &*server;

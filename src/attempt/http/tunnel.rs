@@ -8,10 +8,10 @@ use hyper_util::rt::TokioIo;
 use url::Url;
 
 use super::address;
+use super::body_stream::BodyStream;
 use super::connection::{ConnectStages, Connection, Route};
 use super::fault::{Fault, FetchError, FetchResult, root_cause};
 use super::head::Head;
-use super::request_body::RequestBody;
 use super::socket::{ByteStream, Socket};
 use crate::policy::http::transient;
 use crate::policy::outcome::{Outcome, OutcomeKind};
@@ -27,7 +27,7 @@ pub async fn open(
 ) -> FetchResult<ByteStream> {
     let broken = |error: hyper::Error| Fault::Tunnel.error(format!("{proxy}: {}", root_cause(&error)));
     let request = Request::builder().method(Method::CONNECT).uri(address::host_and_port(url));
-    let request = request.body(RequestBody::default()).map_err(anyhow::Error::from)?;
+    let request = request.body(BodyStream::default()).map_err(anyhow::Error::from)?;
     let route = Route { proxy_authorization, ..Route::default() };
     let mut connection = Connection::http1(stream, route).await.map_err(broken)?;
     let mut response = connection.send(request).await.map_err(|error| broken(error.cause))?;

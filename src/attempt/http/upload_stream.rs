@@ -9,7 +9,7 @@ use bytes::Bytes;
 use futures_util::TryStreamExt;
 use tokio::sync::{mpsc, oneshot};
 
-use super::request_body::RequestBody;
+use super::body_stream::BodyStream;
 use super::socket::FlowControl;
 use super::throttle::Pacer;
 use super::upload::{Cursor, Upload};
@@ -57,7 +57,7 @@ impl Upload {
         flow: &Arc<FlowControl>,
         control: &AttemptControl,
         pacer: Option<Pacer>,
-    ) -> (RequestBody, UploadHandle) {
+    ) -> (BodyStream, UploadHandle) {
         let (report, ended) = oneshot::channel();
         let sent = Arc::new(AtomicU64::new(0));
         let may_discard = self.is_sent_once && length.is_none();
@@ -77,7 +77,7 @@ impl Upload {
             Ok(stream.next_chunk().await?.map(|bytes| (bytes, stream)))
         });
         let chunks = chunks.map_ok(move |bytes| Bytes::from_owner(Chunk { bytes, _unwritten: token.clone() }));
-        (RequestBody::new(chunks), UploadHandle { ended, sent, length, unwritten, flow: Arc::clone(flow) })
+        (BodyStream::new(chunks), UploadHandle { ended, sent, length, unwritten, flow: Arc::clone(flow) })
     }
 }
 

@@ -9,11 +9,11 @@ use http::header::HOST;
 use url::Url;
 
 use super::{output, path, text, urls};
-use crate::attempt::call_key::CallKey;
+use crate::attempt::cache_key::CacheKey;
 use crate::attempt::http::address;
+use crate::attempt::http::connect_to::{self, ConnectTo};
 use crate::attempt::http::proxy::Proxies;
 use crate::attempt::http::request::Request;
-use crate::attempt::http::reroute::{self, Reroute};
 use crate::attempt::http::throttle::Throttle;
 use crate::attempt::http::transport::{HostOverride, Protocol, Reused, Transport};
 use crate::cli::flag::{Flag, Group, Rule};
@@ -56,10 +56,10 @@ const RESOLVE: Flag<HostOverride> =
     Flag::new("resolve", "HOST:PORT:ADDRESS", host_override, "Use this address for a host and port")
         .curl_style()
         .repeatable();
-const CONNECT_TO: Flag<Reroute> = Flag::new(
+const CONNECT_TO: Flag<ConnectTo> = Flag::new(
     "connect-to",
     "HOST:PORT:HOST2:PORT2",
-    Reroute::parse,
+    ConnectTo::parse,
     "Connect to another host and port in place of these",
 )
 .curl_style()
@@ -111,7 +111,7 @@ pub const GROUP: Group = Group {
 };
 
 /// Adds what decides which server answers, whether it is trusted, and who it takes the caller for.
-pub fn add_to_key(key: &mut CallKey, settings: &Settings) {
+pub fn add_to_key(key: &mut CacheKey, settings: &Settings) {
     crate::cli::cache::add_settings(
         key,
         settings,
@@ -134,7 +134,7 @@ fn literal_addresses(settings: &Settings, urls: &[Url]) -> Result<Vec<IpAddr>> {
     let (proxies, mut addresses) = (proxies(settings), Vec::new());
     for url in urls {
         let proxy = if settings.has(&UNIX_SOCKET) { None } else { proxies.for_url(url)? };
-        let server = reroute::apply(&settings.all(&CONNECT_TO), url);
+        let server = connect_to::apply(&settings.all(&CONNECT_TO), url);
         addresses.extend(address::host(proxy.unwrap_or(&server)).parse::<IpAddr>());
     }
     Ok(addresses)
@@ -157,7 +157,7 @@ pub fn resolve(settings: &Settings, urls: &[Url]) -> Result<Transport> {
         proxies: proxies(settings),
         proxy_login: settings.get(&PROXY_USER),
         host_overrides: settings.all(&RESOLVE),
-        reroutes: settings.all(&CONNECT_TO),
+        connect_to: settings.all(&CONNECT_TO),
         family: match (settings.is_on(&IPV4), settings.is_on(&IPV6)) {
             (true, _) => IpAddr::is_ipv4,
             (_, true) => IpAddr::is_ipv6,

@@ -20,7 +20,7 @@ use super::fault::{Fault, FetchResult};
 use super::head::Head;
 use super::reply_body::ReplyBody;
 use super::upload::Upload;
-use crate::attempt::call_key::CallKey;
+use crate::attempt::cache_key::CacheKey;
 use crate::attempt::command::Launcher;
 use crate::attempt::control::AttemptControl;
 use crate::attempt::masked_tail::RecentSecrets;
@@ -76,7 +76,7 @@ impl BearerCommand {
     }
 
     /// What decides the token stands for it, so that a cached answer outlives the token and needs no run of the script.
-    pub fn add_to_key(&self, key: &mut CallKey) -> Result<()> {
+    pub fn add_to_key(&self, key: &mut CacheKey) -> Result<()> {
         key.add((&self.script, &self.launcher.shell));
         key.add_environment(&self.launcher.private_variables)
     }

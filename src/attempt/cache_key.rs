@@ -27,15 +27,15 @@ const VOLATILE_VARIABLES: &str = "_ SHLVL PWD OLDPWD COLUMNS LINES WINDOWID TMUX
 
 /// Values are added through `Hash`, which marks where each ends, so `a bc` and `ab c` differ.
 #[derive(Clone)]
-pub struct CallKey(digest::Context);
+pub struct CacheKey(digest::Context);
 
-impl Default for CallKey {
+impl Default for CacheKey {
     fn default() -> Self {
         Self(digest::Context::new(&digest::SHA256))
     }
 }
 
-impl Hasher for CallKey {
+impl Hasher for CacheKey {
     fn write(&mut self, bytes: &[u8]) {
         self.0.update(bytes);
     }
@@ -45,7 +45,7 @@ impl Hasher for CallKey {
     }
 }
 
-impl CallKey {
+impl CacheKey {
     pub fn add(&mut self, value: impl Hash) {
         value.hash(self);
     }

@@ -6,12 +6,12 @@ use url::{Host, Url};
 
 /// A part that is `None` matches anything, or stays as it is.
 #[derive(Clone)]
-pub struct Reroute {
+pub struct ConnectTo {
     from: (Option<String>, Option<u16>),
     to: (Option<String>, Option<u16>),
 }
 
-impl Reroute {
+impl ConnectTo {
     /// Reads `HOST1:PORT1:HOST2:PORT2`.
     pub fn parse(text: &str) -> Result<Self, String> {
         let parse = || {
@@ -32,8 +32,8 @@ impl Reroute {
 }
 
 /// The URL with the host and port to connect to. The first entry that applies counts.
-pub fn apply<'u>(reroutes: &[Reroute], url: &'u Url) -> Cow<'u, Url> {
-    let Some(Reroute { to: (host, port), .. }) = reroutes.iter().find(|entry| entry.applies_to(url)) else {
+pub fn apply<'u>(entries: &[ConnectTo], url: &'u Url) -> Cow<'u, Url> {
+    let Some(ConnectTo { to: (host, port), .. }) = entries.iter().find(|entry| entry.applies_to(url)) else {
         return Cow::Borrowed(url);
     };
     let mut server = url.clone();
@@ -56,7 +56,7 @@ mod tests {
     #[test]
     fn the_first_entry_that_applies_counts() {
         let entries = [":::", "A.test:443:[::1]:", "[::1]:::81", ":80:b.test:8080"];
-        let entries = entries.map(|text| Reroute::parse(text).unwrap());
+        let entries = entries.map(|text| ConnectTo::parse(text).unwrap());
         for (url, server) in [
             ("https://a.test/", "https://[::1]/"),
             ("http://a.test/", "http://b.test:8080/"),
@@ -66,7 +66,7 @@ mod tests {
             assert_eq!(apply(&entries, &url.parse().unwrap()).as_str(), server);
         }
         for text in ["", "a:1:b", "a:x:b:1", "a:1:b:70000", "[::1:1:b:1", "a:1:b c:1"] {
-            assert!(Reroute::parse(text).is_err(), "{text}");
+            assert!(ConnectTo::parse(text).is_err(), "{text}");
         }
     }
 }

@@ -1,4 +1,4 @@
-//! A request's body in the form that hyper takes.
+//! A request's body for one sending, in the form that hyper takes.
 
 use std::pin::Pin;
 use std::task::{Context, Poll};
@@ -9,15 +9,15 @@ use hyper::body::{Body, Frame, SizeHint};
 
 /// The default is no body at all.
 #[derive(Default)]
-pub struct RequestBody(Option<BoxStream<'static, Result<Bytes, &'static str>>>);
+pub struct BodyStream(Option<BoxStream<'static, Result<Bytes, &'static str>>>);
 
-impl RequestBody {
+impl BodyStream {
     pub fn new(chunks: impl Stream<Item = Result<Bytes, &'static str>> + Send + 'static) -> Self {
         Self(Some(chunks.boxed()))
     }
 }
 
-impl Body for RequestBody {
+impl Body for BodyStream {
     type Data = Bytes;
     type Error = &'static str;
 

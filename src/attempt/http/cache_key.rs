@@ -8,9 +8,9 @@ use http::header::HeaderMap;
 use super::reply_output::ReplyOutput;
 use super::request::{IDEMPOTENCY_KEY, Request};
 use super::upload::Upload;
-use crate::attempt::call_key::CallKey;
+use crate::attempt::cache_key::CacheKey;
 
-pub async fn add_request(key: &mut CallKey, request: &Request, output: &ReplyOutput) -> Result<()> {
+pub async fn add_request(key: &mut CacheKey, request: &Request, output: &ReplyOutput) -> Result<()> {
     let Request { method, url, mirrors, trusts_mirrors, headers, removed, upload, jar, netrc, redirects, .. } = request;
     key.add((method, url, mirrors, trusts_mirrors, removed, jar, netrc, redirects));
     key.add(sorted(headers, request.has_random_key));
@@ -34,7 +34,7 @@ fn sorted(headers: &HeaderMap, has_random_key: bool) -> Vec<(&str, &[u8])> {
 }
 
 /// A form's boundary is random, so a fixed word stands for it. It is only ever whole within one piece of the body.
-async fn add_body(key: &mut CallKey, upload: &Upload) -> Result<()> {
+async fn add_body(key: &mut CacheKey, upload: &Upload) -> Result<()> {
     let content_type = upload.content_type.as_ref().map_or(&[][..], |value| value.as_bytes());
     let at = memchr::memmem::find(content_type, b"; boundary=").unwrap_or(content_type.len());
     let boundary = content_type[at..].strip_prefix(b"; boundary=");
