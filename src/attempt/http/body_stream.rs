@@ -1,4 +1,4 @@
-//! A request's body for one sending, in the form that hyper takes.
+//! A request's body in the form that hyper takes. It can be sent only once.
 
 use std::pin::Pin;
 use std::task::{Context, Poll};

@@ -49,19 +49,20 @@ impl Netrc {
     }
 
     /// The `user:password` for a host: the given one if it has a password, else the first entry that fits it.
-    /// An entry with no login fits any user.
+    /// A user whom no entry names gets the password of an entry with no login.
     pub fn complete(&self, host: &str, given: Option<Vec<u8>>) -> Option<Vec<u8>> {
         let user = given.as_deref().and_then(|given| given.strip_suffix(b":")).filter(|user| !user.contains(&b':'));
         if given.is_some() && user.is_none() {
             return given;
         }
-        let fits = |entry: &&NetrcEntry| {
-            entry.host.as_ref().is_none_or(|own| own.eq_ignore_ascii_case(host))
-                && user.is_none_or(|user| entry.login.is_empty() || user == entry.login.as_bytes())
-        };
+        let entries =
+            || self.0.iter().filter(|entry| entry.host.as_ref().is_none_or(|own| own.eq_ignore_ascii_case(host)));
+        let found = entries()
+            .find(|entry| user.is_none_or(|user| user == entry.login.as_bytes()))
+            .or_else(|| entries().find(|entry| entry.login.is_empty()));
         let login =
-            |entry: &NetrcEntry| [user.unwrap_or(entry.login.as_bytes()), b":", entry.password.as_bytes()].concat();
-        self.0.iter().find(fits).map(login).filter(|login| login != b":").or(given)
+            found.map(|entry| [user.unwrap_or(entry.login.as_bytes()), b":", entry.password.as_bytes()].concat());
+        login.filter(|login| login != b":").or(given)
     }
 }
 
@@ -119,6 +120,13 @@ mod tests {
         assert_eq!(login("a", "me:"), b"me:p");
         assert_eq!(login("a", "me:own:"), b"me:own:");
         assert_eq!(login("b", "me:"), b"me:");
+    }
+
+    #[test]
+    fn an_entry_that_names_the_user_comes_before_one_with_no_login() {
+        for text in ["machine a password p machine a login me password q", "machine a default login me password q"] {
+            assert_eq!(Netrc::parse(text).complete("a", Some("me:".into())).unwrap(), b"me:q", "{text}");
+        }
     }
 
     proptest! {
