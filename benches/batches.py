@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
-from common import DOBARA, free_port, interleaved, nginx, peak_mib, selected, sized
+from common import DOBARA, interleaved, nginx, peak_mib, reserve_port, selected, sized
 
 REQUESTS: int = sized(10_000, quick=20)
 COMMANDS: int = sized(2_000, quick=10)
@@ -30,7 +30,7 @@ def serving() -> Iterator[dict[str, str]]:
         check=True,
         capture_output=True,
     )
-    plain, secure, http2 = free_port(), free_port(), free_port()
+    plain, secure, http2 = reserve_port(), reserve_port(), reserve_port()
     with nginx(
         "access_log off; server { "
         f"listen 127.0.0.1:{plain}; listen 127.0.0.1:{secure} ssl; listen 127.0.0.1:{http2} ssl http2; "

@@ -1,6 +1,7 @@
 """What the benchmarks share: their options, an nginx, and ways to measure the time and memory of a process."""
 
 import argparse
+import atexit
 import contextlib
 import os
 import shutil
@@ -46,9 +47,13 @@ def selected(*parts: str) -> list[str]:
     return [part for part in parts if part in OPTIONS.only or not OPTIONS.only]
 
 
-def free_port() -> int:
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return int(listener.getsockname()[1])
+def reserve_port() -> int:
+    """Returns a port for a server to listen on. It stays bound, so that the system does not hand it out again."""
+    reserved = socket.socket()
+    reserved.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+    reserved.bind(("127.0.0.1", 0))
+    atexit.register(reserved.close)
+    return int(reserved.getsockname()[1])
 
 
 @contextlib.contextmanager

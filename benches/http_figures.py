@@ -16,7 +16,7 @@ import zlib
 from collections.abc import Callable, Iterator
 from functools import partial
 
-from common import DOBARA, MIB, free_port, interleaved, nginx, peak_mib, selected, sized
+from common import DOBARA, MIB, interleaved, nginx, peak_mib, reserve_port, selected, sized
 from relay import delaying
 
 SIZE_MIB: int = sized(1024, quick=2)
@@ -93,7 +93,7 @@ def memory(url: str) -> None:
 def long_path() -> None:
     with open("far", "wb") as body:
         body.truncate(HTTP2_MIB * MIB)
-    origin = free_port()
+    origin = reserve_port()
     directives = f"access_log off; server {{ listen 127.0.0.1:{origin} http2; }}"
     with nginx(directives), delaying(origin, ROUND_TRIP_SECONDS) as port:
         words = ["-fsS", "--http2-prior-knowledge", f"http://127.0.0.1:{port}/far"]

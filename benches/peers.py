@@ -11,7 +11,7 @@ import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from common import DOBARA, MIB, free_port, interleaved, nginx, selected, sized
+from common import DOBARA, MIB, interleaved, nginx, reserve_port, selected, sized
 
 NGINX: str = """
 access_log off; sendfile on;
@@ -36,7 +36,7 @@ def make_certificate() -> None:
 
 @contextlib.contextmanager
 def serving() -> Iterator[tuple[str, str]]:
-    plain, tls = free_port(), free_port()
+    plain, tls = reserve_port(), reserve_port()
     make_certificate()
     Path("small").write_bytes(b"x" * 1024)
     Path("large").write_bytes(os.urandom(MIB) * LARGE_MIB)

@@ -15,7 +15,7 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
-from common import DOBARA, free_port, nginx, selected, sized
+from common import DOBARA, nginx, reserve_port, selected, sized
 
 NGINX: str = """
 log_format status '$status'; access_log access.log status buffer=64k;
@@ -48,7 +48,7 @@ def run_batch(items: int, rate: int, directives: str, *flags: str) -> Batch:
     with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(scratch):
         Path("item").write_bytes(b"x" * 1024)
         Path("ids.txt").write_text("".join(f"{number}\n" for number in range(items)))
-        port = free_port()
+        port = reserve_port()
         with nginx(NGINX % (rate, port, directives)):
             words = [DOBARA, "http", "--each", "ids.txt", "-j", "16", *flags, f"http://127.0.0.1:{port}/item?id={{}}"]
             environment = {"PATH": os.defpath, "DOBARA_STATE": os.path.abspath("state")}

@@ -19,7 +19,7 @@ from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime
 from pathlib import Path
 
-from common import free_port, selected, sized
+from common import reserve_port, selected, sized
 from guards import job, read_trace, start, wait_until
 
 PROCESSES: int = sized(200, quick=4)
@@ -45,7 +45,7 @@ def ask(port: int, command: str) -> str:
 
 @contextlib.contextmanager
 def redis_server() -> Iterator[int]:
-    port = free_port()
+    port = reserve_port()
     words = ["redis-server", "--bind", "127.0.0.1", "--port", str(port), "--save", "", "--logfile", "redis.log"]
     server = subprocess.Popen(words)
     try:

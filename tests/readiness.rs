@@ -208,10 +208,6 @@ mod real_servers {
         }
     }
 
-    fn free_port() -> String {
-        TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port().to_string()
-    }
-
     #[test]
     #[ignore = "needs postgresql"]
     fn postgres_is_ready_when_pg_isready_says_so() {
@@ -220,12 +216,10 @@ mod real_servers {
         assert_eq!(postgres.tool("initdb", &login), Some(0));
         // A standby that is not hot listens, and refuses every session until it is promoted.
         std::fs::write(postgres.0.path().join("data/standby.signal"), "").unwrap();
-        let starts = |port: &String| {
-            let options = format!("-h 127.0.0.1 -p {port} -k '' -c hot_standby=off -c fsync=off");
-            postgres.tool("pg_ctl", &["start", "-l", "log", "-o", &options]) == Some(0)
-        };
-        // Another test may take the port between our look and the server's bind.
-        let port = (0..10).map(|_| free_port()).find(starts).expect("PostgreSQL starts");
+        let reserved = ClosedPort::for_a_program();
+        let port = reserved.port().to_string();
+        let options = format!("-h 127.0.0.1 -p {port} -k '' -c hot_standby=off -c fsync=off");
+        assert_eq!(postgres.tool("pg_ctl", &["start", "-l", "log", "-o", &options]), Some(0));
         let pg_isready = || postgres.tool("pg_isready", &["-h", "127.0.0.1", "-p", &port, "-t", "60"]);
         let url = format!("postgres://me:hunter2@127.0.0.1:{port}/app");
 

@@ -1,9 +1,13 @@
 //! What every store must do. Each handle stands for a process, and dropping one is its death.
 
 #[allow(dead_code, reason = "the tests of the binary use the rest")]
-#[cfg_attr(unix, path = "../../tests/harness/redis.rs")]
-#[cfg_attr(windows, path = "../../tests/harness/shared_redis.rs")]
-mod server;
+#[path = "../../tests/harness"]
+mod harness {
+    mod closed_port;
+    #[cfg_attr(windows, path = "shared_redis.rs")]
+    pub mod redis;
+    mod waiting;
+}
 
 use std::cell::RefCell;
 use std::time::{Duration, SystemTime};
@@ -18,7 +22,7 @@ const GLANCE: Duration = Duration::from_millis(100);
 
 enum Backing {
     Directory(tempfile::TempDir),
-    Redis(server::Redis),
+    Redis(harness::redis::Redis),
 }
 
 struct Fixture {
@@ -219,7 +223,7 @@ macro_rules! on_every_store {
             #[tokio::test]
             #[ignore = "needs redis-server"]
             async fn redis() {
-                let fixture = Fixture::new(Backing::Redis(server::Redis::start()));
+                let fixture = Fixture::new(Backing::Redis(harness::redis::Redis::start()));
                 timeout(PATIENCE, $test(&fixture)).await.unwrap();
             }
         }

@@ -1,5 +1,6 @@
 //! A scratch directory for each test, and a fluent way to run the binary in it.
 
+mod closed_port;
 pub mod http2;
 #[cfg(unix)]
 pub mod nginx;
@@ -13,6 +14,7 @@ pub mod server;
 #[cfg_attr(unix, path = "unix.rs")]
 #[cfg_attr(windows, path = "windows.rs")]
 mod system;
+mod waiting;
 
 use std::ffi::{OsStr, OsString};
 use std::fs::File;
@@ -27,6 +29,7 @@ use serde_json::Value;
 
 use self::process::Process;
 pub use self::system::{DEFAULT_SHELL, DEFAULT_STATE, NULL_DEVICE, TEMPORARY, USERS_PROFILES};
+pub use self::waiting::{PATIENCE, eventually};
 
 /// The binary under test: the one that cargo built, unless `TEST_BINARY` names another.
 pub fn binary() -> PathBuf {
@@ -49,19 +52,6 @@ static PATH: LazyLock<OsString> = LazyLock::new(|| {
     directories.extend(std::env::split_paths(&std::env::var_os("PATH").unwrap()));
     std::env::join_paths(directories).unwrap()
 });
-
-/// Only a hang takes this long. A test that something does not wait makes the wait much longer than this.
-pub const PATIENCE: Duration = Duration::from_secs(60);
-
-/// Waits for something that another process is about to do.
-#[track_caller]
-pub fn eventually(what: &str, mut holds: impl FnMut() -> bool) {
-    let deadline = Instant::now() + PATIENCE;
-    while !holds() {
-        assert!(Instant::now() < deadline, "gave up waiting: {what}");
-        std::thread::sleep(Duration::from_millis(5));
-    }
-}
 
 /// The working directory, home and temporary directory of everything that a test runs.
 pub struct Scratch(tempfile::TempDir);

@@ -1,18 +1,20 @@
-//! A Redis server of a test's own, on a free loopback port.
+//! A Redis server of a test's own, on loopback.
 
-use std::net::{TcpListener, TcpStream};
 use std::path::Path;
 use std::process::{Child, Command, Stdio};
-use std::time::{Duration, Instant};
 
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
+
+use super::closed_port::ClosedPort;
+use super::waiting::eventually;
 
 pub struct Redis {
     pub port: u16,
     options: Vec<String>,
     directory: tempfile::TempDir,
     process: Option<Child>,
+    _reserved: ClosedPort,
 }
 
 impl Redis {
@@ -23,45 +25,33 @@ impl Redis {
     /// `{port}` in an option stands for the port.
     pub fn start_with(options: &[&str]) -> Self {
         let options = options.iter().map(|option| option.to_string()).collect();
-        let mut redis = Self { port: 0, options, directory: tempfile::tempdir().unwrap(), process: None };
-        // Another test may take the port between our look and the server's bind.
-        for _ in 0..10 {
-            redis.port = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
-            if redis.launch() {
-                return redis;
-            }
-        }
-        panic!("redis-server did not start:\n{}", redis.log());
+        let (reserved, directory) = (ClosedPort::for_a_program(), tempfile::tempdir().unwrap());
+        let mut redis = Self { port: reserved.port(), options, directory, process: None, _reserved: reserved };
+        redis.launch();
+        redis
     }
 
     fn log(&self) -> String {
         std::fs::read_to_string(self.path().join("log")).unwrap_or_default()
     }
 
-    fn launch(&mut self) -> bool {
+    fn launch(&mut self) {
         let _ = std::fs::remove_file(self.path().join("log"));
         let port = self.port.to_string();
         // REDIS_SERVER=valkey-server runs the same tests on Valkey.
-        let mut process = Command::new(std::env::var_os("REDIS_SERVER").unwrap_or("redis-server".into()))
+        let process = Command::new(std::env::var_os("REDIS_SERVER").unwrap_or("redis-server".into()))
             .current_dir(self.path())
             .args(["--bind", "127.0.0.1", "--port", &port, "--save", "", "--logfile", "log"])
             .args(self.options.iter().map(|option| option.replace("{port}", &port)))
             .stdin(Stdio::null())
             .spawn()
             .expect("redis-server is installed");
-        let began = Instant::now();
-        while process.try_wait().unwrap().is_none() {
-            let ready = self.log().to_lowercase().contains("ready to accept connections");
-            if ready && TcpStream::connect(("127.0.0.1", self.port)).is_ok() {
-                self.process = Some(process);
-                return true;
-            }
-            if began.elapsed() > Duration::from_secs(30) {
-                let _ = process.kill();
-            }
-            std::thread::sleep(Duration::from_millis(5));
-        }
-        false
+        self.process = Some(process);
+        eventually("redis-server starts or fails", || {
+            let ended = self.process.as_mut().unwrap().try_wait().unwrap().is_some();
+            assert!(!ended, "redis-server did not start:\n{}", self.log());
+            self.log().to_lowercase().contains("ready to accept connections")
+        });
     }
 
     /// The server's working directory.
@@ -92,7 +82,7 @@ impl Redis {
     /// On the same port, with no data.
     pub fn restart(&mut self) {
         self.stop();
-        assert!((0..10).any(|_| self.launch()), "{}", self.log());
+        self.launch();
     }
 }
 

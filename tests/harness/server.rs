@@ -1,13 +1,12 @@
 //! A scriptable HTTP/1.1 server on loopback that records what it receives. It serves one request a connection.
 
 use std::io::{self, BufRead, BufReader, Read, Write};
-use std::net::{Shutdown, SocketAddr, TcpListener, TcpStream};
+use std::net::{Shutdown, TcpStream};
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use socket2::{Domain, Socket, Type};
-
+pub use super::closed_port::ClosedPort;
 use super::eventually;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -153,40 +152,7 @@ impl Reply {
     }
 }
 
-/// A loopback port that refuses connections, and that no other test can take.
-pub struct ClosedPort {
-    socket: Socket,
-    /// macOS ignores a call to a socket that is only bound, and refuses it if the socket is connected elsewhere.
-    peer: Option<TcpListener>,
-}
-
 impl ClosedPort {
-    pub fn new() -> Self {
-        let socket = Socket::new(Domain::IPV4, Type::STREAM, None).unwrap();
-        socket.bind(&SocketAddr::from(([127, 0, 0, 1], 0)).into()).unwrap();
-        let needs_peer = cfg!(any(target_os = "macos", feature = "portable-unix"));
-        let peer = needs_peer.then(|| TcpListener::bind("127.0.0.1:0").unwrap());
-        peer.iter().for_each(|peer| socket.connect(&peer.local_addr().unwrap().into()).unwrap());
-        Self { socket, peer }
-    }
-
-    pub fn port(&self) -> u16 {
-        self.socket.local_addr().unwrap().as_socket().unwrap().port()
-    }
-
-    pub fn url(&self, path: &str) -> String {
-        format!("http://127.0.0.1:{}{path}", self.port())
-    }
-
-    pub fn listen(self) -> TcpListener {
-        if self.peer.is_some() {
-            self.socket.set_reuse_address(true).unwrap();
-            return TcpListener::bind(("127.0.0.1", self.port())).unwrap();
-        }
-        self.socket.listen(128).unwrap();
-        self.socket.into()
-    }
-
     /// Starts a server on this port.
     pub fn serve(self, answer: impl Fn(&Request) -> Reply + Send + Sync + 'static) -> Server {
         let server = Server { port: self.port(), requests: Arc::default(), stopped: Arc::default() };
