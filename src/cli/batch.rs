@@ -12,6 +12,7 @@ use super::settings::{Setting, Settings};
 use super::{conditions, flaky_tests, guard_values, guards, reporting, streams};
 use crate::attempt::input::StdinMode;
 use crate::engine::batch::BatchOptions;
+use crate::platform::paths::path_from_bytes;
 use crate::policy::template::is_template;
 use crate::report::deferred_output::Show;
 
@@ -75,12 +76,21 @@ pub fn resolve(settings: &Settings) -> Result<Option<BatchOptions>> {
     if let Some(setting) = settings.iter().find(reads_stdin).filter(|_| list == *"-") {
         bail!("{} and --each cannot both read stdin; give one of them a file", setting.name());
     }
-    let (journal, log) = (settings.get(&JOURNAL), settings.get(&reporting::LOG));
-    if journal.is_some() && journal == log {
+    let journal = settings.get(&JOURNAL);
+    if journal.is_some() && journal == settings.get(&reporting::LOG) {
         bail!("--journal and --log name one file; give each its own");
     }
-    let jobs = settings.value(&JOBS)? as usize;
-    Ok(Some(BatchOptions { list, jobs, keeps_order: settings.is_on(&KEEP_ORDER), journal, log }))
+    let (jobs, keeps_order) = (settings.value(&JOBS)? as usize, settings.is_on(&KEEP_ORDER));
+    Ok(Some(BatchOptions { list, jobs, keeps_order, journal, shared_files: shared_files(settings) }))
+}
+
+/// The paths and each `@FILE` that are the same for every item.
+fn shared_files(settings: &Settings) -> Vec<PathBuf> {
+    let words =
+        settings.iter().flat_map(|setting| setting.words.iter().map(|word| (setting.spec, word.as_encoded_bytes())));
+    let names =
+        words.filter_map(|(spec, word)| if spec.completes_paths { Some(word) } else { word.strip_prefix(b"@") });
+    names.filter(|name| *name != b"-" && !is_template(name)).map(|name| path_from_bytes(name).into()).collect()
 }
 
 /// The settings of a batch, which become those of one item once it is in place of each `{}`.

@@ -134,6 +134,20 @@ fn an_output_file_stays_in_its_folder_and_belongs_to_one_item() {
 }
 
 #[test]
+fn no_item_replaces_a_file_that_the_whole_batch_uses() {
+    let (dir, server) = (Scratch::new(), echo_server());
+    let list = "headers\nlist\njar\nout\nerr\nold\n";
+    for (name, text) in [("list", list), ("headers", "X-A: 1\n"), ("old", ""), ("sub/file", "")] {
+        dir.write(name, text);
+    }
+    let each = dir.dobara("http --each sub/../list -j 1 -H @headers -c jar -o {}").arg(server.url("/{}"));
+    each.stdout_to(dir.create("out")).stderr_to(dir.create("err")).run().code(123);
+    assert_eq!(["headers", "list", "out", "old"].map(|name| dir.read(name)), ["X-A: 1\n", list, "", "old\n"]);
+    assert!(dir.read("err").contains("5 of 6 items failed"), "{}", dir.read("err"));
+    assert_eq!(server.count(), 1);
+}
+
+#[test]
 fn two_urls_with_one_name_do_not_share_a_file() {
     let (dir, server) = (Scratch::new(), echo_server());
     let list = ["/x/a", "/y/a", "/y/b"].map(|path| server.url(path)).join("\n");

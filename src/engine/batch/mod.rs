@@ -41,8 +41,8 @@ pub struct BatchOptions {
     pub jobs: usize,
     pub keeps_order: bool,
     pub journal: Option<PathBuf>,
-    /// The file of `--log`, which no item may replace.
-    pub log: Option<PathBuf>,
+    /// The files that the flags name for the whole batch, the list and the journal too. No item may replace one.
+    pub shared_files: Vec<PathBuf>,
 }
 
 /// What is done for each item. An error from either function is a failure of that item alone.
@@ -103,11 +103,9 @@ impl Batch {
         if options.jobs > 1 {
             crate::platform::expect_concurrent_runs();
         }
-        let own_files =
-            options.journal.iter().chain(&options.log).chain([&options.list]).filter(|path| *path != "-").cloned();
         Ok(Self {
             journal: options.journal.as_deref().map(Journal::open).transpose()?.map(RefCell::new),
-            output_files: OutputFiles::new(own_files.collect()).into(),
+            output_files: OutputFiles::new(options.shared_files.clone()).into(),
             tally: RefCell::default(),
             running: options.keeps_order.then(RefCell::default),
             list_error: Cell::new(None),
@@ -214,8 +212,10 @@ impl Batch {
                 self.journal.as_ref().map_or((1, false), |journal| journal.borrow_mut().look_up(&text));
             // An item that is done keeps its files.
             let claim = |file: &PathBuf| self.output_files.borrow_mut().claim(file);
-            let check = work.output_files(&text).and_then(|files| files.iter().try_for_each(claim));
+            let claimed = work.output_files(&text).and_then(|files| files.iter().try_for_each(claim).map(|()| files));
             if !is_done {
+                let check_unshared = |file: &PathBuf| self.output_files.borrow().check_unshared(file);
+                let check = claimed.and_then(|files| files.iter().try_for_each(check_unshared));
                 return Some((ListItem { text, line: number, occurrence }, check));
             }
             self.tally.borrow_mut().counts.skipped += 1;

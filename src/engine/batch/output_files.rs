@@ -1,4 +1,4 @@
-//! Notices an item that would write the same file as an earlier one.
+//! Notices an item that would write the same file as an earlier one, or a file that the whole batch uses.
 
 use std::collections::BTreeSet;
 use std::hash::{BuildHasher, RandomState};
@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, ensure};
 
 use crate::platform::RESTRICTS_FILE_NAMES;
+use crate::platform::stdio::Stream;
 
 /// Only a hash of each name is kept, so that a million names take little memory.
 #[derive(Default)]
@@ -37,7 +38,23 @@ impl OutputFiles {
             names
         });
         let is_new = self.claimed.insert(self.hasher.hash_one(names.normal(file)));
-        ensure!(is_new, "{} is also the file of an earlier item, the list, the journal or the log", file.display());
+        ensure!(is_new, "{} is also the file of an earlier item, or one that a flag names", file.display());
+        Ok(())
+    }
+
+    /// Finds what `claim` cannot see in a name: a link, a `..` in a flag, or a redirection of dobara's output.
+    pub fn check_unshared(&self, file: &Path) -> Result<()> {
+        let Some(real) = Some(file).filter(|file| file.is_file()).and_then(|file| file.canonicalize().ok()) else {
+            return Ok(());
+        };
+        let is_output = Stream::Stdout.is_at(file) || Stream::Stderr.is_at(file);
+        ensure!(
+            !is_output,
+            "{} is where dobara's own output goes; give the items a folder of their own",
+            file.display()
+        );
+        let is_reserved = self.reserved.iter().any(|own| own.canonicalize().is_ok_and(|own| own == real));
+        ensure!(!is_reserved, "{} is a file that a flag names; give the items a folder of their own", file.display());
         Ok(())
     }
 }
