@@ -23,6 +23,7 @@ use crate::cli::monitoring;
 use crate::cli::settings::Settings;
 use crate::engine::batch::{Batch, BatchOptions, ItemEnd, ItemWork, ListItem};
 use crate::engine::context::RunContext;
+use crate::engine::run_end::RunEnd;
 use crate::exit::Exit;
 
 struct Requests<'a> {
@@ -105,6 +106,11 @@ impl ItemWork for Requests<'_> {
             add_credentials(Rc::make_mut(&mut run.secrets), &request, &self.transport);
         }
         let target = HttpTarget::new(request, Rc::clone(&self.transport), output, &run.conditions, &run.reporter);
-        run.run_item(gate, &target, context).await
+        let end = run.run_item(gate, &target, context).await;
+        // Every other item would fail in the same way.
+        if let Some(why) = self.sample.bearer.as_ref().and_then(|bearer| bearer.mistake()) {
+            context.end_early(RunEnd::OwnFailure(why.clone()), context.launcher.termination.kill_after);
+        }
+        end
     }
 }

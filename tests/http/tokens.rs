@@ -273,6 +273,26 @@ fn a_batch_with_a_bad_token_does_not_run_the_script_for_every_item() {
 }
 
 #[test]
+fn a_script_that_prints_no_token_stops_a_batch_unless_it_has_worked_before() {
+    let (dir, server) = (Scratch::new(), Server::script([Reply::ok("in")]));
+    dir.write("ids", (1..=40).map(|id| format!("{id}\n")).collect::<String>());
+    let flags = "--each ids --journal done --bearer-command 'helper append runs print x, cat token' URL/{}";
+    dir.write("token", "please log in");
+    http(&dir, &server, flags).run().code(125).stderr_has("must print only the token").stderr_has("stopped early");
+    assert_eq!((dir.read("runs").len(), server.count()), (1, 0));
+    dir.write("token", "a");
+    http(&dir, &server, flags).run().code(0).stdout(&"in".repeat(40));
+
+    let token = dir.path("token");
+    let server = Server::start(move |_| {
+        std::fs::write(&token, "please log in").unwrap();
+        Reply::status(401)
+    });
+    let each = http(&dir, &server, "--each - -j 1 --bearer-command 'helper cat token' URL/{}").input("a\nb\n");
+    each.run().code(123).stderr_has("2 of 2 items failed");
+}
+
+#[test]
 fn a_later_item_gets_the_last_good_contents_of_a_header_file() {
     let dir = Scratch::new();
     let path = dir.path("headers");

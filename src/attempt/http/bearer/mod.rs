@@ -2,12 +2,12 @@
 
 mod script;
 
-use std::cell::{Cell, RefCell};
+use std::cell::{Cell, OnceCell, RefCell};
 use std::ffi::OsString;
 use std::rc::Rc;
 use std::time::{Duration, Instant};
 
-use anyhow::Result;
+use anyhow::{Result, anyhow};
 use http::StatusCode;
 use http::header::{AUTHORIZATION, HeaderMap, HeaderValue};
 use tokio::sync::{Mutex, RwLock, SetOnce};
@@ -45,6 +45,9 @@ pub struct BearerCommand {
     runs: Cell<u64>,
     /// Why the last run gave no token. The requests that waited for it fail with it.
     failure: RefCell<Option<String>>,
+    /// Whether the script has ever given a token.
+    has_worked: Cell<bool>,
+    mistake: OnceCell<String>,
 }
 
 struct Token {
@@ -71,8 +74,13 @@ impl Token {
 
 impl BearerCommand {
     pub fn new(script: OsString, launcher: Launcher) -> Self {
-        let (secrets, current, turn, runs, failure) = Default::default();
-        Self { script, launcher, secrets, current, turn, runs, failure }
+        let (secrets, current, turn, runs, failure, has_worked, mistake) = Default::default();
+        Self { script, launcher, secrets, current, turn, runs, failure, has_worked, mistake }
+    }
+
+    /// What is wrong with a script that has never worked, if running it again would not help.
+    pub fn mistake(&self) -> Option<&String> {
+        self.mistake.get()
     }
 
     /// What decides the token stands for it, so that a cached answer outlives the token and needs no run of the script.
@@ -91,11 +99,19 @@ impl BearerCommand {
         if let Some(why) = self.failure.borrow().clone().filter(|_| self.runs.get() > runs_before) {
             return Err(Fault::NoToken.error(why));
         }
+        if let Some(why) = self.mistake() {
+            return Err(anyhow!("{why}").into());
+        }
         listener.emit(Event::Detail("running --bearer-command".into()));
-        let printed = script::run(&self.script, &self.launcher, control, listener).await?;
+        let printed = script::run(&self.script, &self.launcher, control, listener).await.inspect_err(|error| {
+            if !self.has_worked.get() {
+                self.mistake.get_or_init(|| format!("{error:#}"));
+            }
+        })?;
         self.runs.update(|runs| runs + 1);
         self.failure.replace(printed.clone().err());
         let header = printed.map_err(|why| Fault::NoToken.error(why))?;
+        self.has_worked.set(true);
         self.secrets.remember(|secrets| add_header(secrets, &AUTHORIZATION, header.as_bytes()));
         let renewed = (self.runs.get() > 1).then(Instant::now);
         let token = Rc::new(Token { header, renewed, accepted: SetOnce::new(), in_use: RwLock::new(()) });
