@@ -87,6 +87,7 @@ impl ItemWork for Requests<'_> {
         };
         output.write_out = self.sample_output.write_out.as_ref().map(|format| format.with_item(item.text));
         output.shows_progress = false;
+        output.may_repeat = batch.is_resumed();
         let mut request = request::for_item(&self.sample, &self.template, &settings, urls)?;
         if request.has_random_key {
             let key = batch.idempotency_key(listed).map_or_else(headers::new_uuid, Ok)?;

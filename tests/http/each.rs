@@ -58,6 +58,22 @@ fn no_item_replaces_a_file_that_another_got_under_j() {
 }
 
 #[test]
+fn a_resumed_item_succeeds_under_j_if_its_file_has_the_same_bytes() {
+    let body = "x".repeat(1 << 20);
+    let (dir, served) = (Scratch::new(), body.clone());
+    let server = Server::start(move |request| {
+        Reply::ok(&served).header("Content-Disposition", format!("attachment; filename={}.txt", &request.target[1..]))
+    });
+    let files = [("same.txt", body.clone()), ("other.txt", body[1..].to_owned() + "y"), ("long.txt", body + "x")];
+    files.iter().for_each(|(name, text)| dir.write(name, text));
+    let each = || http(&dir, &server, "--each - -j 1 --journal done -OJ URL/{}").input("same\nother\nlong\n").run();
+    each().code(123).stderr_has("3 of 3 items failed");
+    each().code(123).stderr_has("2 of 3 items failed").stderr_lacks("same").stderr_has("-J replaces no file");
+    assert!(files.iter().all(|(name, text)| dir.read(name) == *text));
+    assert_eq!(dir.list("."), "done long.txt other.txt same.txt");
+}
+
+#[test]
 fn proto_applies_to_a_url_from_the_list() {
     let (dir, server) = (Scratch::new(), Server::script([Reply::ok("ok")]));
     dir.write("list", server.url("/"));

@@ -35,6 +35,8 @@ pub struct ReplyOutput {
     /// The output file gets the reply's `Last-Modified` as its time.
     pub keeps_remote_time: bool,
     pub skips_existing: bool,
+    /// A batch that was killed may have delivered this body, and not recorded it.
+    pub may_repeat: bool,
     pub write_out: Option<Template>,
     pub decodes: bool,
     pub checksum: Option<Checksum>,
@@ -109,13 +111,13 @@ impl ReplyOutput {
             BodyDestination::Held(destination) => BodySink::Held(destination.hold()?),
             BodyDestination::Part(path) => BodySink::Held(Destination::File(path.clone()).hold()?),
             BodyDestination::ServerNamed(_) => match self.server_named_file(head) {
-                Some(path) => BodySink::New(NewFile::create(&path)?),
+                Some(path) => BodySink::New(NewFile::create(&path, self.may_repeat)?),
                 None => {
                     let path =
                         self.file_name.as_ref().context("neither the server nor the URL names a file; use -o FILE")?;
                     // In a batch, the file may be another item's.
                     match item_output::is_collected() {
-                        true => BodySink::New(NewFile::create(path)?),
+                        true => BodySink::New(NewFile::create(path, self.may_repeat)?),
                         false => BodySink::Held(Destination::of_path(path)?.hold()?),
                     }
                 }

@@ -1,6 +1,7 @@
 //! `-J`: a file that the server names. The name stays a plain one in the folder, and replaces nothing.
 
-use std::io::{ErrorKind, Write};
+use std::fs::File;
+use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow};
@@ -8,28 +9,34 @@ use percent_encoding::percent_decode_str;
 use tempfile::NamedTempFile;
 
 use super::head::Head;
-use crate::platform::{files, plain_file_name};
+use crate::platform::threads::blocking;
+use crate::platform::{IO_BUFFER_BYTES, files, plain_file_name};
 use crate::text::printable;
 
 /// A body that will become a new file. Dropping it leaves nothing behind.
 pub struct NewFile {
     file: NamedTempFile,
     path: PathBuf,
+    /// A file has the name, and may be this very body.
+    is_repeat: bool,
 }
 
 impl NewFile {
-    /// Fails at once if the name is taken, so that the body is not fetched in vain.
-    pub fn create(path: &Path) -> Result<Self> {
+    /// Fails at once if the name is taken, so that the body is not fetched in vain. With `may_repeat`, a file that
+    /// has the name counts as delivered if it turns out to have the same bytes.
+    pub fn create(path: &Path, may_repeat: bool) -> Result<Self> {
         let absolute = std::path::absolute(path)?;
-        let file = match absolute.symlink_metadata() {
+        let is_repeat = match absolute.symlink_metadata() {
+            Ok(existing) if may_repeat && existing.is_file() => true,
             Ok(_) => return Err(taken(path)),
-            Err(error) if error.kind() != ErrorKind::NotFound => Err(error),
-            Err(_) => files::create_replacement(absolute.parent().unwrap_or(&absolute), &absolute),
+            Err(error) if error.kind() == ErrorKind::NotFound => false,
+            Err(error) => return Err(error).with_context(|| failure(path)),
         };
-        Ok(Self { file: file.with_context(|| failure(path))?, path: path.into() })
+        let file = files::create_replacement(absolute.parent().unwrap_or(&absolute), &absolute);
+        Ok(Self { file: file.with_context(|| failure(path))?, path: path.into(), is_repeat })
     }
 
-    pub fn file(&self) -> &std::fs::File {
+    pub fn file(&self) -> &File {
         self.file.as_file()
     }
 
@@ -37,13 +44,35 @@ impl NewFile {
         self.file.as_file_mut().write_all(bytes).with_context(|| failure(&self.path))
     }
 
-    pub fn deliver(self) -> Result<()> {
+    pub async fn deliver(self) -> Result<()> {
+        if self.is_repeat {
+            let (body, path) = (self.file().try_clone()?, self.path.clone());
+            let is_same = blocking(move || have_same_bytes(&body, &File::open(path)?)).await;
+            return if is_same.with_context(|| failure(&self.path))? { Ok(()) } else { Err(taken(&self.path)) };
+        }
         match self.file.persist_noclobber(&self.path) {
             Ok(_) => Ok(()),
             Err(failed) if failed.error.kind() == ErrorKind::AlreadyExists => Err(taken(&self.path)),
             Err(failed) => Err(failed.error).with_context(|| failure(&self.path)),
         }
     }
+}
+
+fn have_same_bytes(one: &File, other: &File) -> io::Result<bool> {
+    let length = one.metadata()?.len();
+    if other.metadata()?.len() != length {
+        return Ok(false);
+    }
+    let (mut ones, mut others) = (vec![0; IO_BUFFER_BYTES], vec![0; IO_BUFFER_BYTES]);
+    for offset in (0..length).step_by(IO_BUFFER_BYTES) {
+        let count = (length - offset).min(IO_BUFFER_BYTES as u64) as usize;
+        files::read_exact_at(one, &mut ones[..count], offset)?;
+        files::read_exact_at(other, &mut others[..count], offset)?;
+        if ones[..count] != others[..count] {
+            return Ok(false);
+        }
+    }
+    Ok(true)
 }
 
 fn taken(path: &Path) -> anyhow::Error {

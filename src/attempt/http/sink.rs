@@ -90,7 +90,7 @@ impl BodySink {
             Self::Discard => Ok(()),
             Self::Held(held) => held.deliver().await,
             Self::Part(part) => part.deliver().await,
-            Self::New(file) => file.deliver(),
+            Self::New(file) => file.deliver().await,
             Self::Stdout(ref mut stream) => {
                 stream.release(Bytes::new());
                 stream.stdout.flush().await.context("cannot write to stdout")?;

@@ -227,6 +227,7 @@ pub fn resolve_destinations(settings: &Settings, url: &Url, is_hedged: bool) -> 
         etag_file,
         keeps_remote_time: settings.is_on(&updates::REMOTE_TIME),
         skips_existing: settings.is_on(&updates::SKIP_EXISTING),
+        may_repeat: false,
         write_out: None,
         decodes: settings.is_on(&COMPRESSED),
         checksum: settings.get(&CHECKSUM),

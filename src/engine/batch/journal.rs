@@ -33,6 +33,8 @@ type ItemHash = [u8; 12];
 pub struct Journal {
     path: PathBuf,
     file: File,
+    /// No earlier invocation has used it.
+    pub is_new: bool,
     /// Random, so that the idempotency keys of two batches differ.
     batch_id: String,
     /// The items that earlier invocations completed, sorted.
@@ -98,11 +100,12 @@ impl Journal {
             Err(TryLockError::WouldBlock) => bail!("another batch is using it; wait for that to end"),
             locked => locked.context("it cannot be locked; put it on a local disk")?,
         }
-        let (batch_id, succeeded, occurrences) = Default::default();
-        let mut journal = Self { path: path.into(), file, batch_id, succeeded, occurrences };
+        let (is_new, batch_id, succeeded, occurrences) = Default::default();
+        let mut journal = Self { path: path.into(), file, is_new, batch_id, succeeded, occurrences };
         journal.read()?;
         journal.succeeded.sort_unstable();
-        if journal.batch_id.is_empty() {
+        journal.is_new = journal.batch_id.is_empty();
+        if journal.is_new {
             journal.batch_id = format!("{:032x}", crate::platform::random_generator()?.random::<u128>());
             journal.append("batch", BatchFields { batch_id: &journal.batch_id })?;
             // No request may carry a key that a power cut could lose.

@@ -113,6 +113,10 @@ impl Batch {
         })
     }
 
+    pub fn is_resumed(&self) -> bool {
+        self.journal.as_ref().is_some_and(|journal| !journal.borrow().is_new)
+    }
+
     /// The key that this item has in every invocation, if there is a journal.
     pub fn idempotency_key(&self, item: &ListItem) -> Option<String> {
         self.journal.as_ref().map(|journal| journal.borrow().idempotency_key(&item.text, item.occurrence))
