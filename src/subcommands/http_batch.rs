@@ -109,8 +109,11 @@ impl ItemWork for Requests<'_> {
         let target = HttpTarget::new(request, Rc::clone(&self.transport), output, &run.conditions, &run.reporter);
         let end = run.run_item(gate, &target, context).await;
         // Every other item would fail in the same way.
-        if let Some(why) = self.sample.bearer.as_ref().and_then(|bearer| bearer.mistake()) {
-            context.end_early(RunEnd::OwnFailure(why.clone()), context.launcher.termination.kill_after);
+        if self.sample.bearer.as_ref().is_some_and(|bearer| bearer.is_unusable()) {
+            context.end_early(
+                RunEnd::OwnFailure("no item can run until --bearer-command is corrected".into()),
+                context.launcher.termination.kill_after,
+            );
         }
         end
     }

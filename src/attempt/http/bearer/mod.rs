@@ -47,6 +47,7 @@ pub struct BearerCommand {
     failure: RefCell<Option<String>>,
     /// Whether the script has ever given a token.
     has_worked: Cell<bool>,
+    /// What is wrong with a script that has never worked, if running it again would not help.
     mistake: OnceCell<String>,
 }
 
@@ -78,9 +79,8 @@ impl BearerCommand {
         Self { script, launcher, secrets, current, turn, runs, failure, has_worked, mistake }
     }
 
-    /// What is wrong with a script that has never worked, if running it again would not help.
-    pub fn mistake(&self) -> Option<&String> {
-        self.mistake.get()
+    pub fn is_unusable(&self) -> bool {
+        self.mistake.get().is_some()
     }
 
     /// What decides the token stands for it, so that a cached answer outlives the token and needs no run of the script.
@@ -99,7 +99,7 @@ impl BearerCommand {
         if let Some(why) = self.failure.borrow().clone().filter(|_| self.runs.get() > runs_before) {
             return Err(Fault::NoToken.error(why));
         }
-        if let Some(why) = self.mistake() {
+        if let Some(why) = self.mistake.get() {
             return Err(anyhow!("{why}").into());
         }
         listener.emit(Event::Detail("running --bearer-command".into()));
