@@ -71,6 +71,9 @@ fn a_resumed_item_succeeds_under_j_if_its_file_has_the_same_bytes() {
     each().code(123).stderr_has("2 of 3 items failed").stderr_lacks("same").stderr_has("-J replaces no file");
     assert!(files.iter().all(|(name, text)| dir.read(name) == *text));
     assert_eq!(dir.list("."), "done long.txt other.txt same.txt");
+
+    let empty = Server::script([Reply::ok("").header("Content-Disposition", "attachment; filename=out")]);
+    http(&dir, &empty, "--each - --journal done -OJ URL/{}").input("a").stdout_to(dir.create("out")).run().code(123);
 }
 
 #[test]

@@ -9,6 +9,7 @@ use percent_encoding::percent_decode_str;
 use tempfile::NamedTempFile;
 
 use super::head::Head;
+use crate::platform::stdio::Stream;
 use crate::platform::threads::blocking;
 use crate::platform::{IO_BUFFER_BYTES, files, plain_file_name};
 use crate::text::printable;
@@ -27,7 +28,7 @@ impl NewFile {
     pub fn create(path: &Path, may_repeat: bool) -> Result<Self> {
         let absolute = std::path::absolute(path)?;
         let is_repeat = match absolute.symlink_metadata() {
-            Ok(existing) if may_repeat && existing.is_file() => true,
+            Ok(existing) if may_repeat && existing.is_file() && !is_own_output(path) => true,
             Ok(_) => return Err(taken(path)),
             Err(error) if error.kind() == ErrorKind::NotFound => false,
             Err(error) => return Err(error).with_context(|| failure(path)),
@@ -56,6 +57,10 @@ impl NewFile {
             Err(failed) => Err(failed.error).with_context(|| failure(&self.path)),
         }
     }
+}
+
+fn is_own_output(path: &Path) -> bool {
+    Stream::Stdout.is_at(path) || Stream::Stderr.is_at(path)
 }
 
 fn have_same_bytes(one: &File, other: &File) -> io::Result<bool> {
