@@ -12,7 +12,6 @@ use super::settings::{Setting, Settings};
 use super::{conditions, flaky_tests, guard_values, guards, reporting, streams};
 use crate::attempt::input::StdinMode;
 use crate::engine::batch::BatchOptions;
-use crate::platform::paths::path_from_bytes;
 use crate::policy::template::is_template;
 use crate::report::deferred_output::Show;
 
@@ -70,7 +69,7 @@ pub fn is_on(settings: &Settings) -> bool {
     settings.has(&EACH)
 }
 
-pub fn resolve(settings: &Settings) -> Result<Option<BatchOptions>> {
+pub fn resolve(settings: &Settings, flags: impl Iterator<Item = &'static dyn AnyFlag>) -> Result<Option<BatchOptions>> {
     let Some(list) = settings.get(&EACH) else { return Ok(None) };
     let reads_stdin = |setting: &&Setting| setting.words.iter().any(|word| word == "@-" || word == "@/dev/stdin");
     if let Some(setting) = settings.iter().find(reads_stdin).filter(|_| list == *"-") {
@@ -81,16 +80,13 @@ pub fn resolve(settings: &Settings) -> Result<Option<BatchOptions>> {
         bail!("--journal and --log name one file; give each its own");
     }
     let (jobs, keeps_order) = (settings.value(&JOBS)? as usize, settings.is_on(&KEEP_ORDER));
-    Ok(Some(BatchOptions { list, jobs, keeps_order, journal, shared_files: shared_files(settings) }))
+    Ok(Some(BatchOptions { list, jobs, keeps_order, journal, shared_files: shared_files(settings, flags) }))
 }
 
-/// The paths and each `@FILE` that are the same for every item.
-fn shared_files(settings: &Settings) -> Vec<PathBuf> {
-    let words =
-        settings.iter().flat_map(|setting| setting.words.iter().map(|word| (setting.spec, word.as_encoded_bytes())));
-    let names =
-        words.filter_map(|(spec, word)| if spec.completes_paths { Some(word) } else { word.strip_prefix(b"@") });
-    names.filter(|name| *name != b"-" && !is_template(name)).map(|name| path_from_bytes(name).into()).collect()
+/// The files that the flags name, and that are the same for every item.
+fn shared_files(settings: &Settings, flags: impl Iterator<Item = &'static dyn AnyFlag>) -> Vec<PathBuf> {
+    let files = flags.filter_map(|flag| Some(flag.files(&settings.find(flag)?.values))).flatten();
+    files.filter(|file| file != "-" && !is_template(file.as_os_str().as_encoded_bytes())).collect()
 }
 
 /// The settings of a batch, which become those of one item once it is in place of each `{}`.

@@ -1,7 +1,7 @@
 //! A flag, declared once: its name, help, syntax and default, and the rules for when it applies.
 
 use std::ffi::{OsStr, OsString};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use super::item::Item;
@@ -49,6 +49,7 @@ pub struct Flag<T: 'static> {
     is_off: fn(&T) -> bool,
     memory: fn(&T) -> usize,
     with_item: Option<WithItem<T>>,
+    file: fn(&T) -> Option<&Path>,
 }
 
 /// A flag of any value type.
@@ -61,6 +62,8 @@ pub trait AnyFlag: FlagKey {
     /// Whether a value may have a `{}` under `--each`.
     fn takes_item(&self) -> bool;
     fn with_item(&self, values: &FlagValues, item: Item) -> Result<FlagValues, String>;
+    /// The files that these values name.
+    fn files(&self, values: &FlagValues) -> Vec<PathBuf>;
 }
 
 /// Flags that share a heading in the help.
@@ -112,6 +115,7 @@ impl<T> Flag<T> {
             is_off: |_| false,
             memory: |_| 0,
             with_item: None,
+            file: |_| None,
         }
     }
 
@@ -153,6 +157,12 @@ impl<T> Flag<T> {
     /// Lets a value have a `{}` under `--each`. The item goes into the parsed value, so it is never read as syntax.
     pub const fn per_item(mut self, with_item: WithItem<T>) -> Self {
         self.with_item = Some(with_item);
+        self
+    }
+
+    /// Says which file a value names, if any, so that no item of a batch replaces it.
+    pub const fn names_file(mut self, file: fn(&T) -> Option<&Path>) -> Self {
+        self.file = file;
         self
     }
 
@@ -228,7 +238,7 @@ impl Flag<Option<Duration>> {
 
 impl Flag<PathBuf> {
     pub const fn path(long: StaticStr, value: StaticStr, help: StaticStr) -> Self {
-        Self::bytes(long, value, values::path, help).completes_paths()
+        Self::bytes(long, value, values::path, help).completes_paths().names_file(|path| Some(path))
     }
 }
 
@@ -272,6 +282,10 @@ impl<T: Clone> AnyFlag for Flag<T> {
         let typed = values.parsed.iter().filter_map(|value| value.downcast_ref());
         let parsed = typed.map(|value| Ok(Box::new(fill(value, item)?) as _)).collect::<Result<_, String>>()?;
         Ok(FlagValues { parsed, is_off: values.is_off })
+    }
+
+    fn files(&self, values: &FlagValues) -> Vec<PathBuf> {
+        values.parsed.iter().filter_map(|value| Some((self.file)(value.downcast_ref()?)?.into())).collect()
     }
 
     fn completions(&self) -> Vec<StaticStr> {

@@ -118,7 +118,7 @@ pub(super) struct PreparedRequest {
 }
 
 fn run(settings: Settings) -> Result<Exit> {
-    if let Some(options) = batch::resolve(&settings)? {
+    if let Some(options) = batch::resolve(&settings, HTTP.flags())? {
         return super::http_batch::run(&settings, options);
     }
     let PreparedRequest { prepared, gate, request, transport, output } = prepare(&settings, urls::resolve(&settings)?)?;

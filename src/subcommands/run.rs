@@ -80,7 +80,7 @@ fn run(settings: Settings) -> Result<Exit> {
         (Some(_), _) => bail!("give either -c SCRIPT or a command, not both; quote the whole script as one argument"),
         (None, words) => words,
     };
-    if let Some(options) = batch::resolve(&settings)? {
+    if let Some(options) = batch::resolve(&settings, RUN.flags())? {
         return super::command_batch::run(&settings, words, options);
     }
     let hold_destination = streams::hold_destination(&settings)?;

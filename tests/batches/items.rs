@@ -148,6 +148,24 @@ fn no_item_replaces_a_file_that_the_whole_batch_uses() {
 }
 
 #[test]
+fn a_file_is_kept_from_the_items_however_it_is_named_and_other_words_are_not() {
+    let (dir, server) = (Scratch::new(), echo_server());
+    let each = |flags: &str| dir.dobara(&format!("http --each - {flags}")).arg(server.url("/in"));
+    dir.write("sub/file", "");
+    each("-c sub/../in -o {}").input("in").run().code(123);
+    dir.write("in", "");
+    for flags in ["-F a=@in", "-F a=<in", "--data-urlencode a@in", "-d @in", "-T in", "-b in", "-w @in"] {
+        each(&format!("{flags} -o {{}}")).input("in").run().code(123).stderr_has("a flag names");
+    }
+    dir.write("in", "in");
+    each("-o {}").stdin(dir.open("in")).run().code(123).stderr_has("the whole batch uses");
+    assert_eq!((dir.read("in").as_str(), server.count()), ("in", 0));
+    each("--data-raw @in -A @in -o {}").input("in").run().code(0);
+    each("--output-dir {} -o in").input(".").within(dir.path("sub")).run().code(0);
+    assert!(dir.read("in") == "in\n" && dir.exists("sub/in"));
+}
+
+#[test]
 fn two_urls_with_one_name_do_not_share_a_file() {
     let (dir, server) = (Scratch::new(), echo_server());
     let list = ["/x/a", "/y/a", "/y/b"].map(|path| server.url(path)).join("\n");

@@ -161,7 +161,7 @@ fn the_log_is_never_replaced_by_output() {
     let dir = Scratch::new();
     dir.write("log", "old\n");
     dir.dobara("--log log -o ./log").steps("echo new").run().refused("names the file that --output replaces");
-    dir.dobara("--each - --log log -o {}").steps("echo new").input("log\n").run().code(123).stderr_has("or the log");
+    dir.dobara("--each - --log log -o {}").steps("echo new").input("log\n").run().code(123).stderr_has("a flag names");
     assert_eq!(dir.read("log"), "old\n");
 }
 

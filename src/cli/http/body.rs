@@ -34,7 +34,11 @@ const DATA_RULES: &[Rule] = &[Rule::Conflicts(&[&FORM, &FORM_STRING, &UPLOAD_FIL
 const FORM_RULES: &[Rule] = &[NOT_WITH_GET, Rule::Conflicts(&[&UPLOAD_FILE])];
 
 const fn data(long: &'static str, parse: fn(&[u8]) -> Result<DataPart, String>, help: &'static str) -> Flag<DataPart> {
-    Flag::secret_bytes(long, "DATA", parse, help).repeatable().rules(DATA_RULES).per_item(DataPart::with_item)
+    Flag::secret_bytes(long, "DATA", parse, help)
+        .repeatable()
+        .rules(DATA_RULES)
+        .per_item(DataPart::with_item)
+        .names_file(|part| Some(&part.file.as_ref()?.0))
 }
 
 const DATA: Flag<DataPart> = data(
@@ -68,6 +72,7 @@ const FORM: Flag<Field> = Flag::secret_bytes(
     "POST a multipart field; NAME=@FILE attaches a file, NAME=<FILE reads the text",
 )
 .short('F')
+.names_file(Field::file)
 .per_item(Field::with_item)
 .repeatable()
 .rules(FORM_RULES);
@@ -141,7 +146,7 @@ pub fn resolve(
 /// Checks that each item of a batch can read the files of the body anew.
 pub fn check_files_can_be_read_again(settings: &Settings) -> Result<()> {
     let data = settings.all_in_order(&DATA_FLAGS).into_iter().filter_map(|part| Some(part.file?.0));
-    let fields = settings.all(&FORM).into_iter().filter_map(|field| field.file());
+    let fields = settings.all(&FORM).into_iter().filter_map(|field| field.file().map(PathBuf::from));
     for path in data.chain(fields).chain(settings.all(&UPLOAD_FILE)) {
         let is_special = path.metadata().is_ok_and(|metadata| !metadata.is_file()) && path != Path::new(NULL_DEVICE);
         if is_special || path == *"-" || path == *"/dev/stdin" {

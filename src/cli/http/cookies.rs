@@ -17,6 +17,7 @@ pub const COOKIE: Flag<Vec<u8>> = secret_bytes(
     "Send cookies, given as NAME=VALUE or in a Netscape cookie file; '' only passes cookies on between redirects",
 )
 .short('b')
+.names_file(|value| (!value.is_empty() && !value.contains(&b'=')).then(|| path_from_bytes(value)))
 .repeatable();
 pub const COOKIE_JAR: Flag<PathBuf> =
     path("cookie-jar", "FILE", "Keep the cookies that servers set, and write them all to FILE; - is stdout")

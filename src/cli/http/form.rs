@@ -1,6 +1,6 @@
 //! The syntax of `-F`, and the multipart body that its fields make.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use rand::RngExt;
@@ -55,8 +55,8 @@ impl Field {
         })
     }
 
-    pub fn file(&self) -> Option<PathBuf> {
-        self.file.clone()
+    pub fn file(&self) -> Option<&Path> {
+        self.file.as_deref()
     }
 
     pub fn is_secret(&self) -> bool {

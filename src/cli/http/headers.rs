@@ -28,6 +28,7 @@ use crate::policy::template;
 pub const HEADER: Flag<Vec<u8>> =
     secret_bytes("header", "LINE", "Add a header as 'Name: value', remove one as 'Name:', or read them from @FILE")
         .short('H')
+        .names_file(|line| line.strip_prefix(b"@").map(path_from_bytes))
         .per_item(line_with_item)
         .repeatable();
 const AGENT: Flag<Vec<u8>> = secret_bytes("user-agent", "TEXT", "The User-Agent header").short('A');

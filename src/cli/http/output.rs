@@ -28,6 +28,8 @@ const NEEDS_BODY: Rule = Rule::OnlyIf(
 );
 
 pub const FILE: Flag<PathBuf> = path("output", "FILE", "Write the body to FILE, replacing it atomically on success")
+    // The items of a batch never share it, and it may lie under --output-dir.
+    .names_file(|_| None)
     .short('o')
     .per_item(|path, item| item.in_output_path(path))
     .repeatable()
@@ -98,6 +100,7 @@ const WRITE_OUT: Flag<Vec<u8>> = Flag::bytes(
     "Print this after the last attempt, such as '%{http_code}\\n'",
 )
 .short('w')
+.names_file(|format: &Vec<u8>| format.strip_prefix(b"@").map(path_from_bytes))
 .per_item(Item::later)
 .rules(&[cache::CONFLICTS])
 .curl_style();

@@ -1,5 +1,6 @@
 //! Notices an item that would write the same file as an earlier one, or a file that the whole batch uses.
 
+use std::cell::OnceCell;
 use std::collections::BTreeSet;
 use std::hash::{BuildHasher, RandomState};
 use std::path::{Path, PathBuf};
@@ -14,6 +15,7 @@ use crate::platform::stdio::Stream;
 pub struct OutputFiles {
     /// The batch's own files, which no item may replace.
     reserved: Vec<PathBuf>,
+    real_reserved: OnceCell<Vec<PathBuf>>,
     claimed: BTreeSet<u64>,
     hasher: RandomState,
     /// Known from the first claim on.
@@ -42,21 +44,26 @@ impl OutputFiles {
         Ok(())
     }
 
-    /// Finds what `claim` cannot see in a name: a link, a `..` in a flag, or a redirection of dobara's output.
+    /// Finds what `claim` cannot see in a name: a link, a `..` in a flag, or one of dobara's redirections.
     pub fn check_unshared(&self, file: &Path) -> Result<()> {
-        let Some(real) = Some(file).filter(|file| file.is_file()).and_then(|file| file.canonicalize().ok()) else {
-            return Ok(());
-        };
-        let is_output = Stream::Stdout.is_at(file) || Stream::Stderr.is_at(file);
+        let real_reserved =
+            self.real_reserved.get_or_init(|| self.reserved.iter().filter_map(|own| real(own)).collect());
+        let is_stream = || [Stream::Stdin, Stream::Stdout, Stream::Stderr].iter().any(|stream| stream.is_at(file));
+        let is_shared = real(file).is_some_and(|real| real_reserved.contains(&real)) || (file.is_file() && is_stream());
         ensure!(
-            !is_output,
-            "{} is where dobara's own output goes; give the items a folder of their own",
+            !is_shared,
+            "{} is a file that the whole batch uses; give the items a folder of their own",
             file.display()
         );
-        let is_reserved = self.reserved.iter().any(|own| own.canonicalize().is_ok_and(|own| own == real));
-        ensure!(!is_reserved, "{} is a file that a flag names; give the items a folder of their own", file.display());
         Ok(())
     }
+}
+
+/// The path with no links in it. The file need not exist, but its folder must.
+fn real(file: &Path) -> Option<PathBuf> {
+    let in_real_folder =
+        || Some(std::path::absolute(file).ok()?.parent()?.canonicalize().ok()?.join(file.file_name()?));
+    file.canonicalize().ok().or_else(in_real_folder)
 }
 
 impl Names {
