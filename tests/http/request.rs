@@ -90,6 +90,20 @@ fn credentials_stay_with_their_origin_through_any_chain() {
 }
 
 #[test]
+fn only_the_standard_credential_headers_stop_at_a_redirect_to_another_origin() {
+    let (dir, other) = (Scratch::new(), Server::script([Reply::ok("")]));
+    let home = Server::script([redirect(302, &other.url("/"))]);
+    let headers = "-H 'Authorization: a' -H 'Proxy-Authorization: a' -H 'Cookie: a' -H 'X-Api-Key: a'";
+    for flag in ["-L", "--location-trusted"] {
+        http(&dir, &home, &format!("{flag} {headers} URL")).run().code(0);
+    }
+    for name in ["authorization", "proxy-authorization", "cookie"] {
+        assert_eq!(column(&other, name), ["-", "a"], "{name}");
+    }
+    assert_eq!(column(&other, "x-api-key"), ["a", "a"]);
+}
+
+#[test]
 fn a_retry_starts_from_the_first_url_and_a_loop_is_bounded() {
     let dir = Scratch::new();
     let server = Server::script([redirect(302, "/b"), Reply::status(503), Reply::ok("ok")]);
