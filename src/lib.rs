@@ -3,19 +3,24 @@
 //! Its interface is the command line, described in the README. This library exists for the `dobara` binary alone.
 
 mod analysis;
-mod attempt;
+mod batch;
 mod cli;
-mod engine;
+mod command;
 mod event;
 mod exit;
+mod http;
+mod output;
 mod platform;
 mod policy;
 mod report;
-mod secret;
+mod run;
+mod secrets;
 mod store;
 mod subcommands;
+mod target;
 mod text;
 mod tls;
+mod wait;
 
 use std::ffi::OsString;
 
@@ -27,10 +32,10 @@ use platform::signals;
 pub fn main(arguments: &[OsString]) -> ! {
     signals::survive_failed_writes();
     let exit = run(arguments).unwrap_or_else(|error| {
-        if engine::run_end::is_broken_pipe(&error) {
+        if run::run_end::is_broken_pipe(&error) {
             return Exit::READER_GONE;
         }
-        report::terminal::print_message(&secret::mask_arguments(format!("{error:#}"), arguments));
+        report::terminal::print_message(&secrets::urls::mask_arguments(format!("{error:#}"), arguments));
         if error.is::<platform::small_file::TotalTimeoutPassed>() { Exit::TIMED_OUT } else { Exit::OWN_FAILURE }
     });
     if let Exit::Signal(signal) = exit {

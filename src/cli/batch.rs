@@ -10,10 +10,10 @@ use super::flag::{AnyFlag, Flag, Group, Rule, contains};
 use super::item::Item;
 use super::settings::{Setting, Settings};
 use super::{conditions, flaky_tests, guard_values, guards, reporting, streams};
-use crate::attempt::input::StdinMode;
-use crate::engine::batch::BatchOptions;
+use crate::batch::BatchOptions;
+use crate::command::input::StdinMode;
+use crate::output::deferred::Show;
 use crate::policy::template::is_template;
-use crate::report::deferred_output::Show;
 
 /// More items at once would pass the usual limits on open files many times over.
 const MAX_JOBS: u32 = 1024;

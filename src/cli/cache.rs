@@ -7,10 +7,10 @@ use anyhow::Result;
 use super::flag::{Flag, Group, Rule};
 use super::settings::Settings;
 use super::{conditions, guards};
-use crate::attempt::cache_key::CacheKey;
-use crate::engine::cache::Cache;
-use crate::engine::gate::GateConfig;
+use crate::run::cache::Cache;
+use crate::run::gate::GateConfig;
 use crate::store::{BlobKind, Name};
+use crate::target::cache_key::CacheKey;
 
 /// Where the answers of runs with no name and no guard are kept, so that all of them share one bound.
 const SHARED_NAME: &str = "cache";

@@ -7,7 +7,7 @@ use anyhow::Result;
 use super::flag::{Flag, Group, Rule};
 use super::settings::Settings;
 use super::{cache, scripts, values};
-use crate::attempt::command::Rerun;
+use crate::command::Rerun;
 use crate::policy::test_results::TestPolicy;
 
 const NEEDS_JUNIT: Rule = Rule::Needs(&[&JUNIT], "needs --junit, which says where the tests' results are");

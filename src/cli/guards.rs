@@ -9,9 +9,9 @@ use super::name::NAME;
 use super::settings::{FlagKey, Settings};
 use super::values::{duration, duration_or_unlimited};
 use super::{breaker, cache, guard_values, streams, timeouts};
-use crate::engine::gate::{GateConfig, SharedStateConfig};
+use crate::output::deferred::Show;
 use crate::policy::guards::{Budget, Bulkhead, Guards, Percent, Rate, RateLimit};
-use crate::report::deferred_output::Show;
+use crate::run::gate::{GateConfig, SharedStateConfig};
 use crate::store::{Lease, Location, Name};
 
 const NEEDS_STATE: Rule = Rule::OnlyIf(keeps_state, "needs --name or a guard such as --lock or --breaker");

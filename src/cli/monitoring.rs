@@ -5,7 +5,7 @@ use url::Url;
 use super::flag::{Flag, Group, Rule};
 use super::reporting::LOG;
 use super::settings::Settings;
-use crate::attempt::http::address;
+use crate::http::address;
 
 pub const PING: Flag<Url> = Flag::new(
     "ping",

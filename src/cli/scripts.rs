@@ -7,11 +7,11 @@ use anyhow::Result;
 use super::flag::{Flag, Group, Rule};
 use super::settings::{FlagKey, Settings};
 use super::{monitoring, signals, timeouts, values};
-use crate::attempt::command::{KillPolicy, Launcher};
-use crate::engine::scripts::Hooks;
+use crate::command::{KillPolicy, Launcher};
 use crate::platform::DEFAULT_SHELL;
 use crate::platform::shell::Shell;
 use crate::policy::{cmd_script, pipeline};
+use crate::run::scripts::Hooks;
 
 pub const COMMAND_SCRIPT: Flag<OsString> = Flag::script(
     "command",

@@ -8,11 +8,11 @@ use super::flag::{Flag, Group, Rule};
 use super::name::NAME;
 use super::settings::Settings;
 use super::{batch, cache, scripts};
-use crate::attempt::command::{LastOutput, PtyMode};
-use crate::attempt::destination::{Destination, stdout_is_own_file};
-use crate::attempt::input::StdinMode;
+use crate::command::input::StdinMode;
+use crate::command::{LastOutput, PtyMode};
+use crate::output::deferred::Show;
+use crate::output::destination::{Destination, stdout_is_own_file};
 use crate::platform::pty;
-use crate::report::deferred_output::Show;
 
 pub const HOLD: Flag<bool> = Flag::switch(
     "hold",

@@ -6,10 +6,10 @@ use std::path::PathBuf;
 use anyhow::{Result, bail};
 use url::Url;
 
-use crate::attempt::http::address;
-use crate::attempt::readiness_check::{ReadinessCheck, ServiceUrl};
+use crate::http::address;
 use crate::platform::HAS_UNIX_SOCKETS;
 use crate::platform::paths::{fits_unix_socket, path_from_bytes};
+use crate::wait::{ReadinessCheck, ServiceUrl};
 
 pub const FORMS: &str =
     "HOST:PORT, tcp://HOST:PORT, http(s)://..., postgres://..., redis(s)://..., unix://PATH or file://PATH";

@@ -12,10 +12,10 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use tokio::sync::oneshot;
 
-use crate::attempt::control::AttemptControl;
-use crate::attempt::pipe_copier::PipeCopier;
+use crate::output::pipe_copier::PipeCopier;
 use crate::platform::stdio::{MESSAGES, Stream};
 use crate::platform::threads::blocking;
+use crate::target::control::AttemptControl;
 use crate::text::brief;
 
 const WIDTH: u64 = 24;

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::secret::masked_if_url;
+use crate::secrets::urls::masked_if_url;
 
 pub const MAX_LABELS: usize = 32;
 const MAX_KEY_BYTES: usize = 64;

@@ -83,7 +83,7 @@ impl Consumer for Log {
         let Event::Log(entry) = event else { return };
         let time = humantime::format_rfc3339_millis(SystemTime::now().max(SystemTime::UNIX_EPOCH)).to_string();
         let RunIdentity { run_id, name, step, item } = run;
-        let item = item.as_deref().map(crate::secret::masked_if_url);
+        let item = item.as_deref().map(crate::secrets::urls::masked_if_url);
         let line = StampedEntry { v: VERSION, time, run_id, name, step, item, entry, labels: &self.labels };
         let Ok(line) = serde_json::to_string(&line).map(|json| json + "\n") else { return };
         if self.is_among_messages {

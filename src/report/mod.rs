@@ -2,7 +2,6 @@
 
 pub mod annotations;
 pub mod batch_bar;
-pub mod deferred_output;
 pub mod folds;
 pub mod labels;
 pub mod log;
@@ -37,7 +36,7 @@ pub struct RunIdentity {
 
 /// An item as messages name it.
 pub fn shown_item(item: &str) -> String {
-    let masked = crate::secret::masked_if_url(item);
+    let masked = crate::secrets::urls::masked_if_url(item);
     match masked.char_indices().nth(MAX_SHOWN_ITEM_CHARS) {
         Some((end, _)) => format!("{}...", &masked[..end]),
         None => masked,

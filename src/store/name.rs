@@ -97,7 +97,7 @@ fn restricted_file_stem(text: &str) -> String {
 /// Safe for a terminal, and without the secrets of a name that is a URL.
 impl fmt::Display for Name {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&crate::text::printable(&crate::secret::masked_if_url(&self.text)))
+        f.write_str(&crate::text::printable(&crate::secrets::urls::masked_if_url(&self.text)))
     }
 }
 

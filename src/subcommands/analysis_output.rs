@@ -8,10 +8,10 @@ use serde::Serialize;
 
 use super::{block_on, print};
 use crate::analysis::page::{Block, html, terminal};
-use crate::attempt::destination::Destination;
 use crate::cli::analysis::{HTML, JSON};
 use crate::cli::settings::Settings;
 use crate::exit::Exit;
+use crate::output::destination::Destination;
 use crate::platform::stdio::Stream;
 
 /// Writes the result of `plan`, `stats` or `simulate` in the form that the flags ask for.

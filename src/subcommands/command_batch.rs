@@ -8,20 +8,20 @@ use anyhow::{Context, Result, bail};
 
 use super::prepared_run::{ItemSpec, PreparedRun};
 use super::run::{RUN, command_target, prepare};
-use crate::attempt::command::failure_to_start;
-use crate::attempt::destination::Destination;
+use crate::batch::{Batch, BatchOptions, ItemEnd, ItemWork, ListItem};
 use crate::cli::batch::{SettingsTemplate, check_with_sample};
 use crate::cli::item::Item;
 use crate::cli::settings::Settings;
 use crate::cli::{scripts, streams};
-use crate::engine::batch::{Batch, BatchOptions, ItemEnd, ItemWork, ListItem};
-use crate::engine::context::RunContext;
+use crate::command::failure_to_start;
 use crate::event::{Event, Listener};
 use crate::exit::Exit;
+use crate::output::destination::Destination;
 use crate::platform::paths::path_from_bytes;
 use crate::policy::condition::TargetKind;
 use crate::policy::template::{self, is_template};
 use crate::report::terminal::print_message;
+use crate::run::context::RunContext;
 
 struct Commands<'a> {
     settings: &'a Settings,

@@ -8,13 +8,6 @@ use http::header::ACCEPT;
 use url::Url;
 
 use super::prepared_run::{PreparedRun, RunSpec};
-use crate::attempt::http::credentials::{add_credentials, follow_credentials};
-use crate::attempt::http::reply_output::ReplyOutput;
-use crate::attempt::http::request::Request;
-use crate::attempt::http::transport::Transport;
-use crate::attempt::http::upload::Upload;
-use crate::attempt::http::{HttpTarget, address};
-use crate::attempt::input::Input;
 use crate::cli::flag::Rule;
 use crate::cli::grammar::{Subcommand, positional};
 use crate::cli::http::{
@@ -23,10 +16,17 @@ use crate::cli::http::{
 use crate::cli::resolve::Overrides;
 use crate::cli::settings::Settings;
 use crate::cli::{batch, cache, conditions, guards, monitoring, profile, reporting, retry, scripts, timeouts};
-use crate::engine::gate::GateConfig;
+use crate::command::input::Input;
 use crate::event::{Event, Listener};
 use crate::exit::Exit;
+use crate::http::credentials::{add_credentials, follow_credentials};
+use crate::http::reply_output::ReplyOutput;
+use crate::http::request::Request;
+use crate::http::transport::Transport;
+use crate::http::upload::Upload;
+use crate::http::{HttpTarget, address};
 use crate::policy::retry::Attempts;
+use crate::run::gate::GateConfig;
 
 pub const HTTP: Subcommand = Subcommand {
     name: "http",

@@ -11,20 +11,20 @@ use http::HeaderValue;
 
 use super::http::{HTTP, PreparedRequest, default_name, default_step, prepare};
 use super::prepared_run::{ItemSpec, PreparedRun};
-use crate::attempt::http::HttpTarget;
-use crate::attempt::http::credentials::add_credentials;
-use crate::attempt::http::reply_output::ReplyOutput;
-use crate::attempt::http::request::{IDEMPOTENCY_KEY, Request};
-use crate::attempt::http::transport::Transport;
+use crate::batch::{Batch, BatchOptions, ItemEnd, ItemWork, ListItem};
 use crate::cli::batch::{SettingsTemplate, check_with_sample};
 use crate::cli::http::{body, destinations, headers, output, request, urls};
 use crate::cli::item::Item;
 use crate::cli::monitoring;
 use crate::cli::settings::Settings;
-use crate::engine::batch::{Batch, BatchOptions, ItemEnd, ItemWork, ListItem};
-use crate::engine::context::RunContext;
-use crate::engine::run_end::RunEnd;
 use crate::exit::Exit;
+use crate::http::HttpTarget;
+use crate::http::credentials::add_credentials;
+use crate::http::reply_output::ReplyOutput;
+use crate::http::request::{IDEMPOTENCY_KEY, Request};
+use crate::http::transport::Transport;
+use crate::run::context::RunContext;
+use crate::run::run_end::RunEnd;
 
 struct Requests<'a> {
     settings: &'a Settings,

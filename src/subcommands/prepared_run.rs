@@ -6,31 +6,31 @@ use std::rc::Rc;
 use anyhow::Result;
 use rand::{RngExt, SeedableRng};
 
-use crate::attempt::Target;
-use crate::attempt::command::{Launcher, RunVariables};
-use crate::attempt::input::{Input, StdinMode};
-use crate::attempt::masked_tail::Secrets;
-use crate::attempt::transcript::Transcript;
+use crate::batch::{Batch, ItemEnd, ItemWork};
 use crate::cli::settings::Settings;
 use crate::cli::{batch, cache, guards, monitoring, name, reporting, retry, scripts, signals, streams};
-use crate::engine::batch::{Batch, ItemEnd, ItemWork};
-use crate::engine::cache::Cache;
-use crate::engine::context::RunContext;
-use crate::engine::gate::{Gate, GateConfig, IdleStores, ServerWait, ServerWaits};
-use crate::engine::ping::Monitor;
-use crate::engine::run_end::{RunEnd, is_broken_pipe};
-use crate::engine::scripts::Hooks;
-use crate::engine::work::{WorkResult, WorkSummary};
-use crate::engine::{Engine, FinishedRun};
+use crate::command::input::{Input, StdinMode};
+use crate::command::{Launcher, RunVariables};
 use crate::event::{Event, Listener};
 use crate::exit::Exit;
+use crate::output::deferred::{DeferredOutput, Show};
+use crate::output::transcript::Transcript;
 use crate::policy::Random;
 use crate::policy::classify::Conditions;
 use crate::policy::retry::{Attempts, Retry, Timeouts};
 use crate::policy::signal::Signal;
-use crate::report::deferred_output::{DeferredOutput, Show};
 use crate::report::terminal::{TerminalConsumer, Verbosity};
 use crate::report::{Reporter, RunIdentity};
+use crate::run::cache::Cache;
+use crate::run::context::RunContext;
+use crate::run::gate::{Gate, GateConfig, IdleStores, ServerWait, ServerWaits};
+use crate::run::ping::Monitor;
+use crate::run::run_end::{RunEnd, is_broken_pipe};
+use crate::run::scripts::Hooks;
+use crate::run::work::{WorkResult, WorkSummary};
+use crate::run::{Engine, FinishedRun};
+use crate::secrets::known::Secrets;
+use crate::target::Target;
 
 /// The settings that are resolved differently for a command and for a request.
 pub struct RunSpec<'a> {
@@ -86,7 +86,7 @@ pub fn new_run_id(ids: &mut Random) -> String {
 }
 
 fn identity(settings: &Settings, run_id: String, name: &str, default_step: &dyn Fn() -> String) -> RunIdentity {
-    let name = crate::secret::masked_if_url(name);
+    let name = crate::secrets::urls::masked_if_url(name);
     let has_own_step = !settings.has(&name::NAME) && reporting::shows_step(settings);
     RunIdentity { run_id, step: if has_own_step { default_step() } else { name.clone() }, name, item: None }
 }

@@ -8,8 +8,6 @@ use anyhow::{Result, bail};
 use ring::digest;
 
 use super::prepared_run::{PreparedRun, RunSpec};
-use crate::attempt::command::{CommandTarget, shown_name};
-use crate::attempt::destination::Destination;
 use crate::cli::flag::Group;
 use crate::cli::grammar::{COMMAND, Subcommand, command_words};
 use crate::cli::settings::Settings;
@@ -17,11 +15,13 @@ use crate::cli::{
     batch, cache, conditions, flaky_tests, guards, monitoring, profile, reporting, retry, scripts, signals, streams,
     timeouts,
 };
-use crate::engine::gate::GateConfig;
+use crate::command::{CommandTarget, shown_name};
 use crate::exit::Exit;
+use crate::output::deferred::Show;
+use crate::output::destination::Destination;
 use crate::policy::condition::TargetKind;
-use crate::report::deferred_output::Show;
 use crate::report::step;
+use crate::run::gate::GateConfig;
 
 /// What `--show` prints is often mailed, and held output may be a whole database.
 const SHOWN_OF_FAILED_OUTPUT: u64 = 16 * 1024;

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use crate::analysis::page::{Block, Column, Row, Table};
 use crate::cli::settings::Settings;
 use crate::cli::spec::AllowedSources;
-use crate::secret::masked_if_url;
+use crate::secrets::urls::masked_if_url;
 
 /// Yields the name, value and origin of each setting. A flag that can only be typed is no part of a policy.
 fn shown(settings: &Settings) -> impl Iterator<Item = [String; 3]> {

@@ -9,7 +9,6 @@ use futures_util::future::try_join_all;
 use tokio::sync::watch;
 
 use super::wait_run::Waiting;
-use crate::attempt::command::failure_to_start;
 use crate::cli::flag::{Flag, Group, Rule};
 use crate::cli::grammar::{COMMAND, Subcommand, positional};
 use crate::cli::http::{RequestFiles, connection, headers};
@@ -17,6 +16,7 @@ use crate::cli::resolve::Overrides;
 use crate::cli::settings::Settings;
 use crate::cli::wait_target::{self, WaitTarget};
 use crate::cli::{conditions, profile, reporting, retry, scripts, timeouts};
+use crate::command::failure_to_start;
 use crate::exit::Exit;
 use crate::platform::{WatchedProcess, interrupts};
 use crate::policy::condition::TargetKind;

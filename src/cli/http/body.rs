@@ -10,15 +10,15 @@ use url::Url;
 use super::form::{self, Field};
 use super::urls::MIRROR_TRUSTED;
 use super::{RequestFiles, path, split_once};
-use crate::attempt::http::secrets;
-use crate::attempt::http::upload::{BodyFile, BodyFilter, BodyPart, Upload};
 use crate::cli::flag::{Flag, Group, Rule};
 use crate::cli::item::Item;
 use crate::cli::settings::Settings;
+use crate::http::upload::{BodyFile, BodyFilter, BodyPart, Upload};
 use crate::platform::files::NULL_DEVICE;
 use crate::platform::paths::path_from_bytes;
 use crate::platform::small_file;
 use crate::policy::template;
+use crate::secrets::fields;
 
 /// One value of a data flag: text, then perhaps a file's bytes.
 #[derive(Clone)]
@@ -181,7 +181,7 @@ impl DataPart {
     fn has_secret(&self) -> bool {
         let file = self.file.as_ref().map(|(path, _)| path).filter(|path| *path != Path::new("-") && path.is_file());
         let contents = file.filter(|path| !path.starts_with("/dev")).and_then(|path| small_file::bytes(path).ok());
-        secrets::has_secret_field(&self.text) || contents.is_some_and(|contents| secrets::has_secret_field(&contents))
+        fields::has_secret_field(&self.text) || contents.is_some_and(|contents| fields::has_secret_field(&contents))
     }
 }
 
@@ -211,7 +211,7 @@ fn add_to_query(
         }
     }
     let query = percent_encoding::percent_encode(&query, percent_encoding::CONTROLS).to_string();
-    let public_query = secrets::public_query(&query);
+    let public_query = fields::public_query(&query);
     for url in urls {
         let query = if is_untrusted(url) { &public_query } else { &query };
         if query.is_empty() {

@@ -9,15 +9,15 @@ use http::header::HOST;
 use url::Url;
 
 use super::{output, path, text, urls};
-use crate::attempt::cache_key::CacheKey;
-use crate::attempt::http::address;
-use crate::attempt::http::connect_to::{self, ConnectTo};
-use crate::attempt::http::proxy::Proxies;
-use crate::attempt::http::request::Request;
-use crate::attempt::http::throttle::Throttle;
-use crate::attempt::http::transport::{HostOverride, Protocol, Reused, Transport};
 use crate::cli::flag::{Flag, Group, Rule};
 use crate::cli::settings::Settings;
+use crate::http::address;
+use crate::http::connect_to::{self, ConnectTo};
+use crate::http::proxy::Proxies;
+use crate::http::request::Request;
+use crate::http::throttle::Throttle;
+use crate::http::transport::{HostOverride, Protocol, Reused, Transport};
+use crate::target::cache_key::CacheKey;
 use crate::tls::TlsOptions;
 
 const CONNECT_TIMEOUT: Flag<Option<Duration>> =

@@ -5,10 +5,10 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, anyhow};
 
 use super::{RequestFiles, path, secret_bytes};
-use crate::attempt::http::cookies::CookieJar;
 use crate::cli::cache;
 use crate::cli::flag::Flag;
 use crate::cli::settings::Settings;
+use crate::http::cookies::CookieJar;
 use crate::platform::paths::path_from_bytes;
 
 pub const COOKIE: Flag<Vec<u8>> = secret_bytes(

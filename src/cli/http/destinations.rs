@@ -10,11 +10,11 @@ use super::output::{
     reads_body, skipped_bytes,
 };
 use super::{cookies, updates};
-use crate::attempt::destination::Destination;
-use crate::attempt::http::reply_output::{BodyDestination, ReplyOutput};
 use crate::cli::batch::SettingsTemplate;
 use crate::cli::settings::Settings;
 use crate::cli::{batch, cache};
+use crate::http::reply_output::{BodyDestination, ReplyOutput};
+use crate::output::destination::Destination;
 
 /// Most replies fit in this, so one that is cut can simply be fetched again.
 const HOLD_BACK: usize = 8 * 1024 * 1024;

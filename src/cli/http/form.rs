@@ -6,11 +6,11 @@ use anyhow::Result;
 use rand::RngExt;
 
 use super::split_once;
-use crate::attempt::http::secrets::is_secret_field;
-use crate::attempt::http::upload::{BodyFile, BodyFilter, BodyPart, Upload};
 use crate::cli::item::Item;
+use crate::http::upload::{BodyFile, BodyFilter, BodyPart, Upload};
 use crate::platform::paths::path_from_bytes;
 use crate::policy::template;
+use crate::secrets::fields::is_secret_field;
 
 #[derive(Clone, Debug, Default)]
 pub struct Field {

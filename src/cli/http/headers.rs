@@ -11,17 +11,17 @@ use http::header::{
 use rand::RngExt;
 
 use super::{RequestFiles, body, cookies, output, path, secret_bytes, split_once};
-use crate::attempt::http::bearer::BearerCommand;
-use crate::attempt::http::decode;
-use crate::attempt::http::header_files::{HeaderFiles, HeaderLine, TypedHeaders, line};
-use crate::attempt::http::netrc::Netrc;
-use crate::attempt::http::request::{IDEMPOTENCY_KEY as KEY_HEADER, Request, basic};
 use crate::cli::batch::SettingsTemplate;
 use crate::cli::flag::{AnyFlag, Flag, Group, Rule};
 use crate::cli::item::Item;
 use crate::cli::scripts;
 use crate::cli::settings::Settings;
 use crate::cli::values::not_empty;
+use crate::http::bearer::BearerCommand;
+use crate::http::decode;
+use crate::http::header_files::{HeaderFiles, HeaderLine, TypedHeaders, line};
+use crate::http::netrc::Netrc;
+use crate::http::request::{IDEMPOTENCY_KEY as KEY_HEADER, Request, basic};
 use crate::platform::paths::path_from_bytes;
 use crate::policy::template;
 

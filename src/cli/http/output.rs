@@ -9,14 +9,14 @@ use url::Url;
 
 use super::destinations::{body_destination, destination, discarded, file_name, goes_to, refuse_shared_file};
 use super::{body, cookies, method, path, updates};
-use crate::attempt::destination::Destination;
-use crate::attempt::http::inspect::Checksum;
-use crate::attempt::http::reply_output::{BodyDestination, ErrorBody, ReplyOutput};
-use crate::attempt::http::write_out::Template;
 use crate::cli::flag::{Flag, Group, Rule};
 use crate::cli::item::Item;
 use crate::cli::settings::Settings;
 use crate::cli::{cache, conditions, reporting, streams, values};
+use crate::http::inspect::Checksum;
+use crate::http::reply_output::{BodyDestination, ErrorBody, ReplyOutput};
+use crate::http::write_out::Template;
+use crate::output::destination::Destination;
 use crate::platform::paths::path_from_bytes;
 use crate::platform::small_file;
 use crate::policy::condition::{TargetKind, TextSource};

@@ -7,11 +7,11 @@ use url::Url;
 use super::method::{self, HEAD, METHOD};
 use super::urls::{GLOBOFF, MIRROR_TRUSTED, URL};
 use super::{RequestFiles, body, headers, repeats, updates};
-use crate::attempt::http::request::{Redirects, Request};
-use crate::attempt::http::schemes::Schemes;
 use crate::cli::batch::{self, SettingsTemplate};
 use crate::cli::flag::{Flag, Group, Rule};
 use crate::cli::settings::Settings;
+use crate::http::request::{Redirects, Request};
+use crate::http::schemes::Schemes;
 
 const LOCATION: Flag<bool> = Flag::switch("location", "Follow redirects").short('L');
 const LOCATION_TRUSTED: Flag<bool> =

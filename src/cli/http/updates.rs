@@ -7,13 +7,13 @@ use anyhow::{Context, Result, bail};
 use http::header::{HeaderValue, IF_MODIFIED_SINCE, IF_NONE_MATCH, IF_UNMODIFIED_SINCE};
 
 use super::{RequestFiles, output, path};
-use crate::attempt::http::date;
-use crate::attempt::http::precondition::{Precondition, TimeCondition};
-use crate::attempt::http::request::Request;
 use crate::cli::cache;
 use crate::cli::flag::{Flag, Rule};
 use crate::cli::item::Item;
 use crate::cli::settings::Settings;
+use crate::http::date;
+use crate::http::precondition::{Precondition, TimeCondition};
+use crate::http::request::Request;
 use crate::platform::paths::path_from_bytes;
 use crate::policy::template;
 

@@ -5,10 +5,10 @@ use url::Url;
 
 use super::attempts::may_retry;
 use super::text;
-use crate::attempt::http::address;
 use crate::cli::flag::{Flag, Rule};
 use crate::cli::item::Item;
 use crate::cli::settings::Settings;
+use crate::http::address;
 use crate::policy::template;
 
 /// The positional argument.

@@ -1,0 +1,179 @@
+//! The token of `--bearer-command`. The requests of a process share it, and one of them at a time runs the script.
+
+mod script;
+
+use std::cell::{Cell, OnceCell, RefCell};
+use std::ffi::OsString;
+use std::rc::Rc;
+use std::time::{Duration, Instant};
+
+use anyhow::{Result, anyhow};
+use http::StatusCode;
+use http::header::{AUTHORIZATION, HeaderMap, HeaderValue};
+use tokio::sync::{Mutex, RwLock, SetOnce};
+
+use super::HttpTarget;
+use super::connection::ConnectStages;
+use super::credentials::add_header;
+use super::exchange::Exchange;
+use super::fault::{Fault, FetchResult};
+use super::head::Head;
+use super::reply_body::ReplyBody;
+use super::upload::Upload;
+use crate::command::Launcher;
+use crate::event::{Event, Listener};
+use crate::secrets::known::RecentSecrets;
+use crate::target::cache_key::CacheKey;
+use crate::target::control::AttemptControl;
+pub use script::ScriptControl;
+
+/// A busy batch can use up a new token before one of its requests has had a turn with it.
+const MAX_RESENDS: usize = 5;
+/// If even a renewed token is refused, a batch must not run the script for every item.
+const PAUSE_AFTER_REFUSAL: Duration = Duration::from_secs(10);
+const MAX_WAIT_FOR_REPLIES: Duration = Duration::from_secs(10);
+
+pub struct BearerCommand {
+    script: OsString,
+    launcher: Launcher,
+    pub secrets: RecentSecrets,
+    /// `None` before the script has run, and from a 401 until it has run again.
+    current: RefCell<Option<Rc<Token>>>,
+    /// Held while the script runs.
+    turn: Mutex<()>,
+    /// How many runs of the script have ended by themselves.
+    runs: Cell<u64>,
+    /// Why the last run gave no token. The requests that waited for it fail with it.
+    failure: RefCell<Option<String>>,
+    /// Whether the script has ever given a token.
+    has_worked: Cell<bool>,
+    /// What is wrong with a script that has never worked, if running it again would not help.
+    mistake: OnceCell<String>,
+}
+
+struct Token {
+    header: HeaderValue,
+    /// When it replaced a refused token, if it did.
+    renewed: Option<Instant>,
+    /// A server has answered it with something other than 401.
+    accepted: SetOnce<()>,
+    /// Each request that awaits its reply holds this for reading.
+    in_use: RwLock<()>,
+}
+
+impl Token {
+    /// A 401 can overtake the replies to earlier requests, so this waits for those before it says no.
+    async fn was_accepted(&self) -> bool {
+        tokio::select! {
+            biased;
+            _ = self.accepted.wait() => {}
+            _ = tokio::time::timeout(MAX_WAIT_FOR_REPLIES, self.in_use.write()) => {}
+        }
+        self.accepted.initialized()
+    }
+}
+
+impl BearerCommand {
+    pub fn new(script: OsString, launcher: Launcher) -> Self {
+        let (secrets, current, turn, runs, failure, has_worked, mistake) = Default::default();
+        Self { script, launcher, secrets, current, turn, runs, failure, has_worked, mistake }
+    }
+
+    pub fn is_unusable(&self) -> bool {
+        self.mistake.get().is_some()
+    }
+
+    /// What decides the token stands for it, so that a cached answer outlives the token and needs no run of the script.
+    pub fn add_to_key(&self, key: &mut CacheKey) -> Result<()> {
+        key.add((&self.script, &self.launcher.shell));
+        key.add_environment(&self.launcher.private_variables)
+    }
+
+    /// The current token. If there is none, this runs the script, or waits for the request that is running it.
+    async fn token(&self, control: &ScriptControl, listener: &dyn Listener) -> FetchResult<Rc<Token>> {
+        let runs_before = self.runs.get();
+        let _turn = self.turn.lock().await;
+        if let Some(token) = self.current.borrow().clone() {
+            return Ok(token);
+        }
+        if let Some(why) = self.failure.borrow().clone().filter(|_| self.runs.get() > runs_before) {
+            return Err(Fault::NoToken.error(why));
+        }
+        if let Some(why) = self.mistake.get() {
+            return Err(anyhow!("{why}").into());
+        }
+        listener.emit(Event::Detail("running --bearer-command".into()));
+        let printed = script::run(&self.script, &self.launcher, control, listener).await.inspect_err(|error| {
+            if !self.has_worked.get() {
+                self.mistake.get_or_init(|| format!("{error:#}"));
+            }
+        })?;
+        self.runs.update(|runs| runs + 1);
+        self.failure.replace(printed.clone().err());
+        let header = printed.map_err(|why| Fault::NoToken.error(why))?;
+        self.has_worked.set(true);
+        self.secrets.remember(|secrets| add_header(secrets, &AUTHORIZATION, header.as_bytes()));
+        let renewed = (self.runs.get() > 1).then(Instant::now);
+        let token = Rc::new(Token { header, renewed, accepted: SetOnce::new(), in_use: RwLock::new(()) });
+        self.current.replace(Some(Rc::clone(&token)));
+        Ok(token)
+    }
+
+    /// Forgets a token that got a 401, unless another request has done so. False if a new one is unlikely to help.
+    fn expire(&self, refused: &Rc<Token>, is_retry: bool) -> bool {
+        let mut current = self.current.borrow_mut();
+        if !current.as_ref().is_some_and(|current| Rc::ptr_eq(current, refused)) {
+            return true;
+        }
+        let is_just_renewed = refused.renewed.is_some_and(|at| at.elapsed() < PAUSE_AFTER_REFUSAL);
+        current.take_if(|_| refused.accepted.initialized() || !is_just_renewed || is_retry).is_some()
+    }
+}
+
+impl HttpTarget<'_> {
+    /// Sends the request with the token, if its URL may have it, and again with a new token after a 401.
+    /// A 401 says that the server has not acted, so this is safe for a POST too.
+    pub(super) async fn send_with_token(
+        &self,
+        exchange: &mut Exchange,
+        mut headers: HeaderMap,
+        upload: Option<&Upload>,
+        control: &AttemptControl,
+    ) -> FetchResult<(Head, ReplyBody)> {
+        let bearer = self.request.bearer.as_ref().zip(exchange.script_control.clone());
+        let Some((bearer, script)) = bearer.filter(|_| self.request.trusts(&exchange.url, &exchange.start)) else {
+            return self.send(exchange, headers, upload, control).await;
+        };
+        // Boxed, because running a script needs much state, and most requests run none.
+        let mut token = Box::pin(bearer.token(&script, self.listener)).await?;
+        let mut resends = 0;
+        loop {
+            let in_use = token.in_use.read().await;
+            control.reset_idle_timer();
+            headers.insert(AUTHORIZATION, token.header.clone());
+            let (head, body) = Box::pin(self.send(exchange, headers.clone(), upload, control)).await?;
+            if head.status != StatusCode::UNAUTHORIZED {
+                let _ = token.accepted.set(());
+                return Ok((head, body));
+            }
+            drop(in_use);
+            exchange.is_unprocessed = true;
+            let has_expired = (token.renewed.is_some() && token.was_accepted().await) || resends == 0;
+            if !has_expired || resends == MAX_RESENDS || !bearer.expire(&token, exchange.is_retry && resends == 0) {
+                return Ok((head, body));
+            }
+            control.reset_idle_timer();
+            self.listener.emit(Event::Detail("the server refused the token (401)".into()));
+            let renewed = Box::pin(bearer.token(&script, self.listener)).await?;
+            if renewed.header == token.header {
+                return Ok((head, body));
+            }
+            self.log_head('<', || format!("HTTP/{} {}", head.version(), head.status), &head.headers);
+            self.request.jar.learn(&exchange.url, &head.headers);
+            (token, exchange.upload, exchange.stages) = (renewed, None, ConnectStages::default());
+            body.discard().await;
+            upload.map_or(Ok(()), Upload::check_unchanged)?;
+            resends += 1;
+        }
+    }
+}

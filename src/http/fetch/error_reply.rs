@@ -1,0 +1,102 @@
+//! A reply whose status is no success. Its body is kept in memory, apart from the payload.
+
+use std::time::Duration;
+
+use super::HttpAttempt;
+use crate::http::HttpTarget;
+use crate::http::decode::Decoder;
+use crate::http::fault::{Fault, FetchResult};
+use crate::http::head::Head;
+use crate::http::inspect::{Inspector, MAX_ERROR_BODY_BYTES, reads_body};
+use crate::http::reply_body::ReplyBody;
+use crate::http::reply_output::ErrorBody;
+use crate::policy::http::refusal_in_body;
+use crate::policy::outcome::Outcome;
+use crate::target::control::AttemptControl;
+
+/// An error's body only explains the error, so a stalled one is abandoned after this long.
+const MAX_SILENCE: Duration = Duration::from_secs(3);
+/// A readiness check reads a body only to show it if the wait fails, so that must hardly delay the next look.
+const MAX_READINESS_READ: Duration = Duration::from_millis(200);
+
+struct ErrorReply {
+    decoder: Decoder,
+    inspector: Inspector,
+    /// Before decoding.
+    received: u64,
+}
+
+impl HttpTarget<'_> {
+    /// Reads and judges the reply. It becomes the payload after all if a `body:` condition makes it a success.
+    pub(super) async fn read_error_reply(
+        &self,
+        attempt: &mut HttpAttempt,
+        head: &Head,
+        body: ReplyBody,
+        control: &AttemptControl,
+    ) -> FetchResult<Outcome> {
+        let mut outcome = self.judge_head(head);
+        attempt.error_body = Some(Vec::new());
+        let is_wanted = self.output.error_body != ErrorBody::Nowhere || reads_body(self.conditions);
+        // Only the body tells whether a 400 is transient.
+        if self.output.heads_only || !(is_wanted || head.status == 400 || control.recorder().is_on()) {
+            body.discard().await;
+            return Ok(outcome);
+        }
+        let mut reply =
+            ErrorReply { decoder: self.decoder(head), inspector: self.inspector().keeping_copy(), received: 0 };
+        let patience = if self.is_readiness_check { MAX_READINESS_READ } else { MAX_SILENCE };
+        let is_complete = tokio::select! {
+            biased;
+            read = reply.read(body, control) => read.is_some(),
+            () = silence(control), if !reads_body(self.conditions) => false,
+            () = tokio::time::sleep(patience), if !is_wanted => false,
+        };
+        attempt.exchange.downloaded = reply.received;
+        let text = reply.inspector.finish(self.conditions, &mut outcome).unwrap_or_default();
+        if let Some(why) = refusal_in_body(head.status.as_u16(), &|name| head.header(name), &text) {
+            (outcome.transient, attempt.was_refused) = (Some(why), true);
+        }
+        if !self.conditions.succeeds(&outcome) {
+            attempt.error_body = Some(text);
+            return Ok(outcome);
+        }
+        if !is_complete {
+            return Err(Fault::CutBody.error("a reply with an error status is kept only if whole and within 8 MiB"));
+        }
+        self.start_fresh(attempt, head)?;
+        if let Some(download) = &mut attempt.download {
+            download.check_size(text.len() as u64)?;
+            download.sink.accept(text.into())?;
+            download.mark_complete();
+        }
+        attempt.error_body = None;
+        Ok(outcome)
+    }
+}
+
+impl ErrorReply {
+    /// `None` if the body is cut, cannot be decoded or is too long to keep. The status still says what went wrong.
+    async fn read(&mut self, mut body: ReplyBody, control: &AttemptControl) -> Option<()> {
+        while let Some(chunk) = body.next_chunk(self.received).await.ok()? {
+            control.reset_idle_timer();
+            self.received += chunk.len() as u64;
+            self.decoder.push(chunk);
+            while let Some(bytes) = self.decoder.step().ok()? {
+                self.inspector.feed(&bytes);
+                control.recorder().record_body(&bytes);
+                if self.inspector.size() > MAX_ERROR_BODY_BYTES as u64 {
+                    return None;
+                }
+                tokio::task::yield_now().await;
+            }
+        }
+        self.decoder.check_complete().ok()
+    }
+}
+
+async fn silence(control: &AttemptControl) {
+    while let Some(left) = MAX_SILENCE.checked_sub(control.idle_since().elapsed()) {
+        tokio::time::sleep(left).await;
+    }
+}

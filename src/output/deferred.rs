@@ -1,0 +1,127 @@
+//! `--show`: holds back everything that a run prints until it is known whether anyone wants to see it.
+//!
+//! dobara's own stdout and stderr are swapped for pipes, so attempts, scripts and messages are all covered, in order.
+
+use std::cell::RefCell;
+use std::fs::File;
+use std::io::{self, Write};
+
+use anyhow::{Context, Result, anyhow};
+use tokio::sync::watch;
+
+use crate::output::pipe_copier::PipeCopier;
+use crate::output::spool::{Spool, Tail};
+use crate::platform::stdio::Stream;
+use crate::platform::threads::blocking;
+use crate::target::control::AttemptControl;
+
+/// How much of the end of the output is kept in memory once the spool is full.
+const OVERFLOW_BYTES: usize = 64 * 1024;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Show {
+    #[default]
+    Always,
+    Failure,
+    Change,
+}
+
+/// The default holds nothing back.
+#[derive(Default)]
+pub struct DeferredOutput {
+    originals: Vec<(Stream, File)>,
+    copiers: RefCell<Vec<(Stream, PipeCopier<Buffer>)>>,
+    /// Why output can no longer be kept whole, once that is so.
+    failure: watch::Sender<Option<String>>,
+}
+
+/// Takes every write. Closing the pipe would kill the command with PIPE, and hide the real cause.
+struct Buffer {
+    spool: Spool,
+    overflow: Option<Tail>,
+    failure: watch::Sender<Option<String>>,
+}
+
+impl DeferredOutput {
+    pub fn start() -> Result<Self> {
+        let mut deferred = Self::default();
+        let streams = [Stream::Stdout, Stream::Stderr];
+        // Where both go to one place, as under cron, one pipe keeps their order.
+        let together = Stream::Stdout.shares_file_with(Stream::Stderr);
+        let mut pipes: Vec<(Stream, io::PipeWriter)> = Vec::new();
+        for group in streams.chunks(if together { 2 } else { 1 }) {
+            let buffer = Buffer { spool: Spool::default(), overflow: None, failure: deferred.failure.clone() };
+            let (copier, pipe) = PipeCopier::start(buffer, AttemptControl::new())?;
+            deferred.copiers.get_mut().push((group[0], copier));
+            for stream in group {
+                deferred.originals.push((*stream, stream.duplicate()?));
+                pipes.push((*stream, pipe.try_clone()?));
+            }
+        }
+        // Last, so that an error above can still be shown.
+        pipes.iter().try_for_each(|(stream, pipe)| stream.redirect_to(pipe))?;
+        Ok(deferred)
+    }
+
+    pub fn is_active(&self) -> bool {
+        !self.originals.is_empty()
+    }
+
+    /// Takes in all that has been printed so far, and fails if some of it could not be kept.
+    pub async fn check(&self) -> Result<()> {
+        for (stream, copier) in self.copiers.take() {
+            let copier = copier.catch_up().await?;
+            self.copiers.borrow_mut().push((stream, copier));
+        }
+        self.failure.borrow().clone().map_or(Ok(()), |why| Err(anyhow!(why)))
+    }
+
+    /// Resolves when output can no longer be kept.
+    pub async fn failed(&self) -> anyhow::Error {
+        let why = self.failure.subscribe().wait_for(Option::is_some).await.ok().and_then(|why| why.clone());
+        anyhow!(why.unwrap_or_default())
+    }
+
+    /// Puts the streams back, and prints what was held if `reveal`.
+    pub async fn finish(self, reveal: bool) -> Result<()> {
+        self.originals.iter().try_for_each(|(stream, original)| stream.redirect_to(original))?;
+        let mut printed: io::Result<()> = Ok(());
+        for (stream, copier) in self.copiers.take() {
+            let (buffer, result) = copier.finish().await?;
+            if reveal {
+                printed = printed.and(blocking(move || buffer.print(stream)).await);
+            }
+            printed = result.map(drop).and(printed);
+        }
+        printed.context("the output that --show held is cut short")
+    }
+}
+
+impl Buffer {
+    fn print(mut self, mut stream: Stream) -> io::Result<()> {
+        self.spool.copy_to(0, &mut stream)?;
+        let Some(overflow) = self.overflow else { return Ok(()) };
+        let (left_out, end) = overflow.into_parts();
+        if left_out > 0 {
+            writeln!(stream, "\ndobara: {left_out} bytes of output could not be kept; the rest follows")?;
+        }
+        stream.write_all(&end)
+    }
+}
+
+impl Write for Buffer {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        if self.overflow.is_none() {
+            match self.spool.write(bytes) {
+                Ok(count) => return Ok(count),
+                Err(error) => self.failure.send_replace(Some(format!("cannot hold the output for --show: {error}"))),
+            };
+        }
+        self.overflow.get_or_insert_with(|| Tail::new(OVERFLOW_BYTES)).push(bytes);
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}

@@ -1,0 +1,210 @@
+//! `--ping`: tells a monitor of a run's start and end, in the protocol of healthchecks.io.
+
+use std::time::Duration;
+
+use anyhow::{Result, anyhow, bail};
+use async_trait::async_trait;
+use http::{HeaderValue, Method};
+use rand::RngExt;
+use tokio::sync::Notify;
+use tokio::time::{sleep, timeout};
+use url::Url;
+
+use super::context::RunContext;
+use super::work::{WorkResult, WorkSummary};
+use crate::event::{Event, Listener};
+use crate::exit::Exit;
+use crate::http::HttpTarget;
+use crate::http::reply_output::ReplyOutput;
+use crate::http::request::Request;
+use crate::http::transport::Transport;
+use crate::http::upload::{BodyPart, Upload};
+use crate::output::transcript::Transcript;
+use crate::platform::interrupts;
+use crate::policy::classify::Conditions;
+use crate::policy::condition::TargetKind;
+use crate::policy::outcome::OutcomeKind;
+use crate::secrets::known::Secrets;
+use crate::target::Target;
+use crate::target::control::AttemptControl;
+use crate::text::printable;
+use crate::tls::TlsOptions;
+
+/// A monitor keeps only the start of a longer body, and this is the default limit of a self-hosted one.
+const MAX_BODY_BYTES: usize = 10_000;
+const MAX_SUMMARY_CHARS: usize = 400;
+const RETRY_WAITS: [Duration; 2] = [Duration::from_millis(250), Duration::from_millis(750)];
+const TRY_TIME: Duration = Duration::from_secs(3);
+/// How long the start's ping may go on once the run has ended.
+const START_GRACE: Duration = Duration::from_secs(2);
+const END_TIME: Duration = Duration::from_secs(5);
+/// How long each ping may go on after an interrupt.
+const INTERRUPT_GRACE: Duration = Duration::from_secs(1);
+const NO_ANSWER: &str = "the monitor did not answer in time";
+
+/// The monitor of one run.
+pub struct Monitor {
+    url: Url,
+    /// Pairs the end with its start when runs overlap. The protocol requires a UUID.
+    rid: String,
+}
+
+/// A ping's own events are no part of the run.
+struct Unheard;
+
+#[async_trait(?Send)]
+impl Listener for Unheard {
+    fn emit(&self, _event: Event) {}
+
+    async fn flush(&self) {}
+}
+
+impl Monitor {
+    pub fn new(url: Url) -> Result<Self> {
+        let rid = uuid::Builder::from_random_bytes(crate::platform::random_generator()?.random()).into_uuid();
+        Ok(Self { url, rid: rid.to_string() })
+    }
+
+    /// The key is in the path or the query. A short segment is a word such as `ping`, or the check's slug.
+    pub fn add_secrets(&self, secrets: &mut Secrets) {
+        let path = self.url.path().trim_matches('/');
+        let parts = path.split('/').chain(self.url.query()).filter(|part| part.len() >= 16);
+        parts.chain(self.url.password()).for_each(|part| secrets.add(part.as_bytes()));
+        secrets.add(format!("{}/{path}", self.url.authority()).as_bytes());
+    }
+
+    /// Carries out the run and reports it. `/start` is sent beside the first attempt, so that it delays nothing, and so
+    /// that a run which makes no attempt does not look like one that hangs.
+    pub async fn watch(&self, context: &RunContext<'_>, run: impl Future<Output = (Exit, WorkSummary)>) -> Exit {
+        let has_ended = Notify::new();
+        let run = async {
+            let ended = run.await;
+            has_ended.notify_one();
+            ended
+        };
+        let start = async {
+            tokio::select! {
+                biased;
+                () = context.attempt_began.notified() => {}
+                () = has_ended.notified() => return Ok(()),
+            }
+            let limit = async {
+                has_ended.notified().await;
+                time_limit(START_GRACE).await;
+            };
+            self.send_until(limit, "start", String::new()).await
+        };
+        let ((exit, work), started) = tokio::join!(run, start);
+        let ended = match last_segment(&work) {
+            Some(segment) => self.send_until(time_limit(END_TIME), &segment, body(context, &work)).await,
+            None => Ok(()),
+        };
+        if let Some((what, error)) =
+            ended.err().map(|error| ("end", error)).or(started.err().map(|error| ("start", error)))
+        {
+            context.listener.emit(Event::Warning(format!("--ping could not report the run's {what}: {error:#}")));
+        }
+        exit
+    }
+
+    async fn send_until(&self, limit: impl Future<Output = ()>, segment: &str, body: String) -> Result<()> {
+        tokio::select! {
+            biased;
+            sent = send(self.url_for(segment), body) => sent,
+            () = limit => Err(anyhow!(NO_ANSWER)),
+        }
+    }
+
+    fn url_for(&self, segment: &str) -> Url {
+        let mut url = self.url.clone();
+        url.set_path(&format!("{}/{segment}", self.url.path().trim_end_matches('/')));
+        let rid = format!("rid={}", self.rid);
+        let fields = self.url.query().unwrap_or_default().split('&');
+        let kept = fields.filter(|field| !field.is_empty() && !field.starts_with("rid="));
+        url.set_query(Some(&kept.chain([rid.as_str()]).collect::<Vec<_>>().join("&")));
+        url
+    }
+}
+
+async fn time_limit(limit: Duration) {
+    let interrupted = async {
+        interrupts::wait().await;
+        sleep(INTERRUPT_GRACE).await;
+    };
+    let _ = timeout(limit, interrupted).await;
+}
+
+/// `0` is the only success. `log` records a line and leaves the check's state alone.
+fn last_segment(work: &WorkSummary) -> Option<String> {
+    Some(match (work.result, work.exit.code()) {
+        (WorkResult::NotNeeded, _) => return None,
+        (WorkResult::Succeeded, _) => "0".into(),
+        (WorkResult::Rejected, _) => "log".into(),
+        (_, code @ 1..=255) => code.to_string(),
+        _ => "fail".into(),
+    })
+}
+
+/// The end of the last attempt's output, then why the run did not succeed.
+fn body(context: &RunContext<'_>, work: &WorkSummary) -> String {
+    let summary = work.message.as_deref().map_or_else(String::new, |message| {
+        let message: String = printable(message).chars().take(MAX_SUMMARY_CHARS).collect();
+        format!("dobara: {message} (run {})\n", context.variables.run_id)
+    });
+    let tail = context.masked_tail(work.last_attempt, usize::MAX, MAX_BODY_BYTES - summary.len() - 1);
+    if tail.is_empty() { summary } else { format!("{tail}\n{summary}") }
+}
+
+/// No error quotes more of the URL than its host and port.
+async fn send(url: Url, body: String) -> Result<()> {
+    let transport = Transport::new(TlsOptions::default().config(url.scheme() == "https")?);
+    let text = HeaderValue::from_static("text/plain; charset=utf-8");
+    let upload = Some(Upload::new(vec![BodyPart::Text(body.into())], Some(text))?);
+    let request = Request { method: Method::POST, upload, retry_unsafe: true, ..Request::get(url) };
+    let conditions = Conditions { target_kind: TargetKind::Http, ..Conditions::default() };
+    let output = ReplyOutput { max_bytes: Some(1024 * 1024), ..ReplyOutput::default() };
+    let target = HttpTarget::new(request, transport, output, &conditions, &Unheard);
+    let (replies, mut waits, mut number) = (Transcript::new(true), RETRY_WAITS.into_iter(), 0);
+    loop {
+        number += 1;
+        let control = AttemptControl::recording(replies.recorder());
+        let (why, is_transient) = match timeout(TRY_TIME, target.attempt(number, &control)).await {
+            Err(_) => (NO_ANSWER.into(), true),
+            Ok(outcome) => {
+                let outcome = outcome?;
+                if matches!(outcome.kind, OutcomeKind::Status(200..300)) {
+                    replies.add(number, String::new, control.recorder());
+                    return check_reply(replies.end_of(number, 64).0.trim_ascii_end());
+                }
+                let detail = outcome.error.map(|error| format!(": {error}")).unwrap_or_default();
+                (outcome.kind.describe() + &detail, outcome.transient.is_some())
+            }
+        };
+        let Some(wait) = waits.next().filter(|_| is_transient) else { bail!(why) };
+        sleep(wait).await;
+    }
+}
+
+/// healthchecks.io answers 200 even to a ping that it ignores.
+fn check_reply(reply: &[u8]) -> Result<()> {
+    if reply.ends_with(b"OK (not found)") {
+        bail!("the monitor has no check with this URL; copy the URL again");
+    }
+    if reply.ends_with(b"OK (rate limited)") {
+        bail!("the monitor ignored the ping, because this check gets too many");
+    }
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_status_that_the_protocol_cannot_carry_is_a_plain_failure() {
+        for (code, segment) in [(0, "fail"), (255, "255"), (256, "fail"), (0xC000_0005, "fail")] {
+            let work = WorkSummary { exit: Exit::Status(code), ..WorkSummary::own_failure(String::new()) };
+            assert_eq!(last_segment(&work).unwrap(), segment);
+        }
+    }
+}
