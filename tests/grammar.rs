@@ -47,20 +47,6 @@ fn a_subcommands_name_is_a_program_only_after_dashes_or_run() {
 }
 
 #[test]
-#[cfg(unix)]
-fn any_failing_line_fails_a_script() {
-    let dir = Scratch::new();
-    dir.dobara("-n 1").script("false\ntrue").run().code(1);
-    dir.dobara("-n 1").script("false | true").run().code(0);
-}
-
-#[test]
-#[ignore = "needs bash"]
-fn bash_also_gets_pipefail() {
-    Scratch::new().dobara("-n 1 --shell bash").script("[[ 1 ]] && (exit 4) | true").run().code(4);
-}
-
-#[test]
 fn bad_input_is_named_and_nothing_runs() {
     let dir = Scratch::new();
     dir.write("file", "");

@@ -148,7 +148,7 @@ fn the_step_looks_through_shells_and_wrappers() {
     for command in ["sh -ec 'TOKEN=hunter true build'", "env TOKEN=hunter true build", "sh deploy.sh x", "-c hunter"] {
         dir.dobara(&format!("-n 1 --log log {command}")).run();
     }
-    assert_eq!(dir.column("log", "run", "step"), json!(["true build", "true build", "sh deploy.sh", "sh"]));
+    assert_eq!(dir.column("log", "run", "step"), json!(["true build", "true build", "sh deploy.sh", DEFAULT_SHELL]));
 }
 
 fn labels(flags: &str, variables: &str) -> Value {

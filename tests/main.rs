@@ -28,6 +28,8 @@ mod retries;
 mod secrets;
 mod settings;
 #[cfg(unix)]
+mod shells;
+#[cfg(unix)]
 mod signals;
 mod simulate;
 mod stalls;

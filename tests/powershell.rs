@@ -12,6 +12,7 @@ fn a_pwsh_script_stops_at_the_first_failure() {
     run("Get-Item missing; helper print never").code(1).stdout("").stderr_has("missing");
     run("try { helper exit 3 } catch { 'handled' }").code(0).stdout_has("handled");
     run("exit 9").code(9);
+    run("Read-Host name").code(1).stderr_has("NonInteractive");
 }
 
 #[test]

@@ -105,10 +105,10 @@ fn a_script_goes_on_after_it_has_run_a_batch_file() {
 }
 
 #[test]
-fn the_pipeline_warning_follows_the_rules_of_cmd() {
+fn a_pipe_is_refused_until_a_shell_is_chosen() {
     let dir = Scratch::new();
-    dir.dobara("").script("helper print 'a | helper cat").run().code(0).stderr_has("cmd ignores a failure before a |");
-    dir.dobara("").script("helper print a ^| b").run().code(0).stderr("");
+    dir.dobara("").script("helper print a | helper cat").run().refused("cmd would ignore a failure before it");
+    dir.dobara("").script("helper exit 1 || helper print b").run().code(0).stderr("");
     dir.dobara("--shell cmd").script("helper print a | helper cat").run().code(0).stderr("");
 }
 
@@ -124,8 +124,8 @@ fn bash_is_never_the_one_that_starts_wsl() {
         let path = [dir.path("System32"), dir.path(second), helper().parent().unwrap().into()];
         dir.dobara("-n 1 --shell bash").script(r"ls 'a\\b' *").env("PATH", std::env::join_paths(path).unwrap()).run()
     };
-    bash("tools").code(0).stdout(r"ls 'a\\b' *");
-    bash(r"Git\cmd").stdout("").stderr_has(r#"bash -e -o pipefail -c eval "$_DOBARA_SCRIPT""#);
+    bash("tools").code(0).stdout_has(r"; ls 'a\\b' *");
+    bash(r"Git\cmd").stdout("").stderr_has(r#"bash --norc -e -o pipefail -c eval "$_DOBARA_SCRIPT""#);
 }
 
 #[test]

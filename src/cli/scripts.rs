@@ -2,23 +2,22 @@
 
 use std::ffi::OsString;
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 
 use super::flag::{Flag, Group, Rule};
-use super::settings::{FlagKey, Settings};
+use super::settings::{Setting, Settings};
 use super::{monitoring, signals, timeouts, values};
 use crate::command::{KillPolicy, Launcher};
-use crate::platform::DEFAULT_SHELL;
-use crate::platform::shell::Shell;
-use crate::policy::{cmd_script, pipeline};
+use crate::platform::{SYSTEM_SHELL, shell};
+use crate::policy::shell_text::may_have_pipe;
 use crate::run::scripts::Hooks;
 
 pub const COMMAND_SCRIPT: Flag<OsString> = Flag::script(
     "command",
     if cfg!(windows) {
-        "Run SCRIPT with cmd. For a pipeline, add --shell bash, because cmd ignores a failure before a |"
+        "Run SCRIPT with cmd"
     } else {
-        "Run SCRIPT with sh -e. For a pipeline, add --shell bash, because sh ignores a failure before a |"
+        "Run SCRIPT with bash; it stops at the first command that fails, even in a pipeline"
     },
 )
 .short('c')
@@ -42,10 +41,20 @@ const ON_FAILURE: Flag<OsString> = Flag::script(
     "on-failure",
     "Run SCRIPT at the end if the run failed or was rejected; it also gets DOBARA_OUTPUT_FILE",
 );
-pub const SHELL: Flag<OsString> =
-    Flag::bytes("shell", "SHELL", values::not_empty, "The shell that runs scripts").default(DEFAULT_SHELL).rules(&[
-        Rule::OnlyIf(are_given, "applies only to -c and to scripts such as --on-retry; a command runs with no shell"),
-    ]);
+pub const SHELL: Flag<OsString> = Flag::bytes(
+    "shell",
+    "SHELL",
+    values::not_empty,
+    if cfg!(windows) {
+        "The shell that runs scripts, in place of cmd"
+    } else {
+        "The shell that runs scripts, in place of bash; 'sh' ignores a failure before a |"
+    },
+)
+.rules(&[Rule::OnlyIf(
+    are_given,
+    "applies only to -c and to scripts such as --on-retry; a command runs with no shell",
+)]);
 
 pub const GROUP: Group =
     Group { heading: "Scripts", flags: &[&ON_RETRY, &DONE_IF, &FALLBACK, &ON_SUCCESS, &ON_FAILURE, &SHELL] };
@@ -81,25 +90,29 @@ pub fn needs_transcript(settings: &Settings) -> bool {
         || settings.is_on(&super::guards::KEEP_OUTPUT)
 }
 
-/// Only these scripts give the run its status, so only they can turn a failure into a success.
-pub fn pipeline_warning(settings: &Settings) -> Option<String> {
-    let is_risky = |script: OsString| match Shell::of(DEFAULT_SHELL.as_ref()) {
-        Shell::Cmd => cmd_script::has_pipeline(&script.to_string_lossy()),
-        _ => pipeline::can_hide_a_failure(script.as_encoded_bytes()),
+/// Refuses a pipeline whose failure the default shell would miss.
+fn default_shell(settings: &Settings) -> Result<&'static str> {
+    if !are_given(settings) {
+        return Ok(SYSTEM_SHELL);
+    }
+    let has_pipe = |setting: &&Setting| {
+        setting.spec.script && setting.words.iter().any(|script| may_have_pipe(&script.to_string_lossy()))
     };
-    let flag = [&COMMAND_SCRIPT, &DONE_IF, &super::flaky_tests::RETRY_COMMAND, &FALLBACK]
-        .into_iter()
-        .find(|flag| !settings.has(&SHELL) && settings.get(*flag).is_some_and(is_risky))?;
-    Some(format!(
-        "the --{} script has a pipeline, and {DEFAULT_SHELL} ignores a failure before a |; \
-         add --shell bash to catch it, or --shell {DEFAULT_SHELL} to accept that",
-        flag.spec().long
-    ))
+    if let Some(setting) = settings.iter().find(has_pipe).filter(|_| !shell::default_has_pipefail()) {
+        let remedy = if cfg!(windows) { "add --shell bash or --shell pwsh" } else { "install bash" };
+        bail!(
+            "the --{} script has a |, and {SYSTEM_SHELL} would ignore a failure before it; \
+             {remedy}, or add --shell {SYSTEM_SHELL} to accept that",
+            setting.spec.long
+        );
+    }
+    Ok(shell::default_shell())
 }
 
 pub fn launcher(settings: &Settings) -> Result<Launcher> {
     Ok(Launcher {
-        shell: settings.value(&SHELL)?,
+        shell: settings.get(&SHELL).map_or_else(|| default_shell(settings).map(OsString::from), Ok)?,
+        is_shell_chosen: settings.has(&SHELL),
         termination: KillPolicy {
             signal: settings.value(&signals::SIGNAL)?,
             kill_after: timeouts::kill_after(settings)?,

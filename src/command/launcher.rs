@@ -16,6 +16,8 @@ use crate::target::control::AttemptControl;
 #[derive(Clone)]
 pub struct Launcher {
     pub shell: OsString,
+    /// The user named the shell.
+    pub is_shell_chosen: bool,
     pub termination: KillPolicy,
     /// Set if the run has a bulkhead.
     pub slot: OnceCell<HeldSlot>,
@@ -46,7 +48,7 @@ impl RunVariables {
 impl Launcher {
     /// The words that run a script so that any failing line fails it.
     pub fn script_words(&self, script: &OsStr) -> Vec<OsString> {
-        shell::script_words(&self.shell, script)
+        shell::script_words(&self.shell, self.is_shell_chosen, script)
     }
 
     pub fn prepare(&self, words: &[OsString]) -> Launch {

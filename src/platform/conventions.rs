@@ -8,7 +8,8 @@ pub const HAS_UNIX_SOCKETS: bool = cfg!(unix);
 /// Whether file names may ignore case, or refuse `:` and words such as `con`, as on Windows and macOS.
 pub const RESTRICTS_FILE_NAMES: bool = cfg!(any(windows, target_vendor = "apple"));
 
-pub const DEFAULT_SHELL: &str = if cfg!(windows) { "cmd" } else { "sh" };
+/// The shell that is always there.
+pub const SYSTEM_SHELL: &str = if cfg!(windows) { "cmd" } else { "sh" };
 /// What first asks a command to end.
 pub const DEFAULT_SIGNAL: &str = if cfg!(windows) { "BREAK" } else { "TERM" };
 /// The usual place of the user's profiles, as messages name it.

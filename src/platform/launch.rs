@@ -62,7 +62,7 @@ impl Launch {
 
     /// Gives a script its `$1`. Other shells than those of Unix would read a further word as code, so they get none.
     pub fn set_script_argument(&mut self, argument: &str) {
-        if self.is_script && self.script_arguments == 0 && matches!(Shell::of(self.program()), Shell::Posix { .. }) {
+        if self.is_script && self.script_arguments == 0 && Shell::of(self.program()) == Shell::Posix {
             self.words.extend([self.program().to_owned(), argument.into()]);
             self.script_arguments = 2;
         }

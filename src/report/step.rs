@@ -6,12 +6,13 @@
 use std::ffi::OsString;
 use std::path::Path;
 
+use crate::policy::shell_text::{self, is_shell, script_of_shell};
+
 const SUBCOMMANDS: &str = "add api apply audit bench build buildx bundle check checkout ci clean clippy clone compile \
     compose copy cp create delete deploy destroy dist download down e2e exec fetch fmt format generate get image init \
     install integration lfs lint login migrate mod pack package pip plan pr publish pull push release restart restore \
     rollout run s3 start status stop submodule sync test tests typecheck unit up update upgrade upload validate verify";
 const MAX_SUBCOMMANDS: usize = 3;
-const SHELLS: [&str; 6] = ["sh", "bash", "dash", "ash", "ksh", "zsh"];
 const INTERPRETERS: [&str; 7] = ["python", "node", "ruby", "perl", "php", "pwsh", "powershell"];
 const SCRIPT_EXTENSIONS: [&str; 10] = ["sh", "bash", "py", "js", "mjs", "ts", "rb", "pl", "php", "ps1"];
 /// These run the command that follows them.
@@ -25,9 +26,8 @@ const MAX_SCRIPT_COMMANDS: usize = 16;
 pub fn of_command(program: &str, arguments: &[OsString]) -> String {
     let arguments: Vec<_> = arguments.iter().map(|argument| argument.to_string_lossy()).collect();
     let arguments: Vec<&str> = arguments.iter().map(AsRef::as_ref).collect();
-    let is_script_option = |word: &str| word.starts_with('-') && !word.starts_with("--") && word.ends_with('c');
-    let inner = if SHELLS.contains(&program) {
-        arguments.windows(2).find(|pair| is_script_option(pair[0])).and_then(|pair| of_script(pair[1]))
+    let inner = if is_shell(program) {
+        script_of_shell(&[&[program], &arguments[..]].concat()).and_then(|script| of_script(script))
     } else {
         WRAPPERS.contains(&program).then(|| of_words(&arguments)).flatten()
     };
@@ -36,9 +36,7 @@ pub fn of_command(program: &str, arguments: &[OsString]) -> String {
 
 /// The label of the script's first command that does real work, if its program can be found.
 pub fn of_script(script: &str) -> Option<String> {
-    let lines = script.lines().filter(|line| !line.trim_start().starts_with('#'));
-    let commands = lines.flat_map(|line| line.split([';', '&', '|'])).filter(|command| !command.trim().is_empty());
-    commands.take(MAX_SCRIPT_COMMANDS).find_map(|command| of_words(&command.split_whitespace().collect::<Vec<_>>()))
+    shell_text::commands(script).take(MAX_SCRIPT_COMMANDS).find_map(|words| of_words(&words))
 }
 
 fn of_words(words: &[&str]) -> Option<String> {
@@ -49,7 +47,7 @@ fn of_words(words: &[&str]) -> Option<String> {
 
 fn label(program: &str, arguments: &[&str]) -> String {
     let family = program.trim_end_matches(".exe").trim_end_matches(|last: char| last.is_ascii_digit() || last == '.');
-    let runs_scripts = SHELLS.contains(&family) || INTERPRETERS.contains(&family);
+    let runs_scripts = is_shell(family) || INTERPRETERS.contains(&family);
     let script = arguments.first().filter(|first| runs_scripts && is_script(Path::new(first)));
     let subcommands = arguments.iter().skip(usize::from(script.is_some())).take(MAX_SUBCOMMANDS);
     let subcommands = subcommands.take_while(|word| SUBCOMMANDS.split(' ').any(|known| known == **word));

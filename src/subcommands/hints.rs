@@ -13,7 +13,7 @@ use crate::cli::http::attempts::RETRY;
 use crate::cli::settings::Settings;
 use crate::cli::timeouts::{self, TIMEOUT, TOTAL_TIMEOUT};
 use crate::cli::wait_target::is_host_and_port;
-use crate::cli::{conditions, retry, scripts, synonyms, values};
+use crate::cli::{conditions, retry, synonyms, values};
 use crate::event::{Event, LogEntry, OutcomeName, RunEntry, RunResult};
 use crate::policy::classify::Verdict;
 use crate::report::terminal::{Verbosity, queue_message};
@@ -42,7 +42,7 @@ struct Hints {
 
 /// What is said before anything runs, about settings that may hide a failure or miss one.
 pub fn warnings(settings: &Settings) -> impl Iterator<Item = String> {
-    scripts::pipeline_warning(settings).into_iter().chain(conditions::swallowed_list_warning(settings))
+    conditions::swallowed_list_warning(settings).into_iter()
 }
 
 /// In wait-for-it, `-h` gives the host. Here it prints the help and succeeds, so a script would go on without waiting.

@@ -15,7 +15,7 @@ pub const TEMPORARY: &str = "TMPDIR";
 /// Where state and the user's profiles go by default, from the scratch directory.
 pub const DEFAULT_STATE: &str = ".local/state/dobara";
 pub const USERS_PROFILES: &str = ".config/dobara/dobara.toml";
-pub const DEFAULT_SHELL: &str = "sh";
+pub const DEFAULT_SHELL: &str = "bash";
 
 /// Gives the command a home of its own, default signals and no controlling terminal.
 pub fn isolate(command: &mut Command, home: &Path) {

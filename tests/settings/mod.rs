@@ -154,19 +154,6 @@ fn a_number_past_its_range_is_refused() {
 }
 
 #[test]
-#[cfg(unix)]
-fn a_pipeline_under_the_default_shell_gets_one_warning_that_show_does_not_hide() {
-    let dir = Scratch::new();
-    for flags in ["-c 'false | cat'", "-q --show failure -o out -c 'false | cat'", "--fallback 'false | cat' true"] {
-        let ran = dir.dobara(flags).run().code(0).stderr_has("--shell bash");
-        assert_eq!(ran.err.lines().count(), 1, "{flags}");
-    }
-    for flags in ["--shell sh -c 'false | cat'", "-c 'false || : \"a|b\" # c | d'", "--on-retry 'false | cat' true"] {
-        dir.dobara(flags).run().code(0).stderr("");
-    }
-}
-
-#[test]
 fn a_cooldown_under_a_millisecond_still_doubles() {
     let dir = Scratch::new();
     let run = || dir.dobara("-q -n 1 --name x --breaker 1 --cooldown 100us --max-cooldown 1h false").run();

@@ -1,7 +1,5 @@
 //! Turns a script of several lines into a batch file that stops at its first failing line.
 
-use crate::policy::cmd_script;
-
 /// `if errorlevel N` means N or more, and the status of a crash is negative. Unlike `%errorlevel%`, these also work
 /// inside parentheses.
 const STOP_IF_FAILED: &str = "@if errorlevel 1 goto dobara_end\r\n@if not errorlevel 0 goto dobara_end\r\n";
@@ -60,5 +58,17 @@ fn with_calls(line: &str, is_batch_file: impl Fn(&str) -> bool) -> String {
         let call = if program.is_some_and(|name| !name.is_empty() && is_batch_file(name)) { "call " } else { "" };
         [before, call, words].concat()
     };
-    cmd_script::commands(line).map(add_call).collect()
+    commands(line).map(add_call).collect()
+}
+
+/// The parts of a line. Each ends after an `&` or a `|` that is not quoted, escaped or part of `2>&1`.
+fn commands(line: &str) -> impl Iterator<Item = &str> {
+    let (mut is_quoted, mut is_escaped, mut previous) = (false, false, ' ');
+    line.split_inclusive(move |character| {
+        let is_plain = !is_quoted && !is_escaped;
+        let ends_command = is_plain && matches!(character, '&' | '|') && previous != '>';
+        is_quoted ^= character == '"' && !is_escaped;
+        (is_escaped, previous) = (is_plain && character == '^', character);
+        ends_command
+    })
 }

@@ -98,13 +98,13 @@ impl Launch {
             return Ok((command, None));
         };
         let shell = Shell::of(name);
-        let is_unix_shell = matches!(shell, Shell::Posix { .. });
+        let is_unix_shell = shell == Shell::Posix;
         let mut command = Command::new(if is_unix_shell { find_unix_shell(name) } else { find_program(name) });
         command.args(options);
         let script_file = match shell {
             Shell::Cmd => add_cmd_script(&mut command, script)?,
             // Git Bash splits its command line by rules of its own, which would change backslashes and expand `*`.
-            Shell::Posix { .. } => {
+            Shell::Posix => {
                 let mut line = format!("eval \"${SCRIPT_VARIABLE}\"");
                 if let Some(argument) = script_arguments.last() {
                     command.env(ARGUMENT_VARIABLE, argument);
