@@ -7,7 +7,7 @@ use async_trait::async_trait;
 use http::{HeaderValue, Method};
 use rand::RngExt;
 use tokio::sync::Notify;
-use tokio::time::{sleep, timeout};
+use tokio::time::{Instant, sleep, timeout};
 use url::Url;
 
 use super::context::RunContext;
@@ -34,10 +34,10 @@ use crate::tls::TlsOptions;
 const MAX_BODY_BYTES: usize = 10_000;
 const MAX_SUMMARY_CHARS: usize = 400;
 const RETRY_WAITS: [Duration; 2] = [Duration::from_millis(250), Duration::from_millis(750)];
-const TRY_TIME: Duration = Duration::from_secs(3);
-/// How long the start's ping may go on once the run has ended.
+/// How long the end's ping waits for the monitor to answer the start's.
 const START_GRACE: Duration = Duration::from_secs(2);
-const END_TIME: Duration = Duration::from_secs(5);
+/// How long the pings may go on once the run has ended.
+const END_TIME: Duration = Duration::from_secs(7);
 /// How long each ping may go on after an interrupt.
 const INTERRUPT_GRACE: Duration = Duration::from_secs(1);
 const NO_ANSWER: &str = "the monitor did not answer in time";
@@ -80,7 +80,7 @@ impl Monitor {
         let run = async {
             let ended = run.await;
             has_ended.notify_one();
-            ended
+            (ended, Instant::now())
         };
         let start = async {
             tokio::select! {
@@ -92,11 +92,16 @@ impl Monitor {
                 has_ended.notified().await;
                 time_limit(START_GRACE).await;
             };
-            self.send_until(limit, "start", String::new()).await
+            // A slow monitor most likely has the start, and the end's ping shows whether the monitor works.
+            self.send_until(limit, "start", String::new()).await.unwrap_or(Ok(()))
         };
-        let ((exit, work), started) = tokio::join!(run, start);
+        let (((exit, work), ended_at), started) = tokio::join!(run, start);
         let ended = match last_segment(&work) {
-            Some(segment) => self.send_until(time_limit(END_TIME), &segment, body(context, &work)).await,
+            Some(segment) => {
+                let limit = time_limit(END_TIME.saturating_sub(ended_at.elapsed()));
+                let sent = self.send_until(limit, &segment, body(context, &work)).await;
+                sent.unwrap_or_else(|| Err(anyhow!(NO_ANSWER)))
+            }
             None => Ok(()),
         };
         if let Some((what, error)) =
@@ -107,11 +112,12 @@ impl Monitor {
         exit
     }
 
-    async fn send_until(&self, limit: impl Future<Output = ()>, segment: &str, body: String) -> Result<()> {
+    /// `None` if the limit comes first.
+    async fn send_until(&self, limit: impl Future<Output = ()>, segment: &str, body: String) -> Option<Result<()>> {
         tokio::select! {
             biased;
-            sent = send(self.url_for(segment), body) => sent,
-            () = limit => Err(anyhow!(NO_ANSWER)),
+            sent = send(self.url_for(segment), body) => Some(sent),
+            () = limit => None,
         }
     }
 
@@ -155,7 +161,8 @@ fn body(context: &RunContext<'_>, work: &WorkSummary) -> String {
     if tail.is_empty() { summary } else { format!("{tail}\n{summary}") }
 }
 
-/// No error quotes more of the URL than its host and port.
+/// A ping that awaits its answer is not sent again, because the monitor may have it. No error quotes more of the
+/// URL than its host and port.
 async fn send(url: Url, body: String) -> Result<()> {
     let transport = Transport::new(TlsOptions::default().config(url.scheme() == "https")?);
     let text = HeaderValue::from_static("text/plain; charset=utf-8");
@@ -168,19 +175,15 @@ async fn send(url: Url, body: String) -> Result<()> {
     loop {
         number += 1;
         let control = AttemptControl::recording(replies.recorder());
-        let (why, is_transient) = match timeout(TRY_TIME, target.attempt(number, &control)).await {
-            Err(_) => (NO_ANSWER.into(), true),
-            Ok(outcome) => {
-                let outcome = outcome?;
-                if matches!(outcome.kind, OutcomeKind::Status(200..300)) {
-                    replies.add(number, String::new, control.recorder());
-                    return check_reply(replies.end_of(number, 64).0.trim_ascii_end());
-                }
-                let detail = outcome.error.map(|error| format!(": {error}")).unwrap_or_default();
-                (outcome.kind.describe() + &detail, outcome.transient.is_some())
-            }
+        let outcome = target.attempt(number, &control).await?;
+        if matches!(outcome.kind, OutcomeKind::Status(200..300)) {
+            replies.add(number, String::new, control.recorder());
+            return check_reply(replies.end_of(number, 64).0.trim_ascii_end());
+        }
+        let Some(wait) = waits.next().filter(|_| outcome.transient.is_some()) else {
+            let detail = outcome.error.map(|error| format!(": {error}")).unwrap_or_default();
+            bail!(outcome.kind.describe() + &detail)
         };
-        let Some(wait) = waits.next().filter(|_| is_transient) else { bail!(why) };
         sleep(wait).await;
     }
 }
