@@ -15,6 +15,8 @@ use crate::policy::fault::NotReady;
 use crate::secrets::urls::MASK;
 
 const MAX_REPLY_BYTES: u64 = 4096;
+/// How Redis answers `AUTH` when it has no password, since version 6 and before it.
+const NO_PASSWORD_NEEDED: [&str; 2] = ["without any password configured", "but no password is set"];
 
 pub async fn check(stream: TcpStream, url: &ServiceUrl, tls: Option<&Arc<ClientConfig>>) -> Result<(), Obstacle> {
     let Some(config) = tls else { return ping(stream, url).await };
@@ -25,21 +27,31 @@ pub async fn check(stream: TcpStream, url: &ServiceUrl, tls: Option<&Arc<ClientC
 
 async fn ping(stream: impl AsyncRead + AsyncWrite + Unpin, url: &ServiceUrl) -> Result<(), Obstacle> {
     let mut stream = BufReader::new(stream);
-    let mut expect = async |command: &redis::Cmd, wanted: &str| -> Result<(), Obstacle> {
+    let mut ask = async |command: &redis::Cmd| -> Result<String, Obstacle> {
         stream.write_all(&command.get_packed_command()).await?;
         stream.flush().await?;
         let mut line = Vec::new();
         if (&mut stream).take(MAX_REPLY_BYTES).read_until(b'\n', &mut line).await? == 0 {
             return Err(std::io::Error::from(std::io::ErrorKind::UnexpectedEof).into());
         }
-        let reply = String::from_utf8_lossy(line.trim_ascii_end());
-        if reply == wanted { Ok(()) } else { Err(obstacle(&reply, &url.password)) }
+        Ok(String::from_utf8_lossy(line.trim_ascii_end()).into())
     };
     if !url.password.is_empty() || !url.user.is_empty() {
         let user = Some(&url.user).filter(|user| !user.is_empty());
-        expect(redis::cmd("AUTH").arg(user).arg(&url.password), "+OK").await?;
+        let reply = ask(redis::cmd("AUTH").arg(user).arg(&url.password)).await?;
+        if reply != "+OK" && !NO_PASSWORD_NEEDED.iter().any(|words| reply.contains(words)) {
+            return Err(obstacle(&reply, &url.password));
+        }
     }
-    expect(&redis::cmd("PING"), "+PONG").await
+    let mut reply = ask(&redis::cmd("PING")).await?;
+    // The server checks permissions before it says whether it has loaded, so only a permitted command can tell.
+    if reply.starts_with("-NOPERM") {
+        let second = ask(redis::cmd("EXISTS").arg("dobara:ready")).await?;
+        if !second.starts_with("-NOPERM") {
+            reply = second;
+        }
+    }
+    if matches!(reply.as_str(), "+PONG" | ":0" | ":1") { Ok(()) } else { Err(obstacle(&reply, &url.password)) }
 }
 
 fn obstacle(reply: &str, password: &[u8]) -> Obstacle {
@@ -54,7 +66,8 @@ fn obstacle(reply: &str, password: &[u8]) -> Obstacle {
     match reply.split(' ').next() {
         // The server asks for this before it says whether it has loaded, so it does not show readiness.
         Some("-NOAUTH") => Obstacle::new(NotReady::Login, "it needs a password; write redis://:PASSWORD@HOST"),
-        Some("-WRONGPASS" | "-NOPERM") => Obstacle::new(NotReady::Login, &error),
+        Some("-WRONGPASS") => Obstacle::new(NotReady::Login, &error),
+        Some("-NOPERM") => Obstacle::new(NotReady::Login, &format!("{error}; add +ping to the user's ACL")),
         _ => Obstacle::new(NotReady::Unavailable, &error),
     }
 }
