@@ -26,6 +26,8 @@ pub const IDEMPOTENCY_KEY: HeaderName = HeaderName::from_static("idempotency-key
 pub struct Request {
     pub method: Method,
     pub url: Url,
+    /// Only the origin of the URL may be shown, and of any URL that it redirects to.
+    pub has_secret_url: bool,
     pub mirrors: Vec<Url>,
     /// A mirror at another origin gets the credentials too.
     pub trusts_mirrors: bool,
@@ -62,6 +64,7 @@ impl Request {
         Self {
             method: Method::GET,
             url,
+            has_secret_url: false,
             mirrors: Vec::new(),
             trusts_mirrors: false,
             headers: HeaderMap::from_iter([(http::header::USER_AGENT, HeaderValue::from_static(USER_AGENT))]),
@@ -80,7 +83,12 @@ impl Request {
 
     /// The request as the log shows it, without secrets.
     pub fn label(&self) -> String {
-        format!("{} {}", self.method, address::redacted(&self.url))
+        format!("{} {}", self.method, self.shown(&self.url))
+    }
+
+    /// One of the URLs that the request goes to, without secrets.
+    pub fn shown(&self, url: &Url) -> String {
+        if self.has_secret_url { url.origin().ascii_serialization() } else { address::redacted(url) }
     }
 
     pub fn has_key(&self) -> bool {

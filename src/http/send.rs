@@ -37,7 +37,7 @@ impl HttpTarget<'_> {
             Some(upload) => describe(upload, &mut headers, control).await?,
             None => None,
         };
-        self.log_head('>', || format!("{} {}", exchange.method, address::redacted(&exchange.url)), &headers);
+        self.log_head('>', || format!("{} {}", exchange.method, self.request.shown(&exchange.url)), &headers);
         headers.entry(ACCEPT).or_insert(HeaderValue::from_static("*/*"));
         let can_resend = (is_idempotent(exchange.method.as_str()) || self.request.has_key())
             && upload.is_none_or(|upload| !upload.is_sent_once || length.is_some());

@@ -5,7 +5,7 @@ use http::header::CONTENT_TYPE;
 use url::Url;
 
 use super::method::{self, HEAD, METHOD};
-use super::urls::{GLOBOFF, MIRROR_TRUSTED, URL};
+use super::urls::{self, GLOBOFF, MIRROR_TRUSTED, URL};
 use super::{RequestFiles, body, headers, repeats, updates};
 use crate::cli::batch::{self, SettingsTemplate};
 use crate::cli::flag::{Flag, Group, Rule};
@@ -57,6 +57,7 @@ pub fn resolve(settings: &Settings, mut urls: Vec<Url>, files: &RequestFiles) ->
         upload: body::resolve(settings, &mut urls, typed_type, files)?,
         redirects: redirects(settings)?,
         trusts_mirrors: settings.is_on(&MIRROR_TRUSTED),
+        has_secret_url: urls::is_secret(settings),
         retry_unsafe: settings.is_on(&repeats::RETRY_UNSAFE),
         ..Request::get(urls.remove(0))
     };

@@ -1,6 +1,9 @@
 //! Flags for where the request goes.
 
-use anyhow::{Result, anyhow, bail};
+use std::path::Path;
+use std::sync::OnceLock;
+
+use anyhow::{Result, anyhow, bail, ensure};
 use url::Url;
 
 use super::attempts::may_retry;
@@ -9,13 +12,18 @@ use crate::cli::flag::{Flag, Rule};
 use crate::cli::item::Item;
 use crate::cli::settings::Settings;
 use crate::http::address;
+use crate::platform::small_file;
 use crate::policy::template;
 
 /// The positional argument.
 pub const URL_WORD: &str = "URL";
 
 pub const URL: Flag<String> =
-    text("url", "URL", "Another way to give the URL").repeatable().secret().typed_only().per_item(Item::later);
+    text("url", "URL", "Another way to give the URL; @FILE reads a secret one, of which only the host is shown")
+        .repeatable()
+        .secret()
+        .typed_only()
+        .per_item(Item::later);
 pub const GLOBOFF: Flag<bool> = Flag::switch("globoff", "Take [] and {} in the URL as they are").short('g');
 pub const MIRROR: Flag<String> =
     text("mirror", "URL", "Another URL for the same thing, tried in turn on later attempts")
@@ -34,6 +42,33 @@ pub fn resolve(settings: &Settings) -> Result<Vec<Url>> {
 
 pub fn has_placeholder(settings: &Settings) -> bool {
     settings.words(URL_WORD).iter().any(|word| template::is_template(word.as_encoded_bytes()))
+        || matches!(from_file(settings), Ok(Some(text)) if template::is_template(text.as_bytes()))
+}
+
+/// Whether the URL is kept in a file, and so is a secret.
+pub fn is_secret(settings: &Settings) -> bool {
+    settings.get(&URL).is_some_and(|text| text.starts_with('@'))
+}
+
+/// The URL in the file of `--url @FILE`. The file is read once, because it may be a pipe.
+fn from_file(settings: &Settings) -> Result<Option<&'static str>> {
+    static READ: OnceLock<Result<String, String>> = OnceLock::new();
+    let Some(name) = settings.get(&URL).and_then(|text| text.strip_prefix('@').map(String::from)) else {
+        return Ok(None);
+    };
+    let read = READ.get_or_init(|| read_url(&name).map_err(|error| format!("{error:#}")));
+    read.as_deref().map(Some).map_err(|why| anyhow!("--url: {why}"))
+}
+
+fn read_url(name: &str) -> Result<String> {
+    ensure!(!["", "-", "/dev/stdin"].contains(&name), "@ needs the name of a file; stdin is left for the body");
+    let text = small_file::text(Path::new(name))?;
+    let mut lines = text.lines().map(str::trim).filter(|line| !line.is_empty() && !line.starts_with('#'));
+    match (lines.next(), lines.next()) {
+        (Some(url), None) => Ok(url.into()),
+        (None, _) => bail!("{name} holds no URL"),
+        _ => bail!("{name} holds several lines, and dobara http takes one URL; for a list, use --each {name} {{}}"),
+    }
 }
 
 /// As `resolve`, with the item of a batch in place of each `{}`.
@@ -59,10 +94,14 @@ pub fn resolve_for(settings: &Settings, item: Option<Item>) -> Result<Vec<Url>> 
             bail!("dobara http takes one URL, not {count}; is a value missing its quotes? For copies, use --mirror")
         }
     }
+    if let Some(text) = from_file(settings)? {
+        texts[0] = text.into();
+    }
     let globoff = settings.is_on(&GLOBOFF);
     let parse = |text: &String, what: &str| {
         let typed = |text: &str| if globoff { address::parse(text) } else { address::parse(&unescaped(text)?) };
         let url = match item {
+            _ if text.starts_with('@') => Err("it starts with @; to read the URL from a file, use --url @FILE".into()),
             Some(item) if text == template::PLACEHOLDER => {
                 address::parse(if item.is_sample { "http://item/item" } else { item.text })
             }
