@@ -98,6 +98,7 @@ fn curl_status(fault: Fault) -> u32 {
         Fault::CutHandshake | Fault::Handshake => 35,
         Fault::TooManyRedirects => 47,
         Fault::EmptyReply => 52,
+        Fault::CutUpload => 55,
         Fault::Reset | Fault::Tunnel | Fault::ProxyLogin | Fault::TurnedAway | Fault::HugeHead => 56,
         Fault::Certificate => 60,
         Fault::Encoding => 61,

@@ -46,8 +46,13 @@ impl Download {
     }
 
     /// Starts with this reply. `span` is the part of the file that must arrive.
-    pub fn begun_by(self, head: &Head, span: Option<Span>, decoder: Decoder, may_resume: bool) -> Self {
-        let validator = span.filter(|_| may_resume).and_then(|span| ResumeValidator::of(head, span));
+    pub fn begun_by(
+        self,
+        head: &Head,
+        span: Option<Span>,
+        decoder: Decoder,
+        validator: Option<ResumeValidator>,
+    ) -> Self {
         Self { head: Some(head.clone()), length: span.and_then(|span| span.length), validator, decoder, ..self }
     }
 

@@ -97,6 +97,8 @@ struct RunState {
     began_delivery: Cell<bool>,
     /// The user's copy has failed `--checksum`, so the body is fetched whether it has changed or not.
     has_bad_copy: Cell<bool>,
+    /// How many replies have been GitHub's secondary rate limit.
+    secondary_rate_limits: Cell<u32>,
 }
 
 impl<'a> HttpTarget<'a> {
@@ -267,9 +269,8 @@ impl Target for HttpTarget<'_> {
         }
         let mut attempts = self.run.undelivered.borrow_mut();
         let attempt = attempts.iter_mut().find(|(own, _)| *own == number).map(|(_, attempt)| attempt);
-        // A 304 is no answer: its empty body would replace the file that it says is current.
         let has_answer =
-            |attempt: &&mut HttpAttempt| attempt.exchange.head.as_ref().is_none_or(|head| head.status != 304);
+            |attempt: &&mut HttpAttempt| attempt.exchange.head.as_ref().is_none_or(|head| self.is_cacheable(head));
         let download = attempt.filter(has_answer).and_then(|attempt| attempt.download.as_mut());
         match download.filter(|download| download.is_complete()).map(|download| &mut download.sink) {
             Some(BodySink::Held(held)) => held.read_all(limit).map(Some),

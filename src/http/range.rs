@@ -69,6 +69,22 @@ pub fn required_span(head: &Head, range: Option<&str>) -> FetchResult<Option<Spa
     required.map(Some).ok_or_else(|| Fault::NoRanges.error("it sent another part than the one that was asked for"))
 }
 
+/// Whether the reply is the whole file, where the `Range` header asked for one part that may be less.
+pub fn is_whole_file_for_part(head: &Head, range: &str) -> bool {
+    let Some(whole) = Span::of(head).filter(|span| head.status == 200 && span.is_whole_file()) else { return false };
+    match single_range(range) {
+        None | Some((Some(0) | None, None)) => false,
+        Some((Some(0), Some(last))) => whole.total.is_none_or(|total| total > last.saturating_add(1)),
+        Some((None, Some(suffix))) => whole.total.is_none_or(|total| total > suffix),
+        Some((Some(_), _)) => true,
+    }
+}
+
+/// The size of the file, if the reply refuses a range and states it.
+pub fn size_in_refusal(head: &Head) -> Option<u64> {
+    in_bytes(head.header(CONTENT_RANGE).filter(|_| head.status == 416)?)?.strip_prefix("*/")?.parse().ok()
+}
+
 /// The numbers before and after the dash of `bytes=FIRST-LAST`.
 fn single_range(text: &str) -> Option<(Option<u64>, Option<u64>)> {
     let (first, last) = in_bytes(text)?.split_once('-')?;

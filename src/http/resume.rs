@@ -8,14 +8,18 @@ use serde::{Deserialize, Serialize};
 use url::{Position, Url};
 
 use super::head::Head;
+use super::inspect::Checksum;
 use super::range::{ResumeOverlap, Span};
 use super::request::{IDEMPOTENCY_KEY, USER_AGENT, looks_secret};
 use crate::text::hex;
 
+/// The name of the validator when the server gives none, and `--checksum` will prove that the parts belong together.
+const CHECKSUM: &str = "checksum";
+
 /// One version of one file, and the span of it that is wanted. `FILE.part.json` stores these fields by name.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct ResumeValidator {
-    /// The header that `validator` came from.
+    /// The header that `validator` came from, or `CHECKSUM`.
     validator_name: String,
     validator: String,
     /// A hash of the URL that the redirects led to.
@@ -29,22 +33,19 @@ pub struct ResumeValidator {
 
 impl ResumeValidator {
     /// `None` if a reply to a GET cannot be safely resumed.
-    pub fn of(head: &Head, Span { first, length, total }: Span) -> Option<Self> {
+    pub fn of(head: &Head, Span { first, length, total }: Span, checksum: Option<&Checksum>) -> Option<Self> {
         let encoding = head.encoding();
-        let (validator_name, validator) = match head.header(ETAG) {
-            Some(tag) if tag.starts_with("W/") || tag.is_empty() => return None,
-            Some(tag) => ("etag", tag),
-            None => {
-                // RFC 9110, 8.8.2.2: a file may change twice within the second that it is served in.
-                let date = |name: HeaderName| httpdate::parse_http_date(head.header(name)?).ok();
-                let age = date(DATE)?.duration_since(date(LAST_MODIFIED)?).ok()?;
-                let is_strong = age >= Duration::from_secs(1) && encoding.is_none();
-                ("last-modified", head.header(LAST_MODIFIED).filter(|_| is_strong)?)
-            }
-        };
+        // A server may compress each reply anew, and a decoder would fail before the checksum is compared.
+        let by_checksum = || checksum.filter(|_| encoding.is_none()).map(|checksum| (CHECKSUM, checksum.hex.as_str()));
+        let (validator_name, validator) = strong_validator(head).or_else(by_checksum)?;
         let place = place(&head.url, validator_name);
         let (validator_name, validator) = (validator_name.into(), validator.into());
         Some(Self { validator_name, validator, place, encoding, first, length, total })
+    }
+
+    /// Bytes that only a checksum can vouch for may be continued only under that checksum.
+    pub fn holds_under(&self, checksum: Option<&Checksum>) -> bool {
+        self.validator_name != CHECKSUM || checksum.is_some_and(|checksum| checksum.hex == self.validator)
     }
 
     /// The headers that ask for what follows `received` bytes. If nothing does, the last byte confirms the version.
@@ -53,8 +54,12 @@ impl ResumeValidator {
         let from = self.first.saturating_add(received).min(last.unwrap_or(u64::MAX));
         let to = last.filter(|last| Some(last.saturating_add(1)) != self.total);
         let range = format!("bytes={from}-{}", to.map(|to| to.to_string()).unwrap_or_default());
-        let headers = [(RANGE, &range), (IF_RANGE, &self.validator)];
-        headers.into_iter().filter_map(|(name, text)| Some((name, HeaderValue::try_from(text).ok()?))).collect()
+        let condition = (self.validator_name != CHECKSUM).then_some((IF_RANGE, &self.validator));
+        [(RANGE, &range)]
+            .into_iter()
+            .chain(condition)
+            .filter_map(|(name, text)| Some((name, HeaderValue::try_from(text).ok()?)))
+            .collect()
     }
 
     /// How the reply lines up with `received` bytes, if it continues the same version of the file with no gap.
@@ -62,14 +67,15 @@ impl ResumeValidator {
         let span = Span::of(head)?;
         let is_same_place = place(&head.url, &self.validator_name) == self.place;
         let is_same_file = match head.header(&self.validator_name) {
+            _ if self.validator_name == CHECKSUM => true,
             Some(validator) => {
                 // A storage service signs each redirect anew, in the query or in the path. The typed URL is the same,
                 // so the ETag and the size identify the file.
                 let is_identified = self.validator_name == "etag" && self.total.is_some() && span.total == self.total;
                 validator == self.validator && (is_same_place || is_identified)
             }
-            // Only a partial reply shows that the server checked `If-Range`.
-            None => head.status == 206 && is_same_place,
+            // A server or a cache may honour `Range` and ignore `If-Range`.
+            None => false,
         };
         let fits = is_same_file
             // A server may send less than was asked for, and with no size that would pass for the end.
@@ -86,6 +92,18 @@ impl ResumeValidator {
     pub fn length(&self) -> Option<u64> {
         self.length
     }
+}
+
+/// The name and the value of a header that changes whenever the file does.
+fn strong_validator(head: &Head) -> Option<(&'static str, &str)> {
+    if let Some(tag) = head.header(ETAG) {
+        return (!tag.starts_with("W/") && !tag.is_empty()).then_some(("etag", tag));
+    }
+    // RFC 9110, 8.8.2.2: a file may change twice within the second that it is served in.
+    let date = |name: HeaderName| httpdate::parse_http_date(head.header(name)?).ok();
+    let age = date(DATE)?.duration_since(date(LAST_MODIFIED)?).ok()?;
+    let is_strong = age >= Duration::from_secs(1) && head.encoding().is_none();
+    Some(("last-modified", head.header(LAST_MODIFIED).filter(|_| is_strong)?))
 }
 
 /// A hash of all in a request that may select the body. It leaves out credentials, which may be renewed between runs.

@@ -151,6 +151,8 @@ impl Conditions {
             Some(FailureCause::CheckFailed("--fail-on matched"))
         } else if !until_holds {
             Some(FailureCause::CheckFailed(UNTIL_NOT_MET))
+        } else if outcome.unusable.is_some() && self.until.is_empty() && !any_holds(&self.success_on, outcome) {
+            Some(FailureCause::Outcome)
         } else {
             outcome.flaw.map(FailureCause::CheckFailed)
         }
@@ -171,6 +173,8 @@ impl Conditions {
             || any_holds(&self.retry_on, outcome)
         {
             None
+        } else if outcome.unusable.is_some() {
+            outcome.unusable
         } else if !self.retry_on.is_empty() {
             return Some(self.why_unmatched(outcome));
         } else {

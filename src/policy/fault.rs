@@ -20,6 +20,7 @@ pub enum Fault {
     HugeHead,
     Http2,
     CutBody,
+    CutUpload,
     CannotResume,
     NoRanges,
     TooManyRedirects,
@@ -74,6 +75,7 @@ impl Fault {
             Self::HugeHead => "reply headers too large",
             Self::Http2 => "HTTP/2 error",
             Self::CutBody => "body cut short",
+            Self::CutUpload => "upload cut short",
             Self::CannotResume => "cannot resume",
             Self::NoRanges => "the server ignores ranges",
             Self::TooManyRedirects => "too many redirects",
@@ -95,6 +97,7 @@ impl Fault {
             | Self::Reset
             | Self::Http2
             | Self::CutBody
+            | Self::CutUpload
             | Self::CannotResume
             | Self::NoToken => true,
             Self::BadRedirect

@@ -1,5 +1,7 @@
 //! What HTTP says about trying again: which replies are short-lived, and what is safe to repeat.
 
+use std::time::Duration;
+
 use super::retry_after::{Headers, invites_retry, is_out_of_quota};
 
 /// The reason for a refusal by a rate limit. The `transient` catalogue uses the same words for a command.
@@ -67,6 +69,22 @@ pub fn refusal_in_body(status: u16, header: Headers, body: &[u8]) -> Option<&'st
         }
         _ => None,
     }
+}
+
+/// Whether the body is GitHub's message for a secondary rate limit, which no header need announce.
+pub fn is_secondary_rate_limit(status: u16, body: &[u8]) -> bool {
+    matches!(status, 403 | 429) && memchr::memmem::find(&body.to_ascii_lowercase(), b"secondary rate limit").is_some()
+}
+
+/// GitHub asks for a minute's wait, and for exponentially longer ones if the limit is met again. The longest stays
+/// under the default of `--max-retry-after`.
+pub fn secondary_rate_limit_wait(earlier_refusals: u32) -> Duration {
+    Duration::from_secs(60 << earlier_refusals.min(3))
+}
+
+/// Whether the body of an error with this status can show that the error is transient.
+pub fn body_may_explain(status: u16) -> bool {
+    matches!(status, 400 | 403 | 429)
 }
 
 fn should_retry(header: Headers) -> Option<bool> {

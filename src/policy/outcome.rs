@@ -52,6 +52,8 @@ pub struct Outcome {
     pub diagnosis: Option<Diagnosis>,
     /// What is wrong with a result that would otherwise be a success, such as its checksum.
     pub flaw: Option<&'static str>,
+    /// Why a good status is no success unless `--success-on` or `--until` accepts it, and the remedy.
+    pub unusable: Option<&'static str>,
     /// Why there may be no further attempt whatever the conditions say, and the remedy.
     pub unrepeatable: Option<&'static str>,
     /// How long until a server will take the next attempt.
@@ -79,6 +81,7 @@ impl From<OutcomeKind> for Outcome {
             transient: None,
             diagnosis: None,
             flaw: None,
+            unusable: None,
             unrepeatable: None,
             retry_after: None,
             shared_wait: None,

@@ -19,6 +19,8 @@ use crate::policy::condition::{Condition, TargetKind};
 use crate::policy::http::is_idempotent;
 use crate::policy::retry::{Retry, Timeouts};
 
+const DEFAULT_IDLE_TIMEOUT: Duration = Duration::from_secs(5 * 60);
+
 pub const RETRY_UNSAFE: Flag<bool> =
     Flag::switch("retry-unsafe", "Repeat a POST or PATCH even if the server may have acted on it");
 const MAX_RETRY_AFTER: Flag<Duration> = Flag::new(
@@ -102,7 +104,14 @@ pub fn retry(settings: &Settings, request: &Request) -> Result<Retry> {
 
 pub fn timeouts(settings: &Settings) -> Timeouts {
     let timeouts = timeouts::resolve(settings);
-    Timeouts { attempt: timeouts.attempt.or(settings.get(&MAX_TIME).flatten()), ..timeouts }
+    let limits = [&timeouts::TIMEOUT, &timeouts::IDLE_TIMEOUT, &timeouts::TOTAL_TIMEOUT, &MAX_TIME];
+    // An event stream may rightly be silent for hours.
+    let is_chosen = settings.is_on(&output::NO_BUFFER) || limits.into_iter().any(|limit| settings.has(limit));
+    Timeouts {
+        attempt: timeouts.attempt.or(settings.get(&MAX_TIME).flatten()),
+        idle: if is_chosen { timeouts.idle } else { Some(DEFAULT_IDLE_TIMEOUT) },
+        ..timeouts
+    }
 }
 
 pub fn conditions(settings: &Settings) -> Result<Conditions> {

@@ -3,7 +3,7 @@
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use http::header::{HeaderValue, IF_MODIFIED_SINCE, IF_NONE_MATCH, IF_UNMODIFIED_SINCE};
 
 use super::{RequestFiles, output, path};
@@ -65,6 +65,12 @@ pub fn precondition(settings: &Settings, request: &Request, files: &RequestFiles
         Ok(time) => precondition.time = is_free(header).then(|| condition(date::clamped(time))),
         // Windows calls a name with a colon invalid, as that of a mistyped date may be.
         Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::InvalidFilename) => {
+            ensure!(
+                request.method.is_safe(),
+                "-z {} is neither a file nor a date like '1 Sep 2021 12:18', and without it the {} would be unconditional",
+                source.display(),
+                request.method
+            );
             precondition.missing_file = Some(source.into());
         }
         // The sample of a batch names the null device, which has no time on Windows.

@@ -10,7 +10,9 @@ use crate::http::head::Head;
 use crate::http::inspect::{Inspector, MAX_ERROR_BODY_BYTES, reads_body};
 use crate::http::reply_body::ReplyBody;
 use crate::http::reply_output::ErrorBody;
-use crate::policy::http::refusal_in_body;
+use crate::policy::http::{
+    RATE_LIMITED, body_may_explain, is_secondary_rate_limit, refusal_in_body, secondary_rate_limit_wait,
+};
 use crate::policy::outcome::Outcome;
 use crate::target::control::AttemptControl;
 
@@ -38,8 +40,8 @@ impl HttpTarget<'_> {
         let mut outcome = self.judge_head(head);
         attempt.error_body = Some(Vec::new());
         let is_wanted = self.output.error_body != ErrorBody::Nowhere || reads_body(self.conditions);
-        // Only the body tells whether a 400 is transient.
-        if self.output.heads_only || !(is_wanted || head.status == 400 || control.recorder().is_on()) {
+        let status = head.status.as_u16();
+        if self.output.heads_only || !(is_wanted || body_may_explain(status) || control.recorder().is_on()) {
             body.discard().await;
             return Ok(outcome);
         }
@@ -54,8 +56,13 @@ impl HttpTarget<'_> {
         };
         attempt.exchange.downloaded = reply.received;
         let text = reply.inspector.finish(self.conditions, &mut outcome).unwrap_or_default();
-        if let Some(why) = refusal_in_body(head.status.as_u16(), &|name| head.header(name), &text) {
+        if let Some(why) = refusal_in_body(status, &|name| head.header(name), &text) {
             (outcome.transient, attempt.was_refused) = (Some(why), true);
+        } else if is_secondary_rate_limit(status, &text) {
+            let earlier = self.run.secondary_rate_limits.get();
+            self.run.secondary_rate_limits.set(earlier.saturating_add(1));
+            (outcome.transient, attempt.was_refused) = (Some(RATE_LIMITED), true);
+            outcome.retry_after = Some(secondary_rate_limit_wait(earlier));
         }
         if !self.conditions.succeeds(&outcome) {
             attempt.error_body = Some(text);

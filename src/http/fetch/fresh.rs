@@ -1,17 +1,17 @@
 //! A reply that starts the payload from its first byte.
 
 use http::Method;
-use http::header::{IF_MODIFIED_SINCE, IF_NONE_MATCH, RANGE};
+use http::header::{IF_MODIFIED_SINCE, IF_NONE_MATCH, IF_RANGE, RANGE};
 
 use super::{HttpAttempt, Start};
-use crate::event::Event;
 use crate::http::HttpTarget;
 use crate::http::download::Download;
 use crate::http::fault::{self, Fault, FetchResult};
 use crate::http::head::Head;
 use crate::http::part::PartInfo;
-use crate::http::range::{ResumeOverlap, Span, required_span};
+use crate::http::range::{ResumeOverlap, Span, is_whole_file_for_part, required_span};
 use crate::http::reply_output::BodyDestination;
+use crate::http::resume::ResumeValidator;
 use crate::http::sink::BodySink;
 
 impl HttpTarget<'_> {
@@ -21,17 +21,21 @@ impl HttpTarget<'_> {
             attempt.download.iter_mut().for_each(Download::invalidate);
             return Err(Fault::CannotResume.error(format!("the server now answers {}", head.status.as_u16())));
         }
-        let has_body = attempt.exchange.method != Method::HEAD && !self.output.heads_only && head.status != 304;
+        let has_body = attempt.exchange.method != Method::HEAD
+            && !self.output.heads_only
+            && ![204, 304].contains(&head.status.as_u16());
         let span = if has_body { self.check_span(head)? } else { None };
-        self.check_replacement(head)?;
+        self.check_not_modified(head)?;
 
         let decoder = self.decoder(head);
         // A decoder's state cannot be stored for another invocation.
         let is_storable = decoder.is_plain();
         // Only a plain GET can be asked again for a part of its reply.
         let may_resume = self.request.method == Method::GET && self.request.upload.is_none();
+        let validator =
+            span.filter(|_| may_resume).and_then(|span| ResumeValidator::of(head, span, self.output.checksum.as_ref()));
         let mut download = Download::new(attempt.server, self.inspector(), self.output.max_bytes)
-            .begun_by(head, span, decoder, may_resume);
+            .begun_by(head, span, decoder, validator);
         download.check_size(head.content_length().filter(|_| has_body).unwrap_or(0))?;
 
         let asked_for_rest = |old: &Download| old.server() == attempt.server && old.resume_headers().is_some();
@@ -74,20 +78,19 @@ impl HttpTarget<'_> {
         if range.is_none() && head.status == 206 && matches!(self.output.payload, BodyDestination::Discard) {
             return Ok(None);
         }
+        // A request with `If-Range` asks for the whole file if the file has changed.
+        let needs_part = self.delivers_body_alone() && !self.request.headers.contains_key(IF_RANGE);
+        if range.is_some_and(|range| needs_part && is_whole_file_for_part(head, range)) {
+            return Err(Fault::NoRanges.error("it sent the whole file; to take that, ask for no range"));
+        }
         required_span(head, range)
     }
 
-    /// Checks a 3xx reply before its body replaces the output file.
-    fn check_replacement(&self, head: &Head) -> FetchResult<()> {
-        if head.status == 304 {
-            let has_file = self.output.file_name.as_ref().is_some_and(|file| file.exists());
-            if self.output.writes_file_alone() && !has_file && !self.is_conditional() {
-                return Err(Fault::CutBody.error("the server answered 304 to a request with no condition"));
-            }
-        } else if let Some(file) = self.output.replaced_file().filter(|_| head.status.is_redirection()) {
-            let hint = if self.request.redirects.is_none() { "; add -L to follow it" } else { "" };
-            let (status, file) = (head.status.as_u16(), file.display());
-            self.listener.emit(Event::Notice(format!("{file} gets the body of a redirect, status {status}{hint}")));
+    /// A 304 cannot stand for an output file that does not exist, unless the request had a condition.
+    fn check_not_modified(&self, head: &Head) -> FetchResult<()> {
+        let has_file = || self.output.file_name.as_ref().is_some_and(|file| file.exists());
+        if head.status == 304 && self.output.writes_file_alone() && !has_file() && !self.is_conditional() {
+            return Err(Fault::CutBody.error("the server answered 304 to a request with no condition"));
         }
         Ok(())
     }

@@ -5,6 +5,7 @@
 mod error_reply;
 mod fresh;
 mod resuming;
+mod usable;
 
 use std::time::{Instant, SystemTime};
 
@@ -15,13 +16,12 @@ use super::HttpTarget;
 use super::decode::Decoder;
 use super::download::Download;
 use super::exchange::Exchange;
-use super::fault::FetchResult;
+use super::fault::{Fault, FetchResult};
 use super::head::Head;
 use super::inspect::{Inspector, reads_body};
-use super::range::ResumeOverlap;
+use super::range::{ResumeOverlap, size_in_refusal};
 use super::reply_body::ReplyBody;
 use super::request::Request;
-use crate::event::Event;
 use crate::policy::http::{is_rate_limited, transient};
 use crate::policy::outcome::{Outcome, OutcomeKind, TimeoutKind};
 use crate::policy::retry_after::{retry_after, tightest_quota};
@@ -30,7 +30,6 @@ use crate::target::control::AttemptControl;
 const MAY_HAVE_ACTED: &str = "the server may have acted on the request, so it is not sent again; \
     allow that with --idempotency-key auto or --retry-unsafe";
 const BODY_ON_STDOUT: &str = "part of the body is on stdout and the rest cannot be had; use --hold or -o FILE";
-const UPLOAD_INCOMPLETE: &str = "and hung up before it had the whole body; check what it stored";
 
 /// An attempt's state, kept outside its future so that a timeout loses none of it.
 pub struct HttpAttempt {
@@ -107,6 +106,10 @@ impl HttpTarget<'_> {
                 return Ok(outcome);
             }
         }
+        if !is_resuming && self.output.starts_at.is_some_and(|offset| size_in_refusal(&head) == Some(offset)) {
+            body.discard().await;
+            return self.accept_empty_rest(attempt, &head.with_status(StatusCode::NO_CONTENT));
+        }
         let alignment = match if is_resuming { self.resume(attempt, &head)? } else { None } {
             Some(alignment) => alignment,
             None if self.may_be_payload(&head) => self.start_fresh(attempt, &head)?,
@@ -115,6 +118,13 @@ impl HttpTarget<'_> {
         self.receive_payload(attempt, &head, body, alignment, control).await?;
         self.finish_upload(attempt, &head).await?;
         Ok(self.judge_payload(attempt, &head))
+    }
+
+    /// `-C NUMBER` names the end of the file, so the user has all of it.
+    fn accept_empty_rest(&self, attempt: &mut HttpAttempt, head: &Head) -> FetchResult<Outcome> {
+        self.start_fresh(attempt, head)?;
+        attempt.download.iter_mut().for_each(Download::mark_complete);
+        Ok(self.judge_payload(attempt, head))
     }
 
     fn is_unchanged_after_all(&self, exchange: &Exchange, head: &Head) -> bool {
@@ -149,7 +159,8 @@ impl HttpTarget<'_> {
         }
         outcome.progressed = attempt.start == Start::Continued && attempt.is_worth_resuming();
         if let Some(head) = &attempt.exchange.head {
-            outcome.retry_after = retry_after(head.status.as_u16(), &head.headers, SystemTime::now());
+            let in_headers = retry_after(head.status.as_u16(), &head.headers, SystemTime::now());
+            outcome.retry_after = in_headers.or(outcome.retry_after);
         }
         if !self.request.is_safe_to_repeat() && !attempt.had_no_effect() {
             outcome.unrepeatable = Some(MAY_HAVE_ACTED);
@@ -191,8 +202,9 @@ impl HttpTarget<'_> {
     async fn finish_upload(&self, attempt: &mut HttpAttempt, head: &Head) -> FetchResult<()> {
         let Some(handle) = &mut attempt.exchange.upload else { return Ok(()) };
         handle.finish().await?;
-        if handle.is_incomplete() {
-            self.listener.emit(Event::Warning(format!("the server answered {} {UPLOAD_INCOMPLETE}", head.status)));
+        if handle.is_incomplete() && head.status.is_success() {
+            let detail = format!("the server answered {} and hung up before it had the whole body", head.status);
+            return Err(Fault::CutUpload.error(detail));
         }
         Ok(())
     }
@@ -219,6 +231,7 @@ impl HttpTarget<'_> {
         Outcome {
             matched: head.matches(&self.conditions.patterns),
             transient: transient(status, &|name| head.header(name), self.request.has_key()),
+            unusable: self.why_unusable(head),
             ..OutcomeKind::Status(status).into()
         }
     }

@@ -24,7 +24,8 @@ impl HttpTarget<'_> {
         let empty = |server| Download::new(server, self.inspector(), self.output.max_bytes);
         let recovered = part.left_over().and_then(|(info, received)| {
             let server = (0..=self.request.mirrors.len()).find(|server| self.fingerprint(*server) == info.request)?;
-            let fits = info.validator.length().is_none_or(|length| received <= length);
+            let fits = info.validator.length().is_none_or(|length| received <= length)
+                && info.validator.holds_under(self.output.checksum.as_ref());
             fits.then(|| empty(server).recovered(info.validator, received))
         });
         recovered.iter().for_each(|download| self.servers.borrow_mut().prefer(download.server()));
@@ -68,7 +69,8 @@ impl HttpTarget<'_> {
             304 if self.is_conditional() => Ok(None),
             // An empty reply or a redirect to a login page must not replace a half-downloaded file.
             status @ (204 | 205 | 300..400) if may_start_over => {
-                Err(Fault::CannotResume.error(format!("the server now answers {status}")))
+                let hint = if head.location().is_some() { "; follow it with -L" } else { "" };
+                Err(Fault::CannotResume.error(format!("the server now answers {status}{hint}")))
             }
             _ => Ok(None),
         }
