@@ -69,6 +69,16 @@ mod unix {
     }
 
     #[test]
+    fn a_named_fifo_is_replayed_to_its_end() {
+        let dir = Scratch::new();
+        // The writer leaves only once its line has been read, so the end is an event of its own.
+        let script = "mkfifo input seen; { echo one; read _ <seen; } >input &
+            dobara -n 2 --delay 0 -c 'read line; [ $DOBARA_ATTEMPT = 2 ] || echo >seen; cat; echo $line >>got; false' <input";
+        dir.sh(script).run().code(1);
+        assert_eq!(dir.read("got"), "one\none\n");
+    }
+
+    #[test]
     fn a_socket_is_replayed_too() {
         let dir = Scratch::new();
         let call = dir.dobara("-n 2 --delay 0").steps("read, echo @LINE, false");

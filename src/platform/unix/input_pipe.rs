@@ -51,7 +51,7 @@ impl InputPipe {
     /// Passes on the next bytes of stdin, and writes to `copy` whatever it takes from there. False at the end of stdin.
     pub fn pass_on_stdin(&mut self, copy: &mut impl Write) -> io::Result<bool> {
         self.wait_for_room()?;
-        if !self.cancellation.wait(Stream::Stdin, PollFlags::POLLIN)? {
+        if !self.cancellation.wait_to_read(Stream::Stdin)? {
             return Err(ErrorKind::BrokenPipe.into());
         }
         if self.is_exact {

@@ -2,12 +2,14 @@
 
 use std::fs::File;
 use std::io::{self, PipeReader, PipeWriter, Write};
-use std::os::fd::{AsFd, AsRawFd};
+use std::os::fd::{AsFd, AsRawFd, BorrowedFd};
 use std::time::Duration;
 
 use nix::errno::Errno;
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
+use nix::sys::select::{FD_SETSIZE, FdSet, select};
 use nix::sys::socket::{SockType, getsockopt, sockopt};
+use nix::sys::time::{TimeVal, TimeValLike};
 use tokio::io::Interest;
 use tokio::io::unix::AsyncFd;
 
@@ -18,6 +20,12 @@ const LARGEST_MESSAGE: usize = 16 * 1024 * 1024;
 
 /// The most that Linux gives an ordinary user's pipe.
 const LARGEST_PIPE: usize = 1024 * 1024;
+
+/// On macOS, neither `poll` nor kqueue reports that the last writer of a named FIFO has gone. Only `select` does.
+const POLL_SEES_FIFO_END: bool = cfg!(all(target_os = "linux", not(feature = "portable-unix")));
+
+/// How often to look for the end of a named FIFO, where the runtime is not told of it.
+const FIFO_RECHECK_INTERVAL: Duration = Duration::from_millis(50);
 
 /// Dropping this ends every wait of the `Cancellation` that came with it.
 pub struct CancelOnDrop(#[expect(dead_code, reason = "it is kept to be closed")] PipeWriter);
@@ -31,13 +39,13 @@ impl Cancellation {
     }
 
     /// Waits until a read would not block. False if the wait was cancelled.
-    pub fn wait_to_read(&self, pipe: &PipeReader) -> io::Result<bool> {
-        self.wait(pipe, PollFlags::POLLIN)
+    pub fn wait_to_read(&self, source: impl AsFd) -> io::Result<bool> {
+        wait_for_input([self.0.as_fd(), source.as_fd()], PollTimeout::NONE).map(|[is_cancelled, _]| !is_cancelled)
     }
 
     pub(super) fn wait(&self, descriptor: impl AsFd, ready: PollFlags) -> io::Result<bool> {
         let mut polled = [PollFd::new(self.0.as_fd(), PollFlags::POLLIN), PollFd::new(descriptor.as_fd(), ready)];
-        poll_on(&mut polled, PollTimeout::NONE).map(|_| polled[0].any() == Some(false))
+        poll_on(&mut polled, PollTimeout::NONE).map(|()| polled[0].any() == Some(false))
     }
 }
 
@@ -48,13 +56,22 @@ pub fn for_output() -> io::Result<(PipeReader, PipeWriter)> {
 
 /// Whether a read would not block, after waiting so long at most.
 pub fn is_readable_within(source: impl AsFd, time: Duration) -> io::Result<bool> {
-    poll_on(&mut [PollFd::new(source.as_fd(), PollFlags::POLLIN)], time.try_into().unwrap_or(PollTimeout::MAX))
+    wait_for_input([source.as_fd()], time.try_into().unwrap_or(PollTimeout::MAX)).map(|[is_readable]| is_readable)
 }
 
 /// Resolves when a read would not block.
 pub async fn readable(source: &File) -> io::Result<()> {
     // A descriptor of its own, since two copies of a hedged request may wait at once.
-    watch(source.try_clone()?, Interest::READABLE)?.readable().await.map(drop)
+    let watched = watch(source.try_clone()?, Interest::READABLE)?;
+    loop {
+        tokio::select! {
+            ready = watched.readable() => return ready.map(drop),
+            () = tokio::time::sleep(FIFO_RECHECK_INTERVAL), if !POLL_SEES_FIFO_END => {}
+        }
+        if is_readable_within(source, Duration::ZERO)? {
+            return Ok(());
+        }
+    }
 }
 
 /// One read of at most `limit` bytes, or of one whole message however long. `None` if there is nothing yet; empty at the end.
@@ -123,12 +140,30 @@ fn watch(pipe: File, interest: Interest) -> io::Result<AsyncFd<File>> {
     Ok(unsafe { AsyncFd::register_with_interest(pipe, interest) }?)
 }
 
-/// Whether any descriptor became ready. A signal does not end the wait.
-fn poll_on(descriptors: &mut [PollFd], timeout: PollTimeout) -> io::Result<bool> {
+/// Waits until a read of any source would not block, and says for each whether that is so.
+fn wait_for_input<const N: usize>(sources: [BorrowedFd; N], timeout: PollTimeout) -> io::Result<[bool; N]> {
+    // `select` cannot take a high descriptor. Only a batch has those, for its own pipes, which `poll` serves well.
+    if POLL_SEES_FIFO_END || sources.iter().any(|source| source.as_raw_fd() as usize >= FD_SETSIZE) {
+        let mut polled = sources.map(|source| PollFd::new(source, PollFlags::POLLIN));
+        return poll_on(&mut polled, timeout).map(|()| polled.map(|source| source.any() != Some(false)));
+    }
+    loop {
+        let mut ready = FdSet::new();
+        sources.iter().for_each(|&source| ready.insert(source));
+        let mut limit = timeout.is_some().then(|| TimeVal::milliseconds(timeout.into()));
+        match select(None, &mut ready, None, None, limit.as_mut()) {
+            Err(Errno::EINTR) => {}
+            count => return Ok(count.map(|_| sources.map(|source| ready.contains(source)))?),
+        }
+    }
+}
+
+/// Waits until any descriptor is ready. A signal does not end the wait.
+fn poll_on(descriptors: &mut [PollFd], timeout: PollTimeout) -> io::Result<()> {
     loop {
         match poll(descriptors, timeout) {
             Err(Errno::EINTR) => {}
-            ready => return Ok(ready? > 0),
+            count => return Ok(count.map(drop)?),
         }
     }
 }
