@@ -93,3 +93,26 @@ fn each_attempt_is_folded_on_stderr_alone() {
     let names = regex::Regex::new(section).unwrap().captures(&ran.err).expect(&ran.err);
     assert_eq!((&names[1], &ran.out[..]), (&names[2], "unset"));
 }
+
+#[test]
+fn the_names_of_many_flaky_tests_fit_in_what_the_runner_keeps() {
+    let dir = Scratch::new();
+    for (file, result) in [("1.xml", "<failure/>"), ("2.xml", "")] {
+        let case = |number| format!(r#"<testcase classname="c" name="checks_🦀_number_{number}">{result}</testcase>"#);
+        dir.write(file, format!("<testsuite>{}</testsuite>", (0..400).map(case).collect::<String>()));
+    }
+    let script = match cfg!(windows) {
+        true => "type %DOBARA_ATTEMPT%.xml >report.xml && if %DOBARA_ATTEMPT%==1 exit 1",
+        false => "cat $DOBARA_ATTEMPT.xml >report.xml; test $DOBARA_ATTEMPT = 2",
+    };
+    let call = dir.dobara("--delay 0 --junit report.xml --max-failed-tests 400").env("GITHUB_ACTIONS", "true");
+    let ran = call.script(script).run().code(0);
+    let message = ran.err.lines().find_map(|line| line.strip_prefix("::warning title=dobara found flaky tests::"));
+    let message = message.expect(&ran.err);
+    let named = message.matches("_number_").count();
+    assert!(message.encode_utf16().count() <= 4096 && named > 100, "{message}");
+    assert!(
+        message.starts_with("400 tests") && message.ends_with(&format!("%0Aand {} more", 400 - named)),
+        "{message}"
+    );
+}

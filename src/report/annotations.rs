@@ -17,6 +17,8 @@ use crate::platform::write_queue::WriteQueue;
 use crate::text::{brief, counted, printable};
 
 const MAX_REASONS: usize = 5;
+/// The runner cuts an annotation's message after this many UTF-16 units.
+const MAX_MESSAGE_UNITS: usize = 4096;
 const HEADER: &str = "\n| dobara retried | result | attempts | time | failures |\n|---|---|---|---|---|\n";
 /// Ends each of our rows, unseen, so that the next run can tell that the table is still open.
 const ROW_END: &str = "<!-- dobara --> |\n";
@@ -91,13 +93,27 @@ impl Consumer for Annotations {
     }
 }
 
-/// One annotation names them all, because GitHub shows only ten warnings for a step.
+/// One annotation names as many as fit, because GitHub shows only ten warnings for a step.
 fn name_flaky_tests(step: &str, tests: &[String]) {
-    if !tests.is_empty() {
-        let message =
-            format!("{} of {step} passed only on a retry:\n{}", counted(tests.len() as u64, "test"), tests.join("\n"));
-        write_message(format!("\n::warning title=dobara found flaky tests::{}\n", workflow_data(&message)));
+    if tests.is_empty() {
+        return;
     }
+    let units = |data: &str| data.encode_utf16().count();
+    let rest = |count: usize| workflow_data(&format!("\nand {count} more"));
+    let heading = format!("{} of {step} passed only on a retry:", counted(tests.len() as u64, "test"));
+    let mut message = workflow_data(&heading);
+    let mut room = MAX_MESSAGE_UNITS.saturating_sub(units(&message) + units(&rest(tests.len())));
+    let mut left_out = 0;
+    for line in tests.iter().map(|test| workflow_data(&format!("\n{test}"))) {
+        match room.checked_sub(units(&line)) {
+            Some(left) => (room, message) = (left, message + &line),
+            None => left_out += 1,
+        }
+    }
+    if left_out > 0 {
+        message += &rest(left_out);
+    }
+    write_message(format!("\n::warning title=dobara found flaky tests::{message}\n"));
 }
 
 fn append_row(path: &Path, row: &str) -> io::Result<()> {
