@@ -17,7 +17,7 @@ inputs:
   retry_on:
     description: Which failures to retry, out of any, timeout and error. The default is any.
   retry_on_exit_code:
-    description: The only exit code to retry. Timeouts still follow retry_on.
+    description: The only exit code to retry. A timeout is then not retried, unless retry_on is timeout.
   on_retry_command:
     description: A script to run before each retry. Its failure is a warning.
   new_command_on_retry:

@@ -8,6 +8,13 @@
     # The progress bar makes downloads many times slower in Windows PowerShell.
     $ProgressPreference = 'SilentlyContinue'
 
+    function Save-Download($source, $path) {
+        foreach ($pause in 1, 2, 4, 0) {
+            try { return Invoke-WebRequest -UseBasicParsing -TimeoutSec 300 -Uri $source -OutFile $path }
+            catch { if ($pause) { Start-Sleep $pause } else { throw } }
+        }
+    }
+
     $url = if ($env:DOBARA_DOWNLOAD_URL) { $env:DOBARA_DOWNLOAD_URL } else { '@RELEASE_URL@' }
     if ($url.StartsWith('@')) { throw 'dobara: this copy belongs to no release; set DOBARA_DOWNLOAD_URL to the folder of one' }
     $folder = if ($env:DOBARA_INSTALL_DIR) { $env:DOBARA_INSTALL_DIR } else { Join-Path $env:LOCALAPPDATA 'Programs\dobara' }
@@ -19,7 +26,7 @@
         foreach ($file in 'SHA256SUMS', "$name.zip") {
             $source = [Uri]"$url/$file"
             if ($source.IsFile) { Copy-Item -LiteralPath $source.LocalPath -Destination $work }
-            else { Invoke-WebRequest -UseBasicParsing -Uri $source -OutFile (Join-Path $work $file) }
+            else { Save-Download $source (Join-Path $work $file) }
         }
         $archive = Join-Path $work "$name.zip"
         $sum = (Get-FileHash -Algorithm SHA256 -LiteralPath $archive).Hash

@@ -11,14 +11,22 @@ fail() {
 
 has() { command -v "$1" >/dev/null; }
 
-download() {
+fetch() {
     if has curl; then
-        curl -fsSL --retry 3 -o "$work/$1" "$url/$1"
-    elif has wget; then
-        wget -q -O "$work/$1" "$url/$1"
+        curl -fsSL --connect-timeout 30 --speed-limit 1 --speed-time 60 -o "$work/$1" "$url/$1"
     else
-        fail "downloading needs curl or wget; install one of them"
-    fi || fail "cannot download $1"
+        wget -q -T 60 -O "$work/$1" "$url/$1"
+    fi
+}
+
+# curl's own --retry gives up on a connection that was reset.
+download() {
+    has curl || has wget || fail "downloading needs curl or wget; install one of them"
+    for pause in 1 2 4; do
+        if fetch "$1"; then return; fi
+        sleep "$pause"
+    done
+    fetch "$1" || fail "cannot download $1"
 }
 
 # Everything is in a function, so that a script that was cut off on its way runs nothing.

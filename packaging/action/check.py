@@ -9,6 +9,8 @@ import platform
 import re
 import shutil
 import signal
+import socket
+import struct
 import subprocess
 import tarfile
 import tempfile
@@ -30,6 +32,15 @@ UNIX, WINDOWS = f"dobara-{platform.machine()}-unknown-linux-musl", "dobara-x86_6
 
 
 class QuietHandler(http.server.SimpleHTTPRequestHandler):
+    resets_left = 0
+
+    def do_GET(self) -> None:
+        if QuietHandler.resets_left == 0:
+            return super().do_GET()
+        QuietHandler.resets_left -= 1
+        self.connection.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
+        os.close(self.connection.detach())
+
     def log_message(self, format: str, *args: object) -> None:
         pass
 
@@ -104,14 +115,15 @@ class Steps(unittest.TestCase):
             script = f"$ErrorActionPreference = 'stop'\n{expand}\n{self.step['run']}\nexit $LASTEXITCODE"
             (self.work / "step.ps1").write_text(script)
             command = ["pwsh", "-NoProfile", "-Command", ". ./step.ps1; exit $LASTEXITCODE"]
-        pipes = subprocess.DEVNULL, subprocess.PIPE, subprocess.STDOUT
+        # A runner gives a step one pipe for each stream.
+        pipes = subprocess.DEVNULL, subprocess.PIPE, subprocess.PIPE
         return subprocess.Popen(
             command, cwd=self.work, env=environment, text=True, stdin=pipes[0], stdout=pipes[1], stderr=pipes[2]
         )
 
     def run_step(self, status: int, **given: str) -> Result:
         process = self.start(**given)
-        text = process.communicate(timeout=120)[0]
+        text = "".join(process.communicate(timeout=120))
         self.assertEqual(process.returncode, status, text)
         written = dict(line.split("=", 1) for line in (self.work / "output").read_text().splitlines())
         outputs = {}
@@ -130,6 +142,38 @@ class Steps(unittest.TestCase):
         self.assertIn("checksum", self.run_step(1, command="touch ran", download_url=f"{URL}/damaged").text)
         self.assertFalse((self.work / "ran").exists())
 
+    def test_a_reset_download_is_tried_again(self) -> None:
+        QuietHandler.resets_left = 1
+        self.assertIn("Installed", self.run_step(0).text)
+        self.assertEqual(QuietHandler.resets_left, 0)
+
+    def test_every_attempt_is_shown_while_it_runs(self) -> None:
+        os.mkfifo(self.work / "seen")
+        with self.start(command="echo try$DOBARA_ATTEMPT; timeout 60 cat seen; test $DOBARA_ATTEMPT = 2") as process:
+            assert process.stdout
+            for wanted in ["try1\n", "try2\n"]:
+                self.assertIn(wanted, process.stdout)
+                (self.work / "seen").write_text("")
+            process.communicate(timeout=120)
+            self.assertEqual(process.returncode, 0)
+
+    def test_options_may_take_stdout(self) -> None:
+        self.run_step(0, command="echo kept", options="-o file")
+        self.assertEqual((self.work / "file").read_text(), "kept\n")
+
+    def test_the_last_error_is_in_view_unless_folds_are_asked_for(self) -> None:
+        text = self.run_step(7, command="exit 7").text
+        self.assertIn("::error title=dobara::the command failed (exit 7)", text)
+        self.assertNotIn("::group::", text)
+        self.assertIn("::group::", self.run_step(0, command="true", options="--fold").text)
+
+    def test_a_profile_beats_the_defaults_but_not_an_input(self) -> None:
+        (self.work / "dobara.toml").write_text('[ci]\nattempts = 4\ndelay = "1ms"\nshell = "bash"\nlog = "own"\n')
+        inputs = {"command": "exit $((2 + 3))", "options": "--profile ci", "retry_wait_seconds": "", "shell": ""}
+        self.assertEqual(self.run_step(5, **inputs).outputs["total_attempts"], "4")
+        self.assertNotIn('"delay_ms":10000', (self.work / "own").read_text())
+        self.assertEqual(self.run_step(5, max_attempts="2", **inputs).outputs["total_attempts"], "2")
+
     def test_a_retry_runs_the_other_scripts(self) -> None:
         ran = self.run_step(
             0,
@@ -139,7 +183,6 @@ class Steps(unittest.TestCase):
         )
         self.assertEqual(ran.outputs, {"total_attempts": "2", "exit_code": "0", "exit_error": ""})
         self.assertIn("::warning", ran.text)
-        self.assertIn("::group::", ran.text)
         self.assertNotIn("reached", ran.text)
 
     def test_a_failure_is_in_the_outputs(self) -> None:
@@ -153,7 +196,8 @@ class Steps(unittest.TestCase):
             (7, "1", {"command": "exit 7", "retry_on": "timeout"}),
             (7, "2", {"command": "exit $((DOBARA_ATTEMPT + 5))", "retry_on_exit_code": "6"}),
             (1, "1", {"command": "sleep 600", "timeout_seconds": "0.05", "retry_on": "error"}),
-            (1, "3", {"command": "sleep 600", "timeout_minutes": "0.001", "retry_on_exit_code": "6"}),
+            (1, "3", {"command": "sleep 600", "timeout_minutes": "0.001"}),
+            (1, "1", {"command": "sleep 600", "timeout_minutes": "0.001", "retry_on_exit_code": "6"}),
             (7, "3", {"command": "exit 7", "timeout_minutes": "0", "timeout_seconds": " 99\n", "max_attempts": "0"}),
         ]:
             self.assertEqual(self.run_step(status, **inputs).outputs["total_attempts"], attempts, inputs)
@@ -173,7 +217,13 @@ class Steps(unittest.TestCase):
             self.assertIn("command is empty", self.run_step(1, **inputs).text)
 
     def test_bad_inputs_are_refused(self) -> None:
-        for inputs in [{"options": "'open"}, {"retry_on": "auto"}, {"timeout_minutes": "1", "timeout_seconds": "1"}]:
+        for inputs in [
+            {"options": "'open"},
+            {"options": "--help"},
+            {"options": "-qh"},
+            {"retry_on": "auto"},
+            {"timeout_minutes": "1", "timeout_seconds": "1"},
+        ]:
             self.assertIn("::error", self.run_step(1, command="touch ran", **inputs).text)
         self.assertFalse((self.work / "ran").exists())
 
@@ -195,6 +245,9 @@ class OnWindows(Steps):
     """The Windows step, under PowerShell for Linux."""
 
     system = "Windows"
+
+    def test_the_command_does_not_inherit_the_module_folders_of_version_7(self) -> None:
+        self.assertIn("modules=[]", self.run_step(0, command='echo "modules=[$PSModulePath]"').text)
 
 
 if __name__ == "__main__":

@@ -54,7 +54,38 @@ function Split-Options([string]$text) {
     }
 }
 
-function Test-Option($pattern) { @($words -cmatch "^($pattern)(=|$)").Count -gt 0 }
+# PowerShell's own call would expand wildcards in some arguments.
+function New-StartInfo($arguments) {
+    $start = [Diagnostics.ProcessStartInfo]::new($dobara)
+    $arguments | ForEach-Object { $start.ArgumentList.Add($_) }
+    # Windows PowerShell loses cmdlets if it inherits version 7's module folders. Version 7 adds them again by itself.
+    $separator = [IO.Path]::PathSeparator
+    $start.Environment['PSModulePath'] = @($env:PSModulePath -split $separator | Where-Object {
+            $_ -ne (Join-Path $PSHOME 'Modules') -and $_ -notmatch '[\\/]PowerShell[\\/]Modules$'
+        }) -join $separator
+    $start
+}
+
+# `dobara plan` says what the options, the environment and a profile have set. The run itself reports a mistake in them.
+function Read-Settings {
+    $start = New-StartInfo (@('plan', '--json', '--command=true') + $words)
+    $start.RedirectStandardOutput = $start.RedirectStandardError = $true
+    $start.StandardOutputEncoding = [Text.Encoding]::UTF8
+    $process = [Diagnostics.Process]::Start($start)
+    $null = $process.StandardError.ReadToEndAsync()
+    $plan = $process.StandardOutput.ReadToEnd()
+    $process.WaitForExit()
+    if ($process.ExitCode -ne 0) { return @{} }
+    if (-not $plan.StartsWith('{')) { Stop-Step 'options asks for help, so the command would not run; remove -h or --help' }
+    ($plan | ConvertFrom-Json -AsHashtable).settings
+}
+
+function Test-Setting($names, $source = '*') { @($names | Where-Object { $settings[$_] -and $settings[$_].source -like $source }).Count -gt 0 }
+
+# `options` beats an input, an input beats a profile, and a profile beats the default.
+function Get-Option($names, $flag, [string]$given, $default) {
+    if (-not (Test-Setting $names ($given ? 'command line' : '*'))) { "$flag=$($given ? $given : $default)" }
+}
 
 function Test-True($name, [string]$value) {
     if ($value -notin 'true', 'false', '') { Stop-Step "$name must be true or false" }
@@ -62,16 +93,16 @@ function Test-True($name, [string]$value) {
 }
 
 function Get-RetryArguments {
-    if (-not (Test-Option '--attempts|-n.*')) { "--attempts=$($env:INPUT_MAX_ATTEMPTS ? $env:INPUT_MAX_ATTEMPTS : 3)" }
-    if (-not (Test-Option '--delays?|--backoff|--factor')) {
-        "--delays=$($env:INPUT_RETRY_WAIT_SECONDS ? $env:INPUT_RETRY_WAIT_SECONDS : 10)s"
-    }
+    Get-Option 'attempts' '--attempts' $env:INPUT_MAX_ATTEMPTS 3
+    $wait = $env:INPUT_RETRY_WAIT_SECONDS ? "${env:INPUT_RETRY_WAIT_SECONDS}s" : ''
+    Get-Option ('delay', 'delays', 'backoff', 'factor') '--delays' $wait '10s'
     if ($env:INPUT_TIMEOUT_MINUTES -and $env:INPUT_TIMEOUT_SECONDS) { Stop-Step 'give timeout_minutes or timeout_seconds, not both' }
     if ($env:INPUT_TIMEOUT_MINUTES) { "--timeout=${env:INPUT_TIMEOUT_MINUTES}m" }
     if ($env:INPUT_TIMEOUT_SECONDS) { "--timeout=${env:INPUT_TIMEOUT_SECONDS}s" }
     $retried = $env:INPUT_RETRY_ON_EXIT_CODE
     switch ([string]$env:INPUT_RETRY_ON) {
-        { $_ -in 'any', '' } {}
+        # As in nick-fields/retry, a timeout is not the exit code that was asked for.
+        { $_ -in 'any', '' } { if ($retried) { '--stop-on=timeout' } }
         'error' { '--stop-on=timeout' }
         'timeout' { $retried = 'timeout' }
         default { Stop-Step "retry_on must be any, timeout or error; for dobara's own conditions, put --retry-on in options" }
@@ -80,27 +111,18 @@ function Get-RetryArguments {
 }
 
 function Get-ScriptArguments {
-    $shell = $env:INPUT_SHELL ? $env:INPUT_SHELL : 'pwsh'
+    $shell = [string]$env:INPUT_SHELL
     $command, $retryCommand = $env:INPUT_COMMAND, $env:INPUT_NEW_COMMAND_ON_RETRY
     if ($shell -eq 'python') {
         $shell, $command = 'pwsh', 'python -c $env:INPUT_COMMAND'
         if ($retryCommand) { $retryCommand = 'python -c $env:INPUT_NEW_COMMAND_ON_RETRY' }
-    } elseif ($shell -notin 'bash', 'pwsh', 'powershell', 'cmd') {
+    } elseif ($shell -notin 'bash', 'pwsh', 'powershell', 'cmd', '') {
         Stop-Step 'on this system, shell must be pwsh, powershell, cmd, bash or python'
     }
-    if (-not (Test-Option '--shell')) { "--shell=$shell" }
+    Get-Option 'shell' '--shell' $shell 'pwsh'
     "--command=$command"
     if ($retryCommand) { "--retry-command=$retryCommand" }
     if ($env:INPUT_ON_RETRY_COMMAND) { "--on-retry=$env:INPUT_ON_RETRY_COMMAND" }
-}
-
-function Get-UsersLog {
-    $log, $previous = $env:DOBARA_LOG, ''
-    foreach ($word in $words) {
-        if ($previous -ceq '--log' -or $word.StartsWith('--log=')) { $log = $word -replace '^--log=' }
-        $previous = $word
-    }
-    $log
 }
 
 function Read-Log($log) { if (Test-Path -LiteralPath $log -PathType Leaf) { Get-Content -LiteralPath $log } }
@@ -115,24 +137,24 @@ if (-not $env:INPUT_COMMAND) {
     exit 0
 }
 $words = @(Split-Options $env:INPUT_OPTIONS)
+$settings = Read-Settings
 $arguments = @(Get-RetryArguments) + @(Get-ScriptArguments)
-if (-not (Test-Option '--fold') -and -not $env:DOBARA_FOLD) { $arguments += '--fold' }
-if (-not (Test-True warning_on_retry $env:INPUT_WARNING_ON_RETRY) -and -not (Test-Option '--no-annotations')) {
+# dobara cannot tell the runner's pipe from a reader's, so it is told to show every attempt, unless the user has chosen.
+$choices = 'live', 'hold', 'hold-last', 'output', 'cache', 'stale-if-error', 'each'
+if (-not ($choices | Where-Object { $settings[$_] -and $settings[$_].value -ne 'false' })) { $arguments += '--live' }
+if (-not (Test-True warning_on_retry $env:INPUT_WARNING_ON_RETRY) -and -not (Test-Setting 'no-annotations' 'command line')) {
     $arguments += '--no-annotations'
 }
 $continues = Test-True continue_on_error $env:INPUT_CONTINUE_ON_ERROR
 # The outputs come from the run's log, which is the user's if there is one.
-$log = Get-UsersLog
+$log = [string]$settings['log'].value -replace '^~(?=[\\/])', { $HOME }
 if (-not $log) {
     $log = Join-Path $env:RUNNER_TEMP "dobara-log.$([IO.Path]::GetRandomFileName())"
     $arguments += "--log=$log"
 }
 $earlierLines = @(Read-Log $log).Count
 
-# PowerShell's own call would expand wildcards in some arguments.
-$start = [Diagnostics.ProcessStartInfo]::new($dobara)
-@('run') + $arguments + $words | ForEach-Object { $start.ArgumentList.Add($_) }
-$process = [Diagnostics.Process]::Start($start)
+$process = [Diagnostics.Process]::Start((New-StartInfo (@('run') + $arguments + $words)))
 $process.WaitForExit()
 $status, $why = $process.ExitCode, "dobara exited with $($process.ExitCode)"
 
@@ -145,6 +167,11 @@ if ($run) {
 if ($status -eq 124 -and $why.EndsWith('timeout')) { $status = 1 }
 Add-Content -LiteralPath $env:GITHUB_OUTPUT -Value "exit_code=$status"
 if ($status -ne 0) { Add-Content -LiteralPath $env:GITHUB_OUTPUT -Value "exit_error=$($why -replace '\s', ' ')" }
-if ($status -eq 0 -or -not $continues) { exit $status }
-Write-Host "::warning title=dobara::the command failed ($($why -replace '%', '%25' -replace '\s', ' ')), but continue_on_error is set"
+if ($status -eq 0) { exit 0 }
+$failure = "the command failed ($($why -replace '%', '%25' -replace '\s', ' '))"
+if (-not $continues) {
+    Write-Host "::error title=dobara::$failure"
+    exit $status
+}
+Write-Host "::warning title=dobara::$failure, but continue_on_error is set"
 exit 0

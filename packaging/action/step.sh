@@ -56,12 +56,21 @@ split_options() {
     done
 }
 
-has_option() {
-    local word pattern="^($1)(=|\$)"
-    for word in "${words[@]}"; do
-        [[ ! $word =~ $pattern ]] || return 0
-    done
-    return 1
+# `dobara plan` says what the options, the environment and a profile have set. The run itself reports a mistake in them.
+read_settings() {
+    settings=$("$folder/dobara" plan --json --command=true "${words[@]}" 2>/dev/null </dev/null) || return 0
+    [[ $settings == '{'* ]] || fail "options asks for help, so the command would not run; remove -h or --help"
+}
+
+# is_set SETTINGS [SOURCE]
+is_set() {
+    local pattern="\"($1)\":[{]\"source\":\"$2"
+    [[ $settings =~ $pattern ]]
+}
+
+# add_option SETTINGS FLAG INPUT DEFAULT: `options` beats an input, an input beats a profile, and a profile beats the default.
+add_option() {
+    is_set "$1" "${3:+command line}" || arguments+=("$2=${3:-$4}")
 }
 
 is_true() {
@@ -73,14 +82,15 @@ is_true() {
 }
 
 add_retry_arguments() {
-    has_option '--attempts|-n.*' || arguments+=("--attempts=${INPUT_MAX_ATTEMPTS:-3}")
-    has_option '--delays?|--backoff|--factor' || arguments+=("--delays=${INPUT_RETRY_WAIT_SECONDS:-10}s")
+    add_option attempts --attempts "$INPUT_MAX_ATTEMPTS" 3
+    add_option 'delays?|backoff|factor' --delays "${INPUT_RETRY_WAIT_SECONDS:+${INPUT_RETRY_WAIT_SECONDS}s}" 10s
     [[ -z $INPUT_TIMEOUT_MINUTES || -z $INPUT_TIMEOUT_SECONDS ]] || fail "give timeout_minutes or timeout_seconds, not both"
     [[ -z $INPUT_TIMEOUT_MINUTES ]] || arguments+=("--timeout=${INPUT_TIMEOUT_MINUTES}m")
     [[ -z $INPUT_TIMEOUT_SECONDS ]] || arguments+=("--timeout=${INPUT_TIMEOUT_SECONDS}s")
     local retried=$INPUT_RETRY_ON_EXIT_CODE
     case $INPUT_RETRY_ON in
-    any | '') ;;
+    # As in nick-fields/retry, a timeout is not the exit code that was asked for.
+    any | '') [[ -z $retried ]] || arguments+=(--stop-on=timeout) ;;
     error) arguments+=(--stop-on=timeout) ;;
     timeout) retried=timeout ;;
     *) fail "retry_on must be any, timeout or error; for dobara's own conditions, put --retry-on in options" ;;
@@ -89,16 +99,16 @@ add_retry_arguments() {
 }
 
 add_script_arguments() {
-    local shell=${INPUT_SHELL:-bash} command=$INPUT_COMMAND retry_command=$INPUT_NEW_COMMAND_ON_RETRY
+    local shell=$INPUT_SHELL command=$INPUT_COMMAND retry_command=$INPUT_NEW_COMMAND_ON_RETRY
     case $shell in
-    bash | sh | pwsh) ;;
+    bash | sh | pwsh | '') ;;
     python)
         shell=bash command='python -c "$INPUT_COMMAND"'
         retry_command=${retry_command:+'python -c "$INPUT_NEW_COMMAND_ON_RETRY"'}
         ;;
     *) fail "on this system, shell must be bash, sh, pwsh or python" ;;
     esac
-    has_option --shell || arguments+=("--shell=$shell")
+    add_option shell --shell "$shell" bash
     arguments+=("--command=$command")
     [[ -z $retry_command ]] || arguments+=("--retry-command=$retry_command")
     [[ -z $INPUT_ON_RETRY_COMMAND ]] || arguments+=("--on-retry=$INPUT_ON_RETRY_COMMAND")
@@ -106,13 +116,11 @@ add_script_arguments() {
 
 # The outputs come from the run's log, which is the user's if there is one.
 choose_log() {
-    local word previous=''
-    log=$DOBARA_LOG
-    for word in "${words[@]}"; do
-        if [[ $previous == --log || $word == --log=* ]]; then log=${word#--log=}; fi
-        previous=$word
-    done
-    if [[ -z $log ]]; then
+    local pattern='"log":[{]"source":"([^"\\]|\\.)*","value":"(([^"\\]|\\.)*)"'
+    if [[ $settings =~ $pattern ]]; then
+        log=$(sed 's/\\\(.\)/\1/g' <<<"${BASH_REMATCH[2]}")
+        [[ $log != \~/* ]] || log=$HOME/${log:2}
+    else
         log=$(mktemp "$RUNNER_TEMP/dobara-log.XXXXXX")
         arguments+=("--log=$log")
     fi
@@ -120,7 +128,8 @@ choose_log() {
     [[ ! -f $log ]] || earlier_lines=$(wc -l <"$log")
 }
 
-# One stream keeps the markers of --fold in order with the output. A cancelled job signals only this process.
+# With one stream, dobara knows that stdout is the log, and shows every attempt live.
+# A cancelled job signals only this process.
 run_dobara() {
     # Without job control, a background command would ignore INT.
     set -m
@@ -154,13 +163,17 @@ if [[ -z $INPUT_COMMAND ]]; then
 fi
 arguments=()
 split_options
+read_settings
 add_retry_arguments
 add_script_arguments
-has_option --fold || [[ $DOBARA_FOLD ]] || arguments+=(--fold)
-is_true warning_on_retry "$INPUT_WARNING_ON_RETRY" || has_option --no-annotations || arguments+=(--no-annotations)
+is_true warning_on_retry "$INPUT_WARNING_ON_RETRY" || is_set no-annotations 'command line' || arguments+=(--no-annotations)
 if is_true continue_on_error "$INPUT_CONTINUE_ON_ERROR"; then continues=1; else continues=''; fi
 choose_log
 run_dobara
 write_outputs
-[[ $continues && $status != 0 ]] || exit "$status"
+[[ $status != 0 ]] || exit 0
+if [[ -z $continues ]]; then
+    echo "::error title=dobara::the command failed (${why//%/%25})"
+    exit "$status"
+fi
 echo "::warning title=dobara::the command failed (${why//%/%25}), but continue_on_error is set"
