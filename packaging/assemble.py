@@ -112,11 +112,14 @@ def deb(target: Target, stage: Path) -> None:
     subprocess.run(["dpkg-deb", "--root-owner-group", "-Zgzip", "--build", root, OUT], check=True)
 
 
-def npm(targets: list[Target], stage: Path) -> None:
+def npm(targets: list[Target], stage: Path, home: str) -> None:
     """The main package holds a launcher, and depends optionally on one package for each platform."""
 
     def pack(name: str, **fields: object) -> None:
         shared = {key: CRATE[key] for key in ("version", "description", "license")}
+        if home.startswith("https://"):
+            # Trusted publishing accepts a package only from the repository that the package names.
+            fields["repository"] = {"type": "git", "url": f"git+{home}.git"}
         (stage / name / "package.json").write_text(json.dumps({"name": name} | shared | fields, indent=2))
         subprocess.run(
             ["npm", "pack", "--offline", "--silent", "--pack-destination", OUT], cwd=stage / name, check=True
@@ -125,7 +128,9 @@ def npm(targets: list[Target], stage: Path) -> None:
     names = {f"dobara-{target.system}-{target.cpu}": target for target in targets}
     for name, target in names.items():
         place_program(target, stage / name, stage / name)
-        pack(name, os=[target.system], cpu=[target.cpu], preferUnplugged=True)
+        # Windows on ARM runs x64 programs, but npm installs a package only for the processors that it lists.
+        cpus = ["x64", "arm64"] if target.system == "win32" else [target.cpu]
+        pack(name, os=[target.system], cpu=cpus, preferUnplugged=True)
     place(HERE / "npm/dobara.js", stage / "dobara/dobara.js", 0o755)
     for notice in ("README.md", "LICENSE"):
         place(ROOT / notice, stage / "dobara" / notice)
@@ -139,7 +144,7 @@ def image_context(target: Target) -> None:
     place(HERE / "Dockerfile", BUILD / "image/Dockerfile")
 
 
-def homebrew_formula(targets: list[Target], url: str) -> None:
+def homebrew_formula(targets: list[Target], url: str, home: str) -> None:
     sources = ""
     for system, block in (("darwin", "on_macos"), ("linux", "on_linux")):
         inner = "".join(
@@ -149,7 +154,6 @@ def homebrew_formula(targets: list[Target], url: str) -> None:
             if target.system == system
         )
         sources += f"\n  {block} do\n{inner}  end\n" if inner else ""
-    home = url.split("/releases/")[0]
     text = Template((HERE / "formula.rb").read_text()).substitute(CRATE, sources=sources, home=home)
     (OUT / "dobara.rb").write_text(text)
 
@@ -160,6 +164,7 @@ def main() -> None:
     url: str = parser.parse_args().url.rstrip("/")
     if set(url) & set("'\"\\#\n"):
         parser.error("the URL goes into scripts, so write its quotes, # and backslashes as %XX")
+    home = url.split("/releases/")[0]
     targets = [target for target in TARGETS if target.binary.exists()]
     if not targets:
         parser.error("there is no binary yet; run packaging/build TARGET first")
@@ -172,8 +177,8 @@ def main() -> None:
             if target.system == "linux":
                 deb(target, Path(stage))
                 image_context(target)
-        npm(targets, Path(stage))
-    homebrew_formula(targets, url)
+        npm(targets, Path(stage), home)
+    homebrew_formula(targets, url, home)
     for script in ("install.sh", "install.ps1"):
         (OUT / script).write_text((HERE / script).read_text().replace("@RELEASE_URL@", url))
     files = sorted(path for path in OUT.iterdir() if path.name != "SHA256SUMS")

@@ -7,9 +7,14 @@ on:
 permissions:
   contents: read
 
+env:
+  HOME_PAGE: ${{ github.server_url }}/${{ github.repository }}
+
 jobs:
   test:
     uses: ./.github/workflows/test.yml
+    with:
+      sections: '["", "matrix"]'
 
   build:
     strategy:
@@ -32,7 +37,7 @@ jobs:
       - if: contains(matrix.target, 'windows')
         run: sudo apt-get update && sudo apt-get install -y gcc-mingw-w64-x86-64
       - run: packaging/build "$TARGET"
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         with:
           name: ${{ matrix.target }}
           path: |
@@ -44,54 +49,94 @@ jobs:
     runs-on: ubuntu-latest
     permissions:
       contents: write
-      packages: write
-      id-token: write
-    env:
-      GH_TOKEN: ${{ github.token }}
-      HOME_PAGE: ${{ github.server_url }}/${{ github.repository }}
     steps:
       - uses: actions/checkout@v5
-      - uses: actions/download-artifact@v5
+      - uses: actions/download-artifact@v8
         with:
+          pattern: "*-*-*"
           path: target
           merge-multiple: true
-      - uses: actions/setup-node@v5
-        with:
-          node-version: 24
-          registry-url: https://registry.npmjs.org
       - run: packaging/assemble.py --url "$HOME_PAGE/releases/download/$GITHUB_REF_NAME"
-
+      # An artifact keeps no file modes, so the image's files travel in an archive.
+      - run: tar -cf target/image.tar -C target image
+      - uses: actions/upload-artifact@v7
+        with:
+          name: assembled
+          overwrite: true
+          path: |
+            target/image.tar
+            target/packages
       - name: Publish the release
+        env:
+          GH_TOKEN: ${{ github.token }}
         run: |
           awk '/^## /{sections++; next} sections == 1' CHANGELOG.md >target/notes.md
           gh release create "$GITHUB_REF_NAME" --verify-tag --notes-file target/notes.md target/packages/*
 
-      - uses: docker/setup-buildx-action@v3
-      - name: Publish the image
+  # Each registry has a job of its own, so that one's failure skips no other, and can be run again alone.
+  image:
+    needs: publish
+    runs-on: ubuntu-latest
+    permissions:
+      packages: write
+    steps:
+      - uses: actions/download-artifact@v8
+        with: { name: assembled }
+      - uses: docker/setup-buildx-action@v4
+      - env:
+          GH_TOKEN: ${{ github.token }}
         run: |
+          tar -xf image.tar
           docker login ghcr.io --username "$GITHUB_ACTOR" --password-stdin <<<"$GH_TOKEN"
           image=ghcr.io/${GITHUB_REPOSITORY,,}
           docker buildx build --push --platform linux/amd64,linux/arm64 \
-            --tag "$image:${GITHUB_REF_NAME#v}" --tag "$image:latest" target/image
+            --tag "$image:${GITHUB_REF_NAME#v}" --tag "$image:latest" image
 
-      # Each registry below is used only once the repository's variable for it is "true".
-      - if: vars.PUBLISH_PYPI == 'true'
-        run: mkdir dist && cp target/packages/*.whl dist/
-      - if: vars.PUBLISH_PYPI == 'true'
-        uses: pypa/gh-action-pypi-publish@release/v1
+  pypi:
+    needs: publish
+    if: vars.PUBLISH_PYPI == 'true'
+    runs-on: ubuntu-latest
+    permissions:
+      id-token: write
+    steps:
+      - uses: actions/download-artifact@v8
+        with: { name: assembled }
+      - run: mkdir dist && cp packages/*.whl dist/
+      - uses: pypa/gh-action-pypi-publish@release/v1
+        with: { skip-existing: true }
 
-      - name: Publish to npm, the platforms' packages first
-        if: vars.PUBLISH_NPM == 'true'
-        env:
-          NODE_AUTH_TOKEN: ${{ secrets.NPM_TOKEN }}
-        run: for package in ./target/packages/dobara-[a-z]*.tgz ./target/packages/dobara-[0-9]*.tgz; do npm publish "$package"; done
+  npm:
+    needs: publish
+    if: vars.PUBLISH_NPM == 'true'
+    runs-on: ubuntu-latest
+    permissions:
+      id-token: write
+    steps:
+      - uses: actions/download-artifact@v8
+        with: { name: assembled }
+      # Trusted publishing needs npm 11.5.1 or later, which Node.js 24 brings.
+      - uses: actions/setup-node@v5
+        with:
+          node-version: 24
+          registry-url: https://registry.npmjs.org
+      - name: Publish each package that is not there yet, the platforms' first
+        run: |
+          version=${GITHUB_REF_NAME#v}
+          for package in ./packages/dobara-[a-z]*.tgz "./packages/dobara-$version.tgz"; do
+            name=$(basename "$package" "-$version.tgz")
+            [[ $(npm view "$name@$version" version 2>/dev/null) == "$version" ]] || npm publish "$package"
+          done
 
-      - name: Publish to crates.io, with the address that cargo binstall needs
-        if: vars.PUBLISH_CRATE == 'true'
+  crate:
+    needs: publish
+    if: vars.PUBLISH_CRATE == 'true'
+    runs-on: ubuntu-latest
+    steps:
+      - uses: actions/checkout@v5
+      - name: Publish with the address that cargo binstall needs
         env:
           CARGO_REGISTRY_TOKEN: ${{ secrets.CARGO_REGISTRY_TOKEN }}
         run: |
-          rm -rf dist
           sed -i "/^license = /a repository = \"$HOME_PAGE\"" Cargo.toml
           rustup toolchain install 1.95 --profile minimal
           cargo +1.95 publish --locked --allow-dirty

@@ -5,6 +5,11 @@ on:
     branches: [main]
   pull_request:
   workflow_call:
+    inputs:
+      sections:
+        description: A JSON list, with the sections of .ci/run for each job. An empty string means the everyday ones.
+        type: string
+        required: true
 
 permissions:
   contents: read
@@ -23,7 +28,11 @@ jobs:
       - run: cargo +1.95 clippy --locked --all-targets -- -D warnings
       - run: cargo +1.95 test --locked
 
-  every-check:
+  checks:
+    strategy:
+      fail-fast: false
+      matrix:
+        sections: ${{ fromJSON(inputs.sections || '[""]') }}
     runs-on: ubuntu-latest
     timeout-minutes: 90
     container:
@@ -32,11 +41,12 @@ jobs:
       options: --privileged --init
     steps:
       - uses: actions/checkout@v5
-      - uses: mamba-org/setup-micromamba@v2
+      - uses: mamba-org/setup-micromamba@v3
         with:
           init-shell: none
           micromamba-binary-path: /usr/local/bin/micromamba
-      - run: rustup target add {x86_64,aarch64}-unknown-linux-musl x86_64-pc-windows-gnu aarch64-apple-darwin
+      - if: matrix.sections == 'matrix'
+        run: rustup target add {x86_64,aarch64}-unknown-linux-musl x86_64-pc-windows-gnu aarch64-apple-darwin
         shell: bash
       - run: git config --global --add safe.directory "$GITHUB_WORKSPACE"
-      - run: .ci/run
+      - run: .ci/run ${{ matrix.sections }}

@@ -36,7 +36,9 @@ function hasTerminal() {
 }
 
 // A terminal sends these to the binary itself, and a second copy would end a command that had chosen to go on.
+/** @type {NodeJS.Signals[]} */
 const fromKeys = isWindows ? ["SIGINT", "SIGBREAK", "SIGHUP"] : hasTerminal() ? ["SIGINT", "SIGQUIT", "SIGWINCH"] : [];
+/** @type {NodeJS.Signals[]} */
 const handled = isWindows ? fromKeys : ["SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT", "SIGUSR1", "SIGUSR2", "SIGWINCH"];
 for (const signal of handled) {
   process.on(signal, () => fromKeys.includes(signal) || child.kill(signal));
@@ -48,7 +50,8 @@ child.on("exit", (code, signal) => {
   if (signal) {
     process.removeAllListeners(signal);
     process.kill(process.pid, signal);
+    // Node.js ignores PIPE, so that one becomes the number that a shell would show.
+    process.exit(128 + os.constants.signals[signal]);
   }
-  // Node.js ignores PIPE, so that one becomes the number that a shell would show.
-  process.exit(code ?? 128 + os.constants.signals[signal]);
+  process.exit(code);
 });
