@@ -102,6 +102,19 @@ fn a_script_goes_on_after_it_has_run_a_batch_file() {
     dir.write("npm.cmd", "@helper print %1\r\n");
     let script = "npm a\ncd . && npm b\n\"npm.cmd\" c\nhelper exit 5";
     dir.dobara("-n 1").script(script).run().code(5).stdout("abc");
+    let script = "if exist npm.cmd npm a\nif 1==2 (npm b) else (npm c)\nfor %%i in (d e) do npm %%i\nhelper exit 5";
+    dir.dobara("-n 1").script(script).run().code(5).stdout("acde");
+}
+
+#[test]
+fn windows_powershell_does_not_get_the_modules_of_version_7() {
+    let dir = Scratch::new();
+    dir.write("tools/powershell.cmd", "@helper print @PSModulePath\r\n");
+    dir.write("7/pwsh.exe", "");
+    let own = r"C:\WindowsPowerShell\Modules";
+    let inherited = format!(r"C:\PowerShell\Modules;{}\Modules;{own}", dir.path("7").display());
+    let call = dir.dobara("-n 1 -- powershell").env("PSModulePath", &inherited);
+    call.searching(&dir.path("tools").to_string_lossy()).run().code(0).stdout(own);
 }
 
 #[test]

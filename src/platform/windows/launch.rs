@@ -77,6 +77,7 @@ impl Launch {
     pub(super) fn start(self, flags: u32) -> Result<Started, SpawnError> {
         let (job, locks) = (Job::new().map_err(SpawnError::System)?, self.locks());
         let (mut command, script_file) = self.command_line().map_err(SpawnError::System)?;
+        hide_modules_of_pwsh(&mut command);
         self.configure(&mut command);
         let _until_it_is_in_the_job = KillChildrenOnDeath::begin();
         let spawned = command.creation_flags(flags | CREATE_SUSPENDED).spawn();
@@ -119,6 +120,21 @@ impl Launch {
             }
         };
         Ok((command, script_file))
+    }
+}
+
+/// Windows PowerShell loses cmdlets if it inherits the module folders of version 7. That version removes them when it
+/// starts Windows PowerShell itself, but cannot when dobara is between the two.
+fn hide_modules_of_pwsh(command: &mut Command) {
+    let is_named = |name: Option<&OsStr>| name.is_some_and(|name| name.eq_ignore_ascii_case("powershell"));
+    let belongs_to_pwsh = |modules: &Path| {
+        modules.parent().is_some_and(|home| is_named(home.file_name()) || home.join("pwsh.exe").exists())
+    };
+    if is_named(Path::new(command.get_program()).file_stem())
+        && let Some(folders) = std::env::var_os("PSModulePath")
+        && let Ok(kept) = std::env::join_paths(std::env::split_paths(&folders).filter(|path| !belongs_to_pwsh(path)))
+    {
+        command.env("PSModulePath", kept);
     }
 }
 
