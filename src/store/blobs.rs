@@ -21,6 +21,13 @@ impl BlobKind {
     /// The most bytes of one kind under one name.
     pub(super) const MAX_TOTAL_BYTES: u64 = 128 << 20;
 
+    /// A sweep that finds too many bytes leaves this many, so that the next one is not due at once.
+    pub(super) const TRIMMED_BYTES: u64 = Self::MAX_TOTAL_BYTES / 8 * 7;
+    /// A sweep reads every blob's header, so it is due only after one store for each so many blobs that it left,
+    /// at a limit, or after `SWEEP_INTERVAL`.
+    pub(super) const BLOBS_PER_STORE: usize = 8;
+    pub(super) const SWEEP_INTERVAL: Duration = Duration::from_secs(60);
+
     /// What the kind is called in file names and keys.
     pub(super) fn as_str(self) -> &'static str {
         match self {
@@ -33,6 +40,14 @@ impl BlobKind {
         match self {
             Self::Output => MAX_ENDED_RUNS,
             Self::Answer => 1000,
+        }
+    }
+
+    /// How many a sweep leaves if it finds too many.
+    pub(super) fn trimmed_count(self) -> usize {
+        match self {
+            Self::Output => MAX_ENDED_RUNS,
+            Self::Answer => 875,
         }
     }
 }
@@ -49,7 +64,8 @@ pub trait Blobs {
     /// The blob, unless it has expired or is as old as `max_age`.
     async fn get(&self, key: &str, max_age: Duration) -> Result<Option<Blob>>;
 
-    /// Stores a blob in one step. It also removes those that have expired, and the oldest beyond the kind's limits.
+    /// Stores a blob in one step. If a sweep is due, it removes those that have expired, and the oldest beyond the
+    /// kind's limits.
     async fn put(&self, key: &str, bytes: Vec<u8>, lifetime: Duration) -> Result<()>;
 
     /// Removes every blob, and says whether there was one.

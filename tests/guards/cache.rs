@@ -164,7 +164,22 @@ fn an_answer_expires_and_a_large_one_is_not_kept(site: &Site) {
     assert_eq!(site.scratch.bytes("large").len(), 8_388_609);
 }
 
+fn a_long_batch_keeps_its_newest_answers_within_the_limit(site: &Site) {
+    let server = Server::start(|_| Reply::ok("x"));
+    let batch = |items: std::ops::Range<u32>| {
+        site.scratch.write("list", items.map(|item| format!("{item}\n")).collect::<String>());
+        site.call("http --cache 1h --each list").arg(server.url("/{}")).run().code(0);
+    };
+    batch(0..1000);
+    assert_eq!(site.blobs("cache"), 1000);
+    batch(1000..1010);
+    assert!(site.blobs("cache") <= 1000);
+    batch(900..1010);
+    assert_eq!(server.count(), 1010);
+}
+
 on_both_stores!(
+    a_long_batch_keeps_its_newest_answers_within_the_limit,
     a_hit_is_byte_exact_and_a_failure_is_never_kept,
     the_key_of_a_command_is_the_whole_call,
     the_key_of_a_request_is_the_whole_call,

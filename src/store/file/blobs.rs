@@ -3,11 +3,11 @@
 //! A file is named by its key. It starts with three big-endian 64-bit numbers: when it was stored and when it
 //! expires, in microseconds since 1970, and the length of the bytes that follow. A file of any other length, as a
 //! power cut can leave, counts as missing. Byte 0 of the file `locks` admits one writer at a time, and the lock on a
-//! key is the byte that the key picks.
+//! key is the byte that the key picks. The file `room` says how much may be stored before the next sweep.
 
 use std::cell::RefCell;
 use std::fs::{self, File};
-use std::io::{self, ErrorKind, Read};
+use std::io::{self, ErrorKind, Read, Seek, Write};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
@@ -23,6 +23,7 @@ use crate::store::{Blob, BlobKind, Blobs, Name};
 
 const HEADER_BYTES: u64 = 24;
 const LOCK_FILE: &str = "locks";
+const ROOM_FILE: &str = "room";
 const DRAFT: &str = "new";
 const WRITER: Byte = 0;
 
@@ -42,6 +43,13 @@ struct Folder {
 struct Header {
     stored: Moment,
     length: u64,
+}
+
+/// What may be stored before the next sweep. It is written as three numbers, like a header.
+struct Room {
+    swept: Moment,
+    blobs: u64,
+    bytes: u64,
 }
 
 impl FileBlobs {
@@ -148,25 +156,42 @@ impl Folder {
         let header = [now.micros(), now.plus(lifetime).micros(), bytes.len() as u64].map(u64::to_be_bytes);
         directory.replace(key, DRAFT, &[header.as_flattened(), bytes].concat(), false)?;
 
-        let header_of = |key: &str| Header::if_live(&mut directory.open_to_read(key).ok()??, now);
-        let mut others: Vec<_> =
-            self.keys()?.into_iter().filter(|other| other != key).map(|key| (header_of(&key), key)).collect();
-        others.sort_by_key(|(header, _)| std::cmp::Reverse(header.as_ref().map(|header| header.stored)));
-        let mut total = bytes.len() as u64;
-        for (count, (header, key)) in (2..).zip(others) {
-            total += header.as_ref().map_or(0, |header| header.length);
-            if header.is_none() || count > self.kind.max_count() || total > BlobKind::MAX_TOTAL_BYTES {
-                remove_if_present(&directory, &key)?;
+        let mut file = directory.open_or_create(ROOM_FILE)?;
+        let left = Room::read(&mut file).and_then(|room| room.after(bytes.len() as u64, now));
+        left.map_or_else(|| self.sweep(&directory, key, now), Ok)?.write(&mut file)
+    }
+
+    /// Removes what has expired, and then the oldest if the rest are over a limit. `newest` always stays.
+    fn sweep(&self, directory: &StateDir, newest: &str, now: Moment) -> io::Result<Room> {
+        let mut live = Vec::new();
+        for key in self.keys()? {
+            match directory.open_to_read(&key).ok().flatten().and_then(|mut file| Header::if_live(&mut file, now)) {
+                Some(header) => live.push((header, key)),
+                None => remove_if_present(directory, &key)?,
             }
         }
-        Ok(())
+        live.sort_by_key(|(header, key)| (key != newest, std::cmp::Reverse(header.stored)));
+        let mut total: u64 = live.iter().map(|(header, _)| header.length).sum();
+        if live.len() > self.kind.max_count() || total > BlobKind::MAX_TOTAL_BYTES {
+            while (live.len() > self.kind.trimmed_count() || total > BlobKind::TRIMMED_BYTES)
+                && let Some((header, key)) = live.pop_if(|(_, key)| key != newest)
+            {
+                remove_if_present(directory, &key)?;
+                total -= header.length;
+            }
+        }
+        let blobs = (live.len() / BlobKind::BLOBS_PER_STORE).min(self.kind.max_count().saturating_sub(live.len()));
+        Ok(Room { swept: now, blobs: blobs as u64, bytes: BlobKind::MAX_TOTAL_BYTES.saturating_sub(total) })
     }
 
     /// The lock file stays, because a caller may hold a lock on it.
     fn clear(&self) -> io::Result<bool> {
         let Some(directory) = self.open()? else { return Ok(false) };
         let keys = self.keys()?;
-        keys.iter().map(String::as_str).chain([DRAFT]).try_for_each(|key| remove_if_present(&directory, key))?;
+        keys.iter()
+            .map(String::as_str)
+            .chain([DRAFT, ROOM_FILE])
+            .try_for_each(|key| remove_if_present(&directory, key))?;
         Ok(!keys.is_empty())
     }
 }
@@ -175,12 +200,34 @@ fn remove_if_present(directory: &StateDir, name: &str) -> io::Result<()> {
     directory.remove(name).or_else(|error| if error.kind() == ErrorKind::NotFound { Ok(()) } else { Err(error) })
 }
 
+fn read_numbers(file: &mut File) -> Option<[u64; 3]> {
+    let mut numbers = [[0; 8]; 3];
+    file.read_exact(numbers.as_flattened_mut()).ok()?;
+    Some(numbers.map(u64::from_be_bytes))
+}
+
+impl Room {
+    fn read(file: &mut File) -> Option<Self> {
+        read_numbers(file).map(|[swept, blobs, bytes]| Self { swept: Moment::from_micros(swept), blobs, bytes })
+    }
+
+    fn write(&self, file: &mut File) -> io::Result<()> {
+        file.rewind()?;
+        file.write_all([self.swept.micros(), self.blobs, self.bytes].map(u64::to_be_bytes).as_flattened())
+    }
+
+    /// What is left after one more blob, or `None` if a sweep is due.
+    fn after(self, length: u64, now: Moment) -> Option<Self> {
+        let is_recent = self.swept <= now && now.since(self.swept) < BlobKind::SWEEP_INTERVAL;
+        let (blobs, bytes) = (self.blobs.checked_sub(1)?, self.bytes.checked_sub(length)?);
+        is_recent.then_some(Self { blobs, bytes, ..self })
+    }
+}
+
 impl Header {
     /// `None` if the file is damaged or has expired, or if its age is unknown because the clock was set back.
     fn if_live(file: &mut File, now: Moment) -> Option<Self> {
-        let mut numbers = [[0; 8]; 3];
-        file.read_exact(numbers.as_flattened_mut()).ok()?;
-        let [stored, expires, length] = numbers.map(u64::from_be_bytes);
+        let [stored, expires, length] = read_numbers(file)?;
         let stored = Moment::from_micros(stored);
         let is_whole = length <= BlobKind::MAX_TOTAL_BYTES && file.metadata().ok()?.len() == HEADER_BYTES + length;
         let is_current = now.micros() < expires && stored.since(now) <= Record::CLOCK_SLACK;

@@ -25,26 +25,43 @@ if operation == 'get' then
   return bytes and { age, bytes } or false
 end
 
-if operation == 'put' then
-  local bytes, expires, max_count, max_bytes = ARGV[3], now + ARGV[4], tonumber(ARGV[5]), tonumber(ARGV[6])
-  call('HSET', blobs, key, bytes)
-  call('HSET', index, key, string.format('%.0f %.0f %.0f', now, expires, #bytes))
-  local listed, others, total = call('HGETALL', index), {}, #bytes
+-- Removes what has expired, and then the oldest if the rest are over a limit. It returns how many blobs and bytes may
+-- be stored before the next sweep.
+local function sweep(max_count, max_bytes, trimmed_count, trimmed_bytes, blobs_per_store)
+  local listed, live, total = call('HGETALL', index), {}, 0
   for n = 1, #listed, 2 do
     local entry = if_live(listed[n + 1])
-    if not entry then
+    if entry then
+      entry.key, total = listed[n], total + entry.size
+      entry.order = entry.key == key and math.huge or entry.stored
+      live[#live + 1] = entry
+    else
       remove(listed[n])
-    elseif listed[n] ~= key then
-      entry.key = listed[n]
-      others[#others + 1] = entry
     end
   end
-  table.sort(others, function(a, b) return a.stored > b.stored end)
-  for place, entry in ipairs(others) do
-    total = total + entry.size
-    if place >= max_count or total > max_bytes then remove(entry.key) else expires = math.max(expires, entry.expires) end
+  if #live > max_count or total > max_bytes then
+    table.sort(live, function(a, b) return a.order > b.order end)
+    while #live > 1 and (#live > trimmed_count or total > trimmed_bytes) do
+      local oldest = table.remove(live)
+      remove(oldest.key)
+      total = total - oldest.size
+    end
   end
-  for _, hash in ipairs({ blobs, index }) do call('PEXPIRE', hash, string.format('%.0f', expires - now)) end
+  return math.min(math.floor(#live / blobs_per_store), max_count - #live), max_bytes - total
+end
+
+if operation == 'put' then
+  local bytes, lifetime, sweep_interval = ARGV[3], tonumber(ARGV[4]), tonumber(ARGV[5])
+  local longest = math.max(lifetime, call('PTTL', index))
+  call('HSET', blobs, key, bytes)
+  call('HSET', index, key, string.format('%.0f %.0f %.0f', now, now + lifetime, #bytes))
+  local swept, count, size = string.match(call('HGET', index, 'room') or '', '^(%d+):(%d+):(%d+)$')
+  swept, count, size = tonumber(swept or 0), tonumber(count or 0) - 1, tonumber(size or 0) - #bytes
+  if count < 0 or size < 0 or swept > now or now - swept >= sweep_interval then
+    swept, count, size = now, sweep(ARGV[6] + 0, ARGV[7] + 0, ARGV[8] + 0, ARGV[9] + 0, ARGV[10] + 0)
+  end
+  call('HSET', index, 'room', string.format('%.0f:%.0f:%.0f', swept, count, size))
+  for _, hash in ipairs({ blobs, index }) do call('PEXPIRE', hash, string.format('%.0f', longest)) end
   return 1
 end
 

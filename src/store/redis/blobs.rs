@@ -1,7 +1,8 @@
 //! Blobs on a Redis server.
 //!
 //! The hash `output` or `cache` holds the bytes by key. A second hash, with `-index` after that name, holds when each
-//! was stored, when it expires and its size. Both expire with their last blob. The lock on a key is a lease.
+//! was stored, when it expires and its size, and in the field `room` how much may be stored before the next sweep. Both
+//! expire with their last blob. The lock on a key is a lease.
 
 use std::cell::RefCell;
 use std::time::Duration;
@@ -69,7 +70,10 @@ impl Blobs for RedisBlobs {
     }
 
     async fn put(&self, key: &str, bytes: Vec<u8>, lifetime: Duration) -> Result<()> {
-        let arguments = (bytes, millis(lifetime.min(MAX_DURATION)), self.kind.max_count(), BlobKind::MAX_TOTAL_BYTES);
+        let (most, trimmed) =
+            ((self.kind.max_count(), BlobKind::MAX_TOTAL_BYTES), (self.kind.trimmed_count(), BlobKind::TRIMMED_BYTES));
+        let sweeps = (millis(BlobKind::SWEEP_INTERVAL), most, trimmed, BlobKind::BLOBS_PER_STORE);
+        let arguments = (bytes, millis(lifetime.min(MAX_DURATION)), sweeps);
         self.call(&self.script("put", key, arguments), TRANSFER_TIME).await
     }
 
