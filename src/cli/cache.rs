@@ -13,19 +13,17 @@ use crate::store::{BlobKind, Name};
 use crate::target::cache_key::CacheKey;
 
 /// Where the answers of runs with no name and no guard are kept, so that all of them share one bound.
-const SHARED_NAME: &str = "cache";
+pub const SHARED_NAME: &str = "cache";
 
 pub const CACHE: Flag<Option<Duration>> = Flag::timeout(
     "cache",
     "If the same command or request succeeded within DUR, print its saved stdout and run nothing. Implies --hold",
-)
-.private_env();
+);
 pub const STALE_IF_ERROR: Flag<Option<Duration>> = Flag::timeout(
     "stale-if-error",
     "If the run fails or is rejected, print the last good stdout and exit 0. It may be as old as DUR \
      plus --cache. Implies --hold",
-)
-.private_env();
+);
 
 /// For a flag that needs a reply or a live stream, which a stored answer does not have.
 pub const CONFLICTS: Rule = Rule::Conflicts(&[&CACHE, &STALE_IF_ERROR]);

@@ -202,9 +202,15 @@ fn seconds(moment: Moment) -> f64 {
     (moment.micros() / 1000) as f64 / 1000.0
 }
 
+/// The format can escape only `\`, `"` and a line feed. Any other control character is spelt out, as in the table.
+fn label_value(name: &str) -> String {
+    let escape = |line| printable(line).replace('\\', "\\\\").replace('"', "\\\"");
+    name.split('\n').map(escape).collect::<Vec<_>>().join("\\n")
+}
+
 pub fn prometheus(rows: &[StatusRow]) -> String {
     let header = |metric, kind, help| format!("# HELP dobara_{metric} {help}\n# TYPE dobara_{metric} {kind}\n");
-    let label = |row: &StatusRow| row.name.replace('\\', "\\\\").replace('"', "\\\"").replace('\n', "\\n");
+    let label = |row: &StatusRow| label_value(&row.name);
     let states = [BreakerState::Closed, BreakerState::Open, BreakerState::HalfOpen].map(BreakerState::as_str);
 
     let mut text = header("breaker_state", "gauge", "1 for the state that the breaker is in.");

@@ -3,14 +3,14 @@
 use std::rc::Rc;
 use std::time::Duration;
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 
 use super::{block_on, print};
 use crate::cli::flag::{Flag, Group, Rule};
 use crate::cli::grammar::{Subcommand, positional};
 use crate::cli::guards::{self, STATE};
 use crate::cli::settings::Settings;
-use crate::cli::{profile, values};
+use crate::cli::{cache, profile, synonyms, values};
 use crate::exit::Exit;
 use crate::policy::guards::{EndedRun, RunId};
 use crate::report::status::{self, StatusRow};
@@ -121,14 +121,18 @@ fn show(settings: Settings) -> Result<Exit> {
         }
     }
     rows.append(&mut unreadable);
+    if let Some(name) = name.filter(|_| rows.is_empty()) {
+        // A reader of JSON still gets a whole document.
+        if settings.is_on(&JSON) {
+            print(status::json(&rows)?)?;
+        }
+        return block_on(refuse_unknown(&name, &location));
+    }
     if settings.is_on(&JSON) {
         return print(status::json(&rows)?);
     }
     if settings.is_on(&PROMETHEUS) {
         return print(status::prometheus(&rows));
-    }
-    if let Some(name) = name.filter(|_| rows.is_empty()) {
-        print_message(&format!("nothing is recorded for {name} in {location}"));
     }
     print(status::table(&rows))
 }
@@ -138,8 +142,7 @@ fn ended_runs(name: &Name, location: &Location) -> Result<Vec<EndedRun>> {
     let entry = block_on(location.read_statuses(Some(name)))?.pop();
     let status = entry.map(|entry| entry.status).transpose()?.flatten();
     let Some(runs) = status.map(|status| status.record.runs) else {
-        print_message(&format!("nothing is recorded for {name} in {location}"));
-        return Ok(Vec::new());
+        return block_on(refuse_unknown(name, location));
     };
     // Otherwise an earlier run's output could be taken for that of a job that hangs.
     if !runs.active.is_empty() {
@@ -173,15 +176,40 @@ async fn is_unknown(name: &Name, location: &Location) -> bool {
     location.read_statuses(Some(name)).await.is_ok_and(|readings| readings.is_empty())
 }
 
+/// The names that have state, from the most like `name` to the least.
+async fn names_by_likeness(name: &Name, location: &Location) -> Result<Vec<Name>> {
+    let mut names: Vec<_> = location.read_statuses(None).await?.into_iter().map(|entry| entry.name).collect();
+    names.sort_by_cached_key(|other| strsim::osa_distance(name.as_str(), other.as_str()));
+    Ok(names)
+}
+
+async fn refuse_unknown<T>(name: &Name, location: &Location) -> Result<T> {
+    let remedy = match names_by_likeness(name, location).await?.first() {
+        Some(nearest) => format!("the nearest name is '{nearest}'"),
+        None => "run this as the job's user, and with the job's --state".into(),
+    };
+    bail!("nothing is recorded for {name} in {location}; {remedy}")
+}
+
+/// A name may be paused before its first run. If it looks like a slip for another, whose job goes on, the pause is
+/// stored but is no success.
 fn pause(settings: Settings) -> Result<Exit> {
     let (name, location, span) = (required_name(&settings)?, guards::location(&settings)?, settings.get(&FOR));
     block_on(async {
-        if is_unknown(&name, &location).await {
-            print_message(&format!(
-                "pausing {name}, a name that has not run in {location}; `dobara status` lists the names"
-            ));
-        }
+        let is_new = is_unknown(&name, &location).await;
+        let others = if is_new { names_by_likeness(&name, &location).await? } else { Vec::new() };
         location.open(&name, Lease::default(), warn())?.transact(|record, _, now| record.pause(span, now)).await?;
+        let notice = format!("paused {name}, a name that has not run in {location}");
+        let is_slip_for = |other: &&Name| {
+            let other = other.as_str().to_ascii_lowercase().replace('_', "-");
+            synonyms::misspelt(name.as_str(), std::iter::once(other.as_str())).is_some()
+        };
+        if let Some(meant) = others.iter().find(is_slip_for) {
+            bail!("{notice}; did you mean '{meant}'?");
+        }
+        if is_new {
+            print_message(&format!("{notice}; `dobara status` lists the names"));
+        }
         Ok(Exit::SUCCESS)
     })
 }
@@ -201,9 +229,9 @@ fn reset(settings: Settings) -> Result<Exit> {
         for kind in BlobKind::ALL {
             had_state |= location.blobs(&name, kind, lease.length).clear().await?;
         }
-        if !had_state {
-            print_message(&format!("nothing was recorded for {name} in {location}; `dobara status` lists the names"));
+        if had_state || name.as_str() == cache::SHARED_NAME {
+            return Ok(Exit::SUCCESS);
         }
-        Ok(Exit::SUCCESS)
+        refuse_unknown(&name, &location).await
     })
 }

@@ -112,8 +112,12 @@ impl Site {
         codes
     }
 
+    /// `Null` until the name has run.
     fn status(&self) -> Value {
-        self.dobara("status x --json").run().code(0).json()[0].clone()
+        let ran = self.dobara("status x --json").run();
+        let status = ran.json()[0].clone();
+        ran.code(if status.is_null() { 125 } else { 0 });
+        status
     }
 
     #[track_caller]

@@ -41,18 +41,18 @@ fn saturation_shows_in_every_form(site: &Site) {
 }
 
 fn a_name_stays_text(site: &Site) {
-    let name = "../\"a\\\n\u{1b}[31m{é}";
+    let name = "../\"a\\\n\u{1b}[31m{é}\r";
     site.dobara("--name").args([name, "true"]).run().code(0);
     assert_eq!(site.dobara("status --json").arg(name).run().json()[0]["name"], name);
     site.dobara("status").run().stdout_has(r"\n\u{1b}[31m{é}");
-    site.dobara("status --prometheus").run().stdout_has(r#"{name="../\"a\\\n"#);
+    site.dobara("status --prometheus").run().stdout_has(r#"{name="../\"a\\\n\\u{1b}[31m{é}\\r""#);
     let outside =
         std::fs::read_dir(site.scratch.path("")).unwrap().flatten().find(|entry| entry.file_name() != "state");
     assert!(outside.is_none(), "{outside:?}");
 }
 
 fn reset_forgets_the_past_but_takes_no_slot(site: &Site) {
-    site.dobara("reset x").run().code(0).stderr_has("nothing was recorded for x");
+    site.dobara("reset x").run().refused("nothing is recorded for x");
     site.dobara("status --json").run().stdout("[]\n");
     site.run("true").code(0);
     let from_before = site.hold("--lock --breaker 1");
@@ -78,7 +78,20 @@ fn a_name_that_cannot_be_read_is_shown_as_such(site: &Site) {
     assert_eq!(about_bad, ["dobara_unreadable{name=\"bad\"} 1"]);
 }
 
+fn a_mistyped_name_is_no_success(site: &Site) {
+    site.run("--name backup true").code(0);
+    site.run("--name reports true").code(0);
+    for form in ["status", "status --json", "status --prometheus", "status --runs", "status --output", "reset"] {
+        site.dobara(form).arg("bakcup").run().code(125).stderr_has("the nearest name is 'backup'");
+    }
+    site.dobara("pause bakcup").run().refused("did you mean 'backup'?");
+    site.dobara("pause deploy").run().code(0).stderr_has("has not run");
+    site.run("--name deploy true").code(75);
+    site.dobara("reset cache").run().code(0);
+}
+
 on_both_stores!(
+    a_mistyped_name_is_no_success,
     a_name_that_cannot_be_read_is_shown_as_such,
     saturation_shows_in_every_form,
     a_name_stays_text,
