@@ -108,7 +108,9 @@ fn a_setting_from_the_environment_applies_where_it_can() {
 fn the_environment_never_supplies_a_script() {
     let dir = Scratch::new();
     let variables = ["DOBARA_FALLBACK", "DOBARA_ON_RETRY", "DOBARA_COMMAND"];
-    variables.iter().fold(dir.dobara("-n 2 --delay 0 false"), |call, name| call.env(name, "touch ran")).run().code(1);
+    for name in variables {
+        dir.dobara("-n 2 --delay 0 false").env(name, "touch ran").run().refused(name);
+    }
     assert!(!dir.exists("ran"));
 }
 

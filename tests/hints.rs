@@ -125,20 +125,28 @@ fn a_waits_timeout_is_explained_once() {
     assert_eq!(wait("-t 30").err.matches("use --total-timeout 30s").count(), 1);
     wait("-t 30 --total-timeout 1h").stderr_lacks("hint");
     wait("").stderr_lacks("hint");
-    Scratch::new().dobara("wait -h db -p 5432").run().code(0).stdout_has("Usage:").stderr_has("nothing was waited for");
 }
 
 #[test]
-fn a_regex_that_swallows_a_condition_gets_a_warning() {
+fn the_host_flag_of_wait_for_it_is_refused() {
+    for host in ["-h db", "-hdb"] {
+        Scratch::new().dobara(&format!("wait {host} -p 5432")).run().refused("nothing was waited for");
+    }
+    Scratch::new().dobara("wait -h").run().code(0).stdout_has("Usage:");
+}
+
+#[test]
+fn a_regex_that_swallows_a_condition_is_refused() {
     let dir = Scratch::new();
     for form in ["--retry-on VALUE true", "plan --retry-on VALUE", "wait --retry-on VALUE --cmd 'helper true'"] {
-        let run = |value: &str| dir.dobara(&form.replace("VALUE", value)).run().code(0);
-        run("stderr:reset,transient").stderr_has("',transient' is part of the regex");
-        run("stderr:a,stdout:b").stderr_has("',stdout:' is part of the regex");
+        let run = |value: &str| dir.dobara(&form.replace("VALUE", value)).run();
+        run("stderr:reset,transient").refused("',transient' is part of the regex");
+        run("stderr:a,stdout:b").refused("',stdout:' is part of the regex");
         for value in ["transient,stderr:a{1,2}", "stderr:reset[,]transient", "'stderr:failed, timeout'"] {
-            run(value).stderr("");
+            run(value).code(0).stderr("");
         }
     }
+    dir.dobara("true").env("DOBARA_STOP_ON", "stderr:denied,timeout").run().refused("DOBARA_STOP_ON");
 }
 
 #[test]

@@ -9,7 +9,7 @@ use crate::policy::classify::Conditions;
 use crate::policy::condition::{Condition, ConditionList, TargetKind};
 
 const fn condition(long: &'static str, help: &'static str) -> Flag<ConditionList> {
-    Flag::new(long, "COND", |text| ConditionList::parse(text, crate::platform::signals::parse), help)
+    Flag::new(long, "COND", parse, help)
         .choices(&["auto", "transient", "timeout", "signal", "network", "any"])
         .memory(|clause: &ConditionList| clause.memory)
         .repeatable()
@@ -49,7 +49,19 @@ pub fn resolve(settings: &Settings, kind: TargetKind) -> Result<Conditions> {
     Ok(Conditions { success_on, fail_on, until, retry_on, stop_on, ..conditions })
 }
 
-/// A regex takes the rest of its value, so in `stderr:reset,transient` the last word is not a condition.
+/// A regex takes the rest of its value, so in `stderr:reset,transient` the last condition would be lost.
+fn parse(text: &str) -> Result<ConditionList, String> {
+    let list = ConditionList::parse(text, crate::platform::signals::parse)?;
+    let regex = list.pattern.as_ref().and_then(|pattern| pattern.regex());
+    match regex.and_then(|regex| regex.as_str().split(',').skip(1).find_map(condition_word)) {
+        Some(word) => Err(format!(
+            "',{word}' is part of the regex, which takes the rest of the value; \
+             repeat the option for it, or write the comma as [,] if it belongs to the regex"
+        )),
+        None => Ok(list),
+    }
+}
+
 pub fn swallowed_list_warning(settings: &Settings) -> Option<String> {
     [&RETRY_ON, &STOP_ON, &SUCCESS_ON, &FAIL_ON, &UNTIL].into_iter().find_map(|flag| {
         let lists = settings.all(flag);

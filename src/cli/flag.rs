@@ -77,12 +77,12 @@ pub fn contains(flags: Flags, flag: &dyn AnyFlag) -> bool {
 }
 
 impl<T> Flag<T> {
-    /// A flag whose value is text. It may be typed or put in a profile.
+    /// A flag whose value is text. It may be typed, put in a profile or set as `DOBARA_<FLAG>`.
     pub const fn new(long: StaticStr, value: StaticStr, parse: fn(&str) -> Result<T, String>, help: StaticStr) -> Self {
-        Self::with(long, Some(value), Syntax::Text(parse), help)
+        Self::with(long, Some(value), Syntax::Text(parse), help).private_env()
     }
 
-    /// A flag whose value need not be UTF-8.
+    /// A flag whose value need not be UTF-8, such as a file or a script. Its variable is refused unless it has `env`.
     pub const fn bytes(
         long: StaticStr,
         value: StaticStr,
@@ -104,7 +104,7 @@ impl<T> Flag<T> {
 
     /// A flag that takes one of a few words, which the shell also completes.
     pub const fn one_of(long: StaticStr, value: StaticStr, words: &'static [(StaticStr, T)], help: StaticStr) -> Self {
-        Self::with(long, Some(value), Syntax::OneOf(words), help)
+        Self::with(long, Some(value), Syntax::OneOf(words), help).private_env()
     }
 
     const fn with(long: StaticStr, value: Option<&'static str>, syntax: Syntax<T>, help: StaticStr) -> Self {
@@ -183,8 +183,9 @@ impl<T> Flag<T> {
         self
     }
 
-    /// Also read from `DOBARA_<FLAG>`.
+    /// Read from `DOBARA_<FLAG>`, which a command inherits.
     pub const fn env(mut self) -> Self {
+        self.spec.private = false;
         self.spec.scope = AllowedSources::Environment;
         self
     }
@@ -192,7 +193,8 @@ impl<T> Flag<T> {
     /// Read from `DOBARA_<FLAG>`, which a command does not inherit, so that a nested dobara does not reject itself.
     pub const fn private_env(mut self) -> Self {
         self.spec.private = true;
-        self.env()
+        self.spec.scope = AllowedSources::Environment;
+        self
     }
 
     pub const fn typed_only(mut self) -> Self {
@@ -225,7 +227,7 @@ impl<T> Flag<T> {
 
 impl Flag<bool> {
     pub const fn switch(long: StaticStr, help: StaticStr) -> Self {
-        Self::with(long, None, Syntax::Text(values::boolean), help).off_when(|on| !on)
+        Self::with(long, None, Syntax::Text(values::boolean), help).off_when(|on| !on).private_env()
     }
 }
 
@@ -238,7 +240,7 @@ impl Flag<Option<Duration>> {
 
 impl Flag<PathBuf> {
     pub const fn path(long: StaticStr, value: StaticStr, help: StaticStr) -> Self {
-        Self::bytes(long, value, values::path, help).completes_paths().names_file(|path| Some(path))
+        Self::bytes(long, value, values::local_path, help).completes_paths().names_file(|path| Some(path))
     }
 }
 

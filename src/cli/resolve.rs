@@ -9,13 +9,14 @@ use std::cmp::Reverse;
 use std::ffi::OsString;
 use std::rc::Rc;
 
-use anyhow::{Result, anyhow};
+use anyhow::{Result, anyhow, bail};
 use clap::ArgMatches;
 use clap::parser::ValueSource;
 
 use super::flag::{AnyFlag, Flags, Rule, contains};
 use super::profile::{self, Profile};
 use super::settings::{FlagValues, Setting, SettingSource, Settings, typed_words};
+use super::spec::AllowedSources;
 use crate::text::printable;
 
 /// How one subcommand treats flags that it shares with others.
@@ -30,6 +31,10 @@ pub struct Overrides {
 
 impl Overrides {
     pub const NONE: Self = Self { defaults: &[], rules: &[], no_environment: &[] };
+
+    fn reads_environment(&self, flag: &dyn AnyFlag) -> bool {
+        !self.no_environment.iter().any(|flags| contains(flags, flag))
+    }
 }
 
 /// A flag that the user set, before the rules say whether it applies.
@@ -50,7 +55,12 @@ pub fn resolve(
     let environment: Vec<(OsString, OsString)> = std::env::vars_os()
         .filter(|(name, value)| name.as_encoded_bytes().starts_with(b"DOBARA_") && !value.is_empty())
         .collect();
-    let is_private = |name: &OsString| flags.clone().any(|flag| flag.spec().private && flag.spec().is_read_from(name));
+    let known: Vec<_> = known.collect();
+    for (name, _) in &environment {
+        refuse_if_unread(name, flags.clone(), &known)?;
+    }
+    let read = flags.clone().filter(|flag| overrides.reads_environment(*flag));
+    let is_private = |name: &OsString| read.clone().any(|flag| flag.spec().private && flag.spec().is_read_from(name));
     let empty = Settings {
         command_follows_dashes: false,
         in_force: Vec::new(),
@@ -62,8 +72,28 @@ pub fn resolve(
         let given = |flag| Candidate::find(flag, &empty.matches, &environment, profile, overrides);
         apply_rules(&flags.clone().filter(|flag| wanted(*flag)).filter_map(given).collect::<Vec<_>>(), empty.clone())
     };
-    let profile = profile::load(&resolve_with(None, &|flag| contains(profile::GROUP.flags, flag))?, known)?;
+    let profile = profile::load(&resolve_with(None, &|flag| contains(profile::GROUP.flags, flag))?, known.into_iter())?;
     resolve_with(profile.as_ref(), &|_| true)
+}
+
+/// A variable that names one of these flags is never ignored, unless it is meant for another subcommand's flag.
+fn refuse_if_unread(
+    variable: &OsString,
+    mut flags: impl Iterator<Item = &'static dyn AnyFlag>,
+    known: &[&dyn AnyFlag],
+) -> Result<()> {
+    let Some(spec) = flags.find(|flag| flag.spec().is_named_by(variable)).map(|flag| flag.spec()) else {
+        return Ok(());
+    };
+    if known.iter().any(|flag| flag.spec().is_read_from(variable)) {
+        return Ok(());
+    }
+    let or_profile = if spec.scope == AllowedSources::Profile { " or in a profile" } else { "" };
+    bail!(
+        "{} is set, but --{} is never taken from the environment; unset it, and give the option on the command line{or_profile}",
+        variable.display(),
+        spec.long
+    )
 }
 
 fn apply_rules(candidates: &[Candidate], mut settings: Settings) -> Result<Settings> {
@@ -98,7 +128,7 @@ impl Candidate {
         let variable = environment.iter().find(|(name, _)| spec.is_read_from(name));
         let (source, (place, words)) = match variable {
             _ if is_typed => (SettingSource::Typed, ("command line".into(), typed_words(matches, spec.long))),
-            Some((name, value)) if !overrides.no_environment.iter().any(|flags| contains(flags, flag)) => {
+            Some((name, value)) if overrides.reads_environment(flag) => {
                 (SettingSource::Environment, (name.to_string_lossy().into(), vec![value.clone()]))
             }
             _ => {
@@ -108,7 +138,10 @@ impl Candidate {
         };
         let mut setting = Setting { spec, source, place, words, values: FlagValues::default() };
         let parsed = flag.parse_all(&setting.words).map_err(|(word, why)| {
-            let quoted = if spec.secret { String::new() } else { format!(" '{}'", printable(&word.to_string_lossy())) };
+            // A URL may hold a password, whichever flag it was given to.
+            let word = word.to_string_lossy();
+            let quoted =
+                if spec.secret || word.contains("://") { String::new() } else { format!(" '{}'", printable(&word)) };
             format!("invalid value{quoted} for {}: {why}", setting.name())
         });
         let invalid = parsed.map(|values| setting.values = values).err();

@@ -57,11 +57,14 @@ impl FlagSpec {
         }
     }
 
-    /// Whether this flag is read from the variable, whose name is `DOBARA_<FLAG>`.
+    /// Whether the variable is `DOBARA_<FLAG>`.
+    pub fn is_named_by(&self, variable: &OsStr) -> bool {
+        let name = self.long.bytes().map(|byte| if b"-.".contains(&byte) { b'_' } else { byte.to_ascii_uppercase() });
+        variable.as_encoded_bytes().iter().copied().eq("DOBARA_".bytes().chain(name))
+    }
+
     pub fn is_read_from(&self, variable: &OsStr) -> bool {
-        let name = self.long.bytes().map(|byte| if byte == b'-' { b'_' } else { byte.to_ascii_uppercase() });
-        self.scope == AllowedSources::Environment
-            && variable.as_encoded_bytes().iter().copied().eq("DOBARA_".bytes().chain(name))
+        self.scope == AllowedSources::Environment && self.is_named_by(variable)
     }
 
     /// False only if the word cannot name this flag.

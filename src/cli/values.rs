@@ -72,6 +72,17 @@ pub fn path(value: &OsStr) -> Result<PathBuf, String> {
     }
 }
 
+/// As `path`, for a value that must not be a URL, of which a write would make a folder such as `http:`.
+pub fn local_path(value: &OsStr) -> Result<PathBuf, String> {
+    // One letter is a drive of Windows.
+    let is_scheme =
+        |word: &str| word.len() > 1 && word.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'+');
+    if value.to_string_lossy().split_once("://").is_some_and(|(start, _)| is_scheme(start.trim_start())) {
+        return Err("it is a URL, and this option takes a path on this machine".into());
+    }
+    path(value)
+}
+
 /// The value that goes with one of a fixed set of words.
 pub fn one_of<T: Clone>(text: &str, choices: &[(&str, T)]) -> Result<T, String> {
     let chosen = choices.iter().find(|(word, _)| *word == text).map(|(_, value)| value.clone());

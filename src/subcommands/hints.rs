@@ -2,7 +2,6 @@
 //! message after something has failed. It changes neither what runs nor the exit status, and is not logged.
 
 use std::cell::Cell;
-use std::ffi::OsString;
 use std::path::Path;
 use std::sync::Once;
 use std::time::Duration;
@@ -43,13 +42,6 @@ struct Hints {
 /// What is said before anything runs, about settings that may hide a failure or miss one.
 pub fn warnings(settings: &Settings) -> impl Iterator<Item = String> {
     conditions::swallowed_list_warning(settings).into_iter()
-}
-
-/// In wait-for-it, `-h` gives the host. Here it prints the help and succeeds, so a script would go on without waiting.
-pub fn help_as_host(words: &[OsString]) -> Option<&'static str> {
-    let has_value = words.windows(2).any(|pair| pair[0] == "-h" && !pair[1].as_encoded_bytes().starts_with(b"-"));
-    (has_value && words[0] == "wait")
-        .then_some("hint: -h printed the help, and nothing was waited for; give a host as in: dobara wait db:5432")
 }
 
 pub fn for_run(settings: &Settings, verbosity: Verbosity) -> Option<Box<dyn Consumer>> {

@@ -29,7 +29,6 @@ use crate::exit::Exit;
 use crate::platform::stdio::Stream;
 use crate::platform::{signals, small_file};
 use crate::policy::signal::Signal;
-use crate::report::terminal::print_message;
 
 const GRAMMAR: Grammar = Grammar {
     default: &run::RUN,
@@ -58,7 +57,7 @@ pub fn dispatch(words: &[OsString]) -> Result<Exit> {
             }
             (subcommand.run)(settings)
         }
-        Parsed::Print(text) => print(text).inspect(|_| hints::help_as_host(words).into_iter().for_each(print_message)),
+        Parsed::Print(text) => wait::refuse_host_flag(words).and_then(|()| print(text)),
     }
 }
 

@@ -131,10 +131,6 @@ fn run(settings: Settings) -> Result<Exit> {
         bail!("there are more than {MAX_TARGETS} targets; wait for them in batches");
     }
 
-    if let Some(warning) = conditions::swallowed_list_warning(&settings) {
-        print_message(&format!("warning: {warning}"));
-    }
-
     let (ended, process_ended) = watch::channel(false);
     let waiting = Waiting {
         settings: &settings,
@@ -157,6 +153,17 @@ fn run(settings: Settings) -> Result<Exit> {
     let outcome = failure_to_start(program, &scripts::launcher(&settings)?.prepare(&command).exec());
     print_message(&printable(&format!("{}: {}", outcome.kind.describe(), outcome.error.unwrap_or_default())));
     Ok(Exit::of_failure(outcome.kind, TargetKind::Command))
+}
+
+/// In wait-for-it, `-h` gives the host. If it printed the help and succeeded, a script would go on without waiting.
+pub fn refuse_host_flag(words: &[OsString]) -> Result<()> {
+    let options: Vec<_> = words.iter().map(|word| word.as_encoded_bytes()).take_while(|word| word != b"--").collect();
+    let has_host = options.windows(2).any(|pair| pair[0] == b"-h" && !pair[1].starts_with(b"-"))
+        || options.iter().any(|word| word.starts_with(b"-h") && word.len() > 2);
+    if has_host && words[0] == WAIT.name {
+        bail!("-h means help, and nothing was waited for; give a host as in: dobara wait db:5432");
+    }
+    Ok(())
 }
 
 /// A target that cannot be parsed counts, so that its own error is the one reported.

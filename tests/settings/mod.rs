@@ -1,6 +1,7 @@
 //! How settings combine, and what their values may be.
 
 mod large_files;
+mod variables;
 
 use serde_json::Value;
 

@@ -1,13 +1,14 @@
 //! Flags for cookies.
 
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow};
 
-use super::{RequestFiles, path, secret_bytes};
-use crate::cli::cache;
+use super::{RequestFiles, secret_bytes};
 use crate::cli::flag::Flag;
 use crate::cli::settings::Settings;
+use crate::cli::{cache, values};
 use crate::http::cookies::CookieJar;
 use crate::platform::paths::path_from_bytes;
 
@@ -19,10 +20,23 @@ pub const COOKIE: Flag<Vec<u8>> = secret_bytes(
 .short('b')
 .names_file(|value| (!value.is_empty() && !value.contains(&b'=')).then(|| path_from_bytes(value)))
 .repeatable();
-pub const COOKIE_JAR: Flag<PathBuf> =
-    path("cookie-jar", "FILE", "Keep the cookies that servers set, and write them all to FILE; - is stdout")
-        .short('c')
-        .rules(&[cache::CONFLICTS]);
+pub const COOKIE_JAR: Flag<PathBuf> = Flag::bytes(
+    "cookie-jar",
+    "FILE",
+    jar_path,
+    "Keep the cookies that servers set, and write them all to FILE; - is stdout",
+)
+.completes_paths()
+.names_file(|path| Some(path))
+.curl_style()
+.short('c')
+.rules(&[cache::CONFLICTS]);
+
+/// In wget, `-c URL` resumes a download.
+fn jar_path(value: &OsStr) -> Result<PathBuf, String> {
+    values::not_empty(value)?;
+    values::local_path(value).map_err(|why| format!("{why}; to resume a download, use -C - -o FILE"))
+}
 
 /// The cookies that were given as `NAME=VALUE`, as a header's value.
 pub fn typed(settings: &Settings) -> Vec<u8> {
