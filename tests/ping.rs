@@ -103,6 +103,13 @@ fn a_ping_is_retried() {
 }
 
 #[test]
+fn a_slow_monitor_gets_each_ping_once_and_costs_no_warning() {
+    let monitor = Server::start(|_| Reply::ok("OK").after(std::time::Duration::from_secs(3)));
+    Scratch::new().dobara("--ping").arg(monitor.url("/key")).steps("true").run().code(0).stderr("");
+    assert_eq!(signals(&monitor), "start 0");
+}
+
+#[test]
 fn a_broken_monitor_costs_one_warning_that_show_does_not_hide() {
     let (dir, closed) = (Scratch::new(), ClosedPort::new());
     let replies = [Reply::hang(), Reply::ok("OK (not found)"), Reply::status(302).header("Location", "/login")];

@@ -59,6 +59,9 @@ fn redis_is_ready_only_when_it_answers_pong() {
 
     for (login, reply, code, says) in [
         (":hunter%32@", &b"+OK\r\n+PONG\r\n"[..], 0, ""),
+        (":hunter2@", b"-ERR Client sent AUTH, but no password is set\r\n+PONG\r\n", 0, ""),
+        ("", b"-NOPERM no ping\r\n-LOADING a\r\n", 22, "LOADING"),
+        ("", b"-NOPERM no ping\r\n-NOPERM no exists\r\n", 67, "add +ping"),
         ("", b"-NOAUTH Authentication required.\r\n", 67, "needs a password"),
         ("me:hunter2@", b"-WRONGPASS not hunter2\r\n", 67, "WRONGPASS"),
         (":hunter2@", b"-ERR unknown command 'AUTH', with args beginning with: 'hunter\r\n", 22, "unknown command"),
@@ -270,6 +273,17 @@ mod real_servers {
         comes_to("LOADING");
         let _hurry = send("CONFIG SET key-load-delay 0");
         dir.dobara(&format!("wait {}", redis.url())).run().code(0);
+    }
+
+    #[test]
+    #[ignore = "needs redis-server"]
+    fn redis_is_ready_under_the_manuals_acl_and_with_a_needless_password() {
+        let redis = Redis::start();
+        let acl = include_str!("../docs/redis.md").lines().find(|line| line.starts_with("ACL SETUSER ci ")).unwrap();
+        redis.query::<()>(&acl.split(' ').collect::<Vec<_>>());
+        for (login, code) in [("ci:PASSWORD", 0), (":needless", 0), ("ci:wrong", 67)] {
+            Scratch::new().dobara(&format!("wait -n 1 redis://{login}@127.0.0.1:{}", redis.port)).run().code(code);
+        }
     }
 
     #[test]

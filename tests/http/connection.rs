@@ -193,17 +193,17 @@ fn an_upload_goes_on_after_an_early_success() {
 }
 
 #[test]
-fn an_upload_that_an_early_success_cuts_short_is_warned_of() {
+fn an_upload_that_an_early_success_cuts_short_is_a_failure() {
     let (dir, closed) = (Scratch::new(), ClosedPort::new());
     let (url, listener) = (closed.url("/"), closed.listen());
     let (reader, writer) = std::io::pipe().unwrap();
     let _source = dir.program(helper()).arg("zeros 200000000").stdout_to(writer).spawn();
-    let running = dir.dobara(&format!("http -T - {url}")).stdin(reader).spawn();
+    let running = dir.dobara(&format!("http -n 1 -T - {url}")).stdin(reader).spawn();
     let (mut stream, _) = listener.accept().unwrap();
     stream.peek(&mut [0]).unwrap();
     stream.write_all(b"HTTP/1.1 200 OK\r\nContent-Length: 2\r\n\r\nok").unwrap();
     // More than the sockets hold, so that dobara has had many turns to read the reply.
     std::io::copy(&mut std::io::Read::take(&stream, 50_000_000), &mut std::io::sink()).unwrap();
     drop(stream);
-    running.finish().code(0).stderr_has("before it had the whole body");
+    running.finish().code(55).stdout("").stderr_has("before it had the whole body");
 }

@@ -89,7 +89,7 @@ fn the_jar_is_replaced_by_a_private_file() {
     let (dir, server) = (Scratch::new(), site());
     dir.write("jar", "# old");
     let reader = dir.open("jar");
-    http(&dir, &server, "-c jar URL/login").run().code(0);
+    http(&dir, &server, "-L -c jar URL/login").run().code(0);
     assert_eq!(dir.path("jar").metadata().unwrap().permissions().mode() & 0o777, 0o600);
     assert_eq!(std::io::read_to_string(reader).unwrap(), "# old");
 }

@@ -89,7 +89,7 @@ http://us%40er:p%3Ass@HOST:PORT/
 -L -u me:x -H 'Cookie: c=1' -H 'X-Own: 1' URL/away
 -L -H 'Authorization: Own y' URL/302
 --location-trusted -u me:x URL/away
-URL/302
+-o /dev/null URL/302
 -g 'URL/?a[0]=1&b={x,y}'
 'URL/?a\[0\]=1&b=\{x\}&c[]=2'
 --resolve site.test:PORT:127.0.0.1 http://site.test:PORT/r

@@ -192,8 +192,8 @@ fn a_3xx_never_quietly_stands_for_the_output_file() {
     for flags in ["-o out URL", "-OJ URL/out"] {
         http(&dir, &Server::script([Reply::status(304)]), flags).run().code(18).stderr_has("no condition");
     }
-    http(&dir, &Server::script([redirect(302, "/b")]), "-o out URL").run().code(0).stderr_has("add -L");
-    assert_eq!(dir.read("out"), "moved");
+    http(&dir, &Server::script([redirect(302, "/b")]), "-o out URL").run().code(1).stderr_has("-L");
+    assert!(!dir.exists("out"));
 }
 
 #[test]

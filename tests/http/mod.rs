@@ -4,6 +4,7 @@ mod connection;
 mod cookies;
 mod curl;
 mod curl_files;
+mod default_waits;
 mod delivery;
 mod each;
 mod edges;
@@ -19,6 +20,8 @@ mod reuse;
 mod routes;
 mod tokens;
 mod updates;
+mod url_file;
+mod wrong_replies;
 
 use crate::harness::server::{Reply, Request, Server};
 use crate::harness::{Call, Scratch};

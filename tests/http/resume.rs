@@ -21,6 +21,10 @@ fn cutting(body: &[u8], cuts: &'static [usize]) -> Server {
 }
 
 fn partial(range: &str, body: &str) -> Reply {
+    untagged(range, body).header("ETag", "\"1\"")
+}
+
+fn untagged(range: &str, body: &str) -> Reply {
     Reply::status(206).header("Content-Range", format!("bytes {range}")).body(body)
 }
 
@@ -112,7 +116,8 @@ fn a_part_that_does_not_fit_is_never_spliced() {
         partial("5-9/10", "xxxxx"),
         partial("4-10/11", "xxxxxxx"),
         partial("4-9/10", "xxxxxxx"),
-        partial("4-9/10", "xxxxxx").header("ETag", "\"2\""),
+        untagged("4-9/10", "xxxxxx").header("ETag", "\"2\""),
+        untagged("4-9/10", "xxxxxx"),
         partial("4-9/10", "xxxxxx").header("Content-Encoding", "gzip"),
         Reply::status(206).body("xxxxxx"),
         Reply::status(416),
@@ -274,7 +279,7 @@ fn a_redirect_to_another_url_is_not_resumed_under_a_date_or_a_missing_etag() {
         reply.header("Last-Modified", "Sun, 06 Nov 1994 08:49:37 GMT").header("Date", "Mon, 07 Nov 1994 08:49:37 GMT")
     };
     for first in [dated(Reply::ok(DIGITS)), Reply::ok(DIGITS).header("ETag", "\"1\"")] {
-        let rest = dated(partial("4-9/10", "xxxxxx"));
+        let rest = dated(untagged("4-9/10", "xxxxxx"));
         let server =
             Server::script([redirect(302, "/a"), first.cut_after(4), redirect(302, "/b"), rest, Reply::ok("fresh")]);
         http(&Scratch::new(), &server, "-L URL").run().code(0).stdout("fresh");
@@ -376,7 +381,7 @@ fn a_part_that_was_not_asked_for_is_a_failure() {
         ("-r 0-2", partial("0-4/10", "01234"), 33),
         ("-r -5", partial("0-4/10", "01234"), 33),
         ("-r 0-4", multipart, 33),
-        ("-r 0-8", partial("0-4/10", "01234"), 18),
+        ("-r 0-8", untagged("0-4/10", "01234"), 18),
         ("-r 0-8", partial("0-8/10", "01234"), 33),
         ("-r 0-8", chunked("0-8/10"), 18),
         ("-r 0-2", chunked("0-2/10"), 18),
@@ -398,7 +403,7 @@ fn a_206_that_is_whole_or_a_page_or_discarded_is_a_success() {
         ("-r -50", partial("0-4/5", "01234"), "01234"),
         ("-r 3-50", partial("3-4/5", "34"), "34"),
         ("-r 0-0,2-2", Reply::status(206).body("--b--"), "--b--"),
-        ("-r 0-1", Reply::ok("whole"), "whole"),
+        ("-r 0-9", Reply::ok("whole"), "whole"),
     ] {
         http(&Scratch::new(), &Server::script([reply]), &format!("{flags} URL")).run().code(0).stdout(shown);
     }
@@ -406,8 +411,7 @@ fn a_206_that_is_whole_or_a_page_or_discarded_is_a_success() {
 
 #[test]
 fn a_range_that_comes_in_pieces_is_completed() {
-    let piece = |range, body| partial(range, body).header("ETag", "\"1\"");
-    let server = Server::script([piece("2-4/10", "234"), piece("5-9/10", "56789")]);
+    let server = Server::script([partial("2-4/10", "234"), partial("5-9/10", "56789")]);
     http(&Scratch::new(), &server, "-C 2 URL").run().code(0).stdout("23456789");
 }
 
@@ -420,4 +424,56 @@ fn only_the_rest_or_the_whole_file_answers_a_request_for_the_rest() {
         http(&dir, &server, "-o out URL").run().code(0);
         assert_eq!(dir.read("out"), "0123456789");
     }
+}
+
+#[test]
+fn a_part_without_the_first_replys_date_is_not_the_rest() {
+    let first = Reply::ok(DIGITS).header("Last-Modified", "Sun, 06 Nov 1994 08:49:37 GMT");
+    let first = first.header("Date", "Mon, 07 Nov 1994 08:49:37 GMT").cut_after(4);
+    let server = Server::script([first, untagged("4-9/10", "xxxxxx"), Reply::ok("fresh")]);
+    http(&Scratch::new(), &server, "URL").run().code(0).stdout("fresh");
+    assert_eq!(column(&server, "range"), ["-", "bytes=4-", "-"]);
+}
+
+#[test]
+fn a_checksum_stands_in_for_a_validator() {
+    let (dir, flags) = (Scratch::new(), format!("--checksum sha256:{} URL", sha256(DIGITS)));
+    let first = Reply::ok(DIGITS).cut_after(4);
+    let server = Server::script([first.clone(), untagged("4-9/10", "456789").cut_after(4), untagged("8-9/10", "89")]);
+    http(&dir, &server, &flags).run().code(0).stdout("0123456789");
+    assert_eq!(column(&server, "range"), ["-", "bytes=4-", "bytes=8-"]);
+    assert_eq!(column(&server, "if-range"), ["-"; 3]);
+
+    let server = Server::script([first, untagged("4-9/10", "xxxxxx"), Reply::ok(DIGITS)]);
+    http(&dir, &server, &flags).run().code(0).stdout("0123456789").stderr_has("wrong checksum");
+    assert_eq!(column(&server, "range"), ["-", "bytes=4-", "-"]);
+
+    let never_right = Server::start(|request| match request.header("range") {
+        None => Reply::ok(DIGITS).cut_after(4),
+        Some(_) => untagged("4-9/10", "xxxxxx"),
+    });
+    http(&dir, &never_right, &flags).run().code(1).stdout("");
+}
+
+#[test]
+fn a_part_with_no_validator_is_continued_only_under_its_checksum() {
+    let checksum = format!("--checksum sha256:{}", sha256(DIGITS));
+    for (later, range) in [(checksum.as_str(), "bytes=4-"), ("", "-")] {
+        let server = Server::start(|request| match (request.number, request.header("range")) {
+            (1, _) => Reply::ok(DIGITS).cut_after(4),
+            (_, Some(_)) => untagged("4-9/10", "456789"),
+            _ => Reply::ok(DIGITS),
+        });
+        let dir = Scratch::new();
+        http(&dir, &server, &format!("-n 1 -C - -o out {checksum} URL")).run().code(18);
+        http(&dir, &server, &format!("-n 1 -C - -o out {later} URL")).run().code(0);
+        assert_eq!([&dir.read("out"), &column(&server, "range")[1]], ["0123456789", range]);
+    }
+}
+
+#[test]
+fn continuing_at_the_end_of_the_file_succeeds_with_nothing() {
+    let server = Server::script([Reply::status(416).header("Content-Range", "bytes */10").body("no such range")]);
+    http(&Scratch::new(), &server, "-C 10 URL").run().code(0).stdout("").stderr("");
+    http(&Scratch::new(), &server, "-C 11 URL").run().code(22).stdout("");
 }

@@ -115,6 +115,7 @@ fn a_time_comes_from_a_file_or_a_date_and_holds_even_if_the_server_ignores_it() 
     http(&dir, &server, "-z '31 Aug 2021' URL").run().code(0).stdout("3");
     http(&dir, &server, "-z -20210831 URL").run().code(0).stdout("");
     http(&dir, &server, "-z yesterday URL").run().code(0).stdout("5").stderr_has("neither a file nor a date");
+    http(&dir, &server, "-X PUT -d a -z -yesterday URL").run().refused("the PUT would be unconditional");
     let august = "Tue, 31 Aug 2021 00:00:00 GMT";
     assert_eq!(column(&server, "if-modified-since"), ["-", MODIFIED, august, "-", "-"]);
     assert_eq!(column(&server, "if-unmodified-since")[3], august);

@@ -1,0 +1,54 @@
+//! `--url @FILE`: a URL that is a secret.
+
+use super::{http, redirect};
+use crate::harness::Scratch;
+use crate::harness::server::{Reply, Server};
+
+#[test]
+fn a_url_from_a_file_is_requested_and_only_its_host_is_shown() {
+    let dir = Scratch::new();
+    let server = Server::script([redirect(307, "/hooks/hush/"), Reply::status(503), Reply::status(404)]);
+    dir.write("url", format!("\u{feff}# the hook\r\n{} \r\n\r\n", server.url("/hooks/hush?hush=1")));
+    let ran = http(&dir, &server, "-v -L --name hook --log log --url @url").run().code(22).stderr_lacks("hush");
+    ran.stderr_has(&format!("GET {}", server.url("")));
+    assert_eq!(server.requests()[0].target, "/hooks/hush?hush=1");
+    let printed = ["plan http --url @url", "plan --json http --url @url", "status --json hook"]
+        .map(|arguments| dir.dobara(arguments).run().out);
+    for text in printed.into_iter().chain([dir.read("log")]) {
+        assert!(!text.is_empty() && !text.contains("hush"), "{text}");
+    }
+}
+
+#[test]
+fn a_url_from_a_file_takes_the_item_of_a_batch() {
+    let (dir, server) = (Scratch::new(), Server::start(|request| Reply::ok(&request.target)));
+    dir.write("url", server.url("/hush/{}"));
+    http(&dir, &server, "--each - -j 1 --log log --url @url").input("a\nb\n").run().code(0).stdout_has("/hush/b");
+    assert!(!dir.read("log").contains("hush"));
+}
+
+#[cfg(unix)]
+#[test]
+fn a_url_can_come_from_a_pipe() {
+    let (dir, server) = (Scratch::new(), Server::script([Reply::ok("ok")]));
+    super::script(&dir, &server, "echo URL | dobara http -4 --url @/dev/fd/3 3<&0").run().code(0).stdout("ok");
+}
+
+#[test]
+fn a_file_that_holds_no_single_url_is_refused_without_being_quoted() {
+    let dir = Scratch::new();
+    dir.write("empty", "\n");
+    dir.write("two", "localhost:1/hush\nlocalhost:1/hush\n");
+    dir.write("bad", "localhost:1/a hush");
+    for (arguments, says) in [
+        ("--url @missing", "cannot read missing"),
+        ("--url @empty", "holds no URL"),
+        ("--url @two", "--each"),
+        ("--url @bad", "invalid URL"),
+        ("--url @-", "name of a file"),
+        ("@localhost:1", "--url @FILE"),
+        ("--mirror @localhost:1 localhost:1", "--url @FILE"),
+    ] {
+        dir.dobara(&format!("http {arguments}")).run().refused(says).stderr_lacks("hush");
+    }
+}
