@@ -110,3 +110,41 @@ fn credentials_that_a_server_quotes_are_masked() {
     let expected = "HTTP/1.1 401 Unauthorized\n*** *** *** *** *** *** public";
     assert_eq!(dir.column("log", "attempt", "output_tail"), json!([expected]));
 }
+
+#[test]
+fn a_run_that_cannot_start_has_failed_for_the_hook_the_ping_the_log_and_status() {
+    for (start, rest, code) in [
+        ("", "-o gone/f -- helper true", 125),
+        ("", "--each gone.txt -- helper true", 125),
+        ("", "--each - --journal . -- helper true", 125),
+        ("http", "-o gone/f URL", 125),
+        ("http", "-d @gone.txt URL", 125),
+        ("http", "--each - -H @gone.txt URL/{}", 125),
+        ("http", "--cacert gone.pem https://127.0.0.1:1/", 125),
+    ] {
+        let (dir, server) = (Scratch::new(), Server::start(|_| Reply::ok("OK")));
+        dir.dobara("--name job").steps("true").run().code(0);
+        let rest = rest.replace("URL", &server.url("/work"));
+        let ping = server.url("/ping");
+        dir.dobara(&format!("{start} --name job --log log --ping {ping} {HOOKS} {rest}")).run().code(code);
+        assert_eq!(dir.read("hooks"), format!("bad permanent {code}\n"), "{rest}");
+        assert!(server.count() == 1 && server.requests()[0].target.starts_with(&format!("/ping/{code}?")), "{rest}");
+        assert_eq!(dir.column("log", "run", "exit_code"), json!([code]), "{rest}");
+        assert_eq!(dir.dobara("status job --json").run().json()[0]["last_run"]["exit_code"], code, "{rest}");
+    }
+}
+
+#[test]
+fn a_log_that_cannot_be_opened_is_a_failed_run() {
+    let dir = Scratch::new();
+    dir.dobara(&format!("--name job --log . {HOOKS}")).steps("touch ran").run().refused("cannot open the --log");
+    assert!(dir.read("hooks") == "bad permanent 125\n" && !dir.exists("ran"));
+    assert_eq!(dir.dobara("status job --json").run().json()[0]["failed_runs"], 1);
+}
+
+#[test]
+fn a_hook_that_names_the_item_does_not_run_without_one() {
+    let dir = Scratch::new();
+    dir.dobara("--each gone.txt --on-failure 'helper touch hook, true @DOBARA_ITEM'").steps("true").run().code(125);
+    assert!(!dir.exists("hook"));
+}

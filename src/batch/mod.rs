@@ -30,11 +30,11 @@ use crate::exit::Exit;
 use crate::output::item_output;
 use crate::output::spool::Spool;
 use crate::platform::interrupts;
+use crate::policy::outcome::OutcomeKind;
 use crate::report::batch_bar::BatchBar;
 use crate::report::shown_item;
 use crate::run::context::RunContext;
-use crate::run::run_end::RunEnd;
-use crate::run::work::{WorkResult, WorkSummary};
+use crate::run::run_end::{LastFailure, RunEnd};
 
 pub struct BatchOptions {
     pub list: PathBuf,
@@ -72,6 +72,14 @@ pub struct ItemEnd {
     pub run_id: Option<String>,
 }
 
+/// How a batch ended. It has said so already.
+pub struct BatchEnd {
+    pub run_end: RunEnd,
+    /// Every item that failed had a fallback or a stale answer, so the status is 0 although the work has failed.
+    pub is_replaced: bool,
+    pub headline: String,
+}
+
 struct FinishedItem {
     item: ListItem,
     end: ItemEnd,
@@ -88,6 +96,8 @@ pub struct Batch {
     running: Option<RefCell<BTreeSet<u64>>>,
     /// Why the list could not be read to its end.
     list_error: Cell<Option<anyhow::Error>>,
+    /// Every item of the list was started or skipped.
+    reached_end: Cell<bool>,
 }
 
 impl FinishedItem {
@@ -109,6 +119,7 @@ impl Batch {
             tally: RefCell::default(),
             running: options.keeps_order.then(RefCell::default),
             list_error: Cell::new(None),
+            reached_end: Cell::new(false),
             options,
         })
     }
@@ -122,14 +133,9 @@ impl Batch {
         self.journal.as_ref().map(|journal| journal.borrow().idempotency_key(&item.text, item.occurrence))
     }
 
-    /// `context` is the batch's own, and has no timeouts. `stall_limit` is how long stdout's reader may take nothing.
-    pub async fn run(
-        &self,
-        work: &impl ItemWork,
-        context: &RunContext<'_>,
-        stall_limit: Option<Duration>,
-        shows_bar: bool,
-    ) -> Result<(Exit, WorkSummary)> {
+    /// `context` is the batch's own. Its deadline also limits each item.
+    pub async fn run(&self, work: &impl ItemWork, context: &RunContext<'_>, shows_bar: bool) -> Result<BatchEnd> {
+        let stall_limit = context.timeouts.total;
         let list = List::start(&self.options.list)?;
         let bar = if shows_bar { Some(BatchBar::start(list::count(&self.options.list))?) } else { None };
         let places = Semaphore::new(self.options.jobs);
@@ -201,8 +207,11 @@ impl Batch {
     async fn next_item(&self, list: &mut List, work: &impl ItemWork) -> Option<(ListItem, Result<()>)> {
         loop {
             let Some(Line { number, bytes }) = list.next_if_read() else {
-                list.read_more().await.map_err(|error| self.list_error.set(Some(error))).ok().filter(|more| *more)?;
-                continue;
+                if list.read_more().await.map_err(|error| self.list_error.set(Some(error))).ok()? {
+                    continue;
+                }
+                self.reached_end.set(true);
+                return None;
             };
             let text = match String::from_utf8(bytes) {
                 Ok(text) => text,
@@ -252,10 +261,13 @@ impl Batch {
     }
 
     /// Says how the batch went, and chooses its status.
-    fn report(&self, context: &RunContext<'_>, had_bar: bool) -> (Exit, WorkSummary) {
+    fn report(&self, context: &RunContext<'_>, had_bar: bool) -> BatchEnd {
         let tally = self.tally.borrow();
         let list_error = self.list_error.take().map(RunEnd::from);
         let cut = interrupts::first().map(RunEnd::Interrupted).or_else(|| context.forced_end()).or(list_error);
+        let is_unfinished = !self.reached_end.get() || tally.counts.failed > 0;
+        let cut =
+            cut.or_else(|| (is_unfinished && context.time_left() == Some(Duration::ZERO)).then(RunEnd::total_timeout));
         let (counts, emit) = (tally.counts, |event| context.listener.emit(event));
         let resume = if self.journal.is_some() { "; run the same command again to resume" } else { "" };
         let headline = match &cut {
@@ -276,16 +288,15 @@ impl Batch {
         }
         // As for a single run, a fallback changes the exit status, but the monitor still hears of the failure.
         let is_replaced = cut.is_none() && counts.failed == 0 && tally.replaced > 0;
-        let summary = match cut {
-            Some(run_end) => WorkSummary::new(&run_end, run_end.exit(Default::default(), crate::exit::REJECTED), 0, 0),
-            None if counts.failed > 0 || is_replaced => {
-                WorkSummary { exit: Exit::ITEMS_FAILED, ..WorkSummary::own_failure(String::new()) }
-            }
-            None => WorkSummary {
-                result: WorkResult::Succeeded,
-                ..WorkSummary::new(&RunEnd::Success(String::new()), Exit::SUCCESS, 0, 0)
-            },
+        let run_end = match cut {
+            Some(run_end) => run_end,
+            None if counts.failed > 0 || is_replaced => RunEnd::Exhausted(LastFailure {
+                kind: OutcomeKind::Exit(Exit::ITEMS_FAILED.code()),
+                reason: "failed items".into(),
+                message: headline.clone(),
+            }),
+            None => RunEnd::Success(headline.clone()),
         };
-        (if is_replaced { Exit::SUCCESS } else { summary.exit }, WorkSummary { message: Some(headline), ..summary })
+        BatchEnd { run_end, is_replaced, headline }
     }
 }

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::path::PathBuf;
 use std::rc::Rc;
+use std::time::Duration;
 
 use anyhow::{Result, anyhow, bail};
 
@@ -12,7 +13,6 @@ use super::settings::{Setting, Settings};
 use super::{conditions, flaky_tests, guard_values, guards, reporting, streams};
 use crate::batch::BatchOptions;
 use crate::command::input::StdinMode;
-use crate::output::deferred::Show;
 use crate::policy::template::is_template;
 
 /// More items at once would pass the usual limits on open files many times over.
@@ -34,6 +34,9 @@ const JOURNAL: Flag<PathBuf> =
     Flag::path("journal", "FILE", "Record each finished item in FILE, and skip those that have already succeeded")
         .typed_only()
         .rules(NEEDS_LIST);
+pub const ITEM_TIMEOUT: Flag<Option<Duration>> =
+    Flag::timeout("item-timeout", "Time limit for each item of --each, with all its attempts and waits")
+        .rules(NEEDS_LIST);
 
 /// The rules of `--each`. They are apart from the flag, because some of those that they name have rules that read it.
 const RULES: &[Rule] = &[
@@ -43,8 +46,6 @@ const RULES: &[Rule] = &[
         &flaky_tests::JUNIT,
         &flaky_tests::RETRY_COMMAND,
         &reporting::FOLD,
-        &guards::MIN_INTERVAL,
-        &guards::REJECTED_EXIT,
     ]),
     Rule::ConflictsIf(
         &[&streams::STDIN],
@@ -52,13 +53,14 @@ const RULES: &[Rule] = &[
         Some("the items of a batch get no stdin"),
     ),
     Rule::ConflictsIf(
-        &[&streams::SHOW],
-        |settings| settings.get(&streams::SHOW) == Some(Show::Change),
-        Some("a batch has no last run to compare with"),
+        &[&guards::TRIP_ON_FULL],
+        |settings| settings.is_on(&guards::LOCK),
+        Some("--lock turns away a whole batch, and the breaker counts items"),
     ),
 ];
 
-pub const GROUP: Group = Group { heading: "Batches", flags: &[&EACH.rules(RULES), &JOBS, &KEEP_ORDER, &JOURNAL] };
+pub const GROUP: Group =
+    Group { heading: "Batches", flags: &[&EACH.rules(RULES), &JOBS, &KEEP_ORDER, &JOURNAL, &ITEM_TIMEOUT] };
 
 fn jobs(text: &str) -> Result<u32, String> {
     let jobs = guard_values::positive(text).ok().filter(|jobs| *jobs <= MAX_JOBS);
@@ -79,7 +81,10 @@ pub fn resolve(settings: &Settings, flags: impl Iterator<Item = &'static dyn Any
     if journal.is_some() && journal == settings.get(&reporting::LOG) {
         bail!("--journal and --log name one file; give each its own");
     }
-    let (jobs, keeps_order) = (settings.value(&JOBS)? as usize, settings.is_on(&KEEP_ORDER));
+    // Under `--lock` the batch holds the only slot, so its items cannot take turns with it.
+    let is_serial = settings.is_on(&guards::LOCK) && settings.has(&guards::CONCURRENCY);
+    let (jobs, keeps_order) =
+        (if is_serial { 1 } else { settings.value(&JOBS)? as usize }, settings.is_on(&KEEP_ORDER));
     Ok(Some(BatchOptions { list, jobs, keeps_order, journal, shared_files: shared_files(settings, flags) }))
 }
 

@@ -62,15 +62,16 @@ pub const CONCURRENCY: Flag<u32> = Flag::new(
     "Allow at most N runs of the name at once, and reject the others",
 )
 .private_env();
-pub const LOCK: Flag<bool> = Flag::switch("lock", "Allow only one run of the name at a time, as --concurrency 1 does")
-    .private_env()
-    .rules(&[Rule::ConflictsIf(&[&CONCURRENCY], |settings| settings.get(&CONCURRENCY) != Some(1), None)]);
+pub const LOCK: Flag<bool> =
+    Flag::switch("lock", "Allow only one run of the name at a time; with --each, only one batch")
+        .private_env()
+        .rules(&[Rule::ConflictsIf(&[&CONCURRENCY], |settings| settings.get(&CONCURRENCY) != Some(1), None)]);
 pub const MAX_WAIT: Flag<Option<Duration>> = Flag::new(
     "max-wait",
     "DUR",
     duration_or_unlimited,
     "How long to wait for --lock, --concurrency, --rate or --breaker before the run is rejected, or \
-     'unlimited' [default: 0, but unlimited with --queue or --each, and for --rate]",
+     'unlimited' [default: 0, but unlimited with --queue, for --rate, and for the items of --each]",
 )
 .private_env()
 .rules(&[NEEDS_STATE, Rule::ConflictsIf(&[&QUEUE], queues_without_waiting, None)]);
@@ -180,18 +181,45 @@ fn queues_without_waiting(settings: &Settings) -> bool {
     settings.get(&MAX_WAIT) == Some(Some(Duration::ZERO)) && settings.get(&QUEUE) > Some(0)
 }
 
-/// `name` is the run's name, given or derived.
+/// The guards of a single run, or of a whole batch. `name` is the run's name, given or derived.
 pub fn resolve(settings: &Settings, name: &str) -> Result<GateConfig> {
+    let guards = limits(settings)?;
+    if !super::batch::is_on(settings) {
+        return gate(settings, name, guards);
+    }
+    // `--lock` and `--min-interval` describe the batch, and the other guards describe its items.
+    let Guards { bulkhead, min_interval, max_wait, .. } = guards;
+    let bulkhead = bulkhead.filter(|_| settings.is_on(&LOCK));
+    gate(settings, name, Guards { bulkhead, min_interval, max_wait, waits_for_resume: true, ..Guards::default() })
+}
+
+/// The guards of one item of a batch.
+pub fn resolve_for_item(settings: &Settings, name: &str) -> Result<GateConfig> {
+    let guards = limits(settings)?;
+    let guards = Guards {
+        bulkhead: guards.bulkhead.filter(|_| !settings.is_on(&LOCK)),
+        min_interval: None,
+        // An item that is turned away is only followed by the next, so items wait.
+        max_wait: guards.max_wait.or(Some(Duration::MAX)),
+        waits_for_resume: true,
+        ..guards
+    };
+    let sharing = gate(settings, name, guards)?.sharing;
+    let sharing = sharing.map(|sharing| SharedStateConfig { keeps_history: false, reports_overlap: false, ..sharing });
+    Ok(GateConfig { sharing, ..GateConfig::default() })
+}
+
+fn gate(settings: &Settings, name: &str, guards: Guards) -> Result<GateConfig> {
     if !keeps_state(settings) {
         return Ok(GateConfig::default());
     }
-    let guards = limits(settings)?;
     let sharing = SharedStateConfig {
         name: Name::new(name).context("cannot keep state under the default name")?,
         lease: lease(settings, &guards)?,
         location: location(settings)?,
         ignore_errors: settings.value(&IGNORE_STATE_ERRORS)?,
         reports_overlap: settings.get(&streams::SHOW) == Some(Show::Change),
+        keeps_history: true,
         keeps_output: settings.is_on(&KEEP_OUTPUT),
         on_change: settings.get(&breaker::ON_CHANGE),
         guards,
@@ -204,8 +232,6 @@ pub fn limits(settings: &Settings) -> Result<Guards> {
     let slots = settings.get(&CONCURRENCY).or(settings.is_on(&LOCK).then_some(1));
     let (queue, trip_on_full) = (settings.get(&QUEUE), settings.is_on(&TRIP_ON_FULL));
     let (burst, min) = (settings.value(&BURST)?, settings.value(&BUDGET_MIN)?);
-    // An item that is turned away is only followed by the next, so the items of a batch wait.
-    let is_batch = super::batch::is_on(settings);
     Ok(Guards {
         breaker: breaker::resolve(settings)?,
         bulkhead: slots.map(|slots| Bulkhead { slots, queue, trip_on_full }),
@@ -215,11 +241,8 @@ pub fn limits(settings: &Settings) -> Result<Guards> {
         }),
         budget: settings.get(&BUDGET).map(|share| Budget { share, min }),
         min_interval: settings.get(&MIN_INTERVAL),
-        max_wait: settings
-            .get(&MAX_WAIT)
-            .map(|limit| limit.unwrap_or(Duration::MAX))
-            .or(is_batch.then_some(Duration::MAX)),
-        waits_for_resume: is_batch,
+        max_wait: settings.get(&MAX_WAIT).map(|limit| limit.unwrap_or(Duration::MAX)),
+        waits_for_resume: false,
     })
 }
 

@@ -15,7 +15,7 @@ pub const TIMEOUT: Flag<Option<Duration>> =
 pub const IDLE_TIMEOUT: Flag<Option<Duration>> =
     Flag::timeout("idle-timeout", "End an attempt that prints or receives nothing for this long").env();
 pub const TOTAL_TIMEOUT: Flag<Option<Duration>> =
-    Flag::timeout("total-timeout", "Time limit for the whole run, with all its attempts and waits").env();
+    Flag::timeout("total-timeout", "Time limit for the whole run or batch, with all its attempts and waits").env();
 pub const KILL_AFTER: Flag<Option<Duration>> = Flag::new(
     "kill-after",
     "DUR",

@@ -67,9 +67,11 @@ pub struct Reporter {
 }
 
 impl Reporter {
-    pub fn start(identity: RunIdentity, mut consumers: Vec<Box<dyn Consumer>>) -> Result<Self> {
-        consumers.iter_mut().try_for_each(|consumer| consumer.start())?;
-        Ok(Self { identity, consumers: consumers.into() })
+    /// A consumer that cannot start is left out, so that the others can report its error.
+    pub fn start(identity: RunIdentity, mut consumers: Vec<Box<dyn Consumer>>) -> (Self, Result<()>) {
+        let mut started = Ok(());
+        consumers.retain_mut(|consumer| consumer.start().map_err(|error| started = Err(error)).is_ok());
+        (Self { identity, consumers: consumers.into() }, started)
     }
 
     /// The same consumers, for one run of a batch.

@@ -10,6 +10,7 @@ pub mod ping;
 mod retries;
 pub mod run_end;
 pub mod scripts;
+pub mod whole;
 pub mod work;
 
 use std::time::Duration;

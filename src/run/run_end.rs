@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use crate::event::{Event, RunResult};
 use crate::exit::{Exit, LocalFailure};
+use crate::platform::small_file::TotalTimeoutPassed;
 use crate::policy::condition::TargetKind;
 use crate::policy::guards::Rejection;
 use crate::policy::outcome::OutcomeKind;
@@ -60,6 +61,7 @@ impl From<anyhow::Error> for RunEnd {
     fn from(error: anyhow::Error) -> Self {
         match error.downcast_ref::<LocalFailure>() {
             _ if is_broken_pipe(&error) => Self::ReaderGone,
+            _ if error.is::<TotalTimeoutPassed>() => Self::OutOfTime(format!("{error:#}")),
             Some(failure) => Self::Local(failure.clone()),
             None => Self::OwnFailure(format!("{error:#}")),
         }

@@ -18,10 +18,9 @@ use crate::event::{Event, Listener};
 use crate::exit::Exit;
 use crate::output::destination::Destination;
 use crate::platform::paths::path_from_bytes;
-use crate::policy::condition::TargetKind;
 use crate::policy::template::{self, is_template};
-use crate::report::terminal::print_message;
 use crate::run::context::RunContext;
+use crate::run::run_end::{LastFailure, RunEnd};
 
 struct Commands<'a> {
     settings: &'a Settings,
@@ -45,14 +44,14 @@ pub fn run(settings: &Settings, mut words: Vec<OsString>, options: BatchOptions)
     if writes_file && !template.has_placeholder(&streams::OUTPUT) {
         bail!("every item would write the same --output; put {{}} in its name, or use > FILE for all the output");
     }
+    let (prepared, gate) = prepare(settings, &words)?;
     // Every item would fail in the same way.
     let is_missing = |program: &&OsString| !has_placeholder(program) && is_missing(program.as_ref());
     if let Some(program) = words.first().filter(|_| !settings.has(&scripts::FALLBACK)).filter(is_missing) {
         let outcome = failure_to_start(program, &io::Error::new(io::ErrorKind::NotFound, "it is not on the PATH"));
-        print_message(&crate::text::printable(&outcome.error.unwrap_or_default()));
-        return Ok(Exit::of_failure(outcome.kind, TargetKind::Command));
+        let (kind, message) = (outcome.kind, outcome.error.unwrap_or_default());
+        return prepared.fail(gate, RunEnd::Permanent(LastFailure { kind, reason: kind.describe(), message }));
     }
-    let (prepared, _) = prepare(settings, &words)?;
     if script.as_ref().is_some_and(|script| has_placeholder(script) && !may_read_item(script)) {
         let warning = "{} is not replaced in a script; write \"$1\", or use the variable DOBARA_ITEM";
         prepared.reporter.emit(Event::Warning(warning.into()));
@@ -61,7 +60,7 @@ pub fn run(settings: &Settings, mut words: Vec<OsString>, options: BatchOptions)
         words.push(template::PLACEHOLDER.into());
     }
     let commands = Commands { settings, template, prepared, words };
-    commands.prepared.run_batch(&Batch::open(options)?, &commands, true)
+    commands.prepared.run_batch(gate, || Batch::open(options), &commands, true)
 }
 
 /// Only a name that is searched for. Windows has ways of its own to find one.

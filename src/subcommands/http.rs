@@ -11,7 +11,8 @@ use super::prepared_run::{PreparedRun, RunSpec};
 use crate::cli::flag::Rule;
 use crate::cli::grammar::{Subcommand, positional};
 use crate::cli::http::{
-    RequestFiles, body, connection, destinations, headers, output, repeats, request, unsupported_curl_flags, urls,
+    RequestFiles, body, connection, destinations, headers, method, output, repeats, request, unsupported_curl_flags,
+    urls,
 };
 use crate::cli::resolve::Overrides;
 use crate::cli::settings::Settings;
@@ -109,9 +110,7 @@ Exit status:
 };
 
 /// What the flags make of one request.
-pub(super) struct PreparedRequest {
-    pub prepared: PreparedRun,
-    gate: GateConfig,
+pub(super) struct LoadedRequest {
     pub request: Request,
     pub transport: Transport,
     pub output: ReplyOutput,
@@ -121,8 +120,13 @@ fn run(settings: Settings) -> Result<Exit> {
     if let Some(options) = batch::resolve(&settings, HTTP.flags())? {
         return super::http_batch::run(&settings, options);
     }
-    let PreparedRequest { prepared, gate, request, transport, output } = prepare(&settings, urls::resolve(&settings)?)?;
-    prepared.run(gate, &HttpTarget::new(request, transport, output, &prepared.conditions, &prepared.reporter))
+    let urls = urls::resolve(&settings)?;
+    let (mut prepared, gate) = prepare(&settings, &urls[0], &address::host_and_port(&urls[0]))?;
+    let loaded = load(&settings, urls, &mut prepared);
+    let target = loaded.map(|LoadedRequest { request, transport, output }| {
+        HttpTarget::new(request, transport, output, &prepared.conditions, &prepared.reporter)
+    });
+    prepared.run(gate, target)
 }
 
 pub(super) fn default_name(request: &Request) -> String {
@@ -134,16 +138,31 @@ pub(super) fn default_step(request: &Request) -> String {
     format!("{} {}", request.method, address::host_and_port(&request.url))
 }
 
-pub(super) fn prepare(settings: &Settings, urls: Vec<Url>) -> Result<PreparedRequest> {
+/// Reads no file, so every error is one of usage.
+pub(super) fn prepare(settings: &Settings, url: &Url, default_name: &str) -> Result<(PreparedRun, GateConfig)> {
+    let outline = Request { method: method::resolve(settings), retry_unsafe: true, ..Request::get(url.clone()) };
+    let spec = RunSpec {
+        retry: repeats::retry(settings, &outline)?,
+        timeouts: repeats::timeouts(settings),
+        conditions: repeats::conditions(settings)?,
+        verbosity: output::verbosity(settings),
+        label: outline.label(),
+        default_name: &|| default_name.into(),
+        default_step: &|| default_step(&outline),
+    };
+    PreparedRun::new(settings, spec)
+}
+
+/// Reads the files that the flags name, and checks those that will be written.
+pub(super) fn load(settings: &Settings, urls: Vec<Url>, prepared: &mut PreparedRun) -> Result<LoadedRequest> {
     let mut transport = connection::resolve(settings, &urls)?;
-    let conditions = repeats::conditions(settings)?;
     let output = output::resolve(settings, &urls[0], settings.has(&repeats::HEDGE))?;
     let mut request = request::resolve(settings, urls, &RequestFiles::new(true))?;
     request.bearer = headers::bearer_command(settings, &request)?;
     connection::allow_for_host_header(settings, &request, &mut transport);
-    let retry = repeats::retry(settings, &request)?;
+    (prepared.retry, prepared.label) = (repeats::retry(settings, &request)?, request.label());
     if let Some(upload) = &mut request.upload {
-        upload.is_sent_once = retry.attempts == Attempts::AtMost(1)
+        upload.is_sent_once = prepared.retry.attempts == Attempts::AtMost(1)
             && request.redirects.is_none()
             && request.bearer.is_none()
             && !settings.has(&scripts::FALLBACK)
@@ -154,16 +173,6 @@ pub(super) fn prepare(settings: &Settings, urls: Vec<Url>) -> Result<PreparedReq
     if !batch::is_on(settings) {
         destinations::create_folders(settings, &output)?;
     }
-    let spec = RunSpec {
-        retry,
-        timeouts: repeats::timeouts(settings),
-        conditions,
-        verbosity: output::verbosity(settings),
-        label: request.label(),
-        default_name: &|| default_name(&request),
-        default_step: &|| default_step(&request),
-    };
-    let (mut prepared, gate) = PreparedRun::new(settings, spec)?;
     if let (Input::Spooled(own), Some(taken)) =
         (&mut prepared.input, request.upload.as_ref().and_then(Upload::stdin_spool))
     {
@@ -176,5 +185,5 @@ pub(super) fn prepare(settings: &Settings, urls: Vec<Url>) -> Result<PreparedReq
     if request.removed.contains(&ACCEPT) {
         prepared.reporter.emit(Event::Warning("the Accept header can be replaced but not removed; */* is sent".into()));
     }
-    Ok(PreparedRequest { prepared, gate, request, transport, output })
+    Ok(LoadedRequest { request, transport, output })
 }

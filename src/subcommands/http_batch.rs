@@ -9,7 +9,7 @@ use std::rc::Rc;
 use anyhow::{Result, bail, ensure};
 use http::HeaderValue;
 
-use super::http::{HTTP, PreparedRequest, default_name, default_step, prepare};
+use super::http::{HTTP, LoadedRequest, default_name, default_step, load, prepare};
 use super::prepared_run::{ItemSpec, PreparedRun};
 use crate::batch::{Batch, BatchOptions, ItemEnd, ItemWork, ListItem};
 use crate::cli::batch::{SettingsTemplate, check_with_sample};
@@ -18,11 +18,11 @@ use crate::cli::item::Item;
 use crate::cli::monitoring;
 use crate::cli::settings::Settings;
 use crate::exit::Exit;
-use crate::http::HttpTarget;
 use crate::http::credentials::add_credentials;
 use crate::http::reply_output::ReplyOutput;
 use crate::http::request::{IDEMPOTENCY_KEY, Request};
 use crate::http::transport::Transport;
+use crate::http::{HttpTarget, address};
 use crate::run::context::RunContext;
 use crate::run::run_end::RunEnd;
 
@@ -52,7 +52,11 @@ pub fn run(settings: &Settings, options: BatchOptions) -> Result<Exit> {
     if headers::has_fixed_key(settings) {
         bail!("every item would have the same idempotency key; use --idempotency-key auto, or put {{}} in the key");
     }
-    let PreparedRequest { prepared, request, transport, output, .. } = prepare(&sample_settings, urls)?;
+    let (mut prepared, gate) = prepare(&sample_settings, &urls[0], &batch_name(settings, &options))?;
+    let LoadedRequest { request, transport, output } = match load(&sample_settings, urls, &mut prepared) {
+        Ok(loaded) => loaded,
+        Err(error) => return prepared.fail(gate, error),
+    };
     let requests = Requests {
         settings,
         template,
@@ -63,7 +67,16 @@ pub fn run(settings: &Settings, options: BatchOptions) -> Result<Exit> {
         writes_files,
     };
     let shows_bar = requests.sample_output.shows_progress;
-    requests.prepared.run_batch(&Batch::open(options)?, &requests, shows_bar)
+    requests.prepared.run_batch(gate, || Batch::open(options), &requests, shows_bar)
+}
+
+/// The server of all the items, or else the list's name.
+fn batch_name(settings: &Settings, options: &BatchOptions) -> String {
+    let server = |item| Some(address::host_and_port(urls::resolve_for(settings, Some(item)).ok()?.first()?));
+    match Item::SAMPLES.map(server) {
+        [Some(one), Some(other)] if one == other => one,
+        _ => format!("each-{}", options.list.file_name().unwrap_or_default().display()),
+    }
 }
 
 impl ItemWork for Requests<'_> {

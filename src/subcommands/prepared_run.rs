@@ -1,17 +1,18 @@
 //! Sets up and runs the engine for `run` and `http`, which differ only in their target.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::rc::Rc;
+use std::time::Duration;
 
 use anyhow::Result;
 use rand::{RngExt, SeedableRng};
 
-use crate::batch::{Batch, ItemEnd, ItemWork};
+use crate::batch::{Batch, BatchEnd, ItemEnd, ItemWork};
 use crate::cli::settings::Settings;
 use crate::cli::{batch, cache, guards, monitoring, name, reporting, retry, scripts, signals, streams};
 use crate::command::input::{Input, StdinMode};
 use crate::command::{Launcher, RunVariables};
-use crate::event::{Event, Listener};
+use crate::event::{Event, Listener, RunResult};
 use crate::exit::Exit;
 use crate::output::deferred::{DeferredOutput, Show};
 use crate::output::transcript::Transcript;
@@ -27,6 +28,7 @@ use crate::run::gate::{Gate, GateConfig, IdleStores, ServerWait, ServerWaits};
 use crate::run::ping::Monitor;
 use crate::run::run_end::{RunEnd, is_broken_pipe};
 use crate::run::scripts::Hooks;
+use crate::run::whole::WholeRun;
 use crate::run::work::{WorkResult, WorkSummary};
 use crate::run::{Engine, FinishedRun};
 use crate::secrets::known::Secrets;
@@ -78,6 +80,11 @@ pub struct PreparedRun {
     verbosity: Verbosity,
     server_waits: ServerWaits,
     idle_stores: IdleStores,
+    is_batch: bool,
+    batch_timeout: Option<Duration>,
+    item_timeout: Option<Duration>,
+    /// Why the run cannot start, although its flags were understood.
+    setup_error: Cell<Option<anyhow::Error>>,
 }
 
 /// 64 random bits in hex. `ids` must not follow `--seed`, or seeded runs would share an id.
@@ -97,7 +104,7 @@ impl PreparedRun {
         let needs_name = settings.has(&reporting::LOG) || guards::GROUP.flags.iter().any(|flag| settings.has(*flag));
         let name = settings.get(&name::NAME).unwrap_or_else(|| if needs_name { default_name() } else { label.clone() });
         let gate = guards::resolve(settings, &name)?;
-        let cache = cache::resolve(settings, &gate)?;
+        let launcher = scripts::launcher(settings)?;
         let hooks = scripts::hooks(settings);
         let monitor = settings.get(&monitoring::PING).map(Monitor::new).transpose()?;
         let mut secrets =
@@ -106,7 +113,7 @@ impl PreparedRun {
         let stdin = match settings.value(&streams::STDIN)? {
             _ if batch::is_on(settings) => StdinMode::Null,
             StdinMode::Replay
-                if retry.attempts == Attempts::AtMost(1) && hooks.fallback.is_none() && cache.is_none() =>
+                if retry.attempts == Attempts::AtMost(1) && hooks.fallback.is_none() && !cache::is_on(settings) =>
             {
                 StdinMode::Inherit
             }
@@ -117,21 +124,31 @@ impl PreparedRun {
         let run_id = new_run_id(&mut run_ids);
         let mut consumers = reporting::run_consumers(settings, TerminalConsumer::new(verbosity, retry.attempts));
         consumers.extend(super::hints::for_run(settings, verbosity));
+        let random = retry::random(settings)?;
+        // Every usage error comes before this, so that none leaves an empty log behind.
+        let (reporter, started) = Reporter::start(identity(settings, run_id.clone(), &name, default_step), consumers);
+        let (cache, setup_error) = match started.and_then(|()| cache::resolve(settings, &gate)) {
+            Ok(cache) => (cache, None),
+            Err(error) => (None, Some(error)),
+        };
         let prepared = Self {
-            launcher: scripts::launcher(settings)?,
-            variables: RunVariables { run_id: run_id.clone(), max_attempts: retry.attempts, item: None },
+            launcher,
+            is_batch: batch::is_on(settings),
+            batch_timeout: timeouts.total,
+            item_timeout: settings.get(&batch::ITEM_TIMEOUT).flatten(),
+            setup_error: setup_error.into(),
+            variables: RunVariables { run_id, max_attempts: retry.attempts, item: None },
             input: Input::new(stdin),
             transcript: Transcript::new(scripts::needs_transcript(settings)),
             secrets: secrets.into(),
             log_tail_lines: settings.get(&monitoring::LOG_TAIL).unwrap_or(0),
             monitor,
-            random: retry::random(settings)?.into(),
+            random: random.into(),
             run_ids: Rc::new(run_ids.into()),
             verbosity,
             server_waits: ServerWaits::default(),
             idle_stores: IdleStores::default(),
-            // Last, so that a usage error leaves no empty log behind.
-            reporter: Reporter::start(identity(settings, run_id, &name, default_step), consumers)?,
+            reporter,
             show,
             forwarded: signals::forwarded(settings),
             retry,
@@ -153,12 +170,14 @@ impl PreparedRun {
         let ItemSpec { item, label, default_name, default_step } = spec;
         let (name, item) = (settings.get(&name::NAME).unwrap_or(default_name), Some(item.into()));
         let run_id = new_run_id(&mut self.run_ids.borrow_mut());
-        let mut gate = guards::resolve(settings, &name)?;
+        let mut gate = guards::resolve_for_item(settings, &name)?;
         let identity = RunIdentity { item: item.clone(), ..identity(settings, run_id.clone(), &name, default_step) };
         gate.sharing.iter_mut().for_each(|sharing| sharing.idle_stores = Some(Rc::clone(&self.idle_stores)));
         gate.server_wait = Some(ServerWait { waits: Rc::clone(&self.server_waits), server: name });
         let prepared = Self {
             retry: Retry { splay: None, ..self.retry.clone() },
+            timeouts: Timeouts { total: self.item_timeout, ..self.timeouts },
+            setup_error: Cell::default(),
             conditions: Rc::clone(&self.conditions),
             reporter: self.reporter.for_run(identity),
             launcher: self.launcher.clone(),
@@ -181,40 +200,100 @@ impl PreparedRun {
         Ok((prepared, gate))
     }
 
-    pub fn run(&self, gate: GateConfig, target: &dyn Target) -> Result<Exit> {
-        self.run_process(self.timeouts, async |context| self.run_in(context, gate, target).await)
+    /// An error in place of the target is a failed run, of which the hook, the monitor, the log and `status` all hear.
+    pub fn run(&self, gate: GateConfig, target: Result<impl Target>) -> Result<Exit> {
+        match self.setup_error.take().map_or(target, Err) {
+            Ok(target) => self.run_process(self.timeouts, async |context| self.run_in(context, gate, &target).await),
+            Err(error) => self.fail(gate, error),
+        }
     }
 
-    pub fn run_batch(&self, batch: &Batch, work: &impl ItemWork, may_show_bar: bool) -> Result<Exit> {
-        self.run_process(Timeouts::default(), async |context| {
+    pub fn fail(&self, gate: GateConfig, why: impl Into<RunEnd>) -> Result<Exit> {
+        self.run_process(self.timeouts, async |context| {
+            let gate = Gate::new(gate, context);
+            let run_end = match why.into() {
+                RunEnd::OwnFailure(why) => {
+                    RunEnd::OwnFailure(crate::secrets::urls::mask_arguments(why, &Vec::from_iter(std::env::args_os())))
+                }
+                other => other,
+            };
+            let finished = WholeRun { context, gate: &gate, label: &self.label }.give_up(run_end).await;
+            self.run_failure_hook(context, &finished.work).await;
+            Ok((finished.exit, finished.work))
+        })
+    }
+
+    /// A hook that is written for an item could do harm with none, as `rm -r "out/$1"` would.
+    async fn run_failure_hook(&self, context: &RunContext<'_>, work: &WorkSummary) {
+        let names_item = |script: &std::ffi::OsString| {
+            ["$1", "${1", "$@", "$*", "DOBARA_ITEM"].iter().any(|name| script.to_string_lossy().contains(name))
+        };
+        if !(self.is_batch && self.hooks.on_failure.as_ref().is_some_and(names_item)) {
+            context.run_last_hook(&self.hooks, work).await;
+        }
+    }
+
+    /// `open` is called once the guards have let the batch in.
+    pub fn run_batch(
+        &self,
+        gate: GateConfig,
+        open: impl FnOnce() -> Result<Batch>,
+        work: &impl ItemWork,
+        may_show_bar: bool,
+    ) -> Result<Exit> {
+        if let Some(error) = self.setup_error.take() {
+            return self.fail(gate, error);
+        }
+        self.run_process(Timeouts { idle: None, ..self.timeouts }, async |context| {
             let deferred = self.defer_output(context).await?;
-            let splay = self.retry.splay_wait(&mut self.random.borrow_mut());
-            if !splay.is_zero() {
-                let _ = context.unless_ended(tokio::time::sleep(splay)).await;
+            let gate = Gate::new(gate, context);
+            if let Some(slot) = gate.slot() {
+                self.launcher.slot.get_or_init(|| slot);
             }
+            let whole = WholeRun { context, gate: &gate, label: &self.label };
+            let splay = self.retry.splay_wait(&mut self.random.borrow_mut());
             let shows_bar = may_show_bar && self.verbosity >= Verbosity::Normal && crate::platform::can_draw();
+            let run = async {
+                whole.enter(splay).await?;
+                Ok(open()?.run(work, context, shows_bar).await?)
+            };
             let watch = async {
-                context.abandon(deferred.failed().await, self.launcher.termination.kill_after);
+                let (why, grace) = tokio::select! {
+                    lost = gate.lost() => lost,
+                    why = deferred.failed() => (why, self.launcher.termination.kill_after),
+                };
+                context.abandon(why, grace);
                 std::future::pending().await
             };
-            let (exit, work) = tokio::select! {
+            let ended: Result<BatchEnd, RunEnd> = tokio::select! {
                 biased;
                 never = watch => never,
-                ended = batch.run(work, context, self.timeouts.total, shows_bar) => ended?,
+                ended = run => ended,
             };
-            let (changed, succeeded, own_failure) = (false, false, false);
-            let finished = FinishedRun { exit, changed, succeeded, own_failure, unguarded_warning: None, work };
+            let finished = match ended {
+                Ok(BatchEnd { run_end, is_replaced, headline }) => {
+                    let mut finished = whole.finish(run_end, 1).await;
+                    finished.work.message = Some(headline);
+                    FinishedRun { exit: if is_replaced { Exit::SUCCESS } else { finished.exit }, ..finished }
+                }
+                Err(run_end) => whole.give_up(run_end).await,
+            };
+            // The items have had their own hooks. This one is for a batch that could not run them all.
+            if matches!(finished.work.run_result, RunResult::Permanent | RunResult::Timeout | RunResult::Rejected) {
+                self.run_failure_hook(context, &finished.work).await;
+            }
             Ok(self.finish_output(deferred, finished, context).await)
         })
     }
 
     /// Carries out a run that `for_item` made. It is stopped if the batch cannot go on.
     pub async fn run_item(&self, gate: GateConfig, target: &dyn Target, batch: &RunContext<'_>) -> Result<ItemEnd> {
-        let context = self.context(self.timeouts);
+        let total = self.timeouts.total.into_iter().chain(batch.time_left()).min();
+        let context = self.context(Timeouts { total, ..self.timeouts });
         let watch = async {
             // To the item it is an interrupt, so that it is not recorded as a failure.
-            batch.abandonment().await;
-            context.end_early(RunEnd::ReaderGone, self.launcher.termination.kill_after);
+            let (_, kill_at) = batch.abandonment().await;
+            context.end_early(RunEnd::ReaderGone, kill_at.duration_since(tokio::time::Instant::now()));
             std::future::pending().await
         };
         let (exit, work) = tokio::select! {
@@ -288,7 +367,9 @@ impl PreparedRun {
         };
         let random = self.random.borrow().clone();
         let finished = engine.run(random).await;
-        context.run_last_hook(hooks, &finished.work).await;
+        // What is left of a batch's time does not limit an item's hook.
+        let total = self.timeouts.total.or(self.batch_timeout);
+        self.context(Timeouts { total, ..self.timeouts }).run_last_hook(hooks, &finished.work).await;
         Ok(self.finish_output(deferred, finished, context).await)
     }
 

@@ -83,9 +83,10 @@ fn run(settings: Settings) -> Result<Exit> {
     if let Some(options) = batch::resolve(&settings, RUN.flags())? {
         return super::command_batch::run(&settings, words, options);
     }
-    let hold_destination = streams::hold_destination(&settings)?;
     let (prepared, gate) = prepare(&settings, &words)?;
-    prepared.run(gate, &command_target(&settings, &prepared, words, hold_destination)?)
+    let target =
+        streams::hold_destination(&settings).and_then(|held| command_target(&settings, &prepared, words, held));
+    prepared.run(gate, target)
 }
 
 pub(super) fn prepare(settings: &Settings, words: &[OsString]) -> Result<(PreparedRun, GateConfig)> {

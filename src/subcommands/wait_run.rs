@@ -60,7 +60,8 @@ impl Waiting<'_> {
         let identity = RunIdentity { run_id: variables.run_id.clone(), name: label.clone(), step, item: None };
         let mut consumers = reporting::wait_consumers(settings);
         consumers.extend(super::hints::for_wait(settings, reporting::verbosity(settings)));
-        let listener = Reporter::start(identity, consumers)?;
+        let (listener, started) = Reporter::start(identity, consumers);
+        started?;
         let (launcher, tls) = (scripts::launcher(settings)?, connection::tls(settings)?);
         let output_name = match target {
             _ if settings.is_on(&reporting::QUIET) => None,

@@ -23,9 +23,9 @@ fn a_pause_with_no_end_holds_a_batch_until_it_is_lifted_or_the_total_timeout_pas
     let dir = Scratch::new();
     dir.dobara("pause api").run().code(0);
     let each = |flags: &str| dir.dobara(&format!("--each - --name api {flags}")).steps("touch {}").input("a\nb\n");
-    each("--total-timeout 200ms").run().code(123).stderr_has("total timeout: a, b");
+    each("--total-timeout 200ms").run().code(124).stderr_has("the total timeout has passed");
     let running = each("").spawn();
-    eventually("both items wait", || dir.dobara("status api --json").run().json()[0]["queued"] == 2);
+    eventually("the batch waits", || dir.dobara("status api --json").run().json()[0]["queued"] == 1);
     assert!(!dir.exists("a"));
     dir.dobara("reset api").run().code(0);
     running.finish().code(0);
@@ -53,4 +53,15 @@ fn each_server_of_a_list_has_its_own_breaker() {
     let each = dir.dobara("http --each - -j 1 -n 1 --breaker 1 --cooldown 1h --max-wait 0 {}").input(list);
     each.run().code(123).stdout("up\n");
     assert_eq!(down.count(), 1);
+}
+
+#[test]
+fn the_total_timeout_limits_the_batch_and_the_item_timeout_each_item() {
+    let dir = Scratch::new();
+    let each = |flags: &str| {
+        dir.dobara(&format!("--each - -j 1 --log log {flags}")).steps("sleep {}").input("600\n601\n0\n").run()
+    };
+    each("--total-timeout 300ms").code(124).stderr_has("stopped early");
+    assert!(dir.events("log", "run").iter().all(|run| run["item"] != "601" && run["result"] == "timeout"));
+    each("--item-timeout 2s").code(123).stderr_has("2 of 3 items failed").stderr_has("total timeout: 600, 601");
 }

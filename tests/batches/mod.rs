@@ -193,13 +193,11 @@ fn each_item_has_its_own_cached_answer() {
 #[test]
 fn a_flag_that_cannot_work_for_a_batch_is_refused_by_name() {
     let dir = Scratch::new();
-    for flags in
-        ["--live", "--junit r.xml", "--fold", "--stdin inherit", "--name n --min-interval 1h", "--name n --show change"]
-    {
+    for flags in ["--live", "--junit r.xml", "--fold", "--stdin inherit", "--lock --breaker 3 --trip-on-full"] {
         let flag = flags.rsplit(' ').find(|word| word.starts_with("--")).unwrap();
         dir.dobara(&format!("--each - {flags}")).steps("touch ran").input("a").run().refused(flag);
     }
-    for flags in ["-j 2", "--keep-order", "--journal done"] {
+    for flags in ["-j 2", "--keep-order", "--journal done", "--item-timeout 1s"] {
         dir.dobara(flags).steps("touch ran").run().refused("needs --each");
     }
     for (flags, why) in [

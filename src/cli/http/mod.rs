@@ -7,7 +7,7 @@ mod cookies;
 pub mod destinations;
 mod form;
 pub mod headers;
-mod method;
+pub mod method;
 pub mod output;
 pub mod repeats;
 pub mod request;

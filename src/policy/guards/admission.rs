@@ -221,8 +221,8 @@ impl Guards {
     pub fn longest_wait(&self, obstacle: Rejection, kind: CallKind) -> Duration {
         let queues = self.bulkhead.is_some_and(|bulkhead| bulkhead.queue.is_some());
         match (obstacle, kind) {
-            (Rejection::Paused(None), CallKind::First | CallKind::Retry) if self.waits_for_resume => {
-                self.max_wait.unwrap_or_default()
+            (Rejection::Paused(_), CallKind::First | CallKind::Retry) if self.waits_for_resume => {
+                self.max_wait.unwrap_or(Duration::MAX)
             }
             (Rejection::Paused(None) | Rejection::QueueFull { .. } | Rejection::BudgetSpent, _)
             | (_, CallKind::Hedge) => Duration::ZERO,

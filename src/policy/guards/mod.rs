@@ -53,6 +53,6 @@ pub struct Guards {
     pub min_interval: Option<Duration>,
     /// `None` leaves each guard its own default; `Duration::MAX` is no limit.
     pub max_wait: Option<Duration>,
-    /// Whether `max_wait` also applies to a pause that has no end. A single run is rejected by one.
+    /// Whether the caller waits out any pause, for at most `max_wait`. A single run is rejected by a pause with no end.
     pub waits_for_resume: bool,
 }

@@ -48,7 +48,7 @@ impl GuardedRun<'_> {
                     decided.set(Instant::now());
                     let decision = guards.start_call(record, call, waited, claims, now);
                     match decision {
-                        CallDecision::Start(_) => self.own_run.begin(self.attempts() + 1, record, claims, now),
+                        CallDecision::Start(_) => self.list_as_running(self.attempts() + 1, record, claims, now),
                         CallDecision::Reject(_) if !is_retry => {
                             self.own_run.withdraw(record);
                             record.runs.last_rejected = Some(now);

@@ -39,7 +39,7 @@ impl OwnRun {
         self.began.get().map_or(Duration::ZERO, |began| began.elapsed())
     }
 
-    pub fn begin(&self, attempt: u64, record: &mut Record, claims: &mut dyn Claims, now: Moment) {
+    fn begin(&self, attempt: u64, record: &mut Record, claims: &mut dyn Claims, now: Moment) {
         record.settle_runs(claims);
         let Self { id: run_id, has_slot, .. } = *self;
         let (pid, host, since) = (std::process::id(), self.host.clone(), now.minus(self.elapsed()));
@@ -66,6 +66,12 @@ impl OwnRun {
 }
 
 impl GuardedRun<'_> {
+    pub(super) fn list_as_running(&self, attempt: u64, record: &mut Record, claims: &mut dyn Claims, now: Moment) {
+        if self.config.keeps_history {
+            self.own_run.begin(attempt, record, claims, now);
+        }
+    }
+
     /// This comes before the run is listed as ended, so that a listed run's output is always there.
     pub(super) async fn keep_output(&self) {
         let blobs = self.config.location.blobs(&self.config.name, BlobKind::Output, self.config.lease.length);

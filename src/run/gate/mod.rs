@@ -60,6 +60,8 @@ pub struct SharedStateConfig {
     pub ignore_errors: bool,
     /// Whether `--show change` reports, once, that a run found no slot.
     pub reports_overlap: bool,
+    /// Whether the run is listed in the history, and counts as the name's last success or failure.
+    pub keeps_history: bool,
     pub keeps_output: bool,
     pub on_change: Option<OsString>,
     /// Set for an item of a batch.

@@ -65,7 +65,7 @@ impl GuardedRun<'_> {
         let arrival = guards.arrive(record, queued_for, claims, now);
         match arrival {
             // Without a slot this transaction writes nothing, so the run is listed with its first attempt instead.
-            SlotDecision::Enters if guards.bulkhead.is_some() => self.own_run.begin(1, record, claims, now),
+            SlotDecision::Enters if guards.bulkhead.is_some() => self.list_as_running(1, record, claims, now),
             SlotDecision::Rejected(..) => {
                 record.settle_runs(claims);
                 record.runs.last_rejected = Some(now);
@@ -92,14 +92,21 @@ impl GuardedRun<'_> {
             let health = if was_cut { Health::Ignored } else { last_health };
             self.pending.borrow_mut().calls.push(CallResult { token, health, took });
         }
-        if has_run && self.config.keeps_output {
+        // A run that could not start has failed too. One that a guard kept waiting is like one that it rejected.
+        let could_not_start = match run_end {
+            RunEnd::OwnFailure(_) | RunEnd::Local(_) => true,
+            RunEnd::OutOfTime(_) => self.stage.get() == Stage::Arriving,
+            _ => false,
+        };
+        let is_listed = self.config.keeps_history && (has_run || could_not_start);
+        if is_listed && self.config.keeps_output {
             self.keep_output().await;
         }
         let failure = failure_signature(run_end);
         let left = self.transact_or_warn(|record, claims, now| {
             record.settle_runs(claims);
             claims.release_all();
-            if has_run {
+            if is_listed {
                 self.own_run.end(run_end, exit, self.attempts(), record, now);
                 self.config.guards.finish(record, failure.as_deref(), now)
             } else {
