@@ -87,3 +87,10 @@ fn without_pipefail_a_pipe_is_refused_until_a_shell_is_chosen() {
     run("-c 'false || echo a'").code(0).stdout("a\n").stderr("");
     run("--shell sh -c 'false | true'").code(0).stderr("");
 }
+
+#[test]
+fn a_scripts_default_name_does_not_depend_on_finding_bash() {
+    let dir = Scratch::new();
+    dir.dobara("-n 1 --breaker 1 -- sh -e -c false").run().code(1);
+    dir.dobara("-n 1 --breaker 1 -c false").run().code(75);
+}

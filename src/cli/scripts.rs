@@ -90,6 +90,12 @@ pub fn needs_transcript(settings: &Settings) -> bool {
         || settings.is_on(&super::guards::KEEP_OUTPUT)
 }
 
+/// The words that give a `-c` script its default name. They are the same whether or not bash is on the `PATH`.
+pub fn naming_words(settings: &Settings) -> Option<Vec<OsString>> {
+    let script = settings.get(&COMMAND_SCRIPT)?;
+    Some(shell::basic_words(&settings.get(&SHELL).unwrap_or(SYSTEM_SHELL.into()), &script))
+}
+
 /// Refuses a pipeline whose failure the default shell would miss.
 fn default_shell(settings: &Settings) -> Result<&'static str> {
     if !are_given(settings) {

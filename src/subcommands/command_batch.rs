@@ -18,6 +18,7 @@ use crate::event::{Event, Listener};
 use crate::exit::Exit;
 use crate::output::destination::Destination;
 use crate::platform::paths::path_from_bytes;
+use crate::policy::shell_text::script_of_shell;
 use crate::policy::template::{self, is_template};
 use crate::run::context::RunContext;
 use crate::run::run_end::{LastFailure, RunEnd};
@@ -69,26 +70,6 @@ fn is_missing(program: &Path) -> bool {
         && program.components().count() == 1
         && std::env::var_os("PATH").is_some()
         && which::which(program).is_err()
-}
-
-/// The script of a command such as `sh -c SCRIPT`, even behind `sudo` or `env`.
-fn script_of_shell(words: &[OsString]) -> Option<&OsString> {
-    let is_shell = |word: &OsString| {
-        let name = Path::new(word).file_stem().unwrap_or_default();
-        ["sh", "bash", "dash", "ash", "ksh", "zsh", "fish"].iter().any(|shell| name == *shell)
-    };
-    let is_option = |word: &OsString| word.as_encoded_bytes().starts_with(b"-");
-    let takes_script = |word: &OsString| matches!(word.as_encoded_bytes(), [b'-', letters @ ..] if letters.contains(&b'c') && !letters.contains(&b'-'));
-    let after_shell = &words[words.iter().position(is_shell)? + 1..];
-    // The value of `-o` is the only other word that may come before the script.
-    let is_operand = |&index: &usize| {
-        let follows_o = index.checked_sub(1).is_some_and(|before| {
-            is_option(&after_shell[before]) && after_shell[before].as_encoded_bytes().ends_with(b"o")
-        });
-        !is_option(&after_shell[index]) && !follows_o
-    };
-    let first_operand = (0..after_shell.len()).find(is_operand)?;
-    after_shell[..first_operand].iter().any(takes_script).then(|| &after_shell[first_operand])
 }
 
 fn may_read_item(script: &OsString) -> bool {

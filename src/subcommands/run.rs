@@ -91,15 +91,14 @@ fn run(settings: Settings) -> Result<Exit> {
 
 pub(super) fn prepare(settings: &Settings, words: &[OsString]) -> Result<(PreparedRun, GateConfig)> {
     let Some(program) = words.first() else { bail!(nothing_to_run()) };
-    let shown = shown_name(program);
-    let label = shown.rsplit(std::path::is_separator).next().unwrap_or_default().to_owned();
+    let label = label(program);
     let spec = RunSpec {
         retry: retry::resolve(settings)?,
         timeouts: timeouts::resolve(settings),
         conditions: conditions::resolve(settings, TargetKind::Command)?,
         verbosity: reporting::verbosity(settings),
         label: label.clone(),
-        default_name: &|| format!("{label}-{}", fingerprint(program, &words[1..])),
+        default_name: &|| default_name(scripts::naming_words(settings).as_deref().unwrap_or(words)),
         default_step: &|| match settings.get(&scripts::COMMAND_SCRIPT) {
             Some(script) => step::of_script(&script.to_string_lossy()).unwrap_or_else(|| label.clone()),
             None => step::of_command(&label, &words[1..]),
@@ -143,8 +142,13 @@ fn nothing_to_run() -> String {
     )
 }
 
+fn label(program: &OsStr) -> String {
+    shown_name(program).rsplit(std::path::is_separator).next().unwrap_or_default().to_owned()
+}
+
 /// Names stored state, so it must stay the same from release to release.
-fn fingerprint(program: &OsStr, arguments: &[OsString]) -> String {
+fn default_name(words: &[OsString]) -> String {
+    let Some((program, arguments)) = words.split_first() else { return String::new() };
     let path =
         which::which(program).and_then(|found| found.canonicalize().map_err(|_| which::Error::CannotCanonicalize));
     let mut hash = digest::Context::new(&digest::SHA256);
@@ -153,5 +157,5 @@ fn fingerprint(program: &OsStr, arguments: &[OsString]) -> String {
         hash.update(&[0]);
         hash.update(argument.as_encoded_bytes());
     }
-    crate::text::hex(&hash.finish().as_ref()[..4])
+    format!("{}-{}", label(program), crate::text::hex(&hash.finish().as_ref()[..4]))
 }
