@@ -62,20 +62,6 @@ fn parse(text: &str) -> Result<ConditionList, String> {
     }
 }
 
-pub fn swallowed_list_warning(settings: &Settings) -> Option<String> {
-    [&RETRY_ON, &STOP_ON, &SUCCESS_ON, &FAIL_ON, &UNTIL].into_iter().find_map(|flag| {
-        let lists = settings.all(flag);
-        let mut regexes = lists.iter().filter_map(|list| list.pattern.as_ref()?.regex());
-        let word = regexes.find_map(|regex| regex.as_str().split(',').skip(1).find_map(condition_word))?;
-        Some(format!(
-            "in {}, ',{word}' is part of the regex, which takes the rest of the value; \
-             give it in a second --{}, or write the comma as [,] if it belongs to the regex",
-            settings.find(flag)?.name(),
-            flag.spec().long
-        ))
-    })
-}
-
 /// The condition that this piece of a regex looks like. After a space, most of these words are ordinary prose.
 fn condition_word(piece: &str) -> Option<&'static str> {
     let words = ["transient", "auto", "timeout", "network", "signal", "any", "4xx", "5xx"];

@@ -25,7 +25,7 @@ impl BlobKind {
     pub(super) const TRIMMED_BYTES: u64 = Self::MAX_TOTAL_BYTES / 8 * 7;
     /// A sweep reads every blob's header, so it is due only after one store for each so many blobs that it left,
     /// at a limit, or after `SWEEP_INTERVAL`.
-    pub(super) const BLOBS_PER_STORE: usize = 8;
+    pub(super) const BLOBS_PER_STORE: usize = 4;
     pub(super) const SWEEP_INTERVAL: Duration = Duration::from_secs(60);
 
     /// What the kind is called in file names and keys.

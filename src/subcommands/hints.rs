@@ -12,7 +12,7 @@ use crate::cli::http::attempts::RETRY;
 use crate::cli::settings::Settings;
 use crate::cli::timeouts::{self, TIMEOUT, TOTAL_TIMEOUT};
 use crate::cli::wait_target::is_host_and_port;
-use crate::cli::{conditions, retry, synonyms, values};
+use crate::cli::{retry, synonyms, values};
 use crate::event::{Event, LogEntry, OutcomeName, RunEntry, RunResult};
 use crate::policy::classify::Verdict;
 use crate::report::terminal::{Verbosity, queue_message};
@@ -37,11 +37,6 @@ struct Hints {
     is_wait: bool,
     /// How the last attempt ended, and how many attempts have counted toward the limit.
     last_attempt: Cell<Option<(OutcomeName, u64)>>,
-}
-
-/// What is said before anything runs, about settings that may hide a failure or miss one.
-pub fn warnings(settings: &Settings) -> impl Iterator<Item = String> {
-    conditions::swallowed_list_warning(settings).into_iter()
 }
 
 pub fn for_run(settings: &Settings, verbosity: Verbosity) -> Option<Box<dyn Consumer>> {

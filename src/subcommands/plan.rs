@@ -136,9 +136,7 @@ fn show(writer: &AnalysisOutput, settings: &Settings, planned: PlannedRun) -> Re
     let exit = writer.print(&json, || {
         shown_settings::table(settings).into_iter().chain(plan.blocks()).chain(note).chain(rate_note).collect()
     })?;
-    for warning in
-        plan.warnings().into_iter().chain(super::hints::warnings(settings)).filter(|_| verbosity > Verbosity::Quiet)
-    {
+    for warning in plan.warnings().into_iter().filter(|_| verbosity > Verbosity::Quiet) {
         print_message(&format!("warning: {warning}"));
     }
     Ok(exit)

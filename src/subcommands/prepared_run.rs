@@ -158,10 +158,6 @@ impl PreparedRun {
             hooks: hooks.into(),
             cache,
         };
-        // `--show` holds stderr only once the run starts, so it cannot hide this.
-        for warning in super::hints::warnings(settings) {
-            prepared.reporter.emit(Event::Warning(warning));
-        }
         Ok((prepared, gate))
     }
 

@@ -5,6 +5,7 @@ use nix::sys::signal::Signal;
 use serde_json::json;
 
 use super::{Site, peak};
+use crate::harness::eventually;
 
 const WAIT: &str = "--lock --max-wait unlimited";
 
@@ -102,11 +103,13 @@ on_both_stores!(
 #[test]
 fn a_killed_holder_frees_its_slot_at_once() {
     let site = Site::in_directory();
-    let mut holder = site.hold("--lock").0;
-    holder.kill();
-    holder.finish().killed();
-    // The watchdog keeps the slot until it has seen that the tree is gone. That takes far less than a lease.
-    site.run("--lock --max-wait 3s true").code(0);
+    for _ in 0..10 {
+        let mut holder = site.hold("--lock").0;
+        holder.kill();
+        eventually("the holder is dead", || holder.has_ended());
+        site.run("--lock true").code(0).stderr("");
+        holder.finish().killed();
+    }
 }
 
 #[test]

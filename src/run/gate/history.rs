@@ -9,6 +9,7 @@ use tokio::time::Instant;
 use super::{GuardedRun, RunEnd};
 use crate::event::Event;
 use crate::exit::Exit;
+use crate::platform::WatchedProcess;
 use crate::policy::guards::{ActiveRun, Claims, EndedRun, Moment, Record, RunId};
 use crate::policy::millis;
 use crate::store::BlobKind;
@@ -44,6 +45,13 @@ impl OwnRun {
         let Self { id: run_id, has_slot, .. } = *self;
         let (pid, host, since) = (std::process::id(), self.host.clone(), now.minus(self.elapsed()));
         record.runs.begin(ActiveRun { run_id, pid, host, since, attempt, has_slot }, claims);
+    }
+
+    /// Whether a run of this machine has died, while its watchdog still holds its claims.
+    pub fn sees_killed_holder(&self, record: &Record, claims: &dyn Claims) -> bool {
+        let is_gone = |pid: u32| pid.cast_signed() > 0 && WatchedProcess::new(pid).has_ended();
+        let mut holders = record.runs.active.iter().filter(|run| run.has_slot && run.host == self.host);
+        holders.any(|run| is_gone(run.pid) && claims.is_alive(run.run_id))
     }
 
     /// For a run that ends before its first attempt.

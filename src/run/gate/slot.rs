@@ -1,5 +1,6 @@
 //! Takes a bulkhead slot at the start of a run, and releases every claim at its end.
 
+use std::borrow::Cow;
 use std::time::Duration;
 
 use anyhow::Result;
@@ -10,16 +11,25 @@ use super::{GateOutcome, GuardedRun, RunEnd, Stage};
 use crate::event::LONG_WAIT;
 use crate::exit::Exit;
 use crate::policy::Health;
-use crate::policy::guards::{CallKind, CallResult, Claim, Claims, Moment, Record, SlotDecision};
+use crate::policy::guards::{
+    Bulkhead, CallKind, CallResult, Claim, Claims, Guards, Moment, Record, Rejection, SlotDecision,
+};
+use crate::store::Location;
 use crate::text::brief;
+
+/// How long a run waits for a watchdog to end the command of a holder that was killed.
+const WATCHDOG_TIME: Duration = Duration::from_secs(3);
 
 impl GuardedRun<'_> {
     pub(super) async fn enter(&self) -> Result<GateOutcome<()>> {
-        let (guards, began, mut explained) = (&self.config.guards, Instant::now(), false);
+        let (began, mut explained) = (Instant::now(), false);
         loop {
             let queued_for = (self.stage.get() == Stage::WithoutSlot).then(|| began.elapsed());
-            let (arrival, holder) =
-                self.transact(|record, claims, now| self.arrive(record, queued_for, claims, now)).await?;
+            let decided = self.transact(|record, claims, now| {
+                let guards = self.guards_on_arrival(record, claims);
+                (self.arrive(&guards, record, queued_for, claims, now), guards)
+            });
+            let ((arrival, holder), guards) = decided.await?;
             match arrival {
                 SlotDecision::Enters => {
                     if guards.bulkhead.is_some() {
@@ -53,15 +63,33 @@ impl GuardedRun<'_> {
         }
     }
 
+    /// A slot whose holder was killed is about to come free, so even a run that would not wait does so for a moment.
+    /// On Redis the slot lasts for its lease instead.
+    fn guards_on_arrival(&self, record: &Record, claims: &dyn Claims) -> Cow<'_, Guards> {
+        let guards = &self.config.guards;
+        match guards.bulkhead.filter(|_| matches!(self.config.location, Location::Directory(_))) {
+            Some(bulkhead @ Bulkhead { slots, queue, .. })
+                if (queue == Some(0)
+                    || guards.longest_wait(Rejection::Full { slots }, CallKind::First) < WATCHDOG_TIME)
+                    && bulkhead.check_room(claims).is_err()
+                    && self.own_run.sees_killed_holder(record, claims) =>
+            {
+                let bulkhead = Some(Bulkhead { queue: None, ..bulkhead });
+                Cow::Owned(Guards { bulkhead, max_wait: Some(WATCHDOG_TIME), ..guards.clone() })
+            }
+            _ => Cow::Borrowed(guards),
+        }
+    }
+
     /// The guards' decision, and for a rejection the oldest holder of a slot.
     fn arrive(
         &self,
+        guards: &Guards,
         record: &mut Record,
         queued_for: Option<Duration>,
         claims: &mut dyn Claims,
         now: Moment,
     ) -> (SlotDecision, Option<String>) {
-        let guards = &self.config.guards;
         let arrival = guards.arrive(record, queued_for, claims, now);
         match arrival {
             // Without a slot this transaction writes nothing, so the run is listed with its first attempt instead.
