@@ -9,20 +9,17 @@ use super::name::NAME;
 use super::settings::Settings;
 use super::{batch, cache, scripts};
 use crate::command::input::StdinMode;
-use crate::command::{LastOutput, PtyMode};
+use crate::command::{Holding, PtyMode};
 use crate::output::deferred::Show;
-use crate::output::destination::{Destination, stdout_is_own_file};
+use crate::output::destination::Destination;
+use crate::output::stdout;
 use crate::platform::pty;
 
-pub const HOLD: Flag<bool> = Flag::switch(
-    "hold",
-    "Hold stdout back, and print only that of the successful attempt; use it with a pipe or $(...) \
-     [default: on with > FILE]",
-);
+pub const HOLD: Flag<bool> = Flag::switch("hold", "Print only the successful attempt's stdout, and none if all fail");
 const HOLD_LAST: Flag<bool> =
     Flag::switch("hold-last", "As --hold, but stdout or -o gets the last attempt's output even if it failed")
         .rules(&[Rule::Conflicts(&[&scripts::FALLBACK]), cache::CONFLICTS]);
-pub const LIVE: Flag<bool> = Flag::switch("live", "Pass stdout on as it comes, even when it is a file")
+pub const LIVE: Flag<bool> = Flag::switch("live", "Pass every attempt's stdout on as it comes, even to a pipe or a file")
     .rules(&[Rule::Conflicts(&[&OUTPUT, &HOLD, &HOLD_LAST]), cache::CONFLICTS]);
 pub const OUTPUT: Flag<PathBuf> =
     Flag::path("output", "FILE", "Write the successful attempt's output to FILE, replacing it atomically")
@@ -32,8 +29,8 @@ pub const SHOW: Flag<Show> = Flag::one_of(
     "show",
     "WHEN",
     &[("always", Show::Always), ("failure", Show::Failure), ("change", Show::Change)],
-    "When to print stdout and stderr: always, after a 'failure', or after a 'change' in the run's \
-     result. The file of -o is written either way",
+    "When to print the log: always, after a 'failure', or after a 'change' in the run's result. Stdout \
+     that goes to a pipe or a file of its own is written either way",
 )
 .private_env()
 .default("always")
@@ -75,7 +72,7 @@ pub fn pty_mode(settings: &Settings) -> PtyMode {
     }
 }
 
-pub fn asks_to_hold(settings: &Settings) -> bool {
+fn asks_to_hold(settings: &Settings) -> bool {
     settings.is_on(&HOLD)
         || settings.is_on(&HOLD_LAST)
         || settings.has(&OUTPUT)
@@ -83,21 +80,21 @@ pub fn asks_to_hold(settings: &Settings) -> bool {
         || batch::is_on(settings)
 }
 
-pub fn last_output(settings: &Settings) -> LastOutput {
+pub fn holding(settings: &Settings) -> Holding {
     if settings.is_on(&HOLD_LAST) {
-        LastOutput::Delivered
-    } else if settings.has(&OUTPUT) || cache::is_on(settings) || batch::is_on(settings) {
-        LastOutput::Shown
+        Holding::Last
+    } else if asks_to_hold(settings) {
+        Holding::Success
     } else {
-        LastOutput::ShownWithHint
+        Holding::Unasked
     }
 }
 
-/// Where a command's stdout goes once its attempt has succeeded, or `None` if it is live.
+/// Where a command's stdout goes after it has been held, or `None` if it is live.
 pub fn hold_destination(settings: &Settings) -> Result<Option<Destination>> {
     if let Some(path) = settings.get(&OUTPUT) {
         return Destination::of_path(&path).map(Some);
     }
-    let hold = asks_to_hold(settings) || (!settings.is_on(&LIVE) && stdout_is_own_file());
+    let hold = asks_to_hold(settings) || (!settings.is_on(&LIVE) && stdout::is_data());
     Ok(hold.then_some(Destination::Stdout))
 }

@@ -5,9 +5,10 @@ use std::io::{self, PipeWriter, Write};
 use anyhow::{Context, Result, anyhow};
 use futures_util::future::try_join_all;
 
-use crate::output::destination::HeldOutput;
+use crate::output::excerpt::Excerpt;
+use crate::output::held::HeldOutput;
 use crate::output::pipe_copier::{DaemonPipe, PipeCopier};
-use crate::output::spool::Tail;
+use crate::output::stdout;
 use crate::output::transcript::Recorder;
 use crate::platform::Launch;
 use crate::platform::pty::Pty;
@@ -22,7 +23,7 @@ use crate::target::matcher::LineMatcher;
 /// How much of the end of each stream `transient` looks at.
 const TAIL_BYTES: usize = 1024 * 1024;
 
-/// When a stream that is not held gets a pseudo-terminal.
+/// When a stream gets a pseudo-terminal.
 #[derive(Clone, Copy, PartialEq)]
 pub enum PtyMode {
     /// Where an option needs its bytes and dobara's own stream is a terminal.
@@ -40,7 +41,7 @@ struct ObservedStream {
     stream: Stream,
     held: Option<HeldOutput>,
     matcher: LineMatcher,
-    tail: Option<Tail>,
+    tail: Option<Excerpt>,
     recorder: Recorder,
 }
 
@@ -55,7 +56,7 @@ impl Capture {
     ) -> Result<Self> {
         let observed = |stream: Stream, place: TextSource, held: Option<HeldOutput>| -> Option<ObservedStream> {
             let matcher = LineMatcher::new(&conditions.patterns, &[place, TextSource::Output]);
-            let tail = conditions.asks_about_transient(false).then(|| Tail::new(TAIL_BYTES));
+            let tail = conditions.asks_about_transient(false).then(|| Excerpt::tail(TAIL_BYTES));
             let recorder = control.recorder().clone();
             let is_needed =
                 watches_idleness || recorder.is_on() || held.is_some() || matcher.is_seeking() || tail.is_some();
@@ -89,6 +90,7 @@ impl Capture {
     pub async fn finish(
         self,
         conditions: &Conditions,
+        stdout_is_log: bool,
         outcome: &mut Outcome,
         live_pipes: &mut Vec<DaemonPipe>,
     ) -> Result<Option<(HeldOutput, DaemonPipe)>> {
@@ -111,16 +113,29 @@ impl Capture {
                 }
             }
             *(if observed.stream == Stream::Stdout { &mut stdout } else { &mut stderr }) =
-                observed.tail.map(|tail| tail.into_parts().1).unwrap_or_default();
+                observed.tail.map(Excerpt::into_end).unwrap_or_default();
         }
         if conditions.asks_about_transient(outcome.kind.is_good()) {
-            outcome.set_diagnosis(transient::diagnose(&stdout, &stderr));
+            let mut diagnosis = transient::diagnose(&stdout, &stderr);
+            // `-v` quotes the line, which it must not do with data.
+            if !stdout_is_log && !stdout.is_empty() {
+                diagnosis.line.take_if(|line| transient::diagnose(&[], &stderr).line.as_ref() != Some(line));
+            }
+            outcome.set_diagnosis(diagnosis);
         }
         Ok(held)
     }
 }
 
 impl ObservedStream {
+    /// Colours do not belong in a file, or in output that an option holds.
+    fn must_be_pipe(&self) -> bool {
+        match self.held {
+            Some(HeldOutput::HeldBack(_)) => stdout::is_data_file(),
+            ref held => held.is_some(),
+        }
+    }
+
     /// Also returns the end that the command writes to.
     fn start_copier(
         self,
@@ -129,7 +144,7 @@ impl ObservedStream {
         control: &AttemptControl,
     ) -> Result<(PipeCopier<Self>, PipeWriter)> {
         let opened = match mode {
-            _ if self.held.is_some() => None,
+            _ if self.must_be_pipe() => None,
             PtyMode::Always => Some(Pty::open(self.stream).map_err(|error| {
                 anyhow!("cannot open a pseudo-terminal for --pty: {error}; check /dev/ptmx, or use --no-pty")
             })?),

@@ -8,11 +8,11 @@ use anyhow::{Context, Result, bail};
 use serde::{Deserialize, Serialize};
 
 use super::resume::ResumeValidator;
+use crate::output::staged::{StagedFile, cannot_write};
 use crate::platform::{FileId, files};
 
 pub struct PartFile {
-    file: File,
-    destination: PathBuf,
+    staged: StagedFile,
     /// A later invocation could resume it.
     is_resumable: bool,
 }
@@ -31,26 +31,26 @@ impl PartFile {
     pub fn open(destination: &Path) -> Result<Self> {
         let path = suffixed(destination, ".part");
         let opened = files::create_options(destination.exists()).read(true).open(&path);
-        let file = opened.with_context(|| format!("cannot write {}", path.display()))?;
+        let file = opened.with_context(|| cannot_write(&path))?;
         // The other process may also have finished, and renamed the file, between our opening and locking it.
         let is_taken = matches!(file.try_lock(), Err(fs::TryLockError::WouldBlock));
         if is_taken || !FileId::of(&file)?.is_at(&path) {
             bail!("another process is downloading to {}; wait for it, or use --lock", path.display());
         }
-        Ok(Self { file, destination: destination.into(), is_resumable: true })
+        Ok(Self { staged: StagedFile::lasting(file, path, destination), is_resumable: true })
     }
 
     /// What an earlier invocation left, if anything: its info, and how many bytes.
     pub fn left_over(&self) -> Option<(PartInfo, u64)> {
         let info = serde_json::from_slice(&crate::platform::small_file::bytes(&self.info_path()).ok()?).ok()?;
-        Some((info, self.file.metadata().ok()?.len())).filter(|(_, length)| *length > 0)
+        Some((info, self.file().metadata().ok()?.len())).filter(|(_, length)| *length > 0)
     }
 
     /// Empties the part for a new download. The old info is removed first, so a kill never leaves it with new bytes.
     pub fn start_over(&mut self, info: Option<PartInfo>) -> Result<()> {
         self.is_resumable = info.is_some();
         let _ = fs::remove_file(self.info_path());
-        let started = self.file.set_len(0).and_then(|()| match info {
+        let started = self.file().set_len(0).and_then(|()| match info {
             Some(info) => files::create_options(false)
                 .truncate(true)
                 .open(self.info_path())?
@@ -67,44 +67,41 @@ impl PartFile {
 
     pub fn append(&mut self, bytes: &[u8]) -> Result<()> {
         // On Windows, a file that is opened for appending cannot be emptied.
-        self.file.seek(SeekFrom::End(0)).and_then(|_| self.file.write_all(bytes)).with_context(|| self.failure())
+        self.file().seek(SeekFrom::End(0)).with_context(|| self.failure())?;
+        Ok(self.staged.write_all(bytes)?)
     }
 
     pub fn file(&self) -> &File {
-        &self.file
+        self.staged.file()
     }
 
     pub fn read_exact_at(&self, buffer: &mut [u8], offset: u64) -> io::Result<()> {
-        files::read_exact_at(&self.file, buffer, offset)
+        files::read_exact_at(self.file(), buffer, offset)
     }
 
     pub async fn deliver(mut self) -> Result<()> {
         // The part is whole, so it is kept even if it cannot be put in place.
         self.is_resumable = true;
-        let failure = || format!("cannot replace {}", self.destination.display());
-        files::copy_permissions(&self.file, &self.destination).with_context(failure)?;
-        files::replace(&self.path(), &self.destination).await.with_context(failure)?;
+        let destination = self.staged.destination();
+        files::copy_permissions(self.file(), destination).with_context(|| cannot_write(destination))?;
+        self.staged.replace().await?;
         let _ = fs::remove_file(self.info_path());
         Ok(())
     }
 
-    fn path(&self) -> PathBuf {
-        suffixed(&self.destination, ".part")
-    }
-
     fn info_path(&self) -> PathBuf {
-        suffixed(&self.destination, ".part.json")
+        suffixed(self.staged.path(), ".json")
     }
 
     fn failure(&self) -> String {
-        format!("cannot write {}", self.path().display())
+        cannot_write(self.staged.path())
     }
 }
 
 impl Drop for PartFile {
     fn drop(&mut self) {
-        if !self.is_resumable || self.file.metadata().is_ok_and(|metadata| metadata.len() == 0) {
-            let _ = (fs::remove_file(self.info_path()), fs::remove_file(self.path()));
+        if !self.is_resumable || self.file().metadata().is_ok_and(|metadata| metadata.len() == 0) {
+            let _ = (fs::remove_file(self.info_path()), fs::remove_file(self.staged.path()));
         }
     }
 }

@@ -6,18 +6,16 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow};
 use percent_encoding::percent_decode_str;
-use tempfile::NamedTempFile;
 
 use super::head::Head;
+use crate::output::staged::{StagedFile, cannot_write};
 use crate::platform::stdio::Stream;
 use crate::platform::threads::blocking;
 use crate::platform::{IO_BUFFER_BYTES, files, plain_file_name};
-use crate::text::printable;
 
 /// A body that will become a new file. Dropping it leaves nothing behind.
 pub struct NewFile {
-    file: NamedTempFile,
-    path: PathBuf,
+    staged: StagedFile,
     /// A file has the name, and may be this very body.
     is_repeat: bool,
 }
@@ -26,35 +24,33 @@ impl NewFile {
     /// Fails at once if the name is taken, so that the body is not fetched in vain. With `may_repeat`, a file that
     /// has the name counts as delivered if it turns out to have the same bytes.
     pub fn create(path: &Path, may_repeat: bool) -> Result<Self> {
-        let absolute = std::path::absolute(path)?;
-        let is_repeat = match absolute.symlink_metadata() {
+        let is_repeat = match path.symlink_metadata() {
             Ok(existing) if may_repeat && existing.is_file() && !is_own_output(path) => true,
             Ok(_) => return Err(taken(path)),
             Err(error) if error.kind() == ErrorKind::NotFound => false,
-            Err(error) => return Err(error).with_context(|| failure(path)),
+            Err(error) => return Err(error).with_context(|| cannot_write(path)),
         };
-        let file = files::create_replacement(absolute.parent().unwrap_or(&absolute), &absolute);
-        Ok(Self { file: file.with_context(|| failure(path))?, path: path.into(), is_repeat })
+        Ok(Self { staged: StagedFile::create(path)?, is_repeat })
     }
 
     pub fn file(&self) -> &File {
-        self.file.as_file()
+        self.staged.file()
     }
 
     pub fn append(&mut self, bytes: &[u8]) -> Result<()> {
-        self.file.as_file_mut().write_all(bytes).with_context(|| failure(&self.path))
+        Ok(self.staged.write_all(bytes)?)
     }
 
     pub async fn deliver(self) -> Result<()> {
+        let path = self.staged.destination().to_owned();
         if self.is_repeat {
-            let (body, path) = (self.file().try_clone()?, self.path.clone());
-            let is_same = blocking(move || have_same_bytes(&body, &File::open(path)?)).await;
-            return if is_same.with_context(|| failure(&self.path))? { Ok(()) } else { Err(taken(&self.path)) };
+            let (body, existing) = (self.file().try_clone()?, path.clone());
+            let is_same = blocking(move || have_same_bytes(&body, &File::open(existing)?)).await;
+            return if is_same.with_context(|| cannot_write(&path))? { Ok(()) } else { Err(taken(&path)) };
         }
-        match self.file.persist_noclobber(&self.path) {
-            Ok(_) => Ok(()),
-            Err(failed) if failed.error.kind() == ErrorKind::AlreadyExists => Err(taken(&self.path)),
-            Err(failed) => Err(failed.error).with_context(|| failure(&self.path)),
+        match self.staged.put_as_new() {
+            Err(error) if error.kind() == ErrorKind::AlreadyExists => Err(taken(&path)),
+            put => put.with_context(|| cannot_write(&path)),
         }
     }
 }
@@ -81,11 +77,7 @@ fn have_same_bytes(one: &File, other: &File) -> io::Result<bool> {
 }
 
 fn taken(path: &Path) -> anyhow::Error {
-    anyhow!("{}: it exists, and -J replaces no file; remove it, or use -o FILE", failure(path))
-}
-
-fn failure(path: &Path) -> String {
-    format!("cannot write {}", printable(&path.to_string_lossy()))
+    anyhow!("{}: it exists, and -J replaces no file; remove it, or use -o FILE", cannot_write(path))
 }
 
 /// The name in the reply's `Content-Disposition`, if it has a usable one.

@@ -1,7 +1,7 @@
 //! Where a download's bytes are written, and whether they can still be taken back.
 
 use std::fs::File;
-use std::io::{Seek, SeekFrom, Write};
+use std::io::{self, Seek, SeekFrom, Write};
 
 use anyhow::{Context, Result};
 use bytes::Bytes;
@@ -9,8 +9,11 @@ use bytes::Bytes;
 use super::fault::write_error;
 use super::part::PartFile;
 use super::server_name::NewFile;
-use crate::output::destination::{HeldOutput, stdout_is_own_file};
-use crate::platform::AsyncStdout;
+use crate::output::held::HeldOutput;
+use crate::output::hold_back::HoldBack;
+use crate::output::spool::Spool;
+use crate::output::stdout::{self, StdoutRole};
+use crate::platform::{AsyncStdout, IO_BUFFER_BYTES};
 use crate::platform::stdio::Stream;
 
 /// Dropping a sink that was not delivered removes its bytes, where that is possible.
@@ -24,33 +27,40 @@ pub enum BodySink {
     New(NewFile),
 }
 
-/// Holds back the start of a body, so that most cut replies can simply be fetched again, and streams the rest.
-#[derive(Default)]
+/// Holds back the start of a body, so that a cut reply can simply be fetched again, and streams the rest.
 pub struct Streaming {
-    held: Vec<u8>,
-    hold_back: usize,
+    held: HoldBack,
+    /// What `held` gave up, and how much of it `stdout` has been given.
+    backlog: (Spool, u64),
+    /// What follows the backlog.
+    later: Vec<Bytes>,
     stdout: AsyncStdout,
     released: u64,
+    can_roll_back: bool,
     /// Where the body starts in a stdout that is a file of its own.
     start_in_file: Option<u64>,
 }
 
 impl BodySink {
+    /// A file can be cut back and a log is waited for, so for them only `hold_back` bytes are held. 0 holds none at all.
     pub fn stdout(hold_back: usize) -> Self {
-        let mut stream = Streaming::default();
-        stream.hold_back = hold_back;
-        Self::Stdout(stream)
+        let can_roll_back = hold_back > 0 && stdout::is_data_file();
+        let held = match stdout::role() {
+            StdoutRole::Unread => return Self::Discard,
+            StdoutRole::Data if hold_back > 0 && !can_roll_back => HoldBack::for_data(),
+            _ => HoldBack::up_to(hold_back as u64),
+        };
+        let (backlog, later, stdout, released, start_in_file) = Default::default();
+        Self::Stdout(Streaming { held, backlog, later, stdout, released, can_roll_back, start_in_file })
     }
 
     pub fn accept(&mut self, bytes: Bytes) -> Result<()> {
         match self {
             Self::Discard => {}
-            Self::Stdout(stream) if stream.released == 0 && stream.held.len() + bytes.len() <= stream.hold_back => {
-                // Growing step by step would leave copies behind, and room that is never written costs no memory.
-                stream.held.reserve_exact(stream.hold_back - stream.held.len());
-                stream.held.extend_from_slice(&bytes);
-            }
-            Self::Stdout(stream) => stream.release(bytes),
+            Self::Stdout(stream) => match stream.held.keep(&bytes) {
+                [] => {}
+                rest => stream.release(bytes.slice_ref(rest)),
+            },
             // A full spool is dobara's own failure, as it is for a command.
             Self::Held(held @ HeldOutput::Spooled(..)) => held.write_all(&bytes)?,
             Self::Held(held) => held.write_all(&bytes).map_err(|error| write_error(error.into()))?,
@@ -63,7 +73,7 @@ impl BodySink {
     /// Waits for stdout's reader. The future may be dropped, and nothing is lost or repeated.
     pub async fn flush(&mut self) -> Result<()> {
         let Self::Stdout(stream) = self else { return Ok(()) };
-        stream.stdout.flush().await.context("cannot write to stdout").map_err(write_error)
+        stream.flush().await.context("cannot write to stdout").map_err(write_error)
     }
 
     /// Whether a reader may have seen bytes that cannot be taken back.
@@ -74,11 +84,16 @@ impl BodySink {
     /// The file that will become the output file.
     pub fn file(&self) -> Option<&File> {
         match self {
-            Self::Held(HeldOutput::TempFile(file, _)) => Some(file.as_file()),
+            Self::Held(HeldOutput::Staged(staged)) => Some(staged.file()),
             Self::Part(part) => Some(part.file()),
             Self::New(file) => Some(file.file()),
             _ => None,
         }
+    }
+
+    /// Whether the body must be kept out of logs and pings.
+    pub fn is_data(&self) -> bool {
+        !(matches!(self, Self::Stdout(_) | Self::Held(HeldOutput::Spooled(_, None))) && stdout::is_log())
     }
 
     pub fn is_on_terminal(&self) -> bool {
@@ -93,7 +108,7 @@ impl BodySink {
             Self::New(file) => file.deliver().await,
             Self::Stdout(ref mut stream) => {
                 stream.release(Bytes::new());
-                stream.stdout.flush().await.context("cannot write to stdout")?;
+                stream.flush().await.context("cannot write to stdout")?;
                 stream.start_in_file = None;
                 Ok(())
             }
@@ -103,17 +118,35 @@ impl BodySink {
 
 impl Streaming {
     fn release(&mut self, bytes: Bytes) {
-        if self.released == 0 && self.hold_back > 0 && stdout_is_own_file() {
-            self.start_in_file = stdout_length();
+        if self.released == 0 {
+            self.start_in_file = stdout::length().filter(|_| self.can_roll_back);
+            self.backlog = (self.held.release(), 0);
+            self.released = self.backlog.0.len();
         }
-        self.released += (self.held.len() + bytes.len()) as u64;
-        self.stdout.push(std::mem::take(&mut self.held).into());
-        self.stdout.push(bytes);
+        self.released += bytes.len() as u64;
+        self.later.push(bytes);
+    }
+
+    async fn flush(&mut self) -> io::Result<()> {
+        self.stdout.flush().await?;
+        while let (spool, offset) = &mut self.backlog
+            && *offset < spool.len()
+        {
+            let mut piece = vec![0; (spool.len() - *offset).min(IO_BUFFER_BYTES as u64) as usize];
+            let count @ 1.. = spool.read_at(*offset, &mut piece)? else { return Err(io::ErrorKind::UnexpectedEof.into()) };
+            piece.truncate(count);
+            *offset += count as u64;
+            self.stdout.push(piece.into());
+            self.stdout.flush().await?;
+        }
+        self.backlog = Default::default();
+        self.later.drain(..).for_each(|bytes| self.stdout.push(bytes));
+        self.stdout.flush().await
     }
 
     /// The length to cut stdout back to, if it is a file that has grown by our bytes and by no one else's.
     fn rollback_length(&self) -> Option<u64> {
-        self.start_in_file.filter(|start| stdout_length() == start.checked_add(self.released))
+        self.start_in_file.filter(|start| stdout::length() == start.checked_add(self.released))
     }
 }
 
@@ -125,8 +158,4 @@ impl Drop for Streaming {
                 .and_then(|mut file| file.set_len(start).and_then(|()| file.seek(SeekFrom::Start(start))));
         }
     }
-}
-
-fn stdout_length() -> Option<u64> {
-    Some(Stream::Stdout.duplicate().ok()?.metadata().ok()?.len())
 }

@@ -1,6 +1,7 @@
-//! `--show`: holds back everything that a run prints until it is known whether anyone wants to see it.
+//! `--show`: holds back a run's log until it is known whether anyone wants to see it. Data is never hidden.
 //!
-//! dobara's own stdout and stderr are swapped for pipes, so attempts, scripts and messages are all covered, in order.
+//! dobara's own stderr, and stdout if that is a log, are swapped for pipes. Attempts, scripts and messages are thus all
+//! covered, in order.
 
 use std::cell::RefCell;
 use std::fs::File;
@@ -9,11 +10,12 @@ use std::io::{self, Write};
 use anyhow::{Context, Result, anyhow};
 use tokio::sync::watch;
 
-use crate::output::pipe_copier::PipeCopier;
-use crate::output::spool::{Spool, Tail};
-use crate::platform::stdio::Stream;
+use super::excerpt::Excerpt;
+use super::pipe_copier::PipeCopier;
+use super::spool::Spool;
+use super::stdout;
+use crate::platform::stdio::{Stream, write_message};
 use crate::platform::threads::blocking;
-use crate::target::control::AttemptControl;
 
 /// How much of the end of the output is kept in memory once the spool is full.
 const OVERFLOW_BYTES: usize = 64 * 1024;
@@ -33,25 +35,27 @@ pub struct DeferredOutput {
     copiers: RefCell<Vec<(Stream, PipeCopier<Buffer>)>>,
     /// Why output can no longer be kept whole, once that is so.
     failure: watch::Sender<Option<String>>,
+    /// A message that is printed even if the rest is dropped.
+    vital_message: RefCell<Option<String>>,
 }
 
 /// Takes every write. Closing the pipe would kill the command with PIPE, and hide the real cause.
 struct Buffer {
     spool: Spool,
-    overflow: Option<Tail>,
+    overflow: Option<Excerpt>,
     failure: watch::Sender<Option<String>>,
 }
 
 impl DeferredOutput {
     pub fn start() -> Result<Self> {
         let mut deferred = Self::default();
-        let streams = [Stream::Stdout, Stream::Stderr];
+        let streams: &[Stream] = if stdout::is_log() { &[Stream::Stdout, Stream::Stderr] } else { &[Stream::Stderr] };
         // Where both go to one place, as under cron, one pipe keeps their order.
         let together = Stream::Stdout.shares_file_with(Stream::Stderr);
         let mut pipes: Vec<(Stream, io::PipeWriter)> = Vec::new();
         for group in streams.chunks(if together { 2 } else { 1 }) {
             let buffer = Buffer { spool: Spool::default(), overflow: None, failure: deferred.failure.clone() };
-            let (copier, pipe) = PipeCopier::start(buffer, AttemptControl::new())?;
+            let (copier, pipe) = PipeCopier::start(buffer, ())?;
             deferred.copiers.get_mut().push((group[0], copier));
             for stream in group {
                 deferred.originals.push((*stream, stream.duplicate()?));
@@ -65,6 +69,11 @@ impl DeferredOutput {
 
     pub fn is_active(&self) -> bool {
         !self.originals.is_empty()
+    }
+
+    /// Makes sure that the user sees a warning that has just been printed, whatever becomes of the rest.
+    pub fn never_drop(&self, warning: &str) {
+        self.vital_message.replace(self.is_active().then(|| format!("dobara: warning: {warning}\n")));
     }
 
     /// Takes in all that has been printed so far, and fails if some of it could not be kept.
@@ -93,6 +102,7 @@ impl DeferredOutput {
             }
             printed = result.map(drop).and(printed);
         }
+        self.vital_message.take().filter(|_| !reveal).into_iter().for_each(write_message);
         printed.context("the output that --show held is cut short")
     }
 }
@@ -101,7 +111,7 @@ impl Buffer {
     fn print(mut self, mut stream: Stream) -> io::Result<()> {
         self.spool.copy_to(0, &mut stream)?;
         let Some(overflow) = self.overflow else { return Ok(()) };
-        let (left_out, end) = overflow.into_parts();
+        let (_, left_out, end) = overflow.into_parts();
         if left_out > 0 {
             writeln!(stream, "\ndobara: {left_out} bytes of output could not be kept; the rest follows")?;
         }
@@ -117,7 +127,7 @@ impl Write for Buffer {
                 Err(error) => self.failure.send_replace(Some(format!("cannot hold the output for --show: {error}"))),
             };
         }
-        self.overflow.get_or_insert_with(|| Tail::new(OVERFLOW_BYTES)).push(bytes);
+        self.overflow.get_or_insert_with(|| Excerpt::tail(OVERFLOW_BYTES)).push(bytes);
         Ok(bytes.len())
     }
 

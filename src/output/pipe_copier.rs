@@ -4,13 +4,13 @@ use std::io::{self, PipeReader, PipeWriter, Read, Write};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use super::stdout;
 use super::worker::Worker;
 use crate::platform::IO_BUFFER_BYTES;
 use crate::platform::pipe::{self, Cancellation};
 use crate::platform::pty::{self, Pty};
-use crate::platform::stdio::Stream;
+use crate::platform::stdio::{Stream, StreamKind};
 use crate::platform::threads::blocking;
-use crate::target::control::{AttemptControl, StopReason};
 
 /// A writer that outlives the command, such as `> >(sort)`, is treated as a daemon after this much silence.
 const LATE_WRITER_SILENCE: Duration = Duration::from_millis(100);
@@ -21,6 +21,24 @@ const LATE_WRITER_BYTES: usize = 4 * 1024 * 1024;
 /// More than any system lets a pseudo-terminal hold.
 const PTY_CAPACITY: usize = 256 * 1024;
 
+/// What writes to the pipe, as far as the copier must tell it of the sink.
+pub trait Source: Send + 'static {
+    /// The sink has failed, and closing the pipe does not say so.
+    fn abandon(&self);
+
+    /// Runs a write to the sink. The source is not idle meanwhile, however long the write takes.
+    fn while_writing(&self, write: &mut dyn FnMut() -> io::Result<()>) -> io::Result<()>;
+}
+
+/// For output that is no attempt's.
+impl Source for () {
+    fn abandon(&self) {}
+
+    fn while_writing(&self, write: &mut dyn FnMut() -> io::Result<()>) -> io::Result<()> {
+        write()
+    }
+}
+
 pub struct PipeCopier<S>(Worker<(CopyState<S>, io::Result<()>)>);
 
 struct CopyState<S> {
@@ -29,7 +47,7 @@ struct CopyState<S> {
     /// Set if `pipe` is the reading end of a pseudo-terminal.
     pty: Option<Arc<Pty>>,
     sink: S,
-    control: AttemptControl,
+    source: Box<dyn Source>,
     buffer: Vec<u8>,
 }
 
@@ -44,15 +62,15 @@ pub struct DaemonPipe {
 
 impl<S: Write + Send + 'static> PipeCopier<S> {
     /// If the sink fails, the pipe is closed. Unless the sink's own reader went away, the attempt is also stopped.
-    pub fn start(sink: S, control: AttemptControl) -> io::Result<(Self, PipeWriter)> {
+    pub fn start(sink: S, source: impl Source) -> io::Result<(Self, PipeWriter)> {
         let (reader, writer) = pipe::for_output()?;
-        Ok((Self::start_on(reader, None, sink, control)?, writer))
+        Ok((Self::start_on(reader, None, sink, source)?, writer))
     }
 
     /// As `start`, for an open pipe or pseudo-terminal. The latter cannot raise PIPE in a writer, so any failure of the
     /// sink stops the attempt.
-    pub fn start_on(reader: PipeReader, pty: Option<Arc<Pty>>, sink: S, control: AttemptControl) -> io::Result<Self> {
-        Self::run(CopyState { pipe: Some(reader), pty, sink, control, buffer: vec![0; IO_BUFFER_BYTES] })
+    pub fn start_on(reader: PipeReader, pty: Option<Arc<Pty>>, sink: S, source: impl Source) -> io::Result<Self> {
+        Self::run(CopyState { pipe: Some(reader), pty, sink, source: Box::new(source), buffer: vec![0; IO_BUFFER_BYTES] })
     }
 
     fn run(mut state: CopyState<S>) -> io::Result<Self> {
@@ -62,7 +80,7 @@ impl<S: Write + Send + 'static> PipeCopier<S> {
             if let Err(error) = &result {
                 state.pipe = None;
                 if error.kind() != io::ErrorKind::BrokenPipe || state.pty.is_some() {
-                    state.control.stop(StopReason::Abandon);
+                    state.source.abandon();
                 }
             }
             (state, result)
@@ -136,13 +154,18 @@ impl<S: Write> CopyState<S> {
             count => count?,
         };
         self.pipe.take_if(|_| count == 0);
-        let _paused = self.control.pause_idle_timer();
-        self.sink.write_all(&self.buffer[..count]).map(|()| count)
+        self.source.while_writing(&mut || self.sink.write_all(&self.buffer[..count])).map(|()| count)
     }
 }
 
 impl Drop for DaemonPipe {
     fn drop(&mut self) {
-        let _ = self.pipe.take().map(|pipe| crate::platform::drainer::start(pipe, self.forward_to));
+        let Some(pipe) = self.pipe.take() else { return };
+        // Holding a pipe keeps its reader waiting for as long as the daemon lives. Only data is worth that.
+        let is_wanted = |stream: &Stream| {
+            matches!(stream.kind(), StreamKind::File | StreamKind::Terminal)
+                || (*stream == Stream::Stdout && stdout::is_data())
+        };
+        let _ = crate::platform::drainer::start(pipe, self.forward_to.filter(is_wanted));
     }
 }

@@ -2,14 +2,16 @@
 //!
 //! The attempts share `MAX_BYTES`. Short ones are kept whole, and long ones keep their start and their end.
 
-use std::collections::VecDeque;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
+use super::excerpt::Excerpt;
 use crate::platform::stdio::Stream;
 use crate::text::{counted, printable};
 
 /// The most output that is kept of a run. Headings and notes add a few kilobytes at most.
 pub const MAX_BYTES: usize = 1024 * 1024;
+/// How much of the end of an attempt is kept a second time, without its data.
+const MAX_LOG_BYTES: usize = 64 * 1024;
 /// Of a run with more attempts than these together, the ones in the middle are left out.
 const FIRST_ATTEMPTS: usize = 5;
 const LAST_ATTEMPTS: usize = 15;
@@ -36,23 +38,25 @@ struct AttemptOutput {
     number: u64,
     ending: String,
     excerpt: Excerpt,
+    /// The end of the output that is not data.
+    log: Excerpt,
 }
 
-#[derive(Default)]
 struct Recording {
     excerpt: Excerpt,
+    log: Excerpt,
     /// The unfinished line of stdout and of stderr. They wait here so that one stream does not split the other's lines.
     pending: [Vec<u8>; 2],
+    stdout_is_data: bool,
     /// How much of a reply's body was left out because it is not text.
     binary_bytes: u64,
 }
 
-/// The start and the end of some output. Bytes are in `end` only once `start` is full.
-#[derive(Default)]
-struct Excerpt {
-    start: Vec<u8>,
-    left_out: u64,
-    end: VecDeque<u8>,
+impl Default for Recording {
+    fn default() -> Self {
+        let (excerpt, log) = (Excerpt::both_ends(MAX_BYTES), Excerpt::tail(MAX_LOG_BYTES));
+        Self { excerpt, log, pending: Default::default(), stdout_is_data: false, binary_bytes: 0 }
+    }
 }
 
 fn lock<T>(shared: &Mutex<T>) -> MutexGuard<'_, T> {
@@ -77,26 +81,41 @@ impl Transcript {
     pub fn add(&self, number: u64, ending: impl FnOnce() -> String, recorder: &Recorder) {
         let Some(attempts) = &self.0 else { return };
         let ending = printable(&ending()).chars().take(MAX_HEADING_CHARS).collect();
-        lock(attempts).add(AttemptOutput { number, ending, excerpt: recorder.take() });
+        let Recording { excerpt, log, .. } = recorder.take();
+        lock(attempts).add(AttemptOutput { number, ending, excerpt, log });
     }
 
     /// Every attempt that has ended, each under a heading. The bytes are as they were printed, secrets included.
     pub fn render(&self) -> Vec<u8> {
         let Some(attempts) = self.0.as_deref().map(lock) else { return Vec::new() };
         let mut text = Vec::new();
-        for (index, AttemptOutput { number, ending, excerpt }) in attempts.kept.iter().enumerate() {
+        for (index, AttemptOutput { number, ending, excerpt, .. }) in attempts.kept.iter().enumerate() {
             if index == FIRST_ATTEMPTS && attempts.left_out > 0 {
                 push_note(&mut text, &format!("{} left out", counted(attempts.left_out, "attempt")));
             }
             push_note(&mut text, &format!("attempt {number}: {ending}"));
-            text.extend(&excerpt.start);
-            if excerpt.left_out > 0 {
-                push_note(&mut text, &format!("{} left out", counted(excerpt.left_out, "byte")));
+            let (start, left_out, end) = excerpt.clone().into_parts();
+            text.extend(start);
+            if left_out > 0 {
+                push_note(&mut text, &format!("{} left out", counted(left_out, "byte")));
             }
-            text.extend(&excerpt.end);
+            text.extend(end);
         }
         end_line(&mut text);
         text
+    }
+
+    /// A copy that has only the end of each attempt's log, for a place where data must not go.
+    pub fn without_data(&self) -> Self {
+        Self(self.0.as_deref().map(lock).map(|attempts| {
+            let kept = attempts.kept.iter().map(|AttemptOutput { number, ending, log, .. }| AttemptOutput {
+                number: *number,
+                ending: ending.clone(),
+                excerpt: log.clone(),
+                log: log.clone(),
+            });
+            Arc::new(Mutex::new(Attempts { kept: kept.collect(), left_out: attempts.left_out }))
+        }))
     }
 
     /// Up to `limit` bytes from the end of an attempt's output, with no gap, and whether any came before them.
@@ -121,43 +140,66 @@ impl Recorder {
         self.0.is_some()
     }
 
+    /// Says that the attempt's stdout is data, and so no part of the log.
+    pub fn mark_stdout_as_data(&self) {
+        self.0.iter().for_each(|recording| lock(recording).stdout_is_data = true);
+    }
+
     pub fn record(&self, stream: Stream, bytes: &[u8]) {
         let Some(mut recording) = self.0.as_deref().map(lock) else { return };
-        let Recording { excerpt, pending, .. } = &mut *recording;
-        let pending = &mut pending[usize::from(stream == Stream::Stderr)];
+        let index = usize::from(stream == Stream::Stderr);
         let (mut ready, mut rest) = bytes.split_at(memchr::memrchr(b'\n', bytes).map_or(0, |at| at + 1));
-        if rest.len() + if ready.is_empty() { pending.len() } else { 0 } > MAX_PENDING_BYTES {
+        if rest.len() + if ready.is_empty() { recording.pending[index].len() } else { 0 } > MAX_PENDING_BYTES {
             (ready, rest) = (bytes, &[]);
         }
         if !ready.is_empty() {
-            excerpt.push(pending);
-            excerpt.push(ready);
-            pending.clear();
+            recording.push_after_pending(stream, ready);
         }
-        pending.extend(rest);
+        recording.pending[index].extend(rest);
     }
 
-    /// Records a part of a reply's body, unless the body has turned out not to be text.
+    /// Records a part of a reply that is no payload, such as its status or an error's body.
     pub fn record_body(&self, bytes: &[u8]) {
+        self.record_reply(bytes, false);
+    }
+
+    /// Records a part of a reply, unless its body has turned out not to be text.
+    pub fn record_reply(&self, bytes: &[u8], is_data: bool) {
         let Some(mut recording) = self.0.as_deref().map(lock) else { return };
         if recording.binary_bytes > 0 || memchr::memchr(0, bytes).is_some() {
             recording.binary_bytes += bytes.len() as u64;
         } else {
-            recording.excerpt.push(bytes);
+            recording.push(bytes, is_data);
         }
     }
 
-    fn take(&self) -> Excerpt {
-        let recording = self.0.as_deref().map(|recording| std::mem::take(&mut *lock(recording)));
-        let Recording { mut excerpt, pending, binary_bytes } = recording.unwrap_or_default();
-        pending.iter().for_each(|line| excerpt.push(line));
-        if binary_bytes > 0 {
-            let mut note = excerpt.last(1).0;
+    fn take(&self) -> Recording {
+        let mut recording = self.0.as_deref().map(|recording| std::mem::take(&mut *lock(recording))).unwrap_or_default();
+        recording.push_after_pending(Stream::Stdout, &[]);
+        recording.push_after_pending(Stream::Stderr, &[]);
+        if recording.binary_bytes > 0 {
+            let mut note = recording.excerpt.last(1).0;
             let known = note.len();
-            push_note(&mut note, &format!("{} of binary data left out", counted(binary_bytes, "byte")));
-            excerpt.push(&note[known..]);
+            push_note(&mut note, &format!("{} of binary data left out", counted(recording.binary_bytes, "byte")));
+            recording.push(&note[known..], false);
         }
-        excerpt
+        recording
+    }
+}
+
+impl Recording {
+    fn push(&mut self, bytes: &[u8], is_data: bool) {
+        self.excerpt.push(bytes);
+        if !is_data {
+            self.log.push(bytes);
+        }
+    }
+
+    fn push_after_pending(&mut self, stream: Stream, bytes: &[u8]) {
+        let pending = std::mem::take(&mut self.pending[usize::from(stream == Stream::Stderr)]);
+        let is_data = stream == Stream::Stdout && self.stdout_is_data;
+        self.push(&pending, is_data);
+        self.push(bytes, is_data);
     }
 }
 
@@ -177,51 +219,6 @@ impl Attempts {
             excerpt.shrink_to(room / (count - index));
             room -= excerpt.len();
         }
-    }
-}
-
-impl Excerpt {
-    /// The end gets three quarters of the room, because it usually says what went wrong.
-    const fn room_for_start(limit: usize) -> usize {
-        limit / 4
-    }
-
-    fn len(&self) -> usize {
-        self.start.len() + self.end.len()
-    }
-
-    fn push(&mut self, bytes: &[u8]) {
-        let (start, end) = bytes.split_at(bytes.len().min(Self::room_for_start(MAX_BYTES) - self.start.len()));
-        self.start.extend(start);
-        self.end.extend(end);
-        self.cut_end_to(MAX_BYTES);
-    }
-
-    fn cut_end_to(&mut self, limit: usize) {
-        let excess = self.len().saturating_sub(limit);
-        self.end.drain(..excess);
-        self.left_out += excess as u64;
-    }
-
-    fn shrink_to(&mut self, limit: usize) {
-        if self.len() <= limit {
-            return;
-        }
-        let middle = self.start.split_off(Self::room_for_start(limit).min(self.start.len()));
-        if self.left_out == 0 {
-            self.end = [&middle[..], self.end.make_contiguous()].concat().into();
-        } else {
-            self.left_out += middle.len() as u64;
-        }
-        self.cut_end_to(limit);
-        self.start.shrink_to_fit();
-        self.end.shrink_to_fit();
-    }
-
-    fn last(&self, limit: usize) -> (Vec<u8>, bool) {
-        let start = if self.left_out == 0 { &self.start[..] } else { &[] };
-        let skipped = (start.len() + self.end.len()).saturating_sub(limit);
-        (start.iter().chain(&self.end).skip(skipped).copied().collect(), skipped > 0 || self.left_out > 0)
     }
 }
 

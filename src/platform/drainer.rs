@@ -2,15 +2,14 @@
 
 use std::io::{self, PipeReader};
 
-use super::stdio::{Stream, StreamKind};
+use super::stdio::Stream;
 
 pub const NAME: &str = "dobara-drain";
 
-/// The daemon's later output goes on to `forward_to` if that is a file or a terminal, and is otherwise discarded.
+/// The daemon's later output goes on to `forward_to`, or is discarded.
 pub fn start(pipe: PipeReader, forward_to: Option<Stream>) -> io::Result<()> {
     let mut command = super::system::helper::command(NAME)?;
-    // Holding a pipe of ours would keep its reader waiting for as long as the daemon lives.
-    if let Some(stream) = forward_to.filter(|stream| matches!(stream.kind(), StreamKind::File | StreamKind::Terminal)) {
+    if let Some(stream) = forward_to {
         command.stdout(stream.duplicate()?);
     }
     command.current_dir("/").stdin(pipe).spawn().map(drop)
@@ -18,5 +17,9 @@ pub fn start(pipe: PipeReader, forward_to: Option<Stream>) -> io::Result<()> {
 
 pub fn run() -> io::Result<()> {
     let mut daemon = io::stdin().lock();
-    io::copy(&mut daemon, &mut Stream::Stdout).or_else(|_| io::copy(&mut daemon, &mut io::sink())).map(drop)
+    match io::copy(&mut daemon, &mut Stream::Stdout) {
+        // When a pipe's reader has gone, the writer must find that out, as it would have without dobara.
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => io::copy(&mut daemon, &mut io::sink()).map(drop),
+        _ => Ok(()),
+    }
 }

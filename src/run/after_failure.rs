@@ -64,7 +64,7 @@ impl Engine<'_> {
     /// A run that exits 0 must not pass off part of a payload as the whole in silence.
     pub(super) fn warn_of_cut_payload(&self) {
         if self.has_written_stdout() {
-            self.context.listener.emit(Event::Warning("stdout has only part of the failed attempt's reply".into()));
+            self.context.listener.emit(Event::Warning("stdout has only part of the failed attempt's output".into()));
         }
     }
 }

@@ -1,5 +1,6 @@
 //! The retry loop: admit, attempt, judge, record, wait.
 
+use std::convert::Infallible;
 use std::mem;
 use std::time::Duration;
 
@@ -9,8 +10,11 @@ use super::gate::{Admission, CallReport};
 use super::run_end::{LastFailure, RunEnd};
 use crate::event::{AttemptEntry, Event, LogEntry};
 use crate::exit::Exit;
+use crate::output::destination::Destination;
+use crate::output::{hold_back, stdout};
 use crate::policy::backoff::BackoffState;
 use crate::policy::classify::Verdict;
+use crate::policy::condition::TargetKind;
 use crate::policy::guards::Rejection;
 use crate::policy::rate_feedback::{RateFeedback, RateReply};
 use crate::policy::retry::{ExpectedRefusals, FailedAttempt, RetryDecision};
@@ -68,6 +72,44 @@ impl NextStep {
 impl Engine<'_> {
     /// An `Err` is a run that was stopped before or between attempts: by a guard, the total timeout or an interrupt.
     pub(super) async fn retry_loop(&self, state: &mut RetryState) -> Result<RunEnd, RunEnd> {
+        let ended = tokio::select! {
+            biased;
+            ended = self.attempt_until_done(state) => ended,
+            never = self.explain_long_hold() => match never {},
+        };
+        if let Err(RunEnd::Skipped { .. }) = ended {
+            self.warn_of_emptied_file();
+        }
+        ended
+    }
+
+    async fn explain_long_hold(&self) -> Infallible {
+        hold_back::long_hold().await;
+        let flag = if self.conditions.target_kind == TargetKind::Http { "-N" } else { "--live" };
+        let held = format!("stdout has been held for {}, in case of a retry", brief(hold_back::LONG_HOLD));
+        self.context.listener.emit(Event::Notice(format!("{held}; to stream it, use {flag}")));
+        std::future::pending().await
+    }
+
+    /// The shell has destroyed the last run's output, and this run writes none.
+    fn warn_of_emptied_file(&self) {
+        if self.target.destination().is_none_or(|to| *to == Destination::Stdout) && stdout::is_emptied_file() {
+            let warning = "--min-interval skipped the run, so the file that > emptied stays empty; \
+                           use -o FILE, which keeps the last output";
+            self.context.listener.emit(Event::Warning(warning.into()));
+            self.deferred.never_drop(warning);
+        }
+    }
+
+    /// Whether neither a retry nor a fallback can follow the attempt that is about to start.
+    fn is_last(&self, state: &RetryState, admission: &Admission) -> bool {
+        let may_be_free = admission.permit.is_some() && self.retry.refusals_are_free;
+        !self.retry.attempts.allow_more_than(state.attempts + 1 - state.uncounted)
+            && !may_be_free
+            && self.hooks.fallback.is_none()
+    }
+
+    async fn attempt_until_done(&self, state: &mut RetryState) -> Result<RunEnd, RunEnd> {
         if let Some(why) = self.context.unless_ended(self.target.reason_to_skip()).await? {
             return Ok(RunEnd::Skipped { reason: "output exists", why });
         }
@@ -84,6 +126,7 @@ impl Engine<'_> {
         let mut last_failure: Option<LastFailure> = None;
         loop {
             let admission = self.admit(last_failure).await?;
+            self.context.unless_ended(self.target.prepare_attempt(self.is_last(state, &admission))).await?;
             self.context.listener.emit(Event::AttemptBegins(state.attempts + 1));
             // Messages must come before the command's output, and must not pile up behind a stalled reader.
             self.context.unless_ended(self.context.listener.flush()).await?;
@@ -191,11 +234,7 @@ impl Engine<'_> {
         if has_payload {
             self.store_answer(finished.number).await;
         }
-        let settle = async {
-            self.target.deliver_or_discard(finished.number, has_payload).await?;
-            if step.wait().is_some() { self.target.prepare_retry().await } else { Ok(()) }
-        };
-        if let Err(run_end) = self.deliver(settle).await {
+        if let Err(run_end) = self.deliver(self.target.deliver_or_discard(finished.number, has_payload)).await {
             step = NextStep::Finish(run_end);
         }
         if finished.is_done_anyway {

@@ -120,7 +120,7 @@ impl RunContext<'_> {
 
     /// Runs a script whose stdout is part of the output of a batch's item.
     async fn run_collected(&self, mut launch: Launch, limits: Timeouts) -> anyhow::Result<Outcome> {
-        let (copier, pipe) = PipeCopier::start(Spool::default(), AttemptControl::new())?;
+        let (copier, pipe) = PipeCopier::start(Spool::default(), ())?;
         launch.redirect(Stream::Stdout, pipe);
         let outcome = self.run_script(launch, &Input::Null, limits).await;
         let (output, copied) = copier.finish().await?;

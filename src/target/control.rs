@@ -1,11 +1,13 @@
 //! Lets the engine stop a running attempt, and lets the attempt report its activity and its output.
 
+use std::io;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Instant;
 
 use tokio::sync::mpsc;
 
+use crate::output::pipe_copier::Source;
 use crate::output::transcript::Recorder;
 use crate::platform::interrupts::ReceivedSignal;
 use crate::platform::signals;
@@ -122,6 +124,17 @@ impl AttemptControl {
 
     fn activity<T>(&self, with: impl FnOnce(&mut Activity) -> T) -> T {
         with(&mut self.0.activity.lock().unwrap_or_else(PoisonError::into_inner))
+    }
+}
+
+impl Source for AttemptControl {
+    fn abandon(&self) {
+        self.stop(StopReason::Abandon);
+    }
+
+    fn while_writing(&self, write: &mut dyn FnMut() -> io::Result<()>) -> io::Result<()> {
+        let _paused = self.pause_idle_timer();
+        write()
     }
 }
 

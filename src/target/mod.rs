@@ -37,10 +37,8 @@ pub trait Target {
         Ok(())
     }
 
-    /// Called after `deliver_or_discard` if a retry is planned. The run may still end before that retry.
-    async fn prepare_retry(&self) -> Result<()> {
-        Ok(())
-    }
+    /// Called when an attempt is sure to start. With `is_last`, neither a retry nor a fallback can follow it.
+    async fn prepare_attempt(&self, _is_last: bool) {}
 
     /// Called once when no attempt will follow, before any fallback.
     async fn finish(&self, _summary: &RunSummary) -> Result<()> {

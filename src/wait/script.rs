@@ -9,8 +9,8 @@ use async_trait::async_trait;
 use crate::command::input::Input;
 use crate::command::{Launcher, RunVariables};
 use crate::event::Listener;
+use crate::output::excerpt::Excerpt;
 use crate::output::pipe_copier::PipeCopier;
-use crate::output::spool::Tail;
 use crate::output::transcript::Recorder;
 use crate::platform::stdio::Stream;
 use crate::policy::classify::Conditions;
@@ -35,7 +35,7 @@ pub struct ScriptCheck<'a> {
 struct QuietStream {
     stream: Stream,
     matcher: LineMatcher,
-    tail: Tail,
+    tail: Excerpt,
     recorder: Recorder,
 }
 
@@ -50,7 +50,7 @@ impl Target for ScriptCheck<'_> {
         let mut capture = |stream: Stream, place: TextSource| -> io::Result<PipeCopier<QuietStream>> {
             let matcher = LineMatcher::new(&self.conditions.patterns, &[place, TextSource::Output]);
             let sink =
-                QuietStream { stream, matcher, tail: Tail::new(TAIL_BYTES), recorder: control.recorder().clone() };
+                QuietStream { stream, matcher, tail: Excerpt::tail(TAIL_BYTES), recorder: control.recorder().clone() };
             let (copier, pipe) = PipeCopier::start(sink, control.clone())?;
             launch.redirect(stream, pipe);
             Ok(copier)
@@ -64,7 +64,7 @@ impl Target for ScriptCheck<'_> {
             let (sink, copied) = copier.finish().await?;
             copied?;
             sink.matcher.finish(self.conditions, &mut outcome);
-            tails.push(sink.tail.into_parts().1);
+            tails.push(sink.tail.into_end());
         }
         if let [stderr, stdout] = &tails[..]
             && self.conditions.asks_about_transient(outcome.kind.is_good())

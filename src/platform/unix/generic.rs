@@ -79,6 +79,10 @@ pub fn resize_pipe(_: impl AsFd, _: usize) -> bool {
     false
 }
 
+pub fn stdout_is_job_log() -> bool {
+    false
+}
+
 pub fn reopen_stdout() -> io::Result<File> {
     Err(Unsupported.into())
 }

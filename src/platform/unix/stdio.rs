@@ -68,6 +68,20 @@ impl Stream {
         fstat(other).is_ok_and(|stat| self.is_file(&stat))
     }
 
+    pub fn is_null(self) -> bool {
+        self.is_at(Path::new(super::files::NULL_DEVICE))
+    }
+
+    /// Whether the file was opened as `>>` opens it.
+    pub fn appends(self) -> bool {
+        nix::fcntl::fcntl(self, nix::fcntl::F_GETFL).is_ok_and(|flags| flags & libc::O_APPEND != 0)
+    }
+
+    /// Whether stdout is provably the log that a CI runner or a service manager gave the job.
+    pub fn stdout_is_job_log() -> bool {
+        super::kernel::stdout_is_job_log()
+    }
+
     /// Whether this is a pipe or socket whose reader has gone.
     pub fn is_abandoned(self) -> bool {
         super::pipe::is_abandoned(self) && self.kind() == StreamKind::Pipe

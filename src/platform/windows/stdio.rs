@@ -94,6 +94,21 @@ impl Stream {
         }
     }
 
+    /// A device that is no console is taken for `NUL`.
+    pub fn is_null(self) -> bool {
+        self.kind() == StreamKind::Device
+    }
+
+    /// cmd opens a file for `>>` as it does for `>`, and then seeks.
+    pub fn appends(self) -> bool {
+        false
+    }
+
+    /// Nothing here tells a runner's pipe from any other.
+    pub fn stdout_is_job_log() -> bool {
+        false
+    }
+
     /// Whether this is a pipe whose reader has gone.
     pub fn is_abandoned(self) -> bool {
         self.file().is_ok_and(|file| kind_of(&file) == StreamKind::Pipe && pipe::is_abandoned(&file))

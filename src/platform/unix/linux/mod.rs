@@ -1,5 +1,6 @@
 //! The calls that only Linux has. `generic.rs` has the same functions for other systems.
 
+mod job_log;
 mod procfs;
 mod spawn;
 
@@ -15,6 +16,7 @@ use nix::sys::inotify::{AddWatchFlags, InitFlags, Inotify};
 use tokio::io::Interest;
 use tokio::io::unix::AsyncFd;
 
+pub use self::job_log::stdout_is_job_log;
 pub use self::procfs::{find_process, has_variable, list_processes};
 pub use self::spawn::spawn;
 use crate::platform::stdio::Stream;
