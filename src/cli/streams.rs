@@ -19,8 +19,9 @@ pub const HOLD: Flag<bool> = Flag::switch("hold", "Print only the successful att
 const HOLD_LAST: Flag<bool> =
     Flag::switch("hold-last", "As --hold, but stdout or -o gets the last attempt's output even if it failed")
         .rules(&[Rule::Conflicts(&[&scripts::FALLBACK]), cache::CONFLICTS]);
-pub const LIVE: Flag<bool> = Flag::switch("live", "Pass every attempt's stdout on as it comes, even to a pipe or a file")
-    .rules(&[Rule::Conflicts(&[&OUTPUT, &HOLD, &HOLD_LAST]), cache::CONFLICTS]);
+pub const LIVE: Flag<bool> =
+    Flag::switch("live", "Pass every attempt's stdout on as it comes, even to a pipe or a file")
+        .rules(&[Rule::Conflicts(&[&OUTPUT, &HOLD, &HOLD_LAST]), cache::CONFLICTS]);
 pub const OUTPUT: Flag<PathBuf> =
     Flag::path("output", "FILE", "Write the successful attempt's output to FILE, replacing it atomically")
         .short('o')

@@ -4,16 +4,15 @@ use std::cell::{Cell, RefCell};
 
 use anyhow::Result;
 
-use crate::event::{Event, Listener};
+use crate::event::Listener;
 use crate::output::destination::Destination;
-use crate::output::held::HeldOutput;
+use crate::output::held::{HeldOutput, discarded};
 use crate::output::hold_back::{self, HoldBack};
 use crate::output::pipe_copier::DaemonPipe;
 use crate::output::stdout;
 use crate::platform::stdio::Stream;
 use crate::platform::threads::blocking;
 use crate::policy::outcome::Outcome;
-use crate::text::counted;
 
 const PASSED_ON: &str = "its output was too long to hold, and is on stdout; to retry such a command, use -o FILE";
 
@@ -117,10 +116,7 @@ impl CommandStdout {
             (_, HeldOutput::Spooled(mut spool, None)) if self.is_log() => {
                 let _ = blocking(move || spool.copy_to(0, &mut Stream::Stderr)).await;
             }
-            (Ok(length), _) => {
-                let size = counted(length, "byte");
-                listener.emit(Event::Notice(format!("discarded {size} of the failed attempt's output")));
-            }
+            (Ok(length), _) => listener.emit(discarded(length)),
         }
     }
 }

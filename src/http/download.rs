@@ -188,7 +188,7 @@ impl Download {
         while let Some(bytes) = self.decode_step()? {
             if !bytes.is_empty() {
                 self.inspect(&bytes)?;
-                control.recorder().record_body(&bytes);
+                control.recorder().record_reply(&bytes, self.sink.is_data());
                 self.sink.accept(bytes)?;
                 self.sink.flush().await?;
             }

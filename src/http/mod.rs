@@ -54,6 +54,7 @@ use async_trait::async_trait;
 
 use crate::event::{Event, Listener};
 use crate::output::destination::Destination;
+use crate::output::held;
 use crate::policy::classify::Conditions;
 use crate::policy::outcome::Outcome;
 use crate::secrets::known::Secrets;
@@ -135,6 +136,13 @@ impl<'a> HttpTarget<'a> {
 
     fn precondition(&self) -> Option<&Precondition> {
         Some(&self.request.precondition).filter(|precondition| precondition.is_set() && !self.run.has_bad_copy.get())
+    }
+
+    fn discard(&self, download: Option<Download>) {
+        let length = download.filter(|download| download.sink.is_data()).map(|download| download.sink.held_length());
+        if let Some(length @ 1..) = length {
+            self.listener.emit(held::discarded(length));
+        }
     }
 
     /// The first run of `-z FILE -o FILE` finds no file, and needs no warning.
@@ -239,14 +247,14 @@ impl Target for HttpTarget<'_> {
                     *partial = Some(payload);
                 }
             }
-            _ => {}
+            payload => self.discard(payload),
         }
         Ok(())
     }
 
     async fn finish(&self, summary: &RunSummary) -> Result<()> {
         let stdout_is_free = !self.has_written_stdout() && !summary.fallback_follows;
-        drop(self.run.partial.take());
+        self.discard(self.run.partial.take());
         let last = self.run.last.take().unwrap_or_else(|| HttpAttempt::new(&self.request, 0, None));
         let saved = match &self.output.cookie_file {
             Some(file) => self.request.jar.save(file).await,

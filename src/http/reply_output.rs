@@ -13,7 +13,7 @@ use super::sink::BodySink;
 use super::write_out::{Template, TransferInfo};
 use crate::exit::Exit;
 use crate::output::destination::Destination;
-use crate::output::item_output;
+use crate::output::{item_output, stdout};
 use crate::platform::AsyncStdout;
 use crate::platform::stdio::Stream;
 use crate::platform::threads::blocking;
@@ -95,6 +95,16 @@ impl ReplyOutput {
             || (matches!(self.payload, BodyDestination::ServerNamed(_)) && !self.includes_heads)
     }
 
+    /// Whether a body that a condition has turned down is data, which must not go to stderr.
+    pub(super) fn is_data(&self) -> bool {
+        match &self.payload {
+            BodyDestination::Discard => false,
+            BodyDestination::Streamed(_) => !stdout::is_log(),
+            BodyDestination::Held(destination) => !destination.is_log(),
+            BodyDestination::Part(_) | BodyDestination::ServerNamed(_) => true,
+        }
+    }
+
     /// Whether delivery needs the reply's head.
     pub(super) fn describes_file(&self) -> bool {
         self.keeps_remote_time || self.etag_file.is_some()
@@ -147,12 +157,16 @@ impl ReplyOutput {
             }
             held.deliver().await?;
         }
-        if let Some(body) = error_body.filter(|_| summary.exit != Exit::SUCCESS) {
+        if let Some(mut body) = error_body.filter(|_| summary.exit != Exit::SUCCESS) {
+            let goes_to_stdout = self.error_body == ErrorBody::Stdout && stdout_is_free;
+            if !goes_to_stdout && self.is_data() && last.head.as_ref().is_some_and(|head| head.status.is_success()) {
+                body.clear();
+            }
             let mut text = if self.includes_heads { [&last.transcript[..], &body].concat() } else { body };
             match self.error_body {
                 ErrorBody::Nowhere if self.includes_heads => to_stderr(shown(&last.transcript)).await,
                 ErrorBody::Nowhere => {}
-                ErrorBody::Stdout if stdout_is_free => to_stdout(text).await?,
+                _ if goes_to_stdout => to_stdout(text).await?,
                 _ => {
                     text.extend(text.last().is_some_and(|last| *last != b'\n').then_some(b'\n'));
                     to_stderr(shown(&text)).await;

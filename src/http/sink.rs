@@ -13,8 +13,8 @@ use crate::output::held::HeldOutput;
 use crate::output::hold_back::HoldBack;
 use crate::output::spool::Spool;
 use crate::output::stdout::{self, StdoutRole};
-use crate::platform::{AsyncStdout, IO_BUFFER_BYTES};
 use crate::platform::stdio::Stream;
+use crate::platform::{AsyncStdout, IO_BUFFER_BYTES};
 
 /// Dropping a sink that was not delivered removes its bytes, where that is possible.
 #[derive(Default)]
@@ -91,6 +91,16 @@ impl BodySink {
         }
     }
 
+    /// How many bytes are lost if the sink is dropped now.
+    pub fn held_length(&self) -> u64 {
+        match self {
+            Self::Stdout(stream) => stream.held.len() + stream.rollback_length().map_or(0, |_| stream.released),
+            Self::Held(held) => held.length().unwrap_or(0),
+            Self::New(file) => file.file().metadata().map_or(0, |metadata| metadata.len()),
+            Self::Discard | Self::Part(_) => 0,
+        }
+    }
+
     /// Whether the body must be kept out of logs and pings.
     pub fn is_data(&self) -> bool {
         !(matches!(self, Self::Stdout(_) | Self::Held(HeldOutput::Spooled(_, None))) && stdout::is_log())
@@ -133,7 +143,9 @@ impl Streaming {
             && *offset < spool.len()
         {
             let mut piece = vec![0; (spool.len() - *offset).min(IO_BUFFER_BYTES as u64) as usize];
-            let count @ 1.. = spool.read_at(*offset, &mut piece)? else { return Err(io::ErrorKind::UnexpectedEof.into()) };
+            let count @ 1.. = spool.read_at(*offset, &mut piece)? else {
+                return Err(io::ErrorKind::UnexpectedEof.into());
+            };
             piece.truncate(count);
             *offset += count as u64;
             self.stdout.push(piece.into());

@@ -10,9 +10,11 @@ use super::hold_back::HoldBack;
 use super::item_output;
 use super::spool::Spool;
 use super::staged::{StagedFile, cannot_write};
+use crate::event::Event;
 use crate::platform::stdio::Stream;
 use crate::platform::threads::blocking;
 use crate::platform::{AsyncStdout, files};
+use crate::text::counted;
 
 /// This much is written to stdout without a thread, which would cost a short run more than the write.
 const SMALL_BYTES: u64 = 64 * 1024;
@@ -59,6 +61,11 @@ impl HeldOutput {
             Self::Staged(mut staged) => staged.replace().await,
         }
     }
+}
+
+/// The one line that tells of data that its destination does not get.
+pub fn discarded(length: u64) -> Event {
+    Event::Notice(format!("discarded {} of the failed attempt's output", counted(length, "byte")))
 }
 
 async fn to_stdout(mut spool: Spool) -> io::Result<()> {

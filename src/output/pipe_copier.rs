@@ -70,7 +70,13 @@ impl<S: Write + Send + 'static> PipeCopier<S> {
     /// As `start`, for an open pipe or pseudo-terminal. The latter cannot raise PIPE in a writer, so any failure of the
     /// sink stops the attempt.
     pub fn start_on(reader: PipeReader, pty: Option<Arc<Pty>>, sink: S, source: impl Source) -> io::Result<Self> {
-        Self::run(CopyState { pipe: Some(reader), pty, sink, source: Box::new(source), buffer: vec![0; IO_BUFFER_BYTES] })
+        Self::run(CopyState {
+            pipe: Some(reader),
+            pty,
+            sink,
+            source: Box::new(source),
+            buffer: vec![0; IO_BUFFER_BYTES],
+        })
     }
 
     fn run(mut state: CopyState<S>) -> io::Result<Self> {

@@ -87,7 +87,9 @@ impl StagedFile {
 impl Write for StagedFile {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         let named = if self.is_temporary { &self.destination } else { &self.path };
-        self.file.write(bytes).map_err(|error| io::Error::new(error.kind(), format!("{}: {error}", cannot_write(named))))
+        self.file
+            .write(bytes)
+            .map_err(|error| io::Error::new(error.kind(), format!("{}: {error}", cannot_write(named))))
     }
 
     fn flush(&mut self) -> io::Result<()> {

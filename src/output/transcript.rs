@@ -174,7 +174,8 @@ impl Recorder {
     }
 
     fn take(&self) -> Recording {
-        let mut recording = self.0.as_deref().map(|recording| std::mem::take(&mut *lock(recording))).unwrap_or_default();
+        let mut recording =
+            self.0.as_deref().map(|recording| std::mem::take(&mut *lock(recording))).unwrap_or_default();
         recording.push_after_pending(Stream::Stdout, &[]);
         recording.push_after_pending(Stream::Stderr, &[]);
         if recording.binary_bytes > 0 {

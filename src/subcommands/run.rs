@@ -1,6 +1,5 @@
 //! `dobara [run]`: a program or a script under the policy.
 
-use std::cell::{Cell, RefCell};
 use std::ffi::{OsStr, OsString};
 use std::path::PathBuf;
 
@@ -15,16 +14,12 @@ use crate::cli::{
     batch, cache, conditions, flaky_tests, guards, monitoring, profile, reporting, retry, scripts, signals, streams,
     timeouts,
 };
-use crate::command::{CommandTarget, shown_name};
+use crate::command::{CommandStdout, CommandTarget, shown_name};
 use crate::exit::Exit;
-use crate::output::deferred::Show;
 use crate::output::destination::Destination;
 use crate::policy::condition::TargetKind;
 use crate::report::step;
 use crate::run::gate::GateConfig;
-
-/// What `--show` prints is often mailed, and held output may be a whole database.
-const SHOWN_OF_FAILED_OUTPUT: u64 = 16 * 1024;
 
 pub const RUN: Subcommand = Subcommand {
     name: "run",
@@ -43,7 +38,7 @@ pub const RUN: Subcommand = Subcommand {
         ("total-timeout", "Time limit for the whole run"),
         ("retry-on", "Retry only these: auto, 1,75 or 'stderr:REGEX'"),
         ("command", "Run a line of shell"),
-        ("hold", "Print only the successful attempt's stdout"),
+        ("live", "Stream every attempt's stdout, even to a pipe"),
         ("each", "Make a run for each line, which replaces {}"),
         ("jobs", "How many lines of --each run at once"),
         ("name", "Keep the run's history under this name"),
@@ -121,17 +116,12 @@ pub(super) fn command_target<'a>(
         variables: &prepared.variables,
         input: &prepared.input,
         conditions: &prepared.conditions,
-        hold_destination,
-        held_unasked: !streams::asks_to_hold(settings),
-        last_output: streams::last_output(settings),
+        stdout: CommandStdout::new(hold_destination, streams::holding(settings)),
         kills_leftovers: settings.is_on(&signals::KILL_LEFTOVERS),
         last_attempt: Default::default(),
-        failed_output_limit: (prepared.show != Show::Always).then_some(SHOWN_OF_FAILED_OUTPUT),
         watches_idleness: prepared.timeouts.idle.is_some(),
         pty_mode: streams::pty_mode(settings),
         listener: &prepared.reporter,
-        held: RefCell::default(),
-        may_be_writing: Cell::default(),
     })
 }
 
