@@ -99,6 +99,32 @@ fn a_command_may_carry_on_after_ctrl_c() {
     session.running.finish().killed_by(Signal::SIGINT);
 }
 
+/// macOS delivers Ctrl-C like this: to the foreground group, with the terminal emulator as its sender.
+#[test]
+#[cfg(any(target_os = "macos", feature = "portable-unix"))]
+fn an_interrupt_that_names_the_emulator_as_its_sender_is_a_keypress() {
+    let dir = Scratch::new();
+    let script = "set +e; trap 'echo got >>trace' INT; echo ready; until [ -s trace ]; do sleep 0.01; done; \
+        echo asking; read answer; echo got-$answer";
+    let session = Session::start(dir.dobara("--kill-after 1ms").script(script));
+    session.screen.wait_for("ready");
+    nix::sys::signal::killpg(nix::unistd::Pid::from_raw(session.running.pid()), Signal::SIGINT).unwrap();
+    session.screen.wait_for("asking");
+    session.press("more\n");
+    session.screen.wait_for("got-more");
+    session.running.finish().killed_by(Signal::SIGINT);
+    assert_eq!(dir.read("trace"), "got\n");
+}
+
+#[test]
+fn an_interrupt_for_dobara_alone_is_passed_on() {
+    let dir = Scratch::new();
+    let script = "trap 'echo passed-on; exit 1' INT; kill -INT $PPID; while :; do sleep 0.01; done";
+    let session = Session::start(dir.dobara("").script(script));
+    session.screen.wait_for("passed-on");
+    session.running.finish().killed_by(Signal::SIGINT);
+}
+
 #[test]
 fn ctrl_z_and_fg_work() {
     let dir = Scratch::new();

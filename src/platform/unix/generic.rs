@@ -8,6 +8,9 @@ use std::os::fd::{AsFd, AsRawFd, BorrowedFd};
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 
+use nix::fcntl::{OFlag, open};
+use nix::sys::stat::Mode;
+use nix::unistd::{getpgrp, getsid, tcgetpgrp};
 use sysinfo::{Pid, ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, System, UpdateKind};
 
 use super::launch::write_number;
@@ -70,9 +73,20 @@ pub fn own_binary() -> io::Result<PathBuf> {
     std::env::current_exe()
 }
 
+/// Whether a terminal raised the signal. It is async-signal-safe.
+///
+/// macOS names as the sender whichever process was running, which for a key is the terminal emulator. So a terminal's
+/// signal is known by reaching the foreground job from a live process outside the terminal's session.
 pub fn sent_by_kernel(info: &libc::siginfo_t) -> bool {
     // SAFETY: the sender's field is set for every signal that dobara handles.
-    unsafe { info.si_pid() == 0 }
+    let sender = unsafe { info.si_pid() };
+    let is_terminal_signal = [libc::SIGINT, libc::SIGQUIT, libc::SIGTSTP, libc::SIGWINCH].contains(&info.si_signo);
+    let is_outside_session = || getsid(Some(nix::unistd::Pid::from_raw(sender))).is_ok_and(|id| Ok(id) != getsid(None));
+    let is_in_foreground = || {
+        let terminal = open(c"/dev/tty", OFlag::O_RDONLY | OFlag::O_NONBLOCK | OFlag::O_CLOEXEC, Mode::empty());
+        terminal.and_then(tcgetpgrp) == Ok(getpgrp())
+    };
+    sender == 0 || (is_terminal_signal && is_outside_session() && is_in_foreground())
 }
 
 pub fn resize_pipe(_: impl AsFd, _: usize) -> bool {
