@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::policy::classify::Verdict;
 use crate::policy::transient::FailureClass;
+use crate::secrets;
 
 /// A wait this long would look like a hang, so it is explained even under `-sS`.
 pub const LONG_WAIT: Duration = Duration::from_secs(5);
@@ -71,11 +72,12 @@ pub struct AttemptEntry {
     pub signal: Option<i32>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub status: Option<u16>,
-    #[serde(skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none", serialize_with = "secrets::serialize")]
     pub error: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub class: Option<FailureClass>,
     pub verdict: Verdict,
+    #[serde(serialize_with = "secrets::serialize")]
     pub reason: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub delay_ms: Option<u64>,
@@ -101,6 +103,7 @@ pub enum OutcomeName {
 #[derive(Debug, Serialize, Deserialize)]
 pub struct RunEntry {
     pub result: RunResult,
+    #[serde(serialize_with = "secrets::serialize")]
     pub reason: String,
     pub attempts: u64,
     /// How many of them were `waiting`, if any.
@@ -109,9 +112,10 @@ pub struct RunEntry {
     pub duration_ms: u64,
     pub exit_code: u32,
     pub fallback: bool,
+    #[serde(serialize_with = "secrets::serialize")]
     pub target: String,
     /// Under `--junit`, the tests that passed only on a retry.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[serde(default, skip_serializing_if = "Vec::is_empty", serialize_with = "secrets::serialize")]
     pub flaky_tests: Vec<String>,
 }
 

@@ -31,11 +31,12 @@ use platform::signals;
 #[doc(hidden)]
 pub fn main(arguments: &[OsString]) -> ! {
     signals::survive_failed_writes();
+    secrets::set_arguments(arguments);
     let exit = run(arguments).unwrap_or_else(|error| {
         if run::run_end::is_broken_pipe(&error) {
             return Exit::READER_GONE;
         }
-        report::terminal::print_message(&secrets::urls::mask_arguments(format!("{error:#}"), arguments));
+        report::terminal::print_message(&secrets::mask_error(format!("{error:#}")));
         if error.is::<platform::small_file::TotalTimeoutPassed>() { Exit::TIMED_OUT } else { Exit::OWN_FAILURE }
     });
     if let Exit::Signal(signal) = exit {

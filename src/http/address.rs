@@ -1,4 +1,4 @@
-//! URLs as curl takes them, and as dobara may show them.
+//! URLs as curl takes them.
 
 use std::borrow::Cow;
 
@@ -63,17 +63,15 @@ pub fn without_login(url: &Url) -> Url {
     bare
 }
 
-/// The URL with no credentials, path parameters or query values.
-pub fn redacted(url: &Url) -> String {
-    let mut bare = without_login(url);
-    // A word with no `=` may itself be a token.
-    let name = |pair: &str| pair.split_once('=').map_or(String::new(), |(name, _)| format!("{name}="));
-    bare.set_query(url.query().map(|query| query.split('&').map(name).collect::<Vec<_>>().join("&")).as_deref());
-    if url.path().contains(';') {
-        let segments = url.path().split('/').map(|segment| segment.split_inclusive(';').next().unwrap_or_default());
-        bare.set_path(&segments.collect::<Vec<_>>().join("/"));
-    }
-    bare.into()
+pub use crate::secrets::urls::shown as redacted;
+
+/// Whether `to` is the host of `from`, with https in place of http.
+pub fn is_upgrade(from: &Url, to: &Url) -> bool {
+    (from.scheme(), to.scheme()) == ("http", "https") && from.host() == to.host()
+}
+
+pub fn is_downgrade(from: &Url, to: &Url) -> bool {
+    (from.scheme(), to.scheme()) == ("https", "http")
 }
 
 /// Whether `host` is `domain` or lies under it.
@@ -84,8 +82,6 @@ pub fn is_within(host: &str, domain: &str) -> bool {
 
 #[cfg(test)]
 mod tests {
-    use proptest::prelude::*;
-
     use super::*;
 
     #[test]
@@ -96,16 +92,6 @@ mod tests {
         }
         for text in ["", "/path", "ftp://a.test", "http://a.test/a b", "http://a.test/\n", "http://a.test:99999"] {
             assert!(parse(text).is_err(), "{text}");
-        }
-    }
-
-    proptest! {
-        #![proptest_config(crate::policy::seeded())]
-
-        #[test]
-        fn no_secret_survives_redaction(query in "((a=SECRET[=/?]?)?SECRET&){1,3}") {
-            let url = parse(&format!("https://SECRET:SECRET@a.test/p?{query}#SECRET")).unwrap();
-            prop_assert!(!redacted(&url).contains("SECRET"));
         }
     }
 }

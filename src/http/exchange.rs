@@ -3,7 +3,7 @@
 use std::rc::Rc;
 use std::time::Instant;
 
-use http::header::{CONTENT_LENGTH, HeaderMap, HeaderValue, REFERER, TRANSFER_ENCODING, UPGRADE};
+use http::header::{CONTENT_LENGTH, HeaderMap, HeaderValue, REFERER, SET_COOKIE, TRANSFER_ENCODING, UPGRADE};
 use http::{Method, StatusCode};
 use url::Url;
 
@@ -13,11 +13,13 @@ use super::fault::{Fault, FetchResult};
 use super::head::{Head, masked};
 use super::pool::Pool;
 use super::reply_body::ReplyBody;
+use super::request::origin_of;
+use super::upload::Upload;
 use super::upload_stream::UploadHandle;
 use super::{HttpTarget, address};
 use crate::event::Event;
 use crate::policy::http::SendState;
-use crate::secrets::fields::public_referer;
+use crate::secrets::fields::has_secret_field;
 use crate::target::control::AttemptControl;
 
 /// The most that the heads of one chain of redirects may add up to, where they are kept.
@@ -104,11 +106,15 @@ impl HttpTarget<'_> {
                 headers.remove(CONTENT_LENGTH);
                 headers.remove(TRANSFER_ENCODING);
             }
+            self.note_credentials(&exchange.url, &headers);
             let asks_upgrade = headers.contains_key(UPGRADE);
             let (head, body) = self.send_with_token(exchange, headers, upload, control).await?;
             control.reset_idle_timer();
             exchange.replied = Some(Instant::now());
             exchange.head = Some(head.clone());
+            for cookie in head.headers.get_all(SET_COOKIE) {
+                self.request.credentials.add_header(&SET_COOKIE, cookie);
+            }
             self.request.jar.learn(&exchange.url, &head.headers);
             self.log_head('<', || format!("HTTP/{} {}", head.version(), head.status), &head.headers);
             if self.output.shows_heads() {
@@ -138,15 +144,48 @@ impl HttpTarget<'_> {
             if becomes_get(head.status.as_u16(), &exchange.method) {
                 (exchange.method, upload) = (Method::GET, None);
             }
+            upload.map_or(Ok(()), |upload| self.check_body_may_follow(upload, exchange, &next))?;
             if redirects.sets_referer && !self.request.removed.contains(&REFERER) {
-                let stays_private = redirects.trusted || address::is_same_origin(&next, &head.url);
-                let from = HeaderValue::try_from(head.url.as_str());
-                extra.extend(from.map(|from| (REFERER, if stays_private { from } else { public_referer(&from) })));
+                let stays_private = self.request.stays_with(&head.url, &next);
+                let from = HeaderValue::try_from(head.url.as_str()).ok();
+                extra.remove(REFERER);
+                let from = from.and_then(|from| if stays_private { Some(from) } else { origin_of(&from) });
+                extra.extend(from.map(|from| (REFERER, from)));
             }
             (exchange.url, exchange.head, exchange.stages) = (next, None, ConnectStages::default());
             exchange.redirects += 1;
             exchange.redirected = exchange.replied.take();
         }
+    }
+
+    fn check_body_may_follow(&self, upload: &Upload, exchange: &Exchange, next: &Url) -> FetchResult<()> {
+        let to = address::host_and_port(next);
+        if address::is_downgrade(&exchange.url, next) {
+            return Err(Fault::DeniedScheme.error(format!("a redirect would send the body to {to} without TLS")));
+        }
+        let is_meant = self.request.trusts(next, &exchange.start) || self.request.stays_with(&exchange.start, next);
+        if !is_meant && upload.texts().any(|text| has_secret_field(text)) {
+            let why = format!("a redirect would send a credential in the body to {to}; --location-trusted allows that");
+            return Err(Fault::DeniedRedirect.error(why));
+        }
+        Ok(())
+    }
+
+    /// A server may quote any part of a request in its reply.
+    fn note_credentials(&self, url: &Url, headers: &HeaderMap) {
+        let credentials = &self.request.credentials;
+        if self.request.has_secret_url {
+            credentials.add_secret_url(url)
+        } else {
+            credentials.add_url(url)
+        }
+        credentials.add_headers(headers);
+        self.request.upload.iter().flat_map(Upload::texts).for_each(|text| credentials.add_body(text));
+        let proxy = self.transport.proxy_for(url).ok().flatten();
+        proxy
+            .and_then(|proxy| self.transport.login_for(proxy))
+            .into_iter()
+            .for_each(|login| credentials.add_login(login));
     }
 
     pub(super) fn log_head(&self, arrow: char, first_line: impl Fn() -> String, headers: &HeaderMap) {

@@ -13,8 +13,9 @@ use hyper::body::Incoming;
 use url::Url;
 
 use super::address::{keep_backslashes, without_login};
-use super::request::looks_secret;
 use crate::policy::condition::{Pattern, TextSource};
+use crate::secrets::MASK;
+use crate::secrets::names::is_harmless_header;
 
 /// A clone shares the URL and the headers.
 #[derive(Clone)]
@@ -127,11 +128,8 @@ fn capitalized(name: &HeaderName) -> String {
 
 /// A header for `-v`. Any name may carry a credential, so only values that are known to be harmless are shown.
 pub fn masked(name: &HeaderName, value: &HeaderValue) -> String {
-    const HARMLESS: &str = "accept accept-encoding accept-language accept-ranges age allow cache-control connection \
-        content-encoding content-language content-length content-range content-type date etag expires host if-range \
-        if-modified-since if-none-match if-unmodified-since last-modified range retry-after retry-after-ms server \
-        stripe-should-retry transfer-encoding user-agent vary via x-request-id x-should-retry";
-    let is_harmless = HARMLESS.split(' ').any(|harmless| name == harmless)
-        || (name.as_str().contains("ratelimit") && !looks_secret(name));
-    format!("{name}: {}", if is_harmless { String::from_utf8_lossy(value.as_bytes()) } else { "***".into() })
+    format!(
+        "{name}: {}",
+        if is_harmless_header(name) { String::from_utf8_lossy(value.as_bytes()) } else { MASK.into() }
+    )
 }

@@ -10,12 +10,10 @@ use http::header::{
     IF_MODIFIED_SINCE, IF_NONE_MATCH, IF_RANGE, IF_UNMODIFIED_SINCE, RANGE, TRANSFER_ENCODING,
 };
 
-use super::credentials::add_header;
-use super::request::{IDEMPOTENCY_KEY, looks_secret};
+use super::request::IDEMPOTENCY_KEY;
 use crate::event::{Event, Listener};
 use crate::platform::small_file;
 use crate::platform::threads::on_thread;
-use crate::secrets::known::RecentSecrets;
 
 /// Far more than a server takes, and far fewer than would overflow a header map.
 const MAX_HEADERS: usize = 1000;
@@ -66,7 +64,6 @@ pub struct HeaderFiles {
     latest: RefCell<TypedHeaders>,
     /// What other flags ask for. It applies again if a file no longer overrides it.
     implied: HeaderMap,
-    pub secrets: RecentSecrets,
 }
 
 impl TypedHeaders {
@@ -126,7 +123,6 @@ impl HeaderFiles {
             first: typed.clone(),
             latest: typed.clone().into(),
             implied: implied.clone(),
-            secrets: RecentSecrets::default(),
         })
     }
 
@@ -144,11 +140,6 @@ impl HeaderFiles {
         for problem in problems {
             listener.emit(Event::Warning(format!("{problem:#}; its headers are sent as they last were")));
         }
-        self.secrets.remember(|secrets| {
-            for (name, value) in fresh.lines().filter(|(name, _)| looks_secret(name)) {
-                value.iter().for_each(|value| add_header(secrets, name, value.as_bytes()));
-            }
-        });
         self.latest.replace(fresh);
         Ok(())
     }

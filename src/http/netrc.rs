@@ -48,6 +48,11 @@ impl Netrc {
         Self(entries)
     }
 
+    /// Whether the host has an entry of its own, and not only the default one.
+    pub fn names(&self, host: &str) -> bool {
+        self.0.iter().any(|entry| entry.host.as_ref().is_some_and(|own| own.eq_ignore_ascii_case(host)))
+    }
+
     /// The `user:password` for a host: the given one if it has a password, else the first entry that fits it.
     /// A user whom no entry names gets the password of an entry with no login.
     pub fn complete(&self, host: &str, given: Option<Vec<u8>>) -> Option<Vec<u8>> {

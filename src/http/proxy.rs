@@ -38,6 +38,10 @@ impl Proxies {
         self.http.is_none() && self.https.is_none()
     }
 
+    pub fn use_tls(&self) -> bool {
+        [&self.http, &self.https].into_iter().flatten().flatten().any(|proxy| proxy.scheme() == "https")
+    }
+
     pub fn for_url(&self, url: &Url) -> Result<Option<&Url>> {
         let proxy = if url.scheme() == "https" { &self.https } else { &self.http };
         let proxy = proxy.as_ref().filter(|_| !is_excepted(address::host(url), &self.exceptions));

@@ -4,11 +4,11 @@ use std::rc::Rc;
 
 use base64::Engine;
 use http::Method;
-use http::header::{AUTHORIZATION, COOKIE, HOST, HeaderMap, HeaderName, HeaderValue, PROXY_AUTHORIZATION, REFERER};
+use http::header::{AUTHORIZATION, COOKIE, HOST, HeaderMap, HeaderName, HeaderValue, REFERER};
 use url::Url;
 
 use super::address;
-use super::address::is_same_origin;
+use super::address::{is_downgrade, is_same_origin, is_upgrade};
 use super::bearer::BearerCommand;
 use super::cookies::CookieJar;
 use super::header_files::HeaderFiles;
@@ -17,7 +17,8 @@ use super::precondition::Precondition;
 use super::schemes::Schemes;
 use super::upload::Upload;
 use crate::policy::http::is_idempotent;
-use crate::secrets::fields;
+use crate::secrets::names::is_harmless_header;
+use crate::secrets::{Credentials, urls};
 
 pub const USER_AGENT: &str = concat!("dobara/", env!("CARGO_PKG_VERSION"));
 pub const IDEMPOTENCY_KEY: HeaderName = HeaderName::from_static("idempotency-key");
@@ -48,6 +49,8 @@ pub struct Request {
     pub retry_unsafe: bool,
     /// The idempotency key was made up for this run.
     pub has_random_key: bool,
+    /// The credentials that have been sent so far.
+    pub credentials: Rc<Credentials>,
 }
 
 #[derive(Clone, Copy, Hash)]
@@ -78,6 +81,7 @@ impl Request {
             redirects: None,
             retry_unsafe: false,
             has_random_key: false,
+            credentials: Rc::default(),
         }
     }
 
@@ -88,7 +92,7 @@ impl Request {
 
     /// One of the URLs that the request goes to, without secrets.
     pub fn shown(&self, url: &Url) -> String {
-        if self.has_secret_url { url.origin().ascii_serialization() } else { address::redacted(url) }
+        if self.has_secret_url { url.origin().ascii_serialization() } else { urls::shown(url) }
     }
 
     pub fn has_key(&self) -> bool {
@@ -107,35 +111,35 @@ impl Request {
     /// Whether `url`, which was reached from `start`, may have the credentials of the typed URL.
     pub fn trusts(&self, url: &Url, start: &Url) -> bool {
         is_same_origin(url, &self.url)
-            || (self.trusts_mirrors && is_same_origin(url, start))
-            || (!self.is_untrusted_mirror(start) && self.redirects.is_some_and(|redirects| redirects.trusted))
+            || ((self.trusts_mirrors || is_same_origin(start, &self.url)) && self.stays_with(start, url))
     }
 
-    fn is_untrusted_mirror(&self, start: &Url) -> bool {
-        !is_same_origin(start, &self.url) && !self.trusts_mirrors
+    /// Whether what was meant for `start` may follow a redirect to `url`.
+    pub fn stays_with(&self, start: &Url, url: &Url) -> bool {
+        let is_trusted_start = self.trusts_mirrors || is_same_origin(start, &self.url);
+        is_same_origin(start, url)
+            || is_upgrade(start, url)
+            || (is_trusted_start && self.redirects.is_some_and(|redirects| redirects.trusted))
     }
 
     /// The headers for `url`, which was reached from `start`.
     pub fn headers_for(&self, url: &Url, start: &Url) -> HeaderMap {
         let (mut headers, mut removed) = (self.headers.clone(), self.removed.clone());
         self.header_files.iter().for_each(|files| files.update(&mut headers, &mut removed));
-        let via_mirror = self.is_untrusted_mirror(start);
-        let trusted = !via_mirror && self.redirects.is_some_and(|redirects| redirects.trusted);
-        if !is_same_origin(url, &self.url) {
-            let is_withheld = |name: &&HeaderName| {
-                *name == HOST
-                    || ([AUTHORIZATION, PROXY_AUTHORIZATION, COOKIE].contains(name) && !self.trusts(url, start))
-                    || (via_mirror && looks_secret(name))
-            };
-            let withheld: Vec<HeaderName> = headers.keys().filter(is_withheld).cloned().collect();
-            withheld.iter().for_each(|name| drop(headers.remove(name)));
-            if let Some(referer) = headers.get_mut(REFERER).filter(|_| via_mirror) {
-                *referer = fields::public_referer(referer);
-            }
+        let is_trusted = self.trusts(url, start);
+        if !is_trusted {
+            headers = harmless(&headers);
         }
-        let own_login =
-            address::login(url).or_else(|| address::login(start).filter(|_| trusted || is_same_origin(start, url)));
-        if let Some(login) = self.netrc.complete(address::host(url), own_login) {
+        let is_upgraded = is_trusted && is_upgrade(&self.url, url);
+        if !is_same_origin(url, &self.url) && !is_upgraded {
+            headers.remove(HOST);
+        }
+        let mut login = address::login(url).or_else(|| address::login(start).filter(|_| self.stays_with(start, url)));
+        // The default entry of netrc is not meant for whatever host a server redirects to.
+        if is_trusted || (self.netrc.names(address::host(url)) && !is_downgrade(start, url)) {
+            login = self.netrc.complete(address::host(url), login);
+        }
+        if let Some(login) = login {
             headers.entry(AUTHORIZATION).or_insert_with(|| basic(&login));
         }
         if let Some(cookies) = self.jar.header_for(url, headers.get(COOKIE)) {
@@ -146,14 +150,24 @@ impl Request {
     }
 }
 
+/// The headers that may go to an origin which the user did not mean them for. The idempotency key is one of them,
+/// because a request is safe to repeat only if each server gets that.
+fn harmless(headers: &HeaderMap) -> HeaderMap {
+    let crossing = headers.iter().filter_map(|(name, value)| match name {
+        _ if name == REFERER => Some((REFERER, origin_of(value)?)),
+        _ => (is_harmless_header(name) || name == IDEMPOTENCY_KEY).then(|| (name.clone(), value.clone())),
+    });
+    crossing.collect()
+}
+
 /// The `Authorization` value for `user:password`.
 pub fn basic(login: &[u8]) -> HeaderValue {
     let text = format!("Basic {}", base64::engine::general_purpose::STANDARD.encode(login));
     HeaderValue::try_from(text).unwrap_or(HeaderValue::from_static("Basic"))
 }
 
-/// Whether a header's name suggests a credential, as `X-Api-Key` and `Private-Token` do.
-pub fn looks_secret(name: &HeaderName) -> bool {
-    let hints = ["auth", "cookie", "credential", "jwt", "key", "pass", "secret", "session", "signature", "token"];
-    name != IDEMPOTENCY_KEY && hints.iter().any(|hint| name.as_str().contains(hint))
+/// A `Referer` as another origin gets it. Its path and its query may hold a secret.
+pub fn origin_of(referer: &HeaderValue) -> Option<HeaderValue> {
+    let url = address::parse(referer.to_str().ok()?).ok()?;
+    HeaderValue::try_from(url.origin().ascii_serialization() + "/").ok()
 }

@@ -10,7 +10,8 @@ use url::{Position, Url};
 use super::head::Head;
 use super::inspect::Checksum;
 use super::range::{ResumeOverlap, Span};
-use super::request::{IDEMPOTENCY_KEY, USER_AGENT, looks_secret};
+use super::request::{IDEMPOTENCY_KEY, USER_AGENT};
+use crate::secrets::names::suggests_secret;
 use crate::text::hex;
 
 /// The name of the validator when the server gives none, and `--checksum` will prove that the parts belong together.
@@ -109,7 +110,7 @@ fn strong_validator(head: &Head) -> Option<(&'static str, &str)> {
 /// A hash of all in a request that may select the body. It leaves out credentials, which may be renewed between runs.
 pub fn fingerprint(url: &Url, headers: &HeaderMap, decodes: bool) -> String {
     let chooses = |(name, value): &(&HeaderName, &HeaderValue)| {
-        !looks_secret(name) && **name != IDEMPOTENCY_KEY && *value != USER_AGENT
+        !suggests_secret(name.as_str()) && **name != IDEMPOTENCY_KEY && *value != USER_AGENT
     };
     let mut lines: Vec<_> = headers.iter().filter(chooses).map(|header| format!("{header:?}")).collect();
     lines.sort();

@@ -27,6 +27,7 @@ use super::{address, socks, tunnel};
 use crate::http::dial;
 use crate::platform::paths::connect_unix_socket;
 use crate::policy::outcome::{Outcome, OutcomeKind, TimeoutKind};
+use crate::tls::TlsOptions;
 
 pub const CONNECT_TIMEOUT: Duration = Duration::from_secs(30);
 
@@ -40,6 +41,8 @@ const KEEPALIVE_PROBES: u32 = 3;
 
 pub struct Transport {
     pub tls: ClientConfig,
+    /// For an HTTPS proxy, if it is not checked as servers are.
+    pub proxy_tls: Option<ClientConfig>,
     pub protocol: Protocol,
     pub proxies: Proxies,
     /// The user and the password.
@@ -93,6 +96,7 @@ impl Transport {
     pub fn new(tls: ClientConfig) -> Self {
         Self {
             tls,
+            proxy_tls: None,
             protocol: Protocol::Negotiated,
             proxies: Proxies::new(None, None),
             proxy_login: None,
@@ -107,6 +111,14 @@ impl Transport {
         }
     }
 
+    /// Call it once the proxies are set.
+    pub fn checking_proxies(mut self, options: &TlsOptions) -> Result<Self> {
+        if self.proxies.use_tls() {
+            self.proxy_tls = options.proxy_config(&self.tls)?;
+        }
+        Ok(self)
+    }
+
     /// A handle for many targets, which then reuse each other's connections. At most `max_idle` are kept open.
     pub fn shared(mut self, max_idle: usize) -> Rc<Self> {
         self.reused.pool = Some(Pool::new(max_idle));
@@ -119,6 +131,12 @@ impl Transport {
 
     pub fn proxy_for(&self, url: &Url) -> Result<Option<&Url>> {
         if self.unix_socket.is_some() { Ok(None) } else { self.proxies.for_url(url) }
+    }
+
+    /// The `user:password` for a proxy.
+    pub(super) fn login_for(&self, proxy: &Url) -> Option<Vec<u8>> {
+        let typed = self.proxy_login.as_ref().map(|(user, password)| format!("{user}:{password}").into_bytes());
+        typed.or_else(|| address::login(proxy))
     }
 
     /// What a connection for `url` goes to, for messages.
@@ -160,7 +178,7 @@ impl Transport {
         let (mut stream, route) = self.reach(url, lookup, stages).await?;
         let mut is_http2 = protocol == Protocol::Http2;
         if url.scheme() == "https" {
-            let session = self.secure(stream, url, protocol, &address::host_and_port(url)).await?;
+            let session = secure(stream, url, self.tls_for(protocol), &address::host_and_port(url)).await?;
             is_http2 |= session.get_ref().1.alpn_protocol() == Some(b"h2");
             stream = Box::new(session);
         }
@@ -200,10 +218,10 @@ impl Transport {
             return opened.map(|()| (stream, route)).map_err(|error| cannot_connect(&error));
         }
         if proxy.scheme() == "https" {
-            stream = Box::new(self.secure(stream, proxy, Protocol::Http1, &peer).await?);
+            let config = self.proxy_tls.clone().map_or_else(|| self.tls_for(Protocol::Http1), Arc::new);
+            stream = Box::new(secure(stream, proxy, config, &peer).await?);
         }
-        let typed_login = self.proxy_login.as_ref().map(|(user, password)| format!("{user}:{password}").into_bytes());
-        let authorization = typed_login.or_else(|| address::login(proxy)).map(|login| basic(&login));
+        let authorization = self.login_for(proxy).map(|login| basic(&login));
         if needs_tunnel {
             stream = tunnel::open(stream, url, &peer, authorization, stages).await?;
             route.tunnel_status = stages.tunnel_status.get().copied();
@@ -285,14 +303,7 @@ impl Transport {
         }
     }
 
-    /// Does the TLS handshake with the URL's host, which messages call `peer`.
-    async fn secure(
-        &self,
-        stream: ByteStream,
-        url: &Url,
-        protocol: Protocol,
-        peer: &str,
-    ) -> FetchResult<tokio_rustls::client::TlsStream<ByteStream>> {
+    fn tls_for(&self, protocol: Protocol) -> Arc<ClientConfig> {
         let config = self.reused.tls[protocol as usize].get_or_init(|| {
             let mut config = self.tls.clone();
             config.alpn_protocols = match protocol {
@@ -302,9 +313,18 @@ impl Transport {
             };
             Arc::new(config)
         });
-        let name = ServerName::try_from(address::host(url).to_owned())
-            .map_err(|_| Fault::Handshake.error(format!("{peer}: no certificate can have that name")))?;
-        let connector = TlsConnector::from(Arc::clone(config));
-        connector.connect(name, stream).await.map_err(|error| fault::handshake_error(&error, peer))
+        Arc::clone(config)
     }
+}
+
+/// Does the TLS handshake with the URL's host, which messages call `peer`.
+async fn secure(
+    stream: ByteStream,
+    url: &Url,
+    config: Arc<ClientConfig>,
+    peer: &str,
+) -> FetchResult<tokio_rustls::client::TlsStream<ByteStream>> {
+    let name = ServerName::try_from(address::host(url).to_owned())
+        .map_err(|_| Fault::Handshake.error(format!("{peer}: no certificate can have that name")))?;
+    TlsConnector::from(config).connect(name, stream).await.map_err(|error| fault::handshake_error(&error, peer))
 }

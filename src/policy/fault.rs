@@ -5,6 +5,7 @@
 pub enum Fault {
     BadRedirect,
     DeniedScheme,
+    DeniedRedirect,
     ProxyName,
     Name,
     Connect,
@@ -60,6 +61,7 @@ impl Fault {
         match self {
             Self::BadRedirect => "bad redirect",
             Self::DeniedScheme => "protocol not allowed",
+            Self::DeniedRedirect => "redirect not allowed",
             Self::ProxyName => "cannot resolve the proxy",
             Self::Name => "cannot resolve the host",
             Self::Connect => "cannot connect",
@@ -102,6 +104,7 @@ impl Fault {
             | Self::NoToken => true,
             Self::BadRedirect
             | Self::DeniedScheme
+            | Self::DeniedRedirect
             | Self::ProxyLogin
             | Self::Handshake
             | Self::Certificate

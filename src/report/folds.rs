@@ -7,6 +7,7 @@ use super::annotations::workflow_data;
 use super::{Consumer, RunIdentity, labels};
 use crate::event::{Event, LogEntry};
 use crate::platform::stdio::write_message;
+use crate::secrets::mask;
 use crate::text::printable;
 
 pub struct Folds {
@@ -23,7 +24,7 @@ impl Folds {
 
     fn begin(&self, run: &RunIdentity, attempt: u64) {
         self.open.set(Some(attempt));
-        let title = format!("{}: attempt {attempt}", run.step);
+        let title = format!("{}: attempt {attempt}", mask(&run.step));
         write_marker(if self.is_on_github {
             format!("::group::{}", workflow_data(&title))
         } else {

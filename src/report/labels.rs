@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::secrets::urls::masked_if_url;
+use crate::secrets::mask_label;
 
 pub const MAX_LABELS: usize = 32;
 const MAX_KEY_BYTES: usize = 64;
@@ -35,7 +35,7 @@ pub fn resolve(given: Vec<Label>) -> Labels {
     let mut labels: Labels = from_ci().into_iter().chain(given).collect();
     labels.retain(|_, value| !value.is_empty());
     for value in labels.values_mut() {
-        *value = value.split(' ').map(masked_if_url).collect::<Vec<_>>().join(" ");
+        *value = mask_label(value);
         value.truncate(value.floor_char_boundary(MAX_VALUE_BYTES));
     }
     labels

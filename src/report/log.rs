@@ -15,6 +15,7 @@ use super::{Consumer, RunIdentity};
 use crate::event::{Event, LogEntry};
 use crate::platform::stdio::{self, Stream};
 use crate::platform::write_queue::WriteQueue;
+use crate::secrets;
 
 pub const VERSION: u64 = 1;
 
@@ -42,10 +43,12 @@ struct StampedEntry<'a> {
     v: u64,
     time: String,
     run_id: &'a str,
+    #[serde(serialize_with = "secrets::serialize")]
     name: &'a str,
+    #[serde(serialize_with = "secrets::serialize")]
     step: &'a str,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    item: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none", serialize_with = "secrets::serialize")]
+    item: &'a Option<String>,
     #[serde(flatten)]
     entry: &'a LogEntry,
     #[serde(skip_serializing_if = "Labels::is_empty")]
@@ -83,7 +86,6 @@ impl Consumer for Log {
         let Event::Log(entry) = event else { return };
         let time = humantime::format_rfc3339_millis(SystemTime::now().max(SystemTime::UNIX_EPOCH)).to_string();
         let RunIdentity { run_id, name, step, item } = run;
-        let item = item.as_deref().map(crate::secrets::urls::masked_if_url);
         let line = StampedEntry { v: VERSION, time, run_id, name, step, item, entry, labels: &self.labels };
         let Ok(line) = serde_json::to_string(&line).map(|json| json + "\n") else { return };
         if self.is_among_messages {

@@ -11,6 +11,7 @@ use crate::platform::can_draw;
 use crate::platform::stdio::{Stream, write_message};
 use crate::policy::classify::Verdict;
 use crate::policy::retry::Attempts;
+use crate::secrets::mask;
 use crate::text::{brief, counted, printable};
 
 /// A shorter wait would only flicker.
@@ -33,12 +34,12 @@ pub struct TerminalConsumer {
 
 /// Writes one message and waits for its reader, so it is for use outside a run only.
 pub fn print_message(message: &str) {
-    let _ = Stream::Stderr.write_all(format!("dobara: {message}\n").as_bytes());
+    let _ = Stream::Stderr.write_all(format!("dobara: {}\n", mask(message)).as_bytes());
 }
 
 /// Writes one message during a run.
 pub fn queue_message(message: &str) {
-    write_message(format!("dobara: {}\n", printable(message)));
+    write_message(format!("dobara: {}\n", printable(&mask(message))));
 }
 
 impl Consumer for TerminalConsumer {

@@ -1,5 +1,6 @@
 //! `--ping`: tells a monitor of a run's start and end, in the protocol of healthchecks.io.
 
+use std::rc::Rc;
 use std::time::Duration;
 
 use anyhow::{Result, anyhow, bail};
@@ -24,7 +25,7 @@ use crate::platform::interrupts;
 use crate::policy::classify::Conditions;
 use crate::policy::condition::TargetKind;
 use crate::policy::outcome::OutcomeKind;
-use crate::secrets::known::Secrets;
+use crate::secrets::{Credentials, mask};
 use crate::target::Target;
 use crate::target::control::AttemptControl;
 use crate::text::printable;
@@ -47,6 +48,8 @@ pub struct Monitor {
     url: Url,
     /// Pairs the end with its start when runs overlap. The protocol requires a UUID.
     rid: String,
+    /// Keeps the URL masked.
+    _credentials: Rc<Credentials>,
 }
 
 /// A ping's own events are no part of the run.
@@ -62,16 +65,12 @@ impl Listener for Unheard {
 impl Monitor {
     pub fn new(url: Url) -> Result<Self> {
         let rid = uuid::Builder::from_random_bytes(crate::platform::random_generator()?.random()).into_uuid();
-        Ok(Self { url, rid: rid.to_string() })
+        let credentials = Credentials::default();
+        credentials.add_secret_url(&url);
+        Ok(Self { url, rid: rid.to_string(), _credentials: credentials.into() })
     }
 
-    /// The key is in the path or the query. A short segment is a word such as `ping`, or the check's slug.
-    pub fn add_secrets(&self, secrets: &mut Secrets) {
-        let path = self.url.path().trim_matches('/');
-        let parts = path.split('/').chain(self.url.query()).filter(|part| part.len() >= 16);
-        parts.chain(self.url.password()).for_each(|part| secrets.add(part.as_bytes()));
-        secrets.add(format!("{}/{path}", self.url.authority()).as_bytes());
-    }
+    pub fn add_secrets(&self, _: &mut crate::secrets::known::Secrets) {}
 
     /// Carries out the run and reports it. `/start` is sent beside the first attempt, so that it delays nothing, and so
     /// that a run which makes no attempt does not look like one that hangs.
@@ -154,7 +153,7 @@ fn last_segment(work: &WorkSummary) -> Option<String> {
 /// The end of the last attempt's output, then why the run did not succeed.
 fn body(context: &RunContext<'_>, work: &WorkSummary) -> String {
     let summary = work.message.as_deref().map_or_else(String::new, |message| {
-        let message: String = printable(message).chars().take(MAX_SUMMARY_CHARS).collect();
+        let message: String = printable(&mask(message)).chars().take(MAX_SUMMARY_CHARS).collect();
         format!("dobara: {message} (run {})\n", context.variables.run_id)
     });
     let tail = context.masked_tail(work.last_attempt, usize::MAX, MAX_BODY_BYTES - summary.len() - 1);

@@ -1,227 +1,262 @@
-//! The end of an attempt's output as plain text with secrets masked, for the log and for a monitor.
+//! The credentials that requests have sent or been given, which a server or a command may quote.
 
-use std::cell::RefCell;
 use std::collections::VecDeque;
-use std::rc::Rc;
-use std::sync::LazyLock;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 
-use memchr::memmem;
-use regex::bytes::Regex;
+use base64::prelude::{BASE64_STANDARD, Engine};
+use bytes::Bytes;
+use http::header::{COOKIE, HeaderMap, HeaderName, HeaderValue, SET_COOKIE};
+use percent_encoding::{NON_ALPHANUMERIC, percent_decode, percent_encode};
+use serde_json::Value;
+use url::{Url, form_urlencoded};
 
-use crate::output::transcript::Transcript;
-use crate::policy::ansi::without_escapes;
-use crate::secrets::fields::is_secret_field;
-use crate::secrets::urls::{MASK, masked_if_url};
-use crate::text::printable_document;
+use super::names::{is_harmless_header, is_secret, is_secret_in_query, suggests_secret};
+use super::tokens::could_be_token;
 
-/// How much output is read. Colour codes and progress bars can make it far longer than the text that it shows.
-const WINDOW_BYTES: usize = 64 * 1024;
 /// Masking a shorter value would damage ordinary text, and give the value away.
-const MIN_SECRET_BYTES: usize = 4;
-/// Output can quote only a token that is in use, so a long batch need not keep them all.
-const MAX_RECENT: usize = 64;
-/// A variable with one of these words in its name holds a secret.
-const SECRET_WORDS: &str = "auth cookie credential credentials dsn key keys pass passphrase passwd password pat \
-    secret secrets token tokens webhook";
-/// A variable whose name ends in one of these words only says where a secret is, or whose it is.
-const PUBLIC_LAST_WORDS: &str = "dir file path sock user username";
+pub(super) const MIN_SECRET_BYTES: usize = 4;
+/// A request that is repeated for days may be given a new cookie each time. Those that are in use stay.
+const MAX_SOURCES: usize = 1024;
 
-/// A field of JSON, or `name=value`. The groups are its name and its value.
-static FIELD: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r#"(?-u)"([\w.-]+)" *: *"((?:[^"\\\n]|\\.)+)|([\w.-]+)=["']?([^\s&"']+)"#).expect("a valid pattern")
-});
+static ALIVE: Mutex<Vec<Weak<Mutex<Noted>>>> = Mutex::new(Vec::new());
 
-/// The values to mask. Each is one line, because a terminal changes the line ends of what is printed.
-#[derive(Clone, Default)]
-pub struct Secrets {
-    values: Vec<Vec<u8>>,
-    followed: Vec<RecentSecrets>,
+/// What is added here is masked throughout the process for as long as this value lives. A batch therefore keeps only
+/// the credentials of the items that are running.
+pub struct Credentials(Arc<Mutex<Noted>>);
+
+#[derive(Default)]
+struct Noted {
+    sources: VecDeque<Source>,
+    /// What the sources hold, once some text has needed it.
+    values: Option<Arc<Values>>,
 }
 
-/// The last few values of credentials that change during a run. Clones share them.
-#[derive(Clone, Default)]
-pub struct RecentSecrets(Rc<RefCell<VecDeque<Vec<Vec<u8>>>>>);
-
-impl RecentSecrets {
-    pub fn remember(&self, add: impl FnOnce(&mut Secrets)) {
-        let (mut recent, mut secrets) = (self.0.borrow_mut(), Secrets::default());
-        add(&mut secrets);
-        if recent.back() != Some(&secrets.values) {
-            recent.push_back(secrets.values);
-        }
-        if recent.len() > MAX_RECENT {
-            recent.pop_front();
-        }
-    }
+#[derive(PartialEq)]
+enum Source {
+    Header(HeaderName, HeaderValue),
+    Url(Url),
+    SecretUrl(Url),
+    Login(Vec<u8>),
+    Body(Bytes),
 }
+
+#[derive(Clone, Default)]
+pub struct Secrets;
 
 impl Secrets {
-    /// The values of variables with a secret-looking name, and the password of any that holds a URL.
     pub fn of_environment() -> Self {
-        let mut secrets = Self::default();
-        for (name, value) in std::env::vars_os() {
-            if is_secret_variable(&name.to_string_lossy()) {
-                secrets.add(value.as_encoded_bytes());
-            }
-            let url = value.to_str().filter(|text| text.contains("://")).and_then(|text| url::Url::parse(text).ok());
-            if let Some(password) = url.as_ref().and_then(url::Url::password) {
-                secrets.add(password.as_bytes());
-                secrets.add(&percent_encoding::percent_decode_str(password).collect::<Vec<u8>>());
-            }
-        }
-        secrets
+        Self
     }
 
-    /// Also adds the value as a URL and a JSON string would spell it.
-    pub fn add(&mut self, value: &[u8]) {
+    pub fn mask_followed(&self, text: &[u8]) -> Vec<u8> {
+        super::mask_reply(text)
+    }
+
+    pub fn masked_tail(
+        &self,
+        all: &crate::output::transcript::Transcript,
+        attempt: u64,
+        lines: usize,
+        max: usize,
+    ) -> String {
+        let (end, is_cut) = all.end_of(attempt, 64 * 1024);
+        super::masked_tail(&end, is_cut, lines, max)
+    }
+}
+
+/// Text to mask. Each value is one line, because a terminal changes the line ends of what is printed.
+#[derive(Default)]
+pub(super) struct Values {
+    /// Masked in all text.
+    pub sure: Vec<Vec<u8>>,
+    /// Masked only in text that dobara quotes. In its own, one of these is more likely a word, a name or an id.
+    pub doubtful: Vec<Vec<u8>>,
+}
+
+impl Default for Credentials {
+    fn default() -> Self {
+        let (noted, mut alive) = (Arc::default(), lock(&ALIVE));
+        alive.retain(|other| other.strong_count() > 0);
+        alive.push(Arc::downgrade(&noted));
+        Self(noted)
+    }
+}
+
+impl Credentials {
+    pub fn add_headers(&self, headers: &HeaderMap) {
+        headers.iter().for_each(|(name, value)| self.add_header(name, value));
+    }
+
+    pub fn add_header(&self, name: &HeaderName, value: &HeaderValue) {
+        if !is_harmless_header(name) {
+            self.add(Source::Header(name.clone(), value.clone()));
+        }
+    }
+
+    pub fn add_url(&self, url: &Url) {
+        self.add(Source::Url(url.clone()));
+    }
+
+    /// For a URL whose path is its key, however plain that looks.
+    pub fn add_secret_url(&self, url: &Url) {
+        self.add(Source::SecretUrl(url.clone()));
+    }
+
+    /// `login` is `user:password`.
+    pub fn add_login(&self, login: Vec<u8>) {
+        self.add(Source::Login(login));
+    }
+
+    /// `text` is form data or JSON.
+    pub fn add_body(&self, text: &Bytes) {
+        self.add(Source::Body(text.clone()));
+    }
+
+    fn add(&self, source: Source) {
+        let mut noted = lock(&self.0);
+        match noted.sources.iter().position(|known| *known == source) {
+            Some(at) => drop(noted.sources.remove(at)),
+            None => noted.values = None,
+        }
+        noted.sources.push_front(source);
+        noted.sources.truncate(MAX_SOURCES);
+    }
+}
+
+/// The values of each `Credentials` that is alive.
+pub(super) fn values() -> Vec<Arc<Values>> {
+    let values_of = |noted: Arc<Mutex<Noted>>| {
+        let Noted { sources, values } = &mut *lock(&noted);
+        Arc::clone(values.get_or_insert_with(|| {
+            let mut values = Values::default();
+            sources.iter().for_each(|source| values.add_source(source));
+            values.into()
+        }))
+    };
+    lock(&ALIVE).iter().filter_map(Weak::upgrade).map(values_of).collect()
+}
+
+impl Values {
+    /// Also adds the value as a URL and a JSON string would spell it. `is_sure` says that it is a credential.
+    pub fn add(&mut self, value: &[u8], is_sure: bool) {
         let is_switch = |line: &[u8]| line.eq_ignore_ascii_case(b"true") || line.eq_ignore_ascii_case(b"false");
         for line in value.split(|byte| *byte == b'\n').map(<[u8]>::trim_ascii) {
             if line.len() < MIN_SECRET_BYTES || is_switch(line) {
                 continue;
             }
-            let json = serde_json::Value::from(String::from_utf8_lossy(line)).to_string();
-            let in_url: String = url::form_urlencoded::byte_serialize(line).collect();
-            let spellings = [&json.as_bytes()[1..json.len() - 1], in_url.as_bytes()];
-            self.values.extend(spellings.into_iter().filter(|spelling| *spelling != line).chain([line]).map(Vec::from));
+            let json = Value::from(String::from_utf8_lossy(line)).to_string();
+            let json = &json[1..json.len() - 1];
+            let mut spellings = vec![
+                line.to_vec(),
+                json.into(),
+                json.replace('/', "\\/").into(),
+                form_urlencoded::byte_serialize(line).collect::<String>().into(),
+                percent_encode(line, NON_ALPHANUMERIC).to_string().into(),
+            ];
+            spellings.sort();
+            spellings.dedup();
+            if is_sure && !is_ordinary(line) { &mut self.sure } else { &mut self.doubtful }.extend(spellings);
         }
     }
 
-    /// Also masks whatever `recent` comes to hold.
-    pub fn follow(&mut self, recent: &RecentSecrets) {
-        self.followed.push(recent.clone());
-    }
-
-    /// Masks only the followed values, for output that is otherwise stored as it is.
-    pub fn mask_followed(&self, text: &[u8]) -> Vec<u8> {
-        let mut is_secret = vec![false; text.len()];
-        for secret in self.followed_values() {
-            memmem::find_iter(text, &secret).for_each(|at| is_secret[at..at + secret.len()].fill(true));
+    pub fn add_header(&mut self, name: &str, value: &[u8]) {
+        let is_sure = is_secret(name) || (suggests_secret(name) && name != "idempotency-key");
+        // A scheme such as `Bearer` may come first.
+        let token = after(value, b' ');
+        self.add(value, is_sure);
+        self.add(token, is_sure);
+        if let Some(login) = BASE64_STANDARD.decode(token).ok().filter(|login| login.contains(&b':')) {
+            self.add_login(&login);
         }
-        masked_where(text, &is_secret)
     }
 
-    fn followed_values(&self) -> Vec<Vec<u8>> {
-        self.followed.iter().flat_map(|recent| recent.0.borrow().clone()).flatten().collect()
+    /// In a login with no password, the user is the secret.
+    pub fn add_login(&mut self, login: &[u8]) {
+        self.add(BASE64_STANDARD.encode(login).as_bytes(), true);
+        self.add(login.strip_suffix(b":").unwrap_or(login), true);
+        self.add(after(login, b':'), true);
     }
 
-    /// The last `lines` lines of an attempt, in at most `max_bytes`, with no line end after the last.
-    pub fn masked_tail(&self, transcript: &Transcript, attempt: u64, lines: usize, max_bytes: usize) -> String {
-        let (bytes, is_cut) = transcript.end_of(attempt, WINDOW_BYTES);
-        // Masking comes first, because a value that the bound has cut would no longer be found.
-        let text = self.mask(&without_escapes(&bytes), is_cut);
-        let last = text.trim_ascii_end().rsplit(|byte| *byte == b'\n').take(lines);
-        let mut shown: Vec<String> = last.map(shown_line).collect();
-        shown.reverse();
-        let mut text = shown.join("\n");
-        if text.len() > max_bytes {
-            text.replace_range(..text.ceil_char_boundary(text.len() - max_bytes + "...".len()), "...");
-        }
-        text
+    pub fn add_password_of(&mut self, url: &Url) {
+        self.add_encoded(url.password().unwrap_or_default().as_bytes(), true);
     }
 
-    /// Also masks the start of a value at the text's end, where a command may have been killed, and with `is_cut` the
-    /// end of a value at its start.
-    fn mask(&self, text: &[u8], is_cut: bool) -> Vec<u8> {
-        let mut is_secret = vec![false; text.len()];
-        for secret in self.values.iter().chain(&self.followed_values()) {
-            for at in memmem::find_iter(text, secret) {
-                is_secret[at..at + secret.len()].fill(true);
+    fn add_source(&mut self, source: &Source) {
+        match source {
+            Source::Header(name, value) if name == COOKIE || name == SET_COOKIE => {
+                let cookies = value.as_bytes().split(|byte| *byte == b';');
+                for cookie in cookies.take(if name == COOKIE { usize::MAX } else { 1 }) {
+                    let value = after(cookie, b'=');
+                    self.add(value, could_be_token(&String::from_utf8_lossy(value)));
+                }
             }
-            if let Some(from) = (1..secret.len()).find(|from| is_cut && text.starts_with(&secret[*from..])) {
-                is_secret[..secret.len() - from].fill(true);
+            Source::Header(name, value) => self.add_header(name.as_str(), value.as_bytes()),
+            Source::Url(url) => self.add_url(url),
+            Source::SecretUrl(url) => {
+                // A short segment is a word such as `ping`, or the name of a check.
+                let path = url.path().trim_matches('/');
+                let keys = path.split('/').chain(url.query()).filter(|part| part.len() >= 16);
+                keys.for_each(|key| self.add(key.as_bytes(), true));
+                self.add(format!("{}/{path}", url.authority()).as_bytes(), false);
+                self.add_url(url);
             }
-            if let Some(len) = (MIN_SECRET_BYTES..secret.len()).rfind(|len| text.ends_with(&secret[..*len])) {
-                is_secret[text.len() - len..].fill(true);
+            Source::Login(login) => self.add_login(login),
+            Source::Body(text) => match serde_json::from_slice(text) {
+                Ok(json) => self.add_json(&json),
+                Err(_) => form_urlencoded::parse(text)
+                    .filter(|(name, _)| is_secret(name))
+                    .for_each(|(_, value)| self.add(value.as_bytes(), true)),
+            },
+        }
+    }
+
+    fn add_url(&mut self, url: &Url) {
+        self.add_password_of(url);
+        for segment in url.path().split('/').filter(|segment| could_be_token(segment)) {
+            self.add_encoded(segment.as_bytes(), false);
+        }
+        for field in url.query().unwrap_or_default().split('&') {
+            let (name, value) = field.split_once('=').unwrap_or(("", field));
+            if is_secret_in_query(name) {
+                self.add_encoded(value.as_bytes(), is_secret(name));
+            } else if could_be_token(name) || value.starts_with('=') {
+                self.add_encoded(field.trim_end_matches('=').as_bytes(), false);
+            } else if could_be_token(value) {
+                self.add_encoded(value.as_bytes(), false);
             }
         }
-        // A reply may hold a secret that nothing else knows yet, such as a new `access_token`.
-        for field in FIELD.captures_iter(text) {
-            let mut groups = field.iter().skip(1).flatten();
-            if let (Some(name), Some(value)) = (groups.next(), groups.next())
-                && is_secret_field(&String::from_utf8_lossy(name.as_bytes()))
-            {
-                is_secret[value.range()].fill(true);
-            }
+    }
+
+    fn add_encoded(&mut self, value: &[u8], is_sure: bool) {
+        self.add(value, is_sure);
+        if value.contains(&b'%') {
+            self.add(&percent_decode(value).collect::<Vec<u8>>(), is_sure);
         }
-        masked_where(text, &is_secret)
+    }
+
+    fn add_json(&mut self, json: &Value) {
+        match json {
+            Value::Array(items) => items.iter().for_each(|item| self.add_json(item)),
+            Value::Object(fields) => fields.iter().for_each(|(name, value)| match value {
+                Value::String(text) if is_secret(name) => self.add(text.as_bytes(), true),
+                _ => self.add_json(value),
+            }),
+            _ => {}
+        }
     }
 }
 
-fn masked_where(text: &[u8], is_secret: &[bool]) -> Vec<u8> {
-    let (mut masked, mut at) = (Vec::new(), 0);
-    for run in is_secret.chunk_by(|one, next| one == next) {
-        masked.extend(if run[0] { MASK.as_bytes() } else { &text[at..at + run.len()] });
-        at += run.len();
-    }
-    masked
+/// A password such as `postgres` or `5432` is part of many messages by chance, and masking it there would reveal it.
+fn is_ordinary(value: &[u8]) -> bool {
+    (value.len() <= 10 && value.iter().all(u8::is_ascii_lowercase))
+        || (value.len() <= 5 && value.iter().all(u8::is_ascii_digit))
 }
 
-/// What a progress bar last drew on the line, without the logins and queries of URLs.
-fn shown_line(line: &[u8]) -> String {
-    let drawn = line.rsplit(|byte| *byte == b'\r').find(|drawn| !drawn.is_empty()).unwrap_or_default();
-    let is_delimiter = |character: char| character.is_whitespace() || "\"'<>".contains(character);
-    let mask = |piece: &str| {
-        let word = piece.trim_end_matches(is_delimiter);
-        masked_if_url(word) + &piece[word.len()..]
-    };
-    printable_document(drawn).split_inclusive(is_delimiter).map(mask).collect()
+/// What follows the first separator, or everything if there is none.
+fn after(bytes: &[u8], separator: u8) -> &[u8] {
+    memchr::memchr(separator, bytes).map_or(bytes, |at| &bytes[at + 1..])
 }
 
-fn is_secret_variable(name: &str) -> bool {
-    let is_in = |list: &str, word: &str| list.split(' ').any(|listed| listed.eq_ignore_ascii_case(word));
-    let mut words = name.split(|letter: char| !letter.is_ascii_alphabetic());
-    let is_public = is_in("pwd oldpwd", name)
-        || name.starts_with("GIT_CONFIG_KEY_")
-        || words.clone().next_back().is_some_and(|last| is_in(PUBLIC_LAST_WORDS, last));
-    !is_public && (is_secret_field(name) || words.any(|word| is_in(SECRET_WORDS, word)))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::platform::stdio::Stream;
-
-    fn tail(secret: &str, output: &str, max_bytes: usize) -> String {
-        let (transcript, mut secrets) = (Transcript::new(true), Secrets::default());
-        let recorder = transcript.recorder();
-        recorder.record(Stream::Stdout, output.as_bytes());
-        transcript.add(1, String::new, &recorder);
-        secrets.add(secret.as_bytes());
-        secrets.masked_tail(&transcript, 1, 10, max_bytes)
-    }
-
-    #[test]
-    fn no_part_of_a_value_survives_a_cut() {
-        for max_bytes in 3..30 {
-            let text = tail("XXXXYYYYZZZZ", "é XXXXYYYYZZZZ é and more\n", max_bytes);
-            assert!(text.len() <= max_bytes && !text.contains(['X', 'Y', 'Z']), "{text}");
-        }
-        let fills_window = "\x1b[0m".repeat(WINDOW_BYTES / 4 - 2);
-        assert_eq!(tail("XXXXYYYYZZZZ", &format!("XXXXYYYYZZZZ{fills_window}!"), 100), "***!");
-        assert_eq!(tail("XXXXYYYYZZZZ", "killed at XXXXYY", 100), "killed at ***");
-    }
-
-    #[test]
-    fn a_value_is_found_however_it_is_printed() {
-        assert_eq!(tail("first\nsecond", "first\r\nsec\x1b[1mond\r\n", 100), "***\n***");
-        assert_eq!(tail("a\"b/c", r#"a"b/c a\"b/c a%22b%2Fc"#, 100), "*** *** ***");
-        assert_eq!(tail("", "1%\r99%\r\nat 'https://u:p@a.test/?k=v' x", 100), "99%\nat 'https://***@a.test/?***' x");
-    }
-
-    #[test]
-    fn a_field_with_a_secret_name_is_masked() {
-        let printed = r#"{"access_token": "a\"b","kind":"bearer"} user=me&password=x --api-key='y' z"#;
-        let shown = r#"{"access_token": "***","kind":"bearer"} user=me&password=*** --api-key='***' z"#;
-        assert_eq!(tail("", printed, 100), shown);
-    }
-
-    #[test]
-    fn variables_are_judged_by_their_names() {
-        for name in ["GITHUB_TOKEN", "PGPASSWORD", "MYSQL_PWD", "SECRET_KEY_BASE", "npm_config__auth", "DB_PASS2"] {
-            assert!(is_secret_variable(name), "{name}");
-        }
-        for name in ["PWD", "OLDPWD", "PATH", "SSH_AUTH_SOCK", "GIT_AUTHOR_NAME", "PASSWORD_FILE", "KEYBOARD"] {
-            assert!(!is_secret_variable(name), "{name}");
-        }
-    }
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -24,6 +24,7 @@ use crate::platform::small_file;
 #[derive(Default)]
 pub struct TlsOptions {
     pub insecure: bool,
+    pub proxy_insecure: bool,
     /// With `ca_directory`, replaces the roots that the environment and the system name.
     pub ca_file: Option<PathBuf>,
     pub ca_directory: Option<PathBuf>,
@@ -46,14 +47,7 @@ impl TlsOptions {
     pub fn config(&self, needed: bool) -> Result<ClientConfig> {
         #[allow(deprecated, reason = "ring has no post-quantum key exchange, but starts several times faster")]
         let provider = Arc::new(rustls::crypto::ring::default_provider());
-        let roots = (!self.insecure).then(|| Roots::locate(self, needed)).transpose()?;
-        let verifier: Arc<dyn ServerCertVerifier> = match roots {
-            #[cfg(any(windows, target_vendor = "apple"))]
-            Some(roots) if roots.are_the_systems() => {
-                Arc::new(rustls_platform_verifier::Verifier::new(Arc::clone(&provider))?)
-            }
-            roots => Arc::new(Verifier { algorithms: provider.signature_verification_algorithms, roots }),
-        };
+        let verifier = self.verifier(self.insecure, needed, &provider)?;
         let versions = if self.only_tls13 { &[&rustls::version::TLS13][..] } else { rustls::DEFAULT_VERSIONS };
         let builder = ClientConfig::builder_with_provider(Arc::clone(&provider))
             .with_protocol_versions(versions)?
@@ -67,6 +61,32 @@ impl TlsOptions {
         };
         config.resumption = Resumption::disabled();
         Ok(config)
+    }
+
+    /// How an HTTPS proxy is checked, if that differs from `servers`. `-k` must not give a proxy's login to anyone.
+    pub fn proxy_config(&self, servers: &ClientConfig) -> Result<Option<ClientConfig>> {
+        if self.proxy_insecure == self.insecure {
+            return Ok(None);
+        }
+        let mut config = servers.clone();
+        let verifier = self.verifier(self.proxy_insecure, true, servers.crypto_provider())?;
+        config.dangerous().set_certificate_verifier(verifier);
+        Ok(Some(config))
+    }
+
+    fn verifier(
+        &self,
+        insecure: bool,
+        needed: bool,
+        provider: &Arc<CryptoProvider>,
+    ) -> Result<Arc<dyn ServerCertVerifier>> {
+        Ok(match (!insecure).then(|| Roots::locate(self, needed)).transpose()? {
+            #[cfg(any(windows, target_vendor = "apple"))]
+            Some(roots) if roots.are_the_systems() => {
+                Arc::new(rustls_platform_verifier::Verifier::new(Arc::clone(provider))?)
+            }
+            roots => Arc::new(Verifier { algorithms: provider.signature_verification_algorithms, roots }),
+        })
     }
 }
 

@@ -12,7 +12,7 @@ use tokio_rustls::TlsConnector;
 
 use super::service::{Obstacle, ServiceUrl};
 use crate::policy::fault::NotReady;
-use crate::secrets::urls::MASK;
+use crate::secrets::MASK;
 
 const MAX_REPLY_BYTES: u64 = 4096;
 /// How Redis answers `AUTH` when it has no password, since version 6 and before it.

@@ -25,7 +25,8 @@ const CONNECT_TIMEOUT: Flag<Option<Duration>> =
         .curl_style()
         .env()
         .default("30s");
-pub const INSECURE: Flag<bool> = Flag::switch("insecure", "Accept any certificate").short('k');
+pub const INSECURE: Flag<bool> = Flag::switch("insecure", "Accept any certificate from a server").short('k');
+pub const PROXY_INSECURE: Flag<bool> = Flag::switch("proxy-insecure", "Accept any certificate from an HTTPS proxy");
 pub const CACERT: Flag<PathBuf> = path("cacert", "FILE", "Trust only the CA certificates in this PEM file");
 const CAPATH: Flag<PathBuf> = path("capath", "DIR", "Trust only the CA certificates in this directory");
 const CERT: Flag<PathBuf> = path("cert", "FILE", "The client's certificate, in PEM").short('E');
@@ -97,6 +98,7 @@ pub const GROUP: Group = Group {
         &TLS13,
         &PROXY,
         &PROXY_USER,
+        &PROXY_INSECURE,
         &NOPROXY,
         &RESOLVE,
         &CONNECT_TO,
@@ -115,7 +117,7 @@ pub fn add_to_key(key: &mut CacheKey, settings: &Settings) {
     crate::cli::cache::add_settings(
         key,
         settings,
-        &[&INSECURE, &CACERT, &CAPATH, &PROXY, &PROXY_USER, &NOPROXY, &RESOLVE, &CONNECT_TO],
+        &[&INSECURE, &PROXY_INSECURE, &CACERT, &CAPATH, &PROXY, &PROXY_USER, &NOPROXY, &RESOLVE, &CONNECT_TO],
     );
     key.add(settings.get(&UNIX_SOCKET).map(|path| std::path::absolute(&path).unwrap_or(path)));
     // A certificate that cannot be read again, as from a pipe, must not pass for any other.
@@ -147,8 +149,10 @@ fn other_family(settings: &Settings, is_other: fn(&IpAddr) -> bool) -> Option<St
 
 pub fn resolve(settings: &Settings, urls: &[Url]) -> Result<Transport> {
     let limit = || settings.get(&LIMIT_RATE).filter(|speed| *speed > 0).map(Throttle::new);
+    let tls = tls(settings)?;
     let transport = Transport {
-        tls: tls(settings)?.config(urls.iter().any(|url| url.scheme() == "https"))?,
+        tls: tls.config(urls.iter().any(|url| url.scheme() == "https"))?,
+        proxy_tls: None,
         protocol: match (settings.is_on(&HTTP2_ONLY), settings.is_on(&HTTP1)) {
             (true, _) => Protocol::Http2,
             (_, true) => Protocol::Http1,
@@ -174,7 +178,7 @@ pub fn resolve(settings: &Settings, urls: &[Url]) -> Result<Transport> {
             bail!("--resolve stands in for names only; put the address itself in the URL");
         }
     }
-    Ok(transport)
+    transport.checking_proxies(&tls)
 }
 
 /// In HTTP/2 the URL's host would be sent beside a `Host` header, and servers refuse two.
@@ -189,6 +193,7 @@ pub fn tls(settings: &Settings) -> Result<TlsOptions> {
     let key = settings.get(&KEY);
     Ok(TlsOptions {
         insecure: settings.is_on(&INSECURE),
+        proxy_insecure: settings.is_on(&PROXY_INSECURE),
         ca_file: settings.get(&CACERT),
         ca_directory: settings.get(&CAPATH),
         identity: certificate.map(|certificate| (certificate.clone(), key.unwrap_or(certificate))),

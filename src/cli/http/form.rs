@@ -10,7 +10,7 @@ use crate::cli::item::Item;
 use crate::http::upload::{BodyFile, BodyFilter, BodyPart, Upload};
 use crate::platform::paths::path_from_bytes;
 use crate::policy::template;
-use crate::secrets::fields::is_secret_field;
+use crate::secrets::names;
 
 #[derive(Clone, Debug, Default)]
 pub struct Field {
@@ -60,7 +60,7 @@ impl Field {
     }
 
     pub fn is_secret(&self) -> bool {
-        is_secret_field(&String::from_utf8_lossy(&self.name))
+        names::is_secret(&String::from_utf8_lossy(&self.name))
     }
 }
 

@@ -1,5 +1,7 @@
 //! Flags for redirects, and the request that all the flags make together.
 
+use std::rc::Rc;
+
 use anyhow::{Result, bail};
 use http::header::CONTENT_TYPE;
 use url::Url;
@@ -76,7 +78,8 @@ pub fn for_item(
 ) -> Result<Request> {
     check_schemes(settings, &urls)?;
     let upload = body::resolve(settings, &mut urls, sample.headers.get(CONTENT_TYPE), &RequestFiles::new(false))?;
-    let mut request = Request { url: urls.remove(0), mirrors: urls, upload, ..sample.clone() };
+    let mut request =
+        Request { url: urls.remove(0), mirrors: urls, upload, credentials: Rc::default(), ..sample.clone() };
     headers::for_item(template, settings, &mut request)?;
     if template.has_placeholder(&updates::TIME_COND) || template.has_placeholder(&updates::ETAG_COMPARE) {
         request.precondition = updates::precondition(settings, &request, &RequestFiles::new(false))?;

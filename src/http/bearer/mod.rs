@@ -14,7 +14,6 @@ use tokio::sync::{Mutex, RwLock, SetOnce};
 
 use super::HttpTarget;
 use super::connection::ConnectStages;
-use super::credentials::add_header;
 use super::exchange::Exchange;
 use super::fault::{Fault, FetchResult};
 use super::head::Head;
@@ -22,7 +21,6 @@ use super::reply_body::ReplyBody;
 use super::upload::Upload;
 use crate::command::Launcher;
 use crate::event::{Event, Listener};
-use crate::secrets::known::RecentSecrets;
 use crate::target::cache_key::CacheKey;
 use crate::target::control::AttemptControl;
 pub use script::ScriptControl;
@@ -36,7 +34,6 @@ const MAX_WAIT_FOR_REPLIES: Duration = Duration::from_secs(10);
 pub struct BearerCommand {
     script: OsString,
     launcher: Launcher,
-    pub secrets: RecentSecrets,
     /// `None` before the script has run, and from a 401 until it has run again.
     current: RefCell<Option<Rc<Token>>>,
     /// Held while the script runs.
@@ -75,8 +72,8 @@ impl Token {
 
 impl BearerCommand {
     pub fn new(script: OsString, launcher: Launcher) -> Self {
-        let (secrets, current, turn, runs, failure, has_worked, mistake) = Default::default();
-        Self { script, launcher, secrets, current, turn, runs, failure, has_worked, mistake }
+        let (current, turn, runs, failure, has_worked, mistake) = Default::default();
+        Self { script, launcher, current, turn, runs, failure, has_worked, mistake }
     }
 
     pub fn is_unusable(&self) -> bool {
@@ -112,7 +109,6 @@ impl BearerCommand {
         self.failure.replace(printed.clone().err());
         let header = printed.map_err(|why| Fault::NoToken.error(why))?;
         self.has_worked.set(true);
-        self.secrets.remember(|secrets| add_header(secrets, &AUTHORIZATION, header.as_bytes()));
         let renewed = (self.runs.get() > 1).then(Instant::now);
         let token = Rc::new(Token { header, renewed, accepted: SetOnce::new(), in_use: RwLock::new(()) });
         self.current.replace(Some(Rc::clone(&token)));
@@ -150,6 +146,7 @@ impl HttpTarget<'_> {
         loop {
             let in_use = token.in_use.read().await;
             control.reset_idle_timer();
+            self.request.credentials.add_header(&AUTHORIZATION, &token.header);
             headers.insert(AUTHORIZATION, token.header.clone());
             let (head, body) = Box::pin(self.send(exchange, headers.clone(), upload, control)).await?;
             if head.status != StatusCode::UNAUTHORIZED {

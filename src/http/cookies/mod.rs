@@ -17,7 +17,6 @@ use url::Url;
 
 use super::address;
 use crate::output::destination::Destination;
-use crate::secrets::known::RecentSecrets;
 
 /// curl has the same limit.
 const MAX_COOKIES_IN_REPLY: usize = 50;
@@ -31,7 +30,6 @@ pub struct CookieJar(Option<Rc<SharedJar>>);
 #[derive(Default)]
 struct SharedJar {
     cookies: RefCell<Cookies>,
-    secrets: RecentSecrets,
     /// Keeps an older copy from replacing a newer one.
     saving: tokio::sync::Mutex<()>,
 }
@@ -90,11 +88,7 @@ impl CookieJar {
         cookies.has_had_reply = true;
         let now = now();
         let lines = headers.get_all(SET_COOKIE).iter().take(MAX_COOKIES_IN_REPLY);
-        let set: Vec<_> = lines.filter_map(|line| set_cookie::parse(line.as_bytes(), url)).collect();
-        if !set.is_empty() {
-            jar.secrets.remember(|secrets| set.iter().for_each(|(_, cookie)| secrets.add(cookie.value.as_bytes())));
-        }
-        for (key, cookie) in set {
+        for (key, cookie) in lines.filter_map(|line| set_cookie::parse(line.as_bytes(), url)) {
             if !is_secure(url) && cookies.would_shadow_secure(&key, now) {
                 continue;
             }
@@ -119,11 +113,6 @@ impl CookieJar {
         let own = sent.iter().map(|(key, cookie)| format!("{}={}", key.name, cookie.value).into_bytes());
         let pairs: Vec<_> = own.chain(typed.map(|typed| typed.as_bytes().to_vec())).collect();
         HeaderValue::from_bytes(&pairs.join(&b"; "[..])).ok()
-    }
-
-    /// The last values that servers have set, which they may quote in a reply.
-    pub fn secrets(&self) -> Option<&RecentSecrets> {
-        self.0.as_ref().map(|jar| &jar.secrets)
     }
 
     /// Writes the jar, unless nothing has changed since the last time or no server has replied.
