@@ -255,7 +255,7 @@ fn a_mirror_at_another_origin_gets_secret_fields_only_if_trusted() {
     run(&format!("{query} -u me:x --mirror-trusted")).code(0);
     let requests = mirror.requests();
     assert_eq!(requests[0].target, "/m?author=a&page_token=2");
-    assert_eq!(requests[0].header("referer"), Some("http://a.test/?b=1"));
+    assert_eq!(requests[0].header("referer"), Some("http://a.test/"));
     assert_eq!(requests[1].target, first.requests()[0].target.replace("/?", "/m?"));
     assert_eq!(column(&mirror, "authorization"), ["-", "Basic bWU6eA=="]);
 
@@ -302,5 +302,5 @@ fn an_automatic_referer_takes_no_secret_to_another_origin() {
     let (dir, other) = (Scratch::new(), Server::script([Reply::ok("")]));
     let server = Server::script([redirect(302, &other.url("/"))]);
     http(&dir, &server, "-L -e ';auto' 'URL/a?api_key=S&q=1'").run().code(0);
-    assert_eq!(column(&other, "referer"), [server.url("/a?q=1")]);
+    assert_eq!(column(&other, "referer"), [server.url("/")]);
 }

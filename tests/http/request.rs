@@ -90,7 +90,7 @@ fn credentials_stay_with_their_origin_through_any_chain() {
 }
 
 #[test]
-fn only_the_standard_credential_headers_stop_at_a_redirect_to_another_origin() {
+fn credential_headers_stop_at_a_redirect_to_another_origin() {
     let (dir, other) = (Scratch::new(), Server::script([Reply::ok("")]));
     let home = Server::script([redirect(302, &other.url("/"))]);
     let headers = "-H 'Authorization: a' -H 'Proxy-Authorization: a' -H 'Cookie: a' -H 'X-Api-Key: a'";
@@ -100,7 +100,7 @@ fn only_the_standard_credential_headers_stop_at_a_redirect_to_another_origin() {
     for name in ["authorization", "proxy-authorization", "cookie"] {
         assert_eq!(column(&other, name), ["-", "a"], "{name}");
     }
-    assert_eq!(column(&other, "x-api-key"), ["a", "a"]);
+    assert_eq!(column(&other, "x-api-key"), ["-", "a"]);
 }
 
 #[test]
