@@ -63,8 +63,6 @@ pub fn without_login(url: &Url) -> Url {
     bare
 }
 
-pub use crate::secrets::urls::shown as redacted;
-
 /// Whether `to` is the host of `from`, with https in place of http.
 pub fn is_upgrade(from: &Url, to: &Url) -> bool {
     (from.scheme(), to.scheme()) == ("http", "https") && from.host() == to.host()

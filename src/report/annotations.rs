@@ -14,6 +14,7 @@ use super::{Consumer, RunIdentity, labels, markdown};
 use crate::event::{Event, LogEntry, RunEntry, RunResult};
 use crate::platform::stdio::write_message;
 use crate::platform::write_queue::WriteQueue;
+use crate::secrets::mask;
 use crate::text::{brief, counted, printable};
 
 const MAX_REASONS: usize = 5;
@@ -69,7 +70,7 @@ impl Annotations {
 impl Consumer for Annotations {
     fn consume(&self, identity: &RunIdentity, event: &Event) {
         if let Event::Log(LogEntry::Run(run)) = event {
-            name_flaky_tests(&identity.step, &run.flaky_tests);
+            name_flaky_tests(&mask(&identity.step), &run.flaky_tests);
         }
         let mut reasons = self.reasons.borrow_mut();
         match event {
@@ -81,7 +82,7 @@ impl Consumer for Annotations {
                 reasons.push(attempt.reason.clone());
             }
             Event::Log(LogEntry::Run(run)) if !reasons.is_empty() => {
-                self.publish(&identity.step, run, &reasons.join("; "))
+                self.publish(&mask(&identity.step), run, &mask(&reasons.join("; ")))
             }
             _ => {}
         }

@@ -36,7 +36,7 @@ pub struct RunIdentity {
 
 /// An item as messages name it.
 pub fn shown_item(item: &str) -> String {
-    let masked = crate::secrets::urls::masked_if_url(item);
+    let masked = crate::secrets::mask(item);
     match masked.char_indices().nth(MAX_SHOWN_ITEM_CHARS) {
         Some((end, _)) => format!("{}...", &masked[..end]),
         None => masked,

@@ -7,6 +7,7 @@ use super::annotations::workflow_data;
 use super::{Consumer, RunIdentity};
 use crate::event::{Event, LogEntry, OutcomeName, RunResult};
 use crate::platform::stdio::write_message;
+use crate::secrets::mask;
 use crate::text::{brief, counted};
 
 #[derive(Default)]
@@ -30,7 +31,7 @@ impl Consumer for TimeoutAnnotation {
                 let (took, attempts) =
                     (brief(Duration::from_millis(run.duration_ms)), counted(run.attempts, "attempt"));
                 let message = format!("{} timed out after {attempts} in {took} ({limit})", identity.step);
-                write_message(format!("\n::warning title=dobara timed out::{}\n", workflow_data(&message)));
+                write_message(format!("\n::warning title=dobara timed out::{}\n", workflow_data(&mask(&message))));
             }
             _ => {}
         }

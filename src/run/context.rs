@@ -15,8 +15,11 @@ use crate::output::transcript::Transcript;
 use crate::platform::interrupts;
 use crate::policy::outcome::TimeoutKind;
 use crate::policy::retry::Timeouts;
-use crate::secrets::known::Secrets;
+use crate::secrets;
 use crate::target::control::{AttemptControl, StopReason};
+
+/// How much output is read for a tail. Colour codes and progress bars can make it far longer than the text that it shows.
+const TAIL_WINDOW_BYTES: usize = 64 * 1024;
 
 /// The clock, deadline and listener that every part of one run shares.
 pub struct RunContext<'a> {
@@ -27,9 +30,6 @@ pub struct RunContext<'a> {
     pub started: Instant,
     /// What the attempts have printed, if an option needs that.
     pub transcript: Transcript,
-    /// What is masked in output that goes to the log or a monitor.
-    secrets: Option<&'a Secrets>,
-    /// `--log-tail`, or 0.
     pub log_tail_lines: usize,
     pub attempt_began: Notify,
     /// How the run ends, once it cannot go on, and when whatever still runs must be killed.
@@ -48,7 +48,7 @@ impl<'a> RunContext<'a> {
         timeouts: Timeouts,
     ) -> Self {
         let (started, (abandoned, on_abandon, reader_has_stalled)) = (Instant::now(), Default::default());
-        let (transcript, secrets, log_tail_lines, attempt_began) = Default::default();
+        let (transcript, log_tail_lines, attempt_began) = Default::default();
         Self {
             listener,
             launcher,
@@ -56,7 +56,6 @@ impl<'a> RunContext<'a> {
             timeouts,
             started,
             transcript,
-            secrets,
             log_tail_lines,
             attempt_began,
             abandoned,
@@ -69,19 +68,19 @@ impl<'a> RunContext<'a> {
         Self { transcript, ..self }
     }
 
-    pub fn with_tails(self, secrets: &'a Secrets, log_tail_lines: usize) -> Self {
-        Self { secrets: Some(secrets), log_tail_lines, ..self }
+    pub fn with_tails(self, _: &secrets::known::Secrets, log_tail_lines: usize) -> Self {
+        Self { log_tail_lines, ..self }
     }
 
     /// The end of an attempt's output, in a form that may leave the machine.
     pub fn masked_tail(&self, attempt: u64, lines: usize, max_bytes: usize) -> String {
-        self.secrets.map(|secrets| secrets.masked_tail(&self.transcript, attempt, lines, max_bytes)).unwrap_or_default()
+        let (end, is_cut) = self.transcript.end_of(attempt, TAIL_WINDOW_BYTES);
+        secrets::masked_tail(&end, is_cut, lines, max_bytes)
     }
 
-    /// What the attempts printed, without any token that the run has read or been given by a script.
+    /// What the attempts printed, without the credentials that requests have sent.
     pub fn output_to_keep(&self) -> Vec<u8> {
-        let output = self.transcript.render();
-        self.secrets.map(|secrets| secrets.mask_followed(&output)).unwrap_or(output)
+        secrets::mask_credentials(&self.transcript.render())
     }
 
     pub fn deadline(&self) -> Option<Instant> {

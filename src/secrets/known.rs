@@ -51,17 +51,6 @@ impl Secrets {
     pub fn mask_followed(&self, text: &[u8]) -> Vec<u8> {
         super::mask_reply(text)
     }
-
-    pub fn masked_tail(
-        &self,
-        all: &crate::output::transcript::Transcript,
-        attempt: u64,
-        lines: usize,
-        max: usize,
-    ) -> String {
-        let (end, is_cut) = all.end_of(attempt, 64 * 1024);
-        super::masked_tail(&end, is_cut, lines, max)
-    }
 }
 
 /// Text to mask. Each value is one line, because a terminal changes the line ends of what is printed.

@@ -40,6 +40,10 @@ pub fn masked_if_url(word: &str) -> String {
     if word.contains("://") { masked(word) } else { word.to_owned() }
 }
 
+pub fn mask_arguments(message: String, _: &[std::ffi::OsString]) -> String {
+    super::mask_error(message)
+}
+
 /// For a line that a message quotes.
 pub fn masked_in_text(line: &str) -> String {
     super::mask_quoted(line)

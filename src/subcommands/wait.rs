@@ -37,7 +37,8 @@ const PID: Flag<u32> =
 const HEADER: Flag<Vec<u8>> = headers::HEADER.typed_only();
 
 const TIMEOUTS: Group = Group { heading: "Timeouts", flags: &[&timeouts::TIMEOUT, &timeouts::TOTAL_TIMEOUT] };
-const TLS: Group = Group { heading: "TLS", flags: &[&connection::INSECURE, &connection::CACERT] };
+const TLS: Group =
+    Group { heading: "TLS", flags: &[&connection::INSECURE, &connection::PROXY_INSECURE, &connection::CACERT] };
 
 const NEEDS_HTTP: Rule = Rule::OnlyIf(has_http_target, "applies only to http:// and https:// targets");
 const NEEDS_HTTP_OR_SCRIPT: Rule = Rule::OnlyIf(

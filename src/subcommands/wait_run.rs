@@ -13,7 +13,6 @@ use crate::command::RunVariables;
 use crate::command::input::Input;
 use crate::event::Event;
 use crate::exit::Exit;
-use crate::http::credentials::add_credentials;
 use crate::http::header_files::TypedHeaders;
 use crate::http::request::Request;
 use crate::http::transport::Transport;
@@ -32,7 +31,7 @@ use crate::run::gate::{Gate, GateConfig};
 use crate::run::run_end::{LastFailure, RunEnd};
 use crate::run::scripts::Hooks;
 use crate::run::work::WorkResult;
-use crate::secrets::known::Secrets;
+use crate::secrets::urls;
 use crate::target::Target;
 use crate::wait::{ReadinessTarget, ScriptCheck};
 
@@ -69,14 +68,12 @@ impl Waiting<'_> {
             WaitTarget::Script(_) => Some("output"),
             WaitTarget::Other(_) => None,
         };
-        let mut secrets = output_name.map(|_| Secrets::of_environment()).unwrap_or_default();
         let target: Box<dyn Target> = match target {
             WaitTarget::Http(url) => {
-                let mut transport = Transport::new(tls.config(url.scheme() == "https")?);
+                let mut transport = Transport::new(tls.config(url.scheme() == "https")?).checking_proxies(&tls)?;
                 let mut request = Request::get(url);
                 headers::resolve(settings, self.headers.clone(), &mut request, &RequestFiles::new(false))?;
                 connection::allow_for_host_header(settings, &request, &mut transport);
-                add_credentials(&mut secrets, &request, &transport);
                 Box::new(HttpTarget::readiness_check(request, transport, &conditions, &listener)?)
             }
             WaitTarget::Script(script) => Box::new(ScriptCheck {
@@ -90,8 +87,7 @@ impl Waiting<'_> {
         };
 
         let context = RunContext::new(&listener, &launcher, &variables, timeouts::resolve(settings))
-            .with_transcript(Transcript::new(output_name.is_some()))
-            .with_tails(&secrets, 0);
+            .with_transcript(Transcript::new(output_name.is_some()));
         let engine = Engine {
             cache: None,
             context: &context,
@@ -143,7 +139,7 @@ impl Waiting<'_> {
 /// What messages call the target, and its step. Neither holds a secret.
 fn names(target: &WaitTarget) -> (String, String) {
     let label = match target {
-        WaitTarget::Http(url) => return (address::redacted(url), format!("wait {}", address::host_and_port(url))),
+        WaitTarget::Http(url) => return (urls::shown(url), format!("wait {}", address::host_and_port(url))),
         WaitTarget::Script(script) => {
             step::of_script(&script.to_string_lossy()).map_or("--cmd".into(), |step| format!("--cmd {step}"))
         }

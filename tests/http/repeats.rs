@@ -231,7 +231,7 @@ fn mirrors_take_turns_and_get_no_credentials() {
     for name in ["authorization", "cookie", "x-api-key"] {
         assert_eq!(column(&mirror, name), ["-", "-"]);
     }
-    assert_eq!(column(&mirror, "x-trace"), ["t", "t"]);
+    assert_eq!(column(&mirror, "x-trace"), ["-", "-"]);
     assert_eq!(mirror.requests()[0].target, "/m?q=1");
 }
 
