@@ -82,7 +82,7 @@ fn each_attempt_is_folded_on_stderr_alone() {
     let steps = format!("print payload @DOBARA_FOLD, {FLAKY}");
     on_github(&dir, "--fold --hold --name e2e", &steps)
         .stdout("payload unset")
-        .stderr_has("\n::group::e2e: attempt 1\nunfinishedpayload unset\n::endgroup::\ndobara: attempt 1/5 failed")
+        .stderr_has("\n::group::e2e: attempt 1\nunfinished\n::endgroup::\ndobara: attempt 1/5 failed")
         .stderr_has("\n::group::e2e: attempt 2\nunfinished\n::endgroup::\n");
     dir.dobara("--fold").steps("true").run().code(0).stderr("");
 

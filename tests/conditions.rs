@@ -79,7 +79,7 @@ fn a_pattern_matches_awkward_output() {
 fn matched_output_is_still_live_and_unchanged() {
     let dir = Scratch::new();
     let mut running = dir
-        .dobara("--fail-on output:never")
+        .dobara("--live --fail-on output:never")
         .steps(r"print \x1b[1m\xffpart, stderr print err, read")
         .open_stdin()
         .spawn();

@@ -90,8 +90,8 @@ fn a_flag_beats_the_environment_which_beats_the_default() {
     let dir = Scratch::new();
     let call =
         |flags| dir.dobara(flags).env("DOBARA_ATTEMPTS", "2").env("DOBARA_DELAYS", "0").steps("echo x, false").run();
-    call("").stdout("x\nx\n");
-    call("-n 3 --delay 0").stdout("x\nx\nx\n");
+    call("--live").stdout("x\nx\n");
+    call("--live -n 3 --delay 0").stdout("x\nx\nx\n");
     dir.dobara("true").env("DOBARA_TIMEOUT", "soon").run().refused("DOBARA_TIMEOUT");
     dir.dobara("true").env("DOBARA_TIMEOUT", "").run().code(0);
 }
@@ -99,8 +99,10 @@ fn a_flag_beats_the_environment_which_beats_the_default() {
 #[test]
 fn a_setting_from_the_environment_applies_where_it_can() {
     let call = Scratch::new();
-    let call =
-        call.dobara("-n 2 --backoff fixed --delay 0").env("DOBARA_FACTOR", "3").env("DOBARA_RETRY_ON", "5xx,network,3");
+    let call = call
+        .dobara("--live -n 2 --backoff fixed --delay 0")
+        .env("DOBARA_FACTOR", "3")
+        .env("DOBARA_RETRY_ON", "5xx,network,3");
     call.steps("echo x, exit 3").run().code(3).stdout("x\nx\n");
 }
 
@@ -116,7 +118,7 @@ fn the_environment_never_supplies_a_script() {
 
 #[test]
 fn a_nested_dobara_keeps_its_own_count_and_name() {
-    let script = "dobara -q -n 2 --delay 0 helper echo @DOBARA_ATTEMPT/@DOBARA_MAX_ATTEMPTS @DOBARA_NAME, false";
+    let script = "dobara --live -q -n 2 --delay 0 helper echo @DOBARA_ATTEMPT/@DOBARA_MAX_ATTEMPTS @DOBARA_NAME, false";
     Scratch::new()
         .dobara("-n 1")
         .env("DOBARA_NAME", "outer")

@@ -54,8 +54,9 @@ mod unix {
         let mut timed_out = 0;
         for limit in 6..14 {
             // A `sleep` that lived on would keep stdout open.
-            let ran =
-                Scratch::new().sh(&format!("ulimit -n {limit}; dobara -n 2 --delay 0 -t 100ms -c 'sleep 90; :'")).run();
+            let ran = Scratch::new()
+                .sh(&format!("ulimit -n {limit}; dobara --live -n 2 --delay 0 -t 100ms -c 'sleep 90; :'"))
+                .run();
             assert!(matches!(ran.status.code(), Some(124 | 125)), "{limit}: {}", ran.err);
             timed_out += usize::from(ran.status.code() == Some(124));
         }

@@ -14,6 +14,7 @@ mod hooks;
 mod http;
 mod leftovers;
 mod log;
+mod log_or_data;
 mod manuals;
 mod output;
 mod ping;

@@ -18,10 +18,10 @@ fn every_byte_and_the_status_come_through() {
 }
 
 #[test]
-fn hold_sends_failed_attempts_to_stderr() {
+fn hold_shows_a_failed_attempt_only_where_stdout_is_a_log() {
     let dir = Scratch::new();
-    dir.dobara("-q --delay 0").steps(HALF_THEN_WHOLE).run().stdout("halfhalf+rest\n");
-    dir.dobara("-q --delay 0 --hold").steps(HALF_THEN_WHOLE).run().stdout("half+rest\n").stderr("half");
+    dir.dobara("-q --delay 0 --hold").steps(HALF_THEN_WHOLE).merged().run().stdout("halfhalf+rest\n");
+    dir.dobara("-q --delay 0 --hold").steps(HALF_THEN_WHOLE).run().stdout("half+rest\n").stderr("");
 }
 
 #[test]
@@ -42,7 +42,7 @@ fn a_redirected_file_is_held_unless_it_is_a_log_or_live() {
 fn an_output_file_changes_only_on_success() {
     let dir = Scratch::new();
     dir.write("to/out", "old");
-    dir.dobara("-n 1 -o to/out").steps("echo new, false").run().code(1).stdout("").stderr_has("new\n");
+    dir.dobara("-n 1 -o to/out").steps("echo new, false").run().code(1).stdout("").stderr_lacks("new");
     assert_eq!(dir.read("to/out"), "old");
     dir.dobara("--delay 0 -o to/out").steps(HALF_THEN_WHOLE).run().code(0).stdout("");
     assert_eq!([dir.read("to/out"), dir.list("to")], ["half+rest\n", "out"]);
@@ -66,7 +66,7 @@ fn a_daemon_that_holds_stdout_delays_nothing_and_survives_its_writes() {
     for flags in ["--hold --idle-timeout 1h", "--show failure"] {
         let dir = Scratch::new();
         let daemon = "spawn note pid then await go then zeros 1000000 then stderr echo late then touch survived";
-        dir.dobara(&format!("--name job --lock {flags}")).steps(daemon).run().code(0);
+        dir.dobara(&format!("--name job --lock {flags}")).steps(daemon).merged().run().code(0);
         let _daemon = Noted::read(&dir, "pid");
         dir.dobara("--name job --lock touch go").run().code(0);
         dir.wait_for("survived");
@@ -79,7 +79,7 @@ fn show_failure_is_silent_about_a_success_even_after_retries() {
     // Where it can, the command opens stderr anew, which would truncate a file.
     let to_stderr = if cfg!(unix) { "write /dev/stderr" } else { "stderr" };
     let steps = &format!("echo out, {to_stderr} echo err, fail-until 2");
-    dir.dobara("--delay 0 --show failure --on-retry 'echo hook'").steps(steps).run().code(0).stdout("").stderr("");
+    dir.dobara("--delay 0 --show failure --on-retry 'echo hook'").steps(steps).merged().run().code(0).stdout("");
     dir.dobara("-n 1 --show failure")
         .steps(steps)
         .run()
@@ -126,7 +126,7 @@ fn show_holds_back_neither_the_log_nor_word_that_the_guards_are_off() {
     let dir = Scratch::new();
     dir.write("file", "");
     let ran = dir.dobara("--show failure --log - --lock --state file/x --state-errors ignore echo out").run().code(0);
-    ran.stdout("").stderr_has("running unguarded").stderr_has(r#""event":"run""#);
+    ran.stdout("out\n").stderr_has("running unguarded").stderr_has(r#""event":"run""#);
 }
 
 #[test]
@@ -151,17 +151,16 @@ fn output_that_show_cannot_keep_stops_the_run_once_and_is_no_success() {
     for steps in ["append ran echo, zeros 8000000, sleep 600", "append ran echo, zeros 1100000"] {
         let dir = Scratch::new();
         let ran = dir.dobara("--name job --state state --log log --delay 0 --show failure").steps(steps);
-        ran.env(TEMPORARY, "missing").run().code(125).stderr_has("cannot spool");
+        ran.env(TEMPORARY, "missing").merged().run().code(125).stdout_has("cannot spool");
         assert_eq!((dir.read("ran").as_str(), dir.column("log", "run", "exit_code")), ("\n", serde_json::json!([125])));
         assert!(dir.dobara("status --state state --json job").run().json()[0]["last_success"].is_null());
     }
 }
 
 #[test]
-fn show_gives_only_the_end_of_a_failed_attempts_held_output() {
+fn show_gives_only_the_size_of_a_failed_attempts_data() {
     let ran = Scratch::new().dobara("--delay 0 --show failure -o dump").steps("seq 500000, false").run().code(1);
-    assert!(ran.err.len() < 100_000 && ran.err.matches("\n500000\n").count() == 5);
-    ran.stderr_has("the first 3372511 bytes of the failed attempt's output are left out");
+    assert_eq!(ran.stderr_lacks("500000").err.matches("discarded 3388895 bytes").count(), 5);
 }
 
 #[cfg(unix)]
@@ -177,13 +176,32 @@ mod unix {
         let dir = Scratch::new();
         dir.write("real/out", "old");
         dir.sh("chmod 640 real/out; ln -s real/out link").run().code(0);
-        dir.dobara("-n 1 -o link").script("echo new; false").run().code(1).stdout("").stderr_has("new\n");
+        dir.dobara("-n 1 -o link").script("echo new; false").run().code(1).stdout("").stderr_lacks("new");
         assert_eq!(dir.read("real/out"), "old");
         dir.dobara("--delay 0 -o link").steps(HALF_THEN_WHOLE).run().code(0).stdout("");
         assert_eq!(dir.read("real/out"), "half+rest\n");
         assert!(dir.path("link").is_symlink());
         assert_eq!(dir.path("real/out").metadata().unwrap().permissions().mode() & 0o777, 0o640);
         assert_eq!(dir.path("real").read_dir().unwrap().count(), 1);
+    }
+
+    #[test]
+    #[cfg(target_os = "linux")]
+    #[ignore = "needs strace"]
+    fn a_file_is_on_disk_before_it_replaces_another() {
+        let server = crate::harness::server::Server::script([crate::harness::server::Reply::ok("new\n")]);
+        let url = server.url("/");
+        for run in ["-o out echo new".into(), format!("http -o out {url}"), format!("http -C - -o out {url}")] {
+            let dir = Scratch::new();
+            dir.write("out", "old");
+            dir.sh(&format!("strace -f -o calls -e trace=fsync,/rename dobara {run}")).run().code(0);
+            let calls = dir.read("calls");
+            let order = calls
+                .lines()
+                .filter(|line| !line.contains("resumed>"))
+                .filter_map(|line| ["fsync(", "rename"].into_iter().find(|call| line.contains(call)));
+            assert_eq!(order.collect::<Vec<_>>(), ["fsync(", "rename", "fsync("], "{calls}");
+        }
     }
 
     #[test]
@@ -225,9 +243,8 @@ mod unix {
         dir.sh(&format!("ulimit -f 3000; dobara -o out -c '{big}'")).run().refused("cannot write");
         assert_eq!(dir.read("out"), "old");
         dir.sh(&format!("ulimit -f 3000; dobara --hold -c '{big}'")).run().refused("cannot spool");
-        dir.sh(&format!("ulimit -f 3000; dobara -n 1 --show failure -c '{big}' >/dev/null"))
-            .run()
-            .refused("cannot spool");
+        let shown = dir.sh(&format!("ulimit -f 3000; dobara -n 1 --show failure -c '{big}'")).merged().run();
+        shown.code(125).stdout_has("cannot spool");
         #[cfg(target_os = "linux")]
         dir.sh("dobara --hold echo small >/dev/full").run().refused("cannot write to stdout");
     }

@@ -138,8 +138,11 @@ fn ten_thousand_attempts_leak_nothing() {
     let script = r#"case $DOBARA_ATTEMPT in 500|10000)
         echo $(ls /proc/$PPID/fd | wc -l) $(cat /proc/$PPID/task/*/children | wc -w) $(awk '/RssAnon/ {print $2}' /proc/$PPID/status) >>usage
         esac; echo x; exit 1"#;
-    let running =
-        dir.dobara("-q -n 10000 --delay 0 -t 1h --log log --fail-on stdout:never").script(script).input("in").spawn();
+    let running = dir
+        .dobara("--live -q -n 10000 --delay 0 -t 1h --log log --fail-on stdout:never")
+        .script(script)
+        .input("in")
+        .spawn();
     // In steps, so that the harness's patience applies to progress and not to the whole.
     (1..=20).for_each(|step| {
         crate::harness::eventually("500 more attempts", || running.stdout.text().len() >= step * 1000)

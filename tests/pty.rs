@@ -89,7 +89,7 @@ fn a_last_write_is_never_lost() {
     let dir = Scratch::new();
     let block = "x".repeat(9000);
     dir.write("block", &block);
-    let call = dir.dobara("--pty -q -n 200 --delay 0").script("cat block; printf a; printf b >&2; exit 1");
+    let call = dir.dobara("--pty --live -q -n 200 --delay 0").script("cat block; printf a; printf b >&2; exit 1");
     let ran = call.run().code(1);
     assert!(ran.out == (block + "a").repeat(200), "{} bytes", ran.out.len());
     assert!(ran.err.starts_with(&"b".repeat(200)), "{}", ran.err);
@@ -147,7 +147,7 @@ fn a_daemon_is_not_waited_for_and_may_go_on_writing() {
 #[test]
 fn a_reader_that_goes_away_ends_the_run() {
     let dir = Scratch::new();
-    let line = "{ dobara --pty --log log sh -c 'while :; do echo y; done'; echo $? >status; } | head -n 1";
+    let line = "{ dobara --pty --live --log log sh -c 'while :; do echo y; done'; echo $? >status; } | head -n 1";
     dir.sh(line).run().stdout("y\n");
     assert_eq!(dir.read("status"), "141\n");
     assert_eq!(dir.events("log", "attempt").len(), 1);

@@ -13,7 +13,8 @@ fn waits(flags: &str) -> Vec<u64> {
 
 #[test]
 fn five_attempts_by_default_with_a_line_each() {
-    let ran = Scratch::new().dobara("--delay 0").steps("echo @DOBARA_ATTEMPT/@DOBARA_MAX_ATTEMPTS, exit 7").run();
+    let ran =
+        Scratch::new().dobara("--live --delay 0").steps("echo @DOBARA_ATTEMPT/@DOBARA_MAX_ATTEMPTS, exit 7").run();
     let ran = ran.code(7).stdout("1/5\n2/5\n3/5\n4/5\n5/5\n");
     let ran = ran.stderr_has("dobara: attempt 1/5 failed: exit 7; retrying now\n");
     assert_eq!(ran.stderr_has("dobara: giving up after 5 attempts: exit 7\n").err.lines().count(), 5);
@@ -108,7 +109,7 @@ fn a_long_attempt_starts_the_backoff_over() {
 fn on_retry_runs_between_attempts_and_may_fail() {
     let hook = "helper echo hook @DOBARA_ATTEMPT @DOBARA_RESULT @DOBARA_LAST_EXIT, cat, exit 9";
     let dir = Scratch::new();
-    let ran = dir.dobara("-n 3 --delay 0 --on-retry").arg(hook).steps("cat, exit 4").input("in\n").run();
+    let ran = dir.dobara("--live -n 3 --delay 0 --on-retry").arg(hook).steps("cat, exit 4").input("in\n").run();
     let ran = ran.code(4).stdout("in\nin\nin\n").stderr_has("hook 1 retry 4\n").stderr_has("hook 2 retry 4\n");
     ran.stderr_lacks("hook 3").stderr_has("warning: --on-retry failed: exit 9");
 }

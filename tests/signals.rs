@@ -74,7 +74,7 @@ fn a_forwarded_signal_reaches_the_command_and_ends_nothing() {
     let script = "trap 'echo reload' HUP; trap 'echo resized; exit 0' WINCH; echo ready; while :; do sleep 0.01; done";
     let dir = Scratch::new();
     dir.write("service", script);
-    let running = dir.dobara("--forward HUP,winch --kill-after 0 sh service").spawn();
+    let running = dir.dobara("--live --forward HUP,winch --kill-after 0 sh service").spawn();
     running.stdout.wait_for("ready");
     running.signal(Signal::SIGHUP);
     running.stdout.wait_for("reload");

@@ -23,13 +23,13 @@ fn a_file_is_rewound_to_where_dobara_found_it() {
     dir.write("file", "skip\nrest\n");
     let mut file = dir.open("file");
     file.read_exact(&mut [0; 5]).unwrap();
-    dir.dobara("-n 2 --delay 0").steps("cat, false").stdin(file).run().stdout("rest\nrest\n");
+    dir.dobara("--live -n 2 --delay 0").steps("cat, false").stdin(file).run().stdout("rest\nrest\n");
 }
 
 #[test]
 fn an_open_pipe_is_never_waited_for() {
     let dir = Scratch::new();
-    let mut running = dir.dobara("-n 3 --delay 0").steps("read, echo @LINE, false").open_stdin().spawn();
+    let mut running = dir.dobara("--live -n 3 --delay 0").steps("read, echo @LINE, false").open_stdin().spawn();
     running.stdin.as_mut().unwrap().write_all(b"early\n").unwrap();
     running.finish().code(1).stdout("early\nearly\nearly\n");
     dir.dobara("true").open_stdin().run().code(0);
@@ -44,7 +44,7 @@ fn input_that_is_never_read_does_no_harm() {
 fn the_other_modes_share_stdin_or_withhold_it() {
     let run = |mode| {
         Scratch::new()
-            .dobara(&format!("-n 2 --delay 0 --stdin {mode}"))
+            .dobara(&format!("--live -n 2 --delay 0 --stdin {mode}"))
             .steps("read, echo [@LINE], false")
             .input("a\nb\n")
             .run()
@@ -81,7 +81,7 @@ mod unix {
     #[test]
     fn a_socket_is_replayed_too() {
         let dir = Scratch::new();
-        let call = dir.dobara("-n 2 --delay 0").steps("read, echo @LINE, false");
+        let call = dir.dobara("--live -n 2 --delay 0").steps("read, echo @LINE, false");
         call.stdin(socket_holding(b"one\ntwo\n")).run().stdout("one\none\n");
     }
 
@@ -89,7 +89,7 @@ mod unix {
     #[cfg(all(target_os = "linux", not(feature = "portable-unix")))]
     fn what_the_command_leaves_of_a_socket_stays_there() {
         let dir = Scratch::new();
-        let call = dir.sh("dobara -n 2 --delay 0 -c 'read line; echo $line; false'; cat");
+        let call = dir.sh("dobara --live -n 2 --delay 0 -c 'read line; echo $line; false'; cat");
         call.stdin(socket_holding(b"one\ntwo\n")).run().stdout("one\none\ntwo\n");
     }
 
@@ -143,7 +143,7 @@ mod unix {
     #[cfg(all(target_os = "linux", not(feature = "portable-unix")))]
     fn a_pipe_is_replayed_on_a_system_without_tee() {
         let dir = Scratch::new();
-        let call = dir.dobara("-n 2 --delay 0").script("cat; false").input("text\n");
+        let call = dir.dobara("--live -n 2 --delay 0").script("cat; false").input("text\n");
         crate::harness::seccomp::refusing(call, libc::SYS_tee, 0, u32::MAX).run().code(1).stdout("text\ntext\n");
     }
 }

@@ -8,6 +8,7 @@ use tokio::sync::Notify;
 
 use super::spool::Spool;
 use super::stdout;
+use crate::platform::stdio::Stream;
 
 /// A pipe's reader may want only the start of an endless stream, as in `yes | head`.
 const MAX_FOR_PIPE: u64 = 256 << 20;
@@ -65,8 +66,9 @@ impl HoldBack {
     }
 
     /// Keeps the bytes, or else writes them to `stdout` after all that was kept. It blocks on a slow reader.
-    pub fn keep_or_pass_on(&mut self, bytes: &[u8], stdout: &mut impl Write) -> io::Result<()> {
-        let rest = self.keep(bytes);
+    pub fn keep_or_pass_on(&mut self, bytes: &[u8], stdout: &mut Stream) -> io::Result<()> {
+        // Once the reader has gone, the write must fail as it would have without the hold.
+        let rest = if !self.is_released && stdout.is_abandoned() { bytes } else { self.keep(bytes) };
         if !rest.is_empty() && !self.is_released {
             HAS_GIVEN_WAY.store(true, Relaxed);
             self.release().copy_to(0, stdout)?;

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::{Site, time_until};
+use super::{Holder, Site, time_until};
 
 fn only_a_recent_success_skips_a_run(site: &Site) {
     site.run("--min-interval 1h false").code(1);
@@ -23,8 +23,8 @@ fn a_waiter_is_skipped_if_the_holder_succeeds(site: &Site) {
 
 fn only_a_change_is_shown(site: &Site) {
     for (code, shown) in [(0, ""), (3, "said\n"), (3, ""), (0, "said\n"), (0, "")] {
-        let run = site.call("--show change").steps(&format!("echo said, exit {code}")).run().code(code).stdout(shown);
-        assert_eq!(run.err.is_empty(), shown.is_empty());
+        let run = site.call("--show change").steps(&format!("echo said, exit {code}")).merged().run().code(code);
+        assert_eq!((run.out.starts_with(shown), run.out.is_empty()), (true, shown.is_empty()), "{}", run.out);
     }
 }
 
@@ -40,7 +40,8 @@ fn a_hung_job_is_reported_once_and_other_rejections_never(site: &Site) {
 
 fn a_tick_that_finds_the_lock_held_hides_no_failure(site: &Site) {
     let overlapped = |code| {
-        let job = site.start("--lock --show change");
+        let job = site.call("--lock --show change").steps("echo started, read, exit @LINE");
+        let job = Holder(job.open_stdin().merged().spawn());
         site.wait_until("running", 1);
         let tick = site.run("--lock --show change true").code(75);
         (tick.err.contains("already running"), job.end(code).code(code).out.contains("started"))
@@ -60,7 +61,7 @@ fn a_failure_that_differs_from_the_last_is_shown(site: &Site) {
         #[cfg(unix)]
         ("kill $$", 143, true),
     ] {
-        let run = site.call("--show change").script(&format!("echo said && {end}")).run();
+        let run = site.call("--show change").script(&format!("echo said && {end}")).merged().run();
         assert_eq!((run.out.contains("said"), run.status.code().unwrap_or(143)), (shown, code), "{end}");
     }
     site.run("--show change --total-timeout 1s sleep 600").code(124).stderr_has("total timeout");

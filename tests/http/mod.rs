@@ -26,7 +26,7 @@ mod wrong_replies;
 use crate::harness::server::{Reply, Request, Server};
 use crate::harness::{Call, Scratch};
 
-/// More than stdout holds back.
+/// More than is held back from a file or a log.
 const LARGE: usize = 12 * 1024 * 1024;
 
 /// `dobara http` with no waits between attempts. `URL` stands for the server's root, without its slash.

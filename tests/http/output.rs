@@ -59,7 +59,7 @@ fn silent_says_nothing_and_show_error_says_why_it_failed() {
     http(&dir, &server, "-s URL").run().code(22).stderr("");
     http(&dir, &server, "-sS URL").run().code(22).stderr("dobara: giving up after 5 attempts: status 503\n");
     http(&dir, &server, "-sv URL").run().code(22).stderr_has("< HTTP/1.1 503");
-    http(&dir, &busy_then("good"), "--show failure URL").run().code(0).stdout("").stderr("");
+    http(&dir, &busy_then("good"), "--show failure URL").merged().run().code(0).stdout("");
 }
 
 #[test]
@@ -303,6 +303,9 @@ mod unix {
         let quiet = Session::start(http(&dir, &server, "--no-progress-meter -n 1 -m 1 -o out URL"));
         quiet.screen.wait_for("giving up");
         assert!(!quiet.screen.text().contains("downloading"));
-        http(&dir, &server, "-n 1 -m 1 -o out URL").run().stderr("dobara: giving up after 1 attempt: timeout\n");
+        http(&dir, &server, "-n 1 -m 1 -o out URL")
+            .run()
+            .stderr_lacks("downloading")
+            .stderr_has("dobara: giving up after 1 attempt: timeout\n");
     }
 }

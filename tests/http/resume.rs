@@ -62,12 +62,13 @@ fn a_changed_file_is_fetched_anew_where_that_can_be_done() {
     };
     http(&dir, &changing(), "-o out URL").run().code(0).stdout("");
     assert!(dir.bytes("out") == new);
+    assert!(http(&dir, &changing(), "URL").run().code(0).bytes == new);
     assert!(http(&dir, &changing(), "--hold URL").run().code(0).bytes == new);
     let mut begun = dir.create("out");
     begun.write_all(b"\n").unwrap();
     http(&dir, &changing(), "URL").stdout_to(begun).run().code(0);
     assert!(dir.bytes("out") == [b"\n", &new[..]].concat());
-    let ran = http(&dir, &changing(), "--fallback 'echo no' URL")
+    let ran = http(&dir, &changing(), "-N --fallback 'echo no' URL")
         .run()
         .code(18)
         .stderr_has("after 2 attempts: cannot resume");
@@ -78,8 +79,8 @@ fn a_changed_file_is_fetched_anew_where_that_can_be_done() {
 fn with_no_validator_a_pipe_gets_the_body_once_or_a_failure() {
     let (dir, body) = (Scratch::new(), pattern(LARGE, 0));
     let server = |cut| Server::script([Reply::ok(&body).cut_after(cut), Reply::ok(&body)]);
-    assert!(http(&dir, &server(LARGE / 2), "URL").run().code(0).bytes == body);
-    assert!(http(&dir, &server(LATE), "URL").run().code(18).stderr_has("1 attempt").bytes == body[..LATE]);
+    assert!(http(&dir, &server(LATE), "URL").run().code(0).bytes == body);
+    assert!(http(&dir, &server(LATE), "-N URL").run().code(18).stderr_has("1 attempt").bytes == body[..LATE]);
 }
 
 #[test]
