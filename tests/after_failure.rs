@@ -46,13 +46,13 @@ fn only_the_flag_ends_the_leftovers_of_a_last_attempt_that_a_condition_failed() 
 fn the_last_attempts_output_is_delivered_pass_or_fail() {
     let dir = Scratch::new();
     let run = |flags: &str, end: &str| dir.dobara(flags).steps(&format!("{NUMBERED}, {end}")).run();
-    run("-n 2 --delay 0 --hold-last", "exit 3").code(3).stdout("try 2\n").stderr_has("try 1").stderr_lacks("try 2");
+    run("-n 2 --delay 0 --hold-last", "exit 3").code(3).stdout("try 2\n").stderr_lacks("try 1").stderr_lacks("try 2");
     run("--delay 0 --hold-last", "fail-until 2").code(0).stdout("try 2\n");
-    run("-n 2 --delay 0 --hold-last -o out", "false").code(1).stdout("").stderr_has("try 1");
+    run("-n 2 --delay 0 --hold-last -o out", "false").code(1).stdout("").stderr_has("discarded 6 bytes");
     assert_eq!(dir.read("out"), "try 2\n");
     dir.dobara("--hold-last -o out ./missing").run().code(127);
     assert_eq!(dir.read("out"), "try 2\n");
-    run("-n 1 --hold", "false").code(1).stdout("").stderr_has("add --hold-last");
+    run("-n 1 --hold", "false").code(1).stdout("").stderr_has("discarded 6 bytes");
     run("--hold-last --live", "true").refused("--hold-last");
     run("--hold-last --fallback true", "true").refused("--fallback");
 }
