@@ -21,7 +21,7 @@ inputs:
   on_retry_command:
     description: A script to run before each retry. Its failure is a warning.
   new_command_on_retry:
-    description: A script to run in place of command from the second attempt on.
+    description: A script to run in place of command from the second attempt on. With --junit in options, it is dobara's --retry-command.
   shell:
     description: One of bash, sh, pwsh, powershell, cmd and python. The default is pwsh on Windows, and bash elsewhere.
   warning_on_retry:

@@ -185,6 +185,16 @@ class Steps(unittest.TestCase):
         self.assertIn("::warning", ran.text)
         self.assertNotIn("reached", ran.text)
 
+    def test_the_new_command_replaces_the_first_in_each_shell(self) -> None:
+        for inputs in [
+            {"shell": "pwsh"},
+            {"shell": "", "options": "--shell pwsh"},
+            {"shell": "", "options": "--shell sh"},
+        ]:
+            ran = self.run_step(0, command="exit 3 # first", new_command_on_retry="exit 0", **inputs)
+            self.assertEqual(ran.outputs["total_attempts"], "2", inputs)
+        self.run_step(0, shell="python", command="exit(3)", new_command_on_retry="exit(0)")
+
     def test_a_failure_is_in_the_outputs(self) -> None:
         ran = self.run_step(0, command="exit 7", continue_on_error="true", warning_on_retry="false")
         self.assertEqual(ran.outputs, {"total_attempts": "3", "exit_code": "7", "exit_error": "exit 7"})

@@ -110,6 +110,16 @@ function Get-RetryArguments {
     if ($retried) { "--retry-on=$retried" }
 }
 
+# dobara's --retry-command is followed by the command itself, which would publish twice. So one script holds both.
+function Join-Scripts($shell, $first, $later) {
+    $lines = switch -Regex ($shell) {
+        '(pwsh|powershell)(\.exe)?$' { 'if ($env:DOBARA_ATTEMPT -eq 1) {', $first, '} else {', $later, '}' }
+        'cmd(\.exe)?$' { 'if not %DOBARA_ATTEMPT%==1 goto dobara_retry', $first, 'exit /b', ':dobara_retry', $later }
+        default { 'if [ "$DOBARA_ATTEMPT" = 1 ]; then :', $first, 'else :', $later, 'fi' }
+    }
+    $lines -join "`n"
+}
+
 function Get-ScriptArguments {
     $shell = [string]$env:INPUT_SHELL
     $command, $retryCommand = $env:INPUT_COMMAND, $env:INPUT_NEW_COMMAND_ON_RETRY
@@ -119,9 +129,14 @@ function Get-ScriptArguments {
     } elseif ($shell -notin 'bash', 'pwsh', 'powershell', 'cmd', '') {
         Stop-Step 'on this system, shell must be pwsh, powershell, cmd, bash or python'
     }
-    Get-Option 'shell' '--shell' $shell 'pwsh'
+    $option = Get-Option 'shell' '--shell' $shell 'pwsh'
+    if ($option) { $option }
+    if ($retryCommand -and (Test-Setting 'junit')) {
+        "--retry-command=$retryCommand"
+    } elseif ($retryCommand) {
+        $command = Join-Scripts ($option ? $option : $settings['shell'].value) $command $retryCommand
+    }
     "--command=$command"
-    if ($retryCommand) { "--retry-command=$retryCommand" }
     if ($env:INPUT_ON_RETRY_COMMAND) { "--on-retry=$env:INPUT_ON_RETRY_COMMAND" }
 }
 

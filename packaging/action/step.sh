@@ -98,6 +98,16 @@ add_retry_arguments() {
     [[ -z $retried ]] || arguments+=("--retry-on=$retried")
 }
 
+# dobara's --retry-command is followed by the command itself, which would publish twice. So one script holds both.
+branch_on_attempt() {
+    local chosen=" ${arguments[*]} " format='if [ "$DOBARA_ATTEMPT" = 1 ]; then :\n%s\nelse :\n%s\nfi'
+    local set_to_pwsh='"shell":[{][^}]*pwsh"[}]'
+    if [[ $chosen == *' --shell=pwsh '* || ($chosen != *' --shell='* && $settings =~ $set_to_pwsh) ]]; then
+        format='if ($env:DOBARA_ATTEMPT -eq 1) {\n%s\n} else {\n%s\n}'
+    fi
+    printf "$format" "$1" "$2"
+}
+
 add_script_arguments() {
     local shell=$INPUT_SHELL command=$INPUT_COMMAND retry_command=$INPUT_NEW_COMMAND_ON_RETRY
     case $shell in
@@ -109,8 +119,12 @@ add_script_arguments() {
     *) fail "on this system, shell must be bash, sh, pwsh or python" ;;
     esac
     add_option shell --shell "$shell" bash
+    if [[ $retry_command ]] && is_set junit; then
+        arguments+=("--retry-command=$retry_command")
+    elif [[ $retry_command ]]; then
+        command=$(branch_on_attempt "$command" "$retry_command")
+    fi
     arguments+=("--command=$command")
-    [[ -z $retry_command ]] || arguments+=("--retry-command=$retry_command")
     [[ -z $INPUT_ON_RETRY_COMMAND ]] || arguments+=("--on-retry=$INPUT_ON_RETRY_COMMAND")
 }
 
