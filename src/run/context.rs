@@ -78,6 +78,12 @@ impl<'a> RunContext<'a> {
         secrets::masked_tail(&end, is_cut, lines, max_bytes)
     }
 
+    /// As `masked_tail`, but without stdout that is data.
+    pub fn masked_log_tail(&self, attempt: u64, max_bytes: usize) -> String {
+        let (end, is_cut) = self.transcript.without_data().end_of(attempt, TAIL_WINDOW_BYTES);
+        secrets::masked_tail(&end, is_cut, usize::MAX, max_bytes)
+    }
+
     /// What the attempts printed, without the credentials that requests have sent.
     pub fn output_to_keep(&self) -> Vec<u8> {
         secrets::mask_credentials(&self.transcript.render())

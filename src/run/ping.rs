@@ -150,13 +150,13 @@ fn last_segment(work: &WorkSummary) -> Option<String> {
     })
 }
 
-/// The end of the last attempt's output, then why the run did not succeed.
+/// The end of the last attempt's log, then why the run did not succeed.
 fn body(context: &RunContext<'_>, work: &WorkSummary) -> String {
     let summary = work.message.as_deref().map_or_else(String::new, |message| {
         let message: String = printable(&mask(message)).chars().take(MAX_SUMMARY_CHARS).collect();
         format!("dobara: {message} (run {})\n", context.variables.run_id)
     });
-    let tail = context.masked_tail(work.last_attempt, usize::MAX, MAX_BODY_BYTES - summary.len() - 1);
+    let tail = context.masked_log_tail(work.last_attempt, MAX_BODY_BYTES - summary.len() - 1);
     if tail.is_empty() { summary } else { format!("{tail}\n{summary}") }
 }
 
