@@ -208,7 +208,7 @@ fn conditions_see_the_status_the_headers_and_the_body() {
     for condition in [r#"--until 'body:"status":"UP"'"#, "--until header:X-State:^up$", "--fail-on body:DOWN"] {
         let server = Server::script([down(), down(), Reply::ok(r#"{"status":"UP"}"#).header("x-state", "up")]);
         http(&dir, &server, &format!("{condition} URL")).run().code(0).stdout(r#"{"status":"UP"}"#);
-        http(&dir, &Server::script([down()]), &format!("{condition} URL")).run().code(1).stdout_has("DOWN\"}");
+        http(&dir, &Server::script([down()]), &format!("{condition} URL")).merged().run().code(1).stdout_has("DOWN\"}");
     }
     let exists = Server::script([Reply::status(409).body("already exists")]);
     http(&dir, &exists, "--success-on body:exists URL").run().code(0).stdout("already exists").stderr("");
