@@ -1,4 +1,4 @@
-//! Flags for running only the failed tests again.
+//! Flags for retrying a test suite.
 
 use std::ffi::OsString;
 
@@ -14,19 +14,18 @@ const NEEDS_JUNIT: Rule = Rule::Needs(&[&JUNIT], "needs --junit, which says wher
 
 pub const RETRY_COMMAND: Flag<OsString> = Flag::script(
     "retry-command",
-    "Run SCRIPT in place of the command from the second attempt on; with --junit, it gets the failed tests in the \
-     file DOBARA_FAILED_TESTS and as the regex DOBARA_FAILED_PATTERN",
+    "Start each retry with SCRIPT, and run the whole command only if that passes; with --junit, it gets the failed \
+     tests in the file DOBARA_FAILED_TESTS and as the regex DOBARA_FAILED_PATTERN",
 )
 .rules(&[
     cache::CONFLICTS,
-    Rule::OnlyIf(retry_command_has_text, "is blank, so every retry would succeed; give it a command"),
+    Rule::OnlyIf(retry_command_has_text, "is blank; give it a command that runs the failed tests"),
 ]);
 pub const JUNIT: Flag<String> = Flag::new(
     "junit",
     "FILE",
     report_pattern,
-    "Succeed only once each test that failed in this JUnit report has passed, and merge the attempts' reports. \
-     It may be a glob",
+    "Read this JUnit report to name the flaky tests, and add their earlier failures to it. It may be a glob",
 )
 .repeatable()
 .completes_paths()

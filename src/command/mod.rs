@@ -1,6 +1,7 @@
 //! A program as a target: its process, its stdin, and as much of its output as the options need.
 
 mod capture;
+mod flaky_tests;
 pub mod input;
 mod junit;
 mod launcher;
@@ -71,11 +72,17 @@ impl CommandTarget<'_> {
         launch
     }
 
-    async fn run(&self, mut launch: Launch, number: u64, control: &AttemptControl) -> Result<Outcome> {
+    async fn run(
+        &self,
+        mut launch: Launch,
+        stdout: &CommandStdout,
+        number: u64,
+        control: &AttemptControl,
+    ) -> Result<Outcome> {
         self.variables.set(&mut launch, number);
         let stdin_writer = self.input.attach(&mut launch, control)?;
-        let held = self.stdout.begin()?;
-        if !self.stdout.is_log() {
+        let held = stdout.begin()?;
+        if !stdout.is_log() {
             control.recorder().mark_stdout_as_data();
         }
         let capture =
@@ -87,7 +94,7 @@ impl CommandTarget<'_> {
 
         let gather = async {
             stdin_writer.finish().await?;
-            capture.finish(self.conditions, self.stdout.is_log(), &mut outcome, &mut live_pipes).await
+            capture.finish(self.conditions, stdout.is_log(), &mut outcome, &mut live_pipes).await
         };
         // The command has ended, so only the end of the whole run can cut short the delivery of its output.
         let cut = async {
@@ -97,7 +104,7 @@ impl CommandTarget<'_> {
         let held = tokio::select! {
             held = gather => held?,
             () = cut => {
-                self.stdout.cut();
+                stdout.cut();
                 return Ok(StopReason::Timeout(TimeoutKind::Total).outcome());
             }
         };
@@ -105,7 +112,7 @@ impl CommandTarget<'_> {
             *pipes = live_pipes;
         }
         // A program that never ran has no output to replace a file with.
-        self.stdout.end(held.filter(|_| !matches!(outcome.kind, OutcomeKind::Spawn { .. })), &mut outcome);
+        stdout.end(held.filter(|_| !matches!(outcome.kind, OutcomeKind::Spawn { .. })), &mut outcome);
         outcome.reader_gone |= !self.conditions.succeeds(&outcome) && Stream::Stdout.is_abandoned();
         Ok(outcome)
     }
@@ -116,13 +123,13 @@ impl Target for CommandTarget<'_> {
     async fn attempt(&self, number: u64, control: &AttemptControl) -> Result<Outcome> {
         match &self.rerun {
             Some(rerun) => Box::pin(rerun.attempt(self, number, control)).await,
-            None => self.run(self.launch(), number, control).await,
+            None => self.run(self.launch(), &self.stdout, number, control).await,
         }
     }
 
     async fn finish(&self, summary: &RunSummary) -> Result<()> {
         if let Some(rerun) = &self.rerun {
-            rerun.finish(summary.attempts, self.listener).await?;
+            rerun.finish(self.listener).await?;
         }
         if summary.fallback_follows {
             self.stdout.discard(self.listener).await;
@@ -146,9 +153,12 @@ impl Target for CommandTarget<'_> {
     }
 
     async fn prepare_attempt(&self, is_last: bool) {
-        self.stdout.discard(self.listener).await;
-        // One attempt of a test command can be two processes. Under `--pty`, only a hold keeps colours out of a file.
-        let needs_hold = self.rerun.is_some() || (self.pty_mode == PtyMode::Always && is_data_file());
+        // A retry command can fail the attempt, and the output of the last whole run is then still the one to deliver.
+        if self.rerun.is_none() {
+            self.stdout.discard(self.listener).await;
+        }
+        // Under `--pty`, only a hold keeps colours out of a file.
+        let needs_hold = self.pty_mode == PtyMode::Always && is_data_file();
         self.stdout.set_last(is_last && !needs_hold);
     }
 

@@ -45,6 +45,11 @@ impl CommandStdout {
         Self { destination, holding, is_last, held, may_be_writing }
     }
 
+    /// For a process whose stdout a log may show, but which is never to be delivered.
+    pub(super) fn aside(&self) -> Self {
+        Self::new(self.destination.clone(), Holding::Success)
+    }
+
     pub(super) fn destination(&self) -> Option<&Destination> {
         self.destination.as_ref()
     }

@@ -16,6 +16,7 @@ pub mod retry_after;
 pub mod shell_text;
 pub mod signal;
 pub mod template;
+pub mod test_names;
 pub mod test_results;
 pub mod transient;
 

@@ -2,7 +2,7 @@
 
 use std::io;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use std::time::Instant;
 
 use tokio::sync::mpsc;
@@ -37,6 +37,7 @@ struct ControlState {
     activity: Mutex<Activity>,
     replied: AtomicBool,
     run_is_ending: AtomicBool,
+    first_stop: OnceLock<StopReason>,
     recorder: Recorder,
 }
 
@@ -68,8 +69,8 @@ impl AttemptControl {
     pub fn recording(recorder: Recorder) -> Self {
         let (orders, inbox) = mpsc::unbounded_channel();
         let activity = Mutex::new(Activity { last: Instant::now(), deliveries: 0 });
-        let (replied, run_is_ending) = Default::default();
-        Self(Arc::new(ControlState { orders, inbox: inbox.into(), activity, replied, run_is_ending, recorder }))
+        let (inbox, (replied, run_is_ending, first_stop)) = (inbox.into(), Default::default());
+        Self(Arc::new(ControlState { orders, inbox, activity, replied, run_is_ending, first_stop, recorder }))
     }
 
     /// Where the attempt copies its output for the transcript.
@@ -81,7 +82,13 @@ impl AttemptControl {
         self.0
             .run_is_ending
             .fetch_or(matches!(why, StopReason::Timeout(TimeoutKind::Total) | StopReason::Interrupt(_)), Relaxed);
+        let _ = self.0.first_stop.set(why);
         let _ = self.0.orders.send(why);
+    }
+
+    /// Why the attempt was first told to stop, even if `stopped` has already returned that request.
+    pub fn first_stop(&self) -> Option<StopReason> {
+        self.0.first_stop.get().copied()
     }
 
     /// Waits for the next request to stop. More may follow it.

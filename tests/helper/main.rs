@@ -100,6 +100,16 @@ impl Helper {
             "append" => self.perform(rest, &File::options().create(true).append(true).open(word)?)?,
 
             "touch" => drop(File::options().create(true).append(true).open(text)?),
+            // Plays a test runner. Its Nth run copies N.in to r.xml, if there is one, and exits with what N.status holds.
+            "run-tests" => {
+                let ran = format!("{}{text} ", fs::read_to_string("ran")?);
+                let count = ran.split_whitespace().count();
+                fs::write("ran", ran)?;
+                if let Ok(report) = fs::read(format!("{count}.in")) {
+                    fs::write("r.xml", report)?;
+                }
+                exit(fs::read_to_string(format!("{count}.status"))?.parse().expect("a status"));
+            }
             "rename" => fs::rename(word, rest)?,
             "sleep" => std::thread::sleep(Duration::from_secs_f64(text.parse().expect("seconds"))),
             // Waits until the file exists, but not for so long that a failed test leaves it behind for good.

@@ -1,96 +1,110 @@
 //! What the elements of a report mean, with the habits of the common runners.
 
-use super::xml::Element;
-use crate::policy::outcome::OutcomeKind;
-use crate::policy::test_results::{TestId, TestReport, TestStatus};
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
+use std::sync::Arc;
 
-/// How the entries begin that jest-junit and JUnit 4 make up for a file or a class that could not run.
-const SUITE_ERROR_NAMES: [&str; 3] = ["Test suite failed to run", "Test execution failure", "initializationError"];
+use super::xml::{self, Element};
+use crate::policy::test_names::TestName;
+use crate::policy::test_results::{TestKey, TestStatus};
 
 pub fn is_suite(element: &Element) -> bool {
-    matches!(element.name.as_str(), "testsuites" | "testsuite")
+    matches!(element.name(), "testsuites" | "testsuite")
 }
 
 pub fn is_case(element: &Element) -> bool {
-    element.name == "testcase"
+    element.name() == "testcase"
 }
 
 pub fn is_failure(element: &Element) -> bool {
-    matches!(element.name.as_str(), "failure" | "error")
+    matches!(element.name(), "failure" | "error")
 }
 
 /// Whether the suite, or one in it, says when it ran.
 pub fn has_timestamp(suite: &Element) -> bool {
-    !suite.attribute("timestamp").is_empty() || suite.elements().any(|child| is_suite(child) && has_timestamp(child))
+    !suite.attribute("timestamp").is_empty() || suite.elements().any(|child| is_suite(&child) && has_timestamp(&child))
 }
 
-/// The name that a suite gives to the ids of its tests.
-pub fn suite_name(suite: &Element) -> String {
-    if suite.name == "testsuite" { suite.attribute("name").into() } else { String::new() }
+/// The name that a suite gives to the keys of its tests.
+#[derive(Clone)]
+pub struct SuiteName {
+    pub text: Arc<str>,
+    pub hash: u64,
 }
 
-pub fn id(suite: &str, case: &Element) -> TestId {
-    let [class, name, file] = ["classname", "name", "file"].map(|key| case.attribute(key).trim().to_owned());
-    TestId { class, name, file, suite: suite.into() }
+impl SuiteName {
+    pub fn of(suite: &Element) -> Self {
+        let text: Arc<str> = if suite.name() == "testsuite" { suite.attribute("name").into() } else { "".into() };
+        Self { hash: hash(&text), text }
+    }
+
+    pub fn key(&self, case: &Element) -> TestKey {
+        let parts = ["classname", "name", "file"].map(|key| case.attribute(key));
+        TestKey(hash((self.hash, parts.each_ref().map(|part| part.trim()))))
+    }
+}
+
+fn hash(value: impl Hash) -> u64 {
+    BuildHasherDefault::<DefaultHasher>::default().hash_one(value)
+}
+
+pub fn name(case: &Element) -> TestName {
+    let parts = ["classname", "name", "file"].map(|key| case.attribute(key));
+    let [class, name, file] = parts.each_ref().map(|part| part.trim());
+    // jest repeats the name as the class.
+    TestName::new([class, file].into_iter().find(|place| !place.is_empty() && *place != name).unwrap_or(""), name)
 }
 
 pub fn status(case: &Element) -> TestStatus {
-    if case.elements().any(is_failure) {
-        if is_suite_error(case) { TestStatus::SuiteError } else { TestStatus::Failed }
-    } else if case.has("skipped") || matches!(&*case.attribute("status"), "notrun" | "disabled" | "skipped") {
-        TestStatus::Skipped
-    } else if case.has("flakyFailure") || case.has("flakyError") {
-        TestStatus::Flaky
-    } else {
-        TestStatus::Passed
+    let mut status = declared_status(case);
+    for child in case.elements() {
+        status = match (child.name(), status) {
+            ("failure" | "error", _) | (_, TestStatus::Failed) => return TestStatus::Failed,
+            ("skipped", _) => TestStatus::Skipped,
+            ("flakyFailure" | "flakyError", TestStatus::Passed) => TestStatus::Flaky,
+            _ => status,
+        };
+    }
+    status
+}
+
+/// What the `status` attribute alone says.
+pub fn declared_status(case: &Element) -> TestStatus {
+    match case.attribute("status").to_ascii_lowercase().as_str() {
+        "fail" | "failed" | "failure" | "error" => TestStatus::Failed,
+        "notrun" | "disabled" | "skip" | "skipped" | "ignored" | "pending" => TestStatus::Skipped,
+        _ => TestStatus::Passed,
     }
 }
 
-fn is_suite_error(case: &Element) -> bool {
-    let (class, name) = (case.attribute("classname"), case.attribute("name"));
-    let (class, name) = (class.trim(), name.trim());
-    matches!(name, "" | "TestMain")
-        || SUITE_ERROR_NAMES.iter().any(|start| name.starts_with(start) || class.starts_with(start))
-        || has_error(case, "collection failure")
-        || has_error(case, "internal error") && class == "pytest"
+#[derive(Default)]
+struct SuiteFailures {
+    has_listed: bool,
+    has_unlisted: bool,
 }
 
-fn has_error(case: &Element, message: &str) -> bool {
-    case.elements().any(|child| child.name == "error" && child.attribute("message").starts_with(message))
+/// Visits each test of a document. Returns whether a suite has a failure that belongs to none of its tests.
+pub fn for_each_case(document: &str, mut visit: impl FnMut(&SuiteName, &Element, TestStatus)) -> bool {
+    xml::elements(document).next().is_some_and(|root| visit_suite(&root, &mut visit).has_unlisted)
 }
 
-/// A Go test that panics or exits takes the rest of its package with it, and the report leaves those tests out.
-fn ended_its_process(failure: &Element) -> bool {
-    failure.mentions("=== RUN") && (failure.mentions("panic: ") || !failure.mentions("--- FAIL"))
-}
-
-/// Returns the number of failed entries in the suite.
-pub fn add_to_report(suite: &Element, ended: OutcomeKind, report: &mut TestReport) -> usize {
-    let (name, mut listed) = (suite_name(suite), 0);
+fn visit_suite(suite: &Element, visit: &mut dyn FnMut(&SuiteName, &Element, TestStatus)) -> SuiteFailures {
+    let (name, mut found) = (SuiteName::of(suite), SuiteFailures::default());
     for child in suite.elements() {
-        if is_suite(child) {
-            listed += add_to_report(child, ended, report);
-        } else if is_case(child) {
-            let test = (id(&name, child), status(child));
-            listed += child.elements().filter(|child| is_failure(child)).count();
-            report.may_be_partial |= child.elements().any(|child| is_failure(child) && ended_its_process(child));
-            // An attribute alone leaves no failure to merge, but must not pass for a success.
-            report.has_unlisted_failure |= !child.elements().any(is_failure)
-                && matches!(&*child.attribute("status").to_lowercase(), "fail" | "failed" | "failure" | "error");
-            // pytest lists a test twice if it fails and its teardown fails too.
-            if !(has_error(child, "failed on teardown") && report.tests.last() == Some(&test)) {
-                report.tests.push(test);
-            }
+        if is_suite(&child) {
+            let inner = visit_suite(&child, visit);
+            found.has_listed |= inner.has_listed;
+            found.has_unlisted |= inner.has_unlisted;
+        } else if is_case(&child) {
+            let status = status(&child);
+            found.has_listed |= status == TestStatus::Failed;
+            visit(&name, &child, status);
         } else {
-            report.has_unlisted_failure |= is_failure(child);
+            found.has_unlisted |= is_failure(&child);
         }
     }
-    let [failures, errors] = ["failures", "errors"].map(|key| suite.attribute(key).parse::<usize>().unwrap_or(0));
-    let declared = failures.saturating_add(errors);
-    // gotestsum counts a package that does not build among the errors of the root, but also a mere warning.
-    report.has_unlisted_failure |= listed == 0 && if suite.name == "testsuite" { declared > 0 } else { failures > 0 };
-    report.may_be_partial |= declared > listed;
-    // These are pytest's statuses for a session that was interrupted or broke down.
-    report.may_be_partial |= name == "pytest" && matches!(ended, OutcomeKind::Exit(2 | 3));
-    listed
+    let declares = |key| suite.attribute(key).parse::<usize>().is_ok_and(|count| count > 0);
+    // gotestsum counts a mere warning among the errors of the root.
+    found.has_unlisted |=
+        !found.has_listed && (declares("failures") || (suite.name() == "testsuite" && declares("errors")));
+    found
 }

@@ -11,10 +11,10 @@ use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use tempfile::TempPath;
 
-use super::xml::Parser;
+use super::xml::{self, Parser};
 use super::{Document, cases};
 use crate::platform::files;
 
@@ -117,13 +117,14 @@ fn read_bytes(path: &Path, room: u64) -> Result<Vec<u8>> {
 fn read(parser: &Parser, path: &Path, earlier_digest: Option<u64>, room: &mut u64) -> Result<Document> {
     let bytes = read_bytes(path, *room)?;
     *room -= bytes.len() as u64;
-    let root = parser.parse(&bytes)?;
-    ensure!(cases::is_suite(&root), "it is not a JUnit report, which starts with <testsuites> or <testsuite>");
+    let text = parser.check(&bytes)?;
+    let root = xml::elements(&text).next().filter(cases::is_suite);
+    let root = root.context("it is not a JUnit report, which starts with <testsuites> or <testsuite>")?;
     ensure!(
-        !cases::has_timestamp(&root) || earlier_digest != Some(digest(&bytes)),
+        earlier_digest != Some(digest(&bytes)) || !cases::has_timestamp(&root),
         "it is the report from before the attempt, with the same timestamp; make the runner run the tests again"
     );
-    Ok(Document { path: path.into(), root })
+    Ok(Document { path: path.into(), text })
 }
 
 /// Writes a file beside `path`, ready to replace it. A runner may have removed the folder.

@@ -1,26 +1,17 @@
-//! JUnit XML reports: finding those that an attempt wrote, reading them, and merging them.
+//! JUnit XML reports: finding those that a command wrote, reading them, and merging them.
 
 mod cases;
 pub mod files;
-pub mod merge;
+pub mod history;
+mod merge;
+#[cfg(test)]
+mod properties;
 mod xml;
 
 use std::path::PathBuf;
 
-use crate::policy::outcome::OutcomeKind;
-use crate::policy::test_results::TestReport;
-
-/// One report file.
+/// One report file, which is well-formed and has a suite as its root.
 pub struct Document {
     path: PathBuf,
-    root: xml::Element,
-}
-
-/// What the documents of an attempt that ended in this way say about its tests.
-pub fn summarize(documents: &[Document], ended: OutcomeKind) -> TestReport {
-    let mut report = TestReport::default();
-    for document in documents {
-        cases::add_to_report(&document.root, ended, &mut report);
-    }
-    report
+    text: String,
 }

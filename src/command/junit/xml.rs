@@ -1,4 +1,4 @@
-//! An XML tree that keeps its text as it was written, so that writing it back loses nothing.
+//! XML that is read in place. An element is a slice of its document, so a report takes no more memory than its text.
 
 use std::borrow::Cow;
 
@@ -8,86 +8,93 @@ use quick_xml::Reader;
 use quick_xml::events::{BytesStart, Event};
 use regex::{Captures, Regex};
 
-/// The tree is walked by recursion.
+/// Suites are walked by recursion.
 const MAX_DEPTH: usize = 100;
 
-#[derive(Clone, Default)]
-pub struct Element {
-    pub name: String,
-    /// The values are still escaped.
-    attributes: Vec<(String, String)>,
-    pub children: Vec<Node>,
+pub struct Element<'a> {
+    tag: BytesStart<'a>,
+    /// What is between the tags, as it was written.
+    pub content: &'a str,
+    /// The content with both tags.
+    pub text: &'a str,
 }
 
-#[derive(Clone)]
-pub enum Node {
-    Element(Element),
-    /// Text, CDATA or comments, still escaped.
-    Markup(String),
+pub enum Node<'a> {
+    Element(Element<'a>),
+    /// Text, CDATA or a comment, still escaped.
+    Markup(&'a str),
 }
 
-impl Element {
-    pub fn new(name: &str, children: Vec<Node>) -> Self {
-        Self { name: name.into(), attributes: Vec::new(), children }
+/// The nodes at the top level of the text, which `Parser::check` must have accepted as part of a document.
+pub fn nodes(mut text: &str) -> impl Iterator<Item = Node<'_>> {
+    std::iter::from_fn(move || {
+        let node = first_node(text)?;
+        text = text.get(node.text().len()..)?;
+        Some(node)
+    })
+}
+
+pub fn elements(text: &str) -> impl Iterator<Item = Element<'_>> {
+    nodes(text).filter_map(|node| if let Node::Element(element) = node { Some(element) } else { None })
+}
+
+fn first_node(text: &str) -> Option<Node<'_>> {
+    if !text.starts_with('<') {
+        return text.split('<').next().filter(|markup| !markup.is_empty()).map(Node::Markup);
+    }
+    let mut reader = Reader::from_str(text);
+    let (content, tag) = match reader.read_event().ok()? {
+        Event::Start(tag) => (reader.read_to_end(tag.name()).ok()?, tag),
+        Event::Empty(tag) => (0..0, tag),
+        _ => return text.get(..reader.buffer_position() as usize).map(Node::Markup),
+    };
+    let content = text.get(content.start as usize..content.end as usize)?;
+    Some(Node::Element(Element { tag, content, text: text.get(..reader.buffer_position() as usize)? }))
+}
+
+impl<'a> Node<'a> {
+    pub fn text(&self) -> &'a str {
+        match self {
+            Self::Element(element) => element.text,
+            Self::Markup(text) => text,
+        }
+    }
+}
+
+impl<'a> Element<'a> {
+    pub fn name(&self) -> &str {
+        self.tag.name().0
     }
 
     /// An attribute that is absent is empty.
     pub fn attribute(&self, name: &str) -> Cow<'_, str> {
-        let value = self.attributes.iter().find(|(key, _)| key == name).map_or("", |(_, value)| value);
-        quick_xml::escape::unescape(value).unwrap_or(value.into())
-    }
-
-    pub fn set_count(&mut self, name: &str, count: usize) {
-        match self.attributes.iter_mut().find(|(key, _)| key == name) {
-            Some((_, value)) => *value = count.to_string(),
-            None => self.attributes.push((name.into(), count.to_string())),
+        match self.tag.try_get_attribute(name).ok().flatten().map(|attribute| attribute.value).unwrap_or_default() {
+            Cow::Borrowed(value) => quick_xml::escape::unescape(value).unwrap_or(value.into()),
+            owned => owned,
         }
     }
 
-    pub fn elements(&self) -> impl Iterator<Item = &Self> {
-        self.children.iter().filter_map(|node| if let Node::Element(element) = node { Some(element) } else { None })
+    /// The names and the values of the attributes. The values are still escaped.
+    pub fn attributes(&self) -> impl Iterator<Item = (&str, Cow<'_, str>)> {
+        self.tag.attributes().flatten().map(|attribute| (attribute.key.0, attribute.value))
     }
 
-    pub fn elements_mut(&mut self) -> impl Iterator<Item = &mut Self> {
-        self.children.iter_mut().filter_map(|node| if let Node::Element(element) = node { Some(element) } else { None })
-    }
-
-    pub fn retain_elements(&mut self, mut keeps: impl FnMut(&mut Self) -> bool) {
-        self.children.retain_mut(|node| if let Node::Element(element) = node { keeps(element) } else { true });
+    pub fn elements(&self) -> impl Iterator<Item = Element<'a>> + use<'a> {
+        elements(self.content)
     }
 
     pub fn has(&self, name: &str) -> bool {
-        self.elements().any(|child| child.name == name)
+        self.elements().any(|child| child.name() == name)
     }
+}
 
-    /// Whether the element's own text, still escaped, has these words.
-    pub fn mentions(&self, words: &str) -> bool {
-        self.children.iter().any(|node| matches!(node, Node::Markup(text) if text.contains(words)))
+/// The values must be escaped already, as those of `Element::attributes` are.
+pub fn start_tag<'a>(name: &str, attributes: impl Iterator<Item = (&'a str, Cow<'a, str>)>) -> String {
+    let mut tag = format!("<{name}");
+    for (name, value) in attributes {
+        tag.extend([" ", name, "=\"", &value.replace('"', "&quot;").replace('<', "&lt;"), "\""]);
     }
-
-    pub fn to_document(&self) -> String {
-        let mut text = String::from("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n");
-        self.write(&mut text);
-        text + "\n"
-    }
-
-    fn write(&self, text: &mut String) {
-        text.extend(["<", &self.name]);
-        for (name, value) in &self.attributes {
-            text.extend([" ", name, "=\"", &value.replace('"', "&quot;").replace('<', "&lt;"), "\""]);
-        }
-        if self.children.is_empty() {
-            return text.push_str("/>");
-        }
-        text.push('>');
-        for child in &self.children {
-            match child {
-                Node::Element(element) => element.write(text),
-                Node::Markup(markup) => text.push_str(markup),
-            }
-        }
-        text.extend(["</", &self.name, ">"]);
-    }
+    tag + ">"
 }
 
 pub struct Parser {
@@ -103,39 +110,29 @@ impl Parser {
         })
     }
 
-    /// Returns the root element.
-    pub fn parse(&self, bytes: &[u8]) -> Result<Element> {
+    /// Returns the text of a document that is well-formed.
+    pub fn check(&self, bytes: &[u8]) -> Result<String> {
+        const MALFORMED: &str = "it is not well-formed XML";
         let text = self.decode(bytes);
-        let mut reader = Reader::from_str(&text);
-        let (mut open, mut root) = (Vec::<Element>::new(), None);
+        let (mut reader, mut depth, mut has_root) = (Reader::from_str(&text), 0_usize, false);
         loop {
-            let start = reader.buffer_position() as usize;
-            let closed = match reader.read_event().context("it is not well-formed XML")? {
-                Event::Start(tag) => {
-                    ensure!(open.len() < MAX_DEPTH, "its elements are nested over {MAX_DEPTH} deep");
-                    open.push(element(&tag)?);
-                    continue;
+            let event = reader.read_event().context(MALFORMED)?;
+            match &event {
+                Event::Start(tag) | Event::Empty(tag) => {
+                    tag.attributes().try_for_each(|attribute| attribute.map(drop)).context(MALFORMED)?;
+                    ensure!(depth < MAX_DEPTH, "its elements are nested over {MAX_DEPTH} deep");
+                    ensure!(depth > 0 || !has_root, "it holds several XML documents");
+                    (depth, has_root) = (depth + usize::from(matches!(event, Event::Start(_))), true);
                 }
-                Event::Empty(tag) => element(&tag)?,
-                Event::End(_) => open.pop().context("it is not well-formed XML")?,
+                Event::End(_) => depth = depth.checked_sub(1).context(MALFORMED)?,
                 Event::DocType(_) => bail!("it has a DOCTYPE, which dobara does not read"),
-                Event::Eof if open.is_empty() => return root.context("it holds no XML"),
-                Event::Eof => bail!("it is cut short"),
-                _ => {
-                    let markup = text.get(start..reader.buffer_position() as usize).unwrap_or_default();
-                    let Some(parent) = open.last_mut() else { continue };
-                    match parent.children.last_mut() {
-                        Some(Node::Markup(before)) => before.push_str(markup),
-                        _ => parent.children.push(Node::Markup(markup.into())),
-                    }
-                    continue;
-                }
-            };
-            match open.last_mut() {
-                Some(parent) => parent.children.push(Node::Element(closed)),
-                None => ensure!(root.replace(closed).is_none(), "it holds several XML documents"),
+                Event::Eof => break,
+                _ => {}
             }
         }
+        ensure!(depth == 0, "it is cut short");
+        ensure!(has_root, "it holds no XML");
+        Ok(text)
     }
 
     /// A byte order mark overrides the declaration. Runners copy a test's output into their reports, so characters
@@ -153,13 +150,4 @@ impl Parser {
         };
         self.forbidden.replace_all(text.trim_start_matches('\u{feff}'), replace).into_owned()
     }
-}
-
-fn element(tag: &BytesStart) -> Result<Element> {
-    let mut element = Element::new(tag.name().as_ref(), Vec::new());
-    for attribute in tag.attributes() {
-        let attribute = attribute.context("it is not well-formed XML")?;
-        element.attributes.push((attribute.key.as_ref().into(), attribute.value.into()));
-    }
-    Ok(element)
 }
