@@ -153,7 +153,7 @@ fn a_replys_payload_reaches_neither_stderr_nor_a_monitor() {
         ("", Reply::ok("row7"), 0),
         ("-o dump", Reply::ok("row7"), 0),
         ("", Reply::ok("row7 and more").cut_after(6), 18),
-        ("--fail-on body:row", Reply::ok("row7"), 22),
+        ("--fail-on body:row", Reply::ok("row7"), 1),
     ] {
         let (dir, monitor, server) = (Scratch::new(), Server::start(|_| Reply::ok("OK")), Server::script([reply]));
         let call = dir.dobara(&format!("http -n 1 {flags} --ping")).args([monitor.url("/key"), server.url("/")]);

@@ -19,11 +19,15 @@ fn signals(monitor: &Server) -> String {
 fn a_run_sends_its_start_and_then_its_status_under_one_id() {
     let (dir, monitor) = (Scratch::new(), monitor());
     let url = monitor.url("/key/backup/?create=1&rid=old");
-    let running =
-        dir.dobara("--delay 0 --ping").arg(url).steps("await go, echo try @DOBARA_ATTEMPT, fail-until 2").spawn();
+    let running = dir
+        .dobara("--delay 0 --ping")
+        .arg(url)
+        .steps("await go, echo try @DOBARA_ATTEMPT, fail-until 2")
+        .merged()
+        .spawn();
     monitor.wait_for(1);
     dir.write("go", "");
-    running.finish().code(0).stderr_lacks("warning");
+    assert!(!running.finish().code(0).out.contains("warning"));
     let requests = monitor.requests();
     let rid = requests[0].target.strip_prefix("/key/backup/start?create=1&rid=").unwrap();
     assert_eq!(rid.split('-').map(str::len).collect::<Vec<_>>(), [8, 4, 4, 4, 12]);
@@ -78,7 +82,7 @@ fn an_interrupt_is_reported_as_a_failure_and_runs_no_hook() {
 fn the_body_is_the_masked_end_of_the_output() {
     let (dir, monitor) = (Scratch::new(), monitor());
     let call = dir.dobara("-n 1 --ping").arg(monitor.url(&format!("/{KEY}"))).env("DB_PASSWORD", "hunter22");
-    call.steps(&format!("seq 9999, echo @DB_PASSWORD {KEY}, exit 3")).run().code(3);
+    call.steps(&format!("seq 9999, echo @DB_PASSWORD {KEY}, exit 3")).merged().run().code(3);
     let body = monitor.requests()[1].text();
     assert!(
         body.len() == 10_000 && body.contains("9999\n*** ***\ndobara: giving up after 1 attempt: exit 3"),
