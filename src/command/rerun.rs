@@ -138,9 +138,10 @@ impl Rerun {
         if self.patterns.is_empty() {
             return Ok((run.await?, None));
         }
-        let patterns = Arc::clone(&self.patterns);
+        // After a failed test, the runner is known to write reports, and two quick runs can have the same timestamp.
+        let (patterns, may_repeat) = (Arc::clone(&self.patterns), self.results.borrow().has_had_failures());
         let earlier = tokio::select! {
-            earlier = on_thread(move || EarlierFiles::mark(&patterns)) => earlier?,
+            earlier = on_thread(move || EarlierFiles::mark(&patterns, may_repeat)) => earlier?,
             stop = control.stopped() => return Ok((stop.outcome(), None)),
         };
 

@@ -85,7 +85,7 @@ impl TestResults {
         for (_, standing) in self.tests.values_mut().filter(|(_, standing)| *standing == Standing::Failing) {
             *standing = Standing::Cleared;
         }
-        if policy.fail_on_flaky && !self.tests.is_empty() { TestVerdict::Flaky } else { TestVerdict::Passed }
+        if policy.fail_on_flaky && self.has_had_failures() { TestVerdict::Flaky } else { TestVerdict::Passed }
     }
 
     /// Takes in a run of the retry command. With `None`, no test failed again, and the whole command must decide.
@@ -123,6 +123,10 @@ impl TestResults {
     /// Whether the last run of the whole command succeeded, with a clean report.
     pub fn has_passed(&self) -> bool {
         self.has_passed
+    }
+
+    pub fn has_had_failures(&self) -> bool {
+        !self.tests.is_empty()
     }
 
     pub fn standing(&self, key: TestKey) -> Option<Standing> {

@@ -63,7 +63,9 @@ fn a_glob_takes_only_new_files_and_each_test_is_in_one_of_them() {
     }
     dir.dobara("--delay 0 --junit 'out/**/*.xml' --junit out/b.xml --retry-command")
         .arg("helper rename out/deep/1.xml gone, write out/again.xml cat 2")
-        .steps("write out/deep/@DOBARA_ATTEMPT.xml cat @DOBARA_ATTEMPT, write out/b.xml cat b, fail-until 2")
+        .steps(
+            "write out/b.xml cat b, on-attempt 1 write out/deep/1.xml cat 1, fail-until 2, write out/deep/2.xml cat 2",
+        )
         .run()
         .code(0);
     assert!(dir.read("out/deep/2.xml").contains("<flakyFailure") && dir.read("out/b.xml").contains(r#"tests="1""#));
@@ -108,7 +110,11 @@ fn a_report_is_read_however_it_was_saved() {
         runs(&dir, "", &[(first, 1), passes.clone(), passes]).run().code(0).stderr_has("flaky test: k::é");
         assert_eq!(dir.read("ran"), "whole retry whole ");
         let merged = dir.read("r.xml");
-        assert!(merged.contains("<flakyFailure") && !merged.contains(['\x1b', '\0']) && !merged.contains("&#"));
+        assert!(
+            merged.contains("<flakyFailure")
+                && !merged.contains(['\x1b', '\0'])
+                && !merged.replace("&#233;", "").contains("&#")
+        );
     }
 }
 

@@ -43,14 +43,15 @@ pub struct FreshReports {
 }
 
 impl EarlierFiles {
-    pub fn mark(patterns: &[String]) -> Self {
+    /// With `may_repeat`, a new report may have the same bytes as the earlier one.
+    pub fn mark(patterns: &[String], may_repeat: bool) -> Self {
         let paths: BTreeSet<PathBuf> = patterns.iter().flat_map(|pattern| matching(pattern)).collect();
         let mark = |path: PathBuf| {
             let (modified, _) = stamp(&path)?;
             // Another user's file keeps its time. At worst, a new report is then taken for the old one and refused.
             let _ = set_modified(&path, SystemTime::UNIX_EPOCH + LONG_AGO);
             let marked = stamp(&path);
-            let digest = read_bytes(&path, MAX_BYTES).ok().map(|bytes| digest(&bytes));
+            let digest = if may_repeat { None } else { read_bytes(&path, MAX_BYTES).ok().map(|bytes| digest(&bytes)) };
             Some((path, EarlierFile { modified, marked, digest }))
         };
         Self(paths.into_iter().filter_map(mark).collect())
