@@ -24,9 +24,9 @@ pub fn listed(tests: &[&TestName], what_happened: &str) -> Option<String> {
     (!names.is_empty()).then(|| format!("{count} {what_happened}: {}{rest}", names.join(", ")))
 }
 
-/// The parameters in a test's name can be long, and can hold a URL with a password.
+/// The parameters in a test's name can be long, and can hold a line break or a URL with a password.
 fn shown(test: &TestName) -> String {
-    let mut name = masked_in_text(&test.to_string());
+    let mut name = masked_in_text(&test.to_string().replace(['\r', '\n'], " "));
     name.truncate(name.floor_char_boundary(MAX_NAME_BYTES));
     name
 }
