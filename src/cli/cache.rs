@@ -21,7 +21,7 @@ pub const CACHE: Flag<Option<Duration>> = Flag::timeout(
 );
 pub const STALE_IF_ERROR: Flag<Option<Duration>> = Flag::timeout(
     "stale-if-error",
-    "If the run fails or is rejected, print the last good stdout and exit 0. It may be as old as DUR \
+    "If the run fails, but not permanently, or is rejected, print the last good stdout and exit 0. It may be as old as DUR \
      plus --cache. Implies --hold",
 );
 
@@ -45,9 +45,15 @@ pub fn resolve(settings: &Settings, gate: &GateConfig) -> Result<Option<Cache>> 
     add_settings(&mut key, settings, &[&conditions::SUCCESS_ON, &conditions::FAIL_ON, &conditions::UNTIL]);
     super::http::connection::add_to_key(&mut key, settings);
     let (fresh_for, stale_for) = (settings.get(&CACHE).flatten(), settings.get(&STALE_IF_ERROR).flatten());
-    Ok(Some(Cache::new(answers, fresh_for.unwrap_or_default(), stale_for, key)))
+    // A run that may wait for the breaker wants the call to be made.
+    let guards = gate.sharing.as_ref().map(|sharing| &sharing.guards);
+    let breaker =
+        guards.filter(|guards| guards.max_wait.unwrap_or_default().is_zero()).and_then(|guards| guards.breaker);
+    Ok(Some(Cache::new(answers, fresh_for.unwrap_or_default(), stale_for, breaker, key)))
 }
 
 pub fn add_settings(key: &mut CacheKey, settings: &Settings, flags: super::flag::Flags) {
-    flags.iter().for_each(|flag| key.add(settings.find(*flag).map(|setting| &setting.words)));
+    for setting in flags.iter().filter_map(|flag| settings.find(*flag)) {
+        key.add_each(setting.spec.long, setting.words.iter().map(|word| word.as_encoded_bytes()));
+    }
 }

@@ -3,8 +3,8 @@
 use anyhow::Result;
 
 use super::flag::{Flag, Group};
-use super::guards;
 use super::settings::{FlagKey, Settings};
+use super::{cache, guards};
 use crate::policy::classify::Conditions;
 use crate::policy::condition::{Condition, ConditionList, TargetKind};
 
@@ -28,8 +28,12 @@ pub const UNTIL: Flag<ConditionList> =
 pub const GROUP: Group = Group { heading: "Conditions", flags: &[&RETRY_ON, &STOP_ON, &SUCCESS_ON, &FAIL_ON, &UNTIL] };
 
 pub fn resolve(settings: &Settings, kind: TargetKind) -> Result<Conditions> {
-    let mut conditions =
-        Conditions { target_kind: kind, learns_rate: guards::has_auto_rate(settings), ..Conditions::default() };
+    let mut conditions = Conditions {
+        target_kind: kind,
+        learns_rate: guards::has_auto_rate(settings),
+        serves_stale: settings.is_on(&cache::STALE_IF_ERROR),
+        ..Conditions::default()
+    };
     let mut read = |flag: &Flag<ConditionList>, means_success| -> Result<Vec<Vec<Condition>>> {
         let mut lists = settings.all(flag);
         let allows_auto = flag.spec().long == RETRY_ON.spec().long;

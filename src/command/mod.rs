@@ -163,8 +163,7 @@ impl Target for CommandTarget<'_> {
     }
 
     async fn add_to_key(&self, key: &mut CacheKey) -> Result<()> {
-        key.add(("command", &self.words));
-        self.variables.item.iter().for_each(|item| key.add(("item", item)));
+        key.add_command(&self.words, self.variables.item.as_deref()).await?;
         key.add_environment(&self.launcher.private_variables)?;
         key.add_stdin(self.input).await
     }

@@ -1,9 +1,11 @@
 //! Logins by host, from a `.netrc` file.
 
-#[derive(Clone, Default, Hash)]
+use crate::target::cache_key::CacheKey;
+
+#[derive(Clone, Default)]
 pub struct Netrc(Vec<NetrcEntry>);
 
-#[derive(Clone, Default, Hash)]
+#[derive(Clone, Default)]
 struct NetrcEntry {
     /// `None` is the default entry.
     host: Option<String>,
@@ -12,6 +14,13 @@ struct NetrcEntry {
 }
 
 impl Netrc {
+    pub fn add_to_key(&self, key: &mut CacheKey) {
+        for NetrcEntry { host, login, password } in &self.0 {
+            key.add_each("netrc host", host);
+            key.add_each("netrc login", [login, password]);
+        }
+    }
+
     pub fn parse(text: &str) -> Self {
         let mut entries: Vec<NetrcEntry> = Vec::new();
         let mut in_macro = false;

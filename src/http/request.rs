@@ -53,7 +53,7 @@ pub struct Request {
     pub credentials: Rc<Credentials>,
 }
 
-#[derive(Clone, Copy, Hash)]
+#[derive(Clone, Copy)]
 pub struct Redirects {
     pub max: u64,
     /// Credentials follow a redirect to any origin.

@@ -6,10 +6,10 @@ use url::Url;
 const OTHERS: &str = "dict file ftp ftps gopher gophers imap imaps ipfs ipns ldap ldaps mqtt mqtts pop3 pop3s rtmp \
     rtmpe rtmps rtmpt rtmpte rtmpts rtsp scp sftp smb smbs smtp smtps telnet tftp ws wss";
 
-#[derive(Clone, Copy, Hash)]
+#[derive(Clone, Copy)]
 pub struct Schemes {
-    http: bool,
-    https: bool,
+    pub http: bool,
+    pub https: bool,
 }
 
 impl Schemes {

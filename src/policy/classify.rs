@@ -20,6 +20,8 @@ pub struct Conditions {
     pub patterns: Vec<Pattern>,
     /// `--rate auto` needs the quota in a reply, and the class of a command's failure.
     pub learns_rate: bool,
+    /// `--stale-if-error` needs the class of a command's failure.
+    pub serves_stale: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -100,7 +102,7 @@ impl Conditions {
     pub fn asks_about_transient(&self, code_is_good: bool) -> bool {
         let on_success = self.fail_on.iter().chain(self.until.iter().flatten());
         let on_failure = self.success_on.iter().chain(&self.retry_on).chain(&self.stop_on).filter(|_| !code_is_good);
-        (self.learns_rate && !code_is_good)
+        ((self.learns_rate || self.serves_stale) && !code_is_good)
             || on_success.chain(on_failure).any(|condition| matches!(condition, Condition::Transient | Condition::Auto))
     }
 
@@ -131,6 +133,18 @@ impl Conditions {
         let verdict = if why_stop.is_some() { Verdict::Stop } else { Verdict::Retry };
         let is_waiting = matches!(failure, FailureCause::CheckFailed(UNTIL_NOT_MET)) && outcome.flaw.is_none();
         Judgement { verdict, health, reason, why_stop, class, is_unknown_retry, is_waiting }
+    }
+
+    /// Whether a failure will not pass by itself. Its class decides, and for a failure of no known class, the conditions.
+    pub fn is_permanent(&self, outcome: &Outcome, judgement: &Judgement) -> bool {
+        match judgement.class {
+            Some(FailureClass::Transient) => false,
+            Some(FailureClass::Permanent) => true,
+            Some(FailureClass::Unknown) if self.retry_on.contains(&Condition::Transient) => {
+                any_holds(&self.stop_on, outcome)
+            }
+            _ => judgement.health == Health::Ignored,
+        }
     }
 
     fn failure(&self, outcome: &Outcome) -> Option<FailureCause> {

@@ -3,6 +3,9 @@
 //! Of the callers that miss together, one takes the key's lock and calls, and the others wait for its answer. If it
 //! dies, one of them takes the lock. If it ends with no answer, it leaves a note, and they all call at once: taking
 //! turns would make the last of them wait through everyone's retries.
+//!
+//! A call's permanent failures are counted beside its answer. While the last attempt was one, the answer is not served
+//! as stale. The breaker ignores such failures, since the service is up, so its cooldown is applied here to the one call.
 
 use std::cell::{Cell, OnceCell};
 use std::io::Write;
@@ -12,9 +15,11 @@ use anyhow::Result;
 use tokio::time::{Instant, sleep};
 
 use super::Engine;
+use super::attempt::FinishedAttempt;
 use super::run_end::RunEnd;
 use crate::event::{Event, LONG_WAIT};
 use crate::exit::Exit;
+use crate::policy::guards::{Breaker, Rejection, Threshold};
 use crate::store::{Blob, Blobs};
 use crate::target::cache_key::CacheKey;
 use crate::text::brief;
@@ -31,6 +36,9 @@ pub struct Cache {
     fresh_for: Duration,
     /// For how much longer it stands in for a run that fails.
     stale_for: Option<Duration>,
+    breaker: Option<Breaker>,
+    /// The call's permanent failures in a row, in this run and earlier ones.
+    permanent_failures: Cell<u32>,
     /// What the settings add to the key.
     settings: CacheKey,
     /// Unset if the call cannot be cached.
@@ -43,14 +51,47 @@ pub struct Cache {
 }
 
 impl Cache {
-    pub fn new(answers: Box<dyn Blobs>, fresh_for: Duration, stale_for: Option<Duration>, settings: CacheKey) -> Self {
-        let (key, is_locked, has_failed, began_delivery) = Default::default();
-        Self { answers, fresh_for, stale_for, settings, key, is_locked, has_failed, began_delivery }
+    pub fn new(
+        answers: Box<dyn Blobs>,
+        fresh_for: Duration,
+        stale_for: Option<Duration>,
+        breaker: Option<Breaker>,
+        settings: CacheKey,
+    ) -> Self {
+        let (permanent_failures, key, is_locked, has_failed, began_delivery) = Default::default();
+        Self {
+            answers,
+            fresh_for,
+            stale_for,
+            breaker,
+            permanent_failures,
+            settings,
+            key,
+            is_locked,
+            has_failed,
+            began_delivery,
+        }
     }
 
     fn lifetime(&self) -> Duration {
         self.fresh_for.saturating_add(self.stale_for.unwrap_or_default())
     }
+
+    /// How long the count of permanent failures matters, if it does.
+    fn failures_lifetime(&self) -> Option<Duration> {
+        self.stale_for.map(|_| self.lifetime()).max(self.breaker.map(|breaker| breaker.cooldown))
+    }
+
+    /// What is left of the cooldown, if the call has failed often enough and last did so `age` ago.
+    fn cooldown_left(&self, age: Duration) -> Option<Duration> {
+        let breaker = self.breaker?;
+        let allowed = if let Threshold::InARow(count) = breaker.threshold { count } else { breaker.min_calls };
+        breaker.cooldown.checked_sub(age).filter(|_| self.permanent_failures.get() >= allowed)
+    }
+}
+
+fn failures_key(key: &str) -> String {
+    format!("{key}01")
 }
 
 /// The key of the note that a call ended with no answer.
@@ -77,7 +118,9 @@ impl Engine<'_> {
     pub(super) async fn replay_fresh_answer(&self) -> Result<Option<RunEnd>, RunEnd> {
         let Some(cache) = self.cache else { return Ok(None) };
         let found = self.context.unless_ended(Box::pin(self.look_up(cache))).await?;
-        let Some(Blob { bytes, age }) = self.or_warn(found).flatten() else { return Ok(None) };
+        let Some(Blob { bytes, age }) = self.or_warn(found).flatten() else {
+            return self.check_permanent_failures().await.map(|()| None);
+        };
         self.unlock_cache().await;
         self.deliver(self.write_answer(bytes)).await?;
         Ok(Some(RunEnd::Cached(age)))
@@ -113,6 +156,32 @@ impl Engine<'_> {
                 sleep(delay).await;
                 (delay, has_waited) = (MAX_POLL_DELAY.min(delay * 2), true);
             }
+        }
+    }
+
+    /// Reads the count that earlier runs left, and rejects the run within the cooldown.
+    async fn check_permanent_failures(&self) -> Result<(), RunEnd> {
+        let Some((cache, key)) = self.usable_cache() else { return Ok(()) };
+        let Some(lifetime) = cache.failures_lifetime() else { return Ok(()) };
+        let found = self.context.unless_ended(cache.answers.get(&failures_key(key), lifetime)).await?;
+        let Some(Blob { bytes, age }) = self.or_warn(found).flatten() else { return Ok(()) };
+        cache.permanent_failures.set(bytes.try_into().map_or(0, u32::from_be_bytes));
+        cache.cooldown_left(age).map_or(Ok(()), |left| Err(RunEnd::Rejected(Rejection::Open(left))))
+    }
+
+    /// Adds an attempt to the count of permanent failures, or ends the count.
+    pub(super) async fn count_permanent_failure(&self, attempt: &FinishedAttempt) {
+        let Some((cache, key)) = self.usable_cache() else { return };
+        let Some(lifetime) = cache.failures_lifetime() else { return };
+        let (count, lifetime) = match self.conditions.is_permanent(&attempt.outcome, &attempt.judgement) {
+            true => (cache.permanent_failures.get().saturating_add(1), lifetime),
+            false => (0, Duration::ZERO),
+        };
+        if cache.permanent_failures.replace(count) != count {
+            let _ = self
+                .context
+                .unless_stalled(cache.answers.put(&failures_key(key), count.to_be_bytes().into(), lifetime))
+                .await;
         }
     }
 
@@ -152,7 +221,7 @@ impl Engine<'_> {
     /// The answer that `--stale-if-error` serves in place of this ending, if any.
     pub(super) async fn stale_answer(&self, run_end: &RunEnd) -> Option<Blob> {
         let (cache, key) = self.usable_cache().filter(|(cache, _)| cache.stale_for.is_some())?;
-        if !run_end.allows_fallback() || self.has_written_stdout() {
+        if !run_end.allows_fallback() || cache.permanent_failures.get() > 0 || self.has_written_stdout() {
             return None;
         }
         self.or_warn(self.context.unless_stalled(cache.answers.get(key, cache.lifetime())).await.ok()?)?

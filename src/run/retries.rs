@@ -137,6 +137,7 @@ impl Engine<'_> {
             state.last_attempt = finished.number;
             self.follow_up_failure(&mut finished, state.attempts).await;
             state.health = finished.judgement.health;
+            self.count_permanent_failure(&finished).await;
             if let Some((loser, admission)) = loser {
                 state.waiting_attempts += u64::from(loser.judgement.is_waiting);
                 self.conclude_loser(&loser, admission, state.uncounted).await;

@@ -6,7 +6,12 @@ use crate::harness::{Call, Running, eventually};
 
 /// It counts its calls in `calls`, prints `answer`, waits for `go`, and fails if `required` is missing.
 fn job(site: &Site, options: &str) -> Call {
-    site.call(options).steps("append calls echo, cat answer, await go, cat required")
+    hidden_steps(site.call(options), "append calls echo, cat answer, await go, fail-if-missing required")
+}
+
+/// The steps are in a variable, so the files that they name are no part of the key.
+fn hidden_steps(call: Call, steps: &str) -> Call {
+    call.env("STEPS", steps).steps("run helper @STEPS, exit @STATUS")
 }
 
 fn prepare(site: &Site, answer: impl AsRef<[u8]>) {
@@ -123,7 +128,8 @@ fn callers_that_miss_together_make_one_call_even_if_the_caller_dies(site: &Site)
 }
 
 fn callers_do_not_take_turns_after_a_call_that_gave_no_answer(site: &Site) {
-    let call = || site.call("--cache 1h -v").steps("append calls echo, await go, rename go gone, exit 3").spawn();
+    let call =
+        || hidden_steps(site.call("--cache 1h -v"), "append calls echo, await go, rename go gone, exit 3").spawn();
     let first = call();
     wait_for_calls(site, 1);
     let mut others: Vec<_> = (0..3).map(|_| call()).collect();
@@ -178,7 +184,55 @@ fn a_long_batch_keeps_its_newest_answers_within_the_limit(site: &Site) {
     assert_eq!(server.count(), 1010);
 }
 
+fn a_stale_answer_never_covers_a_permanent_failure(site: &Site) {
+    let server = Server::script([Reply::ok("good"), Reply::status(403), Reply::status(503), Reply::status(404)]);
+    let fetch = || site.call("http --stale-if-error 1h").arg(server.url("/")).run();
+    fetch().code(0).stdout("good");
+    fetch().code(22).stdout("");
+    fetch().code(0).stdout("good");
+    fetch().code(22).stdout("");
+    site.dobara("pause x").run().code(0);
+    fetch().code(75).stdout("");
+    site.dobara("reset x").run().code(0);
+
+    let run = |options: &str| {
+        let steps = "stderr cat complaint, fail-if-missing required, echo good";
+        hidden_steps(site.call(&format!("--stale-if-error 1h {options}")), steps).run()
+    };
+    site.scratch.write("complaint", "");
+    site.scratch.write("required", "");
+    run("").code(0).stdout("good\n");
+    remove(site, "required");
+    site.scratch.write("complaint", "curl: (22) The requested URL returned error: 403\n");
+    for options in ["", "-n 2", "-n 2 --delay 1h --total-timeout 1m"] {
+        assert!(!run(options).stdout("").status.success(), "{options}");
+    }
+    site.scratch.write("complaint", "curl: (22) The requested URL returned error: 503\n");
+    run("").code(0).stdout("good\n");
+}
+
+fn a_call_that_fails_permanently_waits_for_the_cooldown(site: &Site) {
+    for status in [401, 404] {
+        let server =
+            Server::start(
+                move |request| {
+                    if request.header("x-key").is_some() { Reply::ok("sunny") } else { Reply::status(status) }
+                },
+            );
+        let tick = |options: &str| {
+            let recipe = format!("http -fs -n 1 --cache 10m --stale-if-error 1h --breaker 1 {options} --fallback");
+            site.call(&recipe).arg("echo offline").arg(server.url(&format!("/{status}"))).run().code(0)
+        };
+        (0..3).for_each(|_| drop(tick("--cooldown 1h").stdout_has("offline")));
+        assert_eq!(server.count(), 1);
+        eventually("the cooldown ends", || tick("--cooldown 1ms").status.success() && server.count() == 2);
+        tick("--cooldown 1h -H X-Key:new").stdout("sunny");
+    }
+}
+
 on_both_stores!(
+    a_stale_answer_never_covers_a_permanent_failure,
+    a_call_that_fails_permanently_waits_for_the_cooldown,
     a_long_batch_keeps_its_newest_answers_within_the_limit,
     a_hit_is_byte_exact_and_a_failure_is_never_kept,
     the_key_of_a_command_is_the_whole_call,
@@ -212,4 +266,76 @@ fn a_stored_answer_is_private_and_a_damaged_one_is_a_miss() {
     std::fs::write(&file, &std::fs::read(&file).unwrap()[..26]).unwrap();
     prepare(&site, "second");
     job(&site, "--cache 1h").run().code(0).stdout("second");
+}
+
+#[test]
+fn a_request_under_another_proxy_is_another_call() {
+    let site = Site::in_directory();
+    let proxies = ["first", "second"].map(|answer| (answer, Server::start(move |_| Reply::ok(answer))));
+    for (answer, proxy) in proxies.iter().chain(&proxies) {
+        let call = site.call("http --cache 1h http://127.0.0.1:1/").env("http_proxy", proxy.url(""));
+        call.run().code(0).stdout(answer);
+        assert_eq!(proxy.count(), 1);
+    }
+}
+
+#[test]
+#[cfg(unix)]
+fn a_changed_file_or_program_makes_another_call() {
+    let site = Site::in_directory();
+    let forms: [&[&str]; 9] = [
+        &["cat", "f"],
+        &["dd", "status=none", "if=f"],
+        &["sh", "-c", "cat ./f"],
+        &["-c", "echo >> calls; cat <f | cat"],
+        &["-c", "cat 'a b'"],
+        &["-c", "cat \"$PLACE/f\""],
+        &["bin/own"],
+        &["own"],
+        &["-c", "true && own"],
+    ];
+    for text in ["one", "longer"] {
+        site.scratch.write("f", format!("{text}\n"));
+        site.scratch.write("a b", format!("{text}\n"));
+        site.scratch.write_program("bin/own", &format!("echo {text}"));
+        for form in forms.iter().chain(&forms) {
+            let call =
+                site.call("--cache 1h --log log").args(*form).env("PLACE", site.scratch.path("")).searching("bin");
+            call.run().code(0).stdout(&format!("{text}\n"));
+        }
+    }
+    let replays = site.scratch.events("log", "run").into_iter().filter(|run| run["reason"] == "cached");
+    assert_eq!((replays.count(), site.lines("calls")), (2 * forms.len(), 2));
+}
+
+#[test]
+#[cfg(unix)]
+fn one_folder_under_two_names_makes_two_calls() {
+    let site = Site::in_directory();
+    let script = "mkdir real a b; ln -s ../real a/link; ln -s ../real b/link; export DOBARA_STATE=$PWD/state; \
+                  for parent in a b; do (cd $parent/link; dobara --cache 1h -c 'cd ..; basename $PWD'); done";
+    site.scratch.sh(script).run().code(0).stdout("a\nb\n");
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn the_cache_leaves_a_loop_its_list() {
+    let site = Site::in_directory();
+    let script = "seq 3 | while read n; do dobara --cache 1h --state state -c \"echo $n; echo >> calls\"; done";
+    for _ in 0..2 {
+        site.scratch.sh(script).run().code(0).stdout("1\n2\n3\n").stderr("");
+    }
+    assert_eq!(site.lines("calls"), 3);
+    let long = "x".repeat(2 << 20);
+    site.call("--cache 1h cat").input(long.clone()).run().code(0).stdout(&long).stderr("");
+}
+
+#[test]
+fn an_answer_of_the_first_release_is_a_miss_and_is_cleared() {
+    let site = Site::in_directory();
+    site.scratch.write(&format!("state/x.cache/{}", "a".repeat(64)), include_bytes!("../fixtures/answer-v1.bin"));
+    site.run("--cache 1h echo new").code(0).stdout("new\n").stderr("");
+    assert_eq!(site.blobs("cache"), 2);
+    site.dobara("reset x").run().code(0);
+    assert_eq!(site.blobs("cache"), 0);
 }

@@ -119,12 +119,17 @@ pub fn add_to_key(key: &mut CacheKey, settings: &Settings) {
         settings,
         &[&INSECURE, &PROXY_INSECURE, &CACERT, &CAPATH, &PROXY, &PROXY_USER, &NOPROXY, &RESOLVE, &CONNECT_TO],
     );
-    key.add(settings.get(&UNIX_SOCKET).map(|path| std::path::absolute(&path).unwrap_or(path)));
+    let socket = settings.get(&UNIX_SOCKET).map(|path| std::path::absolute(&path).unwrap_or(path));
+    key.add_each("unix socket", socket.as_ref().map(|path| path.as_os_str().as_encoded_bytes()));
+    settings.get(&CACERT).iter().for_each(|path| key.add_file(path));
     // A certificate that cannot be read again, as from a pipe, must not pass for any other.
-    key.add(settings.get(&CERT).map(|path| {
-        let contents = path.is_file().then(|| crate::platform::small_file::text(&path).ok()).flatten();
-        contents.ok_or_else(|| (std::process::id(), std::time::SystemTime::now()))
-    }));
+    key.add_each(
+        "certificate",
+        settings.get(&CERT).map(|path| {
+            let contents = path.is_file().then(|| crate::platform::small_file::text(&path).ok()).flatten();
+            contents.unwrap_or_else(|| format!("{} {:?}", std::process::id(), std::time::SystemTime::now()))
+        }),
+    );
 }
 
 fn proxies(settings: &Settings) -> Proxies {

@@ -82,7 +82,10 @@ impl BearerCommand {
 
     /// What decides the token stands for it, so that a cached answer outlives the token and needs no run of the script.
     pub fn add_to_key(&self, key: &mut CacheKey) -> Result<()> {
-        key.add((&self.script, &self.launcher.shell));
+        key.add_each(
+            "token script",
+            self.launcher.script_words(&self.script).iter().map(|word| word.as_encoded_bytes()),
+        );
         key.add_environment(&self.launcher.private_variables)
     }
 

@@ -6,7 +6,6 @@ mod set_cookie;
 use std::cell::RefCell;
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
-use std::hash::{Hash, Hasher};
 use std::io::Write;
 use std::rc::Rc;
 use std::time::SystemTime;
@@ -17,6 +16,7 @@ use url::Url;
 
 use super::address;
 use crate::output::destination::Destination;
+use crate::target::cache_key::CacheKey;
 
 /// curl has the same limit.
 const MAX_COOKIES_IN_REPLY: usize = 50;
@@ -45,7 +45,7 @@ struct Cookies {
 }
 
 /// A cookie replaces the one with the same key.
-#[derive(Clone, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Default, PartialEq, Eq, PartialOrd, Ord)]
 struct Key {
     name: String,
     /// In lower case, with no leading dot and no brackets.
@@ -127,15 +127,15 @@ impl CookieJar {
         };
         write.await.inspect_err(|_| jar.cookies.borrow_mut().is_saved = false).context("cannot save the cookies")
     }
-}
 
-impl Hash for CookieJar {
-    fn hash<H: Hasher>(&self, state: &mut H) {
-        let cookies = self.0.as_ref().map(|jar| jar.cookies.borrow());
-        let sent = cookies.as_ref().map(|cookies| {
-            cookies.live(now()).map(|(key, cookie)| (key, &cookie.value, cookie.secure)).collect::<Vec<_>>()
-        });
-        sent.hash(state);
+    pub fn add_to_key(&self, key: &mut CacheKey) {
+        key.add_switch("keeps cookies", self.0.is_some());
+        let Some(jar) = &self.0 else { return };
+        for (Key { name, domain, with_subdomains, path }, cookie) in jar.cookies.borrow().live(now()) {
+            key.add_each("cookie", [name, domain, path]);
+            key.add("cookie value", &cookie.value);
+            key.add("cookie scope", [*with_subdomains, cookie.secure].map(u8::from));
+        }
     }
 }
 

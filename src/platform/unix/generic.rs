@@ -105,6 +105,10 @@ pub fn peek_stdin_into(_: &PipeWriter) -> io::Result<usize> {
     Err(Unsupported.into())
 }
 
+pub fn peek_whole_stdin(_: std::time::Duration) -> io::Result<Option<Vec<u8>>> {
+    Err(Unsupported.into())
+}
+
 pub fn exchange(_: &File, _: &str, _: &str) -> bool {
     false
 }

@@ -13,6 +13,7 @@ use nix::sys::time::{TimeVal, TimeValLike};
 use tokio::io::Interest;
 use tokio::io::unix::AsyncFd;
 
+pub use super::kernel::peek_whole_stdin;
 use crate::platform::IO_BUFFER_BYTES;
 
 /// More than a system lets one message on a socket hold.

@@ -117,6 +117,10 @@ fn peek(pipe: &impl AsHandle) -> io::Result<usize> {
     Ok(count as usize)
 }
 
+pub fn peek_whole_stdin(_: Duration) -> io::Result<Option<Vec<u8>>> {
+    Err(io::ErrorKind::Unsupported.into())
+}
+
 /// No stream here is such a socket.
 pub fn is_message_socket(_: impl AsHandle) -> bool {
     false

@@ -1,6 +1,7 @@
 //! The calls that only Linux has. `generic.rs` has the same functions for other systems.
 
 mod job_log;
+mod peek;
 mod procfs;
 mod spawn;
 
@@ -17,6 +18,7 @@ use tokio::io::Interest;
 use tokio::io::unix::AsyncFd;
 
 pub use self::job_log::stdout_is_job_log;
+pub use self::peek::peek_whole_stdin;
 pub use self::procfs::{find_process, has_variable, list_processes};
 pub use self::spawn::spawn;
 use crate::platform::stdio::Stream;
