@@ -14,7 +14,7 @@ const MAX_LINE_BYTES: usize = 1 << 20;
 const READ_BYTES: usize = 16 * 1024;
 const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
 
-/// A line that is not blank, without its end.
+/// A line that is not blank, without its end and the spaces around it.
 pub struct Line {
     /// From 1.
     pub number: u64,
@@ -65,6 +65,11 @@ impl List {
         self.chunk.next()
     }
 
+    /// The lines that have been read and not yet taken.
+    pub fn ahead(&self) -> impl Iterator<Item = &str> {
+        self.chunk.as_slice().iter().filter_map(|line| str::from_utf8(&line.bytes).ok())
+    }
+
     /// Waits for more lines. It returns false at the end of the list.
     pub async fn read_more(&mut self) -> Result<bool> {
         let Some(chunk) = self.chunks.recv().await else { return Ok(false) };
@@ -112,8 +117,8 @@ fn split(mut source: impl Read, mut take: impl FnMut(Vec<Line>) -> bool) -> Resu
                 b'\n' if follows_cr => {}
                 b'\n' | b'\r' => {
                     // Files that were joined have a mark where each began.
-                    let text = line.strip_prefix(BYTE_ORDER_MARK).unwrap_or(&line);
-                    chunk.extend((!text.trim_ascii().is_empty()).then(|| Line { number, bytes: text.into() }));
+                    let text = line.strip_prefix(BYTE_ORDER_MARK).unwrap_or(&line).trim_ascii();
+                    chunk.extend((!text.is_empty()).then(|| Line { number, bytes: text.into() }));
                     line.clear();
                     number += 1;
                 }
@@ -147,7 +152,7 @@ mod tests {
                 found.extend(chunk.into_iter().map(|line| (line.number, String::from_utf8(line.bytes).unwrap())));
                 true
             }).unwrap();
-            prop_assert_eq!(found, (1..).zip(lines).filter(|(_, line)| line.contains('a')).collect::<Vec<_>>());
+            prop_assert_eq!(found, (1..).zip(lines.iter().map(|line| line.trim().to_owned())).filter(|(_, line)| line.contains('a')).collect::<Vec<_>>());
         }
     }
 }

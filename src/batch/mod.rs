@@ -3,44 +3,62 @@
 //! An item takes a place in the pool before it starts, and gives it up once its output is written and the journal has
 //! it. So a reader that stalls stops the pool, and a process that is killed loses only the items that had a place.
 
+mod durability;
+mod item;
 mod journal;
 mod list;
 mod output_files;
 mod results;
+mod sends;
+mod stdout_file;
 mod tally;
+mod work;
 
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeSet;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use anyhow::{Result, anyhow};
+use anyhow::{Context, Result, anyhow, ensure};
 use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
-use tokio::sync::mpsc::{UnboundedSender, unbounded_channel};
+use tokio::sync::mpsc::{self, UnboundedReceiver, UnboundedSender, unbounded_channel};
 use tokio::sync::{Semaphore, SemaphorePermit};
 
-use self::journal::Journal;
+use self::item::FinishedItem;
+pub use self::item::{ItemEnd, ListItem};
+pub use self::journal::JournalOptions;
+use self::journal::{Entry, Journal, Past};
 use self::list::{Line, List};
 use self::output_files::OutputFiles;
 use self::results::{Finished, ResultWriter};
+use self::sends::Sends;
+use self::stdout_file::StdoutFile;
 use self::tally::Tally;
+pub use self::work::Work;
 use crate::event::{Event, RunResult};
 use crate::exit::Exit;
 use crate::output::item_output;
-use crate::output::spool::Spool;
-use crate::platform::interrupts;
+use crate::platform::stdio::Stream;
+use crate::platform::{descriptors, interrupts};
 use crate::policy::outcome::OutcomeKind;
 use crate::report::batch_bar::BatchBar;
 use crate::report::shown_item;
 use crate::run::context::RunContext;
 use crate::run::run_end::{LastFailure, RunEnd};
 
+/// The descriptors that are left for all that the items share.
+const SHARED_DESCRIPTORS: usize = 32;
+const SETTLING: &str = "a server may have acted on the items in doubt, so a resume does not send them; \
+    to settle them, add --done-if SCRIPT or --retry-unsafe";
+
 pub struct BatchOptions {
     pub list: PathBuf,
     pub jobs: usize,
     pub keeps_order: bool,
-    pub journal: Option<PathBuf>,
+    /// The most descriptors that one item has open at a time.
+    pub descriptors: usize,
+    pub journal: Option<JournalOptions>,
     /// The files that the flags name for the whole batch, the list and the journal too. No item may replace one.
     pub shared_files: Vec<PathBuf>,
 }
@@ -53,25 +71,6 @@ pub trait ItemWork {
     async fn run(&self, item: &ListItem, batch: &Batch, context: &RunContext<'_>) -> Result<ItemEnd>;
 }
 
-/// One line of the list.
-pub struct ListItem {
-    pub text: String,
-    line: u64,
-    /// Under `--journal`, 2 for the second line with this text, and so on.
-    occurrence: u32,
-}
-
-/// How an item's run ended.
-pub struct ItemEnd {
-    /// The status that the run would have had by itself.
-    pub exit: Exit,
-    pub result: RunResult,
-    pub reason: String,
-    pub attempts: u64,
-    /// `None` if no run could be made of the item.
-    pub run_id: Option<String>,
-}
-
 /// How a batch ended. It has said so already.
 pub struct BatchEnd {
     pub run_end: RunEnd,
@@ -80,16 +79,10 @@ pub struct BatchEnd {
     pub headline: String,
 }
 
-struct FinishedItem {
-    item: ListItem,
-    end: ItemEnd,
-    duration: Duration,
-    output: Vec<Spool>,
-}
-
 pub struct Batch {
     options: BatchOptions,
-    journal: Option<RefCell<Journal>>,
+    journal: Option<Journal>,
+    stdout_file: Option<StdoutFile>,
     output_files: RefCell<OutputFiles>,
     tally: RefCell<Tally>,
     /// Under `--keep-order`, the lines of the items that are under way.
@@ -100,22 +93,26 @@ pub struct Batch {
     reached_end: Cell<bool>,
 }
 
-impl FinishedItem {
-    fn output_bytes(&self) -> u64 {
-        self.output.iter().map(Spool::len).sum()
-    }
-}
-
 impl Batch {
     /// Call it after every other check, so that a usage error leaves no journal behind.
     pub fn open(options: BatchOptions) -> Result<Self> {
         list::check(&options.list)?;
+        ensure!(!Stream::stdout_was_closed(), "stdout is closed, so the results would be lost; redirect it to a file");
         if options.jobs > 1 {
             crate::platform::expect_concurrent_runs();
         }
+        let mut journal = options.journal.as_ref().map(|journal| Journal::open(journal, options.jobs)).transpose()?;
+        let stdout_file = StdoutFile::open().context("cannot write to stdout")?;
+        if let Some((journal, range)) = journal.as_ref().and_then(|own| Some((own, own.unfinished_output()?))) {
+            let repaired = stdout_file.as_ref().map_or(Ok(()), |file| file.repair(range));
+            repaired.context("cannot remove part of a result from the end of stdout's file")?;
+            journal.append(Entry::OutputEnd)?;
+        }
+        let named_files = journal.iter_mut().flat_map(Journal::take_files).map(PathBuf::from);
         Ok(Self {
-            journal: options.journal.as_deref().map(Journal::open).transpose()?.map(RefCell::new),
-            output_files: OutputFiles::new(options.shared_files.clone()).into(),
+            output_files: OutputFiles::new(options.shared_files.clone(), named_files.collect()).into(),
+            journal,
+            stdout_file,
             tally: RefCell::default(),
             running: options.keeps_order.then(RefCell::default),
             list_error: Cell::new(None),
@@ -125,30 +122,35 @@ impl Batch {
     }
 
     pub fn is_resumed(&self) -> bool {
-        self.journal.as_ref().is_some_and(|journal| !journal.borrow().is_new)
+        self.journal.as_ref().is_some_and(|journal| !journal.is_new)
     }
 
     /// The key that this item has in every invocation, if there is a journal.
     pub fn idempotency_key(&self, item: &ListItem) -> Option<String> {
-        self.journal.as_ref().map(|journal| journal.borrow().idempotency_key(&item.text, item.occurrence))
+        self.journal.as_ref().map(|journal| journal.idempotency_key(&item.text, item.occurrence))
+    }
+
+    /// Where the item's requests that are unsafe to repeat are recorded.
+    pub fn sends<'a>(&'a self, item: &'a ListItem) -> Sends<'a> {
+        Sends { journal: self.journal.as_ref(), item }
+    }
+
+    /// Gives the item a file whose name only the reply told. It fails if another item has that file.
+    pub fn claim_named_file(&self, item: &ListItem, file: &Path) -> Result<()> {
+        let name = item.named_file.get_or_init(|| file.to_string_lossy().into_owned());
+        item.files.borrow_mut().push(file.into());
+        self.output_files.borrow_mut().claim(name.as_ref())
     }
 
     /// `context` is the batch's own. Its deadline also limits each item.
     pub async fn run(&self, work: &impl ItemWork, context: &RunContext<'_>, shows_bar: bool) -> Result<BatchEnd> {
-        let stall_limit = context.timeouts.total;
         let list = List::start(&self.options.list)?;
         let bar = if shows_bar { Some(BatchBar::start(list::count(&self.options.list))?) } else { None };
-        let places = Semaphore::new(self.options.jobs);
+        let places = Semaphore::new(self.pool_size(context));
         let (sender, finished) = unbounded_channel();
-        let (journal, running) = (self.journal.as_ref(), self.running.as_ref());
-        let write = async {
-            if let Err(run_end) =
-                (ResultWriter { journal, tally: &self.tally, running, stall_limit }).run(finished).await
-            {
-                context.end_early(run_end, context.launcher.termination.kill_after);
-            }
+        let all = async {
+            tokio::join!(biased; self.run_items(list, &places, work, context, sender), self.record(finished, context))
         };
-        let all = async { tokio::join!(biased; self.run_items(list, &places, work, context, sender), write) };
         match bar {
             None => drop(all.await),
             Some(mut bar) => {
@@ -164,6 +166,32 @@ impl Batch {
         Ok(self.report(context, shows_bar))
     }
 
+    /// As many as `--jobs`, unless the system allows too few descriptors for that.
+    fn pool_size(&self, context: &RunContext<'_>) -> usize {
+        let BatchOptions { jobs, descriptors: each, .. } = self.options;
+        let allowed = descriptors::allow(SHARED_DESCRIPTORS + jobs * each);
+        let size = (allowed.saturating_sub(SHARED_DESCRIPTORS) / each).max(1);
+        if size < jobs {
+            let why = format!("the limit of {allowed} open files (ulimit -n) lowers --jobs to {size}");
+            context.listener.emit(Event::Notice(why));
+        }
+        size
+    }
+
+    /// Writes and records the items as they finish. If it cannot, it ends the batch.
+    async fn record(&self, finished: UnboundedReceiver<Finished<'_>>, context: &RunContext<'_>) {
+        let end = |run_end: RunEnd| context.end_early(run_end, context.launcher.termination.kill_after);
+        let (journal, stdout_file, running) = (self.journal.as_ref(), self.stdout_file.as_ref(), self.running.as_ref());
+        let (unsynced, to_sync) = mpsc::channel(durability::MAX_GROUP);
+        let writer = ResultWriter { journal, stdout_file, unsynced, tally: &self.tally, running, context };
+        let sync = async {
+            let Some(journal) = journal else { return };
+            let recorded = durability::record_when_synced(to_sync, journal, stdout_file).await;
+            recorded.and(journal.close().await).unwrap_or_else(|error| end(error.into()));
+        };
+        tokio::join!(biased; async { writer.run(finished).await.unwrap_or_else(end) }, sync);
+    }
+
     async fn run_items<'a>(
         &self,
         mut list: List,
@@ -172,7 +200,7 @@ impl Batch {
         context: &RunContext<'_>,
         finished: UnboundedSender<Finished<'a>>,
     ) {
-        let (mut running, mut has_more, mut has_warned_of_spaces) = (FuturesUnordered::new(), true, false);
+        let (mut running, mut has_more) = (FuturesUnordered::new(), true);
         // The place is kept outside the future that waits for a line, which is dropped whenever an item ends.
         let mut place: Option<SemaphorePermit> = None;
         let mut ended = std::pin::pin!(context.unless_ended(std::future::pending::<()>()));
@@ -190,10 +218,6 @@ impl Batch {
                 next = next, if has_more => match next.zip(place.take()).filter(|_| context.forced_end().is_none()) {
                     Some(((item, check), place)) => {
                         context.attempt_began.notify_one();
-                        if item.text.trim() != item.text && !std::mem::replace(&mut has_warned_of_spaces, true) {
-                            let warning = format!("the item on line {} has a space around it, which is kept", item.line);
-                            context.listener.emit(Event::Warning(warning));
-                        }
                         self.running.iter().for_each(|running| _ = running.borrow_mut().insert(item.line));
                         running.push(async move { (self.run_item(item, check, work, context).await, place) });
                     }
@@ -216,20 +240,22 @@ impl Batch {
             let text = match String::from_utf8(bytes) {
                 Ok(text) => text,
                 Err(error) => {
-                    let item =
-                        ListItem { text: error.as_bytes().escape_ascii().to_string(), line: number, occurrence: 1 };
+                    let item = ListItem::new(error.as_bytes().escape_ascii().to_string(), number, 1, Past::ToDo);
                     return Some((item, Err(anyhow!("the line is not UTF-8 text; save the list as UTF-8"))));
                 }
             };
-            let (occurrence, is_done) =
-                self.journal.as_ref().map_or((1, false), |journal| journal.borrow_mut().look_up(&text));
+            let (occurrence, past) = self.journal.as_ref().map_or((1, Past::ToDo), |journal| journal.look_up(&text));
             // An item that is done keeps its files.
             let claim = |file: &PathBuf| self.output_files.borrow_mut().claim(file);
             let claimed = work.output_files(&text).and_then(|files| files.iter().try_for_each(claim).map(|()| files));
-            if !is_done {
-                let check_unshared = |file: &PathBuf| self.output_files.borrow().check_unshared(file);
-                let check = claimed.and_then(|files| files.iter().try_for_each(check_unshared));
-                return Some((ListItem { text, line: number, occurrence }, check));
+            if past != Past::Done {
+                let item = ListItem::new(text, number, occurrence, past);
+                let check = claimed.and_then(|files| {
+                    files.iter().try_for_each(|file| self.output_files.borrow().check_unshared(file))?;
+                    item.files.replace(files);
+                    self.journal.iter().try_for_each(|journal| journal.announce(&item.text, list.ahead()))
+                });
+                return Some((item, check));
             }
             self.tally.borrow_mut().counts.skipped += 1;
         }
@@ -254,10 +280,11 @@ impl Batch {
                 let reason = format!("{error:#}");
                 context.listener.emit(Event::Error(format!("{}: {reason}", shown_item(&item.text))));
                 context.flush().await;
-                ItemEnd { exit: Exit::OWN_FAILURE, result: RunResult::Permanent, reason, attempts: 0, run_id: None }
+                ItemEnd::without_run(Exit::OWN_FAILURE, RunResult::Permanent, reason)
             }
         };
-        FinishedItem { item, end, duration: started.elapsed(), output }
+        let is_in_doubt = self.journal.is_some() && item.unsettled_sends.get() > 0 && !end.is_done();
+        FinishedItem { item, end, is_in_doubt, duration: started.elapsed(), output }
     }
 
     /// Says how the batch went, and chooses its status.
@@ -280,7 +307,11 @@ impl Batch {
         if matches!(cut, Some(RunEnd::ReaderGone)) && counts.failed == 0 {
             emit(Event::Detail(headline.clone()));
         } else if counts.failed > 0 {
-            std::iter::once(headline.clone()).chain(tally.failures()).for_each(|line| emit(Event::GivingUp(line)));
+            let advice = tally.has_doubts.then(|| SETTLING.into());
+            std::iter::once(headline.clone())
+                .chain(tally.failures())
+                .chain(advice)
+                .for_each(|line| emit(Event::GivingUp(line)));
         } else if had_bar || counts.skipped > 0 || tally.replaced > 0 || cut.is_some() {
             emit(Event::Notice(headline.clone()));
         } else {

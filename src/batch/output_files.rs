@@ -16,6 +16,8 @@ pub struct OutputFiles {
     /// The batch's own files, which no item may replace.
     reserved: Vec<PathBuf>,
     real_reserved: OnceCell<Vec<PathBuf>>,
+    /// The files that servers named in earlier invocations, until the first claim.
+    earlier: Vec<PathBuf>,
     claimed: BTreeSet<u64>,
     hasher: RandomState,
     /// Known from the first claim on.
@@ -29,14 +31,16 @@ struct Names {
 }
 
 impl OutputFiles {
-    pub fn new(reserved: Vec<PathBuf>) -> Self {
-        Self { reserved, ..Self::default() }
+    pub fn new(reserved: Vec<PathBuf>, earlier: Vec<PathBuf>) -> Self {
+        Self { reserved, earlier, ..Self::default() }
     }
 
     pub fn claim(&mut self, file: &Path) -> Result<()> {
         let names = self.names.get_or_insert_with(|| {
             let names = Names::around(file);
-            self.claimed.extend(self.reserved.iter().map(|own| self.hasher.hash_one(names.normal(own))));
+            let earlier = std::mem::take(&mut self.earlier);
+            self.claimed
+                .extend(self.reserved.iter().chain(&earlier).map(|own| self.hasher.hash_one(names.normal(own))));
             names
         });
         let is_new = self.claimed.insert(self.hasher.hash_one(names.normal(file)));

@@ -2,21 +2,23 @@
 
 use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
-use std::future::pending;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
 use tokio::sync::SemaphorePermit;
-use tokio::sync::mpsc::UnboundedReceiver;
+use tokio::sync::mpsc::{Sender, UnboundedReceiver};
 use tokio::time::sleep;
 
 use super::FinishedItem;
-use super::journal::Journal;
+use super::durability::Unsynced;
+use super::journal::{Entry, Journal};
+use super::stdout_file::{PAGE_BYTES, StdoutFile};
 use super::tally::Tally;
 use crate::command::OUTPUT_GRACE;
 use crate::event::RunResult;
 use crate::output::spool::Spool;
 use crate::platform::{AsyncStdout, interrupts};
+use crate::run::context::RunContext;
 use crate::run::run_end::RunEnd;
 
 /// Under `--keep-order`, no item starts while this much waits behind an earlier item.
@@ -24,19 +26,21 @@ const MAX_WAITING_ITEMS: usize = 1024;
 const MAX_WAITING_BYTES: u64 = 16 << 20;
 /// A reader that takes this much within the grace has not stalled.
 const WRITE_BYTES: u64 = 64 * 1024;
-/// How long a reader that is slow, but has not stalled, may hold up a batch after an interrupt.
+/// How long a reader that is slow, but has not stalled, may hold up a batch after an interrupt or its deadline.
 const LONGEST_GRACE: Duration = Duration::from_secs(10);
 
 /// A finished item, with its place in the pool. No other item gets that place until this one is recorded.
 pub type Finished<'a> = (FinishedItem, SemaphorePermit<'a>);
 
 pub struct ResultWriter<'a> {
-    pub journal: Option<&'a RefCell<Journal>>,
+    pub journal: Option<&'a Journal>,
+    pub stdout_file: Option<&'a StdoutFile>,
+    pub unsynced: Sender<Unsynced>,
     pub tally: &'a RefCell<Tally>,
     /// Under `--keep-order`, the lines of the items that have started and are not yet here.
     pub running: Option<&'a RefCell<BTreeSet<u64>>>,
-    /// How long stdout's reader may take nothing.
-    pub stall_limit: Option<Duration>,
+    /// The batch's own.
+    pub context: &'a RunContext<'a>,
 }
 
 /// The items whose output must wait for an earlier item's, by line.
@@ -50,17 +54,21 @@ struct Waiting<'a> {
 
 impl ResultWriter<'_> {
     /// Ends when every item has been recorded, or with why no more can be.
-    pub async fn run(&self, mut finished: UnboundedReceiver<Finished<'_>>) -> Result<(), RunEnd> {
+    pub async fn run(self, mut finished: UnboundedReceiver<Finished<'_>>) -> Result<(), RunEnd> {
         let (mut stdout, mut waiting, mut patience) = (AsyncStdout::default(), Waiting::default(), LONGEST_GRACE);
-        while let Some((item, place)) = finished.recv().await {
+        while let Some((mut item, place)) = finished.recv().await {
             let first_running = self.running.and_then(|running| {
                 running.borrow_mut().remove(&item.item.line);
                 running.borrow().first().copied()
             });
             if item.end.result == RunResult::Interrupted {
-                // It runs again after a resume, so nothing of it is written now. With no signal, the item has found
-                // that stdout was closed.
-                interrupts::first().ok_or(RunEnd::ReaderGone)?;
+                // The item is not done, so none of its output is written.
+                if item.is_in_doubt {
+                    item.output.clear();
+                    self.write_and_record(item, &mut stdout, &mut patience).await?;
+                }
+                // If nothing has stopped the batch, the item has found that stdout was closed.
+                self.context.forced_end().ok_or(RunEnd::ReaderGone)?;
             } else if self.running.is_none() || item.output.is_empty() {
                 self.write_and_record(item, &mut stdout, &mut patience).await?;
             } else {
@@ -88,49 +96,97 @@ impl ResultWriter<'_> {
         stdout: &mut AsyncStdout,
         patience: &mut Duration,
     ) -> Result<(), RunEnd> {
-        for spool in &mut item.output {
-            let mut offset = 0;
-            while offset < spool.len() {
-                let bytes = read_piece(spool, offset).context("cannot read an item's output back")?;
-                offset += bytes.len() as u64;
-                stdout.push(bytes.into());
-                self.flush(stdout, patience).await?;
+        let length = item.output_bytes();
+        match self.stdout_file.filter(|_| length > 0) {
+            Some(file) => self.write_to_file(file, &mut item, stdout, patience).await?,
+            None => self.write(&mut item.output, 0, stdout, patience).await?,
+        }
+        if let Some(journal) = self.journal {
+            let (record, files) = (item.record(), item.item.files.take());
+            let wrote_stdout = length > 0 && self.stdout_file.is_some();
+            if record.is_done() && (wrote_stdout || !files.is_empty()) {
+                journal.record_written(&record)?;
+                let sent = self.unsynced.send(Unsynced { record, files, wrote_stdout }).await;
+                sent.ok().context("cannot put the output on the disk")?;
+            } else {
+                journal.append(Entry::Item(record))?;
             }
         }
-        self.journal.map(|journal| journal.borrow().record(&item)).transpose()?;
         self.tally.borrow_mut().add(&item);
+        Ok(())
+    }
+
+    /// Leaves all of the result in the file or none of it. After a kill, the journal lets a resume do that.
+    async fn write_to_file(
+        &self,
+        file: &StdoutFile,
+        item: &mut FinishedItem,
+        stdout: &mut AsyncStdout,
+        patience: &mut Duration,
+    ) -> Result<(), RunEnd> {
+        let range = file.next_range(item.output_bytes()).context("cannot write to stdout")?;
+        let journal = self.journal.filter(|_| range.from / PAGE_BYTES != range.to / PAGE_BYTES);
+        journal.map(|journal| journal.append(Entry::Output(range))).transpose()?;
+        let written = self.write(&mut item.output, range.from, stdout, patience).await;
+        if written.is_err() {
+            file.take_back(range).context("cannot write to stdout, which now ends in part of a result")?;
+        }
+        let noted = journal.map_or(Ok(()), |journal| journal.append(Entry::OutputEnd));
+        written.and(noted.map_err(RunEnd::from))
+    }
+
+    /// Each piece but the last ends on a page of a file in which the output begins at `start`.
+    async fn write(
+        &self,
+        output: &mut [Spool],
+        start: u64,
+        stdout: &mut AsyncStdout,
+        patience: &mut Duration,
+    ) -> Result<(), RunEnd> {
+        let (mut piece, mut room) = (Vec::new(), WRITE_BYTES - start % PAGE_BYTES);
+        let mut left: u64 = output.iter().map(Spool::len).sum();
+        for spool in output {
+            let mut offset = 0;
+            while offset < spool.len() {
+                let count = read_onto(&mut piece, spool, offset, room).context("cannot read an item's output back")?;
+                (offset, room, left) = (offset + count, room - count, left - count);
+                if room == 0 || left == 0 {
+                    stdout.push(std::mem::take(&mut piece).into());
+                    self.flush(stdout, patience).await?;
+                    room = WRITE_BYTES;
+                }
+            }
+        }
         Ok(())
     }
 
     /// `patience` is what is left of `LONGEST_GRACE`.
     async fn flush(&self, stdout: &mut AsyncStdout, patience: &mut Duration) -> Result<(), RunEnd> {
-        let late_start = interrupts::first().map(|_| std::time::Instant::now());
-        let interrupted = async {
-            let signal = interrupts::wait().await;
-            sleep(OUTPUT_GRACE.min(*patience)).await;
-            signal
-        };
+        let is_late = interrupts::first().is_some() || self.context.time_left() == Some(Duration::ZERO);
+        let late_start = is_late.then(std::time::Instant::now);
         let stalled = async {
-            match self.stall_limit {
-                Some(limit) => sleep(limit).await,
-                None => pending().await,
+            let run_end = self.context.interrupted_or_late().await;
+            sleep(OUTPUT_GRACE.min(*patience)).await;
+            match run_end {
+                RunEnd::OutOfTime(why) => RunEnd::OutOfTime(format!("{why}, and nothing has read stdout")),
+                interrupted => interrupted,
             }
         };
         tokio::select! {
             biased;
             written = stdout.flush() => written.context("cannot write to stdout")?,
-            signal = interrupted => return Err(RunEnd::Interrupted(signal)),
-            () = stalled => return Err(RunEnd::OutOfTime("nothing has read stdout for the whole total timeout".into())),
+            run_end = stalled => return Err(run_end),
         }
         *patience = patience.saturating_sub(late_start.map(|start| start.elapsed()).unwrap_or_default());
         Ok(())
     }
 }
 
-fn read_piece(spool: &mut Spool, offset: u64) -> Result<Vec<u8>> {
-    let mut bytes = vec![0; (spool.len() - offset).min(WRITE_BYTES) as usize];
-    let count = spool.read_at(offset, &mut bytes)?;
+fn read_onto(piece: &mut Vec<u8>, spool: &mut Spool, offset: u64, most: u64) -> Result<u64> {
+    let before = piece.len();
+    piece.resize(before + (spool.len() - offset).min(most) as usize, 0);
+    let count = spool.read_at(offset, &mut piece[before..])?;
     anyhow::ensure!(count > 0, "its temporary file has become shorter");
-    bytes.truncate(count);
-    Ok(bytes)
+    piece.truncate(before + count);
+    Ok(count as u64)
 }

@@ -1,7 +1,6 @@
 //! Counts the items of a batch, and keeps a bounded list of those that failed.
 
 use super::{FinishedItem, shown_item};
-use crate::event::RunResult;
 use crate::exit::Exit;
 use crate::policy::guards::Rejection;
 use crate::report::batch_bar::Counts;
@@ -15,6 +14,7 @@ pub struct Tally {
     pub counts: Counts,
     /// How many of those that count as a success got it from a fallback or a stale answer.
     pub replaced: u64,
+    pub has_doubts: bool,
     failures: Vec<Failures>,
 }
 
@@ -27,15 +27,17 @@ struct Failures {
 }
 
 impl Tally {
-    pub fn add(&mut self, FinishedItem { item, end, .. }: &FinishedItem) {
-        if end.exit == Exit::SUCCESS {
+    pub fn add(&mut self, FinishedItem { item, end, is_in_doubt, .. }: &FinishedItem) {
+        if end.exit == Exit::SUCCESS && !is_in_doubt {
             self.counts.succeeded += 1;
-            self.replaced += u64::from(!matches!(end.result, RunResult::Success | RunResult::Skipped));
+            self.replaced += u64::from(!end.is_done());
             return;
         }
         self.counts.failed += 1;
+        self.has_doubts |= is_in_doubt;
         let is_listed = self.failures.iter().any(|failures| failures.reason == end.reason);
         let reason = if is_listed || self.failures.len() < MAX_REASONS { &end.reason } else { "other reasons" };
+        let reason = if *is_in_doubt { "in doubt" } else { reason };
         let index = self.failures.iter().position(|failures| failures.reason == reason).unwrap_or_else(|| {
             self.failures.push(Failures { reason: reason.into(), count: 0, items: Vec::new() });
             self.failures.len() - 1

@@ -10,13 +10,19 @@ use anyhow::{Result, anyhow, bail};
 use super::flag::{AnyFlag, Flag, Group, Rule, contains};
 use super::item::Item;
 use super::settings::{Setting, Settings};
-use super::{conditions, flaky_tests, guard_values, guards, reporting, streams};
-use crate::batch::BatchOptions;
+use super::{conditions, flaky_tests, guard_values, guards, reporting, scripts, streams};
+use crate::batch::{BatchOptions, JournalOptions, Work};
 use crate::command::input::StdinMode;
 use crate::policy::template::is_template;
 
 /// More items at once would pass the usual limits on open files many times over.
 const MAX_JOBS: u32 = 1024;
+/// A request has its connection, a file to send, a file to write and a lock. A process also has pipes and handles.
+const REQUEST_DESCRIPTORS: usize = 4;
+pub const PROCESS_DESCRIPTORS: usize = 16;
+/// With the command or the request, these flags say what a batch does. The others say how.
+const WORK_FLAGS: &str = "command data data-ascii data-binary data-raw data-urlencode json get form form-string \
+    upload-file header range output output-dir remote-name remote-header-name";
 
 const NEEDS_LIST: &[Rule] = &[Rule::Needs(&[&EACH], "needs --each FILE")];
 
@@ -34,6 +40,10 @@ const JOURNAL: Flag<PathBuf> =
     Flag::path("journal", "FILE", "Record each finished item in FILE, and skip those that have already succeeded")
         .typed_only()
         .rules(NEEDS_LIST);
+const ADOPT_JOURNAL: Flag<bool> =
+    Flag::switch("adopt-journal", "Use the journal although another command or request made it")
+        .typed_only()
+        .rules(&[Rule::Needs(&[&JOURNAL], "needs --journal FILE")]);
 pub const ITEM_TIMEOUT: Flag<Option<Duration>> =
     Flag::timeout("item-timeout", "Time limit for each item of --each, with all its attempts and waits")
         .rules(NEEDS_LIST);
@@ -59,8 +69,10 @@ const RULES: &[Rule] = &[
     ),
 ];
 
-pub const GROUP: Group =
-    Group { heading: "Batches", flags: &[&EACH.rules(RULES), &JOBS, &KEEP_ORDER, &JOURNAL, &ITEM_TIMEOUT] };
+pub const GROUP: Group = Group {
+    heading: "Batches",
+    flags: &[&EACH.rules(RULES), &JOBS, &KEEP_ORDER, &JOURNAL, &ADOPT_JOURNAL, &ITEM_TIMEOUT],
+};
 
 fn jobs(text: &str) -> Result<u32, String> {
     let jobs = guard_values::positive(text).ok().filter(|jobs| *jobs <= MAX_JOBS);
@@ -85,7 +97,30 @@ pub fn resolve(settings: &Settings, flags: impl Iterator<Item = &'static dyn Any
     let is_serial = settings.is_on(&guards::LOCK) && settings.has(&guards::CONCURRENCY);
     let (jobs, keeps_order) =
         (if is_serial { 1 } else { settings.value(&JOBS)? as usize }, settings.is_on(&KEEP_ORDER));
-    Ok(Some(BatchOptions { list, jobs, keeps_order, journal, shared_files: shared_files(settings, flags) }))
+    let journal =
+        journal.map(|path| JournalOptions { path, work: work(settings), adopts: settings.is_on(&ADOPT_JOURNAL) });
+    let descriptors = if scripts::are_given(settings) { PROCESS_DESCRIPTORS } else { REQUEST_DESCRIPTORS };
+    Ok(Some(BatchOptions {
+        list,
+        jobs,
+        keeps_order,
+        descriptors,
+        journal,
+        shared_files: shared_files(settings, flags),
+    }))
+}
+
+fn work(settings: &Settings) -> Work {
+    let mut work = Work::default();
+    let is_work = |long: &str| WORK_FLAGS.split(' ').any(|own| own == long);
+    for setting in settings.iter().filter(|setting| is_work(setting.spec.long) && !setting.values.is_off) {
+        match setting.spec.long {
+            long if setting.spec.value.is_none() => work.add(long, b""),
+            "header" => setting.words.iter().for_each(|line| work.add_header(line.as_encoded_bytes())),
+            long => setting.words.iter().for_each(|word| work.add(long, word.as_encoded_bytes())),
+        }
+    }
+    work
 }
 
 /// The files that the flags name, and that are the same for every item.

@@ -32,6 +32,7 @@ pub mod request;
 mod resume;
 pub mod schemes;
 mod send;
+pub mod send_log;
 mod server_name;
 mod servers;
 mod sink;
@@ -44,7 +45,7 @@ pub mod upload;
 mod upload_stream;
 pub mod write_out;
 
-use std::cell::{Cell, RefCell};
+use std::cell::{Cell, OnceCell, RefCell};
 use std::path::PathBuf;
 use std::rc::Rc;
 use std::time::Duration;
@@ -69,6 +70,7 @@ use pool::Pool;
 use precondition::Precondition;
 use reply_output::{BodyDestination, ReplyOutput};
 use request::Request;
+use send_log::LoggedSends;
 use servers::ServerRotation;
 use sink::BodySink;
 use transport::Transport;
@@ -82,6 +84,7 @@ pub struct HttpTarget<'a> {
     servers: RefCell<ServerRotation>,
     run: RunState,
     is_readiness_check: bool,
+    sends: Option<LoggedSends<'a>>,
 }
 
 /// What the target remembers from one attempt to the next.
@@ -98,6 +101,7 @@ struct RunState {
     began_delivery: Cell<bool>,
     /// The user's copy has failed `--checksum`, so the body is fetched whether it has changed or not.
     has_bad_copy: Cell<bool>,
+    new_file: OnceCell<PathBuf>,
     /// How many replies have been GitHub's secondary rate limit.
     secondary_rate_limits: Cell<u32>,
 }
@@ -120,7 +124,13 @@ impl<'a> HttpTarget<'a> {
             servers,
             run: RunState::default(),
             is_readiness_check: false,
+            sends: None,
         }
+    }
+
+    /// The file that `-J` has delivered.
+    pub fn new_file(&self) -> Option<&PathBuf> {
+        self.run.new_file.get()
     }
 
     /// Once bytes are on stdout, only the server that sent them can continue.
@@ -191,8 +201,11 @@ impl Target for HttpTarget<'_> {
         attempt.exchange.script_control = script_control.clone();
         attempt.exchange.is_retry = number > 1;
         attempt.exchange.pool = self.pool();
+        if let Some(sends) = self.sends {
+            sends.log.before_send().await?;
+        }
         let stopped = async {
-            let stop = control.stopped().await;
+            let stop = self.stopped(control).await;
             if let Some(script_control) = script_control {
                 script_control.end_script(stop, control).await;
             }
@@ -208,6 +221,7 @@ impl Target for HttpTarget<'_> {
             },
         };
         attempt.exchange.pool = None;
+        self.sends.iter().filter(|_| attempt.was_turned_down()).for_each(|sends| sends.log.had_no_effect());
         if self.output.shows_progress {
             self.listener.emit(Event::WaitEnds);
         }
@@ -235,7 +249,10 @@ impl Target for HttpTarget<'_> {
         match payload {
             Some(payload) if succeeded && payload.is_complete() => {
                 self.run.began_delivery.set(true);
+                let new_file =
+                    if let BodySink::New(file) = &payload.sink { Some(file.path().to_owned()) } else { None };
                 self.deliver(payload.sink, head.as_ref()).await.map_err(fault::write_error)?;
+                new_file.map(|file| self.run.new_file.set(file));
             }
             Some(payload)
                 if payload.validator().is_some()
@@ -292,6 +309,10 @@ impl Target for HttpTarget<'_> {
 
     fn has_written_stdout(&self) -> bool {
         self.required_server().is_some() || self.run.began_delivery.get()
+    }
+
+    fn finishes_when_interrupted(&self) -> bool {
+        self.sends.is_some()
     }
 
     fn has_mirror(&self) -> bool {

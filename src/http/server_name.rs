@@ -33,6 +33,10 @@ impl NewFile {
         Ok(Self { staged: StagedFile::create(path)?, is_repeat })
     }
 
+    pub fn path(&self) -> &Path {
+        self.staged.destination()
+    }
+
     pub fn file(&self) -> &File {
         self.staged.file()
     }

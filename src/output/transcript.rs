@@ -32,9 +32,14 @@ struct Attempts {
     /// In the order of their numbers.
     kept: Vec<AttemptOutput>,
     left_out: u64,
+    /// `include` has been given a run that failed.
+    includes_failure: bool,
 }
 
+#[derive(Clone)]
 struct AttemptOutput {
+    /// What comes before the heading, for an attempt of another run.
+    prefix: String,
     number: u64,
     ending: String,
     excerpt: Excerpt,
@@ -82,24 +87,42 @@ impl Transcript {
         let Some(attempts) = &self.0 else { return };
         let ending = printable(&ending()).chars().take(MAX_HEADING_CHARS).collect();
         let Recording { excerpt, log, .. } = recorder.take();
-        lock(attempts).add(AttemptOutput { number, ending, excerpt, log });
+        let mut attempts = lock(attempts);
+        // A hedged copy can end before the attempt that it copies.
+        let index = attempts.kept.partition_point(|kept| kept.number < number);
+        attempts.insert(index, AttemptOutput { prefix: String::new(), number, ending, excerpt, log });
+    }
+
+    /// Adds the attempts of another run, under its name. Once a run has failed, no success takes room from it.
+    pub fn include(&self, other: &Self, name: &str, has_failed: bool) {
+        let Some((mut own, mut other)) = self.0.as_deref().map(lock).zip(other.0.as_deref().map(lock)) else { return };
+        own.includes_failure |= has_failed;
+        let kept = if has_failed || !own.includes_failure { std::mem::take(&mut other.kept) } else { Vec::new() };
+        own.left_out += other.left_out + other.kept.len() as u64;
+        for attempt in kept {
+            let end = own.kept.len();
+            own.insert(end, AttemptOutput { prefix: format!("{name}: "), ..attempt });
+        }
     }
 
     /// Every attempt that has ended, each under a heading. The bytes are as they were printed, secrets included.
     pub fn render(&self) -> Vec<u8> {
         let Some(attempts) = self.0.as_deref().map(lock) else { return Vec::new() };
         let mut text = Vec::new();
-        for (index, AttemptOutput { number, ending, excerpt, .. }) in attempts.kept.iter().enumerate() {
+        for (index, AttemptOutput { prefix, number, ending, excerpt, .. }) in attempts.kept.iter().enumerate() {
             if index == FIRST_ATTEMPTS && attempts.left_out > 0 {
                 push_note(&mut text, &format!("{} left out", counted(attempts.left_out, "attempt")));
             }
-            push_note(&mut text, &format!("attempt {number}: {ending}"));
+            push_note(&mut text, &format!("{prefix}attempt {number}: {ending}"));
             let (start, left_out, end) = excerpt.clone().into_parts();
             text.extend(start);
             if left_out > 0 {
                 push_note(&mut text, &format!("{} left out", counted(left_out, "byte")));
             }
             text.extend(end);
+        }
+        if attempts.kept.len() <= FIRST_ATTEMPTS && attempts.left_out > 0 {
+            push_note(&mut text, &format!("{} left out", counted(attempts.left_out, "attempt")));
         }
         end_line(&mut text);
         text
@@ -108,13 +131,8 @@ impl Transcript {
     /// A copy that has only the end of each attempt's log, for a place where data must not go.
     pub fn without_data(&self) -> Self {
         Self(self.0.as_deref().map(lock).map(|attempts| {
-            let kept = attempts.kept.iter().map(|AttemptOutput { number, ending, log, .. }| AttemptOutput {
-                number: *number,
-                ending: ending.clone(),
-                excerpt: log.clone(),
-                log: log.clone(),
-            });
-            Arc::new(Mutex::new(Attempts { kept: kept.collect(), left_out: attempts.left_out }))
+            let kept = attempts.kept.iter().map(|own| AttemptOutput { excerpt: own.log.clone(), ..own.clone() });
+            Arc::new(Mutex::new(Attempts { kept: kept.collect(), ..*attempts }))
         }))
     }
 
@@ -205,9 +223,8 @@ impl Recording {
 }
 
 impl Attempts {
-    fn add(&mut self, attempt: AttemptOutput) {
-        // A hedged copy can end before the attempt that it copies.
-        self.kept.insert(self.kept.partition_point(|kept| kept.number < attempt.number), attempt);
+    fn insert(&mut self, index: usize, attempt: AttemptOutput) {
+        self.kept.insert(index, attempt);
         if self.kept.len() > FIRST_ATTEMPTS + LAST_ATTEMPTS {
             self.kept.remove(FIRST_ATTEMPTS);
             self.left_out += 1;

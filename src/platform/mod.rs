@@ -33,7 +33,7 @@ pub use self::system::process_tree::ProcessTree;
 pub use self::system::state_dir::StateDir;
 pub use self::system::terminal::{can_draw, is_foreground_job};
 pub use self::system::watched_process::WatchedProcess;
-pub use self::system::{files, helper_main, paths, pipe, pty, signals};
+pub use self::system::{descriptors, disk, files, helper_main, paths, pipe, pty, signals};
 #[cfg(unix)]
 use self::unix as system;
 #[cfg(windows)]

@@ -2,6 +2,7 @@
 
 use std::io::Write;
 use std::sync::LazyLock;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use super::write_queue::WriteQueue;
 
@@ -13,6 +14,19 @@ pub enum Stream {
     Stdin = 0,
     Stdout = 1,
     Stderr = 2,
+}
+
+static STDOUT_WAS_CLOSED: AtomicBool = AtomicBool::new(false);
+
+impl Stream {
+    /// Whether dobara was started with no stdout, as by `>&-`. The null device has taken its place.
+    pub fn stdout_was_closed() -> bool {
+        STDOUT_WAS_CLOSED.load(Relaxed)
+    }
+
+    pub(super) fn note_closed(self) {
+        STDOUT_WAS_CLOSED.fetch_or(self == Self::Stdout, Relaxed);
+    }
 }
 
 /// What is behind a stream.

@@ -96,7 +96,10 @@ impl Engine<'_> {
         // A batch runs an interrupted item again, so one that has nothing left to do must stay a success.
         let is_done_item = self.context.variables.item.is_some()
             && matches!(run_end, RunEnd::Success(_))
-            && self.hooks.on_success.is_none();
+            && (self.hooks.on_success.is_none() || self.target.finishes_when_interrupted());
+        if is_done_item && self.hooks.on_success.is_some() && interrupts::first().is_some() {
+            self.context.listener.emit(Event::Warning("the work is done, but the interrupt skips --on-success".into()));
+        }
         if let Some(signal) = interrupts::first().filter(|_| !is_done_item) {
             run_end = RunEnd::Interrupted(signal);
             exit = self.exit(&run_end);

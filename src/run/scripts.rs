@@ -56,7 +56,7 @@ impl RunContext<'_> {
     }
 
     /// Runs a script that gets no stdin, and whose stdout goes to stderr.
-    pub(super) async fn run_aside(
+    pub async fn run_aside(
         &self,
         script: &OsStr,
         attempt: u64,

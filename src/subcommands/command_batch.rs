@@ -4,17 +4,16 @@ use std::ffi::OsString;
 use std::io;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 
 use super::prepared_run::{ItemSpec, PreparedRun};
 use super::run::{RUN, command_target, prepare};
 use crate::batch::{Batch, BatchOptions, ItemEnd, ItemWork, ListItem};
-use crate::cli::batch::{SettingsTemplate, check_with_sample};
+use crate::cli::batch::{PROCESS_DESCRIPTORS, SettingsTemplate, check_with_sample};
 use crate::cli::item::Item;
 use crate::cli::settings::Settings;
 use crate::cli::{scripts, streams};
 use crate::command::failure_to_start;
-use crate::event::{Event, Listener};
 use crate::exit::Exit;
 use crate::output::destination::Destination;
 use crate::platform::paths::path_from_bytes;
@@ -30,12 +29,15 @@ struct Commands<'a> {
     words: Vec<OsString>,
 }
 
-pub fn run(settings: &Settings, mut words: Vec<OsString>, options: BatchOptions) -> Result<Exit> {
+pub fn run(settings: &Settings, mut words: Vec<OsString>, mut options: BatchOptions) -> Result<Exit> {
     let template = SettingsTemplate::new(settings, RUN.flags())?;
     let script = settings.get(&scripts::COMMAND_SCRIPT);
     let has_placeholder = |word: &OsString| is_template(word.as_encoded_bytes());
     if script.is_none() && script_of_shell(&words).is_some_and(has_placeholder) {
         bail!("the shell would run each item as code; give the script to dobara's -c, and write \"$1\" for {{}}");
+    }
+    if script.as_ref().is_some_and(|script| has_placeholder(script) && !may_read_item(script)) {
+        bail!("{{}} is not replaced in a script; write \"$1\", or use the variable DOBARA_ITEM");
     }
     let destination = check_with_sample(|item| {
         let filled = template.fill(item)?;
@@ -53,12 +55,12 @@ pub fn run(settings: &Settings, mut words: Vec<OsString>, options: BatchOptions)
         let (kind, message) = (outcome.kind, outcome.error.unwrap_or_default());
         return prepared.fail(gate, RunEnd::Permanent(LastFailure { kind, reason: kind.describe(), message }));
     }
-    if script.as_ref().is_some_and(|script| has_placeholder(script) && !may_read_item(script)) {
-        let warning = "{} is not replaced in a script; write \"$1\", or use the variable DOBARA_ITEM";
-        prepared.reporter.emit(Event::Warning(warning.into()));
-    }
     if script.is_none() && !words.iter().any(has_placeholder) {
         words.push(template::PLACEHOLDER.into());
+    }
+    options.descriptors = PROCESS_DESCRIPTORS;
+    if let Some(journal) = options.journal.as_mut().filter(|_| script.is_none()) {
+        journal.work.add_command(words.iter().map(|word| word.as_encoded_bytes()));
     }
     let commands = Commands { settings, template, prepared, words };
     commands.prepared.run_batch(gate, || Batch::open(options), &commands, true)
@@ -73,7 +75,15 @@ fn is_missing(program: &Path) -> bool {
 }
 
 fn may_read_item(script: &OsString) -> bool {
-    ["$1", "${1", "$@", "$*", "DOBARA_ITEM"].iter().any(|name| script.to_string_lossy().contains(name))
+    let script = script.to_string_lossy();
+    // Between single quotes, `$1` is another program's, such as awk's.
+    let has_argument = |unquoted: &str| ["$1", "${1", "$@", "$*"].iter().any(|name| unquoted.contains(name));
+    script.contains("DOBARA_ITEM") || script.split('\'').step_by(2).any(has_argument)
+}
+
+fn becomes_option(words: &[OsString], item: &str) -> bool {
+    let mut options = words.iter().skip(1).take_while(|word| *word != "--");
+    item.starts_with('-') && options.any(|word| word.as_encoded_bytes().starts_with(template::PLACEHOLDER.as_bytes()))
 }
 
 fn missing_folder(settings: &Settings) -> Option<PathBuf> {
@@ -88,6 +98,11 @@ impl ItemWork for Commands<'_> {
 
     async fn run(&self, item: &ListItem, _: &Batch, context: &RunContext<'_>) -> Result<ItemEnd> {
         let settings = self.template.fill(Item::new(&item.text))?;
+        ensure!(!item.check_doubt(true), "a server may have acted on the item's request, so no command is run for it");
+        ensure!(
+            settings.has(&scripts::COMMAND_SCRIPT) || !becomes_option(&self.words, &item.text),
+            "the command would take the item for an option; write -- before {{}}, or ./{{}} for a file"
+        );
         let fill = |word: &OsString| match word.as_encoded_bytes() {
             bytes if is_template(bytes) && !settings.has(&scripts::COMMAND_SCRIPT) => {
                 path_from_bytes(&template::as_it_is(bytes, &item.text)).into()

@@ -15,12 +15,12 @@ use crate::batch::{Batch, BatchOptions, ItemEnd, ItemWork, ListItem};
 use crate::cli::batch::{SettingsTemplate, check_with_sample};
 use crate::cli::http::{body, destinations, headers, output, request, urls};
 use crate::cli::item::Item;
-use crate::cli::monitoring;
 use crate::cli::settings::Settings;
+use crate::event::RunResult;
 use crate::exit::Exit;
-use crate::http::credentials::add_credentials;
 use crate::http::reply_output::ReplyOutput;
 use crate::http::request::{IDEMPOTENCY_KEY, Request};
+use crate::http::send_log::LoggedSends;
 use crate::http::transport::Transport;
 use crate::http::{HttpTarget, address};
 use crate::run::context::RunContext;
@@ -36,7 +36,7 @@ struct Requests<'a> {
     writes_files: bool,
 }
 
-pub fn run(settings: &Settings, options: BatchOptions) -> Result<Exit> {
+pub fn run(settings: &Settings, mut options: BatchOptions) -> Result<Exit> {
     let template = SettingsTemplate::new(settings, HTTP.flags())?;
     let (sample_settings, urls) = check_with_sample(|item| {
         let (filled, urls) = (template.fill(item)?, urls::resolve_for(settings, Some(item))?);
@@ -57,6 +57,14 @@ pub fn run(settings: &Settings, options: BatchOptions) -> Result<Exit> {
         Ok(loaded) => loaded,
         Err(error) => return prepared.fail(gate, error),
     };
+    if let Some(journal) = &mut options.journal {
+        journal.work.add("method", request.method.as_str().as_bytes());
+        journal.work.add("url", request.url.as_str().as_bytes());
+        // An item that was sent with a key is not recorded as sent, so it must not be sent again without one.
+        if request.has_key() {
+            journal.work.add("idempotency-key", b"");
+        }
+    }
     let requests = Requests {
         settings,
         template,
@@ -101,6 +109,7 @@ impl ItemWork for Requests<'_> {
         output.write_out = self.sample_output.write_out.as_ref().map(|format| format.with_item(item.text));
         output.shows_progress = false;
         output.may_repeat = batch.is_resumed();
+        let is_in_doubt = listed.check_doubt(self.sample.is_idempotent());
         let mut request = request::for_item(&self.sample, &self.template, &settings, urls)?;
         if request.has_random_key {
             let key = batch.idempotency_key(listed).map_or_else(headers::new_uuid, Ok)?;
@@ -115,12 +124,22 @@ impl ItemWork for Requests<'_> {
             default_name: default_name(&request),
             default_step: &|| default_step(&request),
         };
-        let (mut run, gate) = self.prepared.for_item(self.settings, spec)?;
-        if self.settings.is_on(&monitoring::LOG_TAIL) {
-            add_credentials(Rc::make_mut(&mut run.secrets), &request, &self.transport);
+        let (run, gate) = self.prepared.for_item(self.settings, spec)?;
+        if is_in_doubt {
+            match run.ask_done_if(context).await? {
+                Some(0) => {
+                    return Ok(ItemEnd::without_run(Exit::SUCCESS, RunResult::Success, "--done-if passed".into()));
+                }
+                // Any other failure may be that of the check itself.
+                Some(1) => {}
+                _ => ensure!(request.retry_unsafe, "in doubt: the server may have acted on an earlier request"),
+            }
         }
-        let target = HttpTarget::new(request, Rc::clone(&self.transport), output, &run.conditions, &run.reporter);
+        let sends = LoggedSends { log: &batch.sends(listed), grace: context.launcher.termination.kill_after };
+        let target = HttpTarget::new(request, Rc::clone(&self.transport), output, &run.conditions, &run.reporter)
+            .logging_sends(sends);
         let end = run.run_item(gate, &target, context).await;
+        target.new_file().map(|file| batch.claim_named_file(listed, file)).transpose()?;
         // Every other item would fail in the same way.
         if self.sample.bearer.as_ref().is_some_and(|bearer| bearer.is_unusable()) {
             context.end_early(

@@ -297,8 +297,21 @@ impl PreparedRun {
             never = watch => never,
             ended = self.run_in(&context, gate, target) => ended?,
         };
+        if batch.transcript.is_on() {
+            let name = crate::report::shown_item(self.variables.item.as_deref().unwrap_or_default());
+            batch.transcript.include(&self.transcript, &name, work.exit != Exit::SUCCESS);
+        }
         let WorkSummary { run_result, reason, attempts, .. } = work;
         Ok(ItemEnd { exit, result: run_result, reason, attempts, run_id: Some(self.variables.run_id.clone()) })
+    }
+
+    /// Runs `--done-if` before any attempt of an item. It gives the script's status, if there is one and it has exited.
+    pub async fn ask_done_if(&self, batch: &RunContext<'_>) -> Result<Option<u32>> {
+        let Some(script) = &self.hooks.done_if else { return Ok(None) };
+        let total = self.timeouts.total.into_iter().chain(batch.time_left()).min();
+        let limits = Timeouts { total, idle: None, ..self.timeouts };
+        let outcome = self.context(limits).run_aside(script, 0, &[] as &[(&str, &str)], limits).await?;
+        Ok(outcome.kind.code().filter(|_| batch.forced_end().is_none()))
     }
 
     fn context(&self, timeouts: Timeouts) -> RunContext<'_> {

@@ -70,6 +70,11 @@ pub trait Target {
         None
     }
 
+    /// Whether an attempt goes on for a while after an interrupt, because it could not be repeated. Its success counts.
+    fn finishes_when_interrupted(&self) -> bool {
+        false
+    }
+
     /// Whether the next attempt could go to a mirror.
     fn has_mirror(&self) -> bool {
         false

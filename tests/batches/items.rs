@@ -19,9 +19,30 @@ fn request_for(dir: &Scratch, item: &str, flags: &str, path: &str) -> Request {
 fn an_item_stays_within_its_argument_and_is_added_if_there_is_no_placeholder() {
     let dir = Scratch::new();
     let each = |words: &str| dir.dobara(&format!("--each - -- helper arguments {words}")).input("-n 'a' {} *").run();
-    each("<{}> x {}").code(0).stdout("[<-n 'a' {} *>][x][-n 'a' {} *]");
-    each("x").code(0).stdout("[x][-n 'a' {} *]");
+    each("<{}> -- {}").code(0).stdout("[<-n 'a' {} *>][--][-n 'a' {} *]");
+    each("--").code(0).stdout("[--][-n 'a' {} *]");
     dir.dobara("-- helper arguments {}").run().code(0).stdout("[{}]");
+}
+
+#[test]
+fn an_item_never_becomes_an_option() {
+    let dir = Scratch::new();
+    let each =
+        |words: &str| dir.dobara(&format!("--each - -j 1 -- helper arguments {words}")).input("--version\na").run();
+    for (words, output) in [("", "[a]"), ("{}.txt", "[a.txt]"), ("{} --", "[a][--]")] {
+        each(words).code(123).stdout(output).stderr_has("--version: the command would take the item for an option");
+    }
+    each("./{} --name={}").code(0).stdout("[./--version][--name=--version][./a][--name=a]");
+}
+
+#[cfg(unix)]
+#[test]
+fn items_wait_for_descriptors_and_commands_keep_their_limit() {
+    for limit in ["-Sn", "-n"] {
+        let each = r#"dobara --each - -j 30 -n 1 --retry-on auto -c 'sleep 0.05; ulimit -Sn'"#;
+        let ran = Scratch::new().sh(&format!("ulimit {limit} 64; {each}")).input(super::numbers(60)).run();
+        ran.code(0).stdout(&"64\n".repeat(60));
+    }
 }
 
 #[cfg(unix)]
@@ -37,11 +58,11 @@ fn a_script_gets_the_item_as_an_argument_and_never_as_code() {
         .code(0)
         .stdout(&format!("{item}|{item}|{{}}|1|"))
         .stderr("");
-    dir.dobara("--each -").script("echo {}").input(item).run().stdout("{}\n").stderr_has("not replaced in a script");
+    dir.dobara("--each -").script("echo {}").input(item).run().refused("not replaced in a script");
     for shell in ["sh -c", "env bash -e -o pipefail -c", "/bin/sh -ec"] {
         dir.dobara(&format!("--each - -- {shell} 'echo {{}}'")).input(item).run().refused("run each item as code");
     }
-    dir.dobara(r#"--each - -- sh -c 'printf %s "$1"' sh {}"#).input(item).run().code(0).stdout(item);
+    dir.dobara(r#"--each - -- sh -c 'printf %s "$1"' -- {}"#).input(item).run().code(0).stdout(item);
     dir.dobara("--each - -- no-such-program").input("a\nb\n").run().code(127).stderr_lacks("items");
     assert!(!dir.exists("ran"));
 }

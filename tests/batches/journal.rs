@@ -82,11 +82,68 @@ fn a_file_that_is_no_journal_is_refused_and_left_alone() {
         ("notes", "line 1: it is not"),
         (&joined, "ended by LF"),
         (log, "line 1: it is not"),
-        ("{\"v\":2}\n", "a newer dobara"),
+        ("{\"v\":3}\n", "a newer dobara"),
     ] {
         dir.write("done", saved);
         echo_each(&dir, "a").refused(why);
         assert_eq!(dir.read("done"), saved);
+    }
+}
+
+#[test]
+fn a_journal_is_refused_for_other_work_until_that_adopts_it() {
+    let (dir, server) = (Scratch::new(), echo_server());
+    let command = |flags: &str| dir.dobara(&format!("--each - --journal done {flags}")).input("a").run();
+    command("-- helper arguments --token one {}").code(0);
+    command("-j 9 -n 2 -t 1m -- helper arguments --token two {}").code(0).stdout("");
+    for other in ["-- helper echo", "-c 'helper true'", "-o out/{} -- helper arguments --token one {}"] {
+        command(other).refused("--adopt-journal");
+    }
+    command("--adopt-journal -- helper echo").code(0).stdout("");
+    command("-- helper echo").code(0).stdout("");
+
+    let request = |flags: &str, path: &str| {
+        dir.dobara(&format!("http --each - --journal sent {flags}")).arg(server.url(path)).input("a").run()
+    };
+    request("-u me:one -H 'X-Api-Key: one'", "/{}?token=one").code(0);
+    request("-u me:two -H 'X-Api-Key: two' --rate 5/s --retry-unsafe", "/{}?token=two").code(0).stdout("");
+    request("-H 'X-Api-Key: one'", "/v2/{}?token=one").refused("--adopt-journal");
+    for other in ["-X DELETE", "-d a", "-G -d a", "-H 'X-Tenant: b'", "-r 0-1", "-o {}", "-O", "--idempotency-key auto"]
+    {
+        request(&format!("-H 'X-Api-Key: one' {other}"), "/{}?token=one").refused("--adopt-journal");
+    }
+    assert_eq!(server.count(), 1);
+}
+
+#[test]
+fn an_item_that_a_fallback_or_a_stale_answer_replaced_is_tried_again() {
+    for flags in ["--fallback 'helper print old'", "--stale-if-error 1h"] {
+        let (dir, server) = (Scratch::new(), Server::script([Reply::ok("old"), Reply::status(503), Reply::ok("new")]));
+        let each =
+            |more: &str| dir.dobara(&format!("http --each - -n 1 {flags} {more}")).arg(server.url("/{}")).input("a");
+        each("").run().code(0);
+        for output in ["old", "new", ""] {
+            each("--journal done").run().code(0).stdout(output);
+        }
+    }
+}
+
+#[test]
+fn an_item_that_version_1_recorded_with_its_spaces_is_still_done() {
+    let dir = Scratch::new();
+    dir.write("done", FIXTURE.replace(r#""a","occurrence":2"#, r#"" a ""#));
+    echo_each(&dir, " a \na\nc\n").code(0).stdout("c\n");
+    echo_each(&dir, "a\na\na\nc\n").code(0).stdout("a\n");
+}
+
+#[test]
+fn the_longest_item_can_be_read_back_whatever_its_characters() {
+    let (dir, server) = (Scratch::new(), Server::start(|_| Reply::ok("")));
+    for (flags, code) in [("-d {} --journal sent", 0), ("-o {} --journal saved", 123), ("-T {} --journal put", 123)] {
+        for _ in 0..2 {
+            let each = dir.dobara(&format!("http --each - -q {flags}")).arg(server.url("/a"));
+            each.input(vec![1; 1 << 20]).run().code(code);
+        }
     }
 }
 

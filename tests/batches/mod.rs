@@ -4,7 +4,10 @@ mod guards;
 mod items;
 mod journal;
 #[cfg(unix)]
+mod output_file;
+#[cfg(unix)]
 mod signals;
+mod unsafe_requests;
 #[cfg(unix)]
 mod whole_job;
 
@@ -37,8 +40,8 @@ fn a_list_is_read_as_people_save_it() {
         dir.dobara("--each list -j 1").steps("echo {}").run().code(0).stdout("a\né\n").stderr("");
         dir.dobara("--each - -j 1").steps("echo {}").input(list).run().code(0).stdout("a\né\n");
     }
-    let spaced = dir.dobara("--each - -j 1 -- helper arguments").input("a\nb \n").run();
-    spaced.code(0).stdout("[a][b ]").stderr_has("line 2 has a space around it");
+    let spaced = dir.dobara("--each - -j 1 -- helper arguments").input("a\n\t b \n").run();
+    spaced.code(0).stdout("[a][b]").stderr("");
     dir.dobara("--each -").steps("false").input("").run().code(0).stderr("");
 }
 
@@ -170,14 +173,31 @@ fn show_and_ping_are_for_the_whole_batch() {
     let (dir, monitor) = (Scratch::new(), Server::start(|_| Reply::ok("OK")));
     let each = |list: &str| {
         let call = dir.dobara("--each - -j 1 -n 1 --show failure --ping").arg(monitor.url("/check"));
-        call.steps("echo {}, exit {}").input(list).run()
+        call.steps("echo {}, exit {}").input(list).merged().run()
     };
     each("0\n00\n").code(0).stdout("").stderr("");
-    each("0\n1\n").code(123).stdout("0\n").stderr_has("1 of 2 items failed");
+    each("0\n1\n").code(123).stdout_has("0\n").stdout_has("1 of 2 items failed");
     let pings: Vec<String> =
         monitor.requests().iter().map(|ping| ping.target.split('?').next().unwrap().into()).collect();
     assert_eq!(pings, ["/check/start", "/check/0", "/check/start", "/check/123"]);
     assert!(monitor.requests()[3].text().contains("1 of 2 items failed"));
+}
+
+#[test]
+fn show_never_hides_results_that_go_to_a_file() {
+    let dir = Scratch::new();
+    let each = dir.dobara("--each - -j 1 --journal done --show failure").steps("echo {}").input("a\nb\n");
+    each.stdout_to(dir.append("out")).run().code(0);
+    assert_eq!(dir.read("out"), "a\nb\n");
+}
+
+#[test]
+fn the_kept_output_of_a_batch_names_its_items_and_favours_failures() {
+    let dir = Scratch::new();
+    let each = dir.dobara("--each - -j 1 -n 1 --name job --keep-output").input(format!("0\n3\n{}", "00\n".repeat(30)));
+    each.steps("echo said {}, exit {}").run().code(123);
+    let kept = dir.dobara("status job --output").run().code(0).stdout_has("--- 0: attempt 1: exit 0 ---\nsaid 0\n");
+    kept.stdout_has("--- 3: attempt 1: exit 3 ---\nsaid 3\n").stdout_has("30 attempts left out");
 }
 
 #[test]

@@ -48,7 +48,8 @@ fn a_stalled_reader_stops_the_pool_but_neither_an_interrupt_nor_a_timeout() {
             "" => running.interrupt(Signal::SIGINT),
             _ => running.finish().code(124).stderr_has("nothing has read stdout"),
         };
-        assert_eq!((dir.events("log", "run").len(), dir.events("done", "item").len()), (2, 0));
+        let items = dir.events("log", "run").iter().filter(|run| run["item"].is_string()).count();
+        assert_eq!((items, dir.events("done", "item").len()), (2, 0));
     }
 }
 

@@ -73,7 +73,20 @@ fn a_resumed_item_succeeds_under_j_if_its_file_has_the_same_bytes() {
     assert_eq!(dir.list("."), "done long.txt other.txt same.txt");
 
     let empty = Server::script([Reply::ok("").header("Content-Disposition", "attachment; filename=out")]);
-    http(&dir, &empty, "--each - --journal done -OJ URL/{}").input("a").stdout_to(dir.create("out")).run().code(123);
+    http(&dir, &empty, "--each - --journal done --adopt-journal -OJ URL/{}").input("a").stdout_to(dir.create("out")).run().code(123);
+}
+
+#[test]
+fn two_items_with_one_name_and_the_same_bytes_do_not_both_succeed_on_a_resume() {
+    let server = Server::start(|_| Reply::ok("same").header("Content-Disposition", "attachment; filename=a.txt"));
+    for first in ["a\nb\n", ""] {
+        let dir = Scratch::new();
+        let each = |list: &str| http(&dir, &server, "--each - -j 1 --journal done -OJ URL/{}").input(list).run();
+        each(first);
+        for _ in 0..2 {
+            each("b\na\n").code(123).stderr_has("1 of ");
+        }
+    }
 }
 
 #[test]

@@ -22,7 +22,7 @@ use super::inspect::{Inspector, reads_body};
 use super::range::{ResumeOverlap, size_in_refusal};
 use super::reply_body::ReplyBody;
 use super::request::Request;
-use crate::policy::http::{is_rate_limited, transient};
+use crate::policy::http::{SendState, is_rate_limited, transient};
 use crate::policy::outcome::{Outcome, OutcomeKind, TimeoutKind};
 use crate::policy::retry_after::{retry_after, tightest_quota};
 use crate::target::control::AttemptControl;
@@ -72,6 +72,11 @@ impl HttpAttempt {
     /// Whether any of the payload has reached stdout's reader.
     pub fn has_reached_stdout(&self) -> bool {
         self.download.as_ref().is_some_and(|download| download.sink.has_reached_stdout())
+    }
+
+    /// Whether the request surely did nothing. Unlike `had_no_effect`, it counts refusals that are not worth a retry.
+    pub fn was_turned_down(&self) -> bool {
+        self.had_no_effect() || matches!(self.exchange.delivery(), SendState::Answered(400..=499 | 501))
     }
 
     fn had_no_effect(&self) -> bool {

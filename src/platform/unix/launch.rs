@@ -26,10 +26,11 @@ impl Launch {
         command.args(self.words.iter().skip(1));
         self.configure(&mut command);
         // The standard library gives a child the default action for PIPE, however dobara inherited it.
-        // SAFETY: the function is async-signal-safe.
+        // SAFETY: both functions are async-signal-safe.
         unsafe {
             command.pre_exec(|| {
                 signals::restore_inherited_actions();
+                crate::platform::descriptors::restore_inherited_limit();
                 Ok(())
             })
         };

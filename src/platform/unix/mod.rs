@@ -1,6 +1,8 @@
 //! The platform layer for Unix. What only Linux offers is in `linux/`, and `generic.rs` does without it.
 
 pub mod byte_locks;
+pub mod descriptors;
+pub mod disk;
 pub mod file_id;
 pub mod files;
 #[cfg(any(not(target_os = "linux"), feature = "portable-unix"))]

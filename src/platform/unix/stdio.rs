@@ -89,9 +89,10 @@ impl Stream {
 
     /// Points any closed stream at `/dev/null`, so that no file that is opened later is taken for one.
     pub fn open_if_closed() -> io::Result<()> {
-        for descriptor in 0..3 {
+        for stream in [Self::Stdin, Self::Stdout, Self::Stderr] {
             // SAFETY: F_GETFD only asks about the number.
-            if unsafe { libc::fcntl(descriptor, libc::F_GETFD) } == -1 {
+            if unsafe { libc::fcntl(stream as i32, libc::F_GETFD) } == -1 {
+                stream.note_closed();
                 let _ = nix::fcntl::open("/dev/null", nix::fcntl::OFlag::O_RDWR, nix::sys::stat::Mode::empty())?
                     .into_raw_fd();
             }

@@ -2,6 +2,8 @@
 
 mod batch;
 pub mod byte_locks;
+pub mod descriptors;
+pub mod disk;
 pub mod file_id;
 pub mod files;
 pub mod helper;

@@ -122,6 +122,7 @@ impl Stream {
         for stream in [Self::Stdin, Self::Stdout, Self::Stderr] {
             // SAFETY: the call touches no memory, and fails for a handle that is missing.
             if stream.with_handle(|handle| unsafe { SetHandleInformation(raw(&handle), HANDLE_FLAG_INHERIT, 0) }) == 0 {
+                stream.note_closed();
                 stream.redirect_to(File::options().read(true).write(true).open(files::NULL_DEVICE)?)?;
             }
         }

@@ -102,6 +102,7 @@ extern "C" fn become_program(setup: *mut c_void) -> c_int {
     unsafe {
         let setup = &mut *setup.cast::<ChildSetup>();
         signals::restore_inherited_actions();
+        crate::platform::descriptors::restore_inherited_limit();
         setup.watchdog.into_iter().for_each(|pipe| write_number(pipe, libc::getpid()));
         // The death signal is not sent if the parent died before it was asked for.
         let ready = libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGKILL) == 0

@@ -1,0 +1,67 @@
+//! Records an item as done only once its output is on the disk. The items go on meanwhile, and share each sync.
+
+use std::collections::BTreeSet;
+use std::io::{self, ErrorKind};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use tokio::sync::mpsc::Receiver;
+
+use super::journal::{Entry, ItemRecord, Journal};
+use super::stdout_file::StdoutFile;
+use crate::platform::disk;
+use crate::platform::threads::blocking;
+
+/// No item starts while this many wait for a sync.
+pub const MAX_GROUP: usize = 512;
+/// How long a group waits for more items.
+const GATHERING: Duration = Duration::from_millis(20);
+
+/// An item that is done, and whose output may be in memory only.
+pub struct Unsynced {
+    pub record: ItemRecord,
+    pub files: Vec<PathBuf>,
+    pub wrote_stdout: bool,
+}
+
+/// Ends when every item has been recorded.
+pub async fn record_when_synced(
+    mut items: Receiver<Unsynced>,
+    journal: &Journal,
+    stdout: Option<&StdoutFile>,
+) -> Result<()> {
+    let mut group = Vec::new();
+    while items.recv_many(&mut group, MAX_GROUP).await > 0 {
+        let gather = async { while group.len() < MAX_GROUP && items.recv_many(&mut group, MAX_GROUP).await > 0 {} };
+        let _ = tokio::time::timeout(GATHERING, gather).await;
+        let stdout = stdout.filter(|_| group.iter().any(|item| item.wrote_stdout)).cloned();
+        let files: Vec<PathBuf> = group.iter_mut().flat_map(|item| std::mem::take(&mut item.files)).collect();
+        let sync = move || {
+            stdout.map_or(Ok(()), |stdout| unless_unsupported(stdout.sync()))?;
+            sync_files(files.iter().map(PathBuf::as_path))
+        };
+        blocking(sync).await.context("cannot put the output on the disk")?;
+        group.drain(..).try_for_each(|item| journal.append(Entry::Item(item.record)))?;
+    }
+    Ok(())
+}
+
+/// Also syncs the folders that the paths name, which may be new. A file that a script has moved away is left out.
+pub fn sync_files<'a>(files: impl IntoIterator<Item = &'a Path>) -> io::Result<()> {
+    let mut folders = BTreeSet::new();
+    for file in files.into_iter().filter(|file| file.is_file()) {
+        unless_unsupported(disk::sync(file))?;
+        folders.extend(file.ancestors().skip(1));
+    }
+    folders.into_iter().try_for_each(|folder| unless_unsupported(disk::sync(&Path::new(".").join(folder))))
+}
+
+/// Some file systems cannot sync, and a file or a folder may be closed to its own writer.
+fn unless_unsupported(synced: io::Result<()>) -> io::Result<()> {
+    use ErrorKind::{InvalidInput, NotFound, PermissionDenied, ReadOnlyFilesystem, Unsupported};
+    synced.or_else(|error| match error.kind() {
+        InvalidInput | NotFound | PermissionDenied | ReadOnlyFilesystem | Unsupported => Ok(()),
+        _ => Err(error),
+    })
+}

@@ -1,0 +1,253 @@
+//! `--journal`: JSON lines from which the same batch resumes.
+//!
+//! An item is known by its text and by how often that text has come before it in the list. So the list may be sorted
+//! or extended between two invocations, and a line that is there twice is run twice.
+//!
+//! A line that is written survives a kill, but only one that is synced survives a power cut. A sync takes milliseconds,
+//! so the items share syncs. Two kinds of line, `Upcoming` and `Written`, carry the id of the system's boot: while that
+//! is the same nothing has been lost, and a resume knows exactly what happened.
+
+mod format;
+mod history;
+
+use std::cell::{Cell, OnceCell, RefCell};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::fs::{File, TryLockError};
+use std::io::{self, BufReader, Seek, SeekFrom, Write};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use rand::RngExt;
+
+pub use self::format::{Entry, ItemId, ItemRecord, MAX_REASON_CHARACTERS, OutputRange};
+use self::format::{ItemHash, hash, text_hash};
+use self::history::History;
+pub use self::history::Past;
+use super::work::Work;
+use crate::platform::stdio::Stream;
+use crate::platform::threads::blocking;
+use crate::platform::{IO_BUFFER_BYTES, disk, files};
+
+/// As many items are announced as were sent in this time, so a power cut leaves few in doubt that were never sent.
+const UPCOMING_PERIOD: Duration = Duration::from_millis(100);
+const MAX_UPCOMING: usize = 128;
+
+pub struct JournalOptions {
+    pub path: PathBuf,
+    pub work: Work,
+    /// The journal may have been made by other work.
+    pub adopts: bool,
+}
+
+pub struct Journal {
+    path: PathBuf,
+    file: Arc<File>,
+    /// No earlier invocation has used it.
+    pub is_new: bool,
+    /// Random, so that the idempotency keys of two batches differ.
+    batch_id: String,
+    boot: Option<String>,
+    history: History,
+    /// How often each text has come in the list so far.
+    occurrences: RefCell<BTreeMap<ItemHash, u32>>,
+    /// Version 1 has no line for an item that was under way when it was stopped. So many may still be such items.
+    unrecorded: Cell<usize>,
+    /// How many lines this invocation has written, and how many of those are on the disk.
+    lines: Cell<u64>,
+    synced_lines: Cell<u64>,
+    syncing: tokio::sync::Mutex<()>,
+    /// The items of the last `Upcoming` line that have not been sent, and that line's number.
+    upcoming: RefCell<(BTreeSet<String>, u64)>,
+    recent_sends: RefCell<VecDeque<Instant>>,
+    /// After a failed write or sync nothing more is written, because the file may end in part of a line.
+    failure: OnceCell<String>,
+}
+
+impl Journal {
+    /// Locks the file for as long as the process lives, and reads what earlier invocations recorded.
+    pub fn open(options: &JournalOptions, jobs: usize) -> Result<Self> {
+        Self::locked(options, jobs).with_context(|| format!("cannot use the journal {}", options.path.display()))
+    }
+
+    fn locked(JournalOptions { path, work, adopts }: &JournalOptions, jobs: usize) -> Result<Self> {
+        let mut file = lock(path)?;
+        let (history, length) = History::read(BufReader::with_capacity(IO_BUFFER_BYTES, &file))?;
+        let batch_id = match &history.batch_id {
+            Some(batch_id) => batch_id.clone(),
+            None => format!("{:032x}", crate::platform::random_generator()?.random::<u128>()),
+        };
+        let work = work.hash(&batch_id);
+        ensure!(
+            *adopts || history.work.as_ref().is_none_or(|own| *own == work),
+            "it records another command or request; name another file, or add --adopt-journal if the work is the same"
+        );
+        end_with_whole_line(&mut file, length)?;
+        let mut journal = Self {
+            path: path.clone(),
+            file: file.into(),
+            is_new: history.batch_id.is_none(),
+            batch_id,
+            boot: disk::boot_id(),
+            unrecorded: Cell::new(if history.is_version_1 { jobs } else { 0 }),
+            history,
+            occurrences: RefCell::default(),
+            lines: Cell::new(0),
+            synced_lines: Cell::new(0),
+            syncing: tokio::sync::Mutex::default(),
+            upcoming: RefCell::default(),
+            recent_sends: RefCell::default(),
+            failure: OnceCell::new(),
+        };
+        if journal.history.work.as_ref() != Some(&work) {
+            journal.append(Entry::Batch { batch_id: journal.batch_id.clone(), work: Some(work) })?;
+            // No request may carry a key that a power cut could lose.
+            journal.file.sync_data()?;
+            super::durability::sync_files([path.as_path()])?;
+        }
+        journal.recover()?;
+        Ok(journal)
+    }
+
+    /// Settles what an invocation that was killed has left open.
+    fn recover(&mut self) -> Result<()> {
+        let is_this_boot = |boot: &String| self.boot.as_ref() == Some(boot);
+        let written = std::mem::take(&mut self.history.written).into_values().filter(|(boot, _)| is_this_boot(boot));
+        let mut entries: Vec<Entry> = written.map(|(_, record)| Entry::Item(record)).collect();
+        if !entries.is_empty() {
+            disk::sync_everything();
+        }
+        let History { upcoming, upcoming_boot, .. } = &self.history;
+        entries.extend((!upcoming.is_empty()).then(|| match is_this_boot(upcoming_boot) {
+            true => Entry::Upcoming { boot: upcoming_boot.clone(), items: Vec::new() },
+            false => Entry::Restart { items: upcoming.iter().cloned().collect() },
+        }));
+        for entry in entries {
+            self.append(entry.clone())?;
+            self.history.apply(entry);
+        }
+        Ok(())
+    }
+
+    /// The result that an earlier invocation was writing when it died.
+    pub fn unfinished_output(&self) -> Option<OutputRange> {
+        self.history.unfinished_output
+    }
+
+    /// The files that servers have named for the items that are done.
+    pub fn take_files(&mut self) -> Vec<String> {
+        std::mem::take(&mut self.history.files)
+    }
+
+    /// Counts the next line of the list. It returns which occurrence of its text that is, and what became of it.
+    pub fn look_up(&self, item: &str) -> (u32, Past) {
+        let mut occurrences = self.occurrences.borrow_mut();
+        let count = occurrences.entry(hash("", item, 1)).or_default();
+        *count = count.saturating_add(1);
+        let past = self.history.past(&ItemId { item: item.into(), occurrence: *count }).unwrap_or_else(|| {
+            let left = self.unrecorded.replace(self.unrecorded.get().saturating_sub(1));
+            if left > 0 { Past::MaybeSent } else { Past::ToDo }
+        });
+        (*count, past)
+    }
+
+    /// A UUID that is the same in every invocation with this journal. It must stay so from release to release.
+    pub fn idempotency_key(&self, item: &str, occurrence: u32) -> String {
+        uuid::Builder::from_random_bytes(hash(&self.batch_id, item, occurrence)).into_uuid().to_string()
+    }
+
+    /// Called as an item starts. While requests follow each other fast, one sync then serves it and those that follow.
+    pub fn announce<'a>(&self, item: &'a str, following: impl Iterator<Item = &'a str>) -> Result<()> {
+        let mut recent = self.recent_sends.borrow_mut();
+        while recent.pop_front_if(|sent| sent.elapsed() > UPCOMING_PERIOD).is_some() {}
+        let is_needed = || recent.len() > 1 && !self.upcoming.borrow().0.contains(&text_hash(item));
+        let Some(boot) = self.boot.clone().filter(|_| is_needed()) else { return Ok(()) };
+        let items: Vec<String> = std::iter::once(item).chain(following).take(recent.len()).map(text_hash).collect();
+        self.append(Entry::Upcoming { boot, items: items.clone() })?;
+        self.upcoming.replace((items.into_iter().collect(), self.lines.get()));
+        Ok(())
+    }
+
+    /// Returns once no crash can hide that the item's request may have been sent.
+    pub async fn record_send(&self, id: ItemId) -> Result<()> {
+        let is_announced = self.upcoming.borrow_mut().0.remove(&text_hash(&id.item));
+        self.append(Entry::Send(id))?;
+        if self.recent_sends.borrow().len() == MAX_UPCOMING {
+            self.recent_sends.borrow_mut().pop_front();
+        }
+        self.recent_sends.borrow_mut().push_back(Instant::now());
+        let line = if is_announced { self.upcoming.borrow().1 } else { self.lines.get() };
+        self.sync_up_to(line).await
+    }
+
+    /// Notes that an item is done but for the sync of its output.
+    pub fn record_written(&self, record: &ItemRecord) -> Result<()> {
+        self.boot.clone().map_or(Ok(()), |boot| self.append(Entry::Written { boot, record: record.clone() }))
+    }
+
+    /// Withdraws the items that were announced and never sent, and puts every line on the disk.
+    pub async fn close(&self) -> Result<()> {
+        if let Some(boot) = self.boot.clone().filter(|_| !self.upcoming.take().0.is_empty()) {
+            self.append(Entry::Upcoming { boot, items: Vec::new() })?;
+        }
+        self.sync_up_to(self.lines.get()).await
+    }
+
+    /// One write for each line, so that a process that is killed leaves at most its last line unfinished.
+    pub fn append(&self, entry: Entry) -> Result<()> {
+        self.check(Ok(()))?;
+        self.check((&*self.file).write_all(&entry.into_line()?))?;
+        self.lines.update(|lines| lines + 1);
+        Ok(())
+    }
+
+    /// All who ask during one sync share the next.
+    async fn sync_up_to(&self, line: u64) -> Result<()> {
+        if self.synced_lines.get() >= line {
+            return Ok(());
+        }
+        let _turn = self.syncing.lock().await;
+        if self.synced_lines.get() < line {
+            let (lines, file) = (self.lines.get(), Arc::clone(&self.file));
+            self.check(blocking(move || file.sync_data()).await)?;
+            self.synced_lines.set(lines);
+        }
+        Ok(())
+    }
+
+    /// Fails if this call or any earlier one has.
+    fn check(&self, result: io::Result<()>) -> Result<()> {
+        if let Err(error) = result {
+            self.failure.get_or_init(|| format!("cannot write to the journal {}: {error}", self.path.display()));
+        }
+        self.failure.get().map_or(Ok(()), |failure| Err(anyhow!("{failure}")))
+    }
+}
+
+fn lock(path: &Path) -> Result<File> {
+    let is_special = path == "-" || path.metadata().is_ok_and(|metadata| !metadata.is_file());
+    ensure!(!is_special, "it must be a regular file, which can be read again");
+    ensure!(!Stream::Stdout.is_at(path) && !Stream::Stderr.is_at(path), "the output goes there; name another file");
+    path.parent().map(std::fs::create_dir_all).transpose()?;
+    // Items may be URLs with secrets, so a new file is private.
+    let file = files::create_options(true).read(true).open(path.canonicalize().as_deref().unwrap_or(path))?;
+    match file.try_lock() {
+        Err(TryLockError::WouldBlock) => bail!("another batch is using it; wait for that to end"),
+        locked => locked.context("it cannot be locked; put it on a local disk")?,
+    }
+    Ok(file)
+}
+
+/// Keeps the first `length` bytes, and leaves the file ready for the next line.
+fn end_with_whole_line(file: &mut File, length: u64) -> io::Result<()> {
+    let mut last = *b"\n";
+    if length > 0 {
+        files::read_exact_at(file, &mut last, length - 1)?;
+    }
+    if file.metadata()?.len() > length {
+        file.set_len(length)?;
+    }
+    file.seek(SeekFrom::Start(length))?;
+    file.write_all(if last == *b"\n" { b"" } else { b"\n" })
+}
