@@ -203,8 +203,10 @@ fn verbose_quotes_the_deciding_line_short_inert_and_masked() {
     let scratch = Scratch::new();
     scratch.write("output", format!("HTTP 404 'https://me:SECRET@host/a?k=SECRET' \x07 ##[error] {}", "x".repeat(999)));
     let quoted = "looks permanent (request rejected): HTTP 404 'https://***@host/a?***' ";
-    let ran =
-        auto(&scratch).arg("-v").steps("cat output, exit 1").run().code(1).stderr_has(quoted).stderr_has("x...\n");
+    let mut ran = auto(&scratch).arg("-v").steps("stderr cat output, exit 1").run().code(1);
+    // Stderr begins with the command's own line.
+    ran.err = ran.err.strip_prefix(&scratch.read("output")).unwrap().into();
+    let ran = ran.stderr_has(quoted).stderr_has("x...\n");
     ran.stderr_lacks("SECRET").stderr_lacks("\x07").stderr_lacks("##[error]").stderr_lacks(&"x".repeat(300));
     assert!(!scratch.read("log").contains("HTTP 404"));
 }

@@ -131,10 +131,7 @@ impl Target for CommandTarget<'_> {
         if let Some(rerun) = &self.rerun {
             rerun.finish(self.listener).await?;
         }
-        if summary.fallback_follows {
-            self.stdout.discard(self.listener).await;
-        }
-        self.stdout.deliver().await
+        self.stdout.finish(summary.fallback_follows, self.listener).await
     }
 
     fn flaky_tests(&self) -> Vec<String> {
@@ -149,7 +146,7 @@ impl Target for CommandTarget<'_> {
 
     async fn deliver_or_discard(&self, _number: u64, succeeded: bool) -> Result<()> {
         self.last_attempt.leftovers.take();
-        self.stdout.settle(succeeded, self.listener).await
+        self.stdout.settle(succeeded).await
     }
 
     async fn prepare_attempt(&self, is_last: bool) {

@@ -35,14 +35,16 @@ pub struct CommandStdout {
     is_last: Cell<bool>,
     /// The last attempt's stdout, until it has been delivered or discarded.
     held: RefCell<Option<(HeldOutput, DaemonPipe)>>,
+    /// The size of data that has been discarded and not yet told of.
+    untold_bytes: Cell<u64>,
     /// The run's end can cut a write to stdout short, and leave its thread still writing.
     may_be_writing: Cell<bool>,
 }
 
 impl CommandStdout {
     pub fn new(destination: Option<Destination>, holding: Holding) -> Self {
-        let (is_last, held, may_be_writing) = Default::default();
-        Self { destination, holding, is_last, held, may_be_writing }
+        let (is_last, held, untold_bytes, may_be_writing) = Default::default();
+        Self { destination, holding, is_last, held, untold_bytes, may_be_writing }
     }
 
     /// For a process whose stdout a log may show, but which is never to be delivered.
@@ -95,17 +97,17 @@ impl CommandStdout {
     }
 
     /// A failed attempt's output may stay held, because a guard or the total timeout can yet make that attempt the last.
-    pub(super) async fn settle(&self, succeeded: bool, listener: &dyn Listener) -> Result<()> {
+    pub(super) async fn settle(&self, succeeded: bool) -> Result<()> {
         if succeeded {
             return self.deliver().await;
         }
         if self.holding == Holding::Success {
-            self.discard(listener).await;
+            self.drop_held().await;
         }
         Ok(())
     }
 
-    pub(super) async fn deliver(&self) -> Result<()> {
+    async fn deliver(&self) -> Result<()> {
         let Some((held, mut daemon_pipe)) = self.held.take() else { return Ok(()) };
         self.may_be_writing.set(self.destination == Some(Destination::Stdout));
         held.deliver().await?;
@@ -113,15 +115,30 @@ impl CommandStdout {
         Ok(())
     }
 
-    /// What was bound for a log goes to stderr. Of data, only the size is told.
+    /// Drops what is held. The line about that waits until now, so that it follows the one that says why the attempt failed.
     pub(super) async fn discard(&self, listener: &dyn Listener) {
+        self.drop_held().await;
+        if let length @ 1.. = self.untold_bytes.take() {
+            listener.emit(discarded(length));
+        }
+    }
+
+    /// What was bound for a log goes to stderr. Data never does.
+    async fn drop_held(&self) {
         let Some((held, _)) = self.held.take() else { return };
-        match (held.length(), held) {
-            (Ok(0) | Err(_), _) => {}
-            (_, HeldOutput::Spooled(mut spool, None)) if self.is_log() => {
+        match held {
+            HeldOutput::Spooled(mut spool, None) if self.is_log() && !spool.is_empty() => {
                 let _ = blocking(move || spool.copy_to(0, &mut Stream::Stderr)).await;
             }
-            (Ok(length), _) => listener.emit(discarded(length)),
+            held => self.untold_bytes.set(held.length().unwrap_or(0)),
         }
+    }
+
+    /// Called when no attempt will follow.
+    pub(super) async fn finish(&self, fallback_follows: bool, listener: &dyn Listener) -> Result<()> {
+        if fallback_follows || self.holding == Holding::Success {
+            self.discard(listener).await;
+        }
+        self.deliver().await
     }
 }
