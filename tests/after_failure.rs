@@ -104,6 +104,15 @@ fn done_if_settles_a_post_whose_reply_was_lost() {
 }
 
 #[test]
+fn done_if_makes_no_success_of_a_reply_that_is_cut_on_stdout() {
+    let server = Server::script([Reply::ok("0123456789").cut_after(4)]);
+    for (flags, code, shown) in [("-N", 18, "0123"), ("-N -d x", 18, "0123"), ("-d x", 0, "")] {
+        let arguments = format!("http {flags} --done-if 'helper true' {}", server.url("/"));
+        Scratch::new().dobara(&arguments).run().code(code).stdout(shown);
+    }
+}
+
+#[test]
 #[cfg(unix)]
 fn an_interrupt_during_done_if_is_no_success() {
     let dir = Scratch::new();

@@ -308,7 +308,9 @@ impl Target for HttpTarget<'_> {
     }
 
     fn has_written_stdout(&self) -> bool {
-        self.required_server().is_some() || self.run.began_delivery.get()
+        self.required_server().is_some()
+            || self.run.began_delivery.get()
+            || self.run.undelivered.borrow().iter().any(|(_, attempt)| attempt.has_reached_stdout())
     }
 
     fn finishes_when_interrupted(&self) -> bool {

@@ -26,6 +26,10 @@ impl Engine<'_> {
         if finished.forced.is_some() || matches!(finished.outcome.kind, OutcomeKind::Spawn { .. }) {
             return;
         }
+        // A success would pass off the part that stdout's reader has as the whole.
+        if self.has_written_stdout() {
+            return;
+        }
         match Box::pin(self.is_done(script, finished, attempts)).await {
             Ok(true) => self.count_as_done(finished),
             Ok(false) => {}
@@ -59,12 +63,5 @@ impl Engine<'_> {
         let reason = format!("{}, --done-if passed", failure.reason);
         finished.judgement = Judgement::plain(Verdict::Success, Health::Healthy, reason);
         finished.is_done_anyway = true;
-    }
-
-    /// A run that exits 0 must not pass off part of a payload as the whole in silence.
-    pub(super) fn warn_of_cut_payload(&self) {
-        if self.has_written_stdout() {
-            self.context.listener.emit(Event::Warning("stdout has only part of the failed attempt's output".into()));
-        }
     }
 }

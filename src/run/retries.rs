@@ -238,9 +238,6 @@ impl Engine<'_> {
         if let Err(run_end) = self.deliver(self.target.deliver_or_discard(finished.number, has_payload)).await {
             step = NextStep::Finish(run_end);
         }
-        if finished.is_done_anyway {
-            self.warn_of_cut_payload();
-        }
         if let Some(rejection) = self.gate.record(admission, self.call_report(finished, step.wait())).await {
             step = NextStep::Finish(retry_rejected(finished.failure(), &rejection));
         }

@@ -73,7 +73,11 @@ fn a_resumed_item_succeeds_under_j_if_its_file_has_the_same_bytes() {
     assert_eq!(dir.list("."), "done long.txt other.txt same.txt");
 
     let empty = Server::script([Reply::ok("").header("Content-Disposition", "attachment; filename=out")]);
-    http(&dir, &empty, "--each - --journal done --adopt-journal -OJ URL/{}").input("a").stdout_to(dir.create("out")).run().code(123);
+    http(&dir, &empty, "--each - --journal done --adopt-journal -OJ URL/{}")
+        .input("a")
+        .stdout_to(dir.create("out"))
+        .run()
+        .code(123);
 }
 
 #[test]
