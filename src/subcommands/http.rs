@@ -1,7 +1,5 @@
 //! `dobara http`: a curl-style request under the policy.
 
-use std::rc::Rc;
-
 use anyhow::Result;
 use clap::{ArgAction, ValueHint};
 use http::header::ACCEPT;
@@ -20,7 +18,6 @@ use crate::cli::{batch, cache, conditions, guards, monitoring, profile, reportin
 use crate::command::input::Input;
 use crate::event::{Event, Listener};
 use crate::exit::Exit;
-use crate::http::credentials::{add_credentials, follow_credentials};
 use crate::http::reply_output::ReplyOutput;
 use crate::http::request::Request;
 use crate::http::transport::Transport;
@@ -177,10 +174,6 @@ pub(super) fn load(settings: &Settings, urls: Vec<Url>, prepared: &mut PreparedR
         (&mut prepared.input, request.upload.as_ref().and_then(Upload::stdin_spool))
     {
         *own = taken;
-    }
-    follow_credentials(Rc::make_mut(&mut prepared.secrets), &request);
-    if monitoring::masks_output(settings) {
-        add_credentials(Rc::make_mut(&mut prepared.secrets), &request, &transport);
     }
     if request.removed.contains(&ACCEPT) {
         prepared.reporter.emit(Event::Warning("the Accept header can be replaced but not removed; */* is sent".into()));
