@@ -12,19 +12,37 @@ const MIN_HEX_DIGITS: usize = 16;
 pub fn could_be_token(text: &str) -> bool {
     let pieces = || text.as_bytes().split(|byte| !byte.is_ascii_alphanumeric());
     let is_hex = pieces().flatten().all(u8::is_ascii_hexdigit) && pieces().flatten().count() >= MIN_HEX_DIGITS;
-    is_hex || pieces().filter(|piece| !is_readable(piece)).flatten().count() >= MIN_RANDOM_BYTES
+    is_hex
+        || is_chopped_base64(text.as_bytes())
+        || pieces().filter(|piece| !is_readable(piece)).flatten().count() >= MIN_RANDOM_BYTES
+}
+
+/// `-` and `_` are digits of base64url, and may cut a token into pieces that each look harmless.
+fn is_chopped_base64(text: &[u8]) -> bool {
+    text.len() >= 20
+        && text.iter().all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(byte))
+        && [u8::is_ascii_digit, u8::is_ascii_lowercase, u8::is_ascii_uppercase].iter().all(|is| text.iter().any(is))
+        && text.len() < runs_of(text).count() * 3
+}
+
+/// Each run is a number or a word. A capital may start a word.
+fn runs_of(text: &[u8]) -> impl DoubleEndedIterator<Item = &[u8]> {
+    text.chunk_by(|one, next| {
+        (one.is_ascii_digit() && next.is_ascii_digit())
+            || (one.is_ascii_alphabetic() && next.is_ascii_lowercase())
+            || (one.is_ascii_uppercase() && next.is_ascii_uppercase())
+    })
 }
 
 /// Random text changes between digits, capitals and small letters every character or two.
 fn is_readable(piece: &[u8]) -> bool {
-    let continues = |one: &u8, next: &u8| {
-        one.is_ascii_digit() == next.is_ascii_digit() && !(one.is_ascii_lowercase() && next.is_ascii_uppercase())
-    };
-    let runs = || piece.chunk_by(continues);
+    let runs = || runs_of(piece);
     let is_long = piece.len() >= 12;
     let hides_digits = is_long && runs().rev().skip(1).any(|run| run[0].is_ascii_digit());
     let is_choppy = runs().count() > 2 && piece.len() < runs().count() * if is_long { 4 } else { 3 };
-    !hides_digits && !is_choppy && runs().all(is_word_or_number)
+    let capitals = piece.iter().filter(|byte| byte.is_ascii_uppercase()).count();
+    let is_jumbled = piece.len() >= 8 && piece.iter().any(u8::is_ascii_lowercase) && capitals * 3 > piece.len();
+    !hides_digits && !is_choppy && !is_jumbled && runs().all(is_word_or_number)
 }
 
 fn is_word_or_number(run: &[u8]) -> bool {
