@@ -2,7 +2,7 @@
 
 use crate::event::{Event, Listener};
 use crate::policy::test_names::TestName;
-use crate::secrets::urls::masked_in_text;
+use crate::secrets::mask;
 use crate::text::counted;
 
 const MAX_NAMES_IN_MESSAGE: usize = 10;
@@ -26,7 +26,7 @@ pub fn listed(tests: &[&TestName], what_happened: &str) -> Option<String> {
 
 /// The parameters in a test's name can be long, and can hold a line break or a URL with a password.
 fn shown(test: &TestName) -> String {
-    let mut name = masked_in_text(&test.to_string().replace(['\r', '\n'], " "));
+    let mut name = mask(&test.to_string().replace(['\r', '\n'], " "));
     name.truncate(name.floor_char_boundary(MAX_NAME_BYTES));
     name
 }
