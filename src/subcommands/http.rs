@@ -94,7 +94,10 @@ Exit status:
         defaults: &[&conditions::RETRY_ON.default_note("transient")],
         rules: &[(
             &[&timeouts::KILL_AFTER],
-            Rule::OnlyIf(scripts::are_given, "applies only to scripts such as --fallback; a request ends at once"),
+            Rule::OnlyIf(
+                |settings| scripts::are_given(settings) || batch::is_on(settings),
+                "applies only to --each and to scripts such as --fallback; a single request ends at once",
+            ),
         )],
         ..Overrides::NONE
     },
