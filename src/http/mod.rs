@@ -8,7 +8,6 @@ mod cache_key;
 pub mod connect_to;
 mod connection;
 pub mod cookies;
-pub mod credentials;
 pub mod date;
 pub mod decode;
 mod delivery;
@@ -58,7 +57,6 @@ use crate::output::destination::Destination;
 use crate::output::held;
 use crate::policy::classify::Conditions;
 use crate::policy::outcome::Outcome;
-use crate::secrets::known::Secrets;
 use crate::target::cache_key::CacheKey;
 use crate::target::control::AttemptControl;
 use crate::target::{RunSummary, Target};
@@ -277,9 +275,7 @@ impl Target for HttpTarget<'_> {
             Some(file) => self.request.jar.save(file).await,
             None => Ok(()),
         };
-        let mut secrets = Secrets::default();
-        credentials::follow_credentials(&mut secrets, &self.request);
-        let closed = self.output.close(&last.exchange, last.error_body, &secrets, summary, stdout_is_free).await;
+        let closed = self.output.close(&last.exchange, last.error_body, summary, stdout_is_free).await;
         saved.and(closed).map_err(fault::write_error)
     }
 

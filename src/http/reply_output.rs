@@ -17,7 +17,7 @@ use crate::output::{item_output, stdout};
 use crate::platform::AsyncStdout;
 use crate::platform::stdio::Stream;
 use crate::platform::threads::blocking;
-use crate::secrets::known::Secrets;
+use crate::secrets::mask_reply;
 use crate::target::RunSummary;
 use crate::text::printable_document;
 
@@ -141,12 +141,11 @@ impl ReplyOutput {
         &self,
         last: &Exchange,
         error_body: Option<Vec<u8>>,
-        secrets: &Secrets,
         summary: &RunSummary,
         stdout_is_free: bool,
     ) -> Result<()> {
         // A server may quote a token that only dobara has seen, which a CI system cannot mask.
-        let shown = |text: &[u8]| printable_document(&secrets.mask_followed(text)).into_bytes();
+        let shown = |text: &[u8]| printable_document(&mask_reply(text)).into_bytes();
         if let Some(destination) = self.dump_heads.as_ref().filter(|_| summary.attempts > 0) {
             let mut held = destination.hold()?;
             let heads = &last.transcript;

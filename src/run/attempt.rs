@@ -14,7 +14,7 @@ use crate::policy::fault::CancelReason;
 use crate::policy::outcome::{Outcome, OutcomeKind, TimeoutKind};
 use crate::policy::transient::{Diagnosis, FailureClass};
 use crate::policy::{Health, millis};
-use crate::secrets::urls::masked_in_text;
+use crate::secrets::mask_quoted;
 use crate::target::control::{AttemptControl, StopReason};
 use crate::text::printable;
 
@@ -153,7 +153,7 @@ impl FinishedAttempt {
             FailureClass::Unknown => "was not recognised",
         };
         // Masking comes first, because a URL that is cut short may no longer show where its login ends.
-        let quoted = line.as_deref().map(masked_in_text).map(|line| match line.char_indices().nth(MAX_QUOTED) {
+        let quoted = line.as_deref().map(mask_quoted).map(|line| match line.char_indices().nth(MAX_QUOTED) {
             Some((end, _)) => format!(": {}...", printable(&line[..end])),
             None => format!(": {}", printable(&line)),
         });

@@ -68,7 +68,7 @@ impl<'a> RunContext<'a> {
         Self { transcript, ..self }
     }
 
-    pub fn with_tails(self, _: &secrets::known::Secrets, log_tail_lines: usize) -> Self {
+    pub fn with_log_tail(self, log_tail_lines: usize) -> Self {
         Self { log_tail_lines, ..self }
     }
 

@@ -70,8 +70,6 @@ impl Monitor {
         Ok(Self { url, rid: rid.to_string(), _credentials: credentials.into() })
     }
 
-    pub fn add_secrets(&self, _: &mut crate::secrets::known::Secrets) {}
-
     /// Carries out the run and reports it. `/start` is sent beside the first attempt, so that it delays nothing, and so
     /// that a run which makes no attempt does not look like one that hangs.
     pub async fn watch(&self, context: &RunContext<'_>, run: impl Future<Output = (Exit, WorkSummary)>) -> Exit {

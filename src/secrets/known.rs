@@ -40,19 +40,6 @@ enum Source {
     Body(Bytes),
 }
 
-#[derive(Clone, Default)]
-pub struct Secrets;
-
-impl Secrets {
-    pub fn of_environment() -> Self {
-        Self
-    }
-
-    pub fn mask_followed(&self, text: &[u8]) -> Vec<u8> {
-        super::mask_reply(text)
-    }
-}
-
 /// Text to mask. Each value is one line, because a terminal changes the line ends of what is printed.
 #[derive(Default)]
 pub(super) struct Values {

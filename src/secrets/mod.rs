@@ -4,7 +4,7 @@
 
 mod ambient;
 pub mod fields;
-pub mod known;
+mod known;
 mod masking;
 pub mod names;
 mod tokens;

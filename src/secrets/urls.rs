@@ -40,15 +40,6 @@ pub fn masked_if_url(word: &str) -> String {
     if word.contains("://") { masked(word) } else { word.to_owned() }
 }
 
-pub fn mask_arguments(message: String, _: &[std::ffi::OsString]) -> String {
-    super::mask_error(message)
-}
-
-/// For a line that a message quotes.
-pub fn masked_in_text(line: &str) -> String {
-    super::mask_quoted(line)
-}
-
 /// Masks each word that has a scheme or a query. Quotes and the punctuation of the sentence stay.
 pub(super) fn masked_words(text: &str, mask: fn(&str) -> String) -> String {
     let mask_piece = |piece: &str| {

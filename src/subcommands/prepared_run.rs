@@ -31,7 +31,6 @@ use crate::run::scripts::Hooks;
 use crate::run::whole::WholeRun;
 use crate::run::work::{WorkResult, WorkSummary};
 use crate::run::{Engine, FinishedRun};
-use crate::secrets::known::Secrets;
 use crate::target::Target;
 
 /// The settings that are resolved differently for a command and for a request.
@@ -67,7 +66,6 @@ pub struct PreparedRun {
     pub variables: RunVariables,
     pub input: Input,
     pub transcript: Transcript,
-    pub secrets: Rc<Secrets>,
     log_tail_lines: usize,
     monitor: Option<Monitor>,
     pub label: String,
@@ -107,9 +105,6 @@ impl PreparedRun {
         let launcher = scripts::launcher(settings)?;
         let hooks = scripts::hooks(settings);
         let monitor = settings.get(&monitoring::PING).map(Monitor::new).transpose()?;
-        let mut secrets =
-            if monitoring::masks_output(settings) { Secrets::of_environment() } else { Secrets::default() };
-        monitor.iter().for_each(|monitor| monitor.add_secrets(&mut secrets));
         let stdin = match settings.value(&streams::STDIN)? {
             _ if batch::is_on(settings) => StdinMode::Null,
             StdinMode::Replay
@@ -140,7 +135,6 @@ impl PreparedRun {
             variables: RunVariables { run_id, max_attempts: retry.attempts, item: None },
             input: Input::new(stdin),
             transcript: Transcript::new(scripts::needs_transcript(settings)),
-            secrets: secrets.into(),
             log_tail_lines: settings.get(&monitoring::LOG_TAIL).unwrap_or(0),
             monitor,
             random: random.into(),
@@ -180,7 +174,6 @@ impl PreparedRun {
             variables: RunVariables { run_id, max_attempts: self.retry.attempts, item },
             input: Input::Null,
             transcript: Transcript::new(self.transcript.is_on()),
-            secrets: Rc::clone(&self.secrets),
             monitor: None,
             label,
             hooks: Rc::clone(&self.hooks),
@@ -208,9 +201,7 @@ impl PreparedRun {
         self.run_process(self.timeouts, async |context| {
             let gate = Gate::new(gate, context);
             let run_end = match why.into() {
-                RunEnd::OwnFailure(why) => {
-                    RunEnd::OwnFailure(crate::secrets::urls::mask_arguments(why, &Vec::from_iter(std::env::args_os())))
-                }
+                RunEnd::OwnFailure(why) => RunEnd::OwnFailure(crate::secrets::mask_error(why)),
                 other => other,
             };
             let finished = WholeRun { context, gate: &gate, label: &self.label }.give_up(run_end).await;
@@ -317,7 +308,7 @@ impl PreparedRun {
     fn context(&self, timeouts: Timeouts) -> RunContext<'_> {
         RunContext::new(&self.reporter, &self.launcher, &self.variables, timeouts)
             .with_transcript(self.transcript.clone())
-            .with_tails(&self.secrets, self.log_tail_lines)
+            .with_log_tail(self.log_tail_lines)
     }
 
     /// Serves signals and the monitor around all that the process does.
