@@ -204,10 +204,10 @@ fn the_kept_output_of_a_batch_names_its_items_and_favours_failures() {
 fn each_item_has_its_own_cached_answer() {
     let dir = Scratch::new();
     for list in ["a\nb\n", "b\na\n"] {
-        let each = dir.dobara("--each - -j 1 --cache 1h").script("helper append trace echo ran, echo @DOBARA_ITEM");
+        let each = dir.dobara("--each - -j 1 --cache 1h --log log").script("helper echo @DOBARA_ITEM");
         each.input(list).run().code(0).stdout(list);
     }
-    assert_eq!(dir.read("trace"), "ran\nran\n");
+    assert_eq!(dir.column("log", "run", "attempts"), json!([1, 1, 0, 0]));
 }
 
 #[test]
