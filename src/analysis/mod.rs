@@ -2,5 +2,6 @@
 
 pub mod page;
 pub mod plan;
+pub mod run_notes;
 pub mod simulate;
 pub mod stats;

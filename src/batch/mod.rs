@@ -5,9 +5,11 @@
 
 mod durability;
 mod item;
+mod item_run;
 mod journal;
 mod list;
 mod output_files;
+pub mod plan;
 mod results;
 mod sends;
 mod stdout_file;
@@ -25,26 +27,25 @@ use futures_util::stream::FuturesUnordered;
 use tokio::sync::mpsc::{self, UnboundedReceiver, UnboundedSender, unbounded_channel};
 use tokio::sync::{Semaphore, SemaphorePermit};
 
-use self::item::FinishedItem;
-pub use self::item::{ItemEnd, ListItem};
+use self::item::{FinishedItem, ItemEnd, ListItem};
 pub use self::journal::JournalOptions;
 use self::journal::{Entry, Journal, Past};
 use self::list::{Line, List};
 use self::output_files::OutputFiles;
+use self::plan::{BatchOptions, BatchPlan};
 use self::results::{Finished, ResultWriter};
-use self::sends::Sends;
 use self::stdout_file::StdoutFile;
 use self::tally::Tally;
 pub use self::work::Work;
 use crate::event::{Event, RunResult};
 use crate::exit::Exit;
-use crate::output::item_output;
 use crate::platform::stdio::Stream;
 use crate::platform::{descriptors, interrupts};
 use crate::policy::outcome::OutcomeKind;
 use crate::report::batch_bar::BatchBar;
 use crate::report::shown_item;
 use crate::run::context::RunContext;
+use crate::run::engine::{self, NestedEnd};
 use crate::run::run_end::{LastFailure, RunEnd};
 
 /// The descriptors that are left for all that the items share.
@@ -52,35 +53,16 @@ const SHARED_DESCRIPTORS: usize = 32;
 const SETTLING: &str = "a server may have acted on the items in doubt, so a resume does not send them; \
     to settle them, add --done-if SCRIPT or --retry-unsafe";
 
-pub struct BatchOptions {
-    pub list: PathBuf,
-    pub jobs: usize,
-    pub keeps_order: bool,
-    /// The most descriptors that one item has open at a time.
-    pub descriptors: usize,
-    pub journal: Option<JournalOptions>,
-    /// The files that the flags name for the whole batch, the list and the journal too. No item may replace one.
-    pub shared_files: Vec<PathBuf>,
+/// Runs the batch as the whole work of the process.
+pub fn execute(plan: &BatchPlan) -> Result<Exit> {
+    crate::run::execute(&plan.whole, async |context| {
+        // The journal is opened once the guards have let the batch in, so that a second batch is rejected by the lock.
+        engine::run_around(context, Box::pin(async { Batch::open(plan)?.run(context).await })).await
+    })
 }
 
-/// What is done for each item. An error from either function is a failure of that item alone.
-pub trait ItemWork {
-    /// The files that the item will write. It is asked of every line, in order, and must touch nothing.
-    fn output_files(&self, item: &str) -> Result<Vec<PathBuf>>;
-
-    async fn run(&self, item: &ListItem, batch: &Batch, context: &RunContext<'_>) -> Result<ItemEnd>;
-}
-
-/// How a batch ended. It has said so already.
-pub struct BatchEnd {
-    pub run_end: RunEnd,
-    /// Every item that failed had a fallback or a stale answer, so the status is 0 although the work has failed.
-    pub is_replaced: bool,
-    pub headline: String,
-}
-
-pub struct Batch {
-    options: BatchOptions,
+struct Batch<'p> {
+    plan: &'p BatchPlan,
     journal: Option<Journal>,
     stdout_file: Option<StdoutFile>,
     output_files: RefCell<OutputFiles>,
@@ -93,9 +75,9 @@ pub struct Batch {
     reached_end: Cell<bool>,
 }
 
-impl Batch {
-    /// Call it after every other check, so that a usage error leaves no journal behind.
-    pub fn open(options: BatchOptions) -> Result<Self> {
+impl<'p> Batch<'p> {
+    fn open(plan: &'p BatchPlan) -> Result<Self> {
+        let options = &plan.options;
         list::check(&options.list)?;
         ensure!(!Stream::stdout_was_closed(), "stdout is closed, so the results would be lost; redirect it to a file");
         if options.jobs > 1 {
@@ -117,39 +99,26 @@ impl Batch {
             running: options.keeps_order.then(RefCell::default),
             list_error: Cell::new(None),
             reached_end: Cell::new(false),
-            options,
+            plan,
         })
     }
 
-    pub fn is_resumed(&self) -> bool {
-        self.journal.as_ref().is_some_and(|journal| !journal.is_new)
-    }
-
-    /// The key that this item has in every invocation, if there is a journal.
-    pub fn idempotency_key(&self, item: &ListItem) -> Option<String> {
-        self.journal.as_ref().map(|journal| journal.idempotency_key(&item.text, item.occurrence))
-    }
-
-    /// Where the item's requests that are unsafe to repeat are recorded.
-    pub fn sends<'a>(&'a self, item: &'a ListItem) -> Sends<'a> {
-        Sends { journal: self.journal.as_ref(), item }
-    }
-
     /// Gives the item a file whose name only the reply told. It fails if another item has that file.
-    pub fn claim_named_file(&self, item: &ListItem, file: &Path) -> Result<()> {
+    fn claim_named_file(&self, item: &ListItem, file: &Path) -> Result<()> {
         let name = item.named_file.get_or_init(|| file.to_string_lossy().into_owned());
         item.files.borrow_mut().push(file.into());
         self.output_files.borrow_mut().claim(name.as_ref())
     }
 
     /// `context` is the batch's own. Its deadline also limits each item.
-    pub async fn run(&self, work: &impl ItemWork, context: &RunContext<'_>, shows_bar: bool) -> Result<BatchEnd> {
-        let list = List::start(&self.options.list)?;
-        let bar = if shows_bar { Some(BatchBar::start(list::count(&self.options.list))?) } else { None };
+    async fn run(&self, context: &RunContext<'_>) -> Result<NestedEnd> {
+        let shows_bar = self.plan.options.shows_bar && crate::platform::can_draw();
+        let list = List::start(&self.plan.options.list)?;
+        let bar = if shows_bar { Some(BatchBar::start(list::count(&self.plan.options.list))?) } else { None };
         let places = Semaphore::new(self.pool_size(context));
         let (sender, finished) = unbounded_channel();
         let all = async {
-            tokio::join!(biased; self.run_items(list, &places, work, context, sender), self.record(finished, context))
+            tokio::join!(biased; self.run_items(list, &places, context, sender), self.record(finished, context))
         };
         match bar {
             None => drop(all.await),
@@ -168,7 +137,7 @@ impl Batch {
 
     /// As many as `--jobs`, unless the system allows too few descriptors for that.
     fn pool_size(&self, context: &RunContext<'_>) -> usize {
-        let BatchOptions { jobs, descriptors: each, .. } = self.options;
+        let BatchOptions { jobs, descriptors: each, .. } = self.plan.options;
         let allowed = descriptors::allow(SHARED_DESCRIPTORS + jobs * each);
         let size = (allowed.saturating_sub(SHARED_DESCRIPTORS) / each).max(1);
         if size < jobs {
@@ -196,7 +165,6 @@ impl Batch {
         &self,
         mut list: List,
         places: &'a Semaphore,
-        work: &impl ItemWork,
         context: &RunContext<'_>,
         finished: UnboundedSender<Finished<'a>>,
     ) {
@@ -209,7 +177,7 @@ impl Batch {
                 if place.is_none() {
                     place = places.acquire().await.ok();
                 }
-                self.next_item(&mut list, work).await
+                self.next_item(&mut list).await
             };
             tokio::select! {
                 biased;
@@ -219,7 +187,7 @@ impl Batch {
                     Some(((item, check), place)) => {
                         context.attempt_began.notify_one();
                         self.running.iter().for_each(|running| _ = running.borrow_mut().insert(item.line));
-                        running.push(async move { (self.run_item(item, check, work, context).await, place) });
+                        running.push(async move { (self.run_item(item, check, context).await, place) });
                     }
                     None => has_more = false,
                 },
@@ -228,7 +196,7 @@ impl Batch {
     }
 
     /// The next item that is not done yet, and whether it may run. The future may be dropped, and no line is lost.
-    async fn next_item(&self, list: &mut List, work: &impl ItemWork) -> Option<(ListItem, Result<()>)> {
+    async fn next_item(&self, list: &mut List) -> Option<(ListItem, Result<()>)> {
         loop {
             let Some(Line { number, bytes }) = list.next_if_read() else {
                 if list.read_more().await.map_err(|error| self.list_error.set(Some(error))).ok()? {
@@ -247,7 +215,8 @@ impl Batch {
             let (occurrence, past) = self.journal.as_ref().map_or((1, Past::ToDo), |journal| journal.look_up(&text));
             // An item that is done keeps its files.
             let claim = |file: &PathBuf| self.output_files.borrow_mut().claim(file);
-            let claimed = work.output_files(&text).and_then(|files| files.iter().try_for_each(claim).map(|()| files));
+            let claimed =
+                self.plan.items.output_files(&text).and_then(|files| files.iter().try_for_each(claim).map(|()| files));
             if past != Past::Done {
                 let item = ListItem::new(text, number, occurrence, past);
                 let check = claimed.and_then(|files| {
@@ -261,20 +230,18 @@ impl Batch {
         }
     }
 
-    async fn run_item(
-        &self,
-        item: ListItem,
-        check: Result<()>,
-        work: &impl ItemWork,
-        context: &RunContext<'_>,
-    ) -> FinishedItem {
+    async fn run_item(&self, item: ListItem, check: Result<()>, context: &RunContext<'_>) -> FinishedItem {
         let started = Instant::now();
-        let (end, output) = match check {
+        let mut output = Vec::new();
+        let run = async {
+            check?;
             // Boxed, or its large state would be copied at each level.
-            Ok(()) => item_output::collect(Box::pin(work.run(&item, self, context))).await,
-            Err(error) => (Err(error), Vec::new()),
+            let (end, collected) = Box::pin(item_run::run(self.plan, self.journal.as_ref(), &item, context)).await?;
+            output = collected.output;
+            collected.new_file.map(|file| self.claim_named_file(&item, &file)).transpose()?;
+            anyhow::Ok(end)
         };
-        let end = match end {
+        let end = match run.await {
             Ok(end) => end,
             Err(error) => {
                 let reason = format!("{error:#}");
@@ -288,7 +255,7 @@ impl Batch {
     }
 
     /// Says how the batch went, and chooses its status.
-    fn report(&self, context: &RunContext<'_>, had_bar: bool) -> BatchEnd {
+    fn report(&self, context: &RunContext<'_>, had_bar: bool) -> NestedEnd {
         let tally = self.tally.borrow();
         let list_error = self.list_error.take().map(RunEnd::from);
         let cut = interrupts::first().map(RunEnd::Interrupted).or_else(|| context.forced_end()).or(list_error);
@@ -328,6 +295,6 @@ impl Batch {
             }),
             None => RunEnd::Success(headline.clone()),
         };
-        BatchEnd { run_end, is_replaced, headline }
+        NestedEnd { run_end, is_replaced, headline }
     }
 }

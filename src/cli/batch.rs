@@ -11,7 +11,8 @@ use super::flag::{AnyFlag, Flag, Group, Rule, contains};
 use super::item::Item;
 use super::settings::{Setting, Settings};
 use super::{conditions, flaky_tests, guard_values, guards, reporting, scripts, streams};
-use crate::batch::{BatchOptions, JournalOptions, Work};
+use crate::batch::plan::BatchOptions;
+use crate::batch::{JournalOptions, Work};
 use crate::command::input::StdinMode;
 use crate::policy::template::is_template;
 
@@ -107,6 +108,7 @@ pub fn resolve(settings: &Settings, flags: impl Iterator<Item = &'static dyn Any
         descriptors,
         journal,
         shared_files: shared_files(settings, flags),
+        shows_bar: true,
     }))
 }
 
@@ -130,15 +132,15 @@ fn shared_files(settings: &Settings, flags: impl Iterator<Item = &'static dyn An
 }
 
 /// The settings of a batch, which become those of one item once it is in place of each `{}`.
-pub struct SettingsTemplate<'a> {
-    settings: &'a Settings,
+pub struct SettingsTemplate {
+    settings: Settings,
     /// The flags that have a `{}` to fill.
     templates: Vec<&'static dyn AnyFlag>,
 }
 
-impl<'a> SettingsTemplate<'a> {
+impl SettingsTemplate {
     /// Refuses a `{}` that would be sent or used as it is. In a script or a condition it has a meaning of its own.
-    pub fn new(settings: &'a Settings, flags: impl Iterator<Item = &'static dyn AnyFlag>) -> Result<Self> {
+    pub fn new(settings: &Settings, flags: impl Iterator<Item = &'static dyn AnyFlag>) -> Result<Self> {
         let mut templates = Vec::new();
         for flag in flags.filter(|flag| !flag.spec().script && !contains(conditions::GROUP.flags, *flag)) {
             let has_placeholder =
@@ -151,7 +153,7 @@ impl<'a> SettingsTemplate<'a> {
                 None => {}
             }
         }
-        Ok(Self { settings, templates })
+        Ok(Self { settings: settings.clone(), templates })
     }
 
     pub fn has_placeholder(&self, flag: &dyn AnyFlag) -> bool {
@@ -162,8 +164,8 @@ impl<'a> SettingsTemplate<'a> {
         !self.templates.is_empty()
     }
 
-    pub fn fill(&self, item: Item) -> Result<Cow<'a, Settings>> {
-        let mut filled = Cow::Borrowed(self.settings);
+    pub fn fill(&self, item: Item) -> Result<Cow<'_, Settings>> {
+        let mut filled = Cow::Borrowed(&self.settings);
         for flag in &self.templates {
             for setting in filled.to_mut().in_force.iter_mut().filter(|own| own.spec.long == flag.spec().long) {
                 let values =

@@ -7,7 +7,7 @@ use anyhow::Result;
 use super::flag::{Flag, Group, Rule};
 use super::settings::Settings;
 use super::{cache, scripts, values};
-use crate::command::Rerun;
+use crate::command::RerunPlan;
 use crate::policy::test_results::TestPolicy;
 
 const NEEDS_JUNIT: Rule = Rule::Needs(&[&JUNIT], "needs --junit, which says where the tests' results are");
@@ -53,12 +53,12 @@ fn report_pattern(text: &str) -> Result<String, String> {
     Ok(text.into())
 }
 
-pub fn resolve(settings: &Settings) -> Result<Option<Rerun>> {
+pub fn resolve(settings: &Settings) -> Result<Option<RerunPlan>> {
     let (script, patterns) = (settings.get(&RETRY_COMMAND), settings.all(&JUNIT));
     if script.is_none() && patterns.is_empty() {
         return Ok(None);
     }
     let policy =
         TestPolicy { max_failed: settings.value(&MAX_FAILED_TESTS)?, fail_on_flaky: settings.is_on(&FAIL_ON_FLAKY) };
-    Ok(Some(Rerun::new(script, patterns, policy)))
+    Ok(Some(RerunPlan { script, patterns: patterns.into(), policy }))
 }

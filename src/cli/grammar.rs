@@ -183,7 +183,7 @@ impl Grammar {
         let command_follows_dashes = follows_dashes(words, &typed_words(&matches, COMMAND));
         let settings =
             resolve(matches, subcommand.flags(), &subcommand.overrides, self.all().flat_map(Subcommand::flags))?;
-        Ok(Settings { command_follows_dashes, ..settings })
+        Ok(Settings { command_follows_dashes, subcommand_names: self.all().map(|one| one.name).collect(), ..settings })
     }
 
     fn refuse_misplaced_subcommand(&self, words: &[OsString], command: &[OsString]) -> Result<()> {

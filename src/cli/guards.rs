@@ -8,10 +8,9 @@ use super::flag::{Flag, Group, Rule};
 use super::name::NAME;
 use super::settings::{FlagKey, Settings};
 use super::values::{duration, duration_or_unlimited};
-use super::{breaker, cache, guard_values, streams, timeouts};
-use crate::output::deferred::Show;
+use super::{breaker, cache, guard_values, timeouts};
 use crate::policy::guards::{Budget, Bulkhead, Guards, Percent, Rate, RateLimit};
-use crate::run::gate::{GateConfig, SharedStateConfig};
+use crate::run::plan::{GuardPlan, SharedState};
 use crate::store::{Lease, Location, Name};
 
 const NEEDS_STATE: Rule = Rule::OnlyIf(keeps_state, "needs --name or a guard such as --lock or --breaker");
@@ -181,51 +180,23 @@ fn queues_without_waiting(settings: &Settings) -> bool {
     settings.get(&MAX_WAIT) == Some(Some(Duration::ZERO)) && settings.get(&QUEUE) > Some(0)
 }
 
-/// The guards of a single run, or of a whole batch. `name` is the run's name, given or derived.
-pub fn resolve(settings: &Settings, name: &str) -> Result<GateConfig> {
-    let guards = limits(settings)?;
-    if !super::batch::is_on(settings) {
-        return gate(settings, name, guards);
-    }
-    // `--lock` and `--min-interval` describe the batch, and the other guards describe its items.
-    let Guards { bulkhead, min_interval, max_wait, .. } = guards;
-    let bulkhead = bulkhead.filter(|_| settings.is_on(&LOCK));
-    gate(settings, name, Guards { bulkhead, min_interval, max_wait, waits_for_resume: true, ..Guards::default() })
-}
-
-/// The guards of one item of a batch.
-pub fn resolve_for_item(settings: &Settings, name: &str) -> Result<GateConfig> {
-    let guards = limits(settings)?;
-    let guards = Guards {
-        bulkhead: guards.bulkhead.filter(|_| !settings.is_on(&LOCK)),
-        min_interval: None,
-        // An item that is turned away is only followed by the next, so items wait.
-        max_wait: guards.max_wait.or(Some(Duration::MAX)),
-        waits_for_resume: true,
-        ..guards
-    };
-    let sharing = gate(settings, name, guards)?.sharing;
-    let sharing = sharing.map(|sharing| SharedStateConfig { keeps_history: false, reports_overlap: false, ..sharing });
-    Ok(GateConfig { sharing, ..GateConfig::default() })
-}
-
-fn gate(settings: &Settings, name: &str, guards: Guards) -> Result<GateConfig> {
+/// `name` is the run's name, given or derived.
+pub fn resolve(settings: &Settings, name: &str) -> Result<GuardPlan> {
     if !keeps_state(settings) {
-        return Ok(GateConfig::default());
+        return Ok(GuardPlan::default());
     }
-    let sharing = SharedStateConfig {
+    let guards = limits(settings)?;
+    let state = SharedState {
         name: Name::new(name).context("cannot keep state under the default name")?,
         lease: lease(settings, &guards)?,
         location: location(settings)?,
         ignore_errors: settings.value(&IGNORE_STATE_ERRORS)?,
-        reports_overlap: settings.get(&streams::SHOW) == Some(Show::Change),
         keeps_history: true,
         keeps_output: settings.is_on(&KEEP_OUTPUT),
         on_change: settings.get(&breaker::ON_CHANGE),
         guards,
-        idle_stores: None,
     };
-    Ok(GateConfig { sharing: Some(sharing), rejected_exit: settings.value(&REJECTED_EXIT)?, server_wait: None })
+    Ok(GuardPlan { shared: Some(state), rejected_exit: settings.value(&REJECTED_EXIT)?, server: None })
 }
 
 pub fn limits(settings: &Settings) -> Result<Guards> {

@@ -4,7 +4,6 @@ use url::Url;
 
 use super::flag::{Flag, Group, Rule};
 use super::reporting::LOG;
-use super::settings::Settings;
 use crate::http::address;
 
 pub const PING: Flag<Url> = Flag::new(
@@ -26,11 +25,6 @@ pub const LOG_TAIL: Flag<usize> = Flag::new(
 .rules(&[Rule::Needs(&[&LOG], "needs --log FILE, to which the lines go")]);
 
 pub const GROUP: Group = Group { heading: "Monitoring", flags: &[&PING, &LOG_TAIL] };
-
-/// Whether output is sent somewhere that must not get secrets.
-pub fn masks_output(settings: &Settings) -> bool {
-    settings.has(&PING) || settings.is_on(&LOG_TAIL)
-}
 
 /// The scheme is required, or a bare key would be looked up as a host, and a URL would go out unencrypted.
 fn ping_url(text: &str) -> Result<Url, String> {

@@ -7,14 +7,9 @@ use super::settings::Settings;
 use super::streams::{OUTPUT, SHOW};
 use crate::output::deferred::Show;
 use crate::output::destination::Destination;
-use crate::report::Consumer;
-use crate::report::annotations::Annotations;
-use crate::report::folds::Folds;
+use crate::report::consumers::LogPlan;
 use crate::report::labels::{self, Label, MAX_LABELS};
-use crate::report::log::Log;
-use crate::report::terminal::{TerminalConsumer, Verbosity};
-use crate::report::timeout_annotation::TimeoutAnnotation;
-use crate::report::wait_messages::WaitMessages;
+use crate::report::terminal::Verbosity;
 
 pub const LOG: Flag<PathBuf> =
     Flag::path("log", "FILE", "Append a JSON line for each attempt and each run to FILE; - is stderr")
@@ -69,35 +64,7 @@ pub fn verbosity(settings: &Settings) -> Verbosity {
     }
 }
 
-/// The consumers of the events of a command or a request.
-pub fn run_consumers(settings: &Settings, terminal: TerminalConsumer) -> Vec<Box<dyn Consumer>> {
-    let mut consumers: Vec<Box<dyn Consumer>> = Vec::new();
-    // A section must close before the message about its attempt, so that the message stays in view.
-    if let Some(folds) = settings.is_on(&FOLD).then(Folds::if_in_ci).flatten() {
-        consumers.push(Box::new(folds));
-    }
-    consumers.push(Box::new(terminal));
-    consumers.extend(log(settings));
-    // GitHub shows ten warnings for a step, which says nothing of thousands of items.
-    let annotates = !settings.is_on(&NO_ANNOTATIONS) && !super::batch::is_on(settings);
-    if let Some(annotations) = Annotations::if_on_github().filter(|_| annotates) {
-        consumers.push(Box::new(annotations));
-        consumers.push(Box::<TimeoutAnnotation>::default());
-    }
-    consumers
-}
-
-/// The consumers of the events of one target of `wait`.
-pub fn wait_consumers(settings: &Settings) -> Vec<Box<dyn Consumer>> {
-    let mut consumers: Vec<Box<dyn Consumer>> = vec![Box::new(WaitMessages::new(verbosity(settings)))];
-    consumers.extend(log(settings));
-    if labels::is_on_github() && !settings.is_on(&NO_ANNOTATIONS) {
-        consumers.push(Box::<TimeoutAnnotation>::default());
-    }
-    consumers
-}
-
-fn log(settings: &Settings) -> Option<Box<dyn Consumer>> {
-    let stderr_is_deferred = settings.get(&SHOW).is_some_and(|show| show != Show::Always);
-    Some(Box::new(Log::new(settings.get(&LOG)?, labels::resolve(settings.all(&LABEL)), stderr_is_deferred)))
+pub fn log(settings: &Settings) -> Option<LogPlan> {
+    let (path, stderr_is_held) = (settings.get(&LOG)?, settings.get(&SHOW).is_some_and(|show| show != Show::Always));
+    Some(LogPlan { path, labels: labels::resolve(settings.all(&LABEL)), stderr_is_held })
 }

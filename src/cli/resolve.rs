@@ -63,6 +63,7 @@ pub fn resolve(
     let is_private = |name: &OsString| read.clone().any(|flag| flag.spec().private && flag.spec().is_read_from(name));
     let empty = Settings {
         command_follows_dashes: false,
+        subcommand_names: Vec::new(),
         in_force: Vec::new(),
         matches: Rc::new(matches),
         defaults: overrides.defaults.iter().map(|flag| flag.spec()).collect(),

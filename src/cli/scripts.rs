@@ -6,11 +6,11 @@ use anyhow::{Result, bail};
 
 use super::flag::{Flag, Group, Rule};
 use super::settings::{Setting, Settings};
-use super::{monitoring, signals, timeouts, values};
+use super::{signals, timeouts, values};
 use crate::command::{KillPolicy, Launcher};
 use crate::platform::{SYSTEM_SHELL, shell};
 use crate::policy::shell_text::may_have_pipe;
-use crate::run::scripts::Hooks;
+use crate::run::plan::Hooks;
 
 pub const COMMAND_SCRIPT: Flag<OsString> = Flag::script(
     "command",
@@ -33,11 +33,11 @@ pub const DONE_IF: Flag<OsString> = Flag::script(
 ]);
 pub const FALLBACK: Flag<OsString> =
     Flag::script("fallback", "Run SCRIPT if the run fails or is rejected, and use its stdout and exit status");
-const ON_SUCCESS: Flag<OsString> = Flag::script(
+pub const ON_SUCCESS: Flag<OsString> = Flag::script(
     "on-success",
     "Run SCRIPT at the end if an attempt succeeded; DOBARA_OUTPUT_FILE names a file with the output",
 );
-const ON_FAILURE: Flag<OsString> = Flag::script(
+pub const ON_FAILURE: Flag<OsString> = Flag::script(
     "on-failure",
     "Run SCRIPT at the end if the run failed or was rejected; it also gets DOBARA_OUTPUT_FILE",
 );
@@ -80,14 +80,6 @@ pub fn hooks(settings: &Settings) -> Hooks {
         on_success: settings.get(&ON_SUCCESS),
         on_failure: settings.get(&ON_FAILURE),
     }
-}
-
-/// Whether an option needs a record of what the attempts print.
-pub fn needs_transcript(settings: &Settings) -> bool {
-    settings.has(&ON_SUCCESS)
-        || settings.has(&ON_FAILURE)
-        || monitoring::masks_output(settings)
-        || settings.is_on(&super::guards::KEEP_OUTPUT)
 }
 
 /// The words that give a `-c` script its default name. They are the same whether or not bash is on the `PATH`.

@@ -54,6 +54,8 @@ pub struct Settings {
     pub private_variables: Vec<OsString>,
     /// There is a `--` before the command, so its first word is a program even if a subcommand has that name.
     pub command_follows_dashes: bool,
+    /// For the hint about a program whose name is nearly that of a subcommand.
+    pub(super) subcommand_names: Vec<&'static str>,
 }
 
 impl Setting {

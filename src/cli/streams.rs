@@ -7,7 +7,7 @@ use anyhow::Result;
 use super::flag::{Flag, Group, Rule};
 use super::name::NAME;
 use super::settings::Settings;
-use super::{batch, cache, scripts};
+use super::{cache, scripts};
 use crate::command::input::StdinMode;
 use crate::command::{Holding, PtyMode};
 use crate::output::deferred::Show;
@@ -74,11 +74,7 @@ pub fn pty_mode(settings: &Settings) -> PtyMode {
 }
 
 fn asks_to_hold(settings: &Settings) -> bool {
-    settings.is_on(&HOLD)
-        || settings.is_on(&HOLD_LAST)
-        || settings.has(&OUTPUT)
-        || cache::is_on(settings)
-        || batch::is_on(settings)
+    settings.is_on(&HOLD) || settings.is_on(&HOLD_LAST) || settings.has(&OUTPUT) || cache::is_on(settings)
 }
 
 pub fn holding(settings: &Settings) -> Holding {

@@ -26,6 +26,7 @@ pub struct Launcher {
 }
 
 /// What attempts and scripts are told about their run.
+#[derive(Clone)]
 pub struct RunVariables {
     pub run_id: String,
     pub max_attempts: Attempts,

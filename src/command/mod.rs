@@ -20,6 +20,7 @@ use crate::command::input::Input;
 use crate::event::Listener;
 use crate::output::destination::Destination;
 use crate::output::pipe_copier::DaemonPipe;
+use crate::output::sink::Sink;
 use crate::output::stdout::is_data_file;
 use crate::platform::Launch;
 use crate::platform::stdio::Stream;
@@ -33,68 +34,91 @@ pub use capture::PtyMode;
 pub use launcher::{Launcher, RunVariables, failure_to_start, shown_name};
 pub use process::KillPolicy;
 use process::Leftovers;
-pub use rerun::Rerun;
-pub use stdout::{CommandStdout, Holding};
+use rerun::Rerun;
+pub use rerun::RerunPlan;
+use stdout::CommandStdout;
+pub use stdout::Holding;
 
 /// How long a stalled reader of our output may hold up a run that has been told to end.
 pub const OUTPUT_GRACE: Duration = Duration::from_secs(1);
 
-/// What the target remembers of its last attempt, apart from the output.
-#[derive(Default)]
-pub struct LastAttempt {
+/// A program or a script, and what is done with its output.
+pub struct CommandPlan {
+    pub words: Vec<OsString>,
+    /// The words are those of `Launcher::script_words`.
+    pub is_script: bool,
+    /// Set under `--retry-command` or `--junit`.
+    pub rerun: Option<RerunPlan>,
+    /// Where stdout goes after it has been held. With `None`, every attempt writes to stdout as it goes.
+    pub destination: Option<Destination>,
+    pub holding: Holding,
+    pub kills_leftovers: bool,
+    pub watches_idleness: bool,
+    pub pty_mode: PtyMode,
+}
+
+/// What a run lends to the processes that its target starts.
+#[derive(Clone, Copy)]
+pub struct ProcessContext<'a> {
+    pub launcher: &'a Launcher,
+    pub variables: &'a RunVariables,
+    pub conditions: &'a Conditions,
+    pub listener: &'a dyn Listener,
+}
+
+pub struct CommandTarget<'a> {
+    plan: &'a CommandPlan,
+    context: ProcessContext<'a>,
+    input: &'a Input,
+    rerun: Option<Rerun>,
+    stdout: CommandStdout<'a>,
     /// Under `--kill-leftovers`, until the attempt has been judged. A pipe that is dropped gets a reader process, which
     /// would be taken for a leftover, so the pipes wait here too.
     leftovers: RefCell<Option<(Leftovers, Vec<DaemonPipe>)>>,
 }
 
-pub struct CommandTarget<'a> {
-    pub words: Vec<OsString>,
-    /// The words are those of `Launcher::script_words`.
-    pub is_script: bool,
-    /// Set under `--retry-command` or `--junit`.
-    pub rerun: Option<Rerun>,
-    pub launcher: &'a Launcher,
-    pub variables: &'a RunVariables,
-    pub input: &'a Input,
-    pub conditions: &'a Conditions,
-    pub stdout: CommandStdout,
-    pub kills_leftovers: bool,
-    pub last_attempt: LastAttempt,
-    pub watches_idleness: bool,
-    pub pty_mode: PtyMode,
-    pub listener: &'a dyn Listener,
-}
+impl<'a> CommandTarget<'a> {
+    pub fn new(plan: &'a CommandPlan, context: ProcessContext<'a>, input: &'a Input, sink: &'a Sink) -> Self {
+        let stdout = CommandStdout::new(plan.destination.as_ref(), plan.holding, sink);
+        Self { plan, context, input, rerun: plan.rerun.as_ref().map(Rerun::new), stdout, leftovers: RefCell::default() }
+    }
 
-impl CommandTarget<'_> {
     fn launch(&self) -> Launch {
-        let mut launch = self.launcher.prepare(&self.words);
-        launch.is_script = self.is_script;
+        let mut launch = self.context.launcher.prepare(&self.plan.words);
+        launch.is_script = self.plan.is_script;
         launch
     }
 
     async fn run(
         &self,
         mut launch: Launch,
-        stdout: &CommandStdout,
+        stdout: &CommandStdout<'_>,
         number: u64,
         control: &AttemptControl,
     ) -> Result<Outcome> {
-        self.variables.set(&mut launch, number);
+        self.context.variables.set(&mut launch, number);
         let stdin_writer = self.input.attach(&mut launch, control)?;
         let held = stdout.begin()?;
         if !stdout.is_log() {
             control.recorder().mark_stdout_as_data();
         }
-        let capture =
-            Capture::attach(&mut launch, self.conditions, held, self.watches_idleness, self.pty_mode, control)?;
+        let capture = Capture::attach(
+            &mut launch,
+            self.context.conditions,
+            held,
+            self.plan.watches_idleness,
+            self.plan.pty_mode,
+            control,
+        )?;
 
-        let (mut outcome, leftovers) = self.launcher.run_with_leftovers(launch, control, self.listener).await?;
-        self.last_attempt.leftovers.replace(self.kills_leftovers.then_some((leftovers, Vec::new())));
+        let (mut outcome, leftovers) =
+            self.context.launcher.run_with_leftovers(launch, control, self.context.listener).await?;
+        self.leftovers.replace(self.plan.kills_leftovers.then_some((leftovers, Vec::new())));
         let mut live_pipes: Vec<DaemonPipe> = Vec::new();
 
         let gather = async {
             stdin_writer.finish().await?;
-            capture.finish(self.conditions, stdout.is_log(), &mut outcome, &mut live_pipes).await
+            capture.finish(self.context.conditions, stdout.is_log(), &mut outcome, &mut live_pipes).await
         };
         // The command has ended, so only the end of the whole run can cut short the delivery of its output.
         let cut = async {
@@ -108,12 +132,12 @@ impl CommandTarget<'_> {
                 return Ok(StopReason::Timeout(TimeoutKind::Total).outcome());
             }
         };
-        if let Some((_, pipes)) = self.last_attempt.leftovers.borrow_mut().as_mut() {
+        if let Some((_, pipes)) = self.leftovers.borrow_mut().as_mut() {
             *pipes = live_pipes;
         }
         // A program that never ran has no output to replace a file with.
         stdout.end(held.filter(|_| !matches!(outcome.kind, OutcomeKind::Spawn { .. })), &mut outcome);
-        outcome.reader_gone |= !self.conditions.succeeds(&outcome) && Stream::Stdout.is_abandoned();
+        outcome.reader_gone |= !self.context.conditions.succeeds(&outcome) && Stream::Stdout.is_abandoned();
         Ok(outcome)
     }
 }
@@ -129,9 +153,9 @@ impl Target for CommandTarget<'_> {
 
     async fn finish(&self, summary: &RunSummary) -> Result<()> {
         if let Some(rerun) = &self.rerun {
-            rerun.finish(self.listener).await?;
+            rerun.finish(self.context.listener).await?;
         }
-        self.stdout.finish(summary.fallback_follows, self.listener).await
+        self.stdout.finish(summary.fallback_follows, self.context.listener).await
     }
 
     fn flaky_tests(&self) -> Vec<String> {
@@ -139,29 +163,29 @@ impl Target for CommandTarget<'_> {
     }
 
     async fn clean_up_failure(&self, control: &AttemptControl) {
-        if let Some((leftovers, _pipes)) = self.last_attempt.leftovers.take() {
-            leftovers.kill(self.launcher.termination, control, self.listener).await;
+        if let Some((leftovers, _pipes)) = self.leftovers.take() {
+            leftovers.kill(self.context.launcher.termination, control, self.context.listener).await;
         }
     }
 
     async fn deliver_or_discard(&self, _number: u64, succeeded: bool) -> Result<()> {
-        self.last_attempt.leftovers.take();
+        self.leftovers.take();
         self.stdout.settle(succeeded).await
     }
 
     async fn prepare_attempt(&self, is_last: bool) {
         // A retry command can fail the attempt, and the output of the last whole run is then still the one to deliver.
         if self.rerun.is_none() {
-            self.stdout.discard(self.listener).await;
+            self.stdout.discard(self.context.listener).await;
         }
         // Under `--pty`, only a hold keeps colours out of a file.
-        let needs_hold = self.pty_mode == PtyMode::Always && is_data_file();
+        let needs_hold = self.plan.pty_mode == PtyMode::Always && is_data_file();
         self.stdout.set_last(is_last && !needs_hold);
     }
 
     async fn add_to_key(&self, key: &mut CacheKey) -> Result<()> {
-        key.add_command(&self.words, self.variables.item.as_deref()).await?;
-        key.add_environment(&self.launcher.private_variables)?;
+        key.add_command(&self.plan.words, self.context.variables.item.as_deref()).await?;
+        key.add_environment(&self.context.launcher.private_variables)?;
         key.add_stdin(self.input).await
     }
 

@@ -30,6 +30,14 @@ const PATTERN_VARIABLE: &str = "DOBARA_FAILED_PATTERN";
 const MAX_PATTERN_BYTES: usize = if cfg!(windows) { 7000 } else { 100_000 };
 const CLEARED: &str = "failed earlier, and did not run when the command passed";
 
+pub struct RerunPlan {
+    /// `--retry-command`.
+    pub script: Option<OsString>,
+    /// The values of `--junit`.
+    pub patterns: Arc<[String]>,
+    pub policy: TestPolicy,
+}
+
 pub struct Rerun {
     script: Option<OsString>,
     /// The values of `--junit`.
@@ -50,9 +58,9 @@ struct Reading {
 }
 
 impl Rerun {
-    pub fn new(script: Option<OsString>, patterns: Vec<String>, policy: TestPolicy) -> Self {
+    pub fn new(RerunPlan { script, patterns, policy }: &RerunPlan) -> Self {
         let (results, history, flaky) = Default::default();
-        Self { script, patterns: patterns.into(), policy, results, history, flaky }
+        Self { script: script.clone(), patterns: Arc::clone(patterns), policy: *policy, results, history, flaky }
     }
 
     pub(super) async fn attempt(
@@ -70,13 +78,13 @@ impl Rerun {
             if let Some(stop) = control.first_stop() {
                 return Ok(stop.outcome());
             }
-            target.listener.emit(Event::Notice("running the whole command again".into()));
+            target.context.listener.emit(Event::Notice("running the whole command again".into()));
         }
-        target.stdout.discard(target.listener).await;
+        target.stdout.discard(target.context.listener).await;
         let run = target.run(target.launch(), &target.stdout, number, control);
         let (mut outcome, reading) = self.with_reports(true, control, run).await?;
         if let Some(Reading { report, problem }) = reading {
-            let succeeded = target.conditions.succeeds(&outcome);
+            let succeeded = target.context.conditions.succeeds(&outcome);
             let verdict = self.results.borrow_mut().record_whole(self.policy, succeeded, report);
             self.apply(verdict, problem, &mut outcome);
         }
@@ -91,7 +99,7 @@ impl Rerun {
         number: u64,
         control: &AttemptControl,
     ) -> Result<Option<Outcome>> {
-        let mut launch = target.launcher.prepare(&target.launcher.script_words(script));
+        let mut launch = target.context.launcher.prepare(&target.context.launcher.script_words(script));
         launch.is_script = true;
         let _names_file = if self.patterns.is_empty() {
             None
@@ -107,8 +115,8 @@ impl Rerun {
         let stdout = target.stdout.aside();
         let run = target.run(launch, &stdout, number, control);
         let (mut outcome, reading) = self.with_reports(false, control, run).await?;
-        stdout.discard(target.listener).await;
-        let succeeded = target.conditions.succeeds(&outcome);
+        stdout.discard(target.context.listener).await;
+        let succeeded = target.context.conditions.succeeds(&outcome);
         let Some(Reading { report, problem }) = reading else {
             return Ok((!succeeded).then_some(outcome));
         };

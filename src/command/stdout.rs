@@ -9,6 +9,7 @@ use crate::output::destination::Destination;
 use crate::output::held::{HeldOutput, discarded};
 use crate::output::hold_back::{self, HoldBack};
 use crate::output::pipe_copier::DaemonPipe;
+use crate::output::sink::Sink;
 use crate::output::stdout;
 use crate::platform::stdio::Stream;
 use crate::platform::threads::blocking;
@@ -27,9 +28,10 @@ pub enum Holding {
     Unasked,
 }
 
-pub struct CommandStdout {
+pub struct CommandStdout<'a> {
+    sink: &'a Sink,
     /// With `None`, every attempt writes to stdout as it goes.
-    destination: Option<Destination>,
+    destination: Option<&'a Destination>,
     holding: Holding,
     /// Nothing can follow the next attempt.
     is_last: Cell<bool>,
@@ -41,24 +43,24 @@ pub struct CommandStdout {
     may_be_writing: Cell<bool>,
 }
 
-impl CommandStdout {
-    pub fn new(destination: Option<Destination>, holding: Holding) -> Self {
+impl<'a> CommandStdout<'a> {
+    pub fn new(destination: Option<&'a Destination>, holding: Holding, sink: &'a Sink) -> Self {
         let (is_last, held, untold_bytes, may_be_writing) = Default::default();
-        Self { destination, holding, is_last, held, untold_bytes, may_be_writing }
+        Self { sink, destination, holding, is_last, held, untold_bytes, may_be_writing }
     }
 
     /// For a process whose stdout a log may show, but which is never to be delivered.
     pub(super) fn aside(&self) -> Self {
-        Self::new(self.destination.clone(), Holding::Success)
+        Self::new(self.destination, Holding::Success, self.sink)
     }
 
     pub(super) fn destination(&self) -> Option<&Destination> {
-        self.destination.as_ref()
+        self.destination
     }
 
     /// Whether the command's stdout may be copied to a log.
     pub(super) fn is_log(&self) -> bool {
-        self.destination.as_ref().map_or_else(stdout::is_log, Destination::is_log)
+        self.destination.map_or_else(stdout::is_log, Destination::is_log)
     }
 
     pub(super) fn has_written(&self) -> bool {
@@ -109,8 +111,8 @@ impl CommandStdout {
 
     async fn deliver(&self) -> Result<()> {
         let Some((held, mut daemon_pipe)) = self.held.take() else { return Ok(()) };
-        self.may_be_writing.set(self.destination == Some(Destination::Stdout));
-        held.deliver().await?;
+        self.may_be_writing.set(self.destination == Some(&Destination::Stdout));
+        held.deliver(self.sink).await?;
         daemon_pipe.forward_to = (self.holding == Holding::Unasked).then_some(Stream::Stdout);
         Ok(())
     }

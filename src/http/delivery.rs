@@ -18,7 +18,7 @@ impl HttpTarget<'_> {
         {
             self.listener.emit(Event::Warning(format!("cannot give the output file the server's time: {error}")));
         }
-        sink.deliver().await?;
+        sink.deliver(self.sink).await?;
         // The ETag comes last. Beside an older body, it would keep the new one from ever being fetched.
         self.save_etag(head).await.context("cannot save the ETag")
     }
@@ -35,7 +35,7 @@ impl HttpTarget<'_> {
         if !etag.is_empty() {
             held.write_all(&[etag, b"\n"].concat())?;
         }
-        held.deliver().await
+        held.deliver(self.sink).await
     }
 
     /// Under `--skip-existing`, says why there is nothing to do. A file that fails `--checksum` is fetched again.

@@ -44,7 +44,7 @@ pub mod upload;
 mod upload_stream;
 pub mod write_out;
 
-use std::cell::{Cell, OnceCell, RefCell};
+use std::cell::{Cell, RefCell};
 use std::path::PathBuf;
 use std::rc::Rc;
 use std::time::Duration;
@@ -55,6 +55,7 @@ use async_trait::async_trait;
 use crate::event::{Event, Listener};
 use crate::output::destination::Destination;
 use crate::output::held;
+use crate::output::sink::Sink;
 use crate::policy::classify::Conditions;
 use crate::policy::outcome::Outcome;
 use crate::target::cache_key::CacheKey;
@@ -73,10 +74,20 @@ use servers::ServerRotation;
 use sink::BodySink;
 use transport::Transport;
 
+/// A request, how its server is reached, and what is done with its reply.
+pub struct RequestPlan {
+    pub request: Request,
+    pub transport: Rc<Transport>,
+    pub output: ReplyOutput,
+    /// The body is read only if the conditions ask about it, or to explain a failure.
+    pub is_readiness_check: bool,
+}
+
 pub struct HttpTarget<'a> {
-    request: Request,
-    transport: Rc<Transport>,
-    output: ReplyOutput,
+    request: &'a Request,
+    transport: &'a Rc<Transport>,
+    output: &'a ReplyOutput,
+    sink: &'a Sink,
     conditions: &'a Conditions,
     listener: &'a dyn Listener,
     servers: RefCell<ServerRotation>,
@@ -99,36 +110,24 @@ struct RunState {
     began_delivery: Cell<bool>,
     /// The user's copy has failed `--checksum`, so the body is fetched whether it has changed or not.
     has_bad_copy: Cell<bool>,
-    new_file: OnceCell<PathBuf>,
     /// How many replies have been GitHub's secondary rate limit.
     secondary_rate_limits: Cell<u32>,
 }
 
 impl<'a> HttpTarget<'a> {
-    pub fn new(
-        request: Request,
-        transport: impl Into<Rc<Transport>>,
-        output: ReplyOutput,
-        conditions: &'a Conditions,
-        listener: &'a dyn Listener,
-    ) -> Self {
-        let servers = ServerRotation::new(request.mirrors.len()).into();
+    pub fn new(plan: &'a RequestPlan, conditions: &'a Conditions, listener: &'a dyn Listener, sink: &'a Sink) -> Self {
         Self {
-            request,
-            transport: transport.into(),
-            output,
+            request: &plan.request,
+            transport: &plan.transport,
+            output: &plan.output,
+            sink,
             conditions,
             listener,
-            servers,
+            servers: ServerRotation::new(plan.request.mirrors.len()).into(),
             run: RunState::default(),
-            is_readiness_check: false,
+            is_readiness_check: plan.is_readiness_check,
             sends: None,
         }
-    }
-
-    /// The file that `-J` has delivered.
-    pub fn new_file(&self) -> Option<&PathBuf> {
-        self.run.new_file.get()
     }
 
     /// Once bytes are on stdout, only the server that sent them can continue.
@@ -162,20 +161,6 @@ impl<'a> HttpTarget<'a> {
             self.listener.emit(Event::Warning(format!("-z {} {why}", file.display())));
         }
     }
-
-    /// A request whose body is read only if the conditions ask about it, or to explain a failure.
-    pub fn readiness_check(
-        request: Request,
-        transport: Transport,
-        conditions: &'a Conditions,
-        listener: &'a dyn Listener,
-    ) -> Result<Self> {
-        transport.proxy_for(&request.url)?;
-        Ok(Self {
-            is_readiness_check: true,
-            ..Self::new(request, transport, ReplyOutput::default(), conditions, listener)
-        })
-    }
 }
 
 #[async_trait(?Send)]
@@ -187,6 +172,10 @@ impl Target for HttpTarget<'_> {
     async fn attempt(&self, number: u64, control: &AttemptControl) -> Result<Outcome> {
         if number == 1 {
             self.warn_of_missing_time();
+            if self.request.removed.contains(&http::header::ACCEPT) && !self.is_readiness_check {
+                self.listener
+                    .emit(Event::Warning("the Accept header can be replaced but not removed; */* is sent".into()));
+            }
         }
         if let Some(upload) = self.request.upload.as_ref().filter(|_| number > 1) {
             upload.check_unchanged()?;
@@ -250,7 +239,7 @@ impl Target for HttpTarget<'_> {
                 let new_file =
                     if let BodySink::New(file) = &payload.sink { Some(file.path().to_owned()) } else { None };
                 self.deliver(payload.sink, head.as_ref()).await.map_err(fault::write_error)?;
-                new_file.map(|file| self.run.new_file.set(file));
+                new_file.iter().for_each(|file| self.sink.note_new_file(file));
             }
             Some(payload)
                 if payload.validator().is_some()
@@ -272,10 +261,10 @@ impl Target for HttpTarget<'_> {
         self.discard(self.run.partial.take());
         let last = self.run.last.take().unwrap_or_else(|| HttpAttempt::new(&self.request, 0, None));
         let saved = match &self.output.cookie_file {
-            Some(file) => self.request.jar.save(file).await,
+            Some(file) => self.request.jar.save(file, self.sink).await,
             None => Ok(()),
         };
-        let closed = self.output.close(&last.exchange, last.error_body, summary, stdout_is_free).await;
+        let closed = self.output.close(&last.exchange, last.error_body, summary, stdout_is_free, self.sink).await;
         saved.and(closed).map_err(fault::write_error)
     }
 

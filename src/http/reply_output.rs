@@ -13,8 +13,8 @@ use super::sink::BodySink;
 use super::write_out::{Template, TransferInfo};
 use crate::exit::Exit;
 use crate::output::destination::Destination;
-use crate::output::{item_output, stdout};
-use crate::platform::AsyncStdout;
+use crate::output::sink::Sink;
+use crate::output::stdout;
 use crate::platform::stdio::Stream;
 use crate::platform::threads::blocking;
 use crate::secrets::mask_reply;
@@ -115,7 +115,7 @@ impl ReplyOutput {
         Some(folder.join(server_name::of(head)?))
     }
 
-    pub(super) fn sink(&self, head: &Head) -> Result<BodySink> {
+    pub(super) fn sink(&self, head: &Head, has_rivals: bool) -> Result<BodySink> {
         Ok(match &self.payload {
             BodyDestination::Discard => BodySink::Discard,
             BodyDestination::Streamed(hold_back) => BodySink::stdout(*hold_back),
@@ -126,8 +126,8 @@ impl ReplyOutput {
                 None => {
                     let path =
                         self.file_name.as_ref().context("neither the server nor the URL names a file; use -o FILE")?;
-                    // In a batch, the file may be another item's.
-                    match item_output::is_collected() {
+                    // The file may be that of another run of this process.
+                    match has_rivals {
                         true => BodySink::New(NewFile::create(path, self.may_repeat)?),
                         false => BodySink::Held(Destination::of_path(path)?.hold()?),
                     }
@@ -143,6 +143,7 @@ impl ReplyOutput {
         error_body: Option<Vec<u8>>,
         summary: &RunSummary,
         stdout_is_free: bool,
+        sink: &Sink,
     ) -> Result<()> {
         // A server may quote a token that only dobara has seen, which a CI system cannot mask.
         let shown = |text: &[u8]| printable_document(&mask_reply(text)).into_bytes();
@@ -154,7 +155,7 @@ impl ReplyOutput {
             } else {
                 held.write_all(heads)?;
             }
-            held.deliver().await?;
+            held.deliver(sink).await?;
         }
         if let Some(mut body) = error_body.filter(|_| summary.exit != Exit::SUCCESS) {
             let goes_to_stdout = self.error_body == ErrorBody::Stdout && stdout_is_free;
@@ -165,7 +166,7 @@ impl ReplyOutput {
             match self.error_body {
                 ErrorBody::Nowhere if self.includes_heads => to_stderr(shown(&last.transcript)).await,
                 ErrorBody::Nowhere => {}
-                _ if goes_to_stdout => to_stdout(text).await?,
+                _ if goes_to_stdout => to_stdout(text, sink).await?,
                 _ => {
                     text.extend(text.last().is_some_and(|last| *last != b'\n').then_some(b'\n'));
                     to_stderr(shown(&text)).await;
@@ -176,20 +177,17 @@ impl ReplyOutput {
             let named = last.head.as_ref().and_then(|head| self.server_named_file(head));
             let file_name = named.as_deref().or(self.file_name.as_deref());
             let (out, err) = template.render(&TransferInfo { exchange: last, summary, file_name });
-            to_stdout(out).await?;
+            to_stdout(out, sink).await?;
             to_stderr(err).await;
         }
         Ok(())
     }
 }
 
-async fn to_stdout(bytes: Vec<u8>) -> Result<()> {
-    if item_output::is_collected() {
-        let mut held = Destination::Stdout.hold()?;
-        held.write_all(&bytes)?;
-        return held.deliver().await;
-    }
-    AsyncStdout::write_once(bytes).await.context("cannot write to stdout")
+async fn to_stdout(bytes: Vec<u8>, sink: &Sink) -> Result<()> {
+    let mut held = Destination::Stdout.hold()?;
+    held.write_all(&bytes)?;
+    held.deliver(sink).await
 }
 
 async fn to_stderr(bytes: Vec<u8>) {

@@ -41,8 +41,8 @@ impl Request {
 
 impl<'a> HttpTarget<'a> {
     /// A request that can be repeated with no harm is not logged.
-    pub fn logging_sends(self, sends: LoggedSends<'a>) -> Self {
-        Self { sends: Some(sends).filter(|_| !self.request.is_idempotent()), ..self }
+    pub fn logging_sends(self, sends: Option<LoggedSends<'a>>) -> Self {
+        Self { sends: sends.filter(|_| !self.request.is_idempotent()), ..self }
     }
 
     /// Resolves when the attempt must be dropped. It is polled before the request, which a waiting order thus prevents.

@@ -11,6 +11,7 @@ use super::part::PartFile;
 use super::server_name::NewFile;
 use crate::output::held::HeldOutput;
 use crate::output::hold_back::HoldBack;
+use crate::output::sink::Sink;
 use crate::output::spool::Spool;
 use crate::output::stdout::{self, StdoutRole};
 use crate::platform::stdio::Stream;
@@ -110,10 +111,10 @@ impl BodySink {
         self.has_reached_stdout() && std::io::IsTerminal::is_terminal(&std::io::stdout())
     }
 
-    pub async fn deliver(mut self) -> Result<()> {
+    pub async fn deliver(mut self, sink: &Sink) -> Result<()> {
         match self {
             Self::Discard => Ok(()),
-            Self::Held(held) => held.deliver().await,
+            Self::Held(held) => held.deliver(sink).await,
             Self::Part(part) => part.deliver().await,
             Self::New(file) => file.deliver().await,
             Self::Stdout(ref mut stream) => {

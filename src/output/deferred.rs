@@ -31,12 +31,12 @@ pub enum Show {
 /// The default holds nothing back.
 #[derive(Default)]
 pub struct DeferredOutput {
-    originals: Vec<(Stream, File)>,
+    originals: RefCell<Vec<(Stream, File)>>,
     copiers: RefCell<Vec<(Stream, PipeCopier<Buffer>)>>,
     /// Why output can no longer be kept whole, once that is so.
     failure: watch::Sender<Option<String>>,
-    /// A message that is printed even if the rest is dropped.
-    vital_message: RefCell<Option<String>>,
+    /// The messages that are printed even if the rest is dropped.
+    vital_messages: RefCell<Vec<String>>,
 }
 
 /// Takes every write. Closing the pipe would kill the command with PIPE, and hide the real cause.
@@ -47,33 +47,36 @@ struct Buffer {
 }
 
 impl DeferredOutput {
-    pub fn start() -> Result<Self> {
-        let mut deferred = Self::default();
+    pub fn start(&self) -> Result<()> {
         let streams: &[Stream] = if stdout::is_log() { &[Stream::Stdout, Stream::Stderr] } else { &[Stream::Stderr] };
         // Where both go to one place, as under cron, one pipe keeps their order.
         let together = Stream::Stdout.shares_file_with(Stream::Stderr);
+        let mut originals: Vec<(Stream, File)> = Vec::new();
         let mut pipes: Vec<(Stream, io::PipeWriter)> = Vec::new();
         for group in streams.chunks(if together { 2 } else { 1 }) {
-            let buffer = Buffer { spool: Spool::default(), overflow: None, failure: deferred.failure.clone() };
+            let buffer = Buffer { spool: Spool::default(), overflow: None, failure: self.failure.clone() };
             let (copier, pipe) = PipeCopier::start(buffer, ())?;
-            deferred.copiers.get_mut().push((group[0], copier));
+            self.copiers.borrow_mut().push((group[0], copier));
             for stream in group {
-                deferred.originals.push((*stream, stream.duplicate()?));
+                originals.push((*stream, stream.duplicate()?));
                 pipes.push((*stream, pipe.try_clone()?));
             }
         }
         // Last, so that an error above can still be shown.
         pipes.iter().try_for_each(|(stream, pipe)| stream.redirect_to(pipe))?;
-        Ok(deferred)
+        self.originals.replace(originals);
+        Ok(())
     }
 
     pub fn is_active(&self) -> bool {
-        !self.originals.is_empty()
+        !self.originals.borrow().is_empty()
     }
 
     /// Makes sure that the user sees a warning that has just been printed, whatever becomes of the rest.
     pub fn never_drop(&self, warning: &str) {
-        self.vital_message.replace(self.is_active().then(|| format!("dobara: warning: {warning}\n")));
+        self.vital_messages
+            .borrow_mut()
+            .extend(self.is_active().then(|| format!("dobara: warning: {}\n", crate::text::printable(warning))));
     }
 
     /// Takes in all that has been printed so far, and fails if some of it could not be kept.
@@ -92,8 +95,8 @@ impl DeferredOutput {
     }
 
     /// Puts the streams back, and prints what was held if `reveal`.
-    pub async fn finish(self, reveal: bool) -> Result<()> {
-        self.originals.iter().try_for_each(|(stream, original)| stream.redirect_to(original))?;
+    pub async fn finish(&self, reveal: bool) -> Result<()> {
+        self.originals.take().iter().try_for_each(|(stream, original)| stream.redirect_to(original))?;
         let mut printed: io::Result<()> = Ok(());
         for (stream, copier) in self.copiers.take() {
             let (buffer, result) = copier.finish().await?;
@@ -102,7 +105,7 @@ impl DeferredOutput {
             }
             printed = result.map(drop).and(printed);
         }
-        self.vital_message.take().filter(|_| !reveal).into_iter().for_each(write_message);
+        self.vital_messages.take().into_iter().filter(|_| !reveal).for_each(write_message);
         printed.context("the output that --show held is cut short")
     }
 }

@@ -7,17 +7,14 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, ensure};
 
 use super::hold_back::HoldBack;
-use super::item_output;
+use super::sink::Sink;
 use super::spool::Spool;
 use super::staged::{StagedFile, cannot_write};
 use crate::event::Event;
+use crate::platform::files;
 use crate::platform::stdio::Stream;
 use crate::platform::threads::blocking;
-use crate::platform::{AsyncStdout, files};
 use crate::text::counted;
-
-/// This much is written to stdout without a thread, which would cost a short run more than the write.
-const SMALL_BYTES: u64 = 64 * 1024;
 
 /// Dropping it leaves the destination unchanged, unless a `HoldBack` has given way.
 pub enum HeldOutput {
@@ -50,10 +47,10 @@ impl HeldOutput {
         Ok(bytes)
     }
 
-    pub async fn deliver(self) -> Result<()> {
+    pub async fn deliver(self, sink: &Sink) -> Result<()> {
         match self {
-            Self::Spooled(spool, None) => to_stdout(spool).await.context("cannot write to stdout"),
-            Self::HeldBack(mut held) => to_stdout(held.release()).await.context("cannot write to stdout"),
+            Self::Spooled(spool, None) => sink.write(spool).await.context("cannot write to stdout"),
+            Self::HeldBack(mut held) => sink.write(held.release()).await.context("cannot write to stdout"),
             Self::Spooled(mut spool, Some(path)) => {
                 let failure = cannot_write(&path);
                 blocking(move || spool.copy_to(0, &mut File::options().append(true).open(path)?)).await.context(failure)
@@ -66,19 +63,6 @@ impl HeldOutput {
 /// The one line that tells of data that its destination does not get.
 pub fn discarded(length: u64) -> Event {
     Event::Notice(format!("discarded {} of the failed attempt's output", counted(length, "byte")))
-}
-
-async fn to_stdout(mut spool: Spool) -> io::Result<()> {
-    if item_output::is_collected() {
-        item_output::add(spool);
-        Ok(())
-    } else if spool.len() <= SMALL_BYTES {
-        let mut bytes = Vec::new();
-        spool.copy_to(0, &mut bytes)?;
-        AsyncStdout::write_once(bytes).await
-    } else {
-        blocking(move || spool.copy_to(0, &mut Stream::Stdout)).await
-    }
 }
 
 impl Write for HeldOutput {

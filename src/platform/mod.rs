@@ -8,6 +8,7 @@ mod conventions;
 pub mod drainer;
 pub mod interrupts;
 mod launch;
+pub mod runtime;
 pub mod shell;
 pub mod small_file;
 pub mod stdio;

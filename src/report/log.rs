@@ -25,8 +25,6 @@ static WRITES: LazyLock<WriteQueue> = LazyLock::new(WriteQueue::default);
 pub struct Log {
     file: Arc<LogFile>,
     labels: Labels,
-    /// `--show` will hold stderr back. Log lines must still reach the real stderr.
-    stderr_is_deferred: bool,
     is_among_messages: bool,
     warned: Once,
 }
@@ -56,17 +54,19 @@ struct StampedEntry<'a> {
 }
 
 impl Log {
-    pub fn new(path: PathBuf, labels: Labels, stderr_is_deferred: bool) -> Self {
-        let file = Arc::new(LogFile { path, kept_open: OnceLock::new(), first_error: OnceLock::new() });
-        Self { file, labels, stderr_is_deferred, is_among_messages: false, warned: Once::new() }
+    pub fn open(path: &Path, labels: Labels, stderr_is_deferred: bool) -> Result<Self> {
+        let file = Arc::new(LogFile { path: path.into(), kept_open: OnceLock::new(), first_error: OnceLock::new() });
+        let mut log = Self { file, labels, is_among_messages: false, warned: Once::new() };
+        log.check(stderr_is_deferred).with_context(|| format!("cannot open the --log file {}", path.display()))?;
+        Ok(log)
     }
 
-    fn open(&mut self) -> io::Result<()> {
+    fn check(&mut self, stderr_is_deferred: bool) -> io::Result<()> {
         let path = &self.file.path;
         // Opened anew, a redirected stream would get an offset of its own, and be written over.
         let stream = [Stream::Stderr, Stream::Stdout].into_iter().find(|stream| path == "-" || stream.is_at(path));
         match stream {
-            Some(Stream::Stderr) if !self.stderr_is_deferred => self.is_among_messages = true,
+            Some(Stream::Stderr) if !stderr_is_deferred => self.is_among_messages = true,
             Some(stream) => drop(self.file.kept_open.set(stream.duplicate()?)),
             // Opening a FIFO waits for its reader, so that is left to the thread.
             None if is_special(path) => crate::platform::files::check_writable(path)?,
@@ -78,10 +78,6 @@ impl Log {
 
 #[async_trait(?Send)]
 impl Consumer for Log {
-    fn start(&mut self) -> Result<()> {
-        self.open().with_context(|| format!("cannot open the --log file {}", self.file.path.display()))
-    }
-
     fn consume(&self, run: &RunIdentity, event: &Event) {
         let Event::Log(entry) = event else { return };
         let time = humantime::format_rfc3339_millis(SystemTime::now().max(SystemTime::UNIX_EPOCH)).to_string();

@@ -2,6 +2,7 @@
 
 pub mod annotations;
 pub mod batch_bar;
+pub mod consumers;
 pub mod folds;
 pub mod labels;
 pub mod log;
@@ -46,11 +47,6 @@ pub fn shown_item(item: &str) -> String {
 /// One destination for a run's events, such as the terminal or the log.
 #[async_trait(?Send)]
 pub trait Consumer {
-    /// Called once, after the settings have been checked. An error refuses the run.
-    fn start(&mut self) -> Result<()> {
-        Ok(())
-    }
-
     /// Called on the runtime's thread, so it must not block: a write goes to a `WriteQueue`.
     fn consume(&self, run: &RunIdentity, event: &Event);
 
@@ -60,23 +56,17 @@ pub trait Consumer {
     }
 }
 
+pub type Consumers = Rc<[Rc<dyn Consumer>]>;
+
 /// Gives each event of a run to every consumer.
 pub struct Reporter {
     pub identity: RunIdentity,
-    consumers: Rc<[Box<dyn Consumer>]>,
+    consumers: Consumers,
 }
 
 impl Reporter {
-    /// A consumer that cannot start is left out, so that the others can report its error.
-    pub fn start(identity: RunIdentity, mut consumers: Vec<Box<dyn Consumer>>) -> (Self, Result<()>) {
-        let mut started = Ok(());
-        consumers.retain_mut(|consumer| consumer.start().map_err(|error| started = Err(error)).is_ok());
-        (Self { identity, consumers: consumers.into() }, started)
-    }
-
-    /// The same consumers, for one run of a batch.
-    pub fn for_run(&self, identity: RunIdentity) -> Self {
-        Self { identity, consumers: Rc::clone(&self.consumers) }
+    pub fn new(identity: RunIdentity, consumers: Consumers) -> Self {
+        Self { identity, consumers }
     }
 }
 

@@ -2,66 +2,70 @@
 
 use std::ffi::OsStr;
 
-use super::Engine;
 use super::attempt::FinishedAttempt;
+use super::context::RunContext;
 use super::run_end::RunEnd;
+use super::scripts;
 use crate::event::Event;
 use crate::exit::Exit;
 use crate::policy::Health;
 use crate::policy::classify::{Judgement, Verdict};
 use crate::policy::outcome::{OutcomeKind, TimeoutKind};
 use crate::policy::retry::Timeouts;
+use crate::target::Target;
 use crate::target::control::AttemptControl;
 
-impl Engine<'_> {
-    /// The leftovers go first, so that none of them can finish the work after `--done-if` has found it undone.
-    pub(super) async fn follow_up_failure(&self, finished: &mut FinishedAttempt, attempts: u64) {
-        if finished.judgement.verdict == Verdict::Success {
-            return;
-        }
-        let control = AttemptControl::new();
-        self.context.supervise(&control, Timeouts::default(), self.target.clean_up_failure(&control)).await;
-
-        let Some(script) = &self.hooks.done_if else { return };
-        if finished.forced.is_some() || matches!(finished.outcome.kind, OutcomeKind::Spawn { .. }) {
-            return;
-        }
-        // A success would pass off the part that stdout's reader has as the whole.
-        if self.has_written_stdout() {
-            return;
-        }
-        match Box::pin(self.is_done(script, finished, attempts)).await {
-            Ok(true) => self.count_as_done(finished),
-            Ok(false) => {}
-            Err(run_end) => finished.forced = Some(run_end),
-        }
+/// The leftovers go first, so that none of them can finish the work after `--done-if` has found it undone.
+pub async fn follow_up(context: &RunContext<'_>, target: &dyn Target, finished: &mut FinishedAttempt, attempts: u64) {
+    if finished.judgement.verdict == Verdict::Success {
+        return;
     }
+    let control = AttemptControl::new();
+    context.supervise(&control, Timeouts::default(), target.clean_up_failure(&control)).await;
 
-    async fn is_done(&self, script: &OsStr, finished: &FinishedAttempt, attempts: u64) -> Result<bool, RunEnd> {
-        let context = self.context;
-        let last_exit = Exit::of_failure(finished.outcome.kind, self.conditions.target_kind).code().to_string();
-        let limits = Timeouts { idle: None, ..context.timeouts };
-        context.unless_ended(context.listener.flush()).await?;
-        let outcome = context.run_aside(script, attempts, &[("DOBARA_LAST_EXIT", &last_exit)], limits).await?;
-        if let Some(run_end) = context.forced_end() {
-            return Err(run_end);
-        }
-        match outcome.kind {
-            OutcomeKind::Exit(0) => return Ok(true),
-            OutcomeKind::Timeout(TimeoutKind::Total) => return Err(RunEnd::total_timeout()),
-            // A shell gives 126 and 127 for a program that it cannot run, which is no answer.
-            OutcomeKind::Exit(code) if !matches!(code, 126 | 127) => {}
-            _ => context.warn_of("--done-if", outcome),
-        }
-        Ok(false)
+    let Some(script) = &context.plan.hooks.done_if else { return };
+    if finished.forced.is_some() || matches!(finished.outcome.kind, OutcomeKind::Spawn { .. }) {
+        return;
     }
+    // A success would pass off the part that stdout's reader has as the whole.
+    if target.has_written_stdout() {
+        return;
+    }
+    match Box::pin(is_done(context, script, finished, attempts)).await {
+        Ok(true) => count_as_done(context, finished),
+        Ok(false) => {}
+        Err(run_end) => finished.forced = Some(run_end),
+    }
+}
 
-    fn count_as_done(&self, finished: &mut FinishedAttempt) {
-        let (number, failure) = (finished.number, finished.failure());
-        let message = format!("attempt {number} failed: {}; --done-if says that the work is done", failure.message);
-        self.context.listener.emit(Event::Notice(message));
-        let reason = format!("{}, --done-if passed", failure.reason);
-        finished.judgement = Judgement::plain(Verdict::Success, Health::Healthy, reason);
-        finished.is_done_anyway = true;
+async fn is_done(
+    context: &RunContext<'_>,
+    script: &OsStr,
+    finished: &FinishedAttempt,
+    attempts: u64,
+) -> Result<bool, RunEnd> {
+    let last_exit = Exit::of_failure(finished.outcome.kind, context.plan.conditions.target_kind).code().to_string();
+    let limits = Timeouts { idle: None, ..context.timeouts };
+    context.unless_ended(context.listener.flush()).await?;
+    let outcome = scripts::run_aside(context, script, attempts, &[("DOBARA_LAST_EXIT", &last_exit)], limits).await?;
+    if let Some(run_end) = context.forced_end() {
+        return Err(run_end);
     }
+    match outcome.kind {
+        OutcomeKind::Exit(0) => return Ok(true),
+        OutcomeKind::Timeout(TimeoutKind::Total) => return Err(RunEnd::total_timeout()),
+        // A shell gives 126 and 127 for a program that it cannot run, which is no answer.
+        OutcomeKind::Exit(code) if !matches!(code, 126 | 127) => {}
+        _ => scripts::warn_of(context, "--done-if", outcome),
+    }
+    Ok(false)
+}
+
+fn count_as_done(context: &RunContext<'_>, finished: &mut FinishedAttempt) {
+    let (number, failure) = (finished.number, finished.failure());
+    let message = format!("attempt {number} failed: {}; --done-if says that the work is done", failure.message);
+    context.listener.emit(Event::Notice(message));
+    let reason = format!("{}, --done-if passed", failure.reason);
+    finished.judgement = Judgement::plain(Verdict::Success, Health::Healthy, reason);
+    finished.is_done_anyway = true;
 }

@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use tokio::time::Instant;
 
-use super::Engine;
-use super::gate::Admission;
+use super::context::RunContext;
+use super::gate::{Admission, Gate};
 use super::run_end::{LastFailure, RunEnd};
 use crate::event::{AttemptEntry, OutcomeName};
 use crate::policy::classify::{Judgement, Verdict};
@@ -15,6 +15,7 @@ use crate::policy::outcome::{Outcome, OutcomeKind, TimeoutKind};
 use crate::policy::transient::{Diagnosis, FailureClass};
 use crate::policy::{Health, millis};
 use crate::secrets::mask_quoted;
+use crate::target::Target;
 use crate::target::control::{AttemptControl, StopReason};
 use crate::text::printable;
 
@@ -39,9 +40,16 @@ pub struct RaceResult {
     pub loser: Option<(FinishedAttempt, Admission)>,
 }
 
-impl Engine<'_> {
-    pub(super) async fn attempt_with_hedge(&self, number: u64, admission: Admission) -> RaceResult {
-        match self.retry.hedge.filter(|_| self.retry.attempts.allow_more_than(number)) {
+/// Starts the attempts that the guards have admitted, and judges their outcomes.
+pub struct Attempter<'a> {
+    pub context: &'a RunContext<'a>,
+    pub gate: &'a Gate<'a>,
+    pub target: &'a dyn Target,
+}
+
+impl Attempter<'_> {
+    pub async fn with_hedge(&self, number: u64, admission: Admission) -> RaceResult {
+        match self.context.plan.retry.hedge.filter(|_| self.context.plan.retry.attempts.allow_more_than(number)) {
             // Boxed, so that a run with no hedge does not carry the state of two attempts.
             Some(delay) => Box::pin(self.race_with_copy(number, admission, delay)).await,
             None => RaceResult { decisive: (self.attempt(number, &self.new_control()).await, admission), loser: None },
@@ -98,12 +106,12 @@ impl Engine<'_> {
         control.reset_idle_timer();
         let (outcome, own_failure) =
             match self.context.supervise(control, self.context.timeouts, self.target.attempt(number, control)).await {
-                Ok(outcome) => (outcome, self.deferred.check().await.err().map(RunEnd::from)),
+                Ok(outcome) => (outcome, self.context.held_log.check().await.err().map(RunEnd::from)),
                 Err(error) => (self.abandoned(), Some(RunEnd::from(error))),
             };
-        let mut judgement = self.conditions.judge(&outcome);
+        let mut judgement = self.context.plan.conditions.judge(&outcome);
         let succeeded = judgement.verdict == Verdict::Success;
-        judgement.is_waiting |= self.retry.is_polling && !succeeded;
+        judgement.is_waiting |= self.context.plan.retry.is_polling && !succeeded;
         // A success still counts if the lease was lost after the work was done.
         let is_cut =
             |run_end: &RunEnd| matches!(run_end, RunEnd::Interrupted(_)) && !self.target.finishes_when_interrupted();
@@ -122,7 +130,7 @@ impl Engine<'_> {
 
     /// The outcome of an attempt that dobara could not go on with. A request is cancelled, not signalled.
     fn abandoned(&self) -> Outcome {
-        match self.conditions.target_kind {
+        match self.context.plan.conditions.target_kind {
             TargetKind::Http => OutcomeKind::Cancelled(CancelReason::Abandoned).into(),
             _ => StopReason::Abandon.outcome(),
         }

@@ -1,18 +1,29 @@
 //! What every part of a run shares: its clock and deadline, its listener, and the things that can cut it short.
 
-use std::cell::{Cell, OnceCell};
+use std::cell::{Cell, OnceCell, RefCell};
 use std::convert::Infallible;
 use std::future::pending;
+use std::rc::Rc;
 use std::time::Duration;
 
+use anyhow::Result;
+use rand::SeedableRng;
 use tokio::sync::Notify;
 use tokio::time::{Instant, sleep_until};
 
+use super::plan::RunPlan;
 use super::run_end::RunEnd;
+use super::session::Session;
+use crate::command::input::Input;
 use crate::command::{Launcher, OUTPUT_GRACE, RunVariables};
-use crate::event::Listener;
+use crate::event::{Event, Listener};
+use crate::http::send_log::SendLog;
+use crate::http::upload::Upload;
+use crate::output::deferred::DeferredOutput;
+use crate::output::sink::Sink;
 use crate::output::transcript::Transcript;
-use crate::platform::interrupts;
+use crate::platform::{interrupts, stdio};
+use crate::policy::Random;
 use crate::policy::outcome::TimeoutKind;
 use crate::policy::retry::Timeouts;
 use crate::secrets;
@@ -21,55 +32,90 @@ use crate::target::control::{AttemptControl, StopReason};
 /// How much output is read for a tail. Colour codes and progress bars can make it far longer than the text that it shows.
 const TAIL_WINDOW_BYTES: usize = 64 * 1024;
 
-/// The clock, deadline and listener that every part of one run shares.
+/// The plan, clock, deadline and listener that every part of one run shares.
 pub struct RunContext<'a> {
-    pub listener: &'a dyn Listener,
-    pub launcher: &'a Launcher,
-    pub variables: &'a RunVariables,
+    pub plan: &'a RunPlan,
+    pub(super) session: &'a Session,
+    pub listener: Rc<dyn Listener>,
+    /// The plan's launcher, which is given the run's slot.
+    pub launcher: Launcher,
+    pub variables: RunVariables,
+    pub(super) input: Input,
+    pub sink: Sink,
+    /// Told of each request that is unsafe to repeat.
+    pub(super) send_log: Option<&'a dyn SendLog>,
+    /// What `--show` holds back.
+    pub(super) held_log: DeferredOutput,
+    pub(super) jitter: RefCell<Random>,
+    pub(super) is_nested: bool,
+    /// The plan's timeouts, within the deadline of any run that encloses this one.
     pub timeouts: Timeouts,
+    /// How long `--on-success` or `--on-failure` may take.
+    hook_limit: Option<Duration>,
     pub started: Instant,
     /// What the attempts have printed, if an option needs that.
     pub transcript: Transcript,
-    pub log_tail_lines: usize,
     pub attempt_began: Notify,
     /// How the run ends, once it cannot go on, and when whatever still runs must be killed.
     abandoned: OnceCell<(RunEnd, Instant)>,
     on_abandon: Notify,
-    /// A reader has already used up its grace, so the end of the run waits for it only briefly.
+    /// A reader has already used up its grace, so the end of the run waits for that reader only briefly.
     reader_has_stalled: Cell<bool>,
 }
 
 impl<'a> RunContext<'a> {
     /// Starts the run's clock.
-    pub fn new(
-        listener: &'a dyn Listener,
-        launcher: &'a Launcher,
-        variables: &'a RunVariables,
-        timeouts: Timeouts,
-    ) -> Self {
-        let (started, (abandoned, on_abandon, reader_has_stalled)) = (Instant::now(), Default::default());
-        let (transcript, log_tail_lines, attempt_began) = Default::default();
+    pub(super) fn new(session: &'a Session, plan: &'a RunPlan) -> Self {
+        let (reporter, mut input) = (session.reporter(plan), Input::new(plan.stdin));
+        let upload = plan.request().and_then(|planned| planned.request.upload.as_ref());
+        // A fallback must get the bytes of stdin that the request's body has taken.
+        if let (Input::Spooled(own), Some(taken)) = (&mut input, upload.and_then(Upload::stdin_spool)) {
+            *own = taken;
+        }
+        let (run_id, item) = (reporter.identity.run_id.clone(), plan.names.item.clone());
         Self {
-            listener,
-            launcher,
-            variables,
-            timeouts,
-            started,
-            transcript,
-            log_tail_lines,
-            attempt_began,
-            abandoned,
-            on_abandon,
-            reader_has_stalled,
+            plan,
+            session,
+            listener: Rc::new(reporter),
+            launcher: plan.launcher.clone(),
+            variables: RunVariables { run_id, max_attempts: plan.retry.attempts, item },
+            input,
+            sink: Sink::Stdout,
+            send_log: None,
+            held_log: DeferredOutput::default(),
+            jitter: session.jitter.clone(),
+            is_nested: false,
+            timeouts: plan.timeouts,
+            hook_limit: plan.timeouts.attempt.or(plan.timeouts.total),
+            started: Instant::now(),
+            transcript: Transcript::new(plan.keeps_transcript),
+            attempt_began: Notify::new(),
+            abandoned: OnceCell::new(),
+            on_abandon: Notify::new(),
+            reader_has_stalled: Cell::new(false),
         }
     }
 
-    pub fn with_transcript(self, transcript: Transcript) -> Self {
-        Self { transcript, ..self }
+    /// The context of a run that is made within this one, and so shares its slot and its deadline.
+    pub fn nested(&self, plan: &'a RunPlan, sink: Sink, send_log: &'a dyn SendLog) -> Self {
+        let total = plan.timeouts.total.into_iter().chain(self.time_left()).min();
+        let mut nested = Self::new(self.session, plan);
+        nested.launcher.slot = self.launcher.slot.clone();
+        nested.jitter = Random::from_rng(&mut *self.jitter.borrow_mut()).into();
+        nested.hook_limit = nested.hook_limit.or(self.hook_limit);
+        (nested.sink, nested.send_log, nested.is_nested, nested.timeouts.total) = (sink, Some(send_log), true, total);
+        nested
     }
 
-    pub fn with_log_tail(self, log_tail_lines: usize) -> Self {
-        Self { log_tail_lines, ..self }
+    /// The same run with a new clock, because the last hook must also tell of a run that timed out or was abandoned.
+    pub(super) fn for_last_hook(&self) -> Self {
+        Self {
+            listener: Rc::clone(&self.listener),
+            launcher: self.launcher.clone(),
+            variables: self.variables.clone(),
+            timeouts: Timeouts { total: self.hook_limit, ..Timeouts::default() },
+            ..Self::new(self.session, self.plan)
+        }
     }
 
     /// The end of an attempt's output, in a form that may leave the machine.
@@ -143,6 +189,28 @@ impl<'a> RunContext<'a> {
     /// Waits for the messages and the log, so that what is printed next comes after them.
     pub async fn flush(&self) {
         let _ = self.unless_stalled(self.listener.flush()).await;
+    }
+
+    /// Writes output after the messages that came before it.
+    pub(super) async fn deliver(&self, delivery: impl Future<Output = Result<()>>) -> Result<(), RunEnd> {
+        let _ = self.unless_stalled(stdio::MESSAGES.flush()).await;
+        self.unless_stalled(delivery).await??;
+        Ok(self.held_log.check().await?)
+    }
+
+    /// Waits for a backoff or a splay, unless that would pass the deadline.
+    pub(super) async fn wait(&self, duration: Duration) -> Result<(), RunEnd> {
+        if duration.is_zero() {
+            // Signals are served only when the runtime gets a turn.
+            return self.unless_ended(tokio::task::yield_now()).await;
+        }
+        if self.time_left().is_some_and(|left| duration >= left) {
+            return Err(RunEnd::wait_does_not_fit(None, duration));
+        }
+        self.listener.emit(Event::WaitBegins(duration));
+        let waited = self.unless_ended(tokio::time::sleep(duration)).await;
+        self.listener.emit(Event::WaitEnds);
+        waited
     }
 
     pub async fn interrupted_or_late(&self) -> RunEnd {

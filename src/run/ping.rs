@@ -12,14 +12,14 @@ use tokio::time::{Instant, sleep, timeout};
 use url::Url;
 
 use super::context::RunContext;
-use super::work::{WorkResult, WorkSummary};
+use super::work::{FinishedRun, WorkResult};
 use crate::event::{Event, Listener};
-use crate::exit::Exit;
-use crate::http::HttpTarget;
 use crate::http::reply_output::ReplyOutput;
 use crate::http::request::Request;
 use crate::http::transport::Transport;
 use crate::http::upload::{BodyPart, Upload};
+use crate::http::{HttpTarget, RequestPlan};
+use crate::output::sink::Sink;
 use crate::output::transcript::Transcript;
 use crate::platform::interrupts;
 use crate::policy::classify::Conditions;
@@ -72,7 +72,7 @@ impl Monitor {
 
     /// Carries out the run and reports it. `/start` is sent beside the first attempt, so that it delays nothing, and so
     /// that a run which makes no attempt does not look like one that hangs.
-    pub async fn watch(&self, context: &RunContext<'_>, run: impl Future<Output = (Exit, WorkSummary)>) -> Exit {
+    pub async fn watch(&self, context: &RunContext<'_>, run: impl Future<Output = FinishedRun>) -> FinishedRun {
         let has_ended = Notify::new();
         let run = async {
             let ended = run.await;
@@ -92,7 +92,7 @@ impl Monitor {
             // A slow monitor most likely has the start, and the end's ping shows whether the monitor works.
             self.send_until(limit, "start", String::new()).await.unwrap_or(Ok(()))
         };
-        let (((exit, work), ended_at), started) = tokio::join!(run, start);
+        let ((work, ended_at), started) = tokio::join!(run, start);
         let ended = match last_segment(&work) {
             Some(segment) => {
                 let limit = time_limit(END_TIME.saturating_sub(ended_at.elapsed()));
@@ -106,7 +106,7 @@ impl Monitor {
         {
             context.listener.emit(Event::Warning(format!("--ping could not report the run's {what}: {error:#}")));
         }
-        exit
+        work
     }
 
     /// `None` if the limit comes first.
@@ -138,8 +138,8 @@ async fn time_limit(limit: Duration) {
 }
 
 /// `0` is the only success. `log` records a line and leaves the check's state alone.
-fn last_segment(work: &WorkSummary) -> Option<String> {
-    Some(match (work.result, work.exit.code()) {
+fn last_segment(work: &FinishedRun) -> Option<String> {
+    Some(match (work.work_result(), work.work_exit.code()) {
         (WorkResult::NotNeeded, _) => return None,
         (WorkResult::Succeeded, _) => "0".into(),
         (WorkResult::Rejected, _) => "log".into(),
@@ -149,8 +149,8 @@ fn last_segment(work: &WorkSummary) -> Option<String> {
 }
 
 /// The end of the last attempt's log, then why the run did not succeed.
-fn body(context: &RunContext<'_>, work: &WorkSummary) -> String {
-    let summary = work.message.as_deref().map_or_else(String::new, |message| {
+fn body(context: &RunContext<'_>, work: &FinishedRun) -> String {
+    let summary = work.message().as_deref().map_or_else(String::new, |message| {
         let message: String = printable(&mask(message)).chars().take(MAX_SUMMARY_CHARS).collect();
         format!("dobara: {message} (run {})\n", context.variables.run_id)
     });
@@ -167,7 +167,9 @@ async fn send(url: Url, body: String) -> Result<()> {
     let request = Request { method: Method::POST, upload, retry_unsafe: true, ..Request::get(url) };
     let conditions = Conditions { target_kind: TargetKind::Http, ..Conditions::default() };
     let output = ReplyOutput { max_bytes: Some(1024 * 1024), ..ReplyOutput::default() };
-    let target = HttpTarget::new(request, transport, output, &conditions, &Unheard);
+    let (plan, sink) =
+        (RequestPlan { request, transport: transport.into(), output, is_readiness_check: false }, Sink::Stdout);
+    let target = HttpTarget::new(&plan, &conditions, &Unheard, &sink);
     let (replies, mut waits, mut number) = (Transcript::new(true), RETRY_WAITS.into_iter(), 0);
     loop {
         number += 1;
@@ -203,7 +205,17 @@ mod tests {
     #[test]
     fn a_status_that_the_protocol_cannot_carry_is_a_plain_failure() {
         for (code, segment) in [(0, "fail"), (255, "255"), (256, "fail"), (0xC000_0005, "fail")] {
-            let work = WorkSummary { exit: Exit::Status(code), ..WorkSummary::own_failure(String::new()) };
+            let (exit, run_end) =
+                (crate::exit::Exit::Status(code), crate::run::run_end::RunEnd::OwnFailure(String::new()));
+            let work = FinishedRun {
+                run_end,
+                work_exit: exit,
+                exit,
+                attempts: 1,
+                last_attempt: 1,
+                used_fallback: false,
+                headline: None,
+            };
             assert_eq!(last_segment(&work).unwrap(), segment);
         }
     }

@@ -4,26 +4,29 @@ use std::convert::Infallible;
 use std::mem;
 use std::time::Duration;
 
-use super::Engine;
-use super::attempt::{FinishedAttempt, RaceResult};
-use super::gate::{Admission, CallReport};
+use super::attempt::{Attempter, FinishedAttempt, RaceResult};
+use super::cache::Cache;
+use super::context::RunContext;
+use super::gate::{Admission, CallReport, Gate};
 use super::run_end::{LastFailure, RunEnd};
+use super::{after_failure, scripts};
 use crate::event::{AttemptEntry, Event, LogEntry};
 use crate::exit::Exit;
-use crate::output::destination::Destination;
-use crate::output::{hold_back, stdout};
+use crate::output::hold_back;
+use crate::policy::Health;
 use crate::policy::backoff::BackoffState;
 use crate::policy::classify::Verdict;
 use crate::policy::condition::TargetKind;
 use crate::policy::guards::Rejection;
 use crate::policy::rate_feedback::{RateFeedback, RateReply};
 use crate::policy::retry::{ExpectedRefusals, FailedAttempt, RetryDecision};
-use crate::policy::{Health, Random};
+use crate::target::Target;
 use crate::text::brief;
 
 const MAX_LOG_TAIL_BYTES: usize = 8 * 1024;
 
 /// What the retry loop carries from one attempt to the next.
+#[derive(Default)]
 pub struct RetryState {
     pub attempts: u64,
     /// The attempts that only found that the wait is not over.
@@ -34,27 +37,18 @@ pub struct RetryState {
     uncounted: u64,
     refusals: ExpectedRefusals,
     /// What the last attempt said about the service.
-    pub health: Health,
+    pub health: Option<Health>,
     /// An unknown failure has had the one retry that `auto` allows.
     has_retried_unknown: bool,
     backoff: BackoffState,
-    random: Random,
 }
 
-impl RetryState {
-    pub fn new(random: Random) -> Self {
-        Self {
-            attempts: 0,
-            waiting_attempts: 0,
-            last_attempt: 0,
-            uncounted: 0,
-            refusals: ExpectedRefusals::default(),
-            health: Health::Ignored,
-            has_retried_unknown: false,
-            backoff: BackoffState::default(),
-            random,
-        }
-    }
+/// Makes the attempts of one run.
+pub struct Retries<'a> {
+    pub context: &'a RunContext<'a>,
+    pub gate: &'a Gate<'a>,
+    pub target: &'a dyn Target,
+    pub cache: Option<&'a Cache<'a>>,
 }
 
 /// What follows an attempt.
@@ -69,60 +63,34 @@ impl NextStep {
     }
 }
 
-impl Engine<'_> {
+impl Retries<'_> {
     /// An `Err` is a run that was stopped before or between attempts: by a guard, the total timeout or an interrupt.
-    pub(super) async fn retry_loop(&self, state: &mut RetryState) -> Result<RunEnd, RunEnd> {
-        let ended = tokio::select! {
+    pub async fn run(&self, state: &mut RetryState) -> Result<RunEnd, RunEnd> {
+        tokio::select! {
             biased;
             ended = self.attempt_until_done(state) => ended,
             never = self.explain_long_hold() => match never {},
-        };
-        if let Err(RunEnd::Skipped { .. }) = ended {
-            self.warn_of_emptied_file();
         }
-        ended
     }
 
     async fn explain_long_hold(&self) -> Infallible {
         hold_back::long_hold().await;
-        let flag = if self.conditions.target_kind == TargetKind::Http { "-N" } else { "--live" };
+        let flag = if self.context.plan.conditions.target_kind == TargetKind::Http { "-N" } else { "--live" };
         let held = format!("stdout has been held for {}, in case of a retry", brief(hold_back::LONG_HOLD));
         self.context.listener.emit(Event::Notice(format!("{held}; to stream it, use {flag}")));
         std::future::pending().await
     }
 
-    /// The shell has destroyed the last run's output, and this run writes none.
-    fn warn_of_emptied_file(&self) {
-        if self.target.destination().is_none_or(|to| *to == Destination::Stdout) && stdout::is_emptied_file() {
-            let warning = "--min-interval skipped the run, so the file that > emptied stays empty; \
-                           use -o FILE, which keeps the last output";
-            self.context.listener.emit(Event::Warning(warning.into()));
-            self.deferred.never_drop(warning);
-        }
-    }
-
     /// Whether neither a retry nor a fallback can follow the attempt that is about to start.
     fn is_last(&self, state: &RetryState, admission: &Admission) -> bool {
-        let may_be_free = admission.permit.is_some() && self.retry.refusals_are_free;
-        !self.retry.attempts.allow_more_than(state.attempts + 1 - state.uncounted)
+        let may_be_free = admission.permit.is_some() && self.context.plan.retry.refusals_are_free;
+        !self.context.plan.retry.attempts.allow_more_than(state.attempts + 1 - state.uncounted)
             && !may_be_free
-            && self.hooks.fallback.is_none()
+            && self.context.plan.hooks.fallback.is_none()
     }
 
     async fn attempt_until_done(&self, state: &mut RetryState) -> Result<RunEnd, RunEnd> {
-        if let Some(why) = self.context.unless_ended(self.target.reason_to_skip()).await? {
-            return Ok(RunEnd::Skipped { reason: "output exists", why });
-        }
-        if let Some(replayed) = self.replay_fresh_answer().await? {
-            return Ok(replayed);
-        }
-        // The splay comes before the guards, so that no slot is held through it.
-        let splay = self.retry.splay_wait(&mut state.random);
-        if !splay.is_zero() {
-            self.wait(splay).await?;
-        }
-        self.wait_for_guards(self.gate.enter()).await?;
-
+        let attempts = Attempter { context: self.context, gate: self.gate, target: self.target };
         let mut last_failure: Option<LastFailure> = None;
         loop {
             let admission = self.admit(last_failure).await?;
@@ -131,13 +99,15 @@ impl Engine<'_> {
             // Messages must come before the command's output, and must not pile up behind a stalled reader.
             self.context.unless_ended(self.context.listener.flush()).await?;
             let RaceResult { decisive: (mut finished, admission), loser } =
-                self.attempt_with_hedge(state.attempts + 1, admission).await;
+                attempts.with_hedge(state.attempts + 1, admission).await;
             state.attempts += 1 + u64::from(loser.is_some());
             state.waiting_attempts += u64::from(finished.judgement.is_waiting);
             state.last_attempt = finished.number;
-            self.follow_up_failure(&mut finished, state.attempts).await;
-            state.health = finished.judgement.health;
-            self.count_permanent_failure(&finished).await;
+            after_failure::follow_up(self.context, self.target, &mut finished, state.attempts).await;
+            state.health = Some(finished.judgement.health);
+            if let Some(cache) = self.cache {
+                cache.count_permanent_failure(&finished.outcome, &finished.judgement).await;
+            }
             if let Some((loser, admission)) = loser {
                 state.waiting_attempts += u64::from(loser.judgement.is_waiting);
                 self.conclude_loser(&loser, admission, state.uncounted).await;
@@ -149,14 +119,14 @@ impl Engine<'_> {
                 NextStep::Finish(run_end) => return Ok(run_end),
             };
             let failure = finished.failure();
-            self.run_on_retry(&failure, state.attempts).await?;
-            self.wait(wait).await?;
+            scripts::run_on_retry(self.context, &failure, state.attempts).await?;
+            self.context.wait(wait).await?;
             last_failure = Some(failure);
         }
     }
 
     async fn admit(&self, last_failure: Option<LastFailure>) -> Result<Admission, RunEnd> {
-        let admitted = self.wait_for_guards(self.gate.admit(last_failure.is_some(), self.target.has_mirror())).await;
+        let admitted = self.gate.admit(last_failure.is_some(), self.target.has_mirror()).await;
         let admission = admitted.map_err(|run_end| match (run_end, last_failure) {
             (RunEnd::Rejected(rejection), Some(failure)) => retry_rejected(failure, &rejection),
             (run_end, _) => run_end,
@@ -165,15 +135,6 @@ impl Engine<'_> {
             self.target.use_mirrors_for(wait);
         }
         Ok(admission)
-    }
-
-    async fn wait_for_guards<T>(&self, answer: impl Future<Output = Result<T, RunEnd>>) -> Result<T, RunEnd> {
-        self.context.unless_ended(answer).await.map_err(|run_end| match run_end {
-            RunEnd::OutOfTime(why) => {
-                RunEnd::OutOfTime(format!("{why} while waiting for its turn to run, or for the shared state"))
-            }
-            other => other,
-        })?
     }
 
     fn decide(&self, finished: &FinishedAttempt, admission: &Admission, state: &mut RetryState) -> NextStep {
@@ -196,8 +157,8 @@ impl Engine<'_> {
         let (outcome, failure) = (&finished.outcome, finished.failure());
         let is_expected_refusal = admission.permit.is_some() && state.refusals.add(RateReply::of(outcome));
         state.uncounted += u64::from(
-            (outcome.progressed && self.retry.progress_is_free)
-                || (is_expected_refusal && self.retry.refusals_are_free),
+            (outcome.progressed && self.context.plan.retry.progress_is_free)
+                || (is_expected_refusal && self.context.plan.retry.refusals_are_free),
         );
         let failed = FailedAttempt {
             attempts_made: state.attempts - state.uncounted,
@@ -208,18 +169,20 @@ impl Engine<'_> {
             progressed: outcome.progressed,
             is_expected_refusal,
         };
-        NextStep::Finish(match self.retry.next(&failed, &mut state.backoff, &mut state.random) {
-            RetryDecision::Wait(wait) => return NextStep::Retry(wait),
-            RetryDecision::OutOfAttempts => RunEnd::Exhausted(failure),
-            RetryDecision::OutOfTime(wait) => RunEnd::wait_does_not_fit(Some(&failure.message), wait),
-            RetryDecision::OutsideWindow => {
-                RunEnd::Exhausted(failure.with_stop_reason(None, "the next attempt would start after --retry-max-time"))
-            }
-            RetryDecision::ServerAsksTooMuch(wait) => {
-                let why = format!("the server asks for a wait of {}, which is over --max-retry-after", brief(wait));
-                RunEnd::Exhausted(failure.with_stop_reason(None, &why))
-            }
-        })
+        NextStep::Finish(
+            match self.context.plan.retry.next(&failed, &mut state.backoff, &mut self.context.jitter.borrow_mut()) {
+                RetryDecision::Wait(wait) => return NextStep::Retry(wait),
+                RetryDecision::OutOfAttempts => RunEnd::Exhausted(failure),
+                RetryDecision::OutOfTime(wait) => RunEnd::wait_does_not_fit(Some(&failure.message), wait),
+                RetryDecision::OutsideWindow => RunEnd::Exhausted(
+                    failure.with_stop_reason(None, "the next attempt would start after --retry-max-time"),
+                ),
+                RetryDecision::ServerAsksTooMuch(wait) => {
+                    let why = format!("the server asks for a wait of {}, which is over --max-retry-after", brief(wait));
+                    RunEnd::Exhausted(failure.with_stop_reason(None, &why))
+                }
+            },
+        )
     }
 
     /// Settles the output, tells the guards and logs the attempt. Either of the first two can change the step.
@@ -232,10 +195,10 @@ impl Engine<'_> {
     ) -> NextStep {
         let succeeded = matches!(step, NextStep::Finish(RunEnd::Success(_)));
         let has_payload = succeeded && !finished.is_done_anyway;
-        if has_payload {
-            self.store_answer(finished.number).await;
+        if let Some(cache) = self.cache.filter(|_| has_payload) {
+            cache.store_answer(finished.number).await;
         }
-        if let Err(run_end) = self.deliver(self.target.deliver_or_discard(finished.number, has_payload)).await {
+        if let Err(run_end) = self.context.deliver(self.target.deliver_or_discard(finished.number, has_payload)).await {
             step = NextStep::Finish(run_end);
         }
         if let Some(rejection) = self.gate.record(admission, self.call_report(finished, step.wait())).await {
@@ -254,7 +217,10 @@ impl Engine<'_> {
         self.context.listener.emit(Event::Log(LogEntry::Attempt(entry)));
         if verdict == Verdict::Retry {
             self.gate
-                .report_transitions("retry", Exit::of_failure(finished.outcome.kind, self.conditions.target_kind))
+                .report_transitions(
+                    "retry",
+                    Exit::of_failure(finished.outcome.kind, self.context.plan.conditions.target_kind),
+                )
                 .await;
         }
         step
@@ -262,7 +228,7 @@ impl Engine<'_> {
 
     async fn conclude_loser(&self, loser: &FinishedAttempt, admission: Admission, uncounted: u64) {
         // The loser delivers no output. An error here would also end the winning attempt, which reports it.
-        let _ = self.deliver(self.target.deliver_or_discard(loser.number, false)).await;
+        let _ = self.context.deliver(self.target.deliver_or_discard(loser.number, false)).await;
         self.gate.record(admission, self.call_report(loser, None)).await;
         let verdict = if loser.judgement.verdict == Verdict::Retry { Verdict::Retry } else { Verdict::Stop };
         let entry = AttemptEntry { uncounted, output_tail: self.output_tail(loser), ..loser.entry(verdict, None) };
@@ -271,7 +237,7 @@ impl Engine<'_> {
 
     fn output_tail(&self, finished: &FinishedAttempt) -> Option<String> {
         let failed = finished.judgement.verdict != Verdict::Success && !finished.outcome.superseded;
-        let lines = self.context.log_tail_lines;
+        let lines = self.context.plan.log_tail_lines;
         (failed && lines > 0).then(|| self.context.masked_tail(finished.number, lines, MAX_LOG_TAIL_BYTES))
     }
 
@@ -279,8 +245,8 @@ impl Engine<'_> {
         CallReport {
             health: finished.judgement.health,
             duration: finished.duration,
-            retry_after: finished.outcome.shared_wait.map(|asked| asked.min(self.retry.max_retry_after)),
-            rate_feedback: RateFeedback::of(&finished.outcome, self.retry.max_retry_after),
+            retry_after: finished.outcome.shared_wait.map(|asked| asked.min(self.context.plan.retry.max_retry_after)),
+            rate_feedback: RateFeedback::of(&finished.outcome, self.context.plan.retry.max_retry_after),
             next_wait,
         }
     }

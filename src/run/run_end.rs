@@ -124,6 +124,15 @@ impl RunEnd {
         }
     }
 
+    /// The reason with its details.
+    pub fn explanation(&self) -> String {
+        match self {
+            Self::Exhausted(failure) | Self::Permanent(failure) => failure.message.clone(),
+            Self::OutOfTime(why) => why.clone(),
+            other => other.reason(),
+        }
+    }
+
     pub fn allows_fallback(&self) -> bool {
         matches!(self, Self::Exhausted(_) | Self::Permanent(_) | Self::OutOfTime(_) | Self::Rejected(_))
     }

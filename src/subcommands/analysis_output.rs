@@ -12,6 +12,7 @@ use crate::cli::analysis::{HTML, JSON};
 use crate::cli::settings::Settings;
 use crate::exit::Exit;
 use crate::output::destination::Destination;
+use crate::output::sink::Sink;
 use crate::platform::stdio::Stream;
 
 /// Writes the result of `plan`, `stats` or `simulate` in the form that the flags ask for.
@@ -43,7 +44,7 @@ impl AnalysisOutput {
         let Some(destination) = &self.page else { return Ok(()) };
         let mut held = destination.hold()?;
         held.write_all(html::render(title, &blocks()).context("cannot draw the page")?.as_bytes())?;
-        block_on(held.deliver())
+        block_on(held.deliver(&Sink::Stdout))
     }
 
     pub fn print(&self, json: &impl Serialize, blocks: impl FnOnce() -> Vec<Block>) -> Result<Exit> {

@@ -2,29 +2,15 @@
 
 use anyhow::Result;
 use clap::{ArgAction, ValueHint};
-use http::header::ACCEPT;
-use url::Url;
 
-use super::prepared_run::{PreparedRun, RunSpec};
 use crate::cli::flag::Rule;
 use crate::cli::grammar::{Subcommand, positional};
-use crate::cli::http::{
-    RequestFiles, body, connection, destinations, headers, method, output, repeats, request, unsupported_curl_flags,
-    urls,
-};
+use crate::cli::http::{body, connection, headers, output, repeats, request, unsupported_curl_flags, urls};
+use crate::cli::plan::{self, Purpose};
 use crate::cli::resolve::Overrides;
 use crate::cli::settings::Settings;
 use crate::cli::{batch, cache, conditions, guards, monitoring, profile, reporting, retry, scripts, timeouts};
-use crate::command::input::Input;
-use crate::event::{Event, Listener};
 use crate::exit::Exit;
-use crate::http::reply_output::ReplyOutput;
-use crate::http::request::Request;
-use crate::http::transport::Transport;
-use crate::http::upload::Upload;
-use crate::http::{HttpTarget, address};
-use crate::policy::retry::Attempts;
-use crate::run::gate::GateConfig;
 
 pub const HTTP: Subcommand = Subcommand {
     name: "http",
@@ -109,77 +95,6 @@ Exit status:
     run,
 };
 
-/// What the flags make of one request.
-pub(super) struct LoadedRequest {
-    pub request: Request,
-    pub transport: Transport,
-    pub output: ReplyOutput,
-}
-
 fn run(settings: Settings) -> Result<Exit> {
-    if let Some(options) = batch::resolve(&settings, HTTP.flags())? {
-        return super::http_batch::run(&settings, options);
-    }
-    let urls = urls::resolve(&settings)?;
-    let (mut prepared, gate) = prepare(&settings, &urls[0], &address::host_and_port(&urls[0]))?;
-    let loaded = load(&settings, urls, &mut prepared);
-    let target = loaded.map(|LoadedRequest { request, transport, output }| {
-        HttpTarget::new(request, transport, output, &prepared.conditions, &prepared.reporter)
-    });
-    prepared.run(gate, target)
-}
-
-pub(super) fn default_name(request: &Request) -> String {
-    address::host_and_port(&request.url)
-}
-
-/// A path may hold an id, or be the secret of a webhook.
-pub(super) fn default_step(request: &Request) -> String {
-    format!("{} {}", request.method, address::host_and_port(&request.url))
-}
-
-/// Reads no file, so every error is one of usage.
-pub(super) fn prepare(settings: &Settings, url: &Url, default_name: &str) -> Result<(PreparedRun, GateConfig)> {
-    let outline = Request { method: method::resolve(settings), retry_unsafe: true, ..Request::get(url.clone()) };
-    let spec = RunSpec {
-        retry: repeats::retry(settings, &outline)?,
-        timeouts: repeats::timeouts(settings),
-        conditions: repeats::conditions(settings)?,
-        verbosity: output::verbosity(settings),
-        label: outline.label(),
-        default_name: &|| default_name.into(),
-        default_step: &|| default_step(&outline),
-    };
-    PreparedRun::new(settings, spec)
-}
-
-/// Reads the files that the flags name, and checks those that will be written.
-pub(super) fn load(settings: &Settings, urls: Vec<Url>, prepared: &mut PreparedRun) -> Result<LoadedRequest> {
-    let mut transport = connection::resolve(settings, &urls)?;
-    let output = output::resolve(settings, &urls[0], settings.has(&repeats::HEDGE))?;
-    let mut request = request::resolve(settings, urls, &RequestFiles::new(true))?;
-    request.bearer = headers::bearer_command(settings, &request)?;
-    connection::allow_for_host_header(settings, &request, &mut transport);
-    (prepared.retry, prepared.label) = (repeats::retry(settings, &request)?, request.label());
-    if let Some(upload) = &mut request.upload {
-        upload.is_sent_once = prepared.retry.attempts == Attempts::AtMost(1)
-            && request.redirects.is_none()
-            && request.bearer.is_none()
-            && !settings.has(&scripts::FALLBACK)
-            && !cache::is_on(settings);
-    }
-
-    headers::ask_for_password(settings, &mut request)?;
-    if !batch::is_on(settings) {
-        destinations::create_folders(settings, &output)?;
-    }
-    if let (Input::Spooled(own), Some(taken)) =
-        (&mut prepared.input, request.upload.as_ref().and_then(Upload::stdin_spool))
-    {
-        *own = taken;
-    }
-    if request.removed.contains(&ACCEPT) {
-        prepared.reporter.emit(Event::Warning("the Accept header can be replaced but not removed; */* is sent".into()));
-    }
-    Ok(LoadedRequest { request, transport, output })
+    super::execute(plan::request::resolve(&settings, &HTTP, Purpose::Run)?)
 }

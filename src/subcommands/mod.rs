@@ -1,22 +1,17 @@
 //! The subcommands. Each file declares its subcommands and connects their settings to the code that does the work.
 
 mod analysis_output;
-mod command_batch;
 #[cfg(test)]
 mod doc_examples;
-mod hints;
 mod http;
-mod http_batch;
 mod manuals;
 mod plan;
-mod prepared_run;
 mod run;
 mod shown_settings;
 mod simulate;
 mod state;
 mod stats;
 mod wait;
-mod wait_run;
 
 use std::ffi::OsString;
 use std::io::Write;
@@ -24,11 +19,12 @@ use std::io::Write;
 use anyhow::{Context, Result};
 
 use crate::cli::grammar::{Grammar, Parsed};
+use crate::cli::plan::Plan;
 use crate::cli::timeouts;
 use crate::exit::Exit;
+use crate::platform::runtime::block_on;
+use crate::platform::small_file;
 use crate::platform::stdio::Stream;
-use crate::platform::{signals, small_file};
-use crate::policy::signal::Signal;
 
 const GRAMMAR: Grammar = Grammar {
     default: &run::RUN,
@@ -67,20 +63,9 @@ fn print(text: impl AsRef<[u8]>) -> Result<Exit> {
     Ok(Exit::SUCCESS)
 }
 
-/// Runs the work on a single-threaded runtime. Interrupts keep their default action.
-fn block_on<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
-    let runtime =
-        tokio::runtime::Builder::new_current_thread().enable_all().build().context("cannot start the runtime")?;
-    let result = runtime.block_on(Box::pin(work));
-    // Dropping it would wait for any thread that is still blocked on a stalled reader.
-    std::mem::forget(runtime);
-    result
-}
-
-/// As `block_on`, for work that handles interrupts and has children.
-fn block_on_with_signals<T>(forwarded: &[Signal], work: impl Future<Output = Result<T>>) -> Result<T> {
-    block_on(async {
-        signals::listen(forwarded).context("cannot listen for signals")?;
-        work.await
-    })
+fn execute(plan: Plan) -> Result<Exit> {
+    match plan {
+        Plan::Run(plan) => crate::run::execute(&plan, crate::run::engine::run),
+        Plan::Batch(plan) => crate::batch::execute(&plan),
+    }
 }

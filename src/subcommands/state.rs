@@ -10,7 +10,7 @@ use crate::cli::flag::{Flag, Group, Rule};
 use crate::cli::grammar::{Subcommand, positional};
 use crate::cli::guards::{self, STATE};
 use crate::cli::settings::Settings;
-use crate::cli::{cache, profile, synonyms, values};
+use crate::cli::{profile, synonyms, values};
 use crate::exit::Exit;
 use crate::policy::guards::{EndedRun, RunId};
 use crate::report::status::{self, StatusRow};
@@ -229,7 +229,7 @@ fn reset(settings: Settings) -> Result<Exit> {
         for kind in BlobKind::ALL {
             had_state |= location.blobs(&name, kind, lease.length).clear().await?;
         }
-        if had_state || name.as_str() == cache::SHARED_NAME {
+        if had_state || name.as_str() == crate::run::cache::SHARED_NAME {
             return Ok(Exit::SUCCESS);
         }
         refuse_unknown(&name, &location).await

@@ -1,57 +1,20 @@
 //! `dobara wait`: one run of the engine for each target, side by side, and then a command.
 
 use std::ffi::OsString;
-use std::time::Duration;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Result, bail};
 use clap::ArgAction;
-use futures_util::future::try_join_all;
-use tokio::sync::watch;
 
-use super::wait_run::Waiting;
-use crate::cli::flag::{Flag, Group, Rule};
+use crate::cli::flag::Group;
 use crate::cli::grammar::{COMMAND, Subcommand, positional};
-use crate::cli::http::{RequestFiles, connection, headers};
+use crate::cli::http::connection;
 use crate::cli::resolve::Overrides;
-use crate::cli::settings::Settings;
-use crate::cli::wait_target::{self, WaitTarget};
-use crate::cli::{conditions, profile, reporting, retry, scripts, timeouts};
-use crate::command::failure_to_start;
-use crate::exit::Exit;
-use crate::platform::{WatchedProcess, interrupts};
-use crate::policy::condition::TargetKind;
-use crate::report::terminal::{print_message, queue_message};
-use crate::text::printable;
-
-const TARGET: &str = "TARGET";
-/// Each takes a socket, and 1,024 descriptors is a common limit.
-const MAX_TARGETS: usize = 250;
-const PROCESS_CHECK_INTERVAL: Duration = Duration::from_millis(50);
-
-/// There is only one, because ending a script that timed out also ends any other that has started since.
-const CMD: Flag<OsString> =
-    Flag::script("cmd", "Also wait until SCRIPT succeeds; its output is shown only if it never does").typed_only();
-const PID: Flag<u32> =
-    Flag::new("pid", "PID", process_id, "Fail at once if this process ends during the wait").repeatable().typed_only();
-/// A profile's headers are meant for `dobara http`, and may hold credentials for another server.
-const HEADER: Flag<Vec<u8>> = headers::HEADER.typed_only();
+use crate::cli::wait::{CMD, HEADER, NEEDS_HTTP, NEEDS_HTTP_OR_SCRIPT, NEEDS_TLS, PID, TARGET};
+use crate::cli::{conditions, plan, profile, reporting, retry, scripts, timeouts, wait_target};
 
 const TIMEOUTS: Group = Group { heading: "Timeouts", flags: &[&timeouts::TIMEOUT, &timeouts::TOTAL_TIMEOUT] };
 const TLS: Group =
     Group { heading: "TLS", flags: &[&connection::INSECURE, &connection::PROXY_INSECURE, &connection::CACERT] };
-
-const NEEDS_HTTP: Rule = Rule::OnlyIf(has_http_target, "applies only to http:// and https:// targets");
-const NEEDS_HTTP_OR_SCRIPT: Rule = Rule::OnlyIf(
-    |settings| has_http_target(settings) || settings.has(&CMD),
-    "applies only to http:// and https:// targets, and to --cmd",
-);
-const NEEDS_TLS: Rule = Rule::OnlyIf(
-    |settings| {
-        has_http_target(settings)
-            || has_target(settings, |target| matches!(target, WaitTarget::Other(check) if check.uses_tls()))
-    },
-    "applies only to http://, https:// and rediss:// targets",
-);
 
 pub const WAIT: Subcommand = Subcommand {
     name: "wait",
@@ -114,47 +77,8 @@ Notes:
         vec![targets.action(ArgAction::Append), command.action(ArgAction::Append)]
     },
     unknown_flag: |_| None,
-    run,
+    run: |settings| crate::run::wait::execute(&plan::wait::resolve(&settings)?),
 };
-
-fn run(settings: Settings) -> Result<Exit> {
-    let words = settings.words(TARGET);
-    let parsed = words
-        .iter()
-        .zip(1..)
-        .map(|(word, number)| wait_target::parse(word).with_context(|| format!("target {number}")));
-    let mut targets: Vec<WaitTarget> = parsed.collect::<Result<_>>()?;
-    targets.extend(settings.get(&CMD).map(WaitTarget::Script));
-    if targets.is_empty() {
-        bail!("nothing to wait for; give a TARGET such as db:5432, or --cmd SCRIPT");
-    }
-    if targets.len() > MAX_TARGETS {
-        bail!("there are more than {MAX_TARGETS} targets; wait for them in batches");
-    }
-
-    let (ended, process_ended) = watch::channel(false);
-    let waiting = Waiting {
-        settings: &settings,
-        headers: headers::typed_lines(&settings, &RequestFiles::new(true))?,
-        has_http_target: has_http_target(&settings),
-        process_ended,
-    };
-    let exits = super::block_on_with_signals(&[], async {
-        // The processes come first, so that another program on a dead service's port is not taken for it.
-        tokio::select! {
-            biased;
-            never = watch_processes(settings.all(&PID), &ended) => never,
-            exits = try_join_all(targets.into_iter().map(|target| waiting.watch(target))) => exits,
-        }
-    })?;
-    let failure = interrupts::first().map(Exit::Signal).or(exits.into_iter().find(|exit| *exit != Exit::SUCCESS));
-    let command = settings.words(COMMAND);
-    let (None, Some(program)) = (failure, command.first()) else { return Ok(failure.unwrap_or(Exit::SUCCESS)) };
-
-    let outcome = failure_to_start(program, &scripts::launcher(&settings)?.prepare(&command).exec());
-    print_message(&printable(&format!("{}: {}", outcome.kind.describe(), outcome.error.unwrap_or_default())));
-    Ok(Exit::of_failure(outcome.kind, TargetKind::Command))
-}
 
 /// In wait-for-it, `-h` gives the host. If it printed the help and succeeded, a script would go on without waiting.
 pub fn refuse_host_flag(words: &[OsString]) -> Result<()> {
@@ -165,32 +89,4 @@ pub fn refuse_host_flag(words: &[OsString]) -> Result<()> {
         bail!("-h means help, and nothing was waited for; give a host as in: dobara wait db:5432");
     }
     Ok(())
-}
-
-/// A target that cannot be parsed counts, so that its own error is the one reported.
-fn has_target(settings: &Settings, is_wanted: fn(&WaitTarget) -> bool) -> bool {
-    settings.words(TARGET).iter().any(|word| wait_target::parse(word).map_or(true, |target| is_wanted(&target)))
-}
-
-fn has_http_target(settings: &Settings) -> bool {
-    has_target(settings, |target| matches!(target, WaitTarget::Http(_)))
-}
-
-fn process_id(text: &str) -> Result<u32, String> {
-    let pid = text.trim().parse().ok().filter(|pid| (1..=i32::MAX.cast_unsigned()).contains(pid));
-    pid.ok_or_else(|| "write the id of one process, such as $! after starting it with &".into())
-}
-
-/// Never returns. When one of the processes has ended, it says so and tells the runs.
-async fn watch_processes<T>(pids: Vec<u32>, ended: &watch::Sender<bool>) -> T {
-    let processes: Vec<_> = pids.into_iter().map(|pid| (pid, WatchedProcess::new(pid))).collect();
-    while !processes.is_empty() {
-        if let Some((pid, _)) = processes.iter().find(|(_, process)| process.has_ended()) {
-            queue_message(&format!("process {pid} is not running, so the wait is over"));
-            ended.send_replace(true);
-            break;
-        }
-        tokio::time::sleep(PROCESS_CHECK_INTERVAL).await;
-    }
-    std::future::pending().await
 }

@@ -1,19 +1,17 @@
 //! The script of `wait --cmd`. Its output goes to the conditions and the transcript, and not to dobara's streams.
 
-use std::ffi::OsString;
+use std::ffi::OsStr;
 use std::io::{self, Write};
 
 use anyhow::Result;
 use async_trait::async_trait;
 
+use crate::command::ProcessContext;
 use crate::command::input::Input;
-use crate::command::{Launcher, RunVariables};
-use crate::event::Listener;
 use crate::output::excerpt::Excerpt;
 use crate::output::pipe_copier::PipeCopier;
 use crate::output::transcript::Recorder;
 use crate::platform::stdio::Stream;
-use crate::policy::classify::Conditions;
 use crate::policy::condition::TextSource;
 use crate::policy::outcome::Outcome;
 use crate::policy::transient;
@@ -25,11 +23,8 @@ use crate::target::matcher::LineMatcher;
 const TAIL_BYTES: usize = 1024 * 1024;
 
 pub struct ScriptCheck<'a> {
-    pub script: OsString,
-    pub launcher: &'a Launcher,
-    pub variables: &'a RunVariables,
-    pub conditions: &'a Conditions,
-    pub listener: &'a dyn Listener,
+    pub script: &'a OsStr,
+    pub process: ProcessContext<'a>,
 }
 
 struct QuietStream {
@@ -42,13 +37,13 @@ struct QuietStream {
 #[async_trait(?Send)]
 impl Target for ScriptCheck<'_> {
     async fn attempt(&self, number: u64, control: &AttemptControl) -> Result<Outcome> {
-        let mut launch = self.launcher.prepare(&self.launcher.script_words(&self.script));
+        let mut launch = self.process.launcher.prepare(&self.process.launcher.script_words(self.script));
         launch.is_script = true;
-        self.variables.set(&mut launch, number);
+        self.process.variables.set(&mut launch, number);
         // Stdin belongs to the command that follows the wait.
         Input::Null.attach(&mut launch, control)?;
         let mut capture = |stream: Stream, place: TextSource| -> io::Result<PipeCopier<QuietStream>> {
-            let matcher = LineMatcher::new(&self.conditions.patterns, &[place, TextSource::Output]);
+            let matcher = LineMatcher::new(&self.process.conditions.patterns, &[place, TextSource::Output]);
             let sink =
                 QuietStream { stream, matcher, tail: Excerpt::tail(TAIL_BYTES), recorder: control.recorder().clone() };
             let (copier, pipe) = PipeCopier::start(sink, control.clone())?;
@@ -57,17 +52,17 @@ impl Target for ScriptCheck<'_> {
         };
         let copiers = [capture(Stream::Stderr, TextSource::Stderr)?, capture(Stream::Stdout, TextSource::Stdout)?];
 
-        let mut outcome = self.launcher.run(launch, control, self.listener).await?;
+        let mut outcome = self.process.launcher.run(launch, control, self.process.listener).await?;
 
         let mut tails = Vec::new();
         for copier in copiers {
             let (sink, copied) = copier.finish().await?;
             copied?;
-            sink.matcher.finish(self.conditions, &mut outcome);
+            sink.matcher.finish(self.process.conditions, &mut outcome);
             tails.push(sink.tail.into_end());
         }
         if let [stderr, stdout] = &tails[..]
-            && self.conditions.asks_about_transient(outcome.kind.is_good())
+            && self.process.conditions.asks_about_transient(outcome.kind.is_good())
         {
             outcome.set_diagnosis(transient::diagnose(stdout, stderr));
         }

@@ -79,8 +79,12 @@ fn sent_twice(method: &http::Method) -> String {
     format!("would send a {method} twice; add --idempotency-key auto or --retry-unsafe")
 }
 
-/// Takes the request because a header file may or may not hold the key that makes a hedge safe.
-pub fn retry(settings: &Settings, request: &Request) -> Result<Retry> {
+/// This cannot be a flag's rule, because a header file may or may not hold the key that makes a hedge safe.
+pub fn check_hedge(settings: &Settings, request: &Request) -> Result<()> {
+    if request.is_safe_to_repeat() { Ok(()) } else { settings.refuse_if_typed(&HEDGE, &sent_twice(&request.method)) }
+}
+
+pub fn retry(settings: &Settings) -> Result<Retry> {
     let mut retry = retry::resolve(settings)?;
     if let Some(delay) = settings.get(&RETRY_DELAY).flatten() {
         let max_delay = settings.get(&retry::MAX_DELAY).unwrap_or(retry.backoff.max_delay.max(delay));
@@ -88,16 +92,13 @@ pub fn retry(settings: &Settings, request: &Request) -> Result<Retry> {
         retry.backoff = Backoff { curve: Curve::Fixed, delay, max_delay, jitter };
         retry.refusals_skip_backoff = false;
     }
-    if !request.is_safe_to_repeat() {
-        settings.refuse_if_typed(&HEDGE, &sent_twice(&request.method))?;
-    }
     Ok(Retry {
         attempts: attempts(settings)?,
         progress_is_free: !settings.has(&RETRY) && !settings.has(&retry::ATTEMPTS),
         refusals_are_free: retry.refusals_are_free && !settings.has(&RETRY),
         max_retry_after: settings.value(&MAX_RETRY_AFTER)?,
         retry_window: settings.get(&RETRY_MAX_TIME).flatten(),
-        hedge: settings.get(&HEDGE).filter(|_| request.is_safe_to_repeat()),
+        hedge: settings.get(&HEDGE),
         ..retry
     })
 }

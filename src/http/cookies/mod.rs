@@ -16,6 +16,7 @@ use url::Url;
 
 use super::address;
 use crate::output::destination::Destination;
+use crate::output::sink::Sink;
 use crate::target::cache_key::CacheKey;
 
 /// curl has the same limit.
@@ -116,14 +117,14 @@ impl CookieJar {
     }
 
     /// Writes the jar, unless nothing has changed since the last time or no server has replied.
-    pub async fn save(&self, destination: &Destination) -> Result<()> {
+    pub async fn save(&self, destination: &Destination, sink: &Sink) -> Result<()> {
         let Some(jar) = &self.0 else { return Ok(()) };
         let _saving = jar.saving.lock().await;
         let Some(text) = jar.cookies.borrow_mut().take_unsaved() else { return Ok(()) };
         let write = async {
             let mut held = destination.hold_privately()?;
             held.write_all(text.as_bytes())?;
-            held.deliver().await
+            held.deliver(sink).await
         };
         write.await.inspect_err(|_| jar.cookies.borrow_mut().is_saved = false).context("cannot save the cookies")
     }

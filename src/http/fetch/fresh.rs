@@ -57,7 +57,7 @@ impl HttpTarget<'_> {
                 part.start_over(info).map_err(fault::write_error)?;
                 BodySink::Part(part)
             }
-            None => self.output.sink(head).map_err(fault::write_error)?,
+            None => self.output.sink(head, self.sink.is_collecting()).map_err(fault::write_error)?,
         };
         if self.output.includes_heads {
             download.sink.accept(attempt.exchange.transcript.clone().into())?;

@@ -3,35 +3,29 @@
 
 mod calls;
 mod history;
-mod open_stores;
 mod results;
-mod server_waits;
 mod slot;
 
 use std::cell::{Cell, OnceCell, RefCell};
-use std::ffi::OsString;
 use std::time::Duration;
 
 use anyhow::{Result, anyhow};
 use tokio::time::timeout;
 
 use self::history::OwnRun;
-pub use self::open_stores::IdleStores;
-use self::open_stores::OpenStore;
 use self::results::PendingResults;
 pub use self::results::{Admission, CallReport};
-pub use self::server_waits::{ServerWait, ServerWaits};
 use super::context::RunContext;
+use super::open_stores::OpenStore;
+use super::plan::SharedState;
 use super::run_end::RunEnd;
+use super::scripts;
 use crate::event::{Event, LogEntry};
-use crate::exit::{Exit, REJECTED};
+use crate::exit::Exit;
 use crate::platform::HeldSlot;
 use crate::policy::Health;
-use crate::policy::guards::{
-    BreakerState, BreakerToken, Claim, Claims, Guards, Moment, Record, Rejection, RunId, Transition,
-};
+use crate::policy::guards::{BreakerState, BreakerToken, Claim, Claims, Moment, Record, Rejection, RunId, Transition};
 use crate::policy::retry::Timeouts;
-use crate::store::{Lease, Location, Name};
 
 /// How long a run that is interrupted or out of time still tries to record its result and free its slot.
 const FINAL_WRITE_GRACE: Duration = Duration::from_millis(500);
@@ -43,38 +37,12 @@ const RELOCK_INTERVAL: Duration = Duration::from_millis(250);
 /// How long a command has to stop once another run has its slot in a state directory.
 const OVERLAP_GRACE: Duration = Duration::from_secs(1);
 
-pub struct GateConfig {
-    /// `None` for a run with no name and no guard.
-    pub sharing: Option<SharedStateConfig>,
-    pub rejected_exit: u8,
-    /// Set for an item of a batch.
-    pub server_wait: Option<ServerWait>,
-}
-
-/// A run's guards, and where their state is stored.
-pub struct SharedStateConfig {
-    pub name: Name,
-    pub guards: Guards,
-    pub location: Location,
-    pub lease: Lease,
-    pub ignore_errors: bool,
-    /// Whether `--show change` reports, once, that a run found no slot.
-    pub reports_overlap: bool,
-    /// Whether the run is listed in the history, and counts as the name's last success or failure.
-    pub keeps_history: bool,
-    pub keeps_output: bool,
-    pub on_change: Option<OsString>,
-    /// Set for an item of a batch.
-    pub idle_stores: Option<IdleStores>,
-}
-
 /// Asks the shared guards whether a run and each of its attempts may go ahead.
 pub struct Gate<'a> {
     context: &'a RunContext<'a>,
     shared: Option<GuardedRun<'a>>,
     /// Used only where there is no state to reach.
-    server_wait: Option<ServerWait>,
-    pub rejected_exit: u8,
+    server: Option<&'a str>,
 }
 
 /// How far a run has come.
@@ -98,7 +66,7 @@ enum GateOutcome<T> {
 /// The state of a run that has a store.
 struct GuardedRun<'a> {
     context: &'a RunContext<'a>,
-    config: SharedStateConfig,
+    config: &'a SharedState,
     store: Result<OpenStore>,
     /// The state could not be reached before the first attempt, and is not tried again.
     unreachable: Cell<bool>,
@@ -116,17 +84,14 @@ struct GuardedRun<'a> {
     pending_transitions: RefCell<Vec<Transition>>,
 }
 
-impl Default for GateConfig {
-    fn default() -> Self {
-        Self { sharing: None, rejected_exit: REJECTED, server_wait: None }
-    }
-}
-
 impl<'a> Gate<'a> {
     /// Never waits or fails: a store that cannot be reached shows in `enter`, under the total timeout.
-    pub fn new(config: GateConfig, context: &'a RunContext<'a>) -> Self {
-        let shared = config.sharing.map(|sharing| GuardedRun::new(sharing, context));
-        Self { context, shared, server_wait: config.server_wait, rejected_exit: config.rejected_exit }
+    pub fn new(context: &'a RunContext<'a>) -> Self {
+        let shared = context.plan.guards.shared.as_ref().map(|state| GuardedRun::new(state, context));
+        if let Some(slot) = shared.as_ref().and_then(GuardedRun::slot) {
+            context.launcher.slot.get_or_init(|| slot);
+        }
+        Self { context, shared, server: context.plan.guards.server.as_deref() }
     }
 
     fn reachable(&self) -> Option<&GuardedRun<'a>> {
@@ -136,7 +101,7 @@ impl<'a> Gate<'a> {
     /// Passes the pause, `--min-interval` and the bulkhead.
     pub async fn enter(&self) -> Result<(), RunEnd> {
         let Some(shared) = self.reachable() else { return Ok(()) };
-        match shared.enter().await {
+        match self.within_run(shared.enter()).await? {
             Ok(GateOutcome::Proceed(())) => Ok(()),
             Ok(GateOutcome::End(run_end)) => Err(run_end),
             Err(error) => {
@@ -149,10 +114,9 @@ impl<'a> Gate<'a> {
     /// Passes the budget, the breaker and the rate limit.
     pub async fn admit(&self, is_retry: bool, has_mirror: bool) -> Result<Admission, RunEnd> {
         let Some(shared) = self.reachable() else {
-            let Some(wait) = &self.server_wait else { return Ok(Admission::default()) };
-            return wait.admit(has_mirror, self.context).await;
+            return self.within_run(self.wait_for_server(has_mirror)).await?;
         };
-        let admission = match shared.admit(is_retry, has_mirror).await {
+        let admission = match self.within_run(shared.admit(is_retry, has_mirror)).await? {
             Ok(GateOutcome::Proceed(admission)) => admission,
             Ok(GateOutcome::End(run_end)) => return Err(run_end),
             Err(error) if is_retry => {
@@ -166,10 +130,35 @@ impl<'a> Gate<'a> {
         Ok(admission)
     }
 
+    /// Waits for the guards, unless the run ends first.
+    async fn within_run<T>(&self, answer: impl Future<Output = T>) -> Result<T, RunEnd> {
+        self.context.unless_ended(answer).await.map_err(|run_end| match run_end {
+            RunEnd::OutOfTime(why) => {
+                RunEnd::OutOfTime(format!("{why} while waiting for its turn to run, or for the shared state"))
+            }
+            other => other,
+        })
+    }
+
+    /// What is left of a `Retry-After` that another run of this process has met.
+    fn server_wait(&self) -> Option<Duration> {
+        self.context.session.server_waits.left(self.server?)
+    }
+
+    async fn wait_for_server(&self, has_mirror: bool) -> Result<Admission, RunEnd> {
+        while let Some(wait) = self.server_wait().filter(|_| !has_mirror) {
+            if self.context.time_left().is_some_and(|left| wait >= left) {
+                return Err(RunEnd::wait_does_not_fit(Some("the server sent a Retry-After"), wait));
+            }
+            tokio::time::sleep(wait).await;
+        }
+        Ok(Admission { server_wait: self.server_wait(), ..Admission::default() })
+    }
+
     /// Never waits. A hedge is optional, so it is left out if the state cannot be reached.
     pub async fn admit_hedge(&self) -> Option<Admission> {
         let Some(shared) = self.reachable() else {
-            return self.server_wait.as_ref().is_none_or(ServerWait::is_over).then(Admission::default);
+            return self.server_wait().is_none().then(Admission::default);
         };
         let admission = shared.admit_hedge().await.map_err(|error| shared.warn_of(error)).ok()??;
         shared.stage.set(Stage::Running(shared.attempts() + 1));
@@ -178,7 +167,9 @@ impl<'a> Gate<'a> {
 
     /// Returns a rejection if the retry is sure to be turned away, so that the run ends without waiting for it.
     pub async fn record(&self, admission: Admission, report: CallReport) -> Option<Rejection> {
-        self.server_wait.iter().zip(report.retry_after).for_each(|(wait, asked)| wait.extend(asked));
+        if let Some((server, asked)) = self.server.zip(report.retry_after) {
+            self.context.session.server_waits.extend(server, asked);
+        }
         self.reachable()?.record(admission, report).await
     }
 
@@ -201,7 +192,7 @@ impl<'a> Gate<'a> {
             let limits =
                 [self.context.timeouts.attempt, self.context.time_left().map(|left| left.max(ON_CHANGE_GRACE))];
             let limits = Timeouts { attempt: limits.into_iter().flatten().min(), ..Timeouts::default() };
-            self.context.run_hook("--on-change", script, shared.attempts(), &variables, limits).await;
+            scripts::run_hook(self.context, "--on-change", script, shared.attempts(), &variables, limits).await;
         }
     }
 
@@ -240,12 +231,6 @@ impl<'a> Gate<'a> {
         }
     }
 
-    /// `None` without a bulkhead.
-    pub fn slot(&self) -> Option<HeldSlot> {
-        let shared = self.shared.as_ref().filter(|shared| shared.config.guards.bulkhead.is_some())?;
-        Some(HeldSlot { lock_file: shared.store.as_ref().ok()?.store.lock_file() })
-    }
-
     pub fn unguarded_warning(&self) -> Option<String> {
         self.shared.as_ref()?.unguarded.get().cloned()
     }
@@ -261,7 +246,7 @@ impl<'a> Gate<'a> {
 }
 
 impl<'a> GuardedRun<'a> {
-    fn new(config: SharedStateConfig, context: &'a RunContext<'a>) -> Self {
+    fn new(config: &'a SharedState, context: &'a RunContext<'a>) -> Self {
         Self {
             context,
             own_run: OwnRun::new(
@@ -269,7 +254,7 @@ impl<'a> GuardedRun<'a> {
                 config.guards.bulkhead.is_some(),
             ),
             holder: OnceCell::new(),
-            store: OpenStore::for_run(&config),
+            store: context.session.stores.take(config),
             config,
             unreachable: Cell::new(false),
             failing: Cell::new(false),
@@ -279,6 +264,12 @@ impl<'a> GuardedRun<'a> {
             pending: RefCell::default(),
             pending_transitions: RefCell::default(),
         }
+    }
+
+    /// `None` without a bulkhead.
+    fn slot(&self) -> Option<HeldSlot> {
+        self.config.guards.bulkhead?;
+        Some(HeldSlot { lock_file: self.store.as_ref().ok()?.store.lock_file() })
     }
 
     fn attempts(&self) -> u64 {

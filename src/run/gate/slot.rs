@@ -10,6 +10,7 @@ use super::history::oldest_holder;
 use super::{GateOutcome, GuardedRun, RunEnd, Stage};
 use crate::event::LONG_WAIT;
 use crate::exit::Exit;
+use crate::output::deferred::Show;
 use crate::policy::Health;
 use crate::policy::guards::{
     Bulkhead, CallKind, CallResult, Claim, Claims, Guards, Moment, Record, Rejection, SlotDecision,
@@ -108,7 +109,7 @@ impl GuardedRun<'_> {
     /// Whether this run ended differently from the last, if that can be known.
     pub(super) async fn leave(&self, run_end: &RunEnd, exit: Exit, last_health: Health) -> Option<bool> {
         let has_run = matches!(self.stage.get(), Stage::Running(_));
-        let reports_overlap = self.config.reports_overlap
+        let reports_overlap = self.context.plan.show == Show::Change
             && self.stage.get() == Stage::WithoutSlot
             && matches!(run_end, RunEnd::Rejected(_) | RunEnd::OutOfTime(_));
         let holds_nothing = matches!(run_end, RunEnd::Rejected(_) | RunEnd::Skipped { .. } | RunEnd::Cached(_));
@@ -122,7 +123,7 @@ impl GuardedRun<'_> {
         }
         // A run that could not start has failed too. One that a guard kept waiting is like one that it rejected.
         let could_not_start = match run_end {
-            RunEnd::OwnFailure(_) | RunEnd::Local(_) => true,
+            RunEnd::OwnFailure(_) | RunEnd::Local(_) | RunEnd::Permanent(_) => true,
             RunEnd::OutOfTime(_) => self.stage.get() == Stage::Arriving,
             _ => false,
         };
@@ -142,7 +143,11 @@ impl GuardedRun<'_> {
                 reports_overlap && record.last_run.note_overlap()
             }
         });
-        left.await.inspect(|_| self.store.iter().for_each(|store| store.pass_on(&self.config)))
+        let changed = left.await?;
+        if let Some(store) = self.store.as_ref().ok().filter(|_| self.context.is_nested) {
+            self.context.session.stores.give_back(&self.config.name, store);
+        }
+        Some(changed)
     }
 }
 

@@ -3,10 +3,10 @@
 
 use std::cell::Cell;
 use std::path::Path;
+use std::rc::Rc;
 use std::sync::Once;
 use std::time::Duration;
 
-use super::GRAMMAR;
 use crate::cli::grammar::COMMAND;
 use crate::cli::http::attempts::RETRY;
 use crate::cli::settings::Settings;
@@ -15,7 +15,7 @@ use crate::cli::wait_target::is_host_and_port;
 use crate::cli::{retry, synonyms, values};
 use crate::event::{Event, LogEntry, OutcomeName, RunEntry, RunResult};
 use crate::policy::classify::Verdict;
-use crate::report::terminal::{Verbosity, queue_message};
+use crate::report::terminal::queue_message;
 use crate::report::{Consumer, RunIdentity};
 use crate::text::brief;
 
@@ -39,17 +39,8 @@ struct Hints {
     last_attempt: Cell<Option<(OutcomeName, u64)>>,
 }
 
-pub fn for_run(settings: &Settings, verbosity: Verbosity) -> Option<Box<dyn Consumer>> {
-    consumer(settings, verbosity, false)
-}
-
-pub fn for_wait(settings: &Settings, verbosity: Verbosity) -> Option<Box<dyn Consumer>> {
-    consumer(settings, verbosity, true)
-}
-
-fn consumer(settings: &Settings, verbosity: Verbosity, is_wait: bool) -> Option<Box<dyn Consumer>> {
-    (verbosity >= Verbosity::Normal)
-        .then(|| Box::new(Hints { settings: settings.clone(), is_wait, last_attempt: Cell::default() }) as _)
+pub fn consumer(settings: &Settings, is_wait: bool) -> Rc<dyn Consumer> {
+    Rc::new(Hints { settings: settings.clone(), is_wait, last_attempt: Cell::default() })
 }
 
 impl Consumer for Hints {
@@ -142,8 +133,8 @@ impl Hints {
     }
 
     fn subcommand(&self, word: &str) -> Option<String> {
-        let names: Vec<&str> = GRAMMAR.all().map(|subcommand| subcommand.name).collect();
-        let name = synonyms::misspelt(word, names.into_iter()).filter(|_| !self.settings.command_follows_dashes)?;
+        let names = self.settings.subcommand_names.iter().copied();
+        let name = synonyms::misspelt(word, names).filter(|_| !self.settings.command_follows_dashes)?;
         Some(format!("did you mean 'dobara {name}'?"))
     }
 }

@@ -1,0 +1,79 @@
+//! Hands one item to the engine, with a sink that collects its output.
+
+use anyhow::{Result, bail, ensure};
+
+use super::item::{ItemEnd, ListItem};
+use super::journal::Journal;
+use super::plan::{BatchPlan, ItemFacts};
+use super::sends::Sends;
+use crate::event::RunResult;
+use crate::exit::Exit;
+use crate::output::sink::{Collected, Sink};
+use crate::report::shown_item;
+use crate::run::context::RunContext;
+use crate::run::run_end::RunEnd;
+use crate::run::work::FinishedRun;
+use crate::run::{engine, scripts};
+
+/// `batch` is the context of the run that encloses the items.
+pub async fn run(
+    plan: &BatchPlan,
+    journal: Option<&Journal>,
+    item: &ListItem,
+    batch: &RunContext<'_>,
+) -> Result<(ItemEnd, Collected)> {
+    let sample_request = plan.sample.request().map(|sample| &sample.request);
+    let is_in_doubt = item.check_doubt(sample_request.is_none_or(|request| request.is_idempotent()));
+    let facts = ItemFacts {
+        text: &item.text,
+        is_resumed: journal.is_some_and(|journal| !journal.is_new),
+        idempotency_key: &|| journal.map(|journal| journal.idempotency_key(&item.text, item.occurrence)),
+    };
+    let (item_plan, sends) = (plan.items.plan(&plan.sample, &facts)?, Sends { journal, item });
+    let context = batch.nested(&item_plan, Sink::collecting(), &sends);
+    if is_in_doubt && is_done_after_all(&context, batch).await? {
+        let end = ItemEnd::without_run(Exit::SUCCESS, RunResult::Success, "--done-if passed".into());
+        return Ok((end, Collected::default()));
+    }
+
+    let finished = run_until_batch_ends(&context, batch).await;
+    if batch.transcript.is_on() {
+        batch.transcript.include(&context.transcript, &shown_item(&item.text), finished.work_exit != Exit::SUCCESS);
+    }
+    // Every other item would fail in the same way.
+    if sample_request.and_then(|request| request.bearer.as_ref()).is_some_and(|bearer| bearer.is_unusable()) {
+        let why = "no item can run until --bearer-command is corrected";
+        batch.end_early(RunEnd::OwnFailure(why.into()), batch.launcher.termination.kill_after);
+    }
+    let FinishedRun { run_end, exit, attempts, .. } = finished;
+    let run_id = Some(context.variables.run_id.clone());
+    Ok((ItemEnd { exit, result: run_end.result(), reason: run_end.reason(), attempts, run_id }, context.sink.take()))
+}
+
+/// Settles an item that a server may have acted on. It is an error if the item is neither done nor safe to send.
+async fn is_done_after_all(context: &RunContext<'_>, batch: &RunContext<'_>) -> Result<bool> {
+    let Some(planned) = context.plan.request() else {
+        bail!("a server may have acted on the item's request, so no command is run for it");
+    };
+    match scripts::ask_done_if(context).await?.filter(|_| batch.forced_end().is_none()) {
+        Some(0) => return Ok(true),
+        // Any other failure may be that of the check itself.
+        Some(1) => {}
+        _ => ensure!(planned.request.retry_unsafe, "in doubt: the server may have acted on an earlier request"),
+    }
+    Ok(false)
+}
+
+async fn run_until_batch_ends(context: &RunContext<'_>, batch: &RunContext<'_>) -> FinishedRun {
+    let watch = async {
+        // The item ends as if it were interrupted, so that it is not recorded as a failure.
+        let (_, kill_at) = batch.abandonment().await;
+        context.end_early(RunEnd::ReaderGone, kill_at.duration_since(tokio::time::Instant::now()));
+        std::future::pending().await
+    };
+    tokio::select! {
+        biased;
+        never = watch => never,
+        finished = engine::run(context) => finished,
+    }
+}

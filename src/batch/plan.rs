@@ -1,0 +1,57 @@
+//! Everything that decides how a batch goes.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+
+use super::journal::JournalOptions;
+use crate::run::plan::RunPlan;
+
+pub struct BatchPlan {
+    /// The run that encloses the items. It has the batch's lock, deadline, history and ping.
+    pub whole: RunPlan,
+    /// The run of a made-up item, of which each item's plan is a copy.
+    pub sample: RunPlan,
+    pub items: Box<dyn ItemPlanner>,
+    pub options: BatchOptions,
+}
+
+pub struct BatchOptions {
+    pub list: PathBuf,
+    pub jobs: usize,
+    pub keeps_order: bool,
+    /// The most descriptors that one item has open at a time.
+    pub descriptors: usize,
+    pub journal: Option<JournalOptions>,
+    /// The files that the flags name for the whole batch, the list and the journal too. No item may replace one.
+    pub shared_files: Vec<PathBuf>,
+    /// Whether a terminal gets a progress bar.
+    pub shows_bar: bool,
+}
+
+/// Puts an item in place of each `{}`. An error from either function is a failure of that item alone.
+pub trait ItemPlanner {
+    /// The files that the item will write. It is asked of every line, in order, and must touch nothing.
+    fn output_files(&self, item: &str) -> Result<Vec<PathBuf>>;
+
+    /// Also makes the folders that the item writes in.
+    fn plan(&self, sample: &RunPlan, item: &ItemFacts) -> Result<RunPlan>;
+}
+
+/// What the list and the journal tell of an item.
+pub struct ItemFacts<'a> {
+    pub text: &'a str,
+    /// An earlier invocation has used the journal, and may have delivered the item's file without recording that.
+    pub is_resumed: bool,
+    /// The key that the item has in every invocation, if there is a journal.
+    pub idempotency_key: &'a dyn Fn() -> Option<String>,
+}
+
+impl BatchPlan {
+    /// The run of an item that has all of the batch's time.
+    pub fn longest_item(mut self) -> RunPlan {
+        self.sample.timeouts.total = self.sample.timeouts.total.into_iter().chain(self.whole.timeouts.total).min();
+        self.sample.retry.splay = self.whole.retry.splay;
+        self.sample
+    }
+}

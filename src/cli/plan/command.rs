@@ -1,0 +1,107 @@
+//! The plan of `dobara [run]`: a program or a script.
+
+use std::ffi::{OsStr, OsString};
+use std::path::PathBuf;
+
+use anyhow::{Result, bail};
+use ring::digest;
+
+use super::command_items::CommandItems;
+use super::shared::{self, Outline};
+use super::{Plan, Purpose, batch};
+use crate::cli::grammar::{COMMAND, Subcommand};
+use crate::cli::settings::Settings;
+use crate::cli::{conditions, flaky_tests, reporting, retry, scripts, signals, streams, timeouts};
+use crate::command::{CommandPlan, shown_name};
+use crate::policy::classify::Conditions;
+use crate::policy::condition::TargetKind;
+use crate::report::step;
+use crate::run::plan::{RunPlan, TargetPlan};
+
+pub fn resolve(settings: &Settings, subcommand: &Subcommand, purpose: Purpose) -> Result<Plan> {
+    let words = match (settings.get(&scripts::COMMAND_SCRIPT), settings.words(COMMAND)) {
+        (Some(script), words) if words.is_empty() => scripts::launcher(settings)?.script_words(&script),
+        (Some(_), _) => bail!("give either -c SCRIPT or a command, not both; quote the whole script as one argument"),
+        (None, words) if words.is_empty() && purpose == Purpose::Run => bail!(
+            "nothing to run; give a command to retry, as in:\n\n{}\n\nFor the common options, run 'dobara -h'.",
+            subcommand.examples
+        ),
+        (None, words) => words,
+    };
+    let Some(mut options) = crate::cli::batch::resolve(settings, subcommand.flags())? else {
+        let load = || Ok(TargetPlan::Command(command(settings, words.clone())?.into()));
+        return Ok(Plan::Run(run_plan(settings, &words, purpose, load)?.into()));
+    };
+    let items = CommandItems::new(settings, subcommand, &words, &mut options)?;
+    let run = run_plan(settings, &words, purpose, || items.sample_target(command_to_stdout(settings, words.clone())?))?;
+    Ok(batch::split(settings, run, Box::new(items), options))
+}
+
+fn run_plan(
+    settings: &Settings,
+    words: &[OsString],
+    purpose: Purpose,
+    load: impl FnOnce() -> Result<TargetPlan>,
+) -> Result<RunPlan> {
+    let label = words.first().map(|program| label(program)).unwrap_or_default();
+    let outline = Outline {
+        retry: retry::resolve(settings)?,
+        timeouts: timeouts::resolve(settings),
+        conditions: command_conditions(settings, purpose)?,
+        verbosity: reporting::verbosity(settings),
+        label: label.clone(),
+        default_name: &|| default_name(scripts::naming_words(settings).as_deref().unwrap_or(words)),
+        default_step: &|| match settings.get(&scripts::COMMAND_SCRIPT) {
+            Some(script) => step::of_script(&script.to_string_lossy()).unwrap_or_else(|| label.clone()),
+            None => step::of_command(&label, words.get(1..).unwrap_or_default()),
+        },
+    };
+    shared::run_plan(settings, outline, load)
+}
+
+fn command_conditions(settings: &Settings, purpose: Purpose) -> Result<Conditions> {
+    conditions::resolve(settings, TargetKind::Command).or_else(|why_inapplicable| match purpose {
+        Purpose::Run => Err(why_inapplicable),
+        // The options that `plan` is asked about may be meant for a request.
+        Purpose::Describe => {
+            let conditions = conditions::resolve(settings, TargetKind::Http).map_err(|_| why_inapplicable)?;
+            Ok(Conditions { target_kind: TargetKind::Command, ..conditions })
+        }
+    })
+}
+
+fn command(settings: &Settings, words: Vec<OsString>) -> Result<CommandPlan> {
+    Ok(CommandPlan { destination: streams::hold_destination(settings)?, ..command_to_stdout(settings, words)? })
+}
+
+/// The command, with no look at where its output goes.
+fn command_to_stdout(settings: &Settings, words: Vec<OsString>) -> Result<CommandPlan> {
+    Ok(CommandPlan {
+        words,
+        is_script: settings.has(&scripts::COMMAND_SCRIPT),
+        rerun: flaky_tests::resolve(settings)?,
+        destination: None,
+        holding: streams::holding(settings),
+        kills_leftovers: settings.is_on(&signals::KILL_LEFTOVERS),
+        watches_idleness: timeouts::resolve(settings).idle.is_some(),
+        pty_mode: streams::pty_mode(settings),
+    })
+}
+
+fn label(program: &OsStr) -> String {
+    shown_name(program).rsplit(std::path::is_separator).next().unwrap_or_default().to_owned()
+}
+
+/// Names stored state, so it must stay the same from release to release.
+fn default_name(words: &[OsString]) -> String {
+    let Some((program, arguments)) = words.split_first() else { return "plan".into() };
+    let path =
+        which::which(program).and_then(|found| found.canonicalize().map_err(|_| which::Error::CannotCanonicalize));
+    let mut hash = digest::Context::new(&digest::SHA256);
+    hash.update(path.unwrap_or_else(|_| PathBuf::from(program)).as_os_str().as_encoded_bytes());
+    for argument in arguments {
+        hash.update(&[0]);
+        hash.update(argument.as_encoded_bytes());
+    }
+    format!("{}-{}", label(program), crate::text::hex(&hash.finish().as_ref()[..4]))
+}

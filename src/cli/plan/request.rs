@@ -1,0 +1,104 @@
+//! The plan of `dobara http`: a curl-style request.
+
+use std::rc::Rc;
+
+use anyhow::Result;
+use url::Url;
+
+use super::request_items::{RequestItems, step};
+use super::shared::{self, Outline};
+use super::{Plan, Purpose, batch};
+use crate::cli::grammar::Subcommand;
+use crate::cli::http::{RequestFiles, connection, destinations, headers, method, output, repeats, request, urls};
+use crate::cli::settings::Settings;
+use crate::cli::{cache, scripts};
+use crate::http::request::Request;
+use crate::http::{RequestPlan, address};
+use crate::policy::retry::Attempts;
+use crate::run::plan::{RunPlan, TargetPlan};
+
+pub fn resolve(settings: &Settings, subcommand: &Subcommand, purpose: Purpose) -> Result<Plan> {
+    let Some(mut options) = crate::cli::batch::resolve(settings, subcommand.flags())? else {
+        let urls = urls::resolve(settings)?;
+        let default_name = address::host_and_port(&urls[0]);
+        return Ok(Plan::Run(run_plan(settings, urls, &default_name, purpose, None)?.into()));
+    };
+    let (items, sample_settings, urls) = RequestItems::new(settings, subcommand)?;
+    let run = run_plan(&sample_settings, urls, &items.batch_name(&options.list), purpose, Some(options.jobs))?;
+    if let Some(RequestPlan { request, output, .. }) = run.request() {
+        options.shows_bar = output.shows_progress;
+        if let Some(journal) = &mut options.journal {
+            journal.work.add("method", request.method.as_str().as_bytes());
+            journal.work.add("url", request.url.as_str().as_bytes());
+            // An item that was sent with a key is not recorded as sent, so it must not be sent again without one.
+            if request.has_key() {
+                journal.work.add("idempotency-key", b"");
+            }
+        }
+    }
+    Ok(batch::split(settings, run, Box::new(items), options))
+}
+
+/// `jobs` is set for the sample of a batch, whose items share that many connections.
+fn run_plan(
+    settings: &Settings,
+    urls: Vec<Url>,
+    default_name: &str,
+    purpose: Purpose,
+    jobs: Option<usize>,
+) -> Result<RunPlan> {
+    // The names must be known even if a file of the request cannot be read.
+    let bare = Request { method: method::resolve(settings), ..Request::get(urls[0].clone()) };
+    let outline = Outline {
+        retry: repeats::retry(settings)?,
+        timeouts: repeats::timeouts(settings),
+        conditions: repeats::conditions(settings)?,
+        verbosity: output::verbosity(settings),
+        label: bare.label(),
+        default_name: &|| default_name.into(),
+        default_step: &|| step(&bare),
+    };
+    let attempts = outline.retry.attempts;
+    let load = || Ok(TargetPlan::Request(load(settings, urls, attempts, purpose, jobs)?.into()));
+    let mut plan = shared::run_plan(settings, outline, load)?;
+    if let TargetPlan::Request(loaded) = &plan.target {
+        plan.names.label = loaded.request.label();
+        // Only a header file tells whether the request has the key that makes a hedge safe.
+        plan.retry.hedge.take_if(|_| !loaded.request.is_safe_to_repeat());
+    }
+    Ok(plan)
+}
+
+/// Reads the files that the flags name, and checks those that will be written.
+fn load(
+    settings: &Settings,
+    urls: Vec<Url>,
+    attempts: Attempts,
+    purpose: Purpose,
+    jobs: Option<usize>,
+) -> Result<RequestPlan> {
+    let mut transport = connection::resolve(settings, &urls)?;
+    let output = output::resolve(settings, &urls[0], settings.has(&repeats::HEDGE))?;
+    let mut request = request::resolve(settings, urls, &RequestFiles::new(purpose == Purpose::Run))?;
+    request.bearer = headers::bearer_command(settings, &request)?;
+    connection::allow_for_host_header(settings, &request, &mut transport);
+    repeats::check_hedge(settings, &request)?;
+    if let Some(upload) = &mut request.upload {
+        upload.is_sent_once = attempts == Attempts::AtMost(1)
+            && request.redirects.is_none()
+            && request.bearer.is_none()
+            && !settings.has(&scripts::FALLBACK)
+            && !cache::is_on(settings);
+    }
+    if purpose == Purpose::Run {
+        headers::ask_for_password(settings, &mut request)?;
+        if jobs.is_none() {
+            destinations::create_folders(settings, &output)?;
+        }
+    }
+    let transport = match jobs {
+        Some(jobs) => transport.shared(jobs),
+        None => Rc::new(transport),
+    };
+    Ok(RequestPlan { request, transport, output, is_readiness_check: false })
+}

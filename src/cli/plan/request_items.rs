@@ -1,0 +1,116 @@
+//! `dobara http --each`: the request of each item.
+//!
+//! The flags are resolved once, with a sample item. Each item's request is a copy of that one with its own URL, body
+//! and output, so that files are read once, and the items share connections, cookies and the token.
+
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
+
+use anyhow::{Context, Result, bail, ensure};
+use http::HeaderValue;
+use url::Url;
+
+use super::shared;
+use crate::batch::plan::{ItemFacts, ItemPlanner};
+use crate::cli::batch::{SettingsTemplate, check_with_sample};
+use crate::cli::grammar::Subcommand;
+use crate::cli::http::{body, destinations, headers, output, request, urls};
+use crate::cli::item::Item;
+use crate::cli::name::NAME;
+use crate::cli::settings::Settings;
+use crate::http::request::{IDEMPOTENCY_KEY, Request};
+use crate::http::{RequestPlan, address};
+use crate::run::plan::{RunNames, RunPlan, TargetPlan};
+use crate::store::Name;
+
+pub struct RequestItems {
+    settings: Settings,
+    template: SettingsTemplate,
+    writes_files: bool,
+}
+
+impl RequestItems {
+    /// Refuses flags that cannot work for a batch. Also returns the settings and the URLs of a made-up item.
+    pub fn new(settings: &Settings, subcommand: &Subcommand) -> Result<(Self, Settings, Vec<Url>)> {
+        let template = SettingsTemplate::new(settings, subcommand.flags())?;
+        let (sample, urls) = check_with_sample(|item| {
+            let (filled, urls) = (template.fill(item)?, urls::resolve_for(settings, Some(item))?);
+            output::resolve_destinations(&filled, &urls[0], false)?;
+            Ok((filled.into_owned(), urls))
+        })?;
+        ensure!(
+            urls::has_placeholder(settings) || template.has_any_placeholder(),
+            "--each would make the same request for every item; put {{}} in the URL, the body or a header"
+        );
+        let writes_files = destinations::check_for_batch(&template, &sample, &urls[0])?;
+        body::check_files_can_be_read_again(&sample)?;
+        if headers::has_fixed_key(settings) {
+            bail!("every item would have the same idempotency key; use --idempotency-key auto, or put {{}} in the key");
+        }
+        Ok((Self { settings: settings.clone(), template, writes_files }, sample, urls))
+    }
+
+    /// The server of all the items, or else the list's name.
+    pub fn batch_name(&self, list: &Path) -> String {
+        let server = |item| Some(address::host_and_port(urls::resolve_for(&self.settings, Some(item)).ok()?.first()?));
+        match Item::SAMPLES.map(server) {
+            [Some(one), Some(other)] if one == other => one,
+            _ => format!("each-{}", list.file_name().unwrap_or_default().display()),
+        }
+    }
+
+    fn request(&self, sample: &RequestPlan, facts: &ItemFacts) -> Result<RequestPlan> {
+        let item = Item::new(facts.text);
+        let settings = self.template.fill(item)?;
+        let urls = urls::resolve_for(&self.settings, Some(item))?;
+        let mut output = match self.writes_files {
+            true => output::resolve_destinations(&settings, &urls[0], false)?,
+            false => sample.output.clone(),
+        };
+        output.write_out = sample.output.write_out.as_ref().map(|format| format.with_item(item.text));
+        output.shows_progress = false;
+        output.may_repeat = facts.is_resumed;
+        let mut request = request::for_item(&sample.request, &self.template, &settings, urls)?;
+        if request.has_random_key {
+            let key = (facts.idempotency_key)().map_or_else(headers::new_uuid, Ok)?;
+            request.headers.insert(IDEMPOTENCY_KEY, HeaderValue::try_from(key)?);
+        }
+        if self.writes_files || output.cookie_file.is_some() {
+            destinations::create_folders(&settings, &output)?;
+        }
+        Ok(RequestPlan { request, transport: Rc::clone(&sample.transport), output, is_readiness_check: false })
+    }
+}
+
+impl ItemPlanner for RequestItems {
+    fn output_files(&self, text: &str) -> Result<Vec<PathBuf>> {
+        if !self.writes_files {
+            return Ok(Vec::new());
+        }
+        let item = Item::new(text);
+        destinations::files_of_item(&self.template, &*self.template.fill(item)?, || {
+            Ok(urls::resolve_for(&self.settings, Some(item))?.remove(0))
+        })
+    }
+
+    fn plan(&self, sample: &RunPlan, facts: &ItemFacts) -> Result<RunPlan> {
+        let Some(sample_request) = sample.request() else { return Ok(sample.clone()) };
+        let planned = self.request(sample_request, facts)?;
+        // With no name, the items share the guards of their server.
+        let name = self.settings.get(&NAME).unwrap_or_else(|| address::host_and_port(&planned.request.url));
+        let names = shared::names(&self.settings, &name, planned.request.label(), &|| step(&planned.request));
+        let mut plan = sample.clone();
+        if let Some(state) = &mut plan.guards.shared {
+            state.name = Name::new(&name).context("cannot keep state under the default name")?;
+        }
+        plan.guards.server = Some(name);
+        plan.names = RunNames { item: Some(facts.text.into()), ..names };
+        plan.target = TargetPlan::Request(planned.into());
+        Ok(plan)
+    }
+}
+
+/// The step has no path, because a path may hold an id, or be the secret of a webhook.
+pub fn step(request: &Request) -> String {
+    format!("{} {}", request.method, address::host_and_port(&request.url))
+}
