@@ -94,7 +94,6 @@ fn find(name: &str, files: Vec<PathBuf>, known: &[&dyn AnyFlag], if_missing: &st
 }
 
 /// The nearest project file, the user's, and then the project files further up.
-/// The user's comes second because released versions read only the first two.
 fn usual_files() -> Vec<PathBuf> {
     let here = std::env::current_dir().unwrap_or_default();
     let mut projects = project_files(&here);

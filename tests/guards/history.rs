@@ -73,15 +73,6 @@ fn a_run_that_is_killed_outright_shows_as_killed(site: &Site) {
     assert_eq!(runs(site, "result"), json!(["success", "killed"]));
 }
 
-/// An earlier release writes `runs` back unchanged.
-fn a_success_and_a_reset_by_an_earlier_release_are_noticed(site: &Site) {
-    site.run("false").code(1);
-    site.edit(|record| record["last_success"] = humantime::format_rfc3339_micros(SystemTime::now()).to_string().into());
-    assert_eq!(site.status()["failed_runs"], 0);
-    site.edit(|record| *record = json!({"v": 1, "runs": record["runs"]}));
-    assert_eq!(runs(site, "result"), json!([]));
-}
-
 fn kept_output_is_opt_in_bounded_and_removed_by_reset(site: &Site) {
     site.run("echo hunter2").code(0);
     site.dobara("status x --output").run().refused("--keep-output");
@@ -116,5 +107,4 @@ on_both_stores!(
     the_last_twenty_are_kept_and_all_are_counted,
     a_rejection_names_the_holder_and_hides_no_run,
     a_run_that_is_killed_outright_shows_as_killed,
-    a_success_and_a_reset_by_an_earlier_release_are_noticed,
 );

@@ -17,7 +17,7 @@ use serde::{Deserialize, Serialize};
 
 use super::quota::Allowance;
 use super::stray_refusals::StrayRefusals;
-use super::{Moment, Record, UnknownFields};
+use super::{Moment, Record};
 use crate::policy::rate_feedback::{RateFeedback, RateReply};
 
 /// Paces are in attempts a second.
@@ -95,8 +95,6 @@ pub struct LearnedRate {
     refusing: Option<Refusing>,
     #[serde(skip_serializing_if = "Option::is_none")]
     allowance: Option<Allowance>,
-    #[serde(flatten)]
-    unknown: UnknownFields,
 }
 
 /// The last cycle, extended by the time for which the server has accepted nothing since.
@@ -136,7 +134,6 @@ impl Default for LearnedRate {
             stray: StrayRefusals::default(),
             refusing: None,
             allowance: None,
-            unknown: UnknownFields::new(),
         }
     }
 }
@@ -207,8 +204,8 @@ impl LearnedRate {
     }
 
     fn start_afresh(&mut self) {
-        let Self { permits, at, unknown, .. } = std::mem::take(self);
-        *self = Self { permits, cycle_after: permits, at, unknown, ..Self::default() };
+        let Self { permits, at, .. } = std::mem::take(self);
+        *self = Self { permits, cycle_after: permits, at, ..Self::default() };
     }
 
     pub(super) fn learn(&mut self, permit: Permit, feedback: RateFeedback, now: Moment) {

@@ -4,7 +4,6 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::UnknownFields;
 use super::threshold::History;
 use super::{Claim, Moment, Occupancy, Rejection, Threshold};
 use crate::policy::Health;
@@ -77,8 +76,6 @@ pub struct Circuit {
     probes_passed: u32,
     #[serde(skip_serializing_if = "History::is_empty")]
     history: History,
-    #[serde(flatten)]
-    unknown: UnknownFields,
 }
 
 impl Circuit {

@@ -130,13 +130,6 @@ impl History {
         !self.ended.iter().take(place).any(EndedRun::succeeded)
     }
 
-    /// Ends the count of failures if a success has come since, which an earlier release records only as a time.
-    pub(super) fn note_success_at(&mut self, success: Option<Moment>) {
-        if success > self.last_failed {
-            (self.failed, self.last_failed) = (0, None);
-        }
-    }
-
     /// Forgets all but the runs that are under way.
     pub(super) fn forget_past(&mut self) {
         *self = Self { active: std::mem::take(&mut self.active), ..Self::default() };

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 pub struct LastRun {
     #[serde(rename = "last_run_failed")]
     pub(super) failed: bool,
-    /// A few fixed words, such as `exit 3`. Earlier releases do not update it, so it counts only if `failed` is set.
+    /// A few fixed words, such as `exit 3`.
     #[serde(rename = "last_failure", skip_serializing_if = "Option::is_none")]
     failure: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]

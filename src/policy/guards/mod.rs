@@ -40,9 +40,6 @@ pub use record::{Record, Unreadable};
 pub use rejection::Rejection;
 pub use threshold::{Percent, Threshold};
 
-/// Fields of the record that a later release wrote. They are written back as they were.
-type UnknownFields = serde_json::Map<String, serde_json::Value>;
-
 /// The limits that one caller asks to be held to. A guard that is off is `None`.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Guards {

@@ -7,8 +7,8 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use super::Moment;
 use super::auto_rate::{LearnedRate, Permit};
-use super::{Moment, UnknownFields};
 
 /// A waiter wakes a little after its permit is due. Up to this much lateness is not charged,
 /// or a busy name would fall short of its rate by one wake-up for each permit.
@@ -34,11 +34,9 @@ pub struct Rate {
 pub struct RateLevel {
     used: f64,
     at: Moment,
-    /// It is stored here so that a release without `--rate auto` keeps it, and clears it on `reset`.
+    /// What `--rate auto` has learned.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) auto: Option<LearnedRate>,
-    #[serde(flatten)]
-    unknown: UnknownFields,
 }
 
 impl RateLevel {

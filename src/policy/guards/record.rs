@@ -10,7 +10,7 @@ use super::history::History;
 use super::last_run::LastRun;
 use super::rate::RateLevel;
 use super::window::Window;
-use super::{Moment, Occupancy, Permit, UnknownFields};
+use super::{Moment, Occupancy, Permit};
 use crate::policy::rate_feedback::RateFeedback;
 
 const VERSION: u64 = 1;
@@ -46,8 +46,6 @@ pub struct Record {
     pub(super) min_interval_s: Option<u64>,
     #[serde(default, skip_serializing_if = "History::is_empty")]
     pub runs: History,
-    #[serde(flatten)]
-    unknown: UnknownFields,
 }
 
 #[derive(Debug, PartialEq)]
@@ -72,7 +70,6 @@ impl Default for Record {
             last_run: LastRun::default(),
             min_interval_s: None,
             runs: History::default(),
-            unknown: UnknownFields::new(),
         }
     }
 }
@@ -141,21 +138,15 @@ impl Record {
 
     /// Forgets everything. The results of calls that are still under way will be ignored.
     pub fn reset(&mut self) {
-        let Self { mut breaker, mut runs, unknown, .. } = std::mem::take(self);
+        let Self { mut breaker, mut runs, .. } = std::mem::take(self);
         breaker.close();
         runs.forget_past();
-        *self = Self { breaker, runs, unknown, ..Self::default() };
+        *self = Self { breaker, runs, ..Self::default() };
     }
 
-    /// Brings the history up to date with what could not be written to it: deaths, and the work of earlier releases.
+    /// Lists as killed the runs that died before they could record their end.
     pub fn settle_runs(&mut self, occupancy: &dyn Occupancy) {
-        // A run that ends sets one of these two fields. Only an earlier release's `reset` clears them and not the list.
-        let has_no_result = self.last_success.is_none() && !self.last_run.failed;
-        if has_no_result && self.runs.ended.iter().any(|run| !run.was_killed()) {
-            self.runs.forget_past();
-        }
         self.runs.end_dead_runs(occupancy);
-        self.runs.note_success_at(self.last_success);
     }
 
     pub fn count_rejection(&mut self) {
@@ -194,7 +185,12 @@ mod tests {
     fn format_one_is_read_and_written_without_loss() {
         let written = Record::parse(FIXTURE.as_bytes()).unwrap().to_json().unwrap();
         let value = |json: &[u8]| serde_json::from_slice::<Value>(json).unwrap();
-        assert_eq!(value(&written), value(FIXTURE.as_bytes()));
+        // The fixture also has three fields that no release writes, which are ignored.
+        let mut expected = value(FIXTURE.as_bytes());
+        for (parent, field) in [("", "later"), ("/breaker", "later_in_breaker"), ("/rate", "later_in_rate")] {
+            expected.pointer_mut(parent).unwrap().as_object_mut().unwrap().remove(field).unwrap();
+        }
+        assert_eq!(value(&written), expected);
     }
 
     #[test]

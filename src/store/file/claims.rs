@@ -6,7 +6,7 @@
 //!
 //! Each waiter sleeps on the lock just before its own, and the first waiter sleeps on the locks of the holders.
 //! A release therefore wakes one process. The kernel releases the locks of a process that dies, so a queue never
-//! needs repair. Every release of dobara must keep this layout, or two releases would not exclude each other.
+//! needs repair.
 //!
 //! A run that the record lists as under way also locks the byte that its id picks in a fifth region. If that byte is
 //! free, the run is dead, whatever process has its pid now.
