@@ -6,6 +6,7 @@ mod analysis;
 mod batch;
 mod cli;
 mod command;
+mod encoding;
 mod event;
 mod exit;
 mod http;

@@ -7,12 +7,12 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail, ensure};
 use tokio::sync::{mpsc, oneshot};
 
+use crate::encoding::{decoder, trim_line};
 use crate::platform::stdio::Stream;
-use crate::platform::{small_file, threads};
+use crate::platform::threads;
 
 const MAX_LINE_BYTES: usize = 1 << 20;
 const READ_BYTES: usize = 16 * 1024;
-const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
 
 /// A line that is not blank, without its end and the spaces around it.
 pub struct Line {
@@ -95,12 +95,8 @@ pub fn count(path: &Path) -> Option<oneshot::Receiver<Option<u64>>> {
 fn read(path: &Path, take: impl FnMut(Vec<Line>) -> bool) -> Result<()> {
     let file = if path == "-" { Stream::Stdin.duplicate()? } else { File::open(path)? };
     let mut source = BufReader::with_capacity(READ_BYTES, file);
-    // The decoder waits for three bytes, which a slow pipe's first line may not have.
-    if matches!(source.fill_buf()?, [0xfe | 0xff, ..]) {
-        split(small_file::decoded(source), take)
-    } else {
-        split(source, take)
-    }
+    // The decoder waits for three bytes, and would hold up a slow pipe whose first item is one character.
+    if matches!(source.fill_buf()?, [0..0x80, ..]) { split(source, take) } else { split(decoder(source, None), take) }
 }
 
 /// Gives `take` the lines that each read completes, until it returns false. LF, CRLF and CR each end a line.
@@ -116,8 +112,7 @@ fn split(mut source: impl Read, mut take: impl FnMut(Vec<Line>) -> bool) -> Resu
             match byte {
                 b'\n' if follows_cr => {}
                 b'\n' | b'\r' => {
-                    // Files that were joined have a mark where each began.
-                    let text = line.strip_prefix(BYTE_ORDER_MARK).unwrap_or(&line).trim_ascii();
+                    let text = trim_line(&line);
                     chunk.extend((!text.is_empty()).then(|| Line { number, bytes: text.into() }));
                     line.clear();
                     number += 1;

@@ -9,6 +9,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail};
 
 use super::stdio::Stream;
+use crate::encoding::decode;
 
 const MAX_BYTES: u64 = 8 * 1024 * 1024;
 
@@ -54,15 +55,9 @@ impl std::fmt::Display for TotalTimeoutPassed {
 
 impl std::error::Error for TotalTimeoutPassed {}
 
-/// Drops a byte order mark, and turns UTF-16 that has one, as PowerShell 5 saves it, into UTF-8. Other bytes are kept.
-pub fn decoded(source: impl Read) -> impl Read {
-    encoding_rs_io::DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(source)
-}
-
 /// Text as editors save it: any byte order mark is dropped, and a lone CR ends a line too.
 pub fn text(path: &Path) -> Result<String> {
-    let (saved, mut bytes) = (bytes(path)?, Vec::new());
-    decoded(saved.as_slice()).read_to_end(&mut bytes)?;
+    let bytes = decode(&bytes(path)?, None);
     let Some(text) = String::from_utf8(bytes).ok().filter(|text| !text.contains('\0')) else {
         bail!("{} is not UTF-8 text; save it as UTF-8", path.display());
     };

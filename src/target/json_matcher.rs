@@ -1,8 +1,6 @@
 //! Keeps a body or a command's stdout whole, and tries the `json:` conditions on it at the end.
 
-use std::io::Read;
-
-use crate::platform::small_file;
+use crate::encoding::decode;
 use crate::policy::ansi::without_escapes;
 use crate::policy::classify::Conditions;
 use crate::policy::json_condition::{JsonCondition, Undecided};
@@ -37,9 +35,7 @@ impl JsonMatcher {
             }
             return;
         };
-        let mut decoded = Vec::new();
-        // Reading from memory cannot fail.
-        let _ = small_file::decoded(document.as_slice()).read_to_end(&mut decoded);
+        let decoded = decode(&document, None);
         let plain = without_escapes(&decoded);
         let mut obstacle = None;
         for (index, condition) in &self.sought {

@@ -19,6 +19,7 @@ use rustls::{CertificateError, ClientConfig, DigitallySignedStruct as Signed, Er
 
 pub use self::explain::{explain, explain_for_redis};
 use self::roots::Roots;
+use crate::encoding::decode;
 use crate::platform::small_file;
 
 #[derive(Default)]
@@ -92,11 +93,7 @@ impl TlsOptions {
 
 /// The comments around the blocks may be in any encoding.
 fn pem(path: &Path) -> Result<Vec<u8>> {
-    let mut bytes = small_file::bytes(path)?;
-    if bytes.starts_with(b"\xef\xbb\xbf") {
-        bytes.drain(..3);
-    }
-    Ok(bytes)
+    Ok(decode(&small_file::bytes(path)?, None))
 }
 
 fn certificates(path: &Path) -> Result<Vec<CertificateDer<'static>>> {

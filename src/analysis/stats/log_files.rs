@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use flate2::bufread::MultiGzDecoder;
 
-use crate::platform::small_file;
+use crate::encoding::decoder;
 use crate::text::{counted, printable};
 
 /// A file in a folder is a log if this much of its start holds a log line.
@@ -61,7 +61,7 @@ fn sorted_entries(folder: &Path) -> io::Result<Vec<(PathBuf, fs::FileType)>> {
 /// A file that cannot be read may be a log, so reading it must report the error.
 fn may_be_log(path: &Path) -> bool {
     let mut start = Vec::new();
-    let read = open(path).and_then(|file| small_file::decoded(file).take(SEARCHED_BYTES).read_to_end(&mut start));
+    let read = open(path).and_then(|file| decoder(file, None).take(SEARCHED_BYTES).read_to_end(&mut start));
     let has = |field: &[u8]| memchr::memmem::find(&start, field).is_some();
     // A tar archive of logs has their lines too, but also NULs in its first header.
     let is_text = !start.iter().take(512).any(|byte| *byte == 0);

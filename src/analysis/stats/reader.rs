@@ -7,8 +7,9 @@ use std::time::SystemTime;
 use serde::Deserialize;
 
 use super::failing_lines::most_telling;
+use crate::encoding::{decoder, trim_line};
 use crate::event::{OutcomeName, RunResult};
-use crate::platform::{IO_BUFFER_BYTES, small_file};
+use crate::platform::IO_BUFFER_BYTES;
 use crate::policy::classify::Verdict;
 use crate::policy::transient::FailureClass;
 use crate::report::labels::Labels;
@@ -119,7 +120,7 @@ struct RawLine<'a> {
 }
 
 pub fn read(log: impl Read, label: &str, skipped: &mut SkippedLines, mut each: impl FnMut(&LogLine)) -> io::Result<()> {
-    let mut log = io::BufReader::with_capacity(IO_BUFFER_BYTES, small_file::decoded(log));
+    let mut log = io::BufReader::with_capacity(IO_BUFFER_BYTES, decoder(log, None));
     refuse_other_encodings(log.fill_buf()?)?;
     let (mut buffer, mut number) = (Vec::new(), 0_u64);
     loop {
@@ -132,7 +133,7 @@ pub fn read(log: impl Read, label: &str, skipped: &mut SkippedLines, mut each: i
             log.skip_until(b'\n')?;
         }
         number += 1;
-        let text = buffer.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&buffer).trim_ascii();
+        let text = trim_line(&buffer);
         if let Some(line) = parse(text) {
             each(&line);
         } else if !text.is_empty() {

@@ -7,6 +7,8 @@ use ring::digest;
 use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 
+use crate::encoding::trim_line;
+
 pub const VERSION: u64 = 2;
 /// Room for the longest item and reason, if each of their bytes is escaped.
 pub const MAX_LINE_BYTES: u64 = 8 << 20;
@@ -126,7 +128,7 @@ pub fn parse(line: &[u8]) -> Result<Option<Line>> {
         v: u64,
     }
     const FOREIGN: &str = "it is not a line of a journal, in UTF-8 and ended by LF; remove it, or name another file";
-    let line = line.strip_prefix(b"\xef\xbb\xbf").unwrap_or(line).trim_ascii();
+    let line = trim_line(line);
     if line.is_empty() {
         return Ok(None);
     }

@@ -3,10 +3,12 @@
 use std::borrow::Cow;
 
 use anyhow::{Context, Result, bail, ensure};
-use encoding_rs::{Encoding, UTF_8};
+use encoding_rs::Encoding;
 use quick_xml::Reader;
 use quick_xml::events::{BytesStart, Event};
 use regex::{Captures, Regex};
+
+use crate::encoding::decode;
 
 /// Suites are walked by recursion.
 const MAX_DEPTH: usize = 100;
@@ -140,7 +142,8 @@ impl Parser {
     fn decode(&self, bytes: &[u8]) -> String {
         let declared = self.declared_encoding.captures(bytes).and_then(|found| Encoding::for_label(&found[1]));
         // A declaration that can be read as ASCII is not in UTF-16, whatever it says.
-        let (text, ..) = declared.map_or(UTF_8, Encoding::output_encoding).decode(bytes);
+        let decoded = decode(bytes, declared.map(Encoding::output_encoding));
+        let text = String::from_utf8_lossy(&decoded);
         let replace = |found: &Captures| {
             let code = |group, radix| u32::from_str_radix(found.get(group)?.as_str(), radix).ok();
             match code(1, 16).or_else(|| code(2, 10)) {
@@ -148,6 +151,7 @@ impl Parser {
                 _ => char::REPLACEMENT_CHARACTER.into(),
             }
         };
+        // The XML reader would skip a second mark, and its positions would then be wrong.
         self.forbidden.replace_all(text.trim_start_matches('\u{feff}'), replace).into_owned()
     }
 }

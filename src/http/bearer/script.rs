@@ -1,16 +1,16 @@
 //! Runs the script of `--bearer-command`, and reads the token that it prints. No message quotes its output.
 
 use std::ffi::OsStr;
-use std::io::{self, Read, Write};
+use std::io::{self, Write};
 
 use anyhow::{Result, bail, ensure};
 use http::header::HeaderValue;
 
 use crate::command::Launcher;
 use crate::command::input::Input;
+use crate::encoding::decode;
 use crate::event::Listener;
 use crate::output::pipe_copier::PipeCopier;
-use crate::platform::small_file::decoded;
 use crate::platform::stdio::Stream;
 use crate::policy::outcome::OutcomeKind;
 use crate::target::control::{AttemptControl, StopReason};
@@ -82,8 +82,7 @@ pub async fn run(
 
 /// Takes the token with or without `Bearer` before it.
 fn header(output: &[u8]) -> Result<Option<HeaderValue>> {
-    let mut text = Vec::new();
-    decoded(output).read_to_end(&mut text)?;
+    let text = decode(output, None);
     let mut words = text.split(u8::is_ascii_whitespace).filter(|word| !word.is_empty()).peekable();
     words.next_if(|word| word.eq_ignore_ascii_case(b"bearer"));
     let Some(token) = words.next() else { return Ok(None) };

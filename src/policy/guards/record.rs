@@ -11,6 +11,7 @@ use super::last_run::LastRun;
 use super::rate::RateLevel;
 use super::window::Window;
 use super::{Moment, Occupancy, Permit};
+use crate::encoding::trim_line;
 use crate::policy::rate_feedback::RateFeedback;
 
 const VERSION: u64 = 1;
@@ -79,7 +80,7 @@ impl Record {
     pub const CLOCK_SLACK: Duration = Duration::from_secs(3);
 
     pub fn parse(bytes: &[u8]) -> Result<Self, Unreadable> {
-        let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
+        let bytes = trim_line(bytes);
         let problem = match serde_json::from_slice::<Self>(bytes) {
             Ok(record) if record.v == VERSION => return Ok(record),
             Ok(record) => format!("there is no format {}", record.v),
