@@ -1,16 +1,14 @@
 //! Records an item as done only once its output is on the disk. The items go on meanwhile, and share each sync.
 
-use std::collections::BTreeSet;
-use std::io::{self, ErrorKind};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
 use tokio::sync::mpsc::Receiver;
 
+use super::journal::sync::{sync_files, unless_unsupported};
 use super::journal::{Entry, ItemRecord, Journal};
 use super::stdout_file::StdoutFile;
-use crate::platform::disk;
 use crate::platform::threads::blocking;
 
 /// No item starts while this many wait for a sync.
@@ -45,23 +43,4 @@ pub async fn record_when_synced(
         group.drain(..).try_for_each(|item| journal.append(Entry::Item(item.record)))?;
     }
     Ok(())
-}
-
-/// Also syncs the folders that the paths name, which may be new. A file that a script has moved away is left out.
-pub fn sync_files<'a>(files: impl IntoIterator<Item = &'a Path>) -> io::Result<()> {
-    let mut folders = BTreeSet::new();
-    for file in files.into_iter().filter(|file| file.is_file()) {
-        unless_unsupported(disk::sync(file))?;
-        folders.extend(file.ancestors().skip(1));
-    }
-    folders.into_iter().try_for_each(|folder| unless_unsupported(disk::sync(&Path::new(".").join(folder))))
-}
-
-/// Some file systems cannot sync, and a file or a folder may be closed to its own writer.
-fn unless_unsupported(synced: io::Result<()>) -> io::Result<()> {
-    use ErrorKind::{InvalidInput, NotFound, PermissionDenied, ReadOnlyFilesystem, Unsupported};
-    synced.or_else(|error| match error.kind() {
-        InvalidInput | NotFound | PermissionDenied | ReadOnlyFilesystem | Unsupported => Ok(()),
-        _ => Err(error),
-    })
 }

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::fault::{CancelReason, Fault, NotReady};
-use super::rate_feedback::Quota;
+use super::retry_after::Quota;
 use super::signal::Signal;
 use super::transient::{Diagnosis, FailureClass};
 

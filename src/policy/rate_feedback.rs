@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use super::http::RATE_LIMITED;
 use super::outcome::{Outcome, OutcomeKind};
+use super::retry_after::Quota;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub enum RateReply {
@@ -15,13 +16,6 @@ pub enum RateReply {
     Unavailable,
     #[default]
     Unknown,
-}
-
-/// So many more requests are allowed until the quota is renewed.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Quota {
-    pub remaining: u64,
-    pub reset: Duration,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]

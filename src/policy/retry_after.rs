@@ -6,10 +6,16 @@ use std::time::{Duration, SystemTime};
 use http::HeaderMap;
 
 use super::MAX_DURATION;
-use super::rate_feedback::Quota;
 
 /// Looks up a reply's header by its name in lower case.
 pub type Headers<'a> = &'a dyn Fn(&str) -> Option<&'a str>;
+
+/// So many more requests are allowed until the quota is renewed.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Quota {
+    pub remaining: u64,
+    pub reset: Duration,
+}
 
 /// Services name a quota's two headers with `remaining` and `reset` between these prefixes and suffixes.
 const QUOTA_HEADERS: [(&str, &str); 9] = [

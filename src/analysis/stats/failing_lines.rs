@@ -10,7 +10,6 @@ use std::sync::LazyLock;
 use regex::Regex;
 use serde::Serialize;
 
-use super::reader::LogLine;
 use super::truncated;
 use crate::policy::ansi;
 
@@ -42,13 +41,7 @@ pub struct FailingLine {
 pub struct FailingLines(HashMap<String, FailingLine>);
 
 impl FailingLines {
-    pub fn add(&mut self, line: &LogLine) {
-        if let Some(text) = &line.failing_line {
-            self.count(text, &line.step);
-        }
-    }
-
-    fn count(&mut self, text: &str, step: &str) {
+    pub fn count(&mut self, text: &str, step: &str) {
         let known = self.0.entry(pattern(text)).or_insert_with_key(|pattern| FailingLine {
             pattern: pattern.clone(),
             example: truncated(text, MAX_LINE_BYTES).into(),

@@ -89,7 +89,7 @@ impl StatsCollector {
         self.groups.add(line);
         self.names.iter_mut().for_each(|names| names.add(line));
         self.days.add(line);
-        self.failing_lines.add(line);
+        line.failing_line.iter().for_each(|text| self.failing_lines.count(text, &line.step));
         self.flaky_tests.add(line);
     }
 

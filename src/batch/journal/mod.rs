@@ -9,6 +9,7 @@
 
 mod format;
 mod history;
+pub mod sync;
 
 use std::cell::{Cell, OnceCell, RefCell};
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
@@ -104,7 +105,7 @@ impl Journal {
             journal.append(Entry::Batch { batch_id: journal.batch_id.clone(), work: Some(work) })?;
             // No request may carry a key that a power cut could lose.
             journal.file.sync_data()?;
-            super::durability::sync_files([path.as_path()])?;
+            sync::sync_files([path.as_path()])?;
         }
         journal.recover()?;
         Ok(journal)

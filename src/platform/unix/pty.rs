@@ -46,7 +46,7 @@ impl Pty {
         modes.output_flags.remove(OutputFlags::OPOST);
         tcsetattr(&slave, SetArg::TCSANOW, &modes)?;
 
-        signals::watch_window();
+        signals::watch_window(follow_window);
         let pty = Arc::new(Self { master: master.into(), stream });
         pty.copy_size();
         open.retain(|other| other.strong_count() > 0);
@@ -71,7 +71,7 @@ pub fn is_end(error: &io::Error) -> bool {
 }
 
 /// Gives every pseudo-terminal the size that the window has now.
-pub(super) fn follow_window() {
+fn follow_window() {
     let open = OPEN.lock().unwrap_or_else(PoisonError::into_inner);
     let resized = open.iter().filter_map(Weak::upgrade).filter(|pty| pty.copy_size()).count();
     // The terminal signalled the command when it signalled us, so the command may have read the old size.

@@ -5,7 +5,7 @@
 use std::io;
 use std::os::fd::{IntoRawFd, RawFd};
 use std::sync::atomic::{AtomicI32, AtomicU64, Ordering::SeqCst};
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Mutex, OnceLock, PoisonError};
 
 use libc::{SIGCHLD, SIGHUP, SIGINT, SIGPIPE, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGXFSZ, c_int};
 use nix::errno::Errno;
@@ -35,6 +35,7 @@ static CAUGHT: SignalSet = SignalSet(AtomicU64::new(0));
 static IGNORED: SignalSet = SignalSet(AtomicU64::new(0));
 /// The signals that `--forward` names. They end nothing.
 static FORWARDED: SignalSet = SignalSet(AtomicU64::new(0));
+static FOLLOW_WINDOW: OnceLock<fn()> = OnceLock::new();
 static CHILD_ENDED: Notify = Notify::const_new();
 static AWAITED: Mutex<Vec<(i32, oneshot::Sender<OutcomeKind>)>> = Mutex::new(Vec::new());
 
@@ -108,8 +109,9 @@ pub fn listen(forwarded: &[Signal]) -> io::Result<()> {
     Ok(SigSet::from(names::Signal::SIGCHLD).thread_unblock()?)
 }
 
-/// From now on, pseudo-terminals follow the size of the window.
-pub(super) fn watch_window() {
+/// From now on, calls `follow` whenever the size of the window may have changed.
+pub(super) fn watch_window(follow: fn()) {
+    FOLLOW_WINDOW.get_or_init(|| follow);
     WINDOW_CHANGES.into_iter().for_each(catch);
 }
 
@@ -169,8 +171,8 @@ async fn dispatch(mut socket: UnixStream) {
         for &byte in &bytes[..count] {
             let (number, from_terminal) = (c_int::from(byte & !FROM_TERMINAL), byte & FROM_TERMINAL != 0);
             let is_about_window = WINDOW_CHANGES.contains(&number);
-            if is_about_window {
-                super::pty::follow_window();
+            if is_about_window && let Some(follow) = FOLLOW_WINDOW.get() {
+                follow();
             }
             if number == SIGCHLD {
                 reap();

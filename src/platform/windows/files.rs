@@ -1,7 +1,7 @@
 //! Opening, reading and replacing files, where that differs between systems.
 
 use std::fs::{self, File, Metadata, OpenOptions};
-use std::io::{self, ErrorKind};
+use std::io::{self, ErrorKind, IsTerminal};
 use std::os::windows::fs::{FileExt, OpenOptionsExt};
 use std::path::Path;
 use std::time::{Duration, Instant};
@@ -9,11 +9,11 @@ use std::time::{Duration, Instant};
 use tempfile::NamedTempFile;
 use windows_sys::Win32::Foundation::{ERROR_ACCESS_DENIED, ERROR_SHARING_VIOLATION};
 use windows_sys::Win32::Storage::FileSystem::{
-    FILE_FLAG_BACKUP_SEMANTICS, FILE_FLAG_OPEN_REPARSE_POINT, FILE_WRITE_DATA,
+    FILE_FLAG_BACKUP_SEMANTICS, FILE_FLAG_OPEN_REPARSE_POINT, FILE_TYPE_DISK, FILE_TYPE_PIPE, FILE_WRITE_DATA,
+    GetFileType,
 };
 
-use super::has_code;
-use super::stdio::kind_of;
+use super::{has_code, raw};
 use crate::platform::stdio::StreamKind;
 use crate::platform::{names_device, threads};
 
@@ -43,6 +43,17 @@ pub fn is_descriptor_alias(_: &Path) -> bool {
 /// Opening never waits here. As on Unix, a directory opens too.
 pub fn open_without_waiting(path: &Path) -> io::Result<File> {
     File::options().read(true).custom_flags(FILE_FLAG_BACKUP_SEMANTICS).open(path)
+}
+
+pub(super) fn kind_of(file: &File) -> StreamKind {
+    // SAFETY: the handle is open.
+    match unsafe { GetFileType(raw(file)) } {
+        FILE_TYPE_DISK => StreamKind::File,
+        // Git Bash's terminal is a pipe, which the standard library knows by its name.
+        _ if file.is_terminal() => StreamKind::Terminal,
+        FILE_TYPE_PIPE => StreamKind::Pipe,
+        _ => StreamKind::Device,
+    }
 }
 
 /// `None` for a pipe, a device or a directory. The metadata of a pipe is an error, or makes it look like a file.

@@ -7,13 +7,13 @@ use std::path::Path;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use windows_sys::Win32::Foundation::{CompareObjectHandles, HANDLE_FLAG_INHERIT, SetHandleInformation};
-use windows_sys::Win32::Storage::FileSystem::{FILE_TYPE_DISK, FILE_TYPE_PIPE, GetFileType};
 use windows_sys::Win32::System::Console::{
     GetConsoleMode, STD_ERROR_HANDLE, STD_INPUT_HANDLE, STD_OUTPUT_HANDLE, SetStdHandle,
 };
 
 use super::file_id::FileId;
-use super::{check, files, pipe, raw};
+use super::files::{self, kind_of};
+use super::{check, pipe, raw};
 use crate::platform::stdio::{Stream, StreamKind};
 
 /// A write keeps its file open while `redirect_to` puts another in its place.
@@ -133,15 +133,4 @@ impl Stream {
 fn is_console(file: &File) -> bool {
     // SAFETY: the handle is open, and the call writes one integer.
     unsafe { GetConsoleMode(raw(file), &mut 0) != 0 }
-}
-
-pub(super) fn kind_of(file: &File) -> StreamKind {
-    // SAFETY: the handle is open.
-    match unsafe { GetFileType(raw(file)) } {
-        FILE_TYPE_DISK => StreamKind::File,
-        // Git Bash's terminal is a pipe, which the standard library knows by its name.
-        _ if file.is_terminal() => StreamKind::Terminal,
-        FILE_TYPE_PIPE => StreamKind::Pipe,
-        _ => StreamKind::Device,
-    }
 }

@@ -10,7 +10,8 @@ use serde_json::Value;
 use super::auto_rate::{LearnedRate, Permit};
 use super::{Moment, Record};
 use crate::policy::Random;
-use crate::policy::rate_feedback::{Quota, RateFeedback, RateReply};
+use crate::policy::rate_feedback::{RateFeedback, RateReply};
+use crate::policy::retry_after::Quota;
 
 const FIXTURE: &str = include_str!("../../../tests/fixtures/state-v1-auto-rate.json");
 

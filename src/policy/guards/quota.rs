@@ -7,7 +7,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::Moment;
-use crate::policy::rate_feedback::Quota;
+use crate::policy::retry_after::Quota;
 
 /// How long a renewed quota is taken to be as large as before, while no reply has said what it is.
 const ASSUMED_FOR: Duration = Duration::from_secs(1);
