@@ -15,9 +15,9 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use super::Moment;
 use super::quota::Allowance;
 use super::stray_refusals::StrayRefusals;
-use super::{Moment, Record};
 use crate::policy::rate_feedback::{RateFeedback, RateReply};
 
 /// Paces are in attempts a second.
@@ -172,9 +172,8 @@ impl LearnedRate {
         self.limit.map(bounded_pace)
     }
 
-    /// A release without `--rate auto` does not move these times when the clock is set back.
     pub(super) fn is_current(&self, now: Moment) -> bool {
-        now.since(self.at) < MEMORY && self.at.since(now) <= Record::CLOCK_SLACK
+        now.since(self.at) < MEMORY
     }
 
     /// When there is a permit for a caller with so many waiters `ahead` of it.
