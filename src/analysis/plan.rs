@@ -24,7 +24,7 @@ pub struct Plan<'a> {
     waits: Vec<WaitRange>,
 }
 
-/// Consecutive waits that have the same bounds. They share one row of the chart.
+/// Consecutive waits that have the same bounds, and so share one row of the chart.
 struct WaitGroup {
     first_attempt: u64,
     last_attempt: u64,

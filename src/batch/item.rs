@@ -17,11 +17,11 @@ pub struct ListItem {
     /// Under `--journal`, 2 for the second line with this text, and so on.
     pub(super) occurrence: u32,
     past: Past,
-    /// How many requests that are unsafe to repeat may have had an effect. Those of earlier invocations count as one.
+    /// How many requests that are unsafe to repeat may have had an effect. Earlier invocations' requests count as one.
     pub(super) unsettled_sends: Cell<u64>,
     /// The files that the item writes.
     pub(super) files: RefCell<Vec<PathBuf>>,
-    /// The one of them that a server named.
+    /// The output file that a server named.
     pub(super) named_file: OnceCell<String>,
 }
 

@@ -70,7 +70,7 @@ impl List {
         self.chunk.as_slice().iter().filter_map(|line| str::from_utf8(&line.bytes).ok())
     }
 
-    /// Waits for more lines. It returns false at the end of the list.
+    /// Waits for more lines. Returns false at the end of the list.
     pub async fn read_more(&mut self) -> Result<bool> {
         let Some(chunk) = self.chunks.recv().await else { return Ok(false) };
         self.chunk = chunk.with_context(|| cannot_read(&self.path))?.into_iter();

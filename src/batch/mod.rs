@@ -103,7 +103,7 @@ impl<'p> Batch<'p> {
         })
     }
 
-    /// Gives the item a file whose name only the reply told. It fails if another item has that file.
+    /// Gives the item a file whose name only the reply told. Fails if another item has that file.
     fn claim_named_file(&self, item: &ListItem, file: &Path) -> Result<()> {
         let name = item.named_file.get_or_init(|| file.to_string_lossy().into_owned());
         item.files.borrow_mut().push(file.into());

@@ -71,7 +71,7 @@ fn real(file: &Path) -> Option<PathBuf> {
 }
 
 impl Names {
-    /// Asks the file system, because any system can mount one that ignores case.
+    /// Asks the file system, because any system can mount a disk that ignores case.
     fn around(file: &Path) -> Self {
         let current_folder = std::env::current_dir().unwrap_or_default();
         let file = current_folder.join(file);

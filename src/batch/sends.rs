@@ -1,4 +1,4 @@
-//! Records one item's requests that are unsafe to repeat, and counts those that a server may have acted on.
+//! Records one item's requests that are unsafe to repeat, and counts the requests that may have had an effect.
 
 use anyhow::Result;
 use async_trait::async_trait;

@@ -1,4 +1,4 @@
-//! Counts the items of a batch, and keeps a bounded list of those that failed.
+//! Counts the items of a batch, and keeps a bounded list of the failed items.
 
 use super::{FinishedItem, shown_item};
 use crate::exit::Exit;
@@ -12,7 +12,7 @@ const MAX_ITEMS_OF_A_REASON: usize = 20;
 #[derive(Default)]
 pub struct Tally {
     pub counts: Counts,
-    /// How many of those that count as a success got it from a fallback or a stale answer.
+    /// How many successes came from a fallback or a stale answer.
     pub replaced: u64,
     pub has_doubts: bool,
     failures: Vec<Failures>,
@@ -22,7 +22,7 @@ pub struct Tally {
 struct Failures {
     reason: String,
     count: u64,
-    /// The first of them in the list, each with its line.
+    /// The first such items in the list, each with its line.
     items: Vec<(u64, String)>,
 }
 

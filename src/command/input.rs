@@ -1,4 +1,4 @@
-//! Gives every attempt the same stdin. It is read only as fast as the command reads it, so it may be endless.
+//! Gives every attempt the same stdin. Stdin is read only as fast as the command reads, and so may be endless.
 
 use std::fs::File;
 use std::io::{self, Seek, SeekFrom, Write};
@@ -97,7 +97,7 @@ impl StdinWriter {
 }
 
 impl StdinSpool {
-    /// Reads at `offset`, taking more from `source` if needed. It returns 0 at the end, and `None` if it would block.
+    /// Reads at `offset`, taking more from `source` if needed. Returns 0 at the end, and `None` if it would block.
     pub fn read_at(&mut self, source: &File, offset: u64, buffer: &mut [u8]) -> io::Result<Option<usize>> {
         if offset >= self.spool.len() && !self.ended {
             let Some(bytes) = pipe::read_if_ready(source, buffer.len())? else { return Ok(None) };

@@ -45,7 +45,7 @@ pub const OUTPUT_GRACE: Duration = Duration::from_secs(1);
 /// A program or a script, and what is done with its output.
 pub struct CommandPlan {
     pub words: Vec<OsString>,
-    /// The words are those of `Launcher::script_words`.
+    /// The words come from `Launcher::script_words`.
     pub is_script: bool,
     /// Set under `--retry-command` or `--junit`.
     pub rerun: Option<RerunPlan>,

@@ -21,7 +21,7 @@ pub struct KillPolicy {
 pub struct Leftovers(Option<ProcessTree>);
 
 impl Leftovers {
-    /// Ends them as a timeout would, and returns once they are gone.
+    /// Ends the processes as a timeout would, and returns once they are gone.
     pub async fn kill(mut self, how: KillPolicy, control: &AttemptControl, listener: &dyn Listener) {
         if let Some(mut tree) = self.0.take() {
             end(&mut tree, ReceivedSignal::from_dobara(how.signal), how.kill_after, control, listener).await;

@@ -1,6 +1,6 @@
 //! `--retry-command` and `--junit`: runs an attempt of a test suite, and holds it to what its report says.
 //!
-//! The retry command is only a quick screen. It can fail an attempt, but only the whole command can pass one.
+//! The retry command is only a quick screen. The screen can fail an attempt, but only the whole command can pass one.
 
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeSet;
@@ -44,7 +44,7 @@ pub struct Rerun {
     patterns: Arc<[String]>,
     policy: TestPolicy,
     results: RefCell<TestResults>,
-    /// It is on a thread while more reports are added.
+    /// The history is moved to a thread while more reports are added.
     history: Cell<ReportHistory>,
     /// The names of the flaky tests, once the run has finished.
     flaky: RefCell<Vec<String>>,
@@ -74,7 +74,7 @@ impl Rerun {
                 return Ok(failure);
             }
             target.clean_up_failure(control).await;
-            // A stop is ordered only once, so the whole command would never hear of one that the screen took.
+            // A stop is ordered only once, so the whole command would never hear of a stop that the screen took.
             if let Some(stop) = control.first_stop() {
                 return Ok(stop.outcome());
             }

@@ -16,9 +16,9 @@ use crate::platform::{ends_in_separator, names_device};
 #[derive(Clone, Debug, PartialEq)]
 pub enum Destination {
     Stdout,
-    /// A regular file, by a path that is no symlink. It is replaced in one step.
+    /// A regular file, by a path that is no symlink. The file is replaced in one step.
     File(PathBuf),
-    /// A device, a FIFO or a descriptor's alias. It is written to and never replaced.
+    /// A device, a FIFO or a descriptor's alias, which is written to and never replaced.
     Special(PathBuf),
 }
 

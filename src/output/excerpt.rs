@@ -37,7 +37,7 @@ impl Excerpt {
         self.left_out += excess as u64;
     }
 
-    /// Makes it what `both_ends` would have kept with a lower limit.
+    /// Makes the excerpt what `both_ends` would have kept with a lower limit.
     pub fn shrink_to(&mut self, limit: usize) {
         if self.len() <= limit {
             return;

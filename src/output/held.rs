@@ -16,7 +16,7 @@ use crate::platform::stdio::Stream;
 use crate::platform::threads::blocking;
 use crate::text::counted;
 
-/// Dropping it leaves the destination unchanged, unless a `HoldBack` has given way.
+/// Dropping held output leaves the destination unchanged, unless a `HoldBack` has given way.
 pub enum HeldOutput {
     /// The path is the special file that gets the output. `None` means stdout.
     Spooled(Spool, Option<PathBuf>),
@@ -34,7 +34,7 @@ impl HeldOutput {
         }
     }
 
-    /// A copy of all the bytes. It is an error if there are more than `limit`.
+    /// A copy of all the bytes, or an error if there are more than `limit`.
     pub fn read_all(&mut self, limit: u64) -> Result<Vec<u8>> {
         let length = self.length()?;
         ensure!(length <= limit, "it is over the limit of {} MiB", limit >> 20);

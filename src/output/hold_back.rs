@@ -40,7 +40,7 @@ impl HoldBack {
         self.spool.len()
     }
 
-    /// Keeps bytes from the start of `bytes`, and returns the others. Those must go to stdout after `release`.
+    /// Keeps bytes from the start of `bytes`, and returns the rest, which must go to stdout after `release`.
     ///
     /// Nobody asked for this hold, so a spool that is full or cannot be made is only a lower limit.
     pub fn keep<'a>(&mut self, mut bytes: &'a [u8]) -> &'a [u8] {
@@ -65,7 +65,7 @@ impl HoldBack {
         std::mem::take(&mut self.spool)
     }
 
-    /// Keeps the bytes, or else writes them to `stdout` after all that was kept. It blocks on a slow reader.
+    /// Keeps the bytes, or else writes them to `stdout` after all that was kept. A slow reader blocks the call.
     pub fn keep_or_pass_on(&mut self, bytes: &[u8], stdout: &mut Stream) -> io::Result<()> {
         // Once the reader has gone, the write must fail as it would have without the hold.
         let rest = if !self.is_released && stdout.is_abandoned() { bytes } else { self.keep(bytes) };

@@ -1,4 +1,4 @@
-//! Copies a pipe or a pseudo-terminal to a writer on a thread. It does not wait for a daemon that keeps it open.
+//! Copies a pipe or a pseudo-terminal to a writer on a thread. A daemon that keeps the pipe open is not waited for.
 
 use std::io::{self, PipeReader, PipeWriter, Read, Write};
 use std::sync::Arc;
@@ -123,7 +123,7 @@ impl<S: Write> CopyState<S> {
         }
         // The command wrote what is in the pipe now, so all of it is copied, however slow the reader is.
         let mut owed = match &self.pipe {
-            // Its count leaves out bytes that the kernel has yet to move, while asking if it is readable moves them.
+            // A pseudo-terminal's count omits bytes that the kernel has yet to move. Polling moves them.
             Some(_) if self.pty.is_some() => PTY_CAPACITY,
             Some(pipe) => pipe::unread(pipe)?,
             None => 0,

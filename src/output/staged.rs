@@ -11,12 +11,12 @@ use crate::platform::files;
 use crate::platform::threads::blocking;
 use crate::text::printable;
 
-/// Dropping it leaves the destination unchanged.
+/// Dropping a staged file leaves the destination unchanged.
 pub struct StagedFile {
     file: File,
     path: PathBuf,
     destination: PathBuf,
-    /// Dropping it removes the file.
+    /// The file is removed on drop.
     is_temporary: bool,
 }
 

@@ -1,4 +1,4 @@
-//! One bounded record of what a run printed, by attempt. It is kept only if an option asks for it.
+//! One bounded record of what a run printed, by attempt, kept only if an option asks for it.
 //!
 //! The attempts share `MAX_BYTES`. Short ones are kept whole, and long ones keep their start and their end.
 
@@ -50,7 +50,8 @@ struct AttemptOutput {
 struct Recording {
     excerpt: Excerpt,
     log: Excerpt,
-    /// The unfinished line of stdout and of stderr. They wait here so that one stream does not split the other's lines.
+    /// The unfinished line of stdout and of stderr. Lines wait here so that one stream does not split the other's
+    /// lines.
     pending: [Vec<u8>; 2],
     stdout_is_data: bool,
     /// How much of a reply's body was left out because it is not text.

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 static ARE_EXPECTED: AtomicBool = AtomicBool::new(false);
 
-/// Call it before the first run starts.
+/// Must be called before the first run starts.
 pub fn expect_concurrent_runs() {
     ARE_EXPECTED.store(true, Relaxed);
 }

@@ -11,9 +11,9 @@ use crate::policy::signal::Signal;
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct ReceivedSignal {
     pub signal: Signal,
-    /// The terminal sent it, to our whole process group.
+    /// The terminal sent the signal, to our whole process group.
     pub from_terminal: bool,
-    /// It ends the run. Any other signal is only passed on to the command.
+    /// The signal ends the run. Any other signal is only passed on to the command.
     pub is_interrupt: bool,
 }
 
@@ -36,7 +36,7 @@ pub(super) fn publish(received: ReceivedSignal) {
     PUBLISHED.notify_waiters();
 }
 
-/// The first interrupt so far. It is known before the runtime has published it.
+/// The first interrupt so far, which is known before the runtime has published it.
 pub fn first() -> Option<Signal> {
     Some(FIRST.load(SeqCst)).filter(|&number| number != 0).map(signals::by_number)
 }

@@ -11,13 +11,13 @@ use super::shell::Shell;
 use super::stdio::Stream;
 use super::system::Redirect;
 
-/// A program to start. It inherits whatever is not set here.
+/// A program to start, which inherits whatever is not set here.
 pub struct Launch {
     pub(super) words: Vec<OsString>,
     /// `None` removes the variable.
     pub(super) variables: Vec<(OsString, Option<OsString>)>,
     pub(super) streams: Vec<(Stream, Redirect)>,
-    /// The words are those of `shell::script_words`. Windows has to pass the script in a form that suits the shell.
+    /// The words come from `shell::script_words`. Windows has to pass the script in a form that suits the shell.
     pub is_script: bool,
     /// How many of the words follow the script.
     pub(super) script_arguments: usize,

@@ -38,7 +38,7 @@ fn read_to_limit(path: &Path) -> io::Result<Vec<u8>> {
     let file = if path == "-" { Stream::Stdin.duplicate()? } else { File::open(path)? };
     let length = super::files::regular_metadata(&file)?.map_or(0, |metadata| metadata.len());
     let mut bytes = Vec::with_capacity(length.min(MAX_BYTES) as usize + 1);
-    // A socket that keeps messages apart drops the part of one that a read has no room for.
+    // A socket that keeps messages apart drops the part of a message that a read has no room for.
     let room = if super::pipe::is_message_socket(&file) { MAX_BYTES as usize + 1 } else { 0 };
     BufReader::with_capacity(room, file).take(MAX_BYTES + 1).read_to_end(&mut bytes)?;
     Ok(bytes)

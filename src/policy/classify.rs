@@ -68,9 +68,9 @@ const UNTIL_NOT_MET: &str = "--until not met";
 
 /// Why an attempt is not a success.
 enum FailureCause {
-    /// Its exit code, status or fault is a failure.
+    /// The attempt's exit code, status or fault is a failure.
     Outcome,
-    /// Its code was good, but `--fail-on`, `--until` or a checksum rejected it.
+    /// The code was good, but `--fail-on`, `--until` or a checksum rejected the attempt.
     CheckFailed(&'static str),
 }
 
@@ -135,7 +135,8 @@ impl Conditions {
         Judgement { verdict, health, reason, why_stop, class, is_unknown_retry, is_waiting }
     }
 
-    /// Whether a failure will not pass by itself. Its class decides, and for a failure of no known class, the conditions.
+    /// Whether a failure will not pass by itself. Its class decides, and for a failure of no known class, the
+    /// conditions.
     pub fn is_permanent(&self, outcome: &Outcome, judgement: &Judgement) -> bool {
         match judgement.class {
             Some(FailureClass::Transient) => false,

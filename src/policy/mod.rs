@@ -27,7 +27,7 @@ pub use classify::Health;
 /// The longest duration that dobara accepts or computes: 100 years, which any clock can add.
 pub const MAX_DURATION: Duration = Duration::from_secs(36_525 * 24 * 60 * 60);
 
-/// The generator behind all jitter. It is a named algorithm, so that a seed means the same in every release.
+/// The generator behind all jitter. The algorithm is named, so that a seed means the same in every release.
 pub type Random = rand::rngs::Xoshiro256PlusPlus;
 
 /// Whole milliseconds, as the JSON formats count time.

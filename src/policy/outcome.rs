@@ -42,7 +42,7 @@ pub enum OutcomeKind {
 #[derive(Clone, Debug)]
 pub struct Outcome {
     pub kind: OutcomeKind,
-    /// Detail for the log and the message. It holds no secret.
+    /// Detail for the log and the message, with no secret in it.
     pub error: Option<String>,
     /// Whether each of `Conditions::patterns` matched, in order.
     pub matched: Vec<bool>,
@@ -58,7 +58,7 @@ pub struct Outcome {
     pub unrepeatable: Option<&'static str>,
     /// How long until a server will take the next attempt.
     pub retry_after: Option<Duration>,
-    /// The wait that other runs of this name must keep too. One that a mirror asks for is not shared.
+    /// The wait that other runs of this name must keep too. A mirror's wait is not shared.
     pub shared_wait: Option<Duration>,
     /// What the reply's headers say is left of a quota, if `--rate auto` asks.
     pub quota: Option<Quota>,

@@ -26,7 +26,7 @@ pub struct Retry {
     pub attempts: Attempts,
     /// An attempt that moves a download forward does not count toward `attempts`.
     pub progress_is_free: bool,
-    /// Nor does a refusal that `--rate auto` expects.
+    /// A refusal that `--rate auto` expects does not count toward `attempts`.
     pub refusals_are_free: bool,
     pub backoff: Backoff,
     /// After a refusal that `--rate auto` expects, the retry waits only for its permit and any `Retry-After`.
@@ -37,7 +37,7 @@ pub struct Retry {
     /// No retry starts later than this into the run. Unlike the total timeout, it cuts nothing short.
     pub retry_window: Option<Duration>,
     pub hedge: Option<Duration>,
-    /// The attempts poll whether something is ready. They ignore a server's `Retry-After`, and the
+    /// The attempts poll whether something is ready. Polls ignore a server's `Retry-After`, and the
     /// last wait is cut short to leave time for one more poll.
     pub is_polling: bool,
 }
@@ -52,7 +52,7 @@ pub struct Timeouts {
 /// Where a run stands when an attempt has failed.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct FailedAttempt {
-    /// Only those that count toward the limit.
+    /// Only the attempts that count toward the limit.
     pub attempts_made: u64,
     pub attempt_duration: Duration,
     pub run_duration: Duration,

@@ -47,7 +47,7 @@ pub fn retry_after(status: u16, headers: &HeaderMap, now: SystemTime) -> Option<
     stated_waits(&header, now).find_map(span).or_else(until_renewal)
 }
 
-/// Of the quotas that a reply announces, the one that will be spent first.
+/// The announced quota that will be spent first.
 pub fn tightest_quota(headers: &HeaderMap, now: SystemTime) -> Option<Quota> {
     let header = |name: &str| Some(headers.get(name)?.to_str().ok()?.trim());
     let now = server_time(&header, now);
@@ -66,7 +66,7 @@ fn server_time(header: Headers, now: SystemTime) -> SystemTime {
     header("date").and_then(|date| httpdate::parse_http_date(date).ok()).unwrap_or(now)
 }
 
-/// Whether the reply has a well-formed `Retry-After`, even one that asks for no wait.
+/// Whether the reply has a well-formed `Retry-After`, even if the wait is zero.
 pub fn invites_retry(header: Headers) -> bool {
     stated_waits(header, SystemTime::UNIX_EPOCH).next().is_some()
 }

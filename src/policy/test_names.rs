@@ -4,7 +4,7 @@ use std::fmt;
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct TestName {
-    /// The test's class or file. It may be empty.
+    /// The test's class or file, which may be empty.
     place: Box<str>,
     pub name: Box<str>,
 }

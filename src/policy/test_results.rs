@@ -14,7 +14,7 @@ pub struct TestKey(pub u64);
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum TestStatus {
     Passed,
-    /// It passed when the runner itself tried it again.
+    /// The test passed on a retry by the runner itself.
     Flaky,
     Failed,
     Skipped,

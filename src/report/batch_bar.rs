@@ -27,7 +27,7 @@ const RATE_SAMPLES: usize = 50;
 pub struct Counts {
     pub succeeded: u64,
     pub failed: u64,
-    /// The journal had them as successes.
+    /// The items that the journal had as successes.
     pub skipped: u64,
 }
 

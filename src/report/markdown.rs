@@ -2,7 +2,7 @@
 
 use crate::text::printable;
 
-/// Character references show as text wherever they stand. They also keep a bare URL from becoming a link.
+/// Character references show as text wherever they stand, and also keep a bare URL from becoming a link.
 pub fn escape(text: &str) -> String {
     let escape = |character: char| -> String {
         if "\\`*_[]<>|&~$!@#".contains(character) { format!("&#{};", u32::from(character)) } else { character.into() }

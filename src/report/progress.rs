@@ -11,7 +11,7 @@ use crate::text::brief;
 const WIDTH: usize = 24;
 const TICK: Duration = Duration::from_millis(100);
 
-/// Dropping it clears the bar.
+/// Dropping the display clears the bar.
 pub struct ProgressDisplay {
     bar: ProgressBar,
     /// Dropping the set ends its task.

@@ -1,4 +1,4 @@
-//! The readable label of a command, such as `npm ci`. It is the same from commit to commit.
+//! The readable label of a command, such as `npm ci`, which stays the same from commit to commit.
 //!
 //! No rule can tell a password from another word. So the label takes only the names of files that exist, and words
 //! from a fixed list.

@@ -24,7 +24,7 @@ pub(super) static VALUES: LazyLock<Values> = LazyLock::new(|| {
     values
 });
 
-/// Call it once, before anything is printed.
+/// Must be called once, before anything is printed.
 pub fn set_arguments(arguments: &[OsString]) {
     ARGUMENTS.get_or_init(|| arguments.to_vec());
 }

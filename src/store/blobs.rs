@@ -1,5 +1,5 @@
-//! Bytes that are kept beside a name's record: the output of runs, and cached answers. They are private to the user,
-//! they expire, and each name has room for only so many.
+//! Bytes that are kept beside a name's record: the output of runs, and cached answers. Blobs are private to the user
+//! and expire, and each name has room for only so many.
 
 use std::time::Duration;
 
@@ -64,14 +64,15 @@ pub trait Blobs {
     /// The blob, unless it has expired or is as old as `max_age`.
     async fn get(&self, key: &str, max_age: Duration) -> Result<Option<Blob>>;
 
-    /// Stores a blob in one step. If a sweep is due, it removes those that have expired, and the oldest beyond the
+    /// Stores a blob in one step. If a sweep is due, also removes expired blobs, and the oldest beyond the
     /// kind's limits.
     async fn put(&self, key: &str, bytes: Vec<u8>, lifetime: Duration) -> Result<()>;
 
     /// Removes every blob, and says whether there was one.
     async fn clear(&self) -> Result<bool>;
 
-    /// Takes the right to produce a key's blob, unless another caller has it. It ends with `unlock` or with its holder.
+    /// Takes the right to produce a key's blob, unless another caller has it. The right ends with `unlock` or with its
+    /// holder.
     async fn try_lock(&self, key: &str) -> Result<bool>;
 
     async fn unlock(&self, key: &str);

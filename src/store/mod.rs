@@ -25,7 +25,7 @@ use crate::policy::guards::{Claim, Claims, Moment, Occupancy, Record, RunId, Unr
 /// Receives warnings about problems that do not make a transaction fail.
 pub type Warn = Rc<dyn Fn(String)>;
 
-/// The body of a transaction. It may be run more than once; only its last run counts.
+/// The body of a transaction, which may be run more than once; only its last run counts.
 pub type Change<'a> = &'a mut dyn FnMut(&mut Record, &mut dyn Claims, Moment);
 
 /// The open file on which a process's claims are locks. The value changes if the claims move to a new file.
@@ -64,7 +64,7 @@ impl dyn Store + '_ {
     }
 }
 
-/// The result of reading one name. It is `Ok(None)` if nothing is stored for the name.
+/// The result of reading one name. The status is `Ok(None)` if nothing is stored for the name.
 pub struct StatusEntry {
     pub name: Name,
     pub status: Result<Option<NameStatus>>,

@@ -1,4 +1,4 @@
-//! Where trusted certificates come from. They are read at the first handshake, and only as far as it needs.
+//! Where trusted certificates come from. The first handshake reads only the certificates that it needs.
 
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
@@ -82,7 +82,7 @@ impl Roots {
     }
 }
 
-/// Whether the name is one that `openssl rehash` gives, such as `5ed36f99.0`. OpenSSL reads no other.
+/// Whether the file is named as by `openssl rehash`, such as `5ed36f99.0`. OpenSSL reads no other file.
 fn has_hashed_name(path: &Path) -> bool {
     path.file_name().and_then(|name| name.to_str()?.split_once('.')).is_some_and(|(hash, number)| {
         hash.len() == 8 && hash.bytes().all(|byte| byte.is_ascii_hexdigit()) && number.parse::<u32>().is_ok()

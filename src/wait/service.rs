@@ -11,7 +11,8 @@ use crate::text::printable;
 
 const MAX_QUOTED_CHARS: usize = 300;
 
-/// `SCHEME://[USER[:PASSWORD]@]HOST[:PORT][/DATABASE]`, decoded. It has no `Debug`, which would show the password.
+/// `SCHEME://[USER[:PASSWORD]@]HOST[:PORT][/DATABASE]`, decoded. The type has no `Debug`, which would show the
+/// password.
 pub struct ServiceUrl {
     pub scheme: String,
     pub host: Host,

@@ -19,7 +19,7 @@ pub enum Block {
 }
 
 pub struct Table {
-    /// These are in order of importance, because a narrow terminal drops the last ones.
+    /// The columns are in order of importance, because a narrow terminal drops the last ones.
     pub columns: Vec<Column>,
     pub rows: Vec<Row>,
 }
@@ -142,7 +142,7 @@ pub fn figure(value: f64) -> String {
     }
 }
 
-/// Formats a share from 0 to 1. It is never rounded to `0%` or `100%`.
+/// Formats a share from 0 to 1, and never rounds to `0%` or `100%`.
 pub fn percent(share: f64) -> String {
     match share * 100.0 {
         small if small > 0.0 && small < 1.0 => "<1%".into(),

@@ -1,4 +1,4 @@
-//! Renders blocks as text that fits a width. It has no control codes, so a pipe and a terminal get the same text.
+//! Renders blocks as text that fits a width. There are no control codes, so a pipe and a terminal get the same text.
 
 use std::time::Duration;
 
@@ -121,7 +121,7 @@ fn histogram(histogram: &Histogram, width: usize) -> Vec<String> {
     [wrap(&title, width), table(&Table { columns, rows: bins.iter().map(row).collect() }, width)].concat()
 }
 
-/// Draws each series as a separate area. They share the time axis and the scale.
+/// Draws each series as a separate area. The areas share the time axis and the scale.
 fn chart(chart: &Chart, width: usize) -> Vec<String> {
     let is_alone = chart.series.len() == 1;
     let (margin, rows) = match (is_alone, chart.scale) {

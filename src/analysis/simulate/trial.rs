@@ -53,7 +53,7 @@ struct Client {
     attempt_deadline: Option<Moment>,
     last_took: Duration,
     position: BackoffState,
-    /// When it began to wait for a guard, and how long it waited for its slot.
+    /// When the client began to wait for a guard, and how long it waited for its slot.
     waiting_since: Option<Moment>,
     waited_for_slot: Duration,
     /// The breaker's token, until its result is recorded.
@@ -65,7 +65,7 @@ pub struct Trial<'a> {
     guards: &'a Guards,
     is_guarded: bool,
     random: &'a mut Random,
-    /// Its figures are sums until the last trial is over.
+    /// The figures are sums until the last trial is over.
     results: &'a mut Results,
     now: Moment,
     event_queue: EventQueue<Scheduled>,

@@ -1,11 +1,11 @@
-//! A histogram of whole numbers. It keeps two significant decimal digits, so that round bin edges are exact.
+//! A histogram of whole numbers that keeps two significant decimal digits, so that round bin edges are exact.
 
 const BUCKETS_PER_DECADE: u64 = 90;
 
 /// Values over `LARGEST` share the last bucket. As milliseconds, the default is 11 days.
 #[derive(Default)]
 pub struct Distribution<const LARGEST: u64 = 999_999_999> {
-    /// They are most of the memory of `stats`, and it would take a terabyte of logs to fill one.
+    /// Buckets are most of the memory of `stats`. A terabyte of logs would be needed to overflow a `u32`.
     buckets: Vec<u32>,
     pub count: u64,
     pub sum: u64,

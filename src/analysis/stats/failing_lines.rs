@@ -31,7 +31,7 @@ pub struct FailingLine {
     pub example: String,
     /// The step that printed the example.
     pub step: String,
-    /// This is too low if the line was forgotten once.
+    /// The count is too low if the line was forgotten once.
     pub attempts: u64,
     #[serde(skip)]
     weight: u64,

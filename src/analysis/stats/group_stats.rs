@@ -25,7 +25,7 @@ const ATTEMPT_EDGES: [u64; 15] = [1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 20, 50, 100
 
 #[derive(Clone, Copy, Default, Serialize)]
 pub struct RunCounts {
-    /// The number of runs that ended. It is the sum of succeeded, failed, rejected, skipped and interrupted.
+    /// The number of runs that ended: the sum of succeeded, failed, rejected, skipped and interrupted.
     pub runs: u64,
     pub attempts: u64,
     pub retries: u64,

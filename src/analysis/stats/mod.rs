@@ -47,9 +47,9 @@ pub struct StatsCollector {
 
 pub struct Stats {
     by: GroupBy,
-    /// These are sorted by the share of runs that needed a retry, highest first.
+    /// The groups are sorted by the share of runs that needed a retry, highest first.
     groups: Vec<GroupStats>,
-    /// The same runs, grouped by name. It is empty unless it was asked for.
+    /// The same runs, grouped by name, or nothing unless that grouping was asked for.
     names: Vec<GroupStats>,
     total: RunCounts,
     days: Days,

@@ -57,7 +57,7 @@ impl Stats {
         blocks
     }
 
-    /// A row for each of the last `days`. Its bar is the share of runs that failed, and then of those that a retry saved.
+    /// A row for each of the last `days`. A bar shows the share of runs that failed, then the share that a retry saved.
     fn trend(&self, days: usize) -> Option<Block> {
         let all = self.days.iter().len();
         let rows = self.days.iter().skip(all.saturating_sub(days)).map(|(date, counts)| {

@@ -1,4 +1,4 @@
-//! Reads the lines of a log, and counts those that are incomplete or were not written by dobara.
+//! Reads the lines of a log, and counts the lines that are incomplete or were not written by dobara.
 
 use std::borrow::Cow;
 use std::io::{self, BufRead, Read};
@@ -16,7 +16,7 @@ use crate::report::labels::Labels;
 use crate::report::log::VERSION;
 use crate::text::counted;
 
-/// This is far more than dobara writes. The rest of a longer line is discarded.
+/// dobara writes far shorter lines. The rest of a longer line is discarded.
 const MAX_LINE_BYTES: u64 = 1 << 20;
 const LINE_START: &[u8] = br#"{"v":"#;
 
@@ -195,7 +195,7 @@ fn is_throttled(fields: &RawLine, failing_line: Option<&str>) -> bool {
     };
     match fields.status {
         Some(429) => true,
-        // GitHub limits with 403 and AWS with 400. dobara calls those transient when the reply says so.
+        // GitHub limits with 403 and AWS with 400. dobara calls such a status transient when the reply says so.
         Some(400 | 403) => fields.class == Some(FailureClass::Transient),
         _ => says_so(&fields.reason) || failing_line.is_some_and(says_so),
     }

@@ -30,7 +30,7 @@ pub struct Line {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(tag = "event", rename_all = "snake_case")]
 pub enum Entry {
-    /// The first line. It is written again when other work adopts the journal. Version 1 has no `work`.
+    /// The first line, written again when other work adopts the journal. Version 1 has no `work`.
     Batch { batch_id: String, work: Option<String> },
     /// The item's run has ended. If the item is done, its output is on the disk.
     Item(ItemRecord),
@@ -44,7 +44,7 @@ pub enum Entry {
     Send(ItemId),
     /// None of the item's requests so far has had an effect.
     NoEffect(ItemId),
-    /// The items, by `text_hash`, whose next `Send` line need not reach the disk first. It replaces the last such line.
+    /// The items, by `text_hash`, whose next `Send` line need not reach the disk first. Replaces the last such line.
     Upcoming { boot: String, items: Vec<String> },
     /// The upcoming items at the time of a restart, whose `Send` lines may have been lost.
     Restart { items: Vec<String> },
@@ -137,7 +137,7 @@ pub fn parse(line: &[u8]) -> Result<Option<Line>> {
     serde_json::from_slice(line).ok().context(FOREIGN)
 }
 
-/// Whether it is the start of a line of ours. A power cut can also leave zeros where the last lines were.
+/// Whether the bytes are the start of a journal's line. A power cut can also leave zeros where the last lines were.
 pub fn is_torn(line: &[u8]) -> bool {
     let written = line.split(|byte| *byte == 0).next().unwrap_or_default();
     let is_zeros = line[written.len()..].iter().all(|byte| *byte == 0);

@@ -3,7 +3,7 @@
 //! An item is known by its text and by how often that text has come before it in the list. So the list may be sorted
 //! or extended between two invocations, and a line that is there twice is run twice.
 //!
-//! A line that is written survives a kill, but only one that is synced survives a power cut. A sync takes milliseconds,
+//! A line that is written survives a kill, but only a synced line survives a power cut. A sync takes milliseconds,
 //! so the items share syncs. Two kinds of line, `Upcoming` and `Written`, carry the id of the system's boot: while that
 //! is the same nothing has been lost, and a resume knows exactly what happened.
 
@@ -45,7 +45,7 @@ pub struct JournalOptions {
 pub struct Journal {
     path: PathBuf,
     file: Arc<File>,
-    /// No earlier invocation has used it.
+    /// No earlier invocation has used the journal.
     pub is_new: bool,
     /// Random, so that the idempotency keys of two batches differ.
     batch_id: String,
@@ -55,7 +55,7 @@ pub struct Journal {
     occurrences: RefCell<BTreeMap<ItemHash, u32>>,
     /// Version 1 has no line for an item that was under way when it was stopped. So many may still be such items.
     unrecorded: Cell<usize>,
-    /// How many lines this invocation has written, and how many of those are on the disk.
+    /// How many lines this invocation has written, and how many of the lines are on the disk.
     lines: Cell<u64>,
     synced_lines: Cell<u64>,
     syncing: tokio::sync::Mutex<()>,
@@ -141,7 +141,7 @@ impl Journal {
         std::mem::take(&mut self.history.files)
     }
 
-    /// Counts the next line of the list. It returns which occurrence of its text that is, and what became of it.
+    /// Counts the next line of the list. Returns which occurrence of its text the line is, and the item's past.
     pub fn look_up(&self, item: &str) -> (u32, Past) {
         let mut occurrences = self.occurrences.borrow_mut();
         let count = occurrences.entry(hash("", item, 1)).or_default();
@@ -153,12 +153,13 @@ impl Journal {
         (*count, past)
     }
 
-    /// A UUID that is the same in every invocation with this journal. It must stay so from release to release.
+    /// A UUID that is the same in every invocation with this journal. The key must not change from release to release.
     pub fn idempotency_key(&self, item: &str, occurrence: u32) -> String {
         uuid::Builder::from_random_bytes(hash(&self.batch_id, item, occurrence)).into_uuid().to_string()
     }
 
-    /// Called as an item starts. While requests follow each other fast, one sync then serves it and those that follow.
+    /// Called as an item starts. While requests follow each other fast, one sync then serves this item and the next
+    /// ones.
     pub fn announce<'a>(&self, item: &'a str, following: impl Iterator<Item = &'a str>) -> Result<()> {
         let mut recent = self.recent_sends.borrow_mut();
         while recent.pop_front_if(|sent| sent.elapsed() > UPCOMING_PERIOD).is_some() {}
@@ -203,7 +204,7 @@ impl Journal {
         Ok(())
     }
 
-    /// All who ask during one sync share the next.
+    /// The callers that come during one sync share the next sync.
     async fn sync_up_to(&self, line: u64) -> Result<()> {
         if self.synced_lines.get() >= line {
             return Ok(());

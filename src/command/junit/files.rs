@@ -1,7 +1,7 @@
 //! Finds the report files that one attempt wrote. Every function here may block.
 //!
 //! A file that is there before the attempt is neither moved nor removed, because the attempt may never replace it.
-//! Its time of modification is set far back instead, so that a write shows however coarse the clock is.
+//! The report's time of modification is set far back instead, so that a write shows however coarse the clock is.
 //! `touch` or a copy moves that time too, so a report with a timestamp must also differ from the earlier file.
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -23,7 +23,7 @@ const MAX_BYTES: u64 = 64 << 20;
 /// A time in 2001, which every file system can hold.
 const LONG_AGO: Duration = Duration::from_secs(1_000_000_000);
 
-/// The files that matched before an attempt. Dropping it gives those that were not written their times back.
+/// The files that matched before an attempt. On drop, the files that were not written get their times back.
 pub struct EarlierFiles(BTreeMap<PathBuf, EarlierFile>);
 
 struct EarlierFile {

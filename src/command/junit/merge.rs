@@ -1,6 +1,6 @@
 //! Writes the last report of the whole command again, with the failures of the other runs added to it.
 //!
-//! The form is the one that Maven Surefire gives to tests that were run again. If a test is no longer failing, its
+//! The form is Maven Surefire's for tests that were run again. If a test is no longer failing, its
 //! failures become `flakyFailure` or `flakyError`. Otherwise one stays, and the others become `rerunFailure` or
 //! `rerunError`.
 

@@ -2,7 +2,7 @@
 //! test for one without taking it.
 //!
 //! Where it can, this uses locks that belong to the open file. Elsewhere it uses locks that belong to the process,
-//! which exclude the first kind too. Those are released when the process closes any descriptor of the file, so
+//! which exclude the first kind too. Process locks are released when the process closes any descriptor of the file, so
 //! the file must not be opened twice or duplicated.
 
 use std::fs::File;
@@ -59,7 +59,7 @@ impl ByteLocks {
         let mut call = |command| Errno::result(unsafe { libc::fcntl(self.0.as_raw_fd(), command, &raw mut *lock) });
         match call(of_open_file) {
             // Some sandboxes and emulators have only the locks of a process.
-            // Those would not keep the items of a batch from each other.
+            // Process locks would not keep the items of a batch from each other.
             Err(Errno::EINVAL | Errno::ENOSYS | Errno::EOPNOTSUPP | Errno::EPERM) => {
                 if concurrent_runs::are_expected() { Err(Errno::EOPNOTSUPP) } else { call(of_process) }
             }

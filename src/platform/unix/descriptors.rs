@@ -17,7 +17,7 @@ pub fn allow(wanted: usize) -> usize {
     (if set(&raised) { raised } else { limit }).rlim_cur as usize
 }
 
-/// Gives a command the limit that dobara was started with, before `exec`. It is async-signal-safe.
+/// Gives a command the limit that dobara was started with, before `exec`. Async-signal-safe.
 pub fn restore_inherited_limit() {
     INHERITED.get().map(set);
 }

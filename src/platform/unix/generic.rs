@@ -51,7 +51,7 @@ fn list(wanted: ProcessesToUpdate) -> Vec<Process> {
         is_zombie: listed.status() == ProcessStatus::Zombie,
         parent: listed.parent().map_or(0, |parent| parent.as_u32().cast_signed()),
         started: listed.start_time(),
-        // This is not listed, so each process is taken for a shell's background job.
+        // Ignored signals are not listed, so each process is taken for a shell's background job.
         ignored_signals: 1 << (libc::SIGINT - 1) | 1 << (libc::SIGQUIT - 1),
         ..Process::unlisted(listed.pid().as_u32().cast_signed()).unwrap_or_default()
     };
@@ -73,7 +73,7 @@ pub fn own_binary() -> io::Result<PathBuf> {
     std::env::current_exe()
 }
 
-/// Whether a terminal raised the signal. It is async-signal-safe.
+/// Whether a terminal raised the signal. Async-signal-safe.
 ///
 /// macOS names as the sender whichever process was running, which for a key is the terminal emulator. So a terminal's
 /// signal is known by reaching the foreground job from a live process outside the terminal's session.

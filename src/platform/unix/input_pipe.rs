@@ -1,8 +1,8 @@
 //! The pipe that is a command's stdin, while dobara passes its own stdin on and keeps a copy.
 //!
-//! Bytes that the command does not read should stay on stdin for the next reader, as in a `while read` loop. So the pipe
-//! holds one page, and bytes are shown in it without being consumed. It is writable again only when the command has
-//! read them, and only then are they taken from stdin.
+//! Bytes that the command does not read should stay on stdin for the next reader, as in a `while read` loop. So the
+//! pipe holds one page, and bytes are shown in it without being consumed. The pipe is writable again only when the
+//! command has read them, and only then are they taken from stdin.
 
 use std::io::{self, ErrorKind, PipeReader, PipeWriter, Write};
 
@@ -84,7 +84,7 @@ impl InputPipe {
     }
 
     fn take_what_was_read(&mut self, shown: usize, copy: &mut impl Write) -> io::Result<()> {
-        // A command that has enlarged the pipe leaves bytes in it while it is writable. They count as read.
+        // A command that has enlarged the pipe leaves bytes in it while it is writable. Such bytes count as read.
         let is_reading = self.cancellation.wait(&self.pipe, PollFlags::POLLOUT)? && !pipe::is_abandoned(&self.pipe);
         let mut owed = if is_reading { shown } else { shown.saturating_sub(pipe::unread(&self.pipe)?) };
         self.sent += owed;

@@ -62,7 +62,7 @@ pub fn is_readable_within(source: impl AsFd, time: Duration) -> io::Result<bool>
 
 /// Resolves when a read would not block.
 pub async fn readable(source: &File) -> io::Result<()> {
-    // A descriptor of its own, since two copies of a hedged request may wait at once.
+    // Each waiter gets its own descriptor, since two copies of a hedged request may wait at once.
     let watched = watch(source.try_clone()?, Interest::READABLE)?;
     loop {
         tokio::select! {
@@ -75,7 +75,8 @@ pub async fn readable(source: &File) -> io::Result<()> {
     }
 }
 
-/// One read of at most `limit` bytes, or of one whole message however long. `None` if there is nothing yet; empty at the end.
+/// One read of at most `limit` bytes, or of one whole message however long. `None` if there is nothing yet; empty at
+/// the end.
 pub fn read_if_ready(source: impl AsFd, limit: usize) -> io::Result<Option<Vec<u8>>> {
     if !is_readable_within(&source, Duration::ZERO)? {
         return Ok(None);
@@ -96,7 +97,7 @@ pub fn unread(pipe: impl AsFd) -> io::Result<usize> {
     Ok(usize::try_from(count).unwrap_or(0))
 }
 
-/// Whether this is a socket that keeps messages apart, and drops the part of one that a read has no room for.
+/// Whether this is a socket that keeps messages apart, and drops the part of a message that a read has no room for.
 pub fn is_message_socket(source: impl AsFd) -> bool {
     getsockopt(&source, sockopt::SockType).is_ok_and(|kind| kind != SockType::Stream)
 }
@@ -143,7 +144,7 @@ fn watch(pipe: File, interest: Interest) -> io::Result<AsyncFd<File>> {
 
 /// Waits until a read of any source would not block, and says for each whether that is so.
 fn wait_for_input<const N: usize>(sources: [BorrowedFd; N], timeout: PollTimeout) -> io::Result<[bool; N]> {
-    // `select` cannot take a high descriptor. Only a batch has those, for its own pipes, which `poll` serves well.
+    // `select` cannot take a high descriptor. Only a batch has high ones, for its own pipes, which `poll` serves well.
     if POLL_SEES_FIFO_END || sources.iter().any(|source| source.as_raw_fd() as usize >= FD_SETSIZE) {
         let mut polled = sources.map(|source| PollFd::new(source, PollFlags::POLLIN));
         return poll_on(&mut polled, timeout).map(|()| polled.map(|source| source.any() != Some(false)));

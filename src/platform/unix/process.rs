@@ -8,12 +8,12 @@ pub struct Process {
     /// A negative id stands for a whole process group.
     pub pid: i32,
     pub name: String,
-    /// It has ended, and its parent has yet to collect it.
+    /// The process has ended, and its parent has yet to collect it.
     pub is_zombie: bool,
     pub parent: i32,
     pub group: i32,
     pub session: i32,
-    /// When it started, in the system's own unit, or 0 if that is not known.
+    /// When the process started, in the system's own unit, or 0 if that is not known.
     pub started: u64,
     /// A bit for each signal, from 1.
     pub ignored_signals: u64,

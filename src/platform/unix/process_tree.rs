@@ -21,7 +21,7 @@ use crate::platform::interrupts::ReceivedSignal;
 use crate::platform::{Launch, SpawnError, Survivor, concurrent_runs};
 use crate::policy::outcome::OutcomeKind;
 
-/// How long to wait for processes to die of KILL. One that we may not signal never will.
+/// How long to wait for processes to die of KILL. A process that we may not signal never will.
 const KILL_TIMEOUT: Duration = Duration::from_secs(1);
 /// Only the deaths of our own children are reported, so the rest of the tree is looked at this often.
 const RECHECK_INTERVAL: Duration = Duration::from_millis(100);
@@ -80,7 +80,7 @@ impl ProcessTree {
         self.status()
     }
 
-    /// How the command ended. One that could not be killed counts as killed.
+    /// How the command ended. A command that could not be killed counts as killed.
     pub fn status(&self) -> OutcomeKind {
         self.ended.unwrap_or(OutcomeKind::Signal(signals::by_number(libc::SIGKILL)))
     }
@@ -131,7 +131,7 @@ impl ProcessTree {
             if members.is_empty() {
                 return;
             }
-            // Background jobs ignore INT, and the terminal does not reach other groups. They need not wait for KILL.
+            // Background jobs ignore INT, and the terminal does not reach other groups. Neither need wait for KILL.
             if let Some(request) = self.first_request.take_if(|_| self.ended.is_some()) {
                 let missed_it = |member: &&Process| {
                     member.ignores(request.signal.number)
@@ -200,7 +200,8 @@ impl ProcessTree {
     }
 }
 
-/// Returns the `NAME=VALUE` that it added. The name is unique, so that a nested dobara does not replace it with its own.
+/// Returns the `NAME=VALUE` that it added. The name is unique, so that a nested dobara does not replace it with its
+/// own.
 fn add_marker(launch: &mut Launch) -> String {
     let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos();
     let name = format!("DOBARA_TREE_{}_{now:X}", std::process::id());

@@ -33,7 +33,7 @@ static WAKEUP_SOCKET: AtomicI32 = AtomicI32::new(-1);
 static CAUGHT: SignalSet = SignalSet(AtomicU64::new(0));
 /// The signals that were ignored when dobara started, and so must be for a command.
 static IGNORED: SignalSet = SignalSet(AtomicU64::new(0));
-/// The signals that `--forward` names. They end nothing.
+/// The signals that `--forward` names, which end nothing.
 static FORWARDED: SignalSet = SignalSet(AtomicU64::new(0));
 static FOLLOW_WINDOW: OnceLock<fn()> = OnceLock::new();
 static CHILD_ENDED: Notify = Notify::const_new();
@@ -82,15 +82,15 @@ pub fn survive_failed_writes() {
     catch_unless_ignored(SIGXFSZ);
 }
 
-/// Gives each signal the action that dobara was started with, before `exec`. It is async-signal-safe.
+/// Gives each signal the action that dobara was started with, before `exec`. Async-signal-safe.
 pub fn restore_inherited_actions() {
     for signal in (1..=64).filter(|&signal| CAUGHT.contains(signal)) {
         set_action(signal, if IGNORED.contains(signal) { libc::SIG_IGN } else { libc::SIG_DFL });
     }
 }
 
-/// Starts serving signals on the current runtime. One that was ignored at start-up, as under `nohup`, stays ignored,
-/// unless it is one to forward.
+/// Starts serving signals on the current runtime. A signal that was ignored at start-up, as under `nohup`, stays
+/// ignored, unless it is one to forward.
 pub fn listen(forwarded: &[Signal]) -> io::Result<()> {
     let (sender, listener) = std::os::unix::net::UnixStream::pair()?;
     sender.set_nonblocking(true)?;

@@ -48,7 +48,7 @@ impl StateDir {
         Self::from_handle(openat(&self.handle, name, DIRECTORY | OFlag::O_NOFOLLOW, Mode::empty())?.into())
     }
 
-    /// It is no error if the directory exists.
+    /// Succeeds also if the directory exists.
     pub fn create_directory(&self, name: &OsStr) -> io::Result<()> {
         let mode = if self.gives_files_away() { Mode::empty() } else { Mode::S_IRWXU };
         match mkdirat(&self.handle, name, mode) {

@@ -1,10 +1,10 @@
 //! A helper process that kills a command's tree if dobara is killed outright while it holds a slot.
 //!
-//! The watchdog reads a pipe that only dobara holds open, so the pipe's end means that dobara has died. It has a copy
-//! of the lock file's descriptor, so the slot stays taken until the tree is gone and the watchdog exits.
+//! The watchdog reads a pipe that only dobara holds open, so the pipe's end means that dobara has died. The watchdog
+//! has a copy of the lock file's descriptor, so the slot stays taken until the tree is gone and the watchdog exits.
 //!
-//! By then the tree's orphans belong to init. They are found by their process group, and by a variable that the command
-//! is started with.
+//! By then the tree's orphans belong to init. The orphans are found by their process group, and by a variable that the
+//! command is started with.
 
 use std::ffi::OsStr;
 use std::io::{self, PipeReader, PipeWriter, Read, Write};
@@ -37,7 +37,8 @@ impl Watchdog {
         let pipe = io::pipe()?;
         let mut command = super::helper::command(NAME)?;
         command.arg(&marker).stdin(pipe.0.try_clone()?);
-        // It is inherited and not duplicated, because on some systems closing a duplicate releases the locks.
+        // The lock file is inherited and not duplicated, because on some systems closing a duplicate releases the
+        // locks.
         let lock_file = slot.lock_file.as_mut().map(|file| file.borrow_and_update().clone());
         let set_flags =
             |flags: FdFlag| lock_file.iter().try_for_each(|file| fcntl(file, FcntlArg::F_SETFD(flags)).map(drop));

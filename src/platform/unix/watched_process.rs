@@ -19,7 +19,7 @@ impl WatchedProcess {
     pub fn has_ended(&self) -> bool {
         match kernel::find_process(self.0.pid) {
             Some(found) => found.is_zombie || !found.is(&self.0),
-            // It may only be hidden. macOS lists no zombie and lets `kill` find one, but `getpgid` does not.
+            // The process may only be hidden. macOS lists no zombie and lets `kill` find one, but `getpgid` does not.
             None => getpgid(Some(Pid::from_raw(self.0.pid))) == Err(Errno::ESRCH),
         }
     }

@@ -14,5 +14,5 @@ pub fn boot_id() -> Option<String> {
     None
 }
 
-/// It is needed only where there is a `boot_id`.
+/// A full sync is needed only where there is a `boot_id`.
 pub fn sync_everything() {}

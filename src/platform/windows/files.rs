@@ -29,7 +29,7 @@ pub fn check_writable(path: &Path) -> io::Result<()> {
         return Ok(());
     }
     match File::options().access_mode(FILE_WRITE_DATA).custom_flags(FILE_FLAG_BACKUP_SEMANTICS).open(path) {
-        // Whoever has it open now may have closed it by the time of the write.
+        // Whoever has the file open now may have closed it by the time of the write.
         Err(error) if has_code(&error, &[ERROR_SHARING_VIOLATION]) => Ok(()),
         opened => opened.map(drop),
     }
@@ -83,20 +83,20 @@ pub fn create_replacement(folder: &Path, _path: &Path) -> io::Result<NamedTempFi
     tempfile::Builder::new().prefix(".dobara-").tempfile_in(folder)
 }
 
-/// A new file takes its permissions from its directory, as one that `move` puts in another's place does.
+/// A new file takes its permissions from its directory, as a file that `move` puts in another's place does.
 pub fn copy_permissions(_: &File, _: &Path) -> io::Result<()> {
     Ok(())
 }
 
 /// Moves a finished file to `to`. After an error it is still at `from`.
 ///
-/// A program that keeps `to` open makes this fail. It is not overwritten, since that program would read a mixture.
+/// A program that keeps `to` open makes this fail. `to` is not overwritten, since that program would read a mixture.
 pub async fn replace(from: &Path, to: &Path) -> io::Result<()> {
     let (from, to) = (from.to_owned(), to.to_owned());
     threads::blocking(move || retry_while_busy(|| fs::rename(&from, &to))).await
 }
 
-/// Windows refuses to replace a file that is open, and to open one that is being replaced.
+/// Windows refuses to replace a file that is open, and to open a file that is being replaced.
 pub(super) fn retry_while_busy<T>(mut action: impl FnMut() -> io::Result<T>) -> io::Result<T> {
     let began = Instant::now();
     loop {

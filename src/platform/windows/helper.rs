@@ -6,8 +6,8 @@ use std::process::{Command, Stdio};
 
 use windows_sys::Win32::System::Threading::{CREATE_NEW_PROCESS_GROUP, DETACHED_PROCESS};
 
-/// A command that runs the helper with this name, out of reach of Ctrl-C. It keeps the console only if it may have to
-/// write there.
+/// A command that runs the helper with this name, out of reach of Ctrl-C. The helper keeps the console only if it may
+/// have to write there.
 pub fn command(name: &str) -> io::Result<Command> {
     let needs_console = io::stdout().is_terminal() || io::stderr().is_terminal();
     let mut command = Command::new(std::env::current_exe()?);

@@ -79,14 +79,14 @@ impl Job {
 
 /// While this lives, dobara's death kills every process that it has started.
 ///
-/// It covers the time between the creation of a process and its entry into a job of its own. A process that is left
-/// there stays suspended for good, and keeps dobara's stdout open.
+/// The guard covers the time between the creation of a process and its entry into a job of its own. A process that is
+/// left there stays suspended for good, and keeps dobara's stdout open.
 pub struct KillChildrenOnDeath(&'static Job);
 
 impl KillChildrenOnDeath {
     /// `None` if dobara cannot join a job.
     pub fn begin() -> Option<Self> {
-        // Children are born into the jobs of their parent, so dobara is a member of this one. It is never closed.
+        // Children are born into the jobs of their parent, so dobara is a member of this one. The job is never closed.
         static OWN: LazyLock<Option<Job>> = LazyLock::new(|| {
             // SAFETY: this stands for the running process, and is valid for as long as that runs.
             let dobara = unsafe { BorrowedHandle::borrow_raw(GetCurrentProcess()) };

@@ -56,7 +56,7 @@ impl Leader {
 impl Launch {
     /// Runs the program in dobara's place, and exits with its status. Returns only why it could not.
     pub fn exec(self) -> io::Error {
-        // It stays in dobara's console group, so Ctrl-C is its own to handle.
+        // The program stays in dobara's console group, and so handles Ctrl-C itself.
         match self.start(0) {
             Ok(Started { job, leader }) => match leader.wait() {
                 Ok(code) => {
@@ -146,8 +146,8 @@ fn resume(child: &Child) -> io::Result<()> {
     }
 }
 
-/// With `/s`, `cmd` removes the outer quotes and takes the rest as it is. It runs only one line that way, so a longer
-/// script becomes a batch file.
+/// With `/s`, `cmd` removes the outer quotes and takes the rest as it is. `cmd` runs only one line that way, so a
+/// longer script becomes a batch file.
 fn add_cmd_script(command: &mut Command, script: &OsStr) -> io::Result<Option<TempPath>> {
     let script = script.to_string_lossy();
     let script = script.trim_start().trim_end_matches(['\r', '\n']);

@@ -3,8 +3,8 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
-/// The path in a part of an argument, such as what follows the `@` in `-d @FILE`. One that is not Unicode is taken for
-/// a name that no file can have.
+/// The path in a part of an argument, such as what follows the `@` in `-d @FILE`. A path that is not Unicode is taken
+/// for a name that no file can have.
 pub fn path_from_bytes(bytes: &[u8]) -> &Path {
     Path::new(str::from_utf8(bytes).unwrap_or("<a path that is not Unicode>"))
 }

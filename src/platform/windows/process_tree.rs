@@ -18,7 +18,7 @@ use crate::platform::interrupts::ReceivedSignal;
 use crate::platform::{Launch, SpawnError, Survivor, threads};
 use crate::policy::outcome::OutcomeKind;
 
-/// How long to wait for killed processes to go. One that is stuck in a driver may never.
+/// How long to wait for killed processes to go. A process that is stuck in a driver may never go.
 const KILL_TIMEOUT: Duration = Duration::from_secs(5);
 const RECHECK_INTERVAL: Duration = Duration::from_millis(10);
 
@@ -50,7 +50,7 @@ impl ProcessTree {
         self.status()
     }
 
-    /// How the command ended. One that could not be killed counts as killed.
+    /// How the command ended. A command that could not be killed counts as killed.
     pub fn status(&self) -> OutcomeKind {
         self.ended.unwrap_or(OutcomeKind::Exit(job::KILLED))
     }

@@ -27,7 +27,7 @@ impl StateDir {
         Self::open(&self.0.join(name))
     }
 
-    /// It is no error if the directory exists.
+    /// Succeeds also if the directory exists.
     pub fn create_directory(&self, name: &OsStr) -> io::Result<()> {
         fs::create_dir_all(self.0.join(name))
     }

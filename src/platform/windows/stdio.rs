@@ -116,7 +116,7 @@ impl Stream {
 
     /// Points any missing stream at `NUL`.
     ///
-    /// It also stops commands from inheriting these handles, since each command is given its own. Otherwise a daemon
+    /// Also stops commands from inheriting these handles, since each command is given its own. Otherwise a daemon
     /// would keep dobara's stdout open even where its own stdout is another pipe.
     pub fn open_if_closed() -> io::Result<()> {
         for stream in [Self::Stdin, Self::Stdout, Self::Stderr] {

@@ -10,7 +10,7 @@ use super::{has_code, raw};
 
 pub struct WatchedProcess {
     pid: u32,
-    /// While it is open, no other process can get the id.
+    /// While the handle is open, no other process can get the id.
     handle: Option<OwnedHandle>,
 }
 

@@ -29,7 +29,7 @@ pub struct AdmissionRequest {
     pub run_token: Option<BreakerToken>,
     /// Whether this attempt has already waited in the queue.
     pub waited: bool,
-    /// It can go to a mirror, so a stored `Retry-After` does not hold it back.
+    /// The call can go to a mirror, so a stored `Retry-After` does not hold it back.
     pub has_mirror: bool,
 }
 
@@ -62,7 +62,7 @@ pub struct CallResult {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum CallDecision {
     Start(AllowedCall),
-    /// It now has a place in the queue for calls.
+    /// The caller now has a place in the queue for calls.
     Wait(Rejection),
     Reject(Rejection),
 }
@@ -70,18 +70,18 @@ pub enum CallDecision {
 /// What happens to a run that asks for a slot.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum SlotDecision {
-    /// It takes a slot, if there is a bulkhead.
+    /// The run takes a slot, if there is a bulkhead.
     Enters,
     /// `--min-interval` skips it, because the last success was only this long ago.
     Skips(Duration),
-    /// It takes or keeps a place in the queue for a slot.
+    /// The run takes or keeps a place in the queue for a slot.
     Waits(Rejection),
-    /// It is turned away. The transition is set if `--trip-on-full` opened the breaker.
+    /// The run is turned away. The transition is set if `--trip-on-full` opened the breaker.
     Rejected(Rejection, Option<Transition>),
 }
 
 impl Guards {
-    /// Decides for a new run, or again for one that has waited in the queue, for `queued_for`.
+    /// Decides for a new run, or again for a run that has been in the queue for `queued_for`.
     pub fn arrive(
         &self,
         record: &mut Record,

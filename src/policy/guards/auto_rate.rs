@@ -180,7 +180,7 @@ impl LearnedRate {
     pub(super) fn due(&self, last_start: Moment, ahead: usize) -> Moment {
         let spent_until = self.allowance.as_ref().and_then(|allowance| allowance.spent_until(self.permits));
         let next = last_start.plus(Duration::from_secs_f64(1.0 / self.pace())).max(spent_until.unwrap_or_default());
-        // A low pace may soon rise, so it must not make those far back in the queue give up.
+        // A low pace may soon rise, and must not make the callers far back in the queue give up.
         next.plus(Duration::try_from_secs_f64(ahead as f64 / self.pace().max(FIRST_PACE)).unwrap_or(Duration::MAX))
     }
 
@@ -268,7 +268,7 @@ impl LearnedRate {
         limit * (margin * (progress - 1.0).powi(3)).exp()
     }
 
-    /// `accepted` attempts of this cycle came before the one that was refused.
+    /// `accepted` attempts of this cycle came before the refused attempt.
     fn slow_down(&mut self, permit: Permit, accepted: f64, wait: Duration) {
         self.start_cycle();
         match self.refusing.filter(|_| accepted == 0.0) {

@@ -25,7 +25,7 @@ impl Claim {
 
 /// How many claims are held. Counting can be slow, so guards ask only what their answer depends on.
 pub trait Occupancy {
-    /// How many claims of this kind are held. In a queue, only those ahead of the caller count.
+    /// How many claims of this kind are held. In a queue, only the claims ahead of the caller count.
     fn count(&self, claim: Claim) -> usize;
 
     fn at_least(&self, claim: Claim, count: usize) -> bool {

@@ -1,7 +1,7 @@
-//! The runs of a name: those under way, and the last few that have ended.
+//! A name's runs that are under way, and its last few runs that have ended.
 //!
 //! Every transaction rewrites the record, so both lists are short. A run that is skipped or rejected is in neither,
-//! so any number of those leaves the last real run in view.
+//! so any number of such runs leaves the last real run in view.
 
 use std::fmt;
 use std::str::FromStr;
@@ -25,9 +25,9 @@ pub struct ActiveRun {
     pub run_id: RunId,
     pub pid: u32,
     pub host: String,
-    /// When the guards let it in.
+    /// When the guards let the run in.
     pub since: Moment,
-    /// The attempt that it has reached.
+    /// The attempt that the run has reached.
     pub attempt: u64,
     pub has_slot: bool,
 }
@@ -79,7 +79,7 @@ impl History {
         *self == Self::default()
     }
 
-    /// Lists a run as under way, or updates the attempt of one that is listed.
+    /// Lists a run as under way, or updates the attempt of a listed run.
     pub fn begin(&mut self, run: ActiveRun, claims: &mut dyn Claims) {
         if let Some(listed) = self.active.iter_mut().find(|listed| listed.run_id == run.run_id) {
             listed.attempt = run.attempt;
@@ -91,7 +91,7 @@ impl History {
         }
     }
 
-    /// Takes a run off both lists. It is among the ended if it went silent and was taken for killed.
+    /// Takes a run off both lists. A run that went silent may be among the ended, taken for killed.
     pub fn withdraw(&mut self, id: RunId) {
         self.active.retain(|run| run.run_id != id);
         if let Some(place) = self.ended.iter().position(|run| run.run_id == id && run.was_killed()) {

@@ -1,7 +1,7 @@
 //! The guards that processes share, as pure functions over one name's [`Record`].
 //!
-//! A store makes each function atomic and supplies the time. It may run a function more than once,
-//! so none has any effect beyond the record and the claims that it is given.
+//! A store makes each function atomic and supplies the time. The store may run a function more than once,
+//! so no function has any effect beyond the record and the claims that it is given.
 
 mod admission;
 mod auto_rate;

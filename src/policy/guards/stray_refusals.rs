@@ -1,4 +1,4 @@
-//! Tells refusals that have nothing to do with the rate, such as the 503s of a flaky server, from those of a limit.
+//! Tells refusals that have nothing to do with the rate, such as the 503s of a flaky server, from a limit's refusals.
 //!
 //! A limit does not refuse at a pace that it has just allowed for a whole cycle. If that keeps happening while the
 //! estimate falls, slowing down is of no use, and `--rate auto` overlooks refusals up to a share of its attempts.
@@ -13,7 +13,7 @@ const HEADROOM: f64 = 2.0;
 const MAX_SHARE: f64 = 0.4;
 /// The share shrinks by this part with each accepted attempt, because the server may have recovered.
 const DECAY: f64 = 0.001;
-/// This much of it is kept when a cycle ends at what may be a real limit.
+/// This much of the share is kept when a cycle ends at what may be a real limit.
 const KEPT_AT_LIMIT: f64 = 0.8;
 /// At most so many refusals in a row are overlooked.
 const MAX_CREDIT: f64 = 4.0;

@@ -55,7 +55,7 @@ impl History {
         self.recent.is_empty() && self.windows.is_empty()
     }
 
-    /// Adds a call to this caller's window and to those of other callers, shrinking none.
+    /// Adds a call to this caller's window and to other callers' windows, shrinking none.
     pub fn add(&mut self, unhealthy: bool, threshold: Threshold, now: Moment) {
         let mut length = self.recent.len();
         match threshold {

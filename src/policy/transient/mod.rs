@@ -33,7 +33,7 @@ pub struct Diagnosis {
     pub class: FailureClass,
     /// A few fixed words for the kind of failure.
     pub reason: &'static str,
-    /// The line that decided, as the command printed it. It may hold secrets.
+    /// The line that decided, as the command printed it. The line may hold secrets.
     pub line: Option<String>,
 }
 

@@ -21,7 +21,7 @@ pub struct PatternEntry<M> {
     pub patterns: Vec<LazyPattern>,
 }
 
-/// One alternative of an entry. It is compiled when a line first has the text that it requires.
+/// One alternative of an entry, compiled when a line first has the text that the pattern requires.
 pub struct LazyPattern {
     pub source: String,
     pub requirement: RequiredLiterals,

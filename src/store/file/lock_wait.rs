@@ -1,7 +1,7 @@
 //! How long to poll for a lock that each process holds only briefly.
 //!
-//! Polling is not fair, so on a slow disk a process can lose to a crowd for a long time. That is no fault. It gives up
-//! only when nothing that the lock protects changes, which means that a stopped process has the lock.
+//! Polling is not fair, so on a slow disk a process can lose to a crowd for a long time. That is no fault. A waiter
+//! gives up only when nothing that the lock protects changes, which means that a stopped process has the lock.
 
 use std::io;
 use std::time::Duration;

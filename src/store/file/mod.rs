@@ -105,7 +105,7 @@ impl FileStore {
         format!("cannot {verb} {}", self.path("json").display())
     }
 
-    /// Takes the transaction lock. It polls, because a blocked thread could get the lock after its caller had given up.
+    /// Polls for the transaction lock, because a blocked thread could get the lock after its caller had given up.
     async fn begin(&self) -> Result<()> {
         let mut wait = LockWait::new();
         while !self.try_begin(wait.waited())? {
@@ -114,7 +114,7 @@ impl FileStore {
         Ok(())
     }
 
-    /// What shows that transactions go on. One that only takes a claim does not write the record.
+    /// What shows that transactions go on. A transaction that only takes a claim does not write the record.
     fn last_changes(&self) -> (Option<SystemTime>, [Option<Byte>; 2]) {
         let last = |claim| self.files.borrow().locks.last_in(region(claim)).ok().flatten();
         (modified(&self.path("json")), [Claim::Slot, Claim::SlotQueue].map(last))

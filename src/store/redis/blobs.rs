@@ -19,7 +19,7 @@ use crate::policy::{MAX_DURATION, millis};
 use crate::store::{Blob, BlobKind, Blobs, Name};
 
 const SCRIPT: &str = include_str!("blobs.lua");
-/// How much longer than other calls one that carries a blob may take.
+/// The extra time that a call may take if it carries a blob.
 const TRANSFER_TIME: Duration = Duration::from_secs(2);
 
 pub struct RedisBlobs {

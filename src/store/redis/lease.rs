@@ -44,7 +44,7 @@ pub enum SlotLease {
     Taken,
 }
 
-/// Runs until it is aborted.
+/// Renews the session's leases until the task is aborted.
 pub async fn keep_renewing(session: Arc<Mutex<RedisSession>>, lease: Lease) {
     let interval = lease.renewal_interval();
     let mut delay = interval;

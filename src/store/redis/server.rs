@@ -18,10 +18,10 @@ use crate::tls::{self, TlsOptions};
 
 /// The time limit for one call, including the time to connect.
 const CALL_TIMEOUT: Duration = Duration::from_secs(3);
-/// A NAT may forget an idle connection without telling either end, so one that is idle for longer is not used again.
+/// A NAT may forget an idle connection without telling either end, so a connection idle for longer is dropped.
 const MAX_IDLE: Duration = Duration::from_secs(10);
-/// The least time that a used connection has to reply before a new one is tried. It leaves room for the new one
-/// within the grace that the last write of an interrupted run has.
+/// The least time that a used connection has to reply before a new one is tried. The limit leaves room for the new
+/// connection within the grace that the last write of an interrupted run has.
 const REUSE_TIMEOUT: Duration = Duration::from_millis(200);
 /// Keeps a NAT from forgetting a connection on which a command is blocked.
 const KEEPALIVE: TcpKeepalive = TcpKeepalive::new().with_time(Duration::from_secs(10));
@@ -114,10 +114,10 @@ fn explain(error: anyhow::Error) -> String {
 #[derive(Clone)]
 struct OpenConnection {
     connection: MultiplexedConnection,
-    /// How long to wait for a reply before trying a new connection. It is longer for a distant server.
+    /// How long to wait for a reply before trying a new connection. A distant server gets longer.
     reply_timeout: Duration,
     last_used: Instant,
-    /// The task that moves the bytes of a TLS connection. It ends when this is dropped.
+    /// The task that moves the bytes of a TLS connection. Dropping the set ends the task.
     _driver: Arc<JoinSet<()>>,
 }
 
@@ -132,7 +132,7 @@ impl RedisConnection {
         Self { server: server.clone(), open: None }
     }
 
-    /// `commands` must be safe to send twice, and give one reply. They may block on the server for `block`.
+    /// `commands` must be safe to send twice, and give one reply. The commands may block on the server for `block`.
     pub async fn call<T: FromRedisValue>(&mut self, commands: &Pipeline, block: Duration) -> Result<T> {
         self.call_all(commands, block).await.map(|(reply,)| reply)
     }

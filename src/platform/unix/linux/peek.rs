@@ -15,8 +15,8 @@ use crate::platform::stdio::Stream;
 const PIPE_BYTES: usize = 1 << 20;
 const CHECK_INTERVAL_MS: u8 = 10;
 
-/// All of stdin once its writers have closed it, or `None` if it is silent for too long first. It blocks. It fails
-/// with `Unsupported` if stdin is no pipe, or has more bytes than a pipe is sure to hold.
+/// All of stdin once its writers have closed it, or `None` if it is silent for too long first. The call blocks, and
+/// fails with `Unsupported` if stdin is no pipe, or has more bytes than a pipe is sure to hold.
 pub fn peek_whole_stdin(max_silence: Duration) -> io::Result<Option<Vec<u8>>> {
     let (mut reader, writer) = io::pipe()?;
     if !resize_pipe(&writer, PIPE_BYTES) || !resize_pipe(Stream::Stdin, PIPE_BYTES) {

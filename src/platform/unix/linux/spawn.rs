@@ -1,8 +1,8 @@
 //! Starts a program without copying dobara's memory map.
 //!
 //! The standard library forks once a child needs any set-up. Here the child borrows our memory until it has called
-//! `exec`, as in `posix_spawn`, which itself cannot ask for a signal at the parent's death. That saves 7% of the time of
-//! `dobara -- true`.
+//! `exec`, as in `posix_spawn`, which itself cannot ask for a signal at the parent's death. That saves 7% of the time
+//! of `dobara -- true`.
 
 use std::ffi::{CStr, CString, c_char, c_int, c_void};
 use std::io::{self, Read};
@@ -37,7 +37,7 @@ struct ChildSetup<'a> {
     errno: c_int,
 }
 
-/// Returns the child's id. It is killed if dobara dies, since dobara's locks are then free.
+/// Returns the child's id. The child is killed if dobara dies, since dobara's locks are then free.
 pub fn spawn(launch: Launch, own_group: bool, watchdog: Option<BorrowedFd>) -> io::Result<i32> {
     if launch.words.is_empty() {
         return Err(io::ErrorKind::NotFound.into());
