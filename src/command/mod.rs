@@ -8,6 +8,7 @@ mod launcher;
 mod process;
 mod rerun;
 mod stdout;
+mod whole_stdin;
 
 use std::cell::RefCell;
 use std::ffi::OsString;
@@ -186,7 +187,8 @@ impl Target for CommandTarget<'_> {
     async fn add_to_key(&self, key: &mut CacheKey) -> Result<()> {
         key.add_command(&self.plan.words, self.context.variables.item.as_deref()).await?;
         key.add_environment(&self.context.launcher.private_variables)?;
-        key.add_stdin(self.input).await
+        key.add("stdin", whole_stdin::read(self.input).await?);
+        Ok(())
     }
 
     fn held_answer(&self, _number: u64, limit: u64) -> Result<Option<Vec<u8>>> {
