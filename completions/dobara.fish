@@ -1,6 +1,6 @@
 # Print an optspec for argparse to handle cmd's options that are independent of any subcommand.
 function __fish_dobara_global_optspecs
-    string join \n c/command= n/attempts= backoff= delay= factor= delays= max-delay= jitter= seed= splay= reset-after= t/timeout= idle-timeout= total-timeout= kill-after= signal= forward= kill-leftovers retry-on= stop-on= success-on= fail-on= until= hold hold-last live o/output= show= pty no-pty stdin= on-retry= done-if= fallback= on-success= on-failure= shell= retry-command= junit= fail-on-flaky max-failed-tests= each= j/jobs= keep-order journal= cache= stale-if-error= name= breaker= min-calls= breaker-counts= cooldown= max-cooldown= probes= slow-call= on-change= concurrency= lock max-wait= queue= trip-on-full rate= burst= budget= budget-min= min-interval= keep-output rejected-exit= state= state-errors= lease= log= label= q/quiet v/verbose no-annotations fold ping= log-tail= profile= config= h/help V/version
+    string join \n c/command= n/attempts= backoff= delay= factor= delays= max-delay= jitter= seed= splay= reset-after= t/timeout= idle-timeout= total-timeout= kill-after= signal= forward= kill-leftovers retry-on= stop-on= success-on= fail-on= until= hold hold-last live o/output= show= pty no-pty stdin= on-retry= done-if= fallback= on-success= on-failure= shell= retry-command= junit= fail-on-flaky max-failed-tests= each= j/jobs= keep-order journal= adopt-journal item-timeout= cache= stale-if-error= name= breaker= min-calls= breaker-counts= cooldown= max-cooldown= probes= slow-call= on-change= concurrency= lock max-wait= queue= trip-on-full rate= burst= budget= budget-min= min-interval= keep-output rejected-exit= state= state-errors= lease= log= label= q/quiet v/verbose no-annotations fold ping= log-tail= profile= config= h/help V/version
 end
 
 function __fish_dobara_needs_command
@@ -24,7 +24,7 @@ function __fish_dobara_using_subcommand
     contains -- $cmd[1] $argv
 end
 
-complete -c dobara -n "__fish_dobara_needs_command" -s c -l command -d 'Run SCRIPT with sh -e. For a pipeline, add --shell bash, because sh ignores a failure before a |' -r -f
+complete -c dobara -n "__fish_dobara_needs_command" -s c -l command -d 'Run SCRIPT with bash; it stops at the first command that fails, even in a pipeline' -r -f
 complete -c dobara -n "__fish_dobara_needs_command" -s n -l attempts -d 'How many attempts to make in all, or \'unlimited\' [default: 5]' -r -f
 complete -c dobara -n "__fish_dobara_needs_command" -l backoff -d 'How waits grow: fixed, linear, exponential, fibonacci or decorrelated [default: exponential]' -r -f -a "fixed\t''
 linear\t''
@@ -43,7 +43,7 @@ complete -c dobara -n "__fish_dobara_needs_command" -l splay -d 'Wait a random t
 complete -c dobara -n "__fish_dobara_needs_command" -l reset-after -d 'Go back to the first wait after an attempt that ran at least this long' -r -f
 complete -c dobara -n "__fish_dobara_needs_command" -s t -l timeout -d 'Time limit for each attempt; 0 means none' -r -f
 complete -c dobara -n "__fish_dobara_needs_command" -l idle-timeout -d 'End an attempt that prints or receives nothing for this long' -r -f
-complete -c dobara -n "__fish_dobara_needs_command" -l total-timeout -d 'Time limit for the whole run, with all its attempts and waits' -r -f
+complete -c dobara -n "__fish_dobara_needs_command" -l total-timeout -d 'Time limit for the whole run or batch, with all its attempts and waits' -r -f
 complete -c dobara -n "__fish_dobara_needs_command" -l kill-after -d 'How long a process that is told to stop has before it is killed, or \'unlimited\' [default: 5s]' -r -f
 complete -c dobara -n "__fish_dobara_needs_command" -l signal -d 'The signal that tells a command to stop when it times out [default: TERM]' -r -f
 complete -c dobara -n "__fish_dobara_needs_command" -l forward -d 'Pass these signals on to the command without ending the run, such as HUP,WINCH' -r -f
@@ -78,7 +78,7 @@ signal\t''
 network\t''
 any\t''"
 complete -c dobara -n "__fish_dobara_needs_command" -s o -l output -d 'Write the successful attempt\'s output to FILE, replacing it atomically' -r -F
-complete -c dobara -n "__fish_dobara_needs_command" -l show -d 'When to print stdout and stderr: always, after a \'failure\', or after a \'change\' in the run\'s result. The file of -o is written either way [default: always]' -r -f -a "always\t''
+complete -c dobara -n "__fish_dobara_needs_command" -l show -d 'When to print the log: always, after a \'failure\', or after a \'change\' in the run\'s result. Stdout that goes to a pipe or a file of its own is written either way [default: always]' -r -f -a "always\t''
 failure\t''
 change\t''"
 complete -c dobara -n "__fish_dobara_needs_command" -l stdin -d 'Give each attempt the same input (replay), what is left (inherit), or none (null) [default: replay]' -r -f -a "replay\t''
@@ -89,15 +89,16 @@ complete -c dobara -n "__fish_dobara_needs_command" -l done-if -d 'Run SCRIPT af
 complete -c dobara -n "__fish_dobara_needs_command" -l fallback -d 'Run SCRIPT if the run fails or is rejected, and use its stdout and exit status' -r -f
 complete -c dobara -n "__fish_dobara_needs_command" -l on-success -d 'Run SCRIPT at the end if an attempt succeeded; DOBARA_OUTPUT_FILE names a file with the output' -r -f
 complete -c dobara -n "__fish_dobara_needs_command" -l on-failure -d 'Run SCRIPT at the end if the run failed or was rejected; it also gets DOBARA_OUTPUT_FILE' -r -f
-complete -c dobara -n "__fish_dobara_needs_command" -l shell -d 'The shell that runs scripts [default: sh]' -r -f
-complete -c dobara -n "__fish_dobara_needs_command" -l retry-command -d 'Run SCRIPT in place of the command from the second attempt on; with --junit, it gets the failed tests in the file DOBARA_FAILED_TESTS and as the regex DOBARA_FAILED_PATTERN' -r -f
-complete -c dobara -n "__fish_dobara_needs_command" -l junit -d 'Succeed only once each test that failed in this JUnit report has passed, and merge the attempts\' reports. It may be a glob' -r -F
+complete -c dobara -n "__fish_dobara_needs_command" -l shell -d 'The shell that runs scripts, in place of bash; \'sh\' ignores a failure before a |' -r -f
+complete -c dobara -n "__fish_dobara_needs_command" -l retry-command -d 'Start each retry with SCRIPT, and run the whole command only if that passes; with --junit, it gets the failed tests in the file DOBARA_FAILED_TESTS and as the regex DOBARA_FAILED_PATTERN' -r -f
+complete -c dobara -n "__fish_dobara_needs_command" -l junit -d 'Read this JUnit report to name the flaky tests, and add their earlier failures to it. It may be a glob' -r -F
 complete -c dobara -n "__fish_dobara_needs_command" -l max-failed-tests -d 'Do not retry if more than N tests have failed [default: 10]' -r -f
 complete -c dobara -n "__fish_dobara_needs_command" -l each -d 'Make one run for each line of FILE, with the line in place of {}; - is stdin' -r -F
 complete -c dobara -n "__fish_dobara_needs_command" -s j -l jobs -d 'Run at most N items of --each at once [default: 4]' -r -f
 complete -c dobara -n "__fish_dobara_needs_command" -l journal -d 'Record each finished item in FILE, and skip those that have already succeeded' -r -F
+complete -c dobara -n "__fish_dobara_needs_command" -l item-timeout -d 'Time limit for each item of --each, with all its attempts and waits' -r -f
 complete -c dobara -n "__fish_dobara_needs_command" -l cache -d 'If the same command or request succeeded within DUR, print its saved stdout and run nothing. Implies --hold' -r -f
-complete -c dobara -n "__fish_dobara_needs_command" -l stale-if-error -d 'If the run fails or is rejected, print the last good stdout and exit 0. It may be as old as DUR plus --cache. Implies --hold' -r -f
+complete -c dobara -n "__fish_dobara_needs_command" -l stale-if-error -d 'If the run fails, but not permanently, or is rejected, print the last good stdout and exit 0. It may be as old as DUR plus --cache. Implies --hold' -r -f
 complete -c dobara -n "__fish_dobara_needs_command" -l name -d 'Runs with the same name share their history and their guards [default: made from the command or the host]' -r -f
 complete -c dobara -n "__fish_dobara_needs_command" -l breaker -d 'Reject runs for a while after too many failures: 5 (in a row), 50%/20 (of the last 20 calls) or 50%/5m (of the last 5 minutes)' -r -f
 complete -c dobara -n "__fish_dobara_needs_command" -l min-calls -d 'How many calls it takes before a percentage can open the breaker [default: 10]' -r -f
@@ -109,7 +110,7 @@ complete -c dobara -n "__fish_dobara_needs_command" -l probes -d 'How many trial
 complete -c dobara -n "__fish_dobara_needs_command" -l slow-call -d 'Count a success that takes longer than this as a failure for the breaker' -r -f
 complete -c dobara -n "__fish_dobara_needs_command" -l on-change -d 'Run SCRIPT when this run opens or closes the breaker' -r -f
 complete -c dobara -n "__fish_dobara_needs_command" -l concurrency -d 'Allow at most N runs of the name at once, and reject the others' -r -f
-complete -c dobara -n "__fish_dobara_needs_command" -l max-wait -d 'How long to wait for --lock, --concurrency, --rate or --breaker before the run is rejected, or \'unlimited\' [default: 0, but unlimited with --queue or --each, and for --rate]' -r -f
+complete -c dobara -n "__fish_dobara_needs_command" -l max-wait -d 'How long to wait for --lock, --concurrency, --rate or --breaker before the run is rejected, or \'unlimited\' [default: 0, but unlimited with --queue, for --rate, and for the items of --each]' -r -f
 complete -c dobara -n "__fish_dobara_needs_command" -l queue -d 'Let at most N runs wait for --lock or --concurrency, in order of arrival' -r -f
 complete -c dobara -n "__fish_dobara_needs_command" -l rate -d 'Limit the attempts of all runs of the name, such as 10/s or 100/5m; \'auto\' finds the server\'s limit' -r -f -a "auto\t''"
 complete -c dobara -n "__fish_dobara_needs_command" -l burst -d 'How many attempts may start together under --rate [default: 1]' -r -f
@@ -128,14 +129,15 @@ complete -c dobara -n "__fish_dobara_needs_command" -l log-tail -d 'Log the last
 complete -c dobara -n "__fish_dobara_needs_command" -l profile -d 'Take settings from the [NAME] table of dobara.toml' -r -f
 complete -c dobara -n "__fish_dobara_needs_command" -l config -d 'Read profiles from FILE [default: dobara.toml in this folder, those above it, or your configuration folder]' -r -F
 complete -c dobara -n "__fish_dobara_needs_command" -l kill-leftovers -d 'End the processes that a failed attempt left running, as a timeout would'
-complete -c dobara -n "__fish_dobara_needs_command" -l hold -d 'Hold stdout back, and print only that of the successful attempt; use it with a pipe or $(...) [default: on with > FILE]'
+complete -c dobara -n "__fish_dobara_needs_command" -l hold -d 'Print only the successful attempt\'s stdout, and none if all fail'
 complete -c dobara -n "__fish_dobara_needs_command" -l hold-last -d 'As --hold, but stdout or -o gets the last attempt\'s output even if it failed'
-complete -c dobara -n "__fish_dobara_needs_command" -l live -d 'Pass stdout on as it comes, even when it is a file'
+complete -c dobara -n "__fish_dobara_needs_command" -l live -d 'Pass every attempt\'s stdout on as it comes, even to a pipe or a file'
 complete -c dobara -n "__fish_dobara_needs_command" -l pty -d 'Make the command\'s output a terminal, so that it keeps its colours in CI or a pipe'
 complete -c dobara -n "__fish_dobara_needs_command" -l no-pty -d 'When an option needs the command\'s output, read it through pipes and not a pseudo-terminal'
 complete -c dobara -n "__fish_dobara_needs_command" -l fail-on-flaky -d 'Fail if a test passed only on a retry'
 complete -c dobara -n "__fish_dobara_needs_command" -l keep-order -d 'Write the items\' output in the order of the list'
-complete -c dobara -n "__fish_dobara_needs_command" -l lock -d 'Allow only one run of the name at a time, as --concurrency 1 does'
+complete -c dobara -n "__fish_dobara_needs_command" -l adopt-journal -d 'Use the journal although another command or request made it'
+complete -c dobara -n "__fish_dobara_needs_command" -l lock -d 'Allow only one run of the name at a time; with --each, only one batch'
 complete -c dobara -n "__fish_dobara_needs_command" -l trip-on-full -d 'Count a run that --lock or --concurrency rejects as a failure for the breaker'
 complete -c dobara -n "__fish_dobara_needs_command" -l keep-output -d 'Keep up to 1 MiB of what each of the last 20 runs printed, for status --output'
 complete -c dobara -n "__fish_dobara_needs_command" -s q -l quiet -d 'Say nothing about retries or giving up'
@@ -156,7 +158,7 @@ complete -c dobara -n "__fish_dobara_needs_command" -f -a "stats" -d 'Sum up att
 complete -c dobara -n "__fish_dobara_needs_command" -f -a "completions" -d 'Print a completion script for bash, zsh, fish or powershell'
 complete -c dobara -n "__fish_dobara_needs_command" -f -a "man" -d 'Print a man page'
 complete -c dobara -n "__fish_dobara_needs_command" -f -a "help" -d 'Print the help of dobara or of a subcommand'
-complete -c dobara -n "__fish_dobara_using_subcommand run" -s c -l command -d 'Run SCRIPT with sh -e. For a pipeline, add --shell bash, because sh ignores a failure before a |' -r -f
+complete -c dobara -n "__fish_dobara_using_subcommand run" -s c -l command -d 'Run SCRIPT with bash; it stops at the first command that fails, even in a pipeline' -r -f
 complete -c dobara -n "__fish_dobara_using_subcommand run" -s n -l attempts -d 'How many attempts to make in all, or \'unlimited\' [default: 5]' -r -f
 complete -c dobara -n "__fish_dobara_using_subcommand run" -l backoff -d 'How waits grow: fixed, linear, exponential, fibonacci or decorrelated [default: exponential]' -r -f -a "fixed\t''
 linear\t''
@@ -175,7 +177,7 @@ complete -c dobara -n "__fish_dobara_using_subcommand run" -l splay -d 'Wait a r
 complete -c dobara -n "__fish_dobara_using_subcommand run" -l reset-after -d 'Go back to the first wait after an attempt that ran at least this long' -r -f
 complete -c dobara -n "__fish_dobara_using_subcommand run" -s t -l timeout -d 'Time limit for each attempt; 0 means none' -r -f
 complete -c dobara -n "__fish_dobara_using_subcommand run" -l idle-timeout -d 'End an attempt that prints or receives nothing for this long' -r -f
-complete -c dobara -n "__fish_dobara_using_subcommand run" -l total-timeout -d 'Time limit for the whole run, with all its attempts and waits' -r -f
+complete -c dobara -n "__fish_dobara_using_subcommand run" -l total-timeout -d 'Time limit for the whole run or batch, with all its attempts and waits' -r -f
 complete -c dobara -n "__fish_dobara_using_subcommand run" -l kill-after -d 'How long a process that is told to stop has before it is killed, or \'unlimited\' [default: 5s]' -r -f
 complete -c dobara -n "__fish_dobara_using_subcommand run" -l signal -d 'The signal that tells a command to stop when it times out [default: TERM]' -r -f
 complete -c dobara -n "__fish_dobara_using_subcommand run" -l forward -d 'Pass these signals on to the command without ending the run, such as HUP,WINCH' -r -f
@@ -210,7 +212,7 @@ signal\t''
 network\t''
 any\t''"
 complete -c dobara -n "__fish_dobara_using_subcommand run" -s o -l output -d 'Write the successful attempt\'s output to FILE, replacing it atomically' -r -F
-complete -c dobara -n "__fish_dobara_using_subcommand run" -l show -d 'When to print stdout and stderr: always, after a \'failure\', or after a \'change\' in the run\'s result. The file of -o is written either way [default: always]' -r -f -a "always\t''
+complete -c dobara -n "__fish_dobara_using_subcommand run" -l show -d 'When to print the log: always, after a \'failure\', or after a \'change\' in the run\'s result. Stdout that goes to a pipe or a file of its own is written either way [default: always]' -r -f -a "always\t''
 failure\t''
 change\t''"
 complete -c dobara -n "__fish_dobara_using_subcommand run" -l stdin -d 'Give each attempt the same input (replay), what is left (inherit), or none (null) [default: replay]' -r -f -a "replay\t''
@@ -221,15 +223,16 @@ complete -c dobara -n "__fish_dobara_using_subcommand run" -l done-if -d 'Run SC
 complete -c dobara -n "__fish_dobara_using_subcommand run" -l fallback -d 'Run SCRIPT if the run fails or is rejected, and use its stdout and exit status' -r -f
 complete -c dobara -n "__fish_dobara_using_subcommand run" -l on-success -d 'Run SCRIPT at the end if an attempt succeeded; DOBARA_OUTPUT_FILE names a file with the output' -r -f
 complete -c dobara -n "__fish_dobara_using_subcommand run" -l on-failure -d 'Run SCRIPT at the end if the run failed or was rejected; it also gets DOBARA_OUTPUT_FILE' -r -f
-complete -c dobara -n "__fish_dobara_using_subcommand run" -l shell -d 'The shell that runs scripts [default: sh]' -r -f
-complete -c dobara -n "__fish_dobara_using_subcommand run" -l retry-command -d 'Run SCRIPT in place of the command from the second attempt on; with --junit, it gets the failed tests in the file DOBARA_FAILED_TESTS and as the regex DOBARA_FAILED_PATTERN' -r -f
-complete -c dobara -n "__fish_dobara_using_subcommand run" -l junit -d 'Succeed only once each test that failed in this JUnit report has passed, and merge the attempts\' reports. It may be a glob' -r -F
+complete -c dobara -n "__fish_dobara_using_subcommand run" -l shell -d 'The shell that runs scripts, in place of bash; \'sh\' ignores a failure before a |' -r -f
+complete -c dobara -n "__fish_dobara_using_subcommand run" -l retry-command -d 'Start each retry with SCRIPT, and run the whole command only if that passes; with --junit, it gets the failed tests in the file DOBARA_FAILED_TESTS and as the regex DOBARA_FAILED_PATTERN' -r -f
+complete -c dobara -n "__fish_dobara_using_subcommand run" -l junit -d 'Read this JUnit report to name the flaky tests, and add their earlier failures to it. It may be a glob' -r -F
 complete -c dobara -n "__fish_dobara_using_subcommand run" -l max-failed-tests -d 'Do not retry if more than N tests have failed [default: 10]' -r -f
 complete -c dobara -n "__fish_dobara_using_subcommand run" -l each -d 'Make one run for each line of FILE, with the line in place of {}; - is stdin' -r -F
 complete -c dobara -n "__fish_dobara_using_subcommand run" -s j -l jobs -d 'Run at most N items of --each at once [default: 4]' -r -f
 complete -c dobara -n "__fish_dobara_using_subcommand run" -l journal -d 'Record each finished item in FILE, and skip those that have already succeeded' -r -F
+complete -c dobara -n "__fish_dobara_using_subcommand run" -l item-timeout -d 'Time limit for each item of --each, with all its attempts and waits' -r -f
 complete -c dobara -n "__fish_dobara_using_subcommand run" -l cache -d 'If the same command or request succeeded within DUR, print its saved stdout and run nothing. Implies --hold' -r -f
-complete -c dobara -n "__fish_dobara_using_subcommand run" -l stale-if-error -d 'If the run fails or is rejected, print the last good stdout and exit 0. It may be as old as DUR plus --cache. Implies --hold' -r -f
+complete -c dobara -n "__fish_dobara_using_subcommand run" -l stale-if-error -d 'If the run fails, but not permanently, or is rejected, print the last good stdout and exit 0. It may be as old as DUR plus --cache. Implies --hold' -r -f
 complete -c dobara -n "__fish_dobara_using_subcommand run" -l name -d 'Runs with the same name share their history and their guards [default: made from the command or the host]' -r -f
 complete -c dobara -n "__fish_dobara_using_subcommand run" -l breaker -d 'Reject runs for a while after too many failures: 5 (in a row), 50%/20 (of the last 20 calls) or 50%/5m (of the last 5 minutes)' -r -f
 complete -c dobara -n "__fish_dobara_using_subcommand run" -l min-calls -d 'How many calls it takes before a percentage can open the breaker [default: 10]' -r -f
@@ -241,7 +244,7 @@ complete -c dobara -n "__fish_dobara_using_subcommand run" -l probes -d 'How man
 complete -c dobara -n "__fish_dobara_using_subcommand run" -l slow-call -d 'Count a success that takes longer than this as a failure for the breaker' -r -f
 complete -c dobara -n "__fish_dobara_using_subcommand run" -l on-change -d 'Run SCRIPT when this run opens or closes the breaker' -r -f
 complete -c dobara -n "__fish_dobara_using_subcommand run" -l concurrency -d 'Allow at most N runs of the name at once, and reject the others' -r -f
-complete -c dobara -n "__fish_dobara_using_subcommand run" -l max-wait -d 'How long to wait for --lock, --concurrency, --rate or --breaker before the run is rejected, or \'unlimited\' [default: 0, but unlimited with --queue or --each, and for --rate]' -r -f
+complete -c dobara -n "__fish_dobara_using_subcommand run" -l max-wait -d 'How long to wait for --lock, --concurrency, --rate or --breaker before the run is rejected, or \'unlimited\' [default: 0, but unlimited with --queue, for --rate, and for the items of --each]' -r -f
 complete -c dobara -n "__fish_dobara_using_subcommand run" -l queue -d 'Let at most N runs wait for --lock or --concurrency, in order of arrival' -r -f
 complete -c dobara -n "__fish_dobara_using_subcommand run" -l rate -d 'Limit the attempts of all runs of the name, such as 10/s or 100/5m; \'auto\' finds the server\'s limit' -r -f -a "auto\t''"
 complete -c dobara -n "__fish_dobara_using_subcommand run" -l burst -d 'How many attempts may start together under --rate [default: 1]' -r -f
@@ -260,14 +263,15 @@ complete -c dobara -n "__fish_dobara_using_subcommand run" -l log-tail -d 'Log t
 complete -c dobara -n "__fish_dobara_using_subcommand run" -l profile -d 'Take settings from the [NAME] table of dobara.toml' -r -f
 complete -c dobara -n "__fish_dobara_using_subcommand run" -l config -d 'Read profiles from FILE [default: dobara.toml in this folder, those above it, or your configuration folder]' -r -F
 complete -c dobara -n "__fish_dobara_using_subcommand run" -l kill-leftovers -d 'End the processes that a failed attempt left running, as a timeout would'
-complete -c dobara -n "__fish_dobara_using_subcommand run" -l hold -d 'Hold stdout back, and print only that of the successful attempt; use it with a pipe or $(...) [default: on with > FILE]'
+complete -c dobara -n "__fish_dobara_using_subcommand run" -l hold -d 'Print only the successful attempt\'s stdout, and none if all fail'
 complete -c dobara -n "__fish_dobara_using_subcommand run" -l hold-last -d 'As --hold, but stdout or -o gets the last attempt\'s output even if it failed'
-complete -c dobara -n "__fish_dobara_using_subcommand run" -l live -d 'Pass stdout on as it comes, even when it is a file'
+complete -c dobara -n "__fish_dobara_using_subcommand run" -l live -d 'Pass every attempt\'s stdout on as it comes, even to a pipe or a file'
 complete -c dobara -n "__fish_dobara_using_subcommand run" -l pty -d 'Make the command\'s output a terminal, so that it keeps its colours in CI or a pipe'
 complete -c dobara -n "__fish_dobara_using_subcommand run" -l no-pty -d 'When an option needs the command\'s output, read it through pipes and not a pseudo-terminal'
 complete -c dobara -n "__fish_dobara_using_subcommand run" -l fail-on-flaky -d 'Fail if a test passed only on a retry'
 complete -c dobara -n "__fish_dobara_using_subcommand run" -l keep-order -d 'Write the items\' output in the order of the list'
-complete -c dobara -n "__fish_dobara_using_subcommand run" -l lock -d 'Allow only one run of the name at a time, as --concurrency 1 does'
+complete -c dobara -n "__fish_dobara_using_subcommand run" -l adopt-journal -d 'Use the journal although another command or request made it'
+complete -c dobara -n "__fish_dobara_using_subcommand run" -l lock -d 'Allow only one run of the name at a time; with --each, only one batch'
 complete -c dobara -n "__fish_dobara_using_subcommand run" -l trip-on-full -d 'Count a run that --lock or --concurrency rejects as a failure for the breaker'
 complete -c dobara -n "__fish_dobara_using_subcommand run" -l keep-output -d 'Keep up to 1 MiB of what each of the last 20 runs printed, for status --output'
 complete -c dobara -n "__fish_dobara_using_subcommand run" -s q -l quiet -d 'Say nothing about retries or giving up'
@@ -275,7 +279,7 @@ complete -c dobara -n "__fish_dobara_using_subcommand run" -s v -l verbose -d 'A
 complete -c dobara -n "__fish_dobara_using_subcommand run" -l no-annotations -d 'Under GitHub Actions, leave no warning or summary row for a run that needed retries or timed out'
 complete -c dobara -n "__fish_dobara_using_subcommand run" -l fold -d 'Under GitHub Actions or GitLab, put each attempt in a collapsible section'
 complete -c dobara -n "__fish_dobara_using_subcommand run" -s h -l help -d 'Print the common options (-h), or all of them (--help)'
-complete -c dobara -n "__fish_dobara_using_subcommand http" -l url -d 'Another way to give the URL' -r -f
+complete -c dobara -n "__fish_dobara_using_subcommand http" -l url -d 'Another way to give the URL; @FILE reads a secret one, of which only the host is shown' -r -f
 complete -c dobara -n "__fish_dobara_using_subcommand http" -s X -l request -d 'The method [default: GET; POST with -d, --json or -F; PUT with -T]' -r -f -a "GET\t''
 POST\t''
 PUT\t''
@@ -314,7 +318,7 @@ complete -c dobara -n "__fish_dobara_using_subcommand http" -s D -l dump-header 
 complete -c dobara -n "__fish_dobara_using_subcommand http" -l checksum -d 'Count a body with another checksum as a failure, and retry' -r -f
 complete -c dobara -n "__fish_dobara_using_subcommand http" -l max-filesize -d 'Fail if the body is larger, such as 500k, 10M or 2G' -r -f
 complete -c dobara -n "__fish_dobara_using_subcommand http" -s w -l write-out -d 'Print this after the last attempt, such as \'%{http_code}\\n\'' -r -f
-complete -c dobara -n "__fish_dobara_using_subcommand http" -l show -d 'When to print stdout and stderr: always, after a \'failure\', or after a \'change\' in the run\'s result. The file of -o is written either way [default: always]' -r -f -a "always\t''
+complete -c dobara -n "__fish_dobara_using_subcommand http" -l show -d 'When to print the log: always, after a \'failure\', or after a \'change\' in the run\'s result. Stdout that goes to a pipe or a file of its own is written either way [default: always]' -r -f -a "always\t''
 failure\t''
 change\t''"
 complete -c dobara -n "__fish_dobara_using_subcommand http" -l connect-timeout -d 'Time limit for each connection, with DNS and TLS [default: 30s]' -r -f
@@ -351,7 +355,7 @@ complete -c dobara -n "__fish_dobara_using_subcommand http" -l splay -d 'Wait a 
 complete -c dobara -n "__fish_dobara_using_subcommand http" -l reset-after -d 'Go back to the first wait after an attempt that ran at least this long' -r -f
 complete -c dobara -n "__fish_dobara_using_subcommand http" -s t -l timeout -d 'Time limit for each attempt; 0 means none' -r -f
 complete -c dobara -n "__fish_dobara_using_subcommand http" -l idle-timeout -d 'End an attempt that prints or receives nothing for this long' -r -f
-complete -c dobara -n "__fish_dobara_using_subcommand http" -l total-timeout -d 'Time limit for the whole run, with all its attempts and waits' -r -f
+complete -c dobara -n "__fish_dobara_using_subcommand http" -l total-timeout -d 'Time limit for the whole run or batch, with all its attempts and waits' -r -f
 complete -c dobara -n "__fish_dobara_using_subcommand http" -l kill-after -d 'How long a process that is told to stop has before it is killed, or \'unlimited\' [default: 5s]' -r -f
 complete -c dobara -n "__fish_dobara_using_subcommand http" -l retry -d 'Retry N times, which makes N+1 attempts' -r -f
 complete -c dobara -n "__fish_dobara_using_subcommand http" -l retry-delay -d 'Wait this long before each retry, with no jitter unless --jitter is given' -r -f
@@ -392,12 +396,13 @@ complete -c dobara -n "__fish_dobara_using_subcommand http" -l done-if -d 'Run S
 complete -c dobara -n "__fish_dobara_using_subcommand http" -l fallback -d 'Run SCRIPT if the run fails or is rejected, and use its stdout and exit status' -r -f
 complete -c dobara -n "__fish_dobara_using_subcommand http" -l on-success -d 'Run SCRIPT at the end if an attempt succeeded; DOBARA_OUTPUT_FILE names a file with the output' -r -f
 complete -c dobara -n "__fish_dobara_using_subcommand http" -l on-failure -d 'Run SCRIPT at the end if the run failed or was rejected; it also gets DOBARA_OUTPUT_FILE' -r -f
-complete -c dobara -n "__fish_dobara_using_subcommand http" -l shell -d 'The shell that runs scripts [default: sh]' -r -f
+complete -c dobara -n "__fish_dobara_using_subcommand http" -l shell -d 'The shell that runs scripts, in place of bash; \'sh\' ignores a failure before a |' -r -f
 complete -c dobara -n "__fish_dobara_using_subcommand http" -l each -d 'Make one run for each line of FILE, with the line in place of {}; - is stdin' -r -F
 complete -c dobara -n "__fish_dobara_using_subcommand http" -s j -l jobs -d 'Run at most N items of --each at once [default: 4]' -r -f
 complete -c dobara -n "__fish_dobara_using_subcommand http" -l journal -d 'Record each finished item in FILE, and skip those that have already succeeded' -r -F
+complete -c dobara -n "__fish_dobara_using_subcommand http" -l item-timeout -d 'Time limit for each item of --each, with all its attempts and waits' -r -f
 complete -c dobara -n "__fish_dobara_using_subcommand http" -l cache -d 'If the same command or request succeeded within DUR, print its saved stdout and run nothing. Implies --hold' -r -f
-complete -c dobara -n "__fish_dobara_using_subcommand http" -l stale-if-error -d 'If the run fails or is rejected, print the last good stdout and exit 0. It may be as old as DUR plus --cache. Implies --hold' -r -f
+complete -c dobara -n "__fish_dobara_using_subcommand http" -l stale-if-error -d 'If the run fails, but not permanently, or is rejected, print the last good stdout and exit 0. It may be as old as DUR plus --cache. Implies --hold' -r -f
 complete -c dobara -n "__fish_dobara_using_subcommand http" -l name -d 'Runs with the same name share their history and their guards [default: made from the command or the host]' -r -f
 complete -c dobara -n "__fish_dobara_using_subcommand http" -l breaker -d 'Reject runs for a while after too many failures: 5 (in a row), 50%/20 (of the last 20 calls) or 50%/5m (of the last 5 minutes)' -r -f
 complete -c dobara -n "__fish_dobara_using_subcommand http" -l min-calls -d 'How many calls it takes before a percentage can open the breaker [default: 10]' -r -f
@@ -409,7 +414,7 @@ complete -c dobara -n "__fish_dobara_using_subcommand http" -l probes -d 'How ma
 complete -c dobara -n "__fish_dobara_using_subcommand http" -l slow-call -d 'Count a success that takes longer than this as a failure for the breaker' -r -f
 complete -c dobara -n "__fish_dobara_using_subcommand http" -l on-change -d 'Run SCRIPT when this run opens or closes the breaker' -r -f
 complete -c dobara -n "__fish_dobara_using_subcommand http" -l concurrency -d 'Allow at most N runs of the name at once, and reject the others' -r -f
-complete -c dobara -n "__fish_dobara_using_subcommand http" -l max-wait -d 'How long to wait for --lock, --concurrency, --rate or --breaker before the run is rejected, or \'unlimited\' [default: 0, but unlimited with --queue or --each, and for --rate]' -r -f
+complete -c dobara -n "__fish_dobara_using_subcommand http" -l max-wait -d 'How long to wait for --lock, --concurrency, --rate or --breaker before the run is rejected, or \'unlimited\' [default: 0, but unlimited with --queue, for --rate, and for the items of --each]' -r -f
 complete -c dobara -n "__fish_dobara_using_subcommand http" -l queue -d 'Let at most N runs wait for --lock or --concurrency, in order of arrival' -r -f
 complete -c dobara -n "__fish_dobara_using_subcommand http" -l rate -d 'Limit the attempts of all runs of the name, such as 10/s or 100/5m; \'auto\' finds the server\'s limit' -r -f -a "auto\t''"
 complete -c dobara -n "__fish_dobara_using_subcommand http" -l burst -d 'How many attempts may start together under --rate [default: 1]' -r -f
@@ -449,9 +454,10 @@ complete -c dobara -n "__fish_dobara_using_subcommand http" -s s -l silent -d 'T
 complete -c dobara -n "__fish_dobara_using_subcommand http" -s S -l show-error -d 'Under -s, still say why the run failed'
 complete -c dobara -n "__fish_dobara_using_subcommand http" -l no-progress-meter -d 'Show no download bar'
 complete -c dobara -n "__fish_dobara_using_subcommand http" -l progress-bar -d 'Show a download bar on a terminal, as by default'
-complete -c dobara -n "__fish_dobara_using_subcommand http" -s k -l insecure -d 'Accept any certificate'
+complete -c dobara -n "__fish_dobara_using_subcommand http" -s k -l insecure -d 'Accept any certificate from a server'
 complete -c dobara -n "__fish_dobara_using_subcommand http" -l tlsv1.2 -d 'Require TLS 1.2 or later, which dobara always does'
 complete -c dobara -n "__fish_dobara_using_subcommand http" -l tlsv1.3 -d 'TLS 1.3 only'
+complete -c dobara -n "__fish_dobara_using_subcommand http" -l proxy-insecure -d 'Accept any certificate from an HTTPS proxy'
 complete -c dobara -n "__fish_dobara_using_subcommand http" -s 4 -l ipv4 -d 'Resolve names to IPv4 addresses only'
 complete -c dobara -n "__fish_dobara_using_subcommand http" -s 6 -l ipv6 -d 'Resolve names to IPv6 addresses only'
 complete -c dobara -n "__fish_dobara_using_subcommand http" -l http1.1 -d 'Speak HTTP/1.1 only'
@@ -462,7 +468,8 @@ complete -c dobara -n "__fish_dobara_using_subcommand http" -l mirror-trusted -d
 complete -c dobara -n "__fish_dobara_using_subcommand http" -l retry-all-errors -d 'The same as --retry-on any'
 complete -c dobara -n "__fish_dobara_using_subcommand http" -l retry-connrefused -d 'Retry a failure to connect even if --retry-on leaves it out'
 complete -c dobara -n "__fish_dobara_using_subcommand http" -l keep-order -d 'Write the items\' output in the order of the list'
-complete -c dobara -n "__fish_dobara_using_subcommand http" -l lock -d 'Allow only one run of the name at a time, as --concurrency 1 does'
+complete -c dobara -n "__fish_dobara_using_subcommand http" -l adopt-journal -d 'Use the journal although another command or request made it'
+complete -c dobara -n "__fish_dobara_using_subcommand http" -l lock -d 'Allow only one run of the name at a time; with --each, only one batch'
 complete -c dobara -n "__fish_dobara_using_subcommand http" -l trip-on-full -d 'Count a run that --lock or --concurrency rejects as a failure for the breaker'
 complete -c dobara -n "__fish_dobara_using_subcommand http" -l keep-output -d 'Keep up to 1 MiB of what each of the last 20 runs printed, for status --output'
 complete -c dobara -n "__fish_dobara_using_subcommand http" -s q -l quiet -d 'Say nothing about retries or giving up'
@@ -471,7 +478,7 @@ complete -c dobara -n "__fish_dobara_using_subcommand http" -l no-annotations -d
 complete -c dobara -n "__fish_dobara_using_subcommand http" -l fold -d 'Under GitHub Actions or GitLab, put each attempt in a collapsible section'
 complete -c dobara -n "__fish_dobara_using_subcommand http" -s h -l help -d 'Print the common options (-h), or all of them (--help)'
 complete -c dobara -n "__fish_dobara_using_subcommand wait" -l cmd -d 'Also wait until SCRIPT succeeds; its output is shown only if it never does' -r -f
-complete -c dobara -n "__fish_dobara_using_subcommand wait" -l shell -d 'The shell that runs scripts [default: sh]' -r -f
+complete -c dobara -n "__fish_dobara_using_subcommand wait" -l shell -d 'The shell that runs scripts, in place of bash; \'sh\' ignores a failure before a |' -r -f
 complete -c dobara -n "__fish_dobara_using_subcommand wait" -s H -l header -d 'Add a header as \'Name: value\', remove one as \'Name:\', or read them from @FILE' -r -f
 complete -c dobara -n "__fish_dobara_using_subcommand wait" -l pid -d 'Fail at once if this process ends during the wait' -r -f
 complete -c dobara -n "__fish_dobara_using_subcommand wait" -s t -l timeout -d 'Time limit for each check; 0 means none [default: 5s]' -r -f
@@ -527,7 +534,8 @@ complete -c dobara -n "__fish_dobara_using_subcommand wait" -l log -d 'Append a 
 complete -c dobara -n "__fish_dobara_using_subcommand wait" -l label -d 'Add a label to each log line, for \'stats --by KEY\'' -r -f
 complete -c dobara -n "__fish_dobara_using_subcommand wait" -l profile -d 'Take settings from the [NAME] table of dobara.toml' -r -f
 complete -c dobara -n "__fish_dobara_using_subcommand wait" -l config -d 'Read profiles from FILE [default: dobara.toml in this folder, those above it, or your configuration folder]' -r -F
-complete -c dobara -n "__fish_dobara_using_subcommand wait" -s k -l insecure -d 'Accept any certificate'
+complete -c dobara -n "__fish_dobara_using_subcommand wait" -s k -l insecure -d 'Accept any certificate from a server'
+complete -c dobara -n "__fish_dobara_using_subcommand wait" -l proxy-insecure -d 'Accept any certificate from an HTTPS proxy'
 complete -c dobara -n "__fish_dobara_using_subcommand wait" -s q -l quiet -d 'Say nothing about the wait'
 complete -c dobara -n "__fish_dobara_using_subcommand wait" -s v -l verbose -d 'Report every check'
 complete -c dobara -n "__fish_dobara_using_subcommand wait" -l no-annotations -d 'Under GitHub Actions, leave no annotation for a wait that timed out'
@@ -549,7 +557,7 @@ complete -c dobara -n "__fish_dobara_using_subcommand pause" -l state -d 'Where 
 complete -c dobara -n "__fish_dobara_using_subcommand pause" -l profile -d 'Take settings from the [NAME] table of dobara.toml' -r -f
 complete -c dobara -n "__fish_dobara_using_subcommand pause" -l config -d 'Read profiles from FILE [default: dobara.toml in this folder, those above it, or your configuration folder]' -r -F
 complete -c dobara -n "__fish_dobara_using_subcommand pause" -s h -l help -d 'Print the common options (-h), or all of them (--help)'
-complete -c dobara -n "__fish_dobara_using_subcommand plan" -s c -l command -d 'Run SCRIPT with sh -e. For a pipeline, add --shell bash, because sh ignores a failure before a |' -r -f
+complete -c dobara -n "__fish_dobara_using_subcommand plan" -s c -l command -d 'Run SCRIPT with bash; it stops at the first command that fails, even in a pipeline' -r -f
 complete -c dobara -n "__fish_dobara_using_subcommand plan" -s n -l attempts -d 'How many attempts to make in all, or \'unlimited\' [default: 5]' -r -f
 complete -c dobara -n "__fish_dobara_using_subcommand plan" -l backoff -d 'How waits grow: fixed, linear, exponential, fibonacci or decorrelated [default: exponential]' -r -f -a "fixed\t''
 linear\t''
@@ -568,7 +576,7 @@ complete -c dobara -n "__fish_dobara_using_subcommand plan" -l splay -d 'Wait a 
 complete -c dobara -n "__fish_dobara_using_subcommand plan" -l reset-after -d 'Go back to the first wait after an attempt that ran at least this long' -r -f
 complete -c dobara -n "__fish_dobara_using_subcommand plan" -s t -l timeout -d 'Time limit for each attempt; 0 means none' -r -f
 complete -c dobara -n "__fish_dobara_using_subcommand plan" -l idle-timeout -d 'End an attempt that prints or receives nothing for this long' -r -f
-complete -c dobara -n "__fish_dobara_using_subcommand plan" -l total-timeout -d 'Time limit for the whole run, with all its attempts and waits' -r -f
+complete -c dobara -n "__fish_dobara_using_subcommand plan" -l total-timeout -d 'Time limit for the whole run or batch, with all its attempts and waits' -r -f
 complete -c dobara -n "__fish_dobara_using_subcommand plan" -l kill-after -d 'How long a process that is told to stop has before it is killed, or \'unlimited\' [default: 5s]' -r -f
 complete -c dobara -n "__fish_dobara_using_subcommand plan" -l signal -d 'The signal that tells a command to stop when it times out [default: TERM]' -r -f
 complete -c dobara -n "__fish_dobara_using_subcommand plan" -l forward -d 'Pass these signals on to the command without ending the run, such as HUP,WINCH' -r -f
@@ -603,7 +611,7 @@ signal\t''
 network\t''
 any\t''"
 complete -c dobara -n "__fish_dobara_using_subcommand plan" -s o -l output -d 'Write the successful attempt\'s output to FILE, replacing it atomically' -r -F
-complete -c dobara -n "__fish_dobara_using_subcommand plan" -l show -d 'When to print stdout and stderr: always, after a \'failure\', or after a \'change\' in the run\'s result. The file of -o is written either way [default: always]' -r -f -a "always\t''
+complete -c dobara -n "__fish_dobara_using_subcommand plan" -l show -d 'When to print the log: always, after a \'failure\', or after a \'change\' in the run\'s result. Stdout that goes to a pipe or a file of its own is written either way [default: always]' -r -f -a "always\t''
 failure\t''
 change\t''"
 complete -c dobara -n "__fish_dobara_using_subcommand plan" -l stdin -d 'Give each attempt the same input (replay), what is left (inherit), or none (null) [default: replay]' -r -f -a "replay\t''
@@ -614,15 +622,16 @@ complete -c dobara -n "__fish_dobara_using_subcommand plan" -l done-if -d 'Run S
 complete -c dobara -n "__fish_dobara_using_subcommand plan" -l fallback -d 'Run SCRIPT if the run fails or is rejected, and use its stdout and exit status' -r -f
 complete -c dobara -n "__fish_dobara_using_subcommand plan" -l on-success -d 'Run SCRIPT at the end if an attempt succeeded; DOBARA_OUTPUT_FILE names a file with the output' -r -f
 complete -c dobara -n "__fish_dobara_using_subcommand plan" -l on-failure -d 'Run SCRIPT at the end if the run failed or was rejected; it also gets DOBARA_OUTPUT_FILE' -r -f
-complete -c dobara -n "__fish_dobara_using_subcommand plan" -l shell -d 'The shell that runs scripts [default: sh]' -r -f
-complete -c dobara -n "__fish_dobara_using_subcommand plan" -l retry-command -d 'Run SCRIPT in place of the command from the second attempt on; with --junit, it gets the failed tests in the file DOBARA_FAILED_TESTS and as the regex DOBARA_FAILED_PATTERN' -r -f
-complete -c dobara -n "__fish_dobara_using_subcommand plan" -l junit -d 'Succeed only once each test that failed in this JUnit report has passed, and merge the attempts\' reports. It may be a glob' -r -F
+complete -c dobara -n "__fish_dobara_using_subcommand plan" -l shell -d 'The shell that runs scripts, in place of bash; \'sh\' ignores a failure before a |' -r -f
+complete -c dobara -n "__fish_dobara_using_subcommand plan" -l retry-command -d 'Start each retry with SCRIPT, and run the whole command only if that passes; with --junit, it gets the failed tests in the file DOBARA_FAILED_TESTS and as the regex DOBARA_FAILED_PATTERN' -r -f
+complete -c dobara -n "__fish_dobara_using_subcommand plan" -l junit -d 'Read this JUnit report to name the flaky tests, and add their earlier failures to it. It may be a glob' -r -F
 complete -c dobara -n "__fish_dobara_using_subcommand plan" -l max-failed-tests -d 'Do not retry if more than N tests have failed [default: 10]' -r -f
 complete -c dobara -n "__fish_dobara_using_subcommand plan" -l each -d 'Make one run for each line of FILE, with the line in place of {}; - is stdin' -r -F
 complete -c dobara -n "__fish_dobara_using_subcommand plan" -s j -l jobs -d 'Run at most N items of --each at once [default: 4]' -r -f
 complete -c dobara -n "__fish_dobara_using_subcommand plan" -l journal -d 'Record each finished item in FILE, and skip those that have already succeeded' -r -F
+complete -c dobara -n "__fish_dobara_using_subcommand plan" -l item-timeout -d 'Time limit for each item of --each, with all its attempts and waits' -r -f
 complete -c dobara -n "__fish_dobara_using_subcommand plan" -l cache -d 'If the same command or request succeeded within DUR, print its saved stdout and run nothing. Implies --hold' -r -f
-complete -c dobara -n "__fish_dobara_using_subcommand plan" -l stale-if-error -d 'If the run fails or is rejected, print the last good stdout and exit 0. It may be as old as DUR plus --cache. Implies --hold' -r -f
+complete -c dobara -n "__fish_dobara_using_subcommand plan" -l stale-if-error -d 'If the run fails, but not permanently, or is rejected, print the last good stdout and exit 0. It may be as old as DUR plus --cache. Implies --hold' -r -f
 complete -c dobara -n "__fish_dobara_using_subcommand plan" -l name -d 'Runs with the same name share their history and their guards [default: made from the command or the host]' -r -f
 complete -c dobara -n "__fish_dobara_using_subcommand plan" -l breaker -d 'Reject runs for a while after too many failures: 5 (in a row), 50%/20 (of the last 20 calls) or 50%/5m (of the last 5 minutes)' -r -f
 complete -c dobara -n "__fish_dobara_using_subcommand plan" -l min-calls -d 'How many calls it takes before a percentage can open the breaker [default: 10]' -r -f
@@ -634,7 +643,7 @@ complete -c dobara -n "__fish_dobara_using_subcommand plan" -l probes -d 'How ma
 complete -c dobara -n "__fish_dobara_using_subcommand plan" -l slow-call -d 'Count a success that takes longer than this as a failure for the breaker' -r -f
 complete -c dobara -n "__fish_dobara_using_subcommand plan" -l on-change -d 'Run SCRIPT when this run opens or closes the breaker' -r -f
 complete -c dobara -n "__fish_dobara_using_subcommand plan" -l concurrency -d 'Allow at most N runs of the name at once, and reject the others' -r -f
-complete -c dobara -n "__fish_dobara_using_subcommand plan" -l max-wait -d 'How long to wait for --lock, --concurrency, --rate or --breaker before the run is rejected, or \'unlimited\' [default: 0, but unlimited with --queue or --each, and for --rate]' -r -f
+complete -c dobara -n "__fish_dobara_using_subcommand plan" -l max-wait -d 'How long to wait for --lock, --concurrency, --rate or --breaker before the run is rejected, or \'unlimited\' [default: 0, but unlimited with --queue, for --rate, and for the items of --each]' -r -f
 complete -c dobara -n "__fish_dobara_using_subcommand plan" -l queue -d 'Let at most N runs wait for --lock or --concurrency, in order of arrival' -r -f
 complete -c dobara -n "__fish_dobara_using_subcommand plan" -l rate -d 'Limit the attempts of all runs of the name, such as 10/s or 100/5m; \'auto\' finds the server\'s limit' -r -f -a "auto\t''"
 complete -c dobara -n "__fish_dobara_using_subcommand plan" -l burst -d 'How many attempts may start together under --rate [default: 1]' -r -f
@@ -654,14 +663,15 @@ complete -c dobara -n "__fish_dobara_using_subcommand plan" -l profile -d 'Take 
 complete -c dobara -n "__fish_dobara_using_subcommand plan" -l config -d 'Read profiles from FILE [default: dobara.toml in this folder, those above it, or your configuration folder]' -r -F
 complete -c dobara -n "__fish_dobara_using_subcommand plan" -l json -d 'Print JSON in place of the charts'
 complete -c dobara -n "__fish_dobara_using_subcommand plan" -l kill-leftovers -d 'End the processes that a failed attempt left running, as a timeout would'
-complete -c dobara -n "__fish_dobara_using_subcommand plan" -l hold -d 'Hold stdout back, and print only that of the successful attempt; use it with a pipe or $(...) [default: on with > FILE]'
+complete -c dobara -n "__fish_dobara_using_subcommand plan" -l hold -d 'Print only the successful attempt\'s stdout, and none if all fail'
 complete -c dobara -n "__fish_dobara_using_subcommand plan" -l hold-last -d 'As --hold, but stdout or -o gets the last attempt\'s output even if it failed'
-complete -c dobara -n "__fish_dobara_using_subcommand plan" -l live -d 'Pass stdout on as it comes, even when it is a file'
+complete -c dobara -n "__fish_dobara_using_subcommand plan" -l live -d 'Pass every attempt\'s stdout on as it comes, even to a pipe or a file'
 complete -c dobara -n "__fish_dobara_using_subcommand plan" -l pty -d 'Make the command\'s output a terminal, so that it keeps its colours in CI or a pipe'
 complete -c dobara -n "__fish_dobara_using_subcommand plan" -l no-pty -d 'When an option needs the command\'s output, read it through pipes and not a pseudo-terminal'
 complete -c dobara -n "__fish_dobara_using_subcommand plan" -l fail-on-flaky -d 'Fail if a test passed only on a retry'
 complete -c dobara -n "__fish_dobara_using_subcommand plan" -l keep-order -d 'Write the items\' output in the order of the list'
-complete -c dobara -n "__fish_dobara_using_subcommand plan" -l lock -d 'Allow only one run of the name at a time, as --concurrency 1 does'
+complete -c dobara -n "__fish_dobara_using_subcommand plan" -l adopt-journal -d 'Use the journal although another command or request made it'
+complete -c dobara -n "__fish_dobara_using_subcommand plan" -l lock -d 'Allow only one run of the name at a time; with --each, only one batch'
 complete -c dobara -n "__fish_dobara_using_subcommand plan" -l trip-on-full -d 'Count a run that --lock or --concurrency rejects as a failure for the breaker'
 complete -c dobara -n "__fish_dobara_using_subcommand plan" -l keep-output -d 'Keep up to 1 MiB of what each of the last 20 runs printed, for status --output'
 complete -c dobara -n "__fish_dobara_using_subcommand plan" -s q -l quiet -d 'Say nothing about retries or giving up'
@@ -702,7 +712,7 @@ signal\t''
 network\t''
 any\t''"
 complete -c dobara -n "__fish_dobara_using_subcommand simulate" -s t -l timeout -d 'Time limit for each attempt; 0 means none' -r -f
-complete -c dobara -n "__fish_dobara_using_subcommand simulate" -l total-timeout -d 'Time limit for the whole run, with all its attempts and waits' -r -f
+complete -c dobara -n "__fish_dobara_using_subcommand simulate" -l total-timeout -d 'Time limit for the whole run or batch, with all its attempts and waits' -r -f
 complete -c dobara -n "__fish_dobara_using_subcommand simulate" -l breaker -d 'Reject runs for a while after too many failures: 5 (in a row), 50%/20 (of the last 20 calls) or 50%/5m (of the last 5 minutes)' -r -f
 complete -c dobara -n "__fish_dobara_using_subcommand simulate" -l min-calls -d 'How many calls it takes before a percentage can open the breaker [default: 10]' -r -f
 complete -c dobara -n "__fish_dobara_using_subcommand simulate" -l breaker-counts -d 'What the breaker counts as calls: attempts, or whole runs [default: attempts]' -r -f -a "attempts\t''
@@ -712,7 +722,7 @@ complete -c dobara -n "__fish_dobara_using_subcommand simulate" -l max-cooldown 
 complete -c dobara -n "__fish_dobara_using_subcommand simulate" -l probes -d 'How many trial calls must succeed to close the breaker [default: 1]' -r -f
 complete -c dobara -n "__fish_dobara_using_subcommand simulate" -l slow-call -d 'Count a success that takes longer than this as a failure for the breaker' -r -f
 complete -c dobara -n "__fish_dobara_using_subcommand simulate" -l concurrency -d 'Allow at most N runs of the name at once, and reject the others' -r -f
-complete -c dobara -n "__fish_dobara_using_subcommand simulate" -l max-wait -d 'How long to wait for --lock, --concurrency, --rate or --breaker before the run is rejected, or \'unlimited\' [default: 0, but unlimited with --queue or --each, and for --rate]' -r -f
+complete -c dobara -n "__fish_dobara_using_subcommand simulate" -l max-wait -d 'How long to wait for --lock, --concurrency, --rate or --breaker before the run is rejected, or \'unlimited\' [default: 0, but unlimited with --queue, for --rate, and for the items of --each]' -r -f
 complete -c dobara -n "__fish_dobara_using_subcommand simulate" -l queue -d 'Let at most N runs wait for --lock or --concurrency, in order of arrival' -r -f
 complete -c dobara -n "__fish_dobara_using_subcommand simulate" -l rate -d 'Limit the attempts of all runs of the name, such as 10/s or 100/5m; \'auto\' finds the server\'s limit' -r -f -a "auto\t''"
 complete -c dobara -n "__fish_dobara_using_subcommand simulate" -l burst -d 'How many attempts may start together under --rate [default: 1]' -r -f
@@ -722,7 +732,7 @@ complete -c dobara -n "__fish_dobara_using_subcommand simulate" -l profile -d 'T
 complete -c dobara -n "__fish_dobara_using_subcommand simulate" -l config -d 'Read profiles from FILE [default: dobara.toml in this folder, those above it, or your configuration folder]' -r -F
 complete -c dobara -n "__fish_dobara_using_subcommand simulate" -l compare -d 'Also show the well-known strategies, for comparison'
 complete -c dobara -n "__fish_dobara_using_subcommand simulate" -l json -d 'Print JSON in place of the charts'
-complete -c dobara -n "__fish_dobara_using_subcommand simulate" -l lock -d 'Allow only one run of the name at a time, as --concurrency 1 does'
+complete -c dobara -n "__fish_dobara_using_subcommand simulate" -l lock -d 'Allow only one run of the name at a time; with --each, only one batch'
 complete -c dobara -n "__fish_dobara_using_subcommand simulate" -l trip-on-full -d 'Count a run that --lock or --concurrency rejects as a failure for the breaker'
 complete -c dobara -n "__fish_dobara_using_subcommand simulate" -s h -l help -d 'Print the common options (-h), or all of them (--help)'
 complete -c dobara -n "__fish_dobara_using_subcommand stats" -l name -d 'Count only the runs of this name or step' -r -f
