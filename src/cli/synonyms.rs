@@ -98,7 +98,11 @@ pub const SYNONYMS: &[Synonym] = &[
     in_run("retry-all-errors", "retry-on", "leave it out, because every failure of a command is retried by default"),
     synonym("abort-on no-retry-on", "stop-on", "--stop-on COND names the failures that are never retried"),
     synonym("on-retry-command before-retry cleanup", "on-retry", "--on-retry SCRIPT runs between attempts"),
-    synonym("new-command-on-retry", "retry-command", "--retry-command SCRIPT runs from the second attempt on"),
+    synonym(
+        "new-command-on-retry",
+        "retry-command",
+        "--retry-command SCRIPT starts each retry, and the whole command follows if it passes",
+    ),
     synonym("continue-on-error ignore-errors", "fallback", "--fallback 'exit 0' makes a failed run succeed"),
     synonym(
         "warning-on-retry",
