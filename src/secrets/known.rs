@@ -174,6 +174,9 @@ impl Values {
                 let keys = path.split('/').chain(url.query()).filter(|part| part.len() >= 16);
                 keys.for_each(|key| self.add(key.as_bytes(), true));
                 self.add(format!("{}/{path}", url.authority()).as_bytes(), false);
+                // A server often quotes the path or the query without the host.
+                self.add_encoded(url.path().trim_end_matches('/').as_bytes(), false);
+                self.add_encoded(url.query().unwrap_or_default().as_bytes(), false);
                 self.add_url(url);
             }
             Source::Login(login) => self.add_login(login),

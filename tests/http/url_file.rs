@@ -20,6 +20,22 @@ fn a_url_from_a_file_is_requested_and_only_its_host_is_shown() {
 }
 
 #[test]
+fn an_error_reply_that_quotes_the_url_is_masked() {
+    let dir = Scratch::new();
+    let server = Server::start(|request| {
+        let (host, target) = (request.header("host").unwrap(), &request.target);
+        let path = target.split('?').next().unwrap();
+        Reply::status(404).body(format!("no hook at http://{host}{target}; cannot GET {path}; bad {target}"))
+    });
+    for target in ["/hooks/hushhush", "/hushhush?to=hushagain", "/?to=hushhush"] {
+        dir.write("url", server.url(target));
+        let ran = http(&dir, &server, "--log log --log-tail 5 --url @url").run().code(22);
+        ran.stderr_has("no hook at").stderr_lacks("hush");
+    }
+    assert!(!dir.read("log").contains("hush"));
+}
+
+#[test]
 fn a_url_from_a_file_takes_the_item_of_a_batch() {
     let (dir, server) = (Scratch::new(), Server::start(|request| Reply::ok(&request.target)));
     dir.write("url", server.url("/hush/{}"));
