@@ -1,6 +1,8 @@
 //! Threads for calls that may block, which the runtime must not do: it serves signals and deadlines.
 
 use std::io;
+use std::sync::mpsc::{self, Sender};
+use std::sync::{Mutex, PoisonError};
 
 use tokio::sync::oneshot;
 
@@ -29,4 +31,27 @@ pub async fn on_thread<T: Send + 'static>(call: impl FnOnce() -> T + Send + 'sta
 /// As `on_thread`, for a call whose own error need not be told from that one.
 pub async fn blocking<T: Send + 'static>(call: impl FnOnce() -> io::Result<T> + Send + 'static) -> io::Result<T> {
     on_thread(call).await?
+}
+
+/// As `blocking`, for short calls that come by the thousand, where starting a thread costs more than the call.
+/// The thread stays for a later call. No call waits for another, so one that hangs holds up nothing else.
+pub async fn blocking_often<T: Send + 'static>(call: impl FnOnce() -> io::Result<T> + Send + 'static) -> io::Result<T> {
+    type Job = Box<dyn FnOnce() + Send>;
+    static IDLE: Mutex<Vec<Sender<Job>>> = Mutex::new(Vec::new());
+    let idle = || IDLE.lock().unwrap_or_else(PoisonError::into_inner);
+
+    let found = idle().pop();
+    let thread = match found {
+        Some(thread) => thread,
+        None => {
+            let (thread, jobs) = mpsc::channel::<Job>();
+            spawn(move || jobs.into_iter().for_each(|job| job()))?;
+            thread
+        }
+    };
+    let (sender, result) = oneshot::channel();
+    let _ = thread.send(Box::new(move || drop(sender.send(call()))));
+    let result = result.await.map_err(io::Error::other)?;
+    idle().push(thread);
+    result
 }
