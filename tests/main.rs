@@ -4,6 +4,8 @@ mod harness;
 
 mod after_failure;
 mod annotations;
+#[cfg(unix)]
+mod backups;
 mod batches;
 mod conditions;
 mod flaky_tests;

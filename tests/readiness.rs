@@ -174,51 +174,20 @@ fn the_wait_ends_when_the_process_does() {
 
 #[cfg(unix)]
 mod real_servers {
-    use std::os::unix::process::CommandExt;
-    use std::path::PathBuf;
-    use std::process::{Command, Stdio};
-
-    use nix::unistd::{User, geteuid};
-
     use super::*;
     use crate::harness::eventually;
     use crate::harness::nginx::make_certificates;
+    use crate::harness::postgres::Postgres;
     use crate::harness::redis::Redis;
-
-    /// A cluster of the test's own. It is stopped when dropped.
-    struct Postgres(tempfile::TempDir);
-
-    impl Postgres {
-        fn tool(&self, name: &str, arguments: &[&str]) -> Option<i32> {
-            // Debian keeps the server's programs off the PATH.
-            let versions = std::fs::read_dir("/usr/lib/postgresql").into_iter().flatten().flatten();
-            let program = versions.map(|version| version.path().join("bin").join(name)).max();
-            let mut command = Command::new(program.unwrap_or(PathBuf::from(name)));
-            command.args(arguments).current_dir(self.0.path()).env("PGDATA", "data").env("LC_ALL", "C");
-            // PostgreSQL refuses to run as root.
-            if geteuid().is_root() {
-                let user = User::from_name("nobody").unwrap().unwrap();
-                std::os::unix::fs::chown(self.0.path(), Some(user.uid.as_raw()), None).unwrap();
-                command.uid(user.uid.as_raw()).gid(user.gid.as_raw());
-            }
-            command.stdin(Stdio::null()).stdout(Stdio::null()).status().expect("PostgreSQL is installed").code()
-        }
-    }
-
-    impl Drop for Postgres {
-        fn drop(&mut self) {
-            self.tool("pg_ctl", &["stop", "-m", "immediate"]);
-        }
-    }
 
     #[test]
     #[ignore = "needs postgresql"]
     fn postgres_is_ready_when_pg_isready_says_so() {
-        let (dir, postgres) = (Scratch::new(), Postgres(tempfile::tempdir().unwrap()));
+        let (dir, postgres) = (Scratch::new(), Postgres::new());
         let login = ["--auth=reject", "--no-sync", "-U", "postgres"];
         assert_eq!(postgres.tool("initdb", &login), Some(0));
         // A standby that is not hot listens, and refuses every session until it is promoted.
-        std::fs::write(postgres.0.path().join("data/standby.signal"), "").unwrap();
+        std::fs::write(postgres.file("standby.signal"), "").unwrap();
         let reserved = ClosedPort::for_a_program();
         let port = reserved.port().to_string();
         let options = format!("-h 127.0.0.1 -p {port} -k '' -c hot_standby=off -c fsync=off");
@@ -236,7 +205,7 @@ mod real_servers {
         assert_eq!(pg_isready(), Some(0));
 
         for method in ["scram-sha-256", "trust"] {
-            std::fs::write(postgres.0.path().join("data/pg_hba.conf"), format!("host all all all {method}\n")).unwrap();
+            std::fs::write(postgres.file("pg_hba.conf"), format!("host all all all {method}\n")).unwrap();
             assert_eq!(postgres.tool("pg_ctl", &["restart", "-l", "log"]), Some(0));
             dir.dobara(&format!("wait -n 1 {url}")).run().code(0);
         }

@@ -90,6 +90,19 @@ fn a_long_suite_name_is_not_kept_for_each_test() {
     assert!(dir.read("r.xml").contains(r#"tests="10001""#));
 }
 
+#[cfg(target_os = "linux")]
+#[test]
+fn a_large_report_takes_at_most_five_times_its_size() {
+    let tests: String = (0..60_000).map(|test| format!(" {}{test}:pass", "a_long_name_".repeat(8))).collect();
+    let [failed, passed] = ["fail", "pass"].map(|result| report(&format!("a:{result}{tests}")));
+    // The limit also covers the stacks of threads.
+    let limit = 5 * passed.len() + (16 << 20);
+    let (dir, all) = (Scratch::new(), [(failed, 1), (report("a:pass"), 0), (passed, 0)]);
+    let call = runs(&dir, "", &all).limited(libc::RLIMIT_DATA as u8, limit.try_into().unwrap());
+    call.run().code(0).stderr_has("flaky test: k::a");
+    assert!(dir.read("r.xml").contains(r#"tests="60001""#));
+}
+
 #[test]
 fn a_report_is_read_however_it_was_saved() {
     let plain = report("é:fail").replace("><", ">\r\n<");

@@ -4,6 +4,8 @@ mod closed_port;
 pub mod http2;
 #[cfg(unix)]
 pub mod nginx;
+#[cfg(unix)]
+pub mod postgres;
 #[allow(dead_code, unused_imports, reason = "the helper program uses the rest")]
 mod process;
 #[cfg_attr(windows, path = "shared_redis.rs")]
