@@ -57,7 +57,8 @@ fn a_stored_answer_is_never_reported_as_a_success() {
     let hooks = "--on-success 'helper append hooks echo good' --on-failure 'helper append hooks echo bad'";
     let run = |flags: &str| {
         let call = dir.dobara(&format!("-n 1 --state state {hooks} {flags} --ping")).arg(monitor.url("/key"));
-        call.steps("echo answer, fail-if-missing status").run().code(0).stdout("answer\n");
+        // The file's name is in a variable, because a file that an argument names is part of the cache key.
+        call.env("FILE", "status").steps("echo answer, fail-if-missing @FILE").run().code(0).stdout("answer\n");
     };
     dir.write("status", "");
     run("--cache 1h --stale-if-error 1h");

@@ -99,7 +99,8 @@ fn a_last_write_is_never_lost() {
 fn the_size_follows_the_window() {
     let dir = Scratch::new();
     let script = "set +e; trap 'stty size <&1' WINCH; stty size <&1; while :; do sleep 0.01; done";
-    let session = Session::start(dir.dobara("--idle-timeout 1h").script(script));
+    // bash loses a signal that arrives while its trap for that signal is running.
+    let session = Session::start(dir.dobara("--idle-timeout 1h --shell sh").script(script));
     session.screen.wait_for("24 100");
     for columns in 101..111 {
         resize(&session, 30, columns);

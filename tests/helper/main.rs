@@ -52,7 +52,7 @@ impl Helper {
             "exit" => exit(String::from_utf8_lossy(&self.expand(text)).parse().expect("a status")),
             "fail-until" if attempt() < number(text) => exit(1),
             "fail-until" => {}
-            "fail-if-missing" if !Path::new(text).exists() => exit(1),
+            "fail-if-missing" if !Path::new(&*String::from_utf8_lossy(&self.expand(text))).exists() => exit(1),
             "fail-if-missing" => {}
             "on-attempt" if attempt() == number(word) => self.perform(rest, out)?,
             "on-attempt" => {}
