@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use base64::Engine;
 use http::Method;
-use http::header::{AUTHORIZATION, COOKIE, HOST, HeaderMap, HeaderName, HeaderValue, REFERER};
+use http::header::{ACCEPT, AUTHORIZATION, COOKIE, HOST, HeaderMap, HeaderName, HeaderValue, REFERER};
 use url::Url;
 
 use super::address;
@@ -145,6 +145,7 @@ impl Request {
         if let Some(cookies) = self.jar.header_for(url, headers.get(COOKIE)) {
             headers.insert(COOKIE, cookies);
         }
+        headers.entry(ACCEPT).or_insert(HeaderValue::from_static("*/*"));
         removed.iter().for_each(|name| drop(headers.remove(name)));
         headers
     }

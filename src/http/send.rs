@@ -6,7 +6,7 @@
 use std::time::Instant;
 
 use anyhow::{Result, anyhow, bail};
-use http::header::{ACCEPT, CONTENT_LENGTH, CONTENT_TYPE, HeaderMap, HeaderValue, TRANSFER_ENCODING};
+use http::header::{CONTENT_LENGTH, CONTENT_TYPE, HeaderMap, HeaderValue, TRANSFER_ENCODING};
 use http::{Method, StatusCode, Uri};
 
 use super::body_stream::BodyStream;
@@ -38,7 +38,6 @@ impl HttpTarget<'_> {
             None => None,
         };
         self.log_head('>', || format!("{} {}", exchange.method, self.request.shown(&exchange.url)), &headers);
-        headers.entry(ACCEPT).or_insert(HeaderValue::from_static("*/*"));
         let can_resend = (is_idempotent(exchange.method.as_str()) || self.request.has_key())
             && upload.is_none_or(|upload| !upload.is_sent_once || length.is_some());
         let lookup = if exchange.is_retry { Lookup::Fresh } else { Lookup::Recent };

@@ -54,6 +54,7 @@ URL -X PATCH -d a=1
 -T lines.txt -X POST -H 'Content-Type: text/x' URL/p
 -H 'X-A: 1' -H 'X-A: 2' -H 'x-b:3' -H 'X-Empty;' URL
 -H 'User-Agent:' -H 'Accept: a/b' -H 'Host: site.test' URL
+-H 'Accept:' URL
 -H 'Content-Type:' -d a=1 URL
 -H 'Transfer-Encoding: chunked' -d a=1 URL
 -H @headers.txt URL
@@ -86,7 +87,7 @@ http://us%40er:p%3Ass@HOST:PORT/
 -L -T blob.bin URL/303
 -L -I URL/303
 -L -e ';auto' URL/302
--L -u me:x -H 'Cookie: c=1' -H 'X-Own: 1' URL/away
+-L -u me:x -H 'Cookie: c=1' -H 'Accept-Language: ur' URL/away
 -L -H 'Authorization: Own y' URL/302
 --location-trusted -u me:x URL/away
 -o /dev/null URL/302

@@ -38,7 +38,7 @@ fn codings_on_several_lines_are_all_undone() {
 }
 
 #[test]
-fn a_removed_header_stays_out_or_is_warned_of() {
+fn a_removed_header_stays_out() {
     let (dir, server) = (Scratch::new(), Server::start(|_| Reply::ok("")));
     dir.write("netrc", "default login a password b");
     dir.write("jar", "127.0.0.1\tFALSE\t/\tFALSE\t0\ta\t1");
@@ -48,8 +48,9 @@ fn a_removed_header_stays_out_or_is_warned_of() {
     assert_eq!([column(&server, "authorization"), column(&server, "cookie")].concat(), ["-"; 6]);
     assert_eq!(column(&server, "content-length"), ["-", "-", "3"]);
     assert_eq!(column(&server, "transfer-encoding"), ["-", "chunked", "-"]);
-    http(&dir, &server, "-H Accept: URL").run().code(0).stderr_has("warning: the Accept header");
+    http(&dir, &server, "-H Accept: URL").run().code(0).stderr("");
     http(&dir, &server, "-H Accept: -H 'Accept: a/b' URL").run().code(0).stderr("");
+    assert_eq!(column(&server, "accept"), ["*/*", "*/*", "*/*", "-", "a/b"]);
 }
 
 #[test]
