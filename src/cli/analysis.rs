@@ -5,7 +5,7 @@ use std::time::{Duration, SystemTime};
 
 use anyhow::Result;
 
-use super::flag::{Flag, Group, Rule};
+use super::flag::{Flag, Group};
 use super::settings::Settings;
 use super::values::{duration, not_empty};
 use crate::analysis::stats::{Filter, GroupBy};
@@ -27,9 +27,7 @@ pub const BY: Flag<GroupBy> = Flag::new(
 .choices(&["step", "name", "repo", "commit", "branch", "job"])
 .typed_only();
 pub const MARKDOWN: Flag<bool> =
-    Flag::switch("markdown", "Print Markdown in place of the charts, as for a step summary")
-        .typed_only()
-        .rules(&[Rule::Conflicts(&[&JSON])]);
+    Flag::switch("markdown", "Print Markdown in place of the charts, as for a step summary").typed_only();
 
 pub const STATS_FORMS: Group = Group { heading: "Output", flags: &[&BY, &JSON, &MARKDOWN, &HTML] };
 

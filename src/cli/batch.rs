@@ -7,13 +7,12 @@ use std::time::Duration;
 
 use anyhow::{Result, anyhow, bail};
 
-use super::flag::{AnyFlag, Flag, Group, Rule, contains};
+use super::flag::{AnyFlag, Flag, Group, contains};
 use super::item::Item;
 use super::settings::{Setting, Settings};
-use super::{conditions, flaky_tests, guard_values, guards, reporting, scripts, streams};
+use super::{conditions, guard_values, guards, reporting, scripts};
 use crate::batch::plan::BatchOptions;
 use crate::batch::{JournalOptions, Work};
-use crate::command::input::StdinMode;
 use crate::policy::template::is_template;
 
 /// More items at once would pass the usual limits on open files many times over.
@@ -21,67 +20,30 @@ const MAX_JOBS: u32 = 1024;
 /// A request has its connection, a file to send, a file to write and a lock. A process also has pipes and handles.
 const REQUEST_DESCRIPTORS: usize = 4;
 pub const PROCESS_DESCRIPTORS: usize = 16;
-/// With the command or the request, these flags say what a batch does. The others say how.
+/// With the command or the request, these flags say what a batch does. The other flags say how.
 const WORK_FLAGS: &str = "command data data-ascii data-binary data-raw data-urlencode json get form form-string \
     upload-file header range output output-dir remote-name remote-header-name";
-
-const NEEDS_LIST: &[Rule] = &[Rule::Needs(&[&EACH], "needs --each FILE")];
 
 pub const EACH: Flag<PathBuf> =
     Flag::path("each", "FILE", "Make one run for each line of FILE, with the line in place of {}; - is stdin")
         .typed_only();
-const JOBS: Flag<u32> = Flag::new("jobs", "N", jobs, "Run at most N items of --each at once")
-    .short('j')
-    .private_env()
-    .default("4")
-    .rules(NEEDS_LIST);
-const KEEP_ORDER: Flag<bool> =
-    Flag::switch("keep-order", "Write the items' output in the order of the list").rules(NEEDS_LIST);
-const JOURNAL: Flag<PathBuf> =
+pub const JOBS: Flag<u32> =
+    Flag::new("jobs", "N", jobs, "Run at most N items of --each at once").short('j').default("4");
+pub const KEEP_ORDER: Flag<bool> = Flag::switch("keep-order", "Write the items' output in the order of the list");
+pub const JOURNAL: Flag<PathBuf> =
     Flag::path("journal", "FILE", "Record each finished item in FILE, and skip those that have already succeeded")
-        .typed_only()
-        .rules(NEEDS_LIST);
-const ADOPT_JOURNAL: Flag<bool> =
-    Flag::switch("adopt-journal", "Use the journal although another command or request made it")
-        .typed_only()
-        .rules(&[Rule::Needs(&[&JOURNAL], "needs --journal FILE")]);
+        .typed_only();
+pub const ADOPT_JOURNAL: Flag<bool> =
+    Flag::switch("adopt-journal", "Use the journal although another command or request made it").typed_only();
 pub const ITEM_TIMEOUT: Flag<Option<Duration>> =
-    Flag::timeout("item-timeout", "Time limit for each item of --each, with all its attempts and waits")
-        .rules(NEEDS_LIST);
+    Flag::timeout("item-timeout", "Time limit for each item of --each, with all its attempts and waits");
 
-/// The rules of `--each`. They are apart from the flag, because some of those that they name have rules that read it.
-const RULES: &[Rule] = &[
-    Rule::Conflicts(&[
-        &streams::LIVE,
-        &super::http::output::NO_BUFFER,
-        &flaky_tests::JUNIT,
-        &flaky_tests::RETRY_COMMAND,
-        &reporting::FOLD,
-    ]),
-    Rule::ConflictsIf(
-        &[&streams::STDIN],
-        |settings| settings.get(&streams::STDIN) != Some(StdinMode::Null),
-        Some("the items of a batch get no stdin"),
-    ),
-    Rule::ConflictsIf(
-        &[&guards::TRIP_ON_FULL],
-        |settings| settings.is_on(&guards::LOCK),
-        Some("--lock turns away a whole batch, and the breaker counts items"),
-    ),
-];
-
-pub const GROUP: Group = Group {
-    heading: "Batches",
-    flags: &[&EACH.rules(RULES), &JOBS, &KEEP_ORDER, &JOURNAL, &ADOPT_JOURNAL, &ITEM_TIMEOUT],
-};
+pub const GROUP: Group =
+    Group { heading: "Batches", flags: &[&EACH, &JOBS, &KEEP_ORDER, &JOURNAL, &ADOPT_JOURNAL, &ITEM_TIMEOUT] };
 
 fn jobs(text: &str) -> Result<u32, String> {
     let jobs = guard_values::positive(text).ok().filter(|jobs| *jobs <= MAX_JOBS);
     jobs.ok_or_else(|| format!("write how many items of --each may run at once, from 1 to {MAX_JOBS}"))
-}
-
-pub fn is_on(settings: &Settings) -> bool {
-    settings.has(&EACH)
 }
 
 pub fn resolve(settings: &Settings, flags: impl Iterator<Item = &'static dyn AnyFlag>) -> Result<Option<BatchOptions>> {
@@ -94,7 +56,7 @@ pub fn resolve(settings: &Settings, flags: impl Iterator<Item = &'static dyn Any
     if journal.is_some() && journal == settings.get(&reporting::LOG) {
         bail!("--journal and --log name one file; give each its own");
     }
-    // Under `--lock` the batch holds the only slot, so its items cannot take turns with it.
+    // Under `--lock` the batch holds the only slot, so its items cannot take turns with that slot.
     let is_serial = settings.is_on(&guards::LOCK) && settings.has(&guards::CONCURRENCY);
     let (jobs, keeps_order) =
         (if is_serial { 1 } else { settings.value(&JOBS)? as usize }, settings.is_on(&KEEP_ORDER));
@@ -131,7 +93,7 @@ fn shared_files(settings: &Settings, flags: impl Iterator<Item = &'static dyn An
     files.filter(|file| file != "-" && !is_template(file.as_os_str().as_encoded_bytes())).collect()
 }
 
-/// The settings of a batch, which become those of one item once it is in place of each `{}`.
+/// The settings of a batch, from which `fill` makes an item's settings by putting the item in place of each `{}`.
 pub struct SettingsTemplate {
     settings: Settings,
     /// The flags that have a `{}` to fill.
@@ -139,7 +101,7 @@ pub struct SettingsTemplate {
 }
 
 impl SettingsTemplate {
-    /// Refuses a `{}` that would be sent or used as it is. In a script or a condition it has a meaning of its own.
+    /// Refuses a `{}` that would be sent or used as it is. In a script or a condition, `{}` has another meaning.
     pub fn new(settings: &Settings, flags: impl Iterator<Item = &'static dyn AnyFlag>) -> Result<Self> {
         let mut templates = Vec::new();
         for flag in flags.filter(|flag| !flag.spec().script && !contains(conditions::GROUP.flags, *flag)) {
@@ -177,7 +139,7 @@ impl SettingsTemplate {
     }
 }
 
-/// Checks the flags with a made-up item, so that a mistake in them is found once, before anything runs.
+/// Checks the flags with a made-up item, so that a mistake in the flags is found once, before anything runs.
 pub fn check_with_sample<T>(check: impl Fn(Item) -> Result<T>) -> Result<T> {
     let [word, number] = Item::SAMPLES;
     check(word).or_else(|first| check(number).map_err(|_| first))

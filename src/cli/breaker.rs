@@ -5,13 +5,11 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-use super::flag::{Flag, Rule};
+use super::flag::{Flag, Flags};
 use super::guard_values::{positive, threshold};
 use super::settings::Settings;
 use super::values::duration;
 use crate::policy::guards::{Breaker, CallUnit, Threshold};
-
-pub const NEEDS_BREAKER: Rule = Rule::Needs(&[&BREAKER], "needs --breaker");
 
 pub const BREAKER: Flag<Threshold> = Flag::new(
     "breaker",
@@ -19,59 +17,30 @@ pub const BREAKER: Flag<Threshold> = Flag::new(
     threshold,
     "Reject runs for a while after too many failures: 5 (in a row), 50%/20 (of the last 20 calls) or \
      50%/5m (of the last 5 minutes)",
-)
-.private_env();
+);
 pub const MIN_CALLS: Flag<u32> =
     Flag::new("min-calls", "N", positive, "How many calls it takes before a percentage can open the breaker")
-        .private_env()
-        .default("10")
-        .rules(&[NEEDS_BREAKER, Rule::Unless(min_calls_inapplicable)]);
+        .default("10");
 pub const COUNTS: Flag<CallUnit> = Flag::one_of(
     "breaker-counts",
     "UNIT",
     &[("attempts", CallUnit::Attempts), ("runs", CallUnit::Runs)],
     "What the breaker counts as calls: attempts, or whole runs",
 )
-.private_env()
-.default("attempts")
-.rules(&[NEEDS_BREAKER]);
+.default("attempts");
 pub const COOLDOWN: Flag<Duration> =
     Flag::new("cooldown", "DUR", duration, "How long an open breaker rejects runs before it allows a trial call")
-        .private_env()
-        .default("30s")
-        .rules(&[
-            NEEDS_BREAKER,
-            Rule::ConflictsIf(&[&MAX_COOLDOWN], exceeds_maximum, Some("the maximum is shorter than the cooldown")),
-        ]);
+        .default("30s");
 pub const MAX_COOLDOWN: Flag<Duration> =
-    Flag::new("max-cooldown", "DUR", duration, "Double the cooldown after each failed trial call, up to this")
-        .private_env()
-        .rules(&[NEEDS_BREAKER]);
+    Flag::new("max-cooldown", "DUR", duration, "Double the cooldown after each failed trial call, up to this");
 pub const PROBES: Flag<u32> =
-    Flag::new("probes", "N", positive, "How many trial calls must succeed to close the breaker")
-        .private_env()
-        .default("1")
-        .rules(&[NEEDS_BREAKER]);
+    Flag::new("probes", "N", positive, "How many trial calls must succeed to close the breaker").default("1");
 pub const SLOW_CALL: Flag<Option<Duration>> =
-    Flag::timeout("slow-call", "Count a success that takes longer than this as a failure for the breaker")
-        .private_env()
-        .rules(&[NEEDS_BREAKER]);
-pub const ON_CHANGE: Flag<OsString> =
-    Flag::script("on-change", "Run SCRIPT when this run opens or closes the breaker").rules(&[NEEDS_BREAKER]);
+    Flag::timeout("slow-call", "Count a success that takes longer than this as a failure for the breaker");
+pub const ON_CHANGE: Flag<OsString> = Flag::script("on-change", "Run SCRIPT when this run opens or closes the breaker");
 
-fn min_calls_inapplicable(settings: &Settings) -> Option<String> {
-    match settings.get(&BREAKER)? {
-        Threshold::InARow(_) => Some("applies only to a failure rate, such as --breaker 50%/20".into()),
-        Threshold::OfLast(_, calls) if settings.get(&MIN_CALLS)? > calls => {
-            Some("is more than the calls that --breaker looks at".into())
-        }
-        _ => None,
-    }
-}
-
-fn exceeds_maximum(settings: &Settings) -> bool {
-    settings.get(&COOLDOWN) > settings.get(&MAX_COOLDOWN)
-}
+/// The flags that shape the breaker, in a run or a simulation.
+pub const FLAGS: Flags = &[&BREAKER, &MIN_CALLS, &COUNTS, &COOLDOWN, &MAX_COOLDOWN, &PROBES, &SLOW_CALL];
 
 pub fn resolve(settings: &Settings) -> Result<Option<Breaker>> {
     let Some(threshold) = settings.get(&BREAKER) else { return Ok(None) };

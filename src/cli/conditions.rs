@@ -2,8 +2,8 @@
 
 use anyhow::Result;
 
-use super::flag::{Flag, Group};
-use super::settings::{FlagKey, Settings};
+use super::flag::{AnyFlag, Flag, Group};
+use super::settings::Settings;
 use super::{cache, guards};
 use crate::policy::classify::Conditions;
 use crate::policy::condition::{Condition, ConditionList, TargetKind};
@@ -37,7 +37,7 @@ pub fn resolve(settings: &Settings, kind: TargetKind) -> Result<Conditions> {
     let mut read = |flag: &Flag<ConditionList>, means_success| -> Result<Vec<Vec<Condition>>> {
         let mut lists = settings.all(flag);
         let allows_auto = flag.spec().long == RETRY_ON.spec().long;
-        // A condition that can never hold is dropped, unless it was typed.
+        // A condition that can never hold is dropped, unless the user typed that condition.
         let reasons: Vec<_> =
             lists.iter_mut().filter_map(|list| drop_inapplicable(list, kind, means_success, allows_auto)).collect();
         if let Some(why) = reasons.first() {

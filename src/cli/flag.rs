@@ -1,11 +1,11 @@
-//! A flag, declared once: its name, help, syntax and default, and the rules for when it applies.
+//! A flag, declared once: its name, help, syntax and default. `rules.rs` says how flags bear on one another.
 
+use std::any::Any;
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use super::item::Item;
-use super::settings::{FlagKey, FlagValues, Settings, TypedFlagKey};
 use super::spec::{AllowedSources, FlagSpec};
 use super::values;
 
@@ -14,22 +14,6 @@ const MAX_MEMORY: usize = 32 << 20;
 
 type StaticStr = &'static str;
 pub type Flags = &'static [&'static dyn AnyFlag];
-
-/// When a flag applies. A typed flag that breaks a rule is an error; one from the environment or a profile is dropped.
-/// Each text completes a message that begins with the flag's name.
-pub enum Rule {
-    /// One of these flags must be on.
-    Needs(Flags, &'static str),
-    OnlyIf(fn(&Settings) -> bool, &'static str),
-    /// As `OnlyIf`, for a message that quotes a value. The function returns it when the flag cannot apply.
-    Unless(fn(&Settings) -> Option<String>),
-    /// The flag from the stronger source wins, and a tie is an error. A flag that is off conflicts with nothing.
-    Conflicts(Flags),
-    /// As `Conflicts`, for some values only. The text, if there is one, goes before the message.
-    ConflictsIf(Flags, fn(&Settings) -> bool, Option<&'static str>),
-    /// As `Conflicts`, for two names of one setting: the stronger source wins even if it turns the setting off.
-    SameAs(Flags),
-}
 
 enum Syntax<T: 'static> {
     Text(fn(&str) -> Result<T, String>),
@@ -45,7 +29,6 @@ type WithItem<T> = fn(&T, Item) -> Result<T, String>;
 pub struct Flag<T: 'static> {
     spec: FlagSpec,
     syntax: Syntax<T>,
-    rules: &'static [Rule],
     is_off: fn(&T) -> bool,
     memory: fn(&T) -> usize,
     with_item: Option<WithItem<T>>,
@@ -53,11 +36,11 @@ pub struct Flag<T: 'static> {
 }
 
 /// A flag of any value type.
-pub trait AnyFlag: FlagKey {
-    fn declared_rules(&self) -> &'static [Rule];
+pub trait AnyFlag {
+    fn spec(&self) -> &FlagSpec;
     /// The words that the shell completes.
     fn completions(&self) -> Vec<StaticStr>;
-    /// The error holds the first invalid word, and why it is invalid.
+    /// The error holds the first invalid word, and the reason.
     fn parse_all<'a>(&self, words: &'a [OsString]) -> Result<FlagValues, (&'a OsStr, String)>;
     /// Whether a value may have a `{}` under `--each`.
     fn takes_item(&self) -> bool;
@@ -66,10 +49,36 @@ pub trait AnyFlag: FlagKey {
     fn files(&self, values: &FlagValues) -> Vec<PathBuf>;
 }
 
+/// The parsed values of one flag.
+#[derive(Default)]
+pub struct FlagValues {
+    pub(super) parsed: Vec<Box<dyn Any>>,
+    pub(super) is_off: bool,
+}
+
 /// Flags that share a heading in the help.
 pub struct Group {
     pub heading: &'static str,
     pub flags: Flags,
+}
+
+/// Joins lists of flags into one, at compile time.
+macro_rules! concat_flags {
+    ($($list:expr),+ $(,)?) => {
+        &$crate::cli::flag::concat::<{ 0 $(+ <[&dyn $crate::cli::flag::AnyFlag]>::len($list))+ }>(&[$($list),+])
+    };
+}
+pub(super) use concat_flags;
+
+pub const fn concat<const N: usize>(mut lists: &[Flags]) -> [&'static dyn AnyFlag; N] {
+    let mut all = [lists[0][0]; N];
+    let mut unfilled = all.as_mut_slice();
+    while let [list, others @ ..] = lists {
+        let (part, rest) = unfilled.split_at_mut(list.len());
+        part.copy_from_slice(list);
+        (unfilled, lists) = (rest, others);
+    }
+    all
 }
 
 pub fn contains(flags: Flags, flag: &dyn AnyFlag) -> bool {
@@ -77,12 +86,12 @@ pub fn contains(flags: Flags, flag: &dyn AnyFlag) -> bool {
 }
 
 impl<T> Flag<T> {
-    /// A flag whose value is text. It may be typed, put in a profile or set as `DOBARA_<FLAG>`.
+    /// A flag whose value is text. The flag may be typed, put in a profile or set as `DOBARA_<FLAG>`.
     pub const fn new(long: StaticStr, value: StaticStr, parse: fn(&str) -> Result<T, String>, help: StaticStr) -> Self {
         Self::with(long, Some(value), Syntax::Text(parse), help).private_env()
     }
 
-    /// A flag whose value need not be UTF-8, such as a file or a script. Its variable is refused unless it has `env`.
+    /// A flag whose value need not be UTF-8, such as a file or a script. `DOBARA_<FLAG>` is refused without `env`.
     pub const fn bytes(
         long: StaticStr,
         value: StaticStr,
@@ -111,7 +120,6 @@ impl<T> Flag<T> {
         Self {
             spec: FlagSpec::new(long, value, help),
             syntax,
-            rules: &[],
             is_off: |_| false,
             memory: |_| 0,
             with_item: None,
@@ -119,26 +127,21 @@ impl<T> Flag<T> {
         }
     }
 
-    /// The value when the flag is not set, as a user would type it. The help shows it.
+    /// The value when the flag is not set, as a user would type it. The help shows this text.
     pub const fn default(mut self, default: StaticStr) -> Self {
         self.spec.default = Some(default);
         self
     }
 
-    /// What the help adds to the default, when it depends on other settings.
+    /// What the help adds to the default, when the default depends on other settings.
     pub const fn default_note(mut self, note: StaticStr) -> Self {
         self.spec.default_note = note;
         self
     }
 
-    /// Another text for the help, for a subcommand in which the usual one would mislead.
+    /// Another text for the help, for a subcommand in which the usual text would mislead.
     pub const fn help(mut self, help: StaticStr) -> Self {
         self.spec.help = help;
-        self
-    }
-
-    pub const fn rules(mut self, rules: &'static [Rule]) -> Self {
-        self.rules = rules;
         self
     }
 
@@ -154,13 +157,13 @@ impl<T> Flag<T> {
         self
     }
 
-    /// Lets a value have a `{}` under `--each`. The item goes into the parsed value, so it is never read as syntax.
+    /// Lets a value have a `{}` under `--each`. The item goes into the parsed value, and is never read as syntax.
     pub const fn per_item(mut self, with_item: WithItem<T>) -> Self {
         self.with_item = Some(with_item);
         self
     }
 
-    /// Says which file a value names, if any, so that no item of a batch replaces it.
+    /// Says which file a value names, if any, so that no item of a batch replaces that file.
     pub const fn names_file(mut self, file: fn(&T) -> Option<&Path>) -> Self {
         self.file = file;
         self
@@ -191,7 +194,7 @@ impl<T> Flag<T> {
     }
 
     /// Read from `DOBARA_<FLAG>`, which a command does not inherit, so that a nested dobara does not reject itself.
-    pub const fn private_env(mut self) -> Self {
+    const fn private_env(mut self) -> Self {
         self.spec.private = true;
         self.spec.scope = AllowedSources::Environment;
         self
@@ -252,14 +255,8 @@ impl Flag<OsString> {
     }
 }
 
-impl<T> FlagKey for Flag<T> {
-    fn spec(&self) -> &FlagSpec {
-        &self.spec
-    }
-}
-
-impl<T: Clone> TypedFlagKey<T> for Flag<T> {
-    fn parse(&self, word: &OsStr) -> Result<T, String> {
+impl<T: Clone> Flag<T> {
+    pub(super) fn parse(&self, word: &OsStr) -> Result<T, String> {
         let text = || word.to_str().ok_or("it is not valid UTF-8");
         match self.syntax {
             Syntax::Text(parse) => parse(text()?),
@@ -271,8 +268,8 @@ impl<T: Clone> TypedFlagKey<T> for Flag<T> {
 }
 
 impl<T: Clone> AnyFlag for Flag<T> {
-    fn declared_rules(&self) -> &'static [Rule] {
-        self.rules
+    fn spec(&self) -> &FlagSpec {
+        &self.spec
     }
 
     fn takes_item(&self) -> bool {

@@ -4,23 +4,17 @@ use std::ffi::OsString;
 
 use anyhow::Result;
 
-use super::flag::{Flag, Group, Rule};
+use super::flag::{Flag, Group};
 use super::settings::Settings;
-use super::{cache, scripts, values};
+use super::values;
 use crate::command::RerunPlan;
 use crate::policy::test_results::TestPolicy;
-
-const NEEDS_JUNIT: Rule = Rule::Needs(&[&JUNIT], "needs --junit, which says where the tests' results are");
 
 pub const RETRY_COMMAND: Flag<OsString> = Flag::script(
     "retry-command",
     "Start each retry with SCRIPT, and run the whole command only if that passes; with --junit, it gets the failed \
      tests in the file DOBARA_FAILED_TESTS and as the regex DOBARA_FAILED_PATTERN",
-)
-.rules(&[
-    cache::CONFLICTS,
-    Rule::OnlyIf(retry_command_has_text, "is blank; give it a command that runs the failed tests"),
-]);
+);
 pub const JUNIT: Flag<String> = Flag::new(
     "junit",
     "FILE",
@@ -28,21 +22,14 @@ pub const JUNIT: Flag<String> = Flag::new(
     "Read this JUnit report to name the flaky tests, and add their earlier failures to it. It may be a glob",
 )
 .repeatable()
-.completes_paths()
-.rules(&[cache::CONFLICTS]);
-const FAIL_ON_FLAKY: Flag<bool> =
-    Flag::switch("fail-on-flaky", "Fail if a test passed only on a retry").rules(&[NEEDS_JUNIT]);
-const MAX_FAILED_TESTS: Flag<u64> =
+.completes_paths();
+pub const FAIL_ON_FLAKY: Flag<bool> = Flag::switch("fail-on-flaky", "Fail if a test passed only on a retry");
+pub const MAX_FAILED_TESTS: Flag<u64> =
     Flag::new("max-failed-tests", "N", values::whole_number, "Do not retry if more than N tests have failed")
-        .default("10")
-        .rules(&[NEEDS_JUNIT]);
+        .default("10");
 
 pub const GROUP: Group =
     Group { heading: "Flaky tests", flags: &[&RETRY_COMMAND, &JUNIT, &FAIL_ON_FLAKY, &MAX_FAILED_TESTS] };
-
-fn retry_command_has_text(settings: &Settings) -> bool {
-    !settings.get(&RETRY_COMMAND).is_some_and(scripts::is_blank)
-}
 
 fn report_pattern(text: &str) -> Result<String, String> {
     if matches!(text, "" | "-") {

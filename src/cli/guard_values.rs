@@ -17,7 +17,7 @@ pub fn exit_status(text: &str) -> Result<u8, String> {
     text.parse().map_err(|_| "write an exit status from 0 to 255".into())
 }
 
-/// May be above 100%: a budget can allow several retries for each first attempt.
+/// A share may be above 100%, because a budget can allow several retries for each first attempt.
 pub fn share(text: &str) -> Result<Percent, String> {
     let number = text.strip_suffix('%').and_then(|number| number.parse::<f64>().ok());
     number
@@ -32,7 +32,7 @@ pub fn lease(text: &str) -> Result<Duration, String> {
     if allowed.contains(&length) { Ok(length) } else { Err("a lease lasts from 1s to 24h".into()) }
 }
 
-/// What follows a slash: a duration, or a bare unit for one of it.
+/// What follows a slash: a duration, or a bare unit such as `s` for `1s`.
 fn span(text: &str) -> Result<Duration, String> {
     let span = if text.starts_with(char::is_alphabetic) { duration(&format!("1{text}")) } else { duration(text) }?;
     if span.is_zero() { Err("the time after the slash must be more than 0".into()) } else { Ok(span) }

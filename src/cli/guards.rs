@@ -4,22 +4,20 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 
-use super::flag::{Flag, Group, Rule};
-use super::name::NAME;
-use super::settings::{FlagKey, Settings};
+use super::flag::{AnyFlag, Flag, Flags, Group, concat_flags};
+use super::settings::Settings;
 use super::values::{duration, duration_or_unlimited};
-use super::{breaker, cache, guard_values, timeouts};
+use super::{breaker, guard_values, timeouts};
 use crate::policy::guards::{Budget, Bulkhead, Guards, Percent, Rate, RateLimit};
 use crate::run::plan::{GuardPlan, SharedState};
 use crate::store::{Lease, Location, Name};
 
-const NEEDS_STATE: Rule = Rule::OnlyIf(keeps_state, "needs --name or a guard such as --lock or --breaker");
-const NEEDS_STORE: Rule = Rule::OnlyIf(
-    |settings| keeps_state(settings) || cache::is_on(settings),
-    "needs --name or a guard such as --lock or --breaker",
+pub const NAME: Flag<String> = Flag::new(
+    "name",
+    "NAME",
+    |text| Name::new(text).map(|_| text.to_owned()).map_err(|error| error.to_string()),
+    "Runs with the same name share their history and their guards [default: made from the command or the host]",
 );
-const NEEDS_SLOTS: Rule = Rule::Needs(&[&CONCURRENCY, &LOCK], "needs --concurrency or --lock");
-
 pub const STATE: Flag<Location> = Flag::bytes(
     "state",
     "DIR",
@@ -29,15 +27,14 @@ pub const STATE: Flag<Location> = Flag::bytes(
 .env()
 .secret()
 .completes_paths();
-const IGNORE_STATE_ERRORS: Flag<bool> = Flag::one_of(
+pub const IGNORE_STATE_ERRORS: Flag<bool> = Flag::one_of(
     "state-errors",
     "MODE",
     &[("fail", false), ("ignore", true)],
     "What to do if the state cannot be reached: 'fail', or 'ignore' to run without the guards",
 )
 .env()
-.default("fail")
-.rules(&[NEEDS_STATE]);
+.default("fail");
 pub const LEASE: Flag<Duration> = Flag::new(
     "lease",
     "DUR",
@@ -45,125 +42,73 @@ pub const LEASE: Flag<Duration> = Flag::new(
     "With Redis, how long a run that has stopped responding keeps its lock",
 )
 .env()
-.default("15s")
-.rules(&[
-    NEEDS_STORE,
-    Rule::OnlyIf(
-        uses_redis,
-        "applies only to a redis:// --state; in a directory, a lock is freed as soon as its process ends",
-    ),
-]);
+.default("15s");
 
 pub const CONCURRENCY: Flag<u32> = Flag::new(
     "concurrency",
     "N",
     guard_values::positive,
     "Allow at most N runs of the name at once, and reject the others",
-)
-.private_env();
+);
 pub const LOCK: Flag<bool> =
-    Flag::switch("lock", "Allow only one run of the name at a time; with --each, only one batch")
-        .private_env()
-        .rules(&[Rule::ConflictsIf(&[&CONCURRENCY], |settings| settings.get(&CONCURRENCY) != Some(1), None)]);
+    Flag::switch("lock", "Allow only one run of the name at a time; with --each, only one batch");
 pub const MAX_WAIT: Flag<Option<Duration>> = Flag::new(
     "max-wait",
     "DUR",
     duration_or_unlimited,
     "How long to wait for --lock, --concurrency, --rate or --breaker before the run is rejected, or \
      'unlimited' [default: 0, but unlimited with --queue, for --rate, and for the items of --each]",
-)
-.private_env()
-.rules(&[NEEDS_STATE, Rule::ConflictsIf(&[&QUEUE], queues_without_waiting, None)]);
+);
 pub const QUEUE: Flag<u32> = Flag::new(
     "queue",
     "N",
     guard_values::count,
     "Let at most N runs wait for --lock or --concurrency, in order of arrival",
-)
-.private_env()
-.rules(&[NEEDS_SLOTS]);
+);
 pub const TRIP_ON_FULL: Flag<bool> =
-    Flag::switch("trip-on-full", "Count a run that --lock or --concurrency rejects as a failure for the breaker")
-        .private_env()
-        .rules(&[breaker::NEEDS_BREAKER, NEEDS_SLOTS]);
+    Flag::switch("trip-on-full", "Count a run that --lock or --concurrency rejects as a failure for the breaker");
 pub const RATE: Flag<RateLimit> = Flag::new(
     "rate",
     "N/DUR",
     guard_values::rate_limit,
     "Limit the attempts of all runs of the name, such as 10/s or 100/5m; 'auto' finds the server's limit",
 )
-.choices(&["auto"])
-.private_env();
+.choices(&["auto"]);
 pub const BURST: Flag<u32> =
-    Flag::new("burst", "N", guard_values::positive, "How many attempts may start together under --rate")
-        .private_env()
-        .default("1")
-        .rules(&[
-            Rule::Needs(&[&RATE], "needs --rate"),
-            Rule::OnlyIf(
-                |settings| !has_auto_rate(settings),
-                "needs a fixed --rate, because --rate auto spaces all attempts evenly",
-            ),
-        ]);
+    Flag::new("burst", "N", guard_values::positive, "How many attempts may start together under --rate").default("1");
 pub const BUDGET: Flag<Percent> = Flag::new(
     "budget",
     "P%",
     guard_values::share,
     "Limit the retries of all runs of the name to this share of their first attempts, in any minute",
-)
-.private_env();
+);
 pub const BUDGET_MIN: Flag<u32> =
     Flag::new("budget-min", "N", guard_values::count, "How many retries a minute are allowed in addition to --budget")
-        .private_env()
-        .default("10")
-        .rules(&[Rule::Needs(&[&BUDGET], "needs --budget")]);
+        .default("10");
 pub const MIN_INTERVAL: Flag<Duration> =
-    Flag::new("min-interval", "DUR", duration, "Skip the run, and exit 0, if the name has succeeded within DUR")
-        .private_env()
-        .rules(&[Rule::Needs(&[&NAME], "needs --name, by which the last success is remembered")]);
+    Flag::new("min-interval", "DUR", duration, "Skip the run, and exit 0, if the name has succeeded within DUR");
 pub const KEEP_OUTPUT: Flag<bool> =
-    Flag::switch("keep-output", "Keep up to 1 MiB of what each of the last 20 runs printed, for status --output")
-        .private_env()
-        .rules(&[NEEDS_STATE]);
+    Flag::switch("keep-output", "Keep up to 1 MiB of what each of the last 20 runs printed, for status --output");
 pub const REJECTED_EXIT: Flag<u8> =
     Flag::new("rejected-exit", "N", guard_values::exit_status, "The exit status when a guard rejects the run")
-        .private_env()
-        .default("75")
-        .rules(&[NEEDS_STATE]);
+        .default("75");
+
+/// The flags of the bulkhead, the rate and the budget, in a run or a simulation.
+pub const LIMITS: Flags = &[&CONCURRENCY, &LOCK, &MAX_WAIT, &QUEUE, &TRIP_ON_FULL, &RATE, &BURST, &BUDGET, &BUDGET_MIN];
 
 pub const GROUP: Group = Group {
     heading: "Shared guards",
-    flags: &[
-        &NAME,
-        &breaker::BREAKER,
-        &breaker::MIN_CALLS,
-        &breaker::COUNTS,
-        &breaker::COOLDOWN,
-        &breaker::MAX_COOLDOWN,
-        &breaker::PROBES,
-        &breaker::SLOW_CALL,
-        &breaker::ON_CHANGE,
-        &CONCURRENCY,
-        &LOCK,
-        &MAX_WAIT,
-        &QUEUE,
-        &TRIP_ON_FULL,
-        &RATE,
-        &BURST,
-        &BUDGET,
-        &BUDGET_MIN,
-        &MIN_INTERVAL,
-        &KEEP_OUTPUT,
-        &REJECTED_EXIT,
-        // `status`, `pause` and `reset` take this flag with no guard.
-        &STATE.rules(&[NEEDS_STORE]),
-        &IGNORE_STATE_ERRORS,
-        &LEASE,
-    ],
+    flags: concat_flags!(
+        &[&NAME],
+        breaker::FLAGS,
+        &[&breaker::ON_CHANGE],
+        LIMITS,
+        &[&MIN_INTERVAL, &KEEP_OUTPUT, &REJECTED_EXIT, &STATE, &IGNORE_STATE_ERRORS, &LEASE],
+    ),
 };
 
-fn keeps_state(settings: &Settings) -> bool {
-    [&NAME as &dyn FlagKey, &breaker::BREAKER, &CONCURRENCY, &LOCK, &RATE, &BUDGET]
+pub fn keeps_state(settings: &Settings) -> bool {
+    [&NAME as &dyn AnyFlag, &breaker::BREAKER, &CONCURRENCY, &LOCK, &RATE, &BUDGET]
         .iter()
         .any(|flag| settings.is_on(*flag))
 }
@@ -172,12 +117,8 @@ pub fn has_auto_rate(settings: &Settings) -> bool {
     settings.get(&RATE) == Some(RateLimit::Auto)
 }
 
-fn uses_redis(settings: &Settings) -> bool {
+pub fn uses_redis(settings: &Settings) -> bool {
     matches!(settings.get(&STATE), Some(Location::Redis(_)))
-}
-
-fn queues_without_waiting(settings: &Settings) -> bool {
-    settings.get(&MAX_WAIT) == Some(Some(Duration::ZERO)) && settings.get(&QUEUE) > Some(0)
 }
 
 /// `name` is the run's name, given or derived.
@@ -229,7 +170,7 @@ fn lease(settings: &Settings, guards: &Guards) -> Result<Lease> {
     let length = settings.value(&LEASE)?;
     Ok(Lease {
         length,
-        // The command must be dead before the lease ends, however long it would like to take.
+        // The command must be dead before the lease ends, however long `--kill-after` is.
         time_to_stop: timeouts::kill_after(settings)?.min(length / 3),
         slots: guards.bulkhead.map_or(default.slots, |bulkhead| bulkhead.slots),
     })

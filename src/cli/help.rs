@@ -1,7 +1,9 @@
-//! The short help that `-h` prints, and the parts of `--help` that follow from a subcommand's flags.
+//! The help of a subcommand: the short one that `-h` prints, and the definition behind `--help`.
 
-use super::grammar::Subcommand;
+use clap::{Arg, ArgAction, Command};
+
 use super::spec::FlagSpec;
+use super::subcommand::Subcommand;
 
 const DURATIONS: &str = "DUR is a time such as 500ms, 30s, 5m or 1h. A bare number is seconds.";
 
@@ -26,6 +28,23 @@ const VALUES: [(&str, &str); 3] = [
     ),
 ];
 
+/// The whole definition of a subcommand, for `--help`, man pages, completions and the messages of the parser.
+pub fn definition(subcommand: &Subcommand) -> Command {
+    let help = Arg::new("help").short('h').long("help").action(ArgAction::Help);
+    let help = help.help("Print the common options (-h), or all of them (--help)");
+    let command = subcommand.with_flags(|_| true).disable_help_flag(true).arg(help);
+    let command = command.about(subcommand.about).override_usage(subcommand.usage);
+    let notes = notes(subcommand);
+    let command = if notes.is_empty() { command } else { command.after_help(notes) };
+    if subcommand.examples.is_empty() {
+        return command;
+    }
+    command.help_template(format!(
+        "{{about}}\n\nExamples:\n{}\n\n{{usage-heading}} {{usage}}\n\n{{all-args}}{{after-help}}",
+        subcommand.examples
+    ))
+}
+
 /// What closes `--help`: the placeholders that the subcommand's flags use, and its own notes.
 pub fn notes(subcommand: &Subcommand) -> String {
     let is_used = |placeholder| subcommand.flags().any(|flag| flag.spec().value == Some(placeholder));
@@ -33,7 +52,7 @@ pub fn notes(subcommand: &Subcommand) -> String {
     paragraphs([section("Values", values.join("\n")), subcommand.notes.into()])
 }
 
-/// Its layout does not depend on the terminal, because it is written to fit 80 columns and 45 lines.
+/// What `-h` prints. The layout ignores the terminal's size, because the text is written to fit 80 columns and 45 lines.
 /// `listed` are the subcommands to name in place of the arguments, and `command` is what the user typed before `-h`.
 pub fn short(subcommand: &Subcommand, command: &str, listed: &[&Subcommand]) -> String {
     let options: Vec<(&FlagSpec, &str)> =

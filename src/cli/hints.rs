@@ -1,5 +1,5 @@
 //! Hints for a command line that is valid, but that probably does not say what the user meant. A hint is one more
-//! message after something has failed. It changes neither what runs nor the exit status, and is not logged.
+//! message after something has failed. A hint is not logged, and changes neither the run nor its exit status.
 
 use std::cell::Cell;
 use std::path::Path;
@@ -7,9 +7,9 @@ use std::rc::Rc;
 use std::sync::Once;
 use std::time::Duration;
 
-use crate::cli::grammar::COMMAND;
-use crate::cli::http::attempts::RETRY;
+use crate::cli::http::repeats::RETRY;
 use crate::cli::settings::Settings;
+use crate::cli::subcommand::COMMAND;
 use crate::cli::timeouts::{self, TIMEOUT, TOTAL_TIMEOUT};
 use crate::cli::wait_target::is_host_and_port;
 use crate::cli::{retry, synonyms, values};
@@ -73,7 +73,7 @@ impl Hints {
         }
     }
 
-    /// Someone who chose the number of attempts needs no hint about it.
+    /// Someone who chose the number of attempts needs no hint about that number.
     fn used_default_attempts(&self, counted: u64) -> bool {
         let is_chosen = self.settings.has(&retry::ATTEMPTS) || self.settings.has(&RETRY);
         !is_chosen && self.settings.value(&retry::ATTEMPTS).is_ok_and(|limit| !limit.allow_more_than(counted))

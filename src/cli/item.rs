@@ -1,4 +1,4 @@
-//! One item of a batch, and how it goes into the names of files.
+//! One item of a batch, and how the item goes into the names of files.
 
 use std::path::{Component, Path, PathBuf};
 
@@ -10,7 +10,7 @@ use crate::policy::template;
 #[derive(Clone, Copy)]
 pub struct Item<'a> {
     pub text: &'a str,
-    /// It is made up, so that the flags can be checked before the list is read.
+    /// The item is made up, so that the flags can be checked before the list is read.
     pub is_sample: bool,
 }
 
@@ -32,7 +32,7 @@ impl<'a> Item<'a> {
         Ok(value.clone())
     }
 
-    /// A file to read. It may be anywhere, as the argument of a command may.
+    /// A file to read, which may be anywhere, as the argument of a command may.
     pub fn in_input_path(self, path: &Path) -> PathBuf {
         match path.as_os_str().as_encoded_bytes() {
             path if self.is_sample && template::is_template(path) => NULL_DEVICE.into(),

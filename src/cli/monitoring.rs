@@ -2,8 +2,7 @@
 
 use url::Url;
 
-use super::flag::{Flag, Group, Rule};
-use super::reporting::LOG;
+use super::flag::{Flag, Group};
 use crate::http::address;
 
 pub const PING: Flag<Url> = Flag::new(
@@ -12,7 +11,6 @@ pub const PING: Flag<Url> = Flag::new(
     ping_url,
     "Report the start, the exit status and the end of the output to a monitor such as healthchecks.io",
 )
-.private_env()
 .secret();
 pub const LOG_TAIL: Flag<usize> = Flag::new(
     "log-tail",
@@ -21,8 +19,7 @@ pub const LOG_TAIL: Flag<usize> = Flag::new(
     "Log the last N lines of a failed attempt's output, with secrets masked",
 )
 .env()
-.off_when(|lines| *lines == 0)
-.rules(&[Rule::Needs(&[&LOG], "needs --log FILE, to which the lines go")]);
+.off_when(|lines| *lines == 0);
 
 pub const GROUP: Group = Group { heading: "Monitoring", flags: &[&PING, &LOG_TAIL] };
 

@@ -1,10 +1,10 @@
-//! Finds a named set of settings, and those that it extends. No file is read unless a profile is asked for.
+//! Finds a named set of settings, and the sets that it extends. No file is read unless a profile is asked for.
 
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
 
-use super::flag::{AnyFlag, Flag, Group, Rule, contains};
+use super::flag::{AnyFlag, Flag, Group, contains};
 use super::profile_file::{Extends, ProfileEntry, ProfileFile, ProfileTable};
 use super::settings::Settings;
 use super::spec::{AllowedSources, FlagSpec};
@@ -12,22 +12,20 @@ use crate::platform::{PROFILE_DIRECTORY, paths};
 use crate::text::printable;
 
 pub const PROFILE: Flag<String> =
-    Flag::new("profile", "NAME", |name| Ok(name.into()), "Take settings from the [NAME] table of dobara.toml")
-        .private_env();
+    Flag::new("profile", "NAME", |name| Ok(name.into()), "Take settings from the [NAME] table of dobara.toml");
 pub const CONFIG: Flag<PathBuf> = Flag::path(
     "config",
     "FILE",
     "Read profiles from FILE [default: dobara.toml in this folder, those above it, or your configuration folder]",
 )
-.env()
-.rules(&[Rule::Needs(&[&PROFILE], "needs --profile NAME to say which of its profiles to use")]);
+.env();
 
 pub const GROUP: Group = Group { heading: "Profiles", flags: &[&PROFILE, &CONFIG] };
 
 const FILE_NAME: &str = "dobara.toml";
 const MAX_CHAIN_LENGTH: usize = 16;
 
-/// The profile that was asked for, followed by each one that it inherits from.
+/// The profile that was asked for, followed by its ancestors, nearest first.
 pub struct Profile(Vec<FoundTable>);
 
 struct FoundTable {
@@ -37,7 +35,7 @@ struct FoundTable {
 }
 
 impl Profile {
-    /// The entry that sets a flag, and the number of `extends` that lead to it.
+    /// The entry that sets a flag, and the number of `extends` that lead to the entry's table.
     pub fn get(&self, spec: &FlagSpec) -> Option<(usize, &ProfileEntry)> {
         let mut entries =
             self.0.iter().enumerate().flat_map(|(depth, found)| std::iter::repeat(depth).zip(&found.table.entries));
@@ -93,14 +91,14 @@ fn find(name: &str, files: Vec<PathBuf>, known: &[&dyn AnyFlag], if_missing: &st
     bail!(printable(&format!("{if_missing}: {}", summaries.join("; "))))
 }
 
-/// The nearest project file, the user's, and then the project files further up.
+/// The nearest project file, the user's file, and then the project files further up.
 fn usual_files() -> Vec<PathBuf> {
     let here = std::env::current_dir().unwrap_or_default();
     let mut projects = project_files(&here);
     without_repeats(projects.next().into_iter().chain(users_file()).chain(projects))
 }
 
-/// Where `extends` looks. It starts at its own file, so that a profile means the same from every folder.
+/// Where `extends` looks. The search starts at the child's file, so that a profile means the same from every folder.
 fn files_outward_from(file: &Path) -> Vec<PathBuf> {
     let above = file.parent().into_iter().flat_map(project_files);
     without_repeats(std::iter::once(file.to_owned()).chain(above).chain(users_file()))

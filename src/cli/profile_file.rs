@@ -14,7 +14,7 @@ use crate::platform::small_file;
 use crate::text::printable;
 
 const EXTENDS: &str = "extends";
-/// The limit on `parser_memory`. Ordinary settings reach it at about 100,000 lines.
+/// The limit on `parser_memory`. Ordinary settings reach the limit at about 100,000 lines.
 const MAX_PARSER_MEMORY: usize = 180_000_000;
 
 pub struct ProfileFile {
@@ -44,7 +44,7 @@ pub struct Extends {
 /// A generous estimate of the bytes that parsing takes, which can be hundreds of times the file's size.
 fn parser_memory(text: &str) -> usize {
     let cost = |byte: u8| match byte {
-        // Each of these can start a table, whose first key allocates a whole B-tree node.
+        // Each of these characters can start a table, whose first key allocates a whole B-tree node.
         b'.' | b'=' | b'[' | b'{' => 1200,
         // Any other separator can end one token and be another.
         _ if byte.is_ascii() && !byte.is_ascii_alphanumeric() => 100,
@@ -81,7 +81,7 @@ impl ProfileFile {
         Ok(Some(found))
     }
 
-    /// Says which profiles the file has, for a message about one that it lacks.
+    /// Says which profiles the file has, for a message about a missing profile.
     pub fn summary(&self) -> Result<String> {
         let names: Vec<String> = self.profiles()?.into_iter().map(|(name, _)| name).collect();
         Ok(format!("{} has {}", self.path.display(), if names.is_empty() { "none".into() } else { names.join(", ") }))

@@ -2,28 +2,21 @@
 
 use std::path::PathBuf;
 
-use super::flag::{Flag, Group, Rule};
+use super::flag::{Flag, Group};
 use super::settings::Settings;
-use super::streams::{OUTPUT, SHOW};
+use super::streams::SHOW;
 use crate::output::deferred::Show;
-use crate::output::destination::Destination;
 use crate::report::consumers::LogPlan;
-use crate::report::labels::{self, Label, MAX_LABELS};
+use crate::report::labels::{self, Label};
 use crate::report::terminal::Verbosity;
 
 pub const LOG: Flag<PathBuf> =
-    Flag::path("log", "FILE", "Append a JSON line for each attempt and each run to FILE; - is stderr")
-        .env()
-        .rules(&[Rule::Unless(is_also_output)]);
+    Flag::path("log", "FILE", "Append a JSON line for each attempt and each run to FILE; - is stderr").env();
 pub const LABEL: Flag<Label> =
     Flag::new("label", "KEY=VALUE", labels::parse, "Add a label to each log line, for 'stats --by KEY'")
         .repeatable()
-        .env()
-        .rules(&[Rule::Needs(&[&LOG], "needs --log"), Rule::Unless(too_many_labels)]);
-pub const QUIET: Flag<bool> = Flag::switch("quiet", "Say nothing about retries or giving up")
-    .short('q')
-    .env()
-    .rules(&[Rule::Conflicts(&[&VERBOSE])]);
+        .env();
+pub const QUIET: Flag<bool> = Flag::switch("quiet", "Say nothing about retries or giving up").short('q').env();
 pub const VERBOSE: Flag<bool> =
     Flag::switch("verbose", "Also report successes, timings and why each failure was or was not retried")
         .short('v')
@@ -33,23 +26,12 @@ pub const NO_ANNOTATIONS: Flag<bool> = Flag::switch(
     "Under GitHub Actions, leave no warning or summary row for a run that needed retries or timed out",
 )
 .env();
-/// A nested dobara does not inherit it, because GitHub's groups do not nest.
+/// A nested dobara does not inherit `DOBARA_FOLD`, because GitHub's groups do not nest.
 pub const FOLD: Flag<bool> =
-    Flag::switch("fold", "Under GitHub Actions or GitLab, put each attempt in a collapsible section").private_env();
+    Flag::switch("fold", "Under GitHub Actions or GitLab, put each attempt in a collapsible section");
 
 pub const GROUP: Group =
     Group { heading: "Reporting", flags: &[&LOG, &LABEL, &QUIET, &VERBOSE, &NO_ANNOTATIONS, &FOLD] };
-
-fn is_also_output(settings: &Settings) -> Option<String> {
-    let file = |flag| {
-        Destination::of_path(&settings.get::<PathBuf>(flag)?).ok().filter(|file| matches!(file, Destination::File(_)))
-    };
-    (file(&OUTPUT)? == file(&LOG)?).then(|| "names the file that --output replaces; give each its own".into())
-}
-
-fn too_many_labels(settings: &Settings) -> Option<String> {
-    (settings.all(&LABEL).len() > MAX_LABELS).then(|| format!("can be given at most {MAX_LABELS} times"))
-}
 
 /// Whether a consumer will show the run's step.
 pub fn shows_step(settings: &Settings) -> bool {

@@ -1,5 +1,5 @@
-//! Merges the command line, the environment and a profile into `Settings`, and applies every flag's rules.
-//! It reads the profile and changes nothing.
+//! Merges the command line, the environment and a profile into `Settings`, and applies the rules of the flags
+//! that are set. Resolving reads the profile and changes nothing.
 //!
 //! One rule can depend on the result of another: `--shell` needs a script, and the script `--on-change` needs
 //! `--breaker`. So each round judges every flag against the previous round's survivors, until two rounds agree.
@@ -13,9 +13,10 @@ use anyhow::{Result, anyhow, bail};
 use clap::ArgMatches;
 use clap::parser::ValueSource;
 
-use super::flag::{AnyFlag, Flags, Rule, contains};
+use super::flag::{AnyFlag, FlagValues, Flags, contains};
 use super::profile::{self, Profile};
-use super::settings::{FlagValues, Setting, SettingSource, Settings, typed_words};
+use super::rules::{self, Rows, Rule};
+use super::settings::{Setting, SettingSource, Settings, typed_words};
 use super::spec::AllowedSources;
 use crate::text::printable;
 
@@ -23,8 +24,8 @@ use crate::text::printable;
 pub struct Overrides {
     /// Copies of flags with another default or help, such as `DELAY.default("50ms")`.
     pub defaults: Flags,
-    /// Further rules, each for several flags.
-    pub rules: &'static [(Flags, Rule)],
+    /// The subcommand's own rules, which come before `rules::SHARED`.
+    pub rules: Rows,
     /// Flags that are not read from the environment here.
     pub no_environment: &'static [Flags],
 }
@@ -37,11 +38,11 @@ impl Overrides {
     }
 }
 
-/// A flag that the user set, before the rules say whether it applies.
+/// A flag that the user set, before the rules say whether the flag applies.
 struct Candidate {
     setting: Rc<Setting>,
     rules: Vec<&'static Rule>,
-    /// The message for its first invalid value, which matters only if the flag applies.
+    /// The message for the flag's first invalid value, which matters only if the flag applies.
     invalid: Option<String>,
 }
 
@@ -77,7 +78,7 @@ pub fn resolve(
     resolve_with(profile.as_ref(), &|_| true)
 }
 
-/// A variable that names one of these flags is never ignored, unless it is meant for another subcommand's flag.
+/// A variable that names one of these flags is never ignored, unless another subcommand reads that variable.
 fn refuse_if_unread(
     variable: &OsString,
     mut flags: impl Iterator<Item = &'static dyn AnyFlag>,
@@ -139,23 +140,23 @@ impl Candidate {
         };
         let mut setting = Setting { spec, source, place, words, values: FlagValues::default() };
         let parsed = flag.parse_all(&setting.words).map_err(|(word, why)| {
-            // A URL may hold a password, whichever flag it was given to.
+            // A URL may hold a password, whichever flag has the URL.
             let word = word.to_string_lossy();
             let quoted =
                 if spec.secret || word.contains("://") { String::new() } else { format!(" '{}'", printable(&word)) };
             format!("invalid value{quoted} for {}: {why}", setting.name())
         });
         let invalid = parsed.map(|values| setting.values = values).err();
-        let added = overrides.rules.iter().filter(|(flags, _)| contains(flags, flag)).map(|(_, rule)| rule);
-        Some(Self { setting: Rc::new(setting), rules: added.chain(flag.declared_rules()).collect(), invalid })
+        let rows = overrides.rules.iter().chain(rules::SHARED).filter(|(flags, _)| contains(flags, flag));
+        Some(Self { setting: Rc::new(setting), rules: rows.map(|(_, rule)| rule).collect(), invalid })
     }
 
-    /// A typed flag always survives, so that a rule which it breaks is reported.
+    /// A typed flag always survives, so that a broken rule is reported.
     fn survives(&self, rivals: &[&Self], previous: &Settings) -> bool {
         if self.setting.source == SettingSource::Typed {
             return true;
         }
-        // The rules may read the flag's own value, even if the previous round dropped it.
+        // The rules may read the flag's own value, even if the previous round dropped the flag.
         let mut settings = previous.clone();
         settings.in_force.push(Rc::clone(&self.setting));
         let mut stronger = rivals.iter().filter(|rival| rival.setting.source > self.setting.source);
@@ -174,7 +175,7 @@ impl Candidate {
         })
     }
 
-    /// The message for a conflict that this flag declares with the other.
+    /// The message for a conflict with `other` that is in this flag's rows.
     fn conflict(&self, other: &Self, settings: &Settings) -> Option<String> {
         let (own, other) = (&self.setting, &other.setting);
         let is_in = |flags: Flags| flags.iter().any(|flag| flag.spec().long == other.spec.long);

@@ -5,8 +5,8 @@ use std::time::Duration;
 use anyhow::Result;
 use rand::SeedableRng;
 
-use super::flag::{Flag, Group, Rule};
-use super::settings::{FlagKey, Settings};
+use super::flag::{AnyFlag, Flag, Group};
+use super::settings::Settings;
 use super::values::{duration, percentage, whole_number};
 use crate::policy::backoff::{Backoff, Curve, Jitter};
 use crate::policy::retry::{Attempts, Retry};
@@ -31,15 +31,12 @@ pub const BACKOFF: Flag<Curve> =
         .default("exponential");
 pub const DELAY: Flag<Duration> =
     Flag::new("delay", "DUR", first_delay, "The wait before the first retry").env().default("1s");
-pub const FACTOR: Flag<f64> = Flag::new("factor", "X", factor, "What each exponential wait is multiplied by")
-    .env()
-    .default("2")
-    .rules(&[Rule::OnlyIf(is_exponential, "applies only to --backoff exponential")]);
+pub const FACTOR: Flag<f64> =
+    Flag::new("factor", "X", factor, "What each exponential wait is multiplied by").env().default("2");
 pub const DELAYS: Flag<Vec<Duration>> =
     Flag::new("delays", "DUR,...", delays, "Use exactly these waits, such as 5s or 1s,5s,30s; the last one repeats")
         .env()
-        .comma_list()
-        .rules(&[Rule::Conflicts(&[&BACKOFF, &DELAY, &FACTOR])]);
+        .comma_list();
 pub const MAX_DELAY: Flag<Duration> = Flag::new("max-delay", "DUR", duration, "The longest wait between two attempts")
     .default("1m")
     .default_note(", or --delay if larger; none with --delays")
@@ -54,8 +51,7 @@ pub const JITTER: Flag<Jitter> = Flag::new(
 .choices(&["none", "full", "equal"])
 .env()
 .default("50%")
-.default_note(", or none with --delays")
-.rules(&[Rule::OnlyIf(allows_jitter, "does not apply to --backoff decorrelated, which is random already")]);
+.default_note(", or none with --delays");
 pub const SEED: Flag<u64> =
     Flag::new("seed", "N", whole_number, "Seed the jitter, so that every run has the same waits").env();
 pub const SPLAY: Flag<Option<Duration>> =
@@ -67,14 +63,6 @@ pub const GROUP: Group = Group {
     heading: "Retries",
     flags: &[&ATTEMPTS, &BACKOFF, &DELAY, &FACTOR, &DELAYS, &MAX_DELAY, &JITTER, &SEED, &SPLAY, &RESET_AFTER],
 };
-
-fn is_exponential(settings: &Settings) -> bool {
-    matches!(settings.value(&BACKOFF), Ok(Curve::Exponential { .. }))
-}
-
-fn allows_jitter(settings: &Settings) -> bool {
-    settings.get(&BACKOFF) != Some(Curve::Decorrelated) || settings.get(&JITTER) == Some(Jitter::None)
-}
 
 pub fn resolve(settings: &Settings) -> Result<Retry> {
     Ok(Retry {
@@ -88,7 +76,7 @@ pub fn resolve(settings: &Settings) -> Result<Retry> {
         is_polling: false,
         progress_is_free: false,
         refusals_are_free: !settings.has(&ATTEMPTS),
-        refusals_skip_backoff: ![&BACKOFF as &dyn FlagKey, &DELAY, &DELAYS].iter().any(|flag| settings.has(*flag)),
+        refusals_skip_backoff: ![&BACKOFF as &dyn AnyFlag, &DELAY, &DELAYS].iter().any(|flag| settings.has(*flag)),
     })
 }
 

@@ -4,7 +4,7 @@ use std::ffi::OsString;
 
 use anyhow::{Result, bail};
 
-use super::flag::{Flag, Group, Rule};
+use super::flag::{Flag, Group};
 use super::settings::{Setting, Settings};
 use super::{signals, timeouts, values};
 use crate::command::{KillPolicy, Launcher};
@@ -26,11 +26,7 @@ pub const ON_RETRY: Flag<OsString> = Flag::script("on-retry", "Run SCRIPT before
 pub const DONE_IF: Flag<OsString> = Flag::script(
     "done-if",
     "Run SCRIPT after a failed attempt; if it exits 0, the work was done after all, and the run succeeds",
-)
-.rules(&[
-    Rule::Conflicts(&[&super::flaky_tests::JUNIT]),
-    Rule::OnlyIf(done_if_has_text, "is blank, so every failure would count as a success; give it a check"),
-]);
+);
 pub const FALLBACK: Flag<OsString> =
     Flag::script("fallback", "Run SCRIPT if the run fails or is rejected, and use its stdout and exit status");
 pub const ON_SUCCESS: Flag<OsString> = Flag::script(
@@ -50,26 +46,13 @@ pub const SHELL: Flag<OsString> = Flag::bytes(
     } else {
         "The shell that runs scripts, in place of bash; 'sh' ignores a failure before a |"
     },
-)
-.rules(&[Rule::OnlyIf(
-    are_given,
-    "applies only to -c and to scripts such as --on-retry; a command runs with no shell",
-)]);
+);
 
 pub const GROUP: Group =
     Group { heading: "Scripts", flags: &[&ON_RETRY, &DONE_IF, &FALLBACK, &ON_SUCCESS, &ON_FAILURE, &SHELL] };
 
 pub fn are_given(settings: &Settings) -> bool {
     settings.iter().any(|setting| setting.spec.script)
-}
-
-fn done_if_has_text(settings: &Settings) -> bool {
-    !settings.get(&DONE_IF).is_some_and(is_blank)
-}
-
-/// A shell exits 0 for such a script.
-pub fn is_blank(script: OsString) -> bool {
-    script.as_encoded_bytes().trim_ascii().is_empty()
 }
 
 pub fn hooks(settings: &Settings) -> Hooks {
@@ -82,7 +65,7 @@ pub fn hooks(settings: &Settings) -> Hooks {
     }
 }
 
-/// The words that give a `-c` script its default name. They are the same whether or not bash is on the `PATH`.
+/// The words that give a `-c` script its default name. The name does not depend on whether bash is on the `PATH`.
 pub fn naming_words(settings: &Settings) -> Option<Vec<OsString>> {
     let script = settings.get(&COMMAND_SCRIPT)?;
     Some(shell::basic_words(&settings.get(&SHELL).unwrap_or(SYSTEM_SHELL.into()), &script))

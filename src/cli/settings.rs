@@ -1,6 +1,5 @@
-//! The settings in force for one invocation, and where each came from. They never change once resolved.
+//! The immutable settings of one invocation, and where each came from.
 
-use std::any::Any;
 use std::cmp::Reverse;
 use std::ffi::{OsStr, OsString};
 use std::rc::Rc;
@@ -8,21 +7,13 @@ use std::rc::Rc;
 use anyhow::{Context, Result, bail};
 use clap::ArgMatches;
 
+use super::flag::{AnyFlag, Flag, FlagValues};
 use super::spec::FlagSpec;
-
-/// What a setting is looked up by. `Flag` is the only implementation; the trait lets a flag's rules read settings.
-pub trait FlagKey {
-    fn spec(&self) -> &FlagSpec;
-}
-
-pub trait TypedFlagKey<T>: FlagKey {
-    fn parse(&self, word: &OsStr) -> Result<T, String>;
-}
 
 /// Ordered from the weakest to the strongest.
 #[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
 pub enum SettingSource {
-    /// Holds the number of `extends` that lead to it, so a profile is stronger than one that it extends.
+    /// Holds the number of `extends` that lead to the profile, so a profile is stronger than its parent.
     Profile(Reverse<usize>),
     Environment,
     Typed,
@@ -38,12 +29,6 @@ pub struct Setting {
     pub(super) values: FlagValues,
 }
 
-#[derive(Default)]
-pub struct FlagValues {
-    pub(super) parsed: Vec<Box<dyn Any>>,
-    pub(super) is_off: bool,
-}
-
 #[derive(Clone)]
 pub struct Settings {
     pub(super) in_force: Vec<Rc<Setting>>,
@@ -52,7 +37,7 @@ pub struct Settings {
     pub(super) defaults: Vec<&'static FlagSpec>,
     /// The variables that are set and that a command must not inherit.
     pub private_variables: Vec<OsString>,
-    /// There is a `--` before the command, so its first word is a program even if a subcommand has that name.
+    /// There is a `--` before the command, so the command's first word is a program even if a subcommand has that name.
     pub command_follows_dashes: bool,
     /// For the hint about a program whose name is nearly that of a subcommand.
     pub(super) subcommand_names: Vec<&'static str>,
@@ -74,53 +59,53 @@ impl Settings {
         self.in_force.iter().map(Rc::as_ref)
     }
 
-    pub(super) fn find(&self, flag: &dyn FlagKey) -> Option<&Setting> {
+    pub(super) fn find(&self, flag: &dyn AnyFlag) -> Option<&Setting> {
         self.iter().find(|setting| setting.spec.long == flag.spec().long)
     }
 
     /// Whether the user set the flag, to any value.
-    pub fn has(&self, flag: &dyn FlagKey) -> bool {
+    pub fn has(&self, flag: &dyn AnyFlag) -> bool {
         self.find(flag).is_some()
     }
 
     /// Whether the user set the flag, and not to a value that turns it off.
-    pub fn is_on(&self, flag: &dyn FlagKey) -> bool {
+    pub fn is_on(&self, flag: &dyn AnyFlag) -> bool {
         self.find(flag).is_some_and(|setting| !setting.values.is_off)
     }
 
-    pub fn is_typed(&self, flag: &dyn FlagKey) -> bool {
+    pub fn is_typed(&self, flag: &dyn AnyFlag) -> bool {
         self.find(flag).is_some_and(|setting| setting.source == SettingSource::Typed)
     }
 
     /// The flag's value as it was typed on the command line.
-    pub fn typed_word(&self, flag: &dyn FlagKey) -> Option<&OsString> {
+    pub fn typed_word(&self, flag: &dyn AnyFlag) -> Option<&OsString> {
         self.find(flag).filter(|setting| setting.source == SettingSource::Typed)?.words.last()
     }
 
     /// Every value that the user gave.
-    pub fn all<T: Clone + 'static>(&self, flag: &impl TypedFlagKey<T>) -> Vec<T> {
+    pub fn all<T: Clone + 'static>(&self, flag: &Flag<T>) -> Vec<T> {
         let values = self.find(flag).into_iter().flat_map(|setting| &setting.values.parsed);
         values.filter_map(|value| value.downcast_ref().cloned()).collect()
     }
 
-    /// The last value that the user gave. It is never the default.
-    pub fn get<T: Clone + 'static>(&self, flag: &impl TypedFlagKey<T>) -> Option<T> {
+    /// The last value that the user gave, and never the default.
+    pub fn get<T: Clone + 'static>(&self, flag: &Flag<T>) -> Option<T> {
         self.all(flag).pop()
     }
 
-    /// The user's value, or else the default. It fails only if the flag declares no default.
-    pub fn value<T: Clone + 'static>(&self, flag: &impl TypedFlagKey<T>) -> Result<T> {
+    /// The user's value, or else the default. A flag that declares no default is an error.
+    pub fn value<T: Clone + 'static>(&self, flag: &Flag<T>) -> Result<T> {
         self.get_or_default(flag).with_context(|| format!("--{} has no default", flag.spec().long))
     }
 
     /// As `value`, for a flag that has a default in some subcommands only.
-    pub fn get_or_default<T: Clone + 'static>(&self, flag: &impl TypedFlagKey<T>) -> Option<T> {
+    pub fn get_or_default<T: Clone + 'static>(&self, flag: &Flag<T>) -> Option<T> {
         let spec = self.defaults.iter().copied().find(|own| own.long == flag.spec().long).unwrap_or(flag.spec());
         self.get(flag).or_else(|| flag.parse(spec.default?.as_ref()).ok())
     }
 
     /// The values of several flags, interleaved as they were typed.
-    pub fn all_in_order<T: Clone + 'static>(&self, flags: &[&impl TypedFlagKey<T>]) -> Vec<T> {
+    pub fn all_in_order<T: Clone + 'static>(&self, flags: &[&Flag<T>]) -> Vec<T> {
         let mut placed: Vec<(usize, T)> = Vec::new();
         for &flag in flags {
             let mut places =
@@ -136,8 +121,8 @@ impl Settings {
         typed_words(&self.matches, id)
     }
 
-    /// For a check that cannot be a flag's rule, because it needs the contents of a file or of stdin.
-    pub fn refuse_if_typed(&self, flag: &dyn FlagKey, why: &str) -> Result<()> {
+    /// For a check that cannot be a flag's rule, because the check needs the contents of a file or of stdin.
+    pub fn refuse_if_typed(&self, flag: &dyn AnyFlag, why: &str) -> Result<()> {
         if self.is_typed(flag) {
             bail!("--{} {why}", flag.spec().long);
         }

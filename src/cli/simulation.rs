@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use anyhow::{Result, bail};
 
-use super::flag::{Flag, Group, Rule};
+use super::flag::{Flag, Group, concat_flags};
 use super::guard_values::positive;
 use super::settings::Settings;
 use super::values::duration;
@@ -15,19 +15,14 @@ use crate::analysis::simulate::{MAX_CLIENTS, MAX_RUNS, Scenario, Simulation};
 const MAX_CAPACITY: u32 = 10_000;
 
 #[derive(Clone, Copy, PartialEq)]
-enum ScenarioKind {
+pub enum ScenarioKind {
     Contention,
     Outage,
     Overload,
     Limit,
 }
 
-const NEEDS_SERVICE: Rule = Rule::OnlyIf(
-    |settings| settings.get(&SCENARIO) != Some(ScenarioKind::Contention),
-    "applies only to --scenario outage, overload or limit",
-);
-
-const SCENARIO: Flag<ScenarioKind> = Flag::one_of(
+pub const SCENARIO: Flag<ScenarioKind> = Flag::one_of(
     "scenario",
     "KIND",
     &[
@@ -45,18 +40,16 @@ const CLIENTS: Flag<u32> =
 const ARRIVALS: Flag<Duration> =
     Flag::new("arrive-over", "DUR", duration, "Start each client at random within this time [default: all at once]")
         .typed_only();
-const OUTAGE: Flag<Duration> =
+pub const OUTAGE: Flag<Duration> =
     Flag::new("outage", "DUR", duration, "How long the service is down at first [default: 10s in an outage]")
-        .typed_only()
-        .rules(&[NEEDS_SERVICE]);
-const CAPACITY: Flag<u32> = Flag::new(
+        .typed_only();
+pub const CAPACITY: Flag<u32> = Flag::new(
     "capacity",
     "N",
     positive,
     "Calls that the service can serve in a second [default: 20 in an overload or a limit]",
 )
-.typed_only()
-.rules(&[NEEDS_SERVICE]);
+.typed_only();
 const TRIALS: Flag<u32> =
     Flag::new("trials", "N", positive, "How many times to repeat the simulation; the figures are means")
         .typed_only()
@@ -70,26 +63,7 @@ pub const GROUP: Group =
 /// The timeouts and guards that mean something on a virtual clock.
 pub const LIMITS: Group = Group {
     heading: "Timeouts and guards, shared by all clients",
-    flags: &[
-        &timeouts::TIMEOUT,
-        &timeouts::TOTAL_TIMEOUT,
-        &breaker::BREAKER,
-        &breaker::MIN_CALLS,
-        &breaker::COUNTS,
-        &breaker::COOLDOWN,
-        &breaker::MAX_COOLDOWN,
-        &breaker::PROBES,
-        &breaker::SLOW_CALL,
-        &guards::CONCURRENCY,
-        &guards::LOCK,
-        &guards::MAX_WAIT,
-        &guards::QUEUE,
-        &guards::TRIP_ON_FULL,
-        &guards::RATE,
-        &guards::BURST,
-        &guards::BUDGET,
-        &guards::BUDGET_MIN,
-    ],
+    flags: concat_flags!(&[&timeouts::TIMEOUT, &timeouts::TOTAL_TIMEOUT], breaker::FLAGS, guards::LIMITS),
 };
 
 pub fn resolve(settings: &Settings) -> Result<Simulation> {

@@ -1,11 +1,11 @@
-//! The parts of a flag that do not depend on the type of its value, and how the parser is told of them.
+//! The parts of a flag that do not depend on the type of its value, and their definition for the parser.
 
 use std::ffi::{OsStr, OsString};
 
 use clap::builder::{PossibleValue, TypedValueParser};
 use clap::{Arg, ArgAction, ValueHint};
 
-/// Where a flag may be set. Each includes the ones before it.
+/// Where a flag may be set. Each variant allows the sources before it too.
 #[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
 pub enum AllowedSources {
     CommandLine,
@@ -22,11 +22,11 @@ pub struct FlagSpec {
     pub help: &'static str,
     pub scope: AllowedSources,
     pub repeatable: bool,
-    /// Its variable is removed from a command's environment.
+    /// The flag's variable is removed from a command's environment.
     pub private: bool,
-    /// Its value is never shown in a message.
+    /// The flag's value is never shown in a message.
     pub secret: bool,
-    /// Its value is run by the shell.
+    /// The flag's value is run by the shell.
     pub script: bool,
     pub default: Option<&'static str>,
     pub(super) default_note: &'static str,

@@ -4,24 +4,20 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
-use super::flag::{Flag, Group, Rule};
-use super::name::NAME;
+use super::cache;
+use super::flag::{Flag, Group};
 use super::settings::Settings;
-use super::{cache, scripts};
 use crate::command::input::StdinMode;
 use crate::command::{Holding, PtyMode};
 use crate::output::deferred::Show;
 use crate::output::destination::Destination;
 use crate::output::stdout;
-use crate::platform::pty;
 
 pub const HOLD: Flag<bool> = Flag::switch("hold", "Print only the successful attempt's stdout, and none if all fail");
-const HOLD_LAST: Flag<bool> =
-    Flag::switch("hold-last", "As --hold, but stdout or -o gets the last attempt's output even if it failed")
-        .rules(&[Rule::Conflicts(&[&scripts::FALLBACK]), cache::CONFLICTS]);
+pub const HOLD_LAST: Flag<bool> =
+    Flag::switch("hold-last", "As --hold, but stdout or -o gets the last attempt's output even if it failed");
 pub const LIVE: Flag<bool> =
-    Flag::switch("live", "Pass every attempt's stdout on as it comes, even to a pipe or a file")
-        .rules(&[Rule::Conflicts(&[&OUTPUT, &HOLD, &HOLD_LAST]), cache::CONFLICTS]);
+    Flag::switch("live", "Pass every attempt's stdout on as it comes, even to a pipe or a file");
 pub const OUTPUT: Flag<PathBuf> =
     Flag::path("output", "FILE", "Write the successful attempt's output to FILE, replacing it atomically")
         .short('o')
@@ -33,25 +29,14 @@ pub const SHOW: Flag<Show> = Flag::one_of(
     "When to print the log: always, after a 'failure', or after a 'change' in the run's result. Stdout \
      that goes to a pipe or a file of its own is written either way",
 )
-.private_env()
-.default("always")
-.rules(&[Rule::OnlyIf(
-    |settings| settings.get(&SHOW) != Some(Show::Change) || settings.has(&NAME),
-    "change needs --name, by which the last run is remembered",
-)]);
-const PTY: Flag<bool> =
-    Flag::switch("pty", "Make the command's output a terminal, so that it keeps its colours in CI or a pipe")
-        .env()
-        .rules(&[Rule::OnlyIf(
-            |_| pty::IS_SUPPORTED,
-            "is not available on Windows; use the command's own switch for colours",
-        )]);
-const NO_PTY: Flag<bool> = Flag::switch(
+.default("always");
+pub const PTY: Flag<bool> =
+    Flag::switch("pty", "Make the command's output a terminal, so that it keeps its colours in CI or a pipe").env();
+pub const NO_PTY: Flag<bool> = Flag::switch(
     "no-pty",
     "When an option needs the command's output, read it through pipes and not a pseudo-terminal",
 )
-.env()
-.rules(&[Rule::Conflicts(&[&PTY])]);
+.env();
 pub const STDIN: Flag<StdinMode> = Flag::one_of(
     "stdin",
     "MODE",
@@ -87,7 +72,7 @@ pub fn holding(settings: &Settings) -> Holding {
     }
 }
 
-/// Where a command's stdout goes after it has been held, or `None` if it is live.
+/// Where a command's stdout goes after being held, or `None` if stdout is live.
 pub fn hold_destination(settings: &Settings) -> Result<Option<Destination>> {
     if let Some(path) = settings.get(&OUTPUT) {
         return Destination::of_path(&path).map(Some);

@@ -1,27 +1,28 @@
-//! The message for a command line that does not parse. For an unknown option, it says what was probably meant.
+//! The message for a command line that does not parse. An unknown option gets a guess at what was meant.
 
 use std::ffi::OsString;
 
 use clap::error::{ContextKind, ErrorKind};
 
-use super::grammar::{Grammar, Subcommand};
 use super::http::urls::URL_WORD;
 use super::settings::typed_words;
 use super::spec::FlagSpec;
-use super::synonyms;
+use super::subcommand::Subcommand;
+use super::{help, synonyms};
 use crate::text::printable;
 
-pub fn message(grammar: &Grammar, subcommand: &Subcommand, words: &[OsString], error: &clap::Error) -> String {
+/// `all` are the subcommands, with the default one first.
+pub fn message(all: &[&Subcommand], subcommand: &Subcommand, words: &[OsString], error: &clap::Error) -> String {
     let unknown = error.get(ContextKind::InvalidArg).filter(|_| error.kind() == ErrorKind::UnknownArgument);
     match unknown.map(ToString::to_string).filter(|word| word.starts_with('-')) {
-        Some(flag) => printable(&unknown_option(grammar, subcommand, words, &flag)),
+        Some(flag) => printable(&unknown_option(all, subcommand, words, &flag)),
         None => error.to_string().trim_start_matches("error: ").trim_end().into(),
     }
 }
 
-fn unknown_option(grammar: &Grammar, subcommand: &Subcommand, words: &[OsString], flag: &str) -> String {
-    let is_default = subcommand.name == grammar.default.name;
-    if is_default && is_a_request(grammar, words) {
+fn unknown_option(all: &[&Subcommand], subcommand: &Subcommand, words: &[OsString], flag: &str) -> String {
+    let is_default = all.first().is_some_and(|default| default.name == subcommand.name);
+    if is_default && is_a_request(all, words) {
         return format!("{flag} is an option for requests; put http first: dobara http [OPTIONS] URL");
     }
     // The parser reads the end of wget's `-O-` as an option named `-`.
@@ -38,7 +39,7 @@ fn unknown_option(grammar: &Grammar, subcommand: &Subcommand, words: &[OsString]
         return message;
     }
     let is_named = |spec: &FlagSpec| spec.long == word;
-    let owners: Vec<String> = (grammar.all().filter(|other| other.flags().any(|own| is_named(own.spec()))))
+    let owners: Vec<String> = (all.iter().filter(|other| other.flags().any(|own| is_named(own.spec()))))
         .map(|other| format!("'dobara {}'", other.name))
         .collect();
     if !owners.is_empty() && subcommand.spec(word).is_none() {
@@ -72,9 +73,14 @@ fn long_with_one_dash<'a>(subcommand: &Subcommand, words: &'a [OsString], flag: 
 }
 
 /// Whether the words would be a whole request after `dobara http`.
-fn is_a_request(grammar: &Grammar, words: &[OsString]) -> bool {
-    let parse = |http: &Subcommand| http.definition().no_binary_name(true).try_get_matches_from(words).ok();
-    let urls = grammar.find(&"http".into()).and_then(parse).map(|matches| typed_words(&matches, URL_WORD));
+fn is_a_request(all: &[&Subcommand], words: &[OsString]) -> bool {
+    let parse = |http: &Subcommand| help::definition(http).no_binary_name(true).try_get_matches_from(words).ok();
+    let urls = all
+        .iter()
+        .copied()
+        .find(|one| one.name == "http")
+        .and_then(parse)
+        .map(|matches| typed_words(&matches, URL_WORD));
     let is_url =
         |word: &OsString| ["http://", "https://"].iter().any(|start| word.to_string_lossy().starts_with(start));
     urls.is_some_and(|urls| urls.last().is_some_and(is_url) && urls.iter().all(|word| word == "http" || is_url(word)))

@@ -23,7 +23,7 @@ pub fn duration(text: &str) -> Result<Duration, String> {
             _ => SYNTAX,
         })?
     };
-    // Zero turns many limits off, so a value that is only very small must not round to it.
+    // Zero turns many limits off, so a value that is only very small must not round to zero.
     let least = Duration::from_nanos(text.contains(|digit| matches!(digit, '1'..='9')).into());
     if duration > MAX_DURATION { Err(TOO_LONG.into()) } else { Ok(duration.max(least)) }
 }
@@ -63,7 +63,7 @@ pub fn not_empty(value: &OsStr) -> Result<OsString, String> {
     if value.is_empty() { Err("it is empty; is a variable unset?".into()) } else { Ok(value.to_owned()) }
 }
 
-/// A path, with `~/` for the home directory: no shell expands it in a profile or a crontab's variable.
+/// A path, with `~/` for the home directory: no shell expands a `~` in a profile or a crontab's variable.
 pub fn path(value: &OsStr) -> Result<PathBuf, String> {
     let path = PathBuf::from(not_empty(value)?);
     match path.strip_prefix("~") {

@@ -22,7 +22,7 @@ pub struct AnalysisOutput {
 }
 
 impl AnalysisOutput {
-    /// Call it before the work, so that a page which cannot be written is refused at once.
+    /// Call `new` before the work, so that a page which cannot be written is refused at once.
     pub fn new(settings: &Settings) -> Result<Self> {
         let json = settings.is_on(&JSON);
         let page = settings.get(&HTML).map(|path| Destination::of_path(&path)).transpose()?;

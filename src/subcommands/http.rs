@@ -3,12 +3,11 @@
 use anyhow::Result;
 use clap::{ArgAction, ValueHint};
 
-use crate::cli::flag::Rule;
-use crate::cli::grammar::{Subcommand, positional};
-use crate::cli::http::{body, connection, headers, output, repeats, request, unsupported_curl_flags, urls};
+use crate::cli::http::{body, connection, headers, output, repeats, request, rules, unsupported_curl_flags, urls};
 use crate::cli::plan::{self, Purpose};
 use crate::cli::resolve::Overrides;
 use crate::cli::settings::Settings;
+use crate::cli::subcommand::{Subcommand, positional};
 use crate::cli::{batch, cache, conditions, guards, monitoring, profile, reporting, retry, scripts, timeouts};
 use crate::exit::Exit;
 
@@ -78,13 +77,7 @@ Exit status:
     ],
     overrides: Overrides {
         defaults: &[&conditions::RETRY_ON.default_note("transient")],
-        rules: &[(
-            &[&timeouts::KILL_AFTER],
-            Rule::OnlyIf(
-                |settings| scripts::are_given(settings) || batch::is_on(settings),
-                "applies only to --each and to scripts such as --fallback; a single request ends at once",
-            ),
-        )],
+        rules: rules::REQUEST,
         ..Overrides::NONE
     },
     positionals: || {

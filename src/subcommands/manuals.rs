@@ -10,8 +10,9 @@ use clap_mangen::Man;
 use clap_mangen::roff::{Roff, roman};
 
 use super::{GRAMMAR, print};
-use crate::cli::grammar::{Subcommand, positional};
+use crate::cli::help;
 use crate::cli::settings::Settings;
+use crate::cli::subcommand::{Subcommand, positional};
 use crate::exit::Exit;
 
 /// Closes the help of a run.
@@ -101,7 +102,7 @@ fn completions(settings: Settings) -> Result<Exit> {
 /// The definition without what the generators get wrong: a positional argument beside subcommands, and `-#`.
 fn completable() -> Command {
     let plain_short = |arg: Arg| if arg.get_short() == Some('#') { arg.short(None) } else { arg };
-    let subcommands = GRAMMAR.all().map(|subcommand| subcommand.definition().mut_args(plain_short));
+    let subcommands = GRAMMAR.all().map(|subcommand| help::definition(subcommand).mut_args(plain_short));
     let whole = GRAMMAR.definition();
     let flags = whole.get_arguments().filter(|arg| !arg.is_positional());
     Command::new("dobara")
@@ -115,7 +116,7 @@ fn completable() -> Command {
 fn man_page(topic: Option<&'static Subcommand>) -> Result<Vec<u8>> {
     let subcommand = topic.unwrap_or(GRAMMAR.default);
     let definition: Command = match topic {
-        Some(topic) => topic.definition().display_name(format!("dobara-{}", topic.name)),
+        Some(topic) => help::definition(topic).display_name(format!("dobara-{}", topic.name)),
         None => GRAMMAR.definition(),
     };
     let title = definition.get_display_name().unwrap_or("dobara").to_uppercase();
@@ -137,7 +138,7 @@ fn man_page(topic: Option<&'static Subcommand>) -> Result<Vec<u8>> {
         man.render_subcommands_section(&mut options)?;
     }
     write_wrapped(&mut page, &String::from_utf8(options)?)?;
-    for note in subcommand.closing_notes().split("\n\n").filter(|note| !note.is_empty()) {
+    for note in help::notes(subcommand).split("\n\n").filter(|note| !note.is_empty()) {
         let (heading, body) = note.split_once(":\n").unwrap_or(("Notes", note));
         let lines = body.lines().map(|line| line.strip_prefix("  ").unwrap_or(line));
         verbatim_section(&mut page, &heading.to_uppercase(), lines)?;

@@ -10,15 +10,16 @@ use super::{GRAMMAR, print};
 use crate::analysis::plan::Plan as Schedule;
 use crate::analysis::run_notes;
 use crate::cli::analysis;
-use crate::cli::flag::Group;
-use crate::cli::grammar::{COMMAND, Parsed, Subcommand, command_words};
+use crate::cli::flag::{AnyFlag, Group};
+use crate::cli::grammar::Parsed;
 use crate::cli::plan::{self, Plan, Purpose};
-use crate::cli::settings::{FlagKey, SettingSource, Settings};
+use crate::cli::settings::{SettingSource, Settings};
+use crate::cli::subcommand::{COMMAND, Subcommand, command_words};
 use crate::exit::Exit;
 use crate::report::terminal::{Verbosity, print_message};
 use crate::run::plan::TargetPlan;
 
-/// Its own flag, then every flag of a run.
+/// `--json`, then every flag of a run.
 const GROUPS: [&Group; RUN.groups.len() + 1] = {
     let mut groups = [&Group { heading: "Output", flags: &[&analysis::JSON] }; RUN.groups.len() + 1];
     groups.split_at_mut(1).1.copy_from_slice(RUN.groups);
@@ -44,6 +45,7 @@ pub const PLAN: Subcommand = Subcommand {
         ("json", "Print JSON in place of the chart"),
     ],
     groups: &GROUPS,
+    overrides: RUN.overrides,
     positionals: || vec![command_words("A command, which is not run")],
     run,
     ..Subcommand::BASE

@@ -3,12 +3,13 @@
 use anyhow::Result;
 
 use crate::cli::flag::Group;
-use crate::cli::grammar::{Subcommand, command_words};
 use crate::cli::plan::{self, Purpose};
+use crate::cli::resolve::Overrides;
 use crate::cli::settings::Settings;
+use crate::cli::subcommand::{Subcommand, command_words};
 use crate::cli::{
-    batch, cache, conditions, flaky_tests, guards, monitoring, profile, reporting, retry, scripts, signals, streams,
-    timeouts,
+    batch, cache, conditions, flaky_tests, guards, monitoring, profile, reporting, retry, rules, scripts, signals,
+    streams, timeouts,
 };
 use crate::exit::Exit;
 
@@ -55,6 +56,7 @@ pub const RUN: Subcommand = Subcommand {
         &monitoring::GROUP,
         &profile::GROUP,
     ],
+    overrides: Overrides { rules: rules::COMMAND, ..Overrides::NONE },
     positionals: || vec![command_words("The program and its arguments, run with no shell")],
     run,
     ..Subcommand::BASE

@@ -9,17 +9,12 @@ use super::analysis_output::AnalysisOutput;
 use super::run::RUN;
 use super::shown_settings;
 use crate::analysis::simulate::{Figures, Strategy, blocks};
-use crate::cli::flag::{Group, Rule};
-use crate::cli::grammar::Subcommand;
+use crate::cli::flag::Group;
 use crate::cli::resolve::Overrides;
 use crate::cli::settings::Settings;
-use crate::cli::{analysis, breaker, conditions, guards, profile, retry, simulation};
+use crate::cli::subcommand::Subcommand;
+use crate::cli::{analysis, conditions, profile, retry, rules, simulation};
 use crate::exit::Exit;
-
-const NEEDS_GUARD: Rule = Rule::Needs(
-    &[&breaker::BREAKER, &guards::CONCURRENCY, &guards::LOCK, &guards::RATE],
-    "needs a guard to wait for: --breaker, --concurrency or --rate",
-);
 
 const CONDITIONS: Group = Group { heading: "Conditions", flags: &[&conditions::RETRY_ON] };
 
@@ -44,7 +39,7 @@ pub const SIMULATE: Subcommand = Subcommand {
         ("html", "Also write the charts as a web page"),
     ],
     groups: &[&simulation::GROUP, &analysis::FORMS, &retry::GROUP, &CONDITIONS, &simulation::LIMITS, &profile::GROUP],
-    overrides: Overrides { rules: &[(&[&guards::MAX_WAIT], NEEDS_GUARD)], ..Overrides::NONE },
+    overrides: Overrides { rules: rules::SIMULATE, ..Overrides::NONE },
     unknown_flag,
     run,
     ..Subcommand::BASE

@@ -6,10 +6,12 @@ use std::time::Duration;
 use anyhow::{Context, Result, anyhow, bail, ensure};
 
 use super::{block_on, print};
-use crate::cli::flag::{Flag, Group, Rule};
-use crate::cli::grammar::{Subcommand, positional};
+use crate::cli::flag::{Flag, Group};
 use crate::cli::guards::{self, STATE};
+use crate::cli::resolve::Overrides;
+use crate::cli::rules::{Rows, Rule};
 use crate::cli::settings::Settings;
+use crate::cli::subcommand::{Subcommand, positional};
 use crate::cli::{profile, synonyms, values};
 use crate::exit::Exit;
 use crate::policy::guards::{EndedRun, RunId};
@@ -20,18 +22,17 @@ use crate::text::{counted, printable};
 
 const NAME: &str = "NAME";
 const RUN_ID: &str = "RUN_ID";
-const JSON: Flag<bool> =
-    Flag::switch("json", "Print a JSON array").typed_only().rules(&[Rule::Conflicts(&[&PROMETHEUS])]);
+const JSON: Flag<bool> = Flag::switch("json", "Print a JSON array").typed_only();
 const PROMETHEUS: Flag<bool> = Flag::switch("prometheus", "Print Prometheus text exposition").typed_only();
-const RUNS: Flag<bool> = Flag::switch("runs", "List the last 20 runs of NAME, newest first")
-    .typed_only()
-    .rules(&[Rule::Conflicts(&[&PROMETHEUS])]);
+const RUNS: Flag<bool> = Flag::switch("runs", "List the last 20 runs of NAME, newest first").typed_only();
 const OUTPUT: Flag<bool> =
     Flag::switch("output", "Print what the last run of NAME, or the run RUN_ID, printed under --keep-output")
-        .typed_only()
-        .rules(&[Rule::Conflicts(&[&RUNS, &JSON, &PROMETHEUS])]);
+        .typed_only();
 const FOR: Flag<Duration> =
     Flag::new("for", "DUR", values::duration, "End the pause after this long [default: at reset]").typed_only();
+
+const STATUS_RULES: Rows =
+    &[(&[&JSON, &RUNS], Rule::Conflicts(&[&PROMETHEUS])), (&[&OUTPUT], Rule::Conflicts(&[&RUNS, &JSON, &PROMETHEUS]))];
 
 pub const STATUS: Subcommand = Subcommand {
     name: "status",
@@ -46,6 +47,7 @@ pub const STATUS: Subcommand = Subcommand {
         ("state", "The directory or redis:// URL that the runs use"),
     ],
     groups: &[&Group { heading: "State", flags: &[&RUNS, &OUTPUT, &JSON, &PROMETHEUS, &STATE] }, &profile::GROUP],
+    overrides: Overrides { rules: STATUS_RULES, ..Overrides::NONE },
     positionals: || {
         vec![positional(NAME, "Show only this name"), positional(RUN_ID, "With --output, a run that --runs lists")]
     },
@@ -137,14 +139,14 @@ fn show(settings: Settings) -> Result<Exit> {
     print(status::table(&rows))
 }
 
-/// Newest first.
+/// The runs of the name that have ended, newest first.
 fn ended_runs(name: &Name, location: &Location) -> Result<Vec<EndedRun>> {
     let entry = block_on(location.read_statuses(Some(name)))?.pop();
     let status = entry.map(|entry| entry.status).transpose()?.flatten();
     let Some(runs) = status.map(|status| status.record.runs) else {
         return block_on(refuse_unknown(name, location));
     };
-    // Otherwise an earlier run's output could be taken for that of a job that hangs.
+    // Without this notice, an earlier run's output could be taken for that of a job that hangs.
     if !runs.active.is_empty() {
         let active = counted(runs.active.len() as u64, "run");
         print_message(&format!("{name} has {active} under way; only runs that have ended are shown"));
@@ -191,8 +193,8 @@ async fn refuse_unknown<T>(name: &Name, location: &Location) -> Result<T> {
     bail!("nothing is recorded for {name} in {location}; {remedy}")
 }
 
-/// A name may be paused before its first run. If it looks like a slip for another, whose job goes on, the pause is
-/// stored but is no success.
+/// A name may be paused before its first run. If the name looks like a slip for another name, whose job goes on,
+/// the pause is stored but is no success.
 fn pause(settings: Settings) -> Result<Exit> {
     let (name, location, span) = (required_name(&settings)?, guards::location(&settings)?, settings.get(&FOR));
     block_on(async {

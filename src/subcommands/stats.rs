@@ -10,9 +10,10 @@ use super::analysis_output::AnalysisOutput;
 use crate::analysis::page::markdown;
 use crate::analysis::stats::log_files::{self, IgnoredFiles};
 use crate::analysis::stats::{NameLimits, StatsCollector};
-use crate::cli::analysis;
-use crate::cli::grammar::{Subcommand, positional};
+use crate::cli::resolve::Overrides;
 use crate::cli::settings::Settings;
+use crate::cli::subcommand::{Subcommand, positional};
+use crate::cli::{analysis, rules};
 use crate::exit::Exit;
 use crate::report::terminal::print_message;
 
@@ -34,6 +35,7 @@ pub const STATS: Subcommand = Subcommand {
         ("html", "Also write the charts as a web page"),
     ],
     groups: &[&analysis::FILTERS, &analysis::STATS_FORMS],
+    overrides: Overrides { rules: rules::STATS, ..Overrides::NONE },
     positionals: || {
         let log = positional(LOG, "Files that --log wrote, or folders of them; - is stdin");
         vec![log.action(ArgAction::Append).value_hint(ValueHint::AnyPath)]

@@ -6,15 +6,12 @@ use anyhow::{Result, bail};
 use clap::ArgAction;
 
 use crate::cli::flag::Group;
-use crate::cli::grammar::{COMMAND, Subcommand, positional};
-use crate::cli::http::connection;
 use crate::cli::resolve::Overrides;
-use crate::cli::wait::{CMD, HEADER, NEEDS_HTTP, NEEDS_HTTP_OR_SCRIPT, NEEDS_TLS, PID, TARGET};
-use crate::cli::{conditions, plan, profile, reporting, retry, scripts, timeouts, wait_target};
+use crate::cli::subcommand::{COMMAND, Subcommand, positional};
+use crate::cli::wait::{CMD, HEADER, PID, TARGET, TLS};
+use crate::cli::{conditions, plan, profile, reporting, retry, rules, scripts, timeouts, wait_target};
 
 const TIMEOUTS: Group = Group { heading: "Timeouts", flags: &[&timeouts::TIMEOUT, &timeouts::TOTAL_TIMEOUT] };
-const TLS: Group =
-    Group { heading: "TLS", flags: &[&connection::INSECURE, &connection::PROXY_INSECURE, &connection::CACERT] };
 
 pub const WAIT: Subcommand = Subcommand {
     name: "wait",
@@ -68,7 +65,7 @@ Notes:
             &reporting::VERBOSE.help("Report every check"),
             &reporting::NO_ANNOTATIONS.help("Under GitHub Actions, leave no annotation for a wait that timed out"),
         ],
-        rules: &[(conditions::GROUP.flags, NEEDS_HTTP_OR_SCRIPT), (TLS.flags, NEEDS_TLS), (&[&HEADER], NEEDS_HTTP)],
+        rules: rules::WAIT,
         no_environment: &[TIMEOUTS.flags, retry::GROUP.flags, conditions::GROUP.flags, &[&profile::PROFILE]],
     },
     positionals: || {
@@ -80,7 +77,7 @@ Notes:
     run: |settings| crate::run::wait::execute(&plan::wait::resolve(&settings)?),
 };
 
-/// In wait-for-it, `-h` gives the host. If it printed the help and succeeded, a script would go on without waiting.
+/// In wait-for-it, `-h` gives the host. If `-h HOST` printed the help and succeeded, a script would go on without waiting.
 pub fn refuse_host_flag(words: &[OsString]) -> Result<()> {
     let options: Vec<_> = words.iter().map(|word| word.as_encoded_bytes()).take_while(|word| word != b"--").collect();
     let has_host = options.windows(2).any(|pair| pair[0] == b"-h" && !pair[1].starts_with(b"-"))

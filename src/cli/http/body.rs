@@ -10,7 +10,7 @@ use url::Url;
 use super::form::{self, Field};
 use super::urls::MIRROR_TRUSTED;
 use super::{RequestFiles, path, split_once};
-use crate::cli::flag::{Flag, Group, Rule};
+use crate::cli::flag::{Flag, Group};
 use crate::cli::item::Item;
 use crate::cli::settings::Settings;
 use crate::http::upload::{BodyFile, BodyFilter, BodyPart, Upload};
@@ -25,37 +25,32 @@ use crate::secrets::fields;
 pub struct DataPart {
     text: Vec<u8>,
     file: Option<(PathBuf, BodyFilter)>,
-    /// What separates this part from the one before it.
+    /// What separates this part from the previous part.
     separator: &'static str,
 }
-
-const NOT_WITH_GET: Rule = Rule::OnlyIf(|settings| !settings.is_on(&GET), "contradicts --get, which sends no body");
-const DATA_RULES: &[Rule] = &[Rule::Conflicts(&[&FORM, &FORM_STRING, &UPLOAD_FILE])];
-const FORM_RULES: &[Rule] = &[NOT_WITH_GET, Rule::Conflicts(&[&UPLOAD_FILE])];
 
 const fn data(long: &'static str, parse: fn(&[u8]) -> Result<DataPart, String>, help: &'static str) -> Flag<DataPart> {
     Flag::secret_bytes(long, "DATA", parse, help)
         .repeatable()
-        .rules(DATA_RULES)
         .per_item(DataPart::with_item)
         .names_file(|part| Some(&part.file.as_ref()?.0))
 }
 
-const DATA: Flag<DataPart> = data(
+pub const DATA: Flag<DataPart> = data(
     "data",
     |value| text_or_file(value, BodyFilter::OneLine),
     "POST this form data; @FILE or @- reads it, without line ends",
 )
 .short('d');
-const DATA_ASCII: Flag<DataPart> =
+pub const DATA_ASCII: Flag<DataPart> =
     data("data-ascii", |value| text_or_file(value, BodyFilter::OneLine), "The same as --data");
-const DATA_RAW: Flag<DataPart> = data("data-raw", |value| Ok(literal(value)), "As --data, but @ is only text");
-const DATA_BINARY: Flag<DataPart> = data(
+pub const DATA_RAW: Flag<DataPart> = data("data-raw", |value| Ok(literal(value)), "As --data, but @ is only text");
+pub const DATA_BINARY: Flag<DataPart> = data(
     "data-binary",
     |value| text_or_file(value, BodyFilter::Unchanged),
     "As --data, but a file is sent byte for byte",
 );
-const DATA_URLENCODE: Flag<DataPart> =
+pub const DATA_URLENCODE: Flag<DataPart> =
     data("data-urlencode", url_encoded, "As --data, but URL-encoded: TEXT, NAME=TEXT, @FILE or NAME@FILE")
         .per_item(DataPart::with_encoded_item);
 pub const JSON: Flag<DataPart> = data(
@@ -64,8 +59,8 @@ pub const JSON: Flag<DataPart> = data(
     "POST this JSON, and accept JSON; @FILE or @- reads it",
 )
 .per_item(|part, item| Ok(part.filled(item.in_json(&part.text)?, item)));
-const GET: Flag<bool> = Flag::switch("get", "Put the data in the URL's query").short('G');
-const FORM: Flag<Field> = Flag::secret_bytes(
+pub const GET: Flag<bool> = Flag::switch("get", "Put the data in the URL's query").short('G');
+pub const FORM: Flag<Field> = Flag::secret_bytes(
     "form",
     "NAME=VALUE",
     form::field,
@@ -74,18 +69,15 @@ const FORM: Flag<Field> = Flag::secret_bytes(
 .short('F')
 .names_file(Field::file)
 .per_item(Field::with_item)
-.repeatable()
-.rules(FORM_RULES);
-const FORM_STRING: Flag<Field> =
+.repeatable();
+pub const FORM_STRING: Flag<Field> =
     Flag::secret_bytes("form-string", "NAME=VALUE", form::literal_field, "As --form, but @, < and ; are only text")
         .per_item(Field::with_item)
-        .repeatable()
-        .rules(FORM_RULES);
-const UPLOAD_FILE: Flag<PathBuf> = path("upload-file", "FILE", "PUT this file; - is stdin")
+        .repeatable();
+pub const UPLOAD_FILE: Flag<PathBuf> = path("upload-file", "FILE", "PUT this file; - is stdin")
     .short('T')
     .repeatable()
-    .per_item(|path, item| Ok(item.in_input_path(path)))
-    .rules(&[NOT_WITH_GET]);
+    .per_item(|path, item| Ok(item.in_input_path(path)));
 
 pub const GROUP: Group = Group {
     heading: "Request body",
@@ -157,7 +149,7 @@ pub fn check_files_can_be_read_again(settings: &Settings) -> Result<()> {
 }
 
 impl DataPart {
-    /// The item is encoded to suit the data around it. With none around it, it is the data.
+    /// The item is encoded to suit the text around the `{}`. A bare `{}` gives the item unchanged.
     fn with_item(&self, item: Item) -> Result<Self, String> {
         let text = match self.text.as_slice() {
             text if text == template::PLACEHOLDER.as_bytes() => item.text.into(),
@@ -167,7 +159,7 @@ impl DataPart {
         Ok(self.filled(text, item))
     }
 
-    /// The placeholder was encoded along with the rest of the text, unless it is in the name.
+    /// The placeholder was encoded along with the rest of the text, except in the field's name.
     fn with_encoded_item(&self, item: Item) -> Result<Self, String> {
         let text = template::replace(&self.text, "%7B%7D", template::PLACEHOLDER.as_bytes());
         Ok(self.filled(template::percent_encoded(&text, item.text), item))
@@ -177,7 +169,7 @@ impl DataPart {
         Self { text, file: self.file.as_ref().map(|(path, filter)| (item.in_input_path(path), *filter)), ..*self }
     }
 
-    /// A pipe or a large file is not looked at, since it may not be read twice or kept.
+    /// A pipe or a large file is not looked at, since a pipe cannot be read twice and a large file is not kept.
     fn has_secret(&self) -> bool {
         let file = self.file.as_ref().map(|(path, _)| path).filter(|path| *path != Path::new("-") && path.is_file());
         let contents = file.filter(|path| !path.starts_with("/dev")).and_then(|path| small_file::bytes(path).ok());

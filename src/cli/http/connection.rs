@@ -8,8 +8,8 @@ use anyhow::{Result, bail};
 use http::header::HOST;
 use url::Url;
 
-use super::{output, path, text, urls};
-use crate::cli::flag::{Flag, Group, Rule};
+use super::{output, path, text};
+use crate::cli::flag::{Flag, Group};
 use crate::cli::settings::Settings;
 use crate::http::address;
 use crate::http::connect_to::{self, ConnectTo};
@@ -17,7 +17,6 @@ use crate::http::proxy::Proxies;
 use crate::http::request::Request;
 use crate::http::throttle::Throttle;
 use crate::http::transport::{HostOverride, Protocol, Reused, Transport};
-use crate::target::cache_key::CacheKey;
 use crate::tls::TlsOptions;
 
 const CONNECT_TIMEOUT: Flag<Option<Duration>> =
@@ -28,18 +27,17 @@ const CONNECT_TIMEOUT: Flag<Option<Duration>> =
 pub const INSECURE: Flag<bool> = Flag::switch("insecure", "Accept any certificate from a server").short('k');
 pub const PROXY_INSECURE: Flag<bool> = Flag::switch("proxy-insecure", "Accept any certificate from an HTTPS proxy");
 pub const CACERT: Flag<PathBuf> = path("cacert", "FILE", "Trust only the CA certificates in this PEM file");
-const CAPATH: Flag<PathBuf> = path("capath", "DIR", "Trust only the CA certificates in this directory");
-const CERT: Flag<PathBuf> = path("cert", "FILE", "The client's certificate, in PEM").short('E');
-const KEY: Flag<PathBuf> = path("key", "FILE", "The client's private key, in PEM [default: in the --cert file]")
-    .rules(&[Rule::Needs(&[&CERT], "needs --cert")]);
+pub const CAPATH: Flag<PathBuf> = path("capath", "DIR", "Trust only the CA certificates in this directory");
+pub const CERT: Flag<PathBuf> = path("cert", "FILE", "The client's certificate, in PEM").short('E');
+pub const KEY: Flag<PathBuf> = path("key", "FILE", "The client's private key, in PEM [default: in the --cert file]");
 const TLS12: Flag<bool> = Flag::switch("tlsv1.2", "Require TLS 1.2 or later, which dobara always does");
 const TLS13: Flag<bool> = Flag::switch("tlsv1.3", "TLS 1.3 only");
-const PROXY: Flag<String> =
+pub const PROXY: Flag<String> =
     text("proxy", "URL", "An HTTP or SOCKS proxy, or '' for none [default: from http_proxy, https_proxy or all_proxy]")
         .short('x')
         .secret()
         .off_when(String::is_empty);
-const PROXY_USER: Flag<(String, String)> = Flag::new(
+pub const PROXY_USER: Flag<(String, String)> = Flag::new(
     "proxy-user",
     "USER:PASSWORD",
     |text| {
@@ -49,41 +47,31 @@ const PROXY_USER: Flag<(String, String)> = Flag::new(
 )
 .short('U')
 .curl_style()
-.secret()
-.rules(&[Rule::OnlyIf(|settings| !proxies(settings).is_empty(), "needs a proxy; add -x URL")]);
-const NOPROXY: Flag<String> =
+.secret();
+pub const NOPROXY: Flag<String> =
     text("noproxy", "HOSTS", "Hosts and networks that need no proxy, or * [default: no_proxy]");
-const RESOLVE: Flag<HostOverride> =
+pub const RESOLVE: Flag<HostOverride> =
     Flag::new("resolve", "HOST:PORT:ADDRESS", host_override, "Use this address for a host and port")
         .curl_style()
         .repeatable();
-const CONNECT_TO: Flag<ConnectTo> = Flag::new(
+pub const CONNECT_TO: Flag<ConnectTo> = Flag::new(
     "connect-to",
     "HOST:PORT:HOST2:PORT2",
     ConnectTo::parse,
     "Connect to another host and port in place of these",
 )
 .curl_style()
-.repeatable()
-.rules(&[Rule::Conflicts(&[&UNIX_SOCKET])]);
+.repeatable();
 const LIMIT_RATE: Flag<u64> =
     Flag::new("limit-rate", "BYTES", speed, "Send and receive at most this much a second, such as 200k or 1.5M")
         .curl_style()
         .off_when(|speed| *speed == 0);
-const IPV4: Flag<bool> = Flag::switch("ipv4", "Resolve names to IPv4 addresses only")
-    .short('4')
-    .rules(&[Rule::Conflicts(&[&IPV6]), Rule::Unless(|settings| other_family(settings, IpAddr::is_ipv6))]);
-const IPV6: Flag<bool> = Flag::switch("ipv6", "Resolve names to IPv6 addresses only")
-    .short('6')
-    .rules(&[Rule::Unless(|settings| other_family(settings, IpAddr::is_ipv4))]);
-const UNIX_SOCKET: Flag<PathBuf> = path("unix-socket", "PATH", "Connect through this Unix socket").rules(&[
-    Rule::OnlyIf(|_| crate::platform::HAS_UNIX_SOCKETS, "is not available on Windows; use a TCP port"),
-    Rule::Conflicts(&[&PROXY]),
-]);
-const HTTP1: Flag<bool> =
-    Flag::switch("http1.1", "Speak HTTP/1.1 only").rules(&[Rule::Conflicts(&[&HTTP2, &HTTP2_ONLY])]);
-const HTTP2: Flag<bool> = Flag::switch("http2", "Speak HTTP/2 where TLS offers it, as by default");
-const HTTP2_ONLY: Flag<bool> = Flag::switch("http2-prior-knowledge", "Speak HTTP/2 only, even without TLS");
+pub const IPV4: Flag<bool> = Flag::switch("ipv4", "Resolve names to IPv4 addresses only").short('4');
+pub const IPV6: Flag<bool> = Flag::switch("ipv6", "Resolve names to IPv6 addresses only").short('6');
+pub const UNIX_SOCKET: Flag<PathBuf> = path("unix-socket", "PATH", "Connect through this Unix socket");
+pub const HTTP1: Flag<bool> = Flag::switch("http1.1", "Speak HTTP/1.1 only");
+pub const HTTP2: Flag<bool> = Flag::switch("http2", "Speak HTTP/2 where TLS offers it, as by default");
+pub const HTTP2_ONLY: Flag<bool> = Flag::switch("http2-prior-knowledge", "Speak HTTP/2 only, even without TLS");
 
 pub const GROUP: Group = Group {
     heading: "Connection",
@@ -112,32 +100,12 @@ pub const GROUP: Group = Group {
     ],
 };
 
-/// Adds what decides which server answers, whether it is trusted, and who it takes the caller for.
-pub fn add_to_key(key: &mut CacheKey, settings: &Settings) {
-    crate::cli::cache::add_settings(
-        key,
-        settings,
-        &[&INSECURE, &PROXY_INSECURE, &CACERT, &CAPATH, &PROXY, &PROXY_USER, &NOPROXY, &RESOLVE, &CONNECT_TO],
-    );
-    let socket = settings.get(&UNIX_SOCKET).map(|path| std::path::absolute(&path).unwrap_or(path));
-    key.add_each("unix socket", socket.as_ref().map(|path| path.as_os_str().as_encoded_bytes()));
-    settings.get(&CACERT).iter().for_each(|path| key.add_file(path));
-    // A certificate that cannot be read again, as from a pipe, must not pass for any other.
-    key.add_each(
-        "certificate",
-        settings.get(&CERT).map(|path| {
-            let contents = path.is_file().then(|| crate::platform::small_file::text(&path).ok()).flatten();
-            contents.unwrap_or_else(|| format!("{} {:?}", std::process::id(), std::time::SystemTime::now()))
-        }),
-    );
-}
-
-fn proxies(settings: &Settings) -> Proxies {
+pub fn proxies(settings: &Settings) -> Proxies {
     Proxies::new(settings.get(&PROXY).as_deref(), settings.get(&NOPROXY))
 }
 
-/// The addresses that are connected to as written. They never reach the resolver, which heeds `-4` and `--resolve`.
-fn literal_addresses(settings: &Settings, urls: &[Url]) -> Result<Vec<IpAddr>> {
+/// The addresses that are connected to as written. Such an address skips the resolver, which heeds `-4` and `--resolve`.
+pub fn literal_addresses(settings: &Settings, urls: &[Url]) -> Result<Vec<IpAddr>> {
     let (proxies, mut addresses) = (proxies(settings), Vec::new());
     for url in urls {
         let proxy = if settings.has(&UNIX_SOCKET) { None } else { proxies.for_url(url)? };
@@ -145,11 +113,6 @@ fn literal_addresses(settings: &Settings, urls: &[Url]) -> Result<Vec<IpAddr>> {
         addresses.extend(address::host(proxy.unwrap_or(&server)).parse::<IpAddr>());
     }
     Ok(addresses)
-}
-
-fn other_family(settings: &Settings, is_other: fn(&IpAddr) -> bool) -> Option<String> {
-    let addresses = literal_addresses(settings, &urls::resolve(settings).ok()?).ok()?;
-    addresses.into_iter().find(is_other).map(|ip| format!("contradicts the address {ip}"))
 }
 
 pub fn resolve(settings: &Settings, urls: &[Url]) -> Result<Transport> {
@@ -186,7 +149,7 @@ pub fn resolve(settings: &Settings, urls: &[Url]) -> Result<Transport> {
     transport.checking_proxies(&tls)
 }
 
-/// In HTTP/2 the URL's host would be sent beside a `Host` header, and servers refuse two.
+/// In HTTP/2 the URL's host would be sent beside a `Host` header, and servers refuse two hosts.
 pub fn allow_for_host_header(settings: &Settings, request: &Request, transport: &mut Transport) {
     if request.headers.contains_key(HOST) && !settings.is_on(&HTTP2) && !settings.is_on(&HTTP2_ONLY) {
         transport.protocol = Protocol::Http1;

@@ -8,7 +8,7 @@ use anyhow::{Context, Result, anyhow};
 use super::{RequestFiles, secret_bytes};
 use crate::cli::flag::Flag;
 use crate::cli::settings::Settings;
-use crate::cli::{cache, values};
+use crate::cli::values;
 use crate::http::cookies::CookieJar;
 use crate::platform::paths::path_from_bytes;
 
@@ -29,8 +29,7 @@ pub const COOKIE_JAR: Flag<PathBuf> = Flag::bytes(
 .completes_paths()
 .names_file(|path| Some(path))
 .curl_style()
-.short('c')
-.rules(&[cache::CONFLICTS]);
+.short('c');
 
 /// In wget, `-c URL` resumes a download.
 fn jar_path(value: &OsStr) -> Result<PathBuf, String> {

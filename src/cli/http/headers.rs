@@ -12,7 +12,7 @@ use rand::RngExt;
 
 use super::{RequestFiles, body, cookies, output, path, secret_bytes, split_once};
 use crate::cli::batch::SettingsTemplate;
-use crate::cli::flag::{AnyFlag, Flag, Group, Rule};
+use crate::cli::flag::{AnyFlag, Flag, Group};
 use crate::cli::item::Item;
 use crate::cli::scripts;
 use crate::cli::settings::Settings;
@@ -34,23 +34,13 @@ pub const HEADER: Flag<Vec<u8>> =
 const AGENT: Flag<Vec<u8>> = secret_bytes("user-agent", "TEXT", "The User-Agent header").short('A');
 const FROM_PAGE: Flag<Vec<u8>> =
     secret_bytes("referer", "URL", "The Referer header; add ';auto' to set it on each redirect").short('e');
-const BYTE_RANGE: Flag<String> =
-    Flag::new("range", "RANGE", range, "Ask for these bytes only, such as 0-499").short('r').curl_style().rules(&[
-        Rule::OnlyIf(
-            |settings| body::implied_method(settings).is_none(),
-            "is for a download; to upload a part, add -H 'Content-Range: bytes ...'",
-        ),
-        Rule::ConflictsIf(&[&output::CONTINUE_AT], |settings| output::skipped_bytes(settings).is_some(), None),
-    ]);
-const USER: Flag<Vec<u8>> =
-    secret_bytes("user", "USER:PASSWORD", "Basic authentication; a missing password is asked for")
-        .short('u')
-        .rules(&[Rule::Conflicts(&[&BEARER])]);
-const BEARER: Flag<Vec<u8>> = secret_bytes("oauth2-bearer", "TOKEN", "Bearer authentication");
-const BEARER_COMMAND: Flag<OsString> =
-    Flag::script("bearer-command", "Run SCRIPT for the bearer token, and again when the server answers 401")
-        .secret()
-        .rules(&[Rule::Conflicts(&[&USER, &BEARER])]);
+pub const BYTE_RANGE: Flag<String> =
+    Flag::new("range", "RANGE", range, "Ask for these bytes only, such as 0-499").short('r').curl_style();
+pub const USER: Flag<Vec<u8>> =
+    secret_bytes("user", "USER:PASSWORD", "Basic authentication; a missing password is asked for").short('u');
+pub const BEARER: Flag<Vec<u8>> = secret_bytes("oauth2-bearer", "TOKEN", "Bearer authentication");
+pub const BEARER_COMMAND: Flag<OsString> =
+    Flag::script("bearer-command", "Run SCRIPT for the bearer token, and again when the server answers 401").secret();
 const NETRC: Flag<bool> = Flag::switch("netrc", "Take each host's login from ~/.netrc");
 const NETRC_OPTIONAL: Flag<bool> = Flag::switch("netrc-optional", "As --netrc, if the file exists");
 const NETRC_FILE: Flag<std::path::PathBuf> = path("netrc-file", "FILE", "As --netrc, from FILE");
@@ -63,8 +53,7 @@ pub const IDEMPOTENCY_KEY: Flag<String> = Flag::new(
 )
 .choices(&["auto"])
 .per_item(|key: &String, item| Ok(key.replace(template::PLACEHOLDER, item.text)))
-.secret()
-.rules(&[Rule::OnlyIf(|settings| !has_key_header(settings), TWO_KEYS)]);
+.secret();
 
 pub const GROUP: Group = Group {
     heading: "Headers and credentials",
@@ -84,17 +73,10 @@ pub const GROUP: Group = Group {
     ],
 };
 
-const TWO_KEYS: &str = "contradicts the Idempotency-Key header; leave one out";
+pub const TWO_KEYS: &str = "contradicts the Idempotency-Key header; leave one out";
 
-fn has_key_header(settings: &Settings) -> bool {
+pub fn has_key_header(settings: &Settings) -> bool {
     settings.all(&HEADER).iter().any(|text| matches!(line(text), Ok(Some((name, _))) if name == KEY_HEADER))
-}
-
-/// True also if a header file, which is not read yet, could hold a key.
-pub fn may_send_key(settings: &Settings) -> bool {
-    settings.has(&IDEMPOTENCY_KEY)
-        || has_key_header(settings)
-        || settings.all(&HEADER).iter().any(|text| text.starts_with(b"@"))
 }
 
 pub fn resolve(settings: &Settings, typed: TypedHeaders, request: &mut Request, files: &RequestFiles) -> Result<()> {
@@ -151,7 +133,7 @@ pub fn has_fixed_key(settings: &Settings) -> bool {
     settings.all(&HEADER).iter().filter(is_key).chain(&keys).any(|key| !template::is_template(key))
 }
 
-#[expect(clippy::ptr_arg, reason = "it is the type of the flag's value")]
+#[expect(clippy::ptr_arg, reason = "the flag's value is a `Vec`")]
 fn line_with_item(text: &Vec<u8>, item: Item) -> Result<Vec<u8>, String> {
     match (template::find(text), split_once(text, b':')) {
         (None, _) => Ok(text.clone()),
@@ -199,7 +181,7 @@ pub fn typed_lines(settings: &Settings, files: &RequestFiles) -> Result<TypedHea
     Ok(typed)
 }
 
-/// The headers that other flags ask for. `-H` overrides them.
+/// The headers that other flags ask for. `-H` overrides these headers.
 fn implied_lines(settings: &Settings, request: &mut Request) -> Result<Vec<HeaderLine>> {
     let mut lines: Vec<HeaderLine> = Vec::new();
     let mut add = |name: HeaderName, flag: &dyn AnyFlag, bytes: &[u8]| -> Result<()> {
@@ -240,13 +222,13 @@ fn implied_lines(settings: &Settings, request: &mut Request) -> Result<Vec<Heade
     Ok(lines)
 }
 
-/// A form needs its boundary whatever type the user gives it. Any other default type is replaced.
+/// A form needs its boundary whatever type the user gives the form. Any other default type is replaced.
 fn with_boundary(typed: Option<&HeaderValue>, own: Option<&HeaderValue>) -> Option<HeaderValue> {
     let (_, boundary) = split_once(own?.as_bytes(), b';')?;
     HeaderValue::from_bytes(&[typed?.as_bytes(), b";", boundary].concat()).ok()
 }
 
-/// Completes a `--user` that has no password. Call it after every check, so that nobody types one in vain.
+/// Completes a `--user` that has no password. Call this function last, so that no password is typed in vain.
 pub fn ask_for_password(settings: &Settings, request: &mut Request) -> Result<()> {
     let is_settled = request.headers.contains_key(AUTHORIZATION) || request.removed.contains(&AUTHORIZATION);
     let Some(user) = settings.get(&USER).filter(|_| !is_settled) else { return Ok(()) };
@@ -257,7 +239,7 @@ pub fn ask_for_password(settings: &Settings, request: &mut Request) -> Result<()
     Ok(())
 }
 
-/// Call it once for a process, and give each request a clone, so that they share the token.
+/// Call this function once for a process, and give each request a clone, so that the requests share the token.
 pub fn bearer_command(settings: &Settings, request: &Request) -> Result<Option<Rc<BearerCommand>>> {
     let Some(script) = settings.get(&BEARER_COMMAND) else { return Ok(None) };
     if request.headers.contains_key(AUTHORIZATION) || request.removed.contains(&AUTHORIZATION) {

@@ -1,18 +1,17 @@
 //! The flags of `dobara http`: curl's, with curl's meaning, and a few of dobara's own.
 
-pub mod attempts;
 pub mod body;
 pub mod connection;
-mod cookies;
+pub mod cookies;
 pub mod destinations;
 mod form;
 pub mod headers;
-pub mod method;
 pub mod output;
 pub mod repeats;
 pub mod request;
+pub mod rules;
 pub mod unsupported_curl_flags;
-mod updates;
+pub mod updates;
 pub mod urls;
 
 use std::cell::Cell;
@@ -25,7 +24,7 @@ use crate::platform::small_file;
 
 /// Reads the files that a request's flags name, within one limit for all of them.
 pub struct RequestFiles {
-    /// `plan` takes stdin as empty, so that it consumes nothing.
+    /// `plan` takes stdin as empty, so that the input is left unread.
     reads_stdin: bool,
     total: Cell<usize>,
 }

@@ -3,50 +3,33 @@
 use std::path::PathBuf;
 
 use anyhow::{Result, anyhow, bail};
-use http::Method;
 use ring::digest;
-use url::Url;
 
-use super::destinations::{body_destination, destination, discarded, file_name, goes_to, refuse_shared_file};
-use super::{body, cookies, method, path, updates};
-use crate::cli::flag::{Flag, Group, Rule};
+use super::{path, updates};
+use crate::cli::flag::{Flag, Group};
 use crate::cli::item::Item;
 use crate::cli::settings::Settings;
-use crate::cli::{cache, conditions, reporting, streams, values};
+use crate::cli::{conditions, reporting, streams, values};
 use crate::http::inspect::Checksum;
-use crate::http::reply_output::{BodyDestination, ErrorBody, ReplyOutput};
 use crate::http::write_out::Template;
-use crate::output::destination::Destination;
 use crate::platform::paths::path_from_bytes;
 use crate::platform::small_file;
 use crate::policy::condition::{TargetKind, TextSource};
 use crate::report::terminal::Verbosity;
 
-const NEEDS_BODY: Rule = Rule::OnlyIf(
-    |settings| !settings.is_on(&method::HEAD) && method::resolve(settings) != Method::HEAD,
-    "needs a body, and HEAD gets none",
-);
-
 pub const FILE: Flag<PathBuf> = path("output", "FILE", "Write the body to FILE, replacing it atomically on success")
-    // The items of a batch never share it, and it may lie under --output-dir.
+    // The items of a batch never share this file, and the file may lie under --output-dir.
     .names_file(|_| None)
     .short('o')
     .per_item(|path, item| item.in_output_path(path))
-    .repeatable()
-    .rules(&[Rule::Conflicts(&[&REMOTE_NAME])]);
+    .repeatable();
 pub const REMOTE_NAME: Flag<bool> = Flag::switch("remote-name", "As -o, named by the URL's last segment").short('O');
 pub const REMOTE_HEADER_NAME: Flag<bool> =
     Flag::switch("remote-header-name", "With -O, use the file name that the server gives, unless that file exists")
-        .short('J')
-        .rules(&[Rule::Needs(&[&REMOTE_NAME], "needs -O"), Rule::Conflicts(&[&CONTINUE_AT]), cache::CONFLICTS]);
-pub(super) const OUTPUT_DIR: Flag<PathBuf> = path("output-dir", "DIR", "Where -o and -O write")
-    .per_item(|path, item| item.in_output_path(path))
-    .rules(&[Rule::Needs(&[&FILE, &REMOTE_NAME], "needs -o FILE or -O")]);
-pub(super) const CREATE_DIRS: Flag<bool> =
-    Flag::switch("create-dirs", "Create the output file's directories").rules(&[Rule::Needs(
-        &[&FILE, &REMOTE_NAME, &DUMP_HEADER, &updates::ETAG_SAVE, &cookies::COOKIE_JAR],
-        "needs -o FILE, -O or -D FILE",
-    )]);
+        .short('J');
+pub const OUTPUT_DIR: Flag<PathBuf> =
+    path("output-dir", "DIR", "Where -o and -O write").per_item(|path, item| item.in_output_path(path));
+pub const CREATE_DIRS: Flag<bool> = Flag::switch("create-dirs", "Create the output file's directories");
 /// `None` is `-`.
 pub const CONTINUE_AT: Flag<Option<u64>> = Flag::new(
     "continue-at",
@@ -56,44 +39,23 @@ pub const CONTINUE_AT: Flag<Option<u64>> = Flag::new(
      many bytes",
 )
 .short('C')
-.curl_style()
-.rules(&[NEEDS_BODY, cache::CONFLICTS, Rule::OnlyIf(is_plain_get, "resumes a plain GET only")]);
-pub(super) const HOLD: Flag<bool> =
+.curl_style();
+pub const HOLD: Flag<bool> =
     Flag::switch("hold", "Print nothing until the whole body has arrived [default: hold back the first 8 MiB]");
-pub const NO_BUFFER: Flag<bool> = Flag::switch("no-buffer", "Send the body to stdout as it comes").short('N').rules(&[
-    cache::CONFLICTS,
-    Rule::OnlyIf(
-        |settings| goes_to(settings, &Destination::Stdout) || goes_to(settings, &discarded()),
-        "contradicts -o and -O, which write only a whole body; use > FILE",
-    ),
-    Rule::OnlyIf(
-        |settings| !reads_body(settings) || goes_to(settings, &discarded()),
-        "contradicts a body: condition or a json: one, which needs the whole body first",
-    ),
-    Rule::ConflictsIf(&[&HOLD, &CHECKSUM], |settings| goes_to(settings, &Destination::Stdout), None),
-]);
-const INCLUDE: Flag<bool> =
-    Flag::switch("include", "Put the reply's headers before its body").short('i').rules(&[Rule::OnlyIf(
-        |settings| !keeps_part(settings),
-        "contradicts -C -, which keeps the body alone; use -D FILE",
-    )]);
-pub(super) const DUMP_HEADER: Flag<PathBuf> =
-    path("dump-header", "FILE", "Write the reply's headers to FILE; - is stdout")
-        .short('D')
-        .per_item(|path, item| item.in_output_path(path))
-        .rules(&[cache::CONFLICTS]);
-const FAIL: Flag<bool> =
-    Flag::switch("fail", "Do not print the body of an error status, which otherwise goes to stderr")
-        .short('f')
-        .rules(&[Rule::Conflicts(&[&FAIL_WITH_BODY])]);
-const FAIL_WITH_BODY: Flag<bool> = Flag::switch("fail-with-body", "Send the last error's body to stdout");
+pub const NO_BUFFER: Flag<bool> = Flag::switch("no-buffer", "Send the body to stdout as it comes").short('N');
+pub const INCLUDE: Flag<bool> = Flag::switch("include", "Put the reply's headers before its body").short('i');
+pub const DUMP_HEADER: Flag<PathBuf> = path("dump-header", "FILE", "Write the reply's headers to FILE; - is stdout")
+    .short('D')
+    .per_item(|path, item| item.in_output_path(path));
+pub const FAIL: Flag<bool> =
+    Flag::switch("fail", "Do not print the body of an error status, which otherwise goes to stderr").short('f');
+pub const FAIL_WITH_BODY: Flag<bool> = Flag::switch("fail-with-body", "Send the last error's body to stdout");
 pub const COMPRESSED: Flag<bool> = Flag::switch("compressed", "Ask for a compressed body, and decode it");
-pub(super) const CHECKSUM: Flag<Checksum> =
-    Flag::new("checksum", "sha256:HEX", checksum, "Count a body with another checksum as a failure, and retry")
-        .rules(&[NEEDS_BODY]);
-const MAX_FILESIZE: Flag<u64> =
+pub const CHECKSUM: Flag<Checksum> =
+    Flag::new("checksum", "sha256:HEX", checksum, "Count a body with another checksum as a failure, and retry");
+pub const MAX_FILESIZE: Flag<u64> =
     Flag::new("max-filesize", "BYTES", size, "Fail if the body is larger, such as 500k, 10M or 2G").curl_style();
-const WRITE_OUT: Flag<Vec<u8>> = Flag::bytes(
+pub const WRITE_OUT: Flag<Vec<u8>> = Flag::bytes(
     "write-out",
     "FORMAT",
     |format| Ok(format.as_encoded_bytes().into()),
@@ -102,11 +64,10 @@ const WRITE_OUT: Flag<Vec<u8>> = Flag::bytes(
 .short('w')
 .names_file(|format: &Vec<u8>| format.strip_prefix(b"@").map(path_from_bytes))
 .per_item(Item::later)
-.rules(&[cache::CONFLICTS])
 .curl_style();
-const SILENT: Flag<bool> = Flag::switch("silent", "The same as --quiet").short('s');
+pub const SILENT: Flag<bool> = Flag::switch("silent", "The same as --quiet").short('s');
 const SHOW_ERROR: Flag<bool> = Flag::switch("show-error", "Under -s, still say why the run failed").short('S');
-const NO_PROGRESS: Flag<bool> = Flag::switch("no-progress-meter", "Show no download bar");
+pub const NO_PROGRESS: Flag<bool> = Flag::switch("no-progress-meter", "Show no download bar");
 const PROGRESS: Flag<bool> =
     Flag::switch("progress-bar", "Show a download bar on a terminal, as by default").short('#');
 
@@ -162,95 +123,21 @@ pub fn keeps_part(settings: &Settings) -> bool {
     settings.get(&CONTINUE_AT) == Some(None)
 }
 
-/// After a 304, `--checksum` needs a file to check in place of the body.
-pub fn can_check_unchanged_file(settings: &Settings) -> bool {
-    !settings.has(&CHECKSUM)
-        || !(settings.is_on(&INCLUDE) || settings.is_on(&REMOTE_HEADER_NAME) || goes_to(settings, &Destination::Stdout))
-}
-
-fn is_plain_get(settings: &Settings) -> bool {
-    method::resolve(settings) == Method::GET && body::implied_method(settings).is_none()
-}
-
-pub(super) fn reads_body(settings: &Settings) -> bool {
+pub fn reads_body(settings: &Settings) -> bool {
     let conditions = conditions::resolve(settings, TargetKind::Http);
     conditions.is_ok_and(|conditions| conditions.patterns.iter().any(|pattern| pattern.place == TextSource::Body))
 }
 
-/// Makes no folder; `destinations::create_folders` does.
-pub fn resolve(settings: &Settings, url: &Url, is_hedged: bool) -> Result<ReplyOutput> {
-    let output = resolve_destinations(settings, url, is_hedged)?;
-    Ok(ReplyOutput { write_out: settings.get(&WRITE_OUT).map(|format| template(&format)).transpose()?, ..output })
-}
-
-/// All but `-w`, whose file a batch reads only once.
-pub fn resolve_destinations(settings: &Settings, url: &Url, is_hedged: bool) -> Result<ReplyOutput> {
-    let heads_only = settings.is_on(&method::HEAD);
-    let includes_heads = settings.is_on(&INCLUDE) || heads_only;
-    let file_name = file_name(settings, url)?;
-    let payload = body_destination(settings, file_name.as_deref(), is_hedged)?;
-    let side_file =
-        |flag: &Flag<PathBuf>| settings.get(flag).map(|path| destination(settings, Some(&path))).transpose();
-    let mut dump_heads = side_file(&DUMP_HEADER)?;
-    let (cookie_file, etag_file) = (side_file(&cookies::COOKIE_JAR)?, side_file(&updates::ETAG_SAVE)?);
-    if let (
-        Some(Destination::File(heads)),
-        BodyDestination::Held(Destination::File(body)) | BodyDestination::Part(body),
-    ) = (&dump_heads, &payload)
-        && heads == body
-    {
-        bail!("--dump-header names the output file, and would replace the body; for both in one file, use -i");
-    }
-    let body_file = match &payload {
-        BodyDestination::Held(Destination::File(path)) | BodyDestination::Part(path) => {
-            Some(Destination::File(path.clone()))
-        }
-        _ => None,
-    };
-    refuse_shared_file(&[
-        ("--output", &body_file),
-        ("--dump-header", &dump_heads),
-        ("--cookie-jar", &cookie_file),
-        ("--etag-save", &etag_file),
-    ])?;
-    // On one stream the heads go before the body, and once.
-    let shares_stdout = matches!(payload, BodyDestination::Streamed(_) | BodyDestination::Held(Destination::Stdout))
-        && dump_heads.take_if(|destination| *destination == Destination::Stdout).is_some();
-    Ok(ReplyOutput {
-        payload,
-        error_body: match (settings.is_on(&FAIL), settings.is_on(&FAIL_WITH_BODY)) {
-            (true, _) => ErrorBody::Nowhere,
-            (_, true) => ErrorBody::Stdout,
-            _ => ErrorBody::Stderr,
-        },
-        includes_heads: includes_heads || shares_stdout,
-        heads_only,
-        dump_heads,
-        cookie_file,
-        etag_file,
-        keeps_remote_time: settings.is_on(&updates::REMOTE_TIME),
-        skips_existing: settings.is_on(&updates::SKIP_EXISTING),
-        may_repeat: false,
-        write_out: None,
-        decodes: settings.is_on(&COMPRESSED),
-        checksum: settings.get(&CHECKSUM),
-        max_bytes: settings.get(&MAX_FILESIZE).filter(|most| *most > 0),
-        starts_at: skipped_bytes(settings),
-        file_name,
-        shows_progress: !settings.is_on(&NO_PROGRESS) && !settings.is_on(&SILENT),
-        logs_heads: verbosity(settings) == Verbosity::Verbose,
-    })
-}
-
-fn template(format: &[u8]) -> Result<Template> {
+pub fn write_out(settings: &Settings) -> Result<Option<Template>> {
+    let Some(format) = &settings.get(&WRITE_OUT) else { return Ok(None) };
     let from_file = format.strip_prefix(b"@").map(|file| small_file::text(path_from_bytes(file))).transpose()?;
     let from_file = from_file.map(|text| text.replace('\n', ""));
-    let format = from_file.as_ref().map_or(format, |text| text.as_bytes());
+    let format = from_file.as_ref().map_or(format.as_slice(), |text| text.as_bytes());
     // Each variable can expand to kilobytes.
     if format.len() > 128 << 10 {
         bail!("invalid value for --write-out: it is longer than the limit of 128 KiB");
     }
-    Template::parse(format).map_err(|why| anyhow!("invalid value for --write-out: {why}"))
+    Template::parse(format).map(Some).map_err(|why| anyhow!("invalid value for --write-out: {why}"))
 }
 
 fn checksum(text: &str) -> Result<Checksum, String> {

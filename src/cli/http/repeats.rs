@@ -1,28 +1,25 @@
-//! Flags for sending a request again: what makes it safe, where else it may go, and curl's options for retries.
+//! Flags for sending a request again: what makes a repeat safe, where else a repeat may go, and curl's options for retries.
 
 use std::time::Duration;
 
 use anyhow::Result;
 
-use super::attempts::{RETRY, attempts, may_retry};
-use super::headers::{self, IDEMPOTENCY_KEY};
+use super::headers::IDEMPOTENCY_KEY;
+use super::output;
+use super::request::RETRY_UNSAFE;
 use super::urls::{MIRROR, MIRROR_TRUSTED};
-use super::{method, output};
-use crate::cli::flag::{Flag, Group, Rule};
+use crate::cli::flag::{Flag, Group};
 use crate::cli::settings::Settings;
-use crate::cli::values::duration;
+use crate::cli::values::{duration, whole_number};
 use crate::cli::{conditions, retry, timeouts};
 use crate::http::request::Request;
 use crate::policy::backoff::{Backoff, Curve, Jitter};
 use crate::policy::classify::Conditions;
 use crate::policy::condition::{Condition, TargetKind};
-use crate::policy::http::is_idempotent;
-use crate::policy::retry::{Retry, Timeouts};
+use crate::policy::retry::{Attempts, Retry, Timeouts};
 
 const DEFAULT_IDLE_TIMEOUT: Duration = Duration::from_secs(5 * 60);
 
-pub const RETRY_UNSAFE: Flag<bool> =
-    Flag::switch("retry-unsafe", "Repeat a POST or PATCH even if the server may have acted on it");
 const MAX_RETRY_AFTER: Flag<Duration> = Flag::new(
     "max-retry-after",
     "DUR",
@@ -37,51 +34,42 @@ pub const HEDGE: Flag<Duration> = Flag::new(
     duration,
     "Send a second copy of a request that has no reply after DUR, and take the first success. Implies --hold",
 )
-.env()
-.rules(&[
-    Rule::OnlyIf(may_retry, "needs at least 2 attempts, since the copy counts as one"),
-    Rule::Unless(unsafe_to_hedge),
-    Rule::OnlyIf(|settings| !output::keeps_part(settings), "contradicts -C -, which keeps one partial file"),
-    Rule::Conflicts(&[&output::NO_BUFFER]),
-]);
+.env();
 
 pub const GROUP: Group = Group {
     heading: "Safe repeats",
     flags: &[&IDEMPOTENCY_KEY, &RETRY_UNSAFE, &MAX_RETRY_AFTER, &MIRROR, &MIRROR_TRUSTED, &HEDGE],
 };
 
-const RETRY_DELAY: Flag<Option<Duration>> =
+pub const RETRY: Flag<u64> =
+    Flag::new("retry", "N", whole_number, "Retry N times, which makes N+1 attempts").curl_style();
+pub const RETRY_DELAY: Flag<Option<Duration>> =
     Flag::timeout("retry-delay", "Wait this long before each retry, with no jitter unless --jitter is given")
-        .curl_style()
-        .rules(&[Rule::Conflicts(&[&retry::BACKOFF, &retry::DELAY, &retry::DELAYS, &retry::FACTOR])]);
+        .curl_style();
 const RETRY_MAX_TIME: Flag<Option<Duration>> =
     Flag::timeout("retry-max-time", "Start no retry later than this into the run").curl_style();
 const RETRY_ALL_ERRORS: Flag<bool> = Flag::switch("retry-all-errors", "The same as --retry-on any");
 const RETRY_CONNREFUSED: Flag<bool> =
     Flag::switch("retry-connrefused", "Retry a failure to connect even if --retry-on leaves it out");
-const MAX_TIME: Flag<Option<Duration>> = Flag::timeout("max-time", "The same as --timeout")
-    .short('m')
-    .curl_style()
-    .rules(&[Rule::SameAs(&[&timeouts::TIMEOUT])]);
+pub const MAX_TIME: Flag<Option<Duration>> = Flag::timeout("max-time", "The same as --timeout").short('m').curl_style();
 
 pub const CURL_GROUP: Group = Group {
     heading: "curl's names for the policy",
     flags: &[&RETRY, &RETRY_DELAY, &RETRY_MAX_TIME, &RETRY_ALL_ERRORS, &RETRY_CONNREFUSED, &MAX_TIME],
 };
 
-fn unsafe_to_hedge(settings: &Settings) -> Option<String> {
-    let method = method::resolve(settings);
-    let is_safe = is_idempotent(method.as_str()) || settings.is_on(&RETRY_UNSAFE) || headers::may_send_key(settings);
-    (!is_safe).then(|| sent_twice(&method))
-}
-
-fn sent_twice(method: &http::Method) -> String {
+pub fn sent_twice(method: &http::Method) -> String {
     format!("would send a {method} twice; add --idempotency-key auto or --retry-unsafe")
 }
 
-/// This cannot be a flag's rule, because a header file may or may not hold the key that makes a hedge safe.
+/// This check cannot be a rule, because a header file may or may not hold the key that makes a hedge safe.
 pub fn check_hedge(settings: &Settings, request: &Request) -> Result<()> {
     if request.is_safe_to_repeat() { Ok(()) } else { settings.refuse_if_typed(&HEDGE, &sent_twice(&request.method)) }
+}
+
+pub fn attempts(settings: &Settings) -> Result<Attempts> {
+    let from_retries = |retries: u64| Ok(Attempts::AtMost(retries.saturating_add(1)));
+    settings.get(&RETRY).map_or_else(|| settings.value(&retry::ATTEMPTS), from_retries)
 }
 
 pub fn retry(settings: &Settings) -> Result<Retry> {

@@ -1,66 +1,78 @@
-//! Flags for redirects, and the request that all the flags make together.
+//! Flags for the method and for redirects, and the request that all the flags make together.
 
 use std::rc::Rc;
 
 use anyhow::{Result, bail};
+use http::Method;
 use http::header::CONTENT_TYPE;
 use url::Url;
 
-use super::method::{self, HEAD, METHOD};
 use super::urls::{self, GLOBOFF, MIRROR_TRUSTED, URL};
-use super::{RequestFiles, body, headers, repeats, updates};
-use crate::cli::batch::{self, SettingsTemplate};
-use crate::cli::flag::{Flag, Group, Rule};
+use super::{RequestFiles, body, headers, updates};
+use crate::cli::batch::SettingsTemplate;
+use crate::cli::flag::{Flag, Group};
 use crate::cli::settings::Settings;
 use crate::http::request::{Redirects, Request};
 use crate::http::schemes::Schemes;
 
-const LOCATION: Flag<bool> = Flag::switch("location", "Follow redirects").short('L');
-const LOCATION_TRUSTED: Flag<bool> =
+const METHOD: Flag<Method> = Flag::new(
+    "request",
+    "METHOD",
+    |text| text.parse().map_err(|_| "write one word, such as PUT".into()),
+    "The method [default: GET; POST with -d, --json or -F; PUT with -T]",
+)
+.choices(&["GET", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"])
+.short('X')
+.curl_style();
+pub const HEAD: Flag<bool> = Flag::switch("head", "Send HEAD, and show the reply's headers").short('I');
+pub const LOCATION: Flag<bool> = Flag::switch("location", "Follow redirects").short('L');
+pub const LOCATION_TRUSTED: Flag<bool> =
     Flag::switch("location-trusted", "Follow redirects, and send credentials wherever they lead");
-const MAX_REDIRS: Flag<u64> = Flag::new(
+pub const MAX_REDIRS: Flag<u64> = Flag::new(
     "max-redirs",
     "N",
     |text| if text == "-1" { Ok(u64::MAX) } else { crate::cli::values::whole_number(text) },
     "Follow at most N redirects, or any number for -1",
 )
 .curl_style()
-.default("50")
-.rules(&[NEEDS_LOCATION]);
+.default("50");
 const PROTO: Flag<Schemes> =
     Flag::new("proto", "LIST", Schemes::parse, "The protocols to allow, redirects included, such as =https")
         .curl_style();
-const PROTO_REDIR: Flag<Schemes> =
-    Flag::new("proto-redir", "LIST", Schemes::parse, "The protocols that a redirect may lead to")
-        .curl_style()
-        .rules(&[NEEDS_LOCATION]);
+pub const PROTO_REDIR: Flag<Schemes> =
+    Flag::new("proto-redir", "LIST", Schemes::parse, "The protocols that a redirect may lead to").curl_style();
 
-const NEEDS_LOCATION: Rule =
-    Rule::Needs(&[&LOCATION, &LOCATION_TRUSTED], "needs -L, without which no redirect is followed");
+pub const RETRY_UNSAFE: Flag<bool> =
+    Flag::switch("retry-unsafe", "Repeat a POST or PATCH even if the server may have acted on it");
 
 pub const GROUP: Group = Group {
     heading: "Request",
     flags: &[&URL, &METHOD, &HEAD, &GLOBOFF, &LOCATION, &LOCATION_TRUSTED, &MAX_REDIRS, &PROTO, &PROTO_REDIR],
 };
 
-/// Reads the files that the flags name, so call it after the checks that need none.
-pub fn resolve(settings: &Settings, mut urls: Vec<Url>, files: &RequestFiles) -> Result<Request> {
+pub fn method(settings: &Settings) -> Method {
+    let implied = settings.is_on(&HEAD).then_some(Method::HEAD).or_else(|| body::implied_method(settings));
+    settings.get(&METHOD).or(implied).unwrap_or(Method::GET)
+}
+
+pub fn check_head(settings: &Settings) -> Result<()> {
     if settings.is_on(&HEAD) && body::implied_method(settings).is_some() {
         bail!("--head sends no body; leave the body out, or add -G to put the data in the URL");
     }
-    // The sample of a batch is never requested, and its scheme may be made up.
-    if !batch::is_on(settings) {
-        check_schemes(settings, &urls)?;
-    }
+    Ok(())
+}
+
+/// Reads the files that the flags name, so call this function after the checks that need none.
+pub fn resolve(settings: &Settings, mut urls: Vec<Url>, files: &RequestFiles) -> Result<Request> {
     let typed = headers::typed_lines(settings, files)?;
     let typed_type = typed.lines().find(|(name, _)| name == CONTENT_TYPE).and_then(|(_, value)| value.as_ref());
     let mut request = Request {
-        method: method::resolve(settings),
+        method: method(settings),
         upload: body::resolve(settings, &mut urls, typed_type, files)?,
         redirects: redirects(settings)?,
         trusts_mirrors: settings.is_on(&MIRROR_TRUSTED),
         has_secret_url: urls::is_secret(settings),
-        retry_unsafe: settings.is_on(&repeats::RETRY_UNSAFE),
+        retry_unsafe: settings.is_on(&RETRY_UNSAFE),
         ..Request::get(urls.remove(0))
     };
     request.mirrors = urls;
@@ -69,7 +81,7 @@ pub fn resolve(settings: &Settings, mut urls: Vec<Url>, files: &RequestFiles) ->
     Ok(request)
 }
 
-/// The request of one item of a batch. `settings` have that item in them, and `sample` has a made-up one.
+/// The request of one item of a batch. `settings` are filled with that item, and `sample` with a made-up item.
 pub fn for_item(
     sample: &Request,
     template: &SettingsTemplate,
@@ -87,7 +99,7 @@ pub fn for_item(
     Ok(request)
 }
 
-fn check_schemes(settings: &Settings, urls: &[Url]) -> Result<()> {
+pub fn check_schemes(settings: &Settings, urls: &[Url]) -> Result<()> {
     match urls.iter().find(|url| !schemes(settings, &PROTO).allow(url)) {
         Some(url) => bail!("--proto does not allow {}, which the URL or a mirror uses", url.scheme()),
         None => Ok(()),

@@ -1,4 +1,4 @@
-//! The flags that curl has and dobara lacks, so that one is refused by name and not taken for a typing mistake.
+//! The flags that curl has and dobara lacks, so that each is refused by name and not taken for a typing mistake.
 
 const SHORTS: &str = "0123:BKMPQVYZalpy";
 const FAMILIES: &str = "ftp- proxy- socks mail- tls ssl doh- dns- trace parallel sasl- tftp- expand-";
@@ -17,7 +17,7 @@ const LONGS: &str = "\
 /// Without `--hold`, a retry would repeat output. Without `-f`, curl succeeds on an error status.
 const FALLBACK: &str = "dobara --hold --retry-on transient -- curl -fsS ... (it may repeat a POST)";
 
-/// What does much the same here.
+/// Flags of curl, with the flags of dobara that do much the same.
 const INSTEAD: [(&str, &str); 6] = [
     ("--speed-limit --speed-time -y -Y", "--idle-timeout DUR"),
     ("--show-headers", "-i"),

@@ -6,9 +6,8 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail, ensure};
 use http::header::{HeaderValue, IF_MODIFIED_SINCE, IF_NONE_MATCH, IF_UNMODIFIED_SINCE};
 
-use super::{RequestFiles, output, path};
-use crate::cli::cache;
-use crate::cli::flag::{Flag, Rule};
+use super::{RequestFiles, path};
+use crate::cli::flag::Flag;
 use crate::cli::item::Item;
 use crate::cli::settings::Settings;
 use crate::http::date;
@@ -17,31 +16,20 @@ use crate::http::request::Request;
 use crate::platform::paths::path_from_bytes;
 use crate::policy::template;
 
-const NEEDS_FILE: Rule = Rule::Needs(&[&output::FILE, &output::REMOTE_NAME], "needs -o FILE or -O");
-const NEEDS_FILE_TO_CHECK: Rule = Rule::OnlyIf(
-    output::can_check_unchanged_file,
-    "needs -o FILE or -O under --checksum, and neither -i nor -J, so that an unchanged file can be checked",
-);
-
 pub const TIME_COND: Flag<PathBuf> = path(
     "time-cond",
     "DATE|FILE",
     "Fetch only if it is newer than this date or file; with a leading -, only if it is older",
 )
 .short('z')
-.per_item(|path, item| Ok(own_file(path, item)))
-.rules(&[cache::CONFLICTS, NEEDS_FILE_TO_CHECK]);
+.per_item(|path, item| Ok(own_file(path, item)));
 pub const ETAG_COMPARE: Flag<PathBuf> = path("etag-compare", "FILE", "Fetch only if the ETag is not the one in FILE")
-    .per_item(|path, item| Ok(own_file(path, item)))
-    .rules(&[cache::CONFLICTS, NEEDS_FILE_TO_CHECK]);
+    .per_item(|path, item| Ok(own_file(path, item)));
 pub const ETAG_SAVE: Flag<PathBuf> = path("etag-save", "FILE", "Write the ETag to FILE once the body is delivered")
-    .per_item(|path, item| item.in_output_path(path))
-    .rules(&[cache::CONFLICTS]);
-pub const REMOTE_TIME: Flag<bool> = Flag::switch("remote-time", "Give the output file the server's modification time")
-    .short('R')
-    .rules(&[NEEDS_FILE, cache::CONFLICTS]);
-pub const SKIP_EXISTING: Flag<bool> = Flag::switch("skip-existing", "Do nothing if the output file exists")
-    .rules(&[NEEDS_FILE, Rule::Conflicts(&[&output::REMOTE_HEADER_NAME])]);
+    .per_item(|path, item| item.in_output_path(path));
+pub const REMOTE_TIME: Flag<bool> =
+    Flag::switch("remote-time", "Give the output file the server's modification time").short('R');
+pub const SKIP_EXISTING: Flag<bool> = Flag::switch("skip-existing", "Do nothing if the output file exists");
 
 /// An item at the start of the value is part of a file's name, and never a date or a sign.
 fn own_file(path: &Path, item: Item) -> PathBuf {

@@ -6,9 +6,8 @@ use std::sync::OnceLock;
 use anyhow::{Result, anyhow, bail, ensure};
 use url::Url;
 
-use super::attempts::may_retry;
 use super::text;
-use crate::cli::flag::{Flag, Rule};
+use crate::cli::flag::Flag;
 use crate::cli::item::Item;
 use crate::cli::settings::Settings;
 use crate::http::address;
@@ -29,13 +28,11 @@ pub const MIRROR: Flag<String> =
     text("mirror", "URL", "Another URL for the same thing, tried in turn on later attempts")
         .repeatable()
         .secret()
-        .per_item(Item::later)
-        .rules(&[Rule::OnlyIf(may_retry, "needs at least 2 attempts, since a mirror serves a later one")]);
+        .per_item(Item::later);
 pub const MIRROR_TRUSTED: Flag<bool> =
-    Flag::switch("mirror-trusted", "Also send credentials to mirrors on other hosts or ports")
-        .rules(&[Rule::Needs(&[&MIRROR], "needs --mirror")]);
+    Flag::switch("mirror-trusted", "Also send credentials to mirrors on other hosts or ports");
 
-/// The URL, then its mirrors.
+/// The URL, followed by the mirrors.
 pub fn resolve(settings: &Settings) -> Result<Vec<Url>> {
     resolve_for(settings, None)
 }
@@ -50,7 +47,7 @@ pub fn is_secret(settings: &Settings) -> bool {
     settings.get(&URL).is_some_and(|text| text.starts_with('@'))
 }
 
-/// The URL in the file of `--url @FILE`. The file is read once, because it may be a pipe.
+/// The URL in the file of `--url @FILE`. The file is read once, because a pipe cannot be read again.
 fn from_file(settings: &Settings) -> Result<Option<&'static str>> {
     static READ: OnceLock<Result<String, String>> = OnceLock::new();
     let Some(name) = settings.get(&URL).and_then(|text| text.strip_prefix('@').map(String::from)) else {

@@ -24,7 +24,7 @@ pub fn split(settings: &Settings, run: RunPlan, items: Box<dyn ItemPlanner>, mut
     let report = Rc::new(ReportPlan { annotates: false, ..(*run.report).clone() });
     let run = RunPlan { stdin: StdinMode::Null, report, ..run };
     let is_locked = settings.is_on(&LOCK);
-    // A hook that is written for an item could do harm with none, as `rm -r "out/$1"` would.
+    // A hook that is written for an item could do harm without an item, as `rm -r "out/$1"` would.
     let on_failure = run.hooks.on_failure.clone().filter(|script| !may_name_item(script));
     let whole = RunPlan {
         guards: GuardPlan {

@@ -9,8 +9,8 @@ use ring::digest;
 use super::command_items::CommandItems;
 use super::shared::{self, Outline};
 use super::{Plan, Purpose, batch};
-use crate::cli::grammar::{COMMAND, Subcommand};
 use crate::cli::settings::Settings;
+use crate::cli::subcommand::{COMMAND, Subcommand};
 use crate::cli::{conditions, flaky_tests, reporting, retry, scripts, signals, streams, timeouts};
 use crate::command::{CommandPlan, shown_name};
 use crate::policy::classify::Conditions;
@@ -92,7 +92,7 @@ fn label(program: &OsStr) -> String {
     shown_name(program).rsplit(std::path::is_separator).next().unwrap_or_default().to_owned()
 }
 
-/// Names stored state, so it must stay the same from release to release.
+/// State is stored under this name, so the name must stay the same from release to release.
 fn default_name(words: &[OsString]) -> String {
     let Some((program, arguments)) = words.split_first() else { return "plan".into() };
     let path =

@@ -9,9 +9,9 @@ use anyhow::{Context, Result, bail, ensure};
 use super::batch::names_item;
 use crate::batch::plan::{BatchOptions, ItemFacts, ItemPlanner};
 use crate::cli::batch::{PROCESS_DESCRIPTORS, SettingsTemplate, check_with_sample};
-use crate::cli::grammar::Subcommand;
 use crate::cli::item::Item;
 use crate::cli::settings::Settings;
+use crate::cli::subcommand::Subcommand;
 use crate::cli::{scripts, streams};
 use crate::command::{CommandPlan, Holding, failure_to_start};
 use crate::output::destination::Destination;
@@ -23,7 +23,7 @@ use crate::run::run_end::{LastFailure, RunEnd};
 
 pub struct CommandItems {
     template: SettingsTemplate,
-    /// The command's words, with a `{}` in at least one unless they run a script.
+    /// The command's words, of which at least one has a `{}` unless the command is a script.
     words: Vec<OsString>,
     has_fallback: bool,
 }
@@ -112,12 +112,12 @@ fn has_placeholder(word: &OsString) -> bool {
     is_template(word.as_encoded_bytes())
 }
 
-/// An item's stdout is always held, because other items share it.
+/// An item's stdout is always held, because the items share one stdout.
 fn destination(settings: &Settings) -> Result<Destination> {
     settings.get(&streams::OUTPUT).map_or(Ok(Destination::Stdout), |path| Destination::of_path(&path))
 }
 
-/// Only a name that is searched for. Windows has ways of its own to find a program.
+/// Whether a bare program name is missing from the `PATH`. Windows has ways of its own to find a program.
 fn is_missing(program: &Path) -> bool {
     cfg!(unix)
         && program.components().count() == 1

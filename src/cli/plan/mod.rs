@@ -1,8 +1,9 @@
 //! Turns `Settings` into the typed plan of a command, a request, a batch or a wait.
 //!
-//! An error is one of usage. Whatever else stops a run, such as a missing file, gives a plan whose target is blocked.
+//! Only a usage error is returned as an error. Whatever else stops a run, such as a missing file, gives a plan whose target is blocked.
 
 mod batch;
+mod cache;
 pub mod command;
 mod command_items;
 pub mod request;

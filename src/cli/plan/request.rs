@@ -5,13 +5,15 @@ use std::rc::Rc;
 use anyhow::Result;
 use url::Url;
 
-use super::request_items::{RequestItems, step};
+use super::request_items::{self, RequestItems, step};
 use super::shared::{self, Outline};
 use super::{Plan, Purpose, batch};
-use crate::cli::grammar::Subcommand;
-use crate::cli::http::{RequestFiles, connection, destinations, headers, method, output, repeats, request, urls};
+use crate::cli::http::destinations::Destinations;
+use crate::cli::http::{RequestFiles, connection, headers, output, repeats, request, urls};
 use crate::cli::settings::Settings;
+use crate::cli::subcommand::Subcommand;
 use crate::cli::{cache, scripts};
+use crate::http::reply_output::ReplyOutput;
 use crate::http::request::Request;
 use crate::http::{RequestPlan, address};
 use crate::policy::retry::Attempts;
@@ -30,7 +32,7 @@ pub fn resolve(settings: &Settings, subcommand: &Subcommand, purpose: Purpose) -
         if let Some(journal) = &mut options.journal {
             journal.work.add("method", request.method.as_str().as_bytes());
             journal.work.add("url", request.url.as_str().as_bytes());
-            // An item that was sent with a key is not recorded as sent, so it must not be sent again without one.
+            // An item that was sent with a key is not recorded as sent, so the item must not be sent again without a key.
             if request.has_key() {
                 journal.work.add("idempotency-key", b"");
             }
@@ -48,7 +50,7 @@ fn run_plan(
     jobs: Option<usize>,
 ) -> Result<RunPlan> {
     // The names must be known even if a file of the request cannot be read.
-    let bare = Request { method: method::resolve(settings), ..Request::get(urls[0].clone()) };
+    let bare = Request { method: request::method(settings), ..Request::get(urls[0].clone()) };
     let outline = Outline {
         retry: repeats::retry(settings)?,
         timeouts: repeats::timeouts(settings),
@@ -78,7 +80,17 @@ fn load(
     jobs: Option<usize>,
 ) -> Result<RequestPlan> {
     let mut transport = connection::resolve(settings, &urls)?;
-    let output = output::resolve(settings, &urls[0], settings.has(&repeats::HEDGE))?;
+    let destinations = match jobs {
+        Some(_) => request_items::destinations(settings),
+        None => Destinations { holds_stdout: settings.has(&repeats::HEDGE), ..Destinations::new(settings) },
+    };
+    let output = destinations.reply_output(&urls[0])?;
+    let output = ReplyOutput { write_out: output::write_out(settings)?, ..output };
+    request::check_head(settings)?;
+    // The sample of a batch is never requested, and its scheme may be made up.
+    if jobs.is_none() {
+        request::check_schemes(settings, &urls)?;
+    }
     let mut request = request::resolve(settings, urls, &RequestFiles::new(purpose == Purpose::Run))?;
     request.bearer = headers::bearer_command(settings, &request)?;
     connection::allow_for_host_header(settings, &request, &mut transport);
@@ -93,7 +105,7 @@ fn load(
     if purpose == Purpose::Run {
         headers::ask_for_password(settings, &mut request)?;
         if jobs.is_none() {
-            destinations::create_folders(settings, &output)?;
+            destinations.create_folders(&output)?;
         }
     }
     let transport = match jobs {

@@ -1,6 +1,6 @@
 //! `dobara http --each`: the request of each item.
 //!
-//! The flags are resolved once, with a sample item. Each item's request is a copy of that one with its own URL, body
+//! The flags are resolved once, with a sample item. Each item's request is a copy of the sample's with its own URL, body
 //! and output, so that files are read once, and the items share connections, cookies and the token.
 
 use std::path::{Path, PathBuf};
@@ -13,13 +13,16 @@ use url::Url;
 use super::shared;
 use crate::batch::plan::{ItemFacts, ItemPlanner};
 use crate::cli::batch::{SettingsTemplate, check_with_sample};
-use crate::cli::grammar::Subcommand;
-use crate::cli::http::{body, destinations, headers, output, request, urls};
+use crate::cli::guards::NAME;
+use crate::cli::http::destinations::{Destinations, discarded, file_name, in_output_dir};
+use crate::cli::http::output::{DUMP_HEADER, FILE, OUTPUT_DIR, REMOTE_HEADER_NAME, REMOTE_NAME};
+use crate::cli::http::{body, cookies, headers, request, updates, urls};
 use crate::cli::item::Item;
-use crate::cli::name::NAME;
 use crate::cli::settings::Settings;
+use crate::cli::subcommand::Subcommand;
 use crate::http::request::{IDEMPOTENCY_KEY, Request};
 use crate::http::{RequestPlan, address};
+use crate::output::destination::Destination;
 use crate::run::plan::{RunNames, RunPlan, TargetPlan};
 use crate::store::Name;
 
@@ -35,14 +38,14 @@ impl RequestItems {
         let template = SettingsTemplate::new(settings, subcommand.flags())?;
         let (sample, urls) = check_with_sample(|item| {
             let (filled, urls) = (template.fill(item)?, urls::resolve_for(settings, Some(item))?);
-            output::resolve_destinations(&filled, &urls[0], false)?;
+            destinations(&filled).reply_output(&urls[0])?;
             Ok((filled.into_owned(), urls))
         })?;
         ensure!(
             urls::has_placeholder(settings) || template.has_any_placeholder(),
             "--each would make the same request for every item; put {{}} in the URL, the body or a header"
         );
-        let writes_files = destinations::check_for_batch(&template, &sample, &urls[0])?;
+        let writes_files = check_output_files(&template, &sample, &urls[0])?;
         body::check_files_can_be_read_again(&sample)?;
         if headers::has_fixed_key(settings) {
             bail!("every item would have the same idempotency key; use --idempotency-key auto, or put {{}} in the key");
@@ -64,7 +67,7 @@ impl RequestItems {
         let settings = self.template.fill(item)?;
         let urls = urls::resolve_for(&self.settings, Some(item))?;
         let mut output = match self.writes_files {
-            true => output::resolve_destinations(&settings, &urls[0], false)?,
+            true => destinations(&settings).reply_output(&urls[0])?,
             false => sample.output.clone(),
         };
         output.write_out = sample.output.write_out.as_ref().map(|format| format.with_item(item.text));
@@ -76,7 +79,7 @@ impl RequestItems {
             request.headers.insert(IDEMPOTENCY_KEY, HeaderValue::try_from(key)?);
         }
         if self.writes_files || output.cookie_file.is_some() {
-            destinations::create_folders(&settings, &output)?;
+            destinations(&settings).create_folders(&output)?;
         }
         Ok(RequestPlan { request, transport: Rc::clone(&sample.transport), output, is_readiness_check: false })
     }
@@ -88,7 +91,7 @@ impl ItemPlanner for RequestItems {
             return Ok(Vec::new());
         }
         let item = Item::new(text);
-        destinations::files_of_item(&self.template, &*self.template.fill(item)?, || {
+        files_of_item(&self.template, &*self.template.fill(item)?, || {
             Ok(urls::resolve_for(&self.settings, Some(item))?.remove(0))
         })
     }
@@ -108,6 +111,52 @@ impl ItemPlanner for RequestItems {
         plan.target = TargetPlan::Request(planned.into());
         Ok(plan)
     }
+}
+
+/// The folders of a batch may depend on its items, so folders are always made. Stdout is shared, and so is held.
+pub fn destinations(settings: &Settings) -> Destinations<'_> {
+    Destinations { settings, creates_folders: true, holds_stdout: true }
+}
+
+fn names_file_by_item(template: &SettingsTemplate, settings: &Settings) -> bool {
+    settings.is_on(&REMOTE_NAME) || template.has_placeholder(&FILE) || template.has_placeholder(&OUTPUT_DIR)
+}
+
+/// Refuses a file that every item of a batch would replace, and says whether the items have files of their own.
+fn check_output_files(template: &SettingsTemplate, sample: &Settings, url: &Url) -> Result<bool> {
+    let files = [
+        ("--output", file_name(sample, url)?, names_file_by_item(template, sample)),
+        ("--dump-header", sample.get(&DUMP_HEADER), template.has_placeholder(&DUMP_HEADER)),
+        ("--etag-save", sample.get(&updates::ETAG_SAVE), template.has_placeholder(&updates::ETAG_SAVE)),
+    ];
+    for (flag, file, is_own) in &files {
+        if !is_own && matches!(destinations(sample).destination(file.as_deref())?, Destination::File(_)) {
+            bail!("every item would write the same {flag}; put {{}} in its name, or use > FILE for all the output");
+        }
+    }
+    if let Some(jar) = sample.get(&cookies::COOKIE_JAR)
+        && !matches!(destinations(sample).destination(Some(&jar))?, found if found == discarded() || matches!(found, Destination::File(_)))
+    {
+        bail!("under --each, --cookie-jar is written again as its cookies change, so it must be a regular file");
+    }
+    Ok(files.iter().any(|(_, _, is_own)| *is_own))
+}
+
+/// The files whose names come from the item.
+fn files_of_item(
+    template: &SettingsTemplate,
+    settings: &Settings,
+    url: impl FnOnce() -> Result<Url>,
+) -> Result<Vec<PathBuf>> {
+    let body = match settings.get(&FILE) {
+        // The name is not known yet, and no file is replaced under it.
+        _ if settings.is_on(&REMOTE_HEADER_NAME) => None,
+        _ if !names_file_by_item(template, settings) => None,
+        Some(name) => (name != *"-").then(|| in_output_dir(settings, &name)),
+        None => file_name(settings, &url()?)?,
+    };
+    let others = [&DUMP_HEADER, &updates::ETAG_SAVE].into_iter().filter(|flag| template.has_placeholder(*flag));
+    Ok(body.into_iter().chain(others.filter_map(|flag| settings.get(flag))).collect())
 }
 
 /// The step has no path, because a path may hold an id, or be the secret of a webhook.

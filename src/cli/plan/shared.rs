@@ -5,7 +5,7 @@ use std::rc::Rc;
 use anyhow::Result;
 
 use crate::cli::settings::Settings;
-use crate::cli::{cache, guards, hints, monitoring, name, reporting, retry, scripts, signals, streams};
+use crate::cli::{cache, guards, hints, monitoring, reporting, retry, scripts, signals, streams};
 use crate::command::input::StdinMode;
 use crate::policy::classify::Conditions;
 use crate::policy::retry::{Attempts, Retry, Timeouts};
@@ -22,17 +22,17 @@ pub struct Outline<'a> {
     pub conditions: Conditions,
     pub verbosity: Verbosity,
     pub label: String,
-    /// Called only if something will use the name.
+    /// Makes the default name, and is called only if something will use the name.
     pub default_name: &'a dyn Fn() -> String,
-    /// Called only if something will show the step.
+    /// Makes the default step, and is called only if something will show the step.
     pub default_step: &'a dyn Fn() -> String,
 }
 
-/// `load` may read files and ask for a password, so it is called after every usage error.
+/// `load` may read files and ask for a password, so `load` runs only after every check for a usage error.
 pub fn run_plan(settings: &Settings, outline: Outline, load: impl FnOnce() -> Result<TargetPlan>) -> Result<RunPlan> {
     let Outline { retry, timeouts, conditions, verbosity, label, default_name, default_step } = outline;
     let needs_name = settings.has(&reporting::LOG) || guards::GROUP.flags.iter().any(|flag| settings.has(*flag));
-    let name = settings.get(&name::NAME).unwrap_or_else(|| if needs_name { default_name() } else { label.clone() });
+    let name = settings.get(&guards::NAME).unwrap_or_else(|| if needs_name { default_name() } else { label.clone() });
     let (launcher, hooks) = (scripts::launcher(settings)?, scripts::hooks(settings));
     let is_read_once = retry.attempts == Attempts::AtMost(1) && hooks.fallback.is_none() && !cache::is_on(settings);
     let stdin = match settings.value(&streams::STDIN)? {
@@ -44,7 +44,7 @@ pub fn run_plan(settings: &Settings, outline: Outline, load: impl FnOnce() -> Re
     let (mut guards, mut cache) = (GuardPlan::default(), None);
     let target = (|| {
         guards = guards::resolve(settings, &name)?;
-        cache = cache::resolve(settings)?;
+        cache = super::cache::resolve(settings)?;
         load()
     })();
     Ok(RunPlan {
@@ -70,7 +70,7 @@ pub fn run_plan(settings: &Settings, outline: Outline, load: impl FnOnce() -> Re
 
 pub fn names(settings: &Settings, name: &str, label: String, default_step: &dyn Fn() -> String) -> RunNames {
     let name = urls::masked_if_url(name);
-    let has_own_step = !settings.has(&name::NAME) && reporting::shows_step(settings);
+    let has_own_step = !settings.has(&guards::NAME) && reporting::shows_step(settings);
     RunNames { step: if has_own_step { default_step() } else { name.clone() }, name, label, item: None }
 }
 

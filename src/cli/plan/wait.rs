@@ -5,9 +5,9 @@ use std::rc::Rc;
 use anyhow::{Context, Result, bail};
 
 use super::shared;
-use crate::cli::grammar::COMMAND;
 use crate::cli::http::{RequestFiles, connection, headers};
 use crate::cli::settings::Settings;
+use crate::cli::subcommand::COMMAND;
 use crate::cli::wait::{CMD, PID, TARGET, has_http_target};
 use crate::cli::wait_target::{self, WaitTarget};
 use crate::cli::{conditions, reporting, retry, scripts, timeouts};
@@ -87,7 +87,7 @@ fn target_plan(settings: &Settings, target: WaitTarget, typed: &TypedHeaders) ->
     })
 }
 
-/// The conditions are for the HTTP targets, or for the script if there are none.
+/// The conditions are for the HTTP targets, or for the script if there is no HTTP target.
 fn target_conditions(settings: &Settings, target: &WaitTarget) -> Result<Conditions> {
     let mut conditions = match target {
         WaitTarget::Http(_) => conditions::resolve(settings, TargetKind::Http)?,

@@ -1,0 +1,235 @@
+//! When each flag applies. A row names some flags, and a rule that each of them must meet.
+//!
+//! A typed flag that breaks a rule is an error, and a flag from the environment or a profile is dropped. A subcommand
+//! has its own rows and then `SHARED`; of the rules that a flag breaks, the first is reported.
+//!
+//! A row finds its flags by their long names. So `SHARED` has no row for a name that means different things in
+//! different subcommands, such as `output`, `json` or `state`. The rows of `dobara http` are in `http/rules.rs`.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use Rule::{Conflicts, ConflictsIf, Needs, OnlyIf, Unless};
+
+use super::batch::{ADOPT_JOURNAL, EACH, ITEM_TIMEOUT, JOBS, JOURNAL, KEEP_ORDER};
+use super::breaker::{BREAKER, COOLDOWN, COUNTS, MAX_COOLDOWN, MIN_CALLS, ON_CHANGE, PROBES, SLOW_CALL};
+use super::cache::{self, CACHE, STALE_IF_ERROR};
+use super::flag::{Flag, Flags};
+use super::flaky_tests::{FAIL_ON_FLAKY, JUNIT, MAX_FAILED_TESTS, RETRY_COMMAND};
+use super::guards::{
+    self, BUDGET, BUDGET_MIN, BURST, CONCURRENCY, IGNORE_STATE_ERRORS, KEEP_OUTPUT, LEASE, LOCK, MAX_WAIT,
+    MIN_INTERVAL, NAME, QUEUE, RATE, REJECTED_EXIT, STATE, TRIP_ON_FULL,
+};
+use super::monitoring::LOG_TAIL;
+use super::profile::{CONFIG, PROFILE};
+use super::reporting::{FOLD, LABEL, LOG, QUIET, VERBOSE};
+use super::retry::{BACKOFF, DELAY, DELAYS, FACTOR, JITTER};
+use super::scripts::{self, DONE_IF, FALLBACK, SHELL};
+use super::settings::Settings;
+use super::simulation::{CAPACITY, OUTAGE, SCENARIO, ScenarioKind};
+use super::streams::{HOLD, HOLD_LAST, LIVE, NO_PTY, OUTPUT, PTY, SHOW, STDIN};
+use super::{analysis, conditions, wait};
+use crate::command::input::StdinMode;
+use crate::output::deferred::Show;
+use crate::output::destination::Destination;
+use crate::platform::pty;
+use crate::policy::backoff::{Curve, Jitter};
+use crate::policy::guards::Threshold;
+use crate::report::labels::MAX_LABELS;
+
+/// Each text completes a message that begins with the flag's name.
+pub enum Rule {
+    /// One of these flags must be on.
+    Needs(Flags, &'static str),
+    OnlyIf(fn(&Settings) -> bool, &'static str),
+    /// As `OnlyIf`, for a message that quotes a value. The function returns the message when the flag cannot apply.
+    Unless(fn(&Settings) -> Option<String>),
+    /// The flag from the stronger source wins, and a tie is an error. A flag that is off conflicts with nothing.
+    Conflicts(Flags),
+    /// As `Conflicts`, for some values only. The text, if there is one, goes before the message.
+    ConflictsIf(Flags, fn(&Settings) -> bool, Option<&'static str>),
+    /// As `Conflicts`, for two names of one setting: the stronger source wins even if it turns the setting off.
+    SameAs(Flags),
+}
+
+pub type Rows = &'static [(Flags, Rule)];
+
+/// For a flag that needs a reply or a live stream, which a stored answer does not have.
+pub const NOT_WITH_CACHE: Rule = Conflicts(&[&CACHE, &STALE_IF_ERROR]);
+pub const NEEDS_STORE: Rule = OnlyIf(|settings| guards::keeps_state(settings) || cache::is_on(settings), NO_STATE);
+const NO_STATE: &str = "needs --name or a guard such as --lock or --breaker";
+
+/// The rows of every subcommand.
+pub const SHARED: Rows = &[
+    // Retries
+    (&[&FACTOR], OnlyIf(is_exponential, "applies only to --backoff exponential")),
+    (&[&DELAYS], Conflicts(&[&BACKOFF, &DELAY, &FACTOR])),
+    (&[&JITTER], OnlyIf(allows_jitter, "does not apply to --backoff decorrelated, which is random already")),
+    // Scripts
+    (
+        &[&DONE_IF],
+        OnlyIf(
+            |settings| !is_blank(settings, &DONE_IF),
+            "is blank, so every failure would count as a success; give it a check",
+        ),
+    ),
+    (
+        &[&SHELL],
+        OnlyIf(
+            scripts::are_given,
+            "applies only to -c and to scripts such as --on-retry; a command runs with no shell",
+        ),
+    ),
+    // Batches
+    (&[&JOBS, &KEEP_ORDER, &JOURNAL, &ITEM_TIMEOUT], Needs(&[&EACH], "needs --each FILE")),
+    (&[&ADOPT_JOURNAL], Needs(&[&JOURNAL], "needs --journal FILE")),
+    (&[&EACH], Conflicts(&[&FOLD])),
+    (
+        &[&EACH],
+        ConflictsIf(
+            &[&TRIP_ON_FULL],
+            |settings| settings.is_on(&LOCK),
+            Some("--lock turns away a whole batch, and the breaker counts items"),
+        ),
+    ),
+    // The breaker
+    (
+        &[&MIN_CALLS, &COUNTS, &COOLDOWN, &MAX_COOLDOWN, &PROBES, &SLOW_CALL, &ON_CHANGE, &TRIP_ON_FULL],
+        Needs(&[&BREAKER], "needs --breaker"),
+    ),
+    (&[&MIN_CALLS], Unless(min_calls_inapplicable)),
+    (&[&COOLDOWN], ConflictsIf(&[&MAX_COOLDOWN], exceeds_maximum, Some("the maximum is shorter than the cooldown"))),
+    // The other guards
+    (&[&MAX_WAIT, &KEEP_OUTPUT, &REJECTED_EXIT, &IGNORE_STATE_ERRORS], OnlyIf(guards::keeps_state, NO_STATE)),
+    (&[&LOCK], ConflictsIf(&[&CONCURRENCY], |settings| settings.get(&CONCURRENCY) != Some(1), None)),
+    (&[&MAX_WAIT], ConflictsIf(&[&QUEUE], queues_without_waiting, None)),
+    (&[&QUEUE, &TRIP_ON_FULL], Needs(&[&CONCURRENCY, &LOCK], "needs --concurrency or --lock")),
+    (&[&BURST], Needs(&[&RATE], "needs --rate")),
+    (
+        &[&BURST],
+        OnlyIf(
+            |settings| !guards::has_auto_rate(settings),
+            "needs a fixed --rate, because --rate auto spaces all attempts evenly",
+        ),
+    ),
+    (&[&BUDGET_MIN], Needs(&[&BUDGET], "needs --budget")),
+    (&[&MIN_INTERVAL], Needs(&[&NAME], "needs --name, by which the last success is remembered")),
+    (&[&LEASE], NEEDS_STORE),
+    (
+        &[&LEASE],
+        OnlyIf(
+            guards::uses_redis,
+            "applies only to a redis:// --state; in a directory, a lock is freed as soon as its process ends",
+        ),
+    ),
+    // Reporting
+    (&[&SHOW], OnlyIf(can_tell_change, "change needs --name, by which the last run is remembered")),
+    (&[&LOG], Unless(log_is_also_output)),
+    (&[&LABEL], Needs(&[&LOG], "needs --log")),
+    (&[&LABEL], Unless(too_many_labels)),
+    (&[&LOG_TAIL], Needs(&[&LOG], "needs --log FILE, to which the lines go")),
+    (&[&QUIET], Conflicts(&[&VERBOSE])),
+    // Profiles
+    (&[&CONFIG], Needs(&[&PROFILE], "needs --profile NAME to say which of its profiles to use")),
+];
+
+/// The rows of `run` and `plan`.
+pub const COMMAND: Rows = &[
+    (&[&STATE], NEEDS_STORE),
+    (&[&HOLD_LAST, &LIVE, &RETRY_COMMAND, &JUNIT], NOT_WITH_CACHE),
+    // Input and output
+    (&[&HOLD_LAST], Conflicts(&[&FALLBACK])),
+    (&[&LIVE], Conflicts(&[&OUTPUT, &HOLD, &HOLD_LAST])),
+    (&[&PTY], OnlyIf(|_| pty::IS_SUPPORTED, "is not available on Windows; use the command's own switch for colours")),
+    (&[&NO_PTY], Conflicts(&[&PTY])),
+    // Flaky tests
+    (&[&FAIL_ON_FLAKY, &MAX_FAILED_TESTS], Needs(&[&JUNIT], "needs --junit, which says where the tests' results are")),
+    (&[&DONE_IF], Conflicts(&[&JUNIT])),
+    (
+        &[&RETRY_COMMAND],
+        OnlyIf(
+            |settings| !is_blank(settings, &RETRY_COMMAND),
+            "is blank; give it a command that runs the failed tests",
+        ),
+    ),
+    // Batches
+    (&[&EACH], Conflicts(&[&LIVE, &JUNIT, &RETRY_COMMAND])),
+    (&[&EACH], ConflictsIf(&[&STDIN], passes_stdin, Some("the items of a batch get no stdin"))),
+];
+
+pub const WAIT: Rows = &[
+    (
+        conditions::GROUP.flags,
+        OnlyIf(
+            |settings| wait::has_http_target(settings) || settings.has(&wait::CMD),
+            "applies only to http:// and https:// targets, and to --cmd",
+        ),
+    ),
+    (wait::TLS.flags, OnlyIf(wait::may_use_tls, "applies only to http://, https:// and rediss:// targets")),
+    (&[&wait::HEADER], OnlyIf(wait::has_http_target, "applies only to http:// and https:// targets")),
+];
+
+pub const SIMULATE: Rows = &[
+    (&[&OUTAGE, &CAPACITY], OnlyIf(simulates_service, "applies only to --scenario outage, overload or limit")),
+    (
+        &[&MAX_WAIT],
+        Needs(&[&BREAKER, &CONCURRENCY, &LOCK, &RATE], "needs a guard to wait for: --breaker, --concurrency or --rate"),
+    ),
+];
+
+pub const STATS: Rows = &[(&[&analysis::MARKDOWN], Conflicts(&[&analysis::JSON]))];
+
+fn is_exponential(settings: &Settings) -> bool {
+    matches!(settings.value(&BACKOFF), Ok(Curve::Exponential { .. }))
+}
+
+fn allows_jitter(settings: &Settings) -> bool {
+    settings.get(&BACKOFF) != Some(Curve::Decorrelated) || settings.get(&JITTER) == Some(Jitter::None)
+}
+
+/// A shell exits 0 for a blank script.
+fn is_blank(settings: &Settings, script: &Flag<std::ffi::OsString>) -> bool {
+    settings.get(script).is_some_and(|script| script.as_encoded_bytes().trim_ascii().is_empty())
+}
+
+fn min_calls_inapplicable(settings: &Settings) -> Option<String> {
+    match settings.get(&BREAKER)? {
+        Threshold::InARow(_) => Some("applies only to a failure rate, such as --breaker 50%/20".into()),
+        Threshold::OfLast(_, calls) if settings.get(&MIN_CALLS)? > calls => {
+            Some("is more than the calls that --breaker looks at".into())
+        }
+        _ => None,
+    }
+}
+
+fn exceeds_maximum(settings: &Settings) -> bool {
+    settings.get(&COOLDOWN) > settings.get(&MAX_COOLDOWN)
+}
+
+fn queues_without_waiting(settings: &Settings) -> bool {
+    settings.get(&MAX_WAIT) == Some(Some(Duration::ZERO)) && settings.get(&QUEUE) > Some(0)
+}
+
+fn can_tell_change(settings: &Settings) -> bool {
+    settings.get(&SHOW) != Some(Show::Change) || settings.has(&NAME)
+}
+
+/// `OUTPUT` also finds the `--output` of `dobara http`, which has the same name and type.
+fn log_is_also_output(settings: &Settings) -> Option<String> {
+    let file = |flag| {
+        Destination::of_path(&settings.get::<PathBuf>(flag)?).ok().filter(|file| matches!(file, Destination::File(_)))
+    };
+    (file(&OUTPUT)? == file(&LOG)?).then(|| "names the file that --output replaces; give each its own".into())
+}
+
+fn too_many_labels(settings: &Settings) -> Option<String> {
+    (settings.all(&LABEL).len() > MAX_LABELS).then(|| format!("can be given at most {MAX_LABELS} times"))
+}
+
+fn passes_stdin(settings: &Settings) -> bool {
+    settings.get(&STDIN) != Some(StdinMode::Null)
+}
+
+fn simulates_service(settings: &Settings) -> bool {
+    settings.get(&SCENARIO) != Some(ScenarioKind::Contention)
+}
