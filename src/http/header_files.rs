@@ -200,6 +200,45 @@ pub fn line(text: &[u8]) -> Result<Option<HeaderLine>, &'static str> {
     Ok(Some((name, value)))
 }
 
+#[cfg(any(test, feature = "fuzzing"))]
+pub mod properties {
+    use super::*;
+
+    /// `bytes` are a file of headers.
+    pub fn check(bytes: &[u8]) {
+        let (text, read) = (String::from_utf8_lossy(bytes), |text: &str| parse(Path::new("file"), text));
+        let headers = match read(&text) {
+            Ok(headers) => headers,
+            Err(error) => {
+                let index = text.lines().position(|line| read(line).is_err()).expect("one line is at fault");
+                return assert!(error.to_string().starts_with(&format!("invalid header at file:{}: ", index + 1)));
+            }
+        };
+        assert_eq!(headers.len(), text.lines().filter(|line| !line.trim().is_empty()).take(MAX_HEADERS + 1).count());
+        let written = headers.iter().map(|(name, value)| match value.as_ref().map(HeaderValue::as_bytes) {
+            None => format!("{name}:\r\n"),
+            Some(b"") => format!("{name};\r\n"),
+            Some(value) => {
+                assert!(!value.iter().any(|byte| b"\r\n\0".contains(byte)) && value == value.trim_ascii());
+                format!("{name}: {}\r\n", str::from_utf8(value).unwrap())
+            }
+        });
+        assert_eq!(read(&written.collect::<String>()).unwrap(), headers);
+    }
+
+    #[cfg(test)]
+    proptest::proptest! {
+        #![proptest_config(crate::policy::seeded())]
+
+        #[test]
+        fn each_line_is_one_header_or_is_named_in_the_error(
+            text in r"( ?([aB-]{1,3}(;|:[ \ta:;é]{0,5}))?[\r\x00 é]?\r?\n|[aB]: [a:;é]{1,5}\r?\n){0,4}",
+        ) {
+            check(text.as_bytes());
+        }
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

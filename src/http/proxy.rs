@@ -63,7 +63,7 @@ fn parse(text: &str) -> Result<Url, String> {
 
 fn is_excepted(host: &str, exceptions: &str) -> bool {
     let ip = host.parse::<IpAddr>().ok();
-    exceptions.split([',', ' ']).any(|entry| match ip {
+    exceptions.split([',', ' ', '\t', '\r', '\n']).any(|entry| match ip {
         _ if entry == "*" => true,
         Some(ip) => {
             entry.trim_matches(['[', ']']).parse() == Ok(ip) || entry.parse().is_ok_and(|net: IpNet| net.contains(&ip))
@@ -72,13 +72,55 @@ fn is_excepted(host: &str, exceptions: &str) -> bool {
     })
 }
 
+#[cfg(any(test, feature = "fuzzing"))]
+pub mod properties {
+    use super::*;
+
+    /// `bytes` are a URL on one line, and then the value of `no_proxy`.
+    pub fn check(bytes: &[u8]) {
+        let text = String::from_utf8_lossy(bytes);
+        let (url, list) = text.split_once('\n').unwrap_or((&text, ""));
+        let Ok(url) = address::parse(url) else { return };
+        let host = address::host(&url);
+        let expected = list.split([',', ' ', '\t', '\r', '\n']).any(|entry| entry == "*" || covers(entry, host));
+        assert_eq!(is_excepted(host, list), expected);
+        assert_eq!(is_excepted(host, &list.to_ascii_uppercase()), expected);
+        let can_be_listed = !host.contains(',') && !host.trim_matches('.').is_empty();
+        assert!(!can_be_listed || is_excepted(host, &format!("{list},{host}\n")));
+    }
+
+    /// A name is compared label by label, and an address never as text.
+    fn covers(entry: &str, host: &str) -> bool {
+        let labels = |name: &str| name.split('.').map(str::to_ascii_lowercase).collect::<Vec<_>>();
+        let (domain, network) = (entry.trim_matches('.'), entry.parse::<IpNet>());
+        match (host.parse::<IpAddr>(), network) {
+            (Ok(ip), Ok(network)) => (network.network()..=network.broadcast()).contains(&ip),
+            (Ok(ip), Err(_)) => entry.trim_matches(['[', ']']).parse() == Ok(ip),
+            (Err(_), _) => !domain.is_empty() && labels(host.trim_end_matches('.')).ends_with(&labels(domain)),
+        }
+    }
+
+    #[cfg(test)]
+    proptest::proptest! {
+        #![proptest_config(crate::policy::seeded())]
+
+        #[test]
+        fn only_a_listed_host_is_excepted(
+            host in r"([ab]{1,2}\.){0,2}[ab]\.?|10\.[01]\.0\.1|\[::[12]\]",
+            list in r"((\.?([abA]{1,2}\.)?[abB]|10\.[01]\.0\.[01](/(8|16|32))?|0\.1|::1(/127)?|\[::2\]|\*a?)[, \t\n]{1,2}){0,3}",
+        ) {
+            check(format!("{host}\n{list}").as_bytes());
+        }
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
 
     #[test]
     fn exceptions_are_domains_addresses_and_networks() {
-        let list = "A.test, .b.test,10.0.0.0/8,::1,,0.1";
+        let list = "A.test, .b.test,\t10.0.0.0/8,::1\r\n,,0.1";
         for host in ["a.test", "x.a.test", "b.test.", "10.1.2.3", "::1"] {
             assert!(is_excepted(host, list), "{host}");
         }
