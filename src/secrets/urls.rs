@@ -81,7 +81,8 @@ pub(super) fn masked_around_path(word: &str) -> String {
 fn starts_with_host(text: &str) -> bool {
     let Some((authority, _)) = text.split_once('/') else { return false };
     let (host, port) = authority.rsplit_once(':').unwrap_or((authority, ""));
-    let is_host = host.contains(['.', '[']) || host == "localhost" || text.ends_with('/');
+    let is_name = !host.contains(':') && (host.contains('.') || host == "localhost" || text.ends_with('/'));
+    let is_host = is_name || host.starts_with('[');
     is_host && !authority.contains('@') && port.bytes().all(|byte| byte.is_ascii_digit())
 }
 
@@ -114,6 +115,14 @@ mod tests {
             assert_eq!(masked_words(text, masked), text);
         }
         assert_eq!(masked_words("at 'https://u:p@a.test/?k=v': x", masked), "at 'https://***@a.test/?***': x");
+    }
+
+    #[test]
+    fn a_password_that_ends_like_a_host_and_a_path_is_masked() {
+        for password in ["a.b:1/c", "a[:/c", "a:/"] {
+            assert_eq!(masked(&format!("https://user:{password}@a.test/")), "https://***@a.test/");
+        }
+        assert_eq!(masked("http://[::1]:80/react@18"), "http://[::1]:80/react@18");
     }
 
     proptest! {
