@@ -94,6 +94,8 @@ impl<'a> Element<'a> {
 pub fn start_tag<'a>(name: &str, attributes: impl Iterator<Item = (&'a str, Cow<'a, str>)>) -> String {
     let mut tag = format!("<{name}");
     for (name, value) in attributes {
+        // `Element::attribute` takes a value with a stray `&` as it stands, and the written value must mean the same.
+        let value = if quick_xml::escape::unescape(&value).is_ok() { value } else { quick_xml::escape::escape(value) };
         tag.extend([" ", name, "=\"", &value.replace('"', "&quot;").replace('<', "&lt;"), "\""]);
     }
     tag + ">"
