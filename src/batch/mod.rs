@@ -6,7 +6,7 @@
 mod durability;
 mod item;
 mod item_run;
-mod journal;
+pub mod journal;
 mod list;
 mod output_files;
 pub mod plan;

@@ -3,7 +3,7 @@
 mod capture;
 mod flaky_tests;
 pub mod input;
-mod junit;
+pub mod junit;
 mod launcher;
 mod process;
 mod rerun;

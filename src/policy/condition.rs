@@ -1,5 +1,8 @@
 //! The one syntax behind `--success-on`, `--fail-on`, `--until`, `--retry-on` and `--stop-on`.
 
+#[cfg(any(test, feature = "fuzzing"))]
+pub mod properties;
+
 use std::ops::RangeInclusive;
 
 use regex::bytes::{Regex, RegexBuilder};
@@ -245,8 +248,6 @@ impl std::str::FromStr for ConditionList {
 
 #[cfg(test)]
 mod tests {
-    use proptest::prelude::*;
-
     use super::*;
 
     #[test]
@@ -270,17 +271,6 @@ mod tests {
         for text in ["", "1,", "5-1", too_large, "0xx", "-1", "signal:NOPE", "signal:0", "stdout:(", "header:x", "soon"]
         {
             assert!(text.parse::<ConditionList>().is_err(), "{text}");
-        }
-    }
-
-    proptest! {
-        #![proptest_config(crate::policy::seeded())]
-
-        #[test]
-        fn any_text_is_refused_or_means_something(text in "(signal:|stdout:|header:|xx|[0-9]{1,6}|[-,:(]|\\PC){0,6}") {
-            if let Ok(clause) = text.parse::<ConditionList>() {
-                prop_assert!(clause.pattern.is_some() || !clause.conditions.is_empty());
-            }
         }
     }
 }

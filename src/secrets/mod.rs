@@ -7,6 +7,8 @@ pub mod fields;
 mod known;
 mod masking;
 pub mod names;
+#[cfg(any(test, feature = "fuzzing"))]
+pub mod properties;
 mod tokens;
 pub mod urls;
 

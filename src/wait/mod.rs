@@ -1,6 +1,8 @@
 //! The targets of `wait` other than HTTP: a port, a socket, a file, a database or a script. Each attempt checks once.
 
 mod postgres;
+#[cfg(any(test, feature = "fuzzing"))]
+pub mod properties;
 mod redis;
 mod script;
 mod service;

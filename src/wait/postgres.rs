@@ -3,8 +3,7 @@
 //! A server that is not taking sessions says so before it looks at the login or at encryption. So the check needs no
 //! password and no TLS, and any other refusal shows that the server is up.
 
-use tokio::io::{AsyncReadExt, AsyncWriteExt};
-use tokio::net::TcpStream;
+use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
 
 use super::service::{Obstacle, ServiceUrl};
 use crate::policy::fault::NotReady;
@@ -15,7 +14,7 @@ const CANNOT_CONNECT_NOW: &[u8] = b"57P03";
 const MAX_AUTHENTICATION_BYTES: u32 = 2000;
 const MAX_ERROR_BYTES: u32 = 30_000;
 
-pub async fn check(mut stream: TcpStream, url: &ServiceUrl) -> Result<(), Obstacle> {
+pub async fn check(mut stream: impl AsyncRead + AsyncWrite + Unpin, url: &ServiceUrl) -> Result<(), Obstacle> {
     stream.write_all(&startup_message(url)).await?;
     let not_postgres = || Obstacle::new(NotReady::Protocol, "it is not PostgreSQL's; check the port");
     let length = match (stream.read_u8().await?, stream.read_u32().await?) {

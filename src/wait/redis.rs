@@ -25,7 +25,7 @@ pub async fn check(stream: TcpStream, url: &ServiceUrl, tls: Option<&Arc<ClientC
     ping(TlsConnector::from(Arc::clone(config)).connect(name, stream).await?, url).await
 }
 
-async fn ping(stream: impl AsyncRead + AsyncWrite + Unpin, url: &ServiceUrl) -> Result<(), Obstacle> {
+pub(super) async fn ping(stream: impl AsyncRead + AsyncWrite + Unpin, url: &ServiceUrl) -> Result<(), Obstacle> {
     let mut stream = BufReader::new(stream);
     let mut ask = async |command: &redis::Cmd| -> Result<String, Obstacle> {
         stream.write_all(&command.get_packed_command()).await?;

@@ -196,16 +196,5 @@ mod tests {
                 prop_assert_eq!(history.past(&id(key.0, key.1)), expected.get(&key).copied().flatten());
             }
         }
-
-        #[test]
-        fn damage_is_refused_or_read_and_never_panics(changes in prop::collection::vec((0usize..4000, any::<u8>()), 1..4)) {
-            let mut saved = include_bytes!("../../../tests/fixtures/journal-v2.jsonl").to_vec();
-            let length = saved.len();
-            changes.into_iter().for_each(|(at, byte)| saved[at % length] = byte);
-            match History::read(saved.as_slice()) {
-                Ok((_, read)) => prop_assert!(read <= length as u64),
-                Err(error) => prop_assert!(error.to_string().starts_with("line ")),
-            }
-        }
     }
 }

@@ -9,6 +9,8 @@
 
 mod format;
 mod history;
+#[cfg(any(test, feature = "fuzzing"))]
+pub mod properties;
 pub mod sync;
 
 use std::cell::{Cell, OnceCell, RefCell};

@@ -4,8 +4,8 @@ mod cases;
 pub mod files;
 pub mod history;
 mod merge;
-#[cfg(test)]
-mod properties;
+#[cfg(any(test, feature = "fuzzing"))]
+pub mod properties;
 mod xml;
 
 use std::path::PathBuf;
