@@ -22,7 +22,7 @@ pub mod item;
 pub mod monitoring;
 pub mod plan;
 pub mod profile;
-mod profile_file;
+pub mod profile_file;
 pub mod reporting;
 pub mod resolve;
 pub mod retry;

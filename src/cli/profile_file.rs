@@ -1,5 +1,8 @@
 //! Reads one TOML file of profiles, and checks each key against the flags.
 
+#[cfg(any(test, feature = "fuzzing"))]
+pub mod properties;
+
 use std::ffi::OsString;
 use std::path::PathBuf;
 
