@@ -68,11 +68,21 @@ fn a_pattern_matches_awkward_output() {
         r"print \xff\xfe\x0aerror: a\xffb\x2c c\x0a",
         r"print \x1b[1;31merror\x1b[0m: a-b\x2c c\x1b[K\x0a",
         r"print first\x0d\x0aerror: a-b\x2c c\x0d\x0a",
-        r"print err, sleep 0.05, print or: a-b\x2c c",
     ] {
         assert_eq!(judged("--success-on 'stdout:^error: a.b, c$'", &format!("{printed}, false")), (0, 1), "{printed}");
     }
     assert_eq!(judged(r"--success-on 'stdout:a\sb'", "print x\na\nb\ny\n, false"), (1, 3));
+}
+
+#[test]
+fn a_pattern_matches_a_line_that_comes_in_two_parts() {
+    let dir = Scratch::new();
+    let call = dir.dobara("-n 3 --delay 0 --log log --live --success-on 'stdout:^error: a.b, c$'");
+    let running = call.steps(r"print err, await go, print or: a-b\x2c c, false").spawn();
+    running.stdout.wait_for("err");
+    dir.write("go", "");
+    running.finish().code(0);
+    assert_eq!(dir.events("log", "attempt").len(), 1);
 }
 
 #[test]

@@ -114,9 +114,12 @@ fn no_fallback_follows_output_that_the_deadline_cut() {
 #[test]
 fn a_slow_reader_costs_a_late_writer_nothing() {
     let (dir, (mut reader, pipe)) = (Scratch::new(), std::io::pipe().unwrap());
-    let writer = "spawn print 0 then touch begun then seq 300000, await begun";
+    let writer = "spawn print 0 then touch begun then seq 300000, await begun, note pid";
     let _running = dir.dobara("--retry-on transient").steps(writer).stdout_to(pipe).spawn();
     reader.read_exact(&mut [0]).unwrap();
+    let command = Noted::read(&dir, "pid");
+    eventually("the command ends", || !command.is_alive());
+    // The reader is slow on purpose: it outlasts the second that a late writer gets from the command's end.
     std::thread::sleep(std::time::Duration::from_millis(1500));
     assert_eq!(std::io::read_to_string(reader).unwrap().lines().last(), Some("300000"));
 }

@@ -1,5 +1,7 @@
 //! Timeouts: they reach everything that a command started, and nothing else.
 
+use std::io::Read;
+
 use serde_json::json;
 
 use crate::harness::{Noted, Scratch};
@@ -47,8 +49,10 @@ fn output_keeps_the_idle_timeout_away_and_silence_does_not() {
 fn a_slow_reader_is_not_the_commands_silence() {
     let (dir, (mut reader, writer)) = (Scratch::new(), std::io::pipe().unwrap());
     let running = dir.dobara("-n 1 --idle-timeout 1s").steps("zeros 5000000").stdout_to(writer).spawn();
+    reader.read_exact(&mut [0]).unwrap();
+    // The reader is slow on purpose: it outlasts the idle timeout, from the moment that output has begun.
     std::thread::sleep(std::time::Duration::from_secs(2));
-    assert_eq!(std::io::copy(&mut reader, &mut std::io::sink()).unwrap(), 5_000_000);
+    assert_eq!(1 + std::io::copy(&mut reader, &mut std::io::sink()).unwrap(), 5_000_000);
     running.finish().stderr("");
 }
 

@@ -97,11 +97,11 @@ fn a_pipe_is_kept_for_a_redirect_or_a_fallback() {
 #[cfg(target_os = "linux")]
 mod linux {
     use std::net::{SocketAddr, TcpStream};
-    use std::time::Duration;
 
     use socket2::{Domain, Socket, Type};
 
     use super::*;
+    use crate::harness::eventually;
     use crate::harness::server::Request;
 
     /// This needs all of 127.0.0.0/8, and a full queue that drops a call and does not refuse it.
@@ -123,8 +123,9 @@ mod linux {
         let flags = format!("--connect-timeout 20 --resolve localhost:{port}:{}", pins.join(","));
         let running = dir.dobara(&format!("http -n 1 {flags} localhost:{port}")).spawn();
         std::thread::spawn(move || {
-            // This is the server's slowness. The request succeeds whether or not dobara has started by its end.
-            std::thread::sleep(Duration::from_millis(500));
+            // The far end of a connection, and the state SYN_SENT.
+            let unanswered = format!("{:08X}:{port:04X} 02 ", u32::from_ne_bytes([127, 0, 0, 1]));
+            eventually("a SYN is dropped", || std::fs::read_to_string("/proc/net/tcp").unwrap().contains(&unanswered));
             let [_, mut stream] = [(); 2].map(|()| TcpStream::from(slow.accept().unwrap().0));
             Request::read(&mut std::io::BufReader::new(&stream));
             stream.write_all(b"HTTP/1.1 200 OK\r\nContent-Length: 2\r\n\r\nok")
