@@ -66,8 +66,8 @@ impl Grammar {
             _ => (self.default, words),
         };
         let parse_with = |definition: Command| definition.no_binary_name(true).try_get_matches_from(words);
-        // Defining a flag costs more than parsing it, and one that no word names cannot change the result.
-        // That saves 8% of a quick `dobara http` and 3% of `dobara -- true`. Help and suggestions need them all.
+        // Defining a flag costs more than parsing it, and a flag that no word names cannot change the result.
+        // Skipping such flags saves 8% of a quick `dobara http` and 3% of `dobara -- true`. Help needs every flag.
         let parsed = parse_with(subcommand.with_flags(|spec| words.iter().any(|word| spec.may_be_in(word))))
             .or_else(|_| parse_with(named.map_or_else(|| self.nameless(), help::definition)));
         let matches = match parsed {

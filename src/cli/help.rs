@@ -52,7 +52,7 @@ pub fn notes(subcommand: &Subcommand) -> String {
     paragraphs([section("Values", values.join("\n")), subcommand.notes.into()])
 }
 
-/// What `-h` prints. The layout ignores the terminal's size, because the text is written to fit 80 columns and 45 lines.
+/// What `-h` prints. The layout is fixed, because the text is written to fit 80 columns and 45 lines.
 /// `listed` are the subcommands to name in place of the arguments, and `command` is what the user typed before `-h`.
 pub fn short(subcommand: &Subcommand, command: &str, listed: &[&Subcommand]) -> String {
     let options: Vec<(&FlagSpec, &str)> =

@@ -43,7 +43,8 @@ impl Profile {
     }
 }
 
-/// The profile that the settings ask for, if any. `known` are the flags of every subcommand, since one profile may serve several.
+/// The profile that the settings ask for, if any.
+/// `known` are the flags of every subcommand, since one profile may serve several.
 pub fn load(settings: &Settings, known: impl Iterator<Item = &'static dyn AnyFlag>) -> Result<Option<Profile>> {
     let Some(name) = settings.get(&PROFILE) else {
         return Ok(None);
@@ -56,7 +57,7 @@ pub fn load(settings: &Settings, known: impl Iterator<Item = &'static dyn AnyFla
     {
         let Extends { name, place } = extends;
         let mut files = if named_file.is_some() { vec![path.clone()] } else { files_outward_from(path) };
-        // A profile that extends its own name means the one in a file further out.
+        // A profile that extends its own name means its namesake in a file further out.
         files.retain(|file| name != child || file != path);
         if files.is_empty() {
             bail!(printable(&format!("{place}: '{name}' extends itself; name another profile")));
@@ -73,7 +74,7 @@ pub fn load(settings: &Settings, known: impl Iterator<Item = &'static dyn AnyFla
     Ok(Some(Profile(chain)))
 }
 
-/// Takes the profile from the first file that has it. The later files are not read.
+/// Takes the profile from the first file that has the name. The later files are not read.
 fn find(name: &str, files: Vec<PathBuf>, known: &[&dyn AnyFlag], if_missing: &str) -> Result<FoundTable> {
     let mut summaries: Vec<String> = Vec::new();
     for path in files {

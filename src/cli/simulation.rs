@@ -11,7 +11,7 @@ use super::values::duration;
 use super::{breaker, guards, retry, timeouts};
 use crate::analysis::simulate::{MAX_CLIENTS, MAX_RUNS, Scenario, Simulation};
 
-/// The clock counts microseconds, and a call's work must be many of them.
+/// The clock counts microseconds, and a call's work must take many microseconds.
 const MAX_CAPACITY: u32 = 10_000;
 
 #[derive(Clone, Copy, PartialEq)]

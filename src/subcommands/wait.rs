@@ -77,7 +77,7 @@ Notes:
     run: |settings| crate::run::wait::execute(&plan::wait::resolve(&settings)?),
 };
 
-/// In wait-for-it, `-h` gives the host. If `-h HOST` printed the help and succeeded, a script would go on without waiting.
+/// In wait-for-it, `-h` gives the host. If `-h HOST` printed the help and exited 0, a script would not wait.
 pub fn refuse_host_flag(words: &[OsString]) -> Result<()> {
     let options: Vec<_> = words.iter().map(|word| word.as_encoded_bytes()).take_while(|word| word != b"--").collect();
     let has_host = options.windows(2).any(|pair| pair[0] == b"-h" && !pair[1].starts_with(b"-"))

@@ -1,4 +1,4 @@
-//! Flags for sending a request again: what makes a repeat safe, where else a repeat may go, and curl's options for retries.
+//! Flags for sending a request again: what makes a repeat safe, mirrors, hedges, and curl's options for retries.
 
 use std::time::Duration;
 

@@ -1,6 +1,7 @@
 //! Turns `Settings` into the typed plan of a command, a request, a batch or a wait.
 //!
-//! Only a usage error is returned as an error. Whatever else stops a run, such as a missing file, gives a plan whose target is blocked.
+//! Only a usage error is returned as an error. Whatever else stops a run, such as a missing file, gives a plan whose
+//! target is blocked.
 
 mod batch;
 mod cache;
