@@ -31,7 +31,7 @@ pub struct BatchOptions {
 
 /// Puts an item in place of each `{}`. An error from either function is a failure of that item alone.
 pub trait ItemPlanner {
-    /// The files that the item will write. It is asked of every line, in order, and must touch nothing.
+    /// The files that the item will write. Called for every line, in order, and must touch nothing.
     fn output_files(&self, item: &str) -> Result<Vec<PathBuf>>;
 
     /// Also makes the folders that the item writes in.

@@ -15,7 +15,7 @@ use super::tokens::could_be_token;
 
 /// Masking a shorter value would damage ordinary text, and give the value away.
 pub(super) const MIN_SECRET_BYTES: usize = 4;
-/// A request that is repeated for days may be given a new cookie each time. Those that are in use stay.
+/// A request that is repeated for days may be given a new cookie each time. The sources that are in use stay.
 const MAX_SOURCES: usize = 1024;
 
 static ALIVE: Mutex<Vec<Weak<Mutex<Noted>>>> = Mutex::new(Vec::new());

@@ -28,7 +28,7 @@ pub fn mask_label(text: &str) -> String {
     urls::masked_words(&without_sure_values(text), urls::masked_around_path)
 }
 
-/// For the error that ends the process. It may quote an argument that was meant as a URL and is not a valid one.
+/// Masks the error that ends the process, which may quote an argument that was meant as a URL and is not valid.
 pub fn mask_error(mut message: String) -> String {
     for argument in ambient::arguments() {
         let argument = argument.to_string_lossy();

@@ -1,6 +1,6 @@
 //! Blobs as files in the directory `NAME.output` or `NAME.cache`.
 //!
-//! A file is named by its key. It starts with three big-endian 64-bit numbers: when it was stored and when it
+//! A file is named by its key, and starts with three big-endian 64-bit numbers: when it was stored and when it
 //! expires, in microseconds since 1970, and the length of the bytes that follow. A file of any other length, as a
 //! power cut can leave, counts as missing. Byte 0 of the file `locks` admits one writer at a time, and the lock on a
 //! key is the byte that the key picks. The file `room` says how much may be stored before the next sweep.
@@ -45,7 +45,7 @@ struct Header {
     length: u64,
 }
 
-/// What may be stored before the next sweep. It is written as three numbers, like a header.
+/// What may be stored before the next sweep, written as three numbers, like a header.
 struct Room {
     swept: Moment,
     blobs: u64,

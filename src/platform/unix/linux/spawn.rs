@@ -1,8 +1,10 @@
 //! Starts a program without copying dobara's memory map.
 //!
 //! The standard library forks once a child needs any set-up. Here the child borrows our memory until it has called
-//! `exec`, as in `posix_spawn`, which itself cannot ask for a signal at the parent's death. That saves 7% of the time
-//! of `dobara -- true`.
+//! `exec`, as in `posix_spawn`, which itself cannot ask for a signal at the parent's death.
+//!
+//! A fork takes longer the more memory dobara has. Forking would add a tenth to `dobara -- true`, and over 2 ms to
+//! every item of a batch that has grown to 30 MiB.
 
 use std::ffi::{CStr, CString, c_char, c_int, c_void};
 use std::io::{self, Read};
