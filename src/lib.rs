@@ -16,6 +16,8 @@ mod policy;
 mod report;
 mod run;
 mod secrets;
+mod spelling;
+mod status;
 mod store;
 mod subcommands;
 mod target;

@@ -1,6 +1,9 @@
 //! Other tools' words for dobara's options, and likely typing mistakes. They only ever lead to a message: the command
 //! line and profiles both refuse the word, and say what to write.
 
+pub use crate::spelling::misspelt;
+use crate::spelling::normalised;
+
 /// Words that mean one of dobara's options.
 pub struct Synonym {
     /// Separated by spaces, without dashes. A single letter is a short option.
@@ -180,25 +183,4 @@ pub fn lookup(word: &str, subcommand: Option<&str>) -> impl Iterator<Item = &'st
         Some(name) => synonym.only_in.is_empty() || synonym.only_in.contains(&name),
         None => synonym.only_in.is_empty(),
     })
-}
-
-/// The name that a word is a slip for, or the only one that it begins. A looser match would often mislead.
-pub fn misspelt<'a>(word: &str, names: impl Iterator<Item = &'a str> + Clone) -> Option<&'a str> {
-    let word = normalised(word);
-    let allowed = match word.len() {
-        3..8 => 1,
-        8..50 => 2,
-        _ => return None,
-    };
-    let distances = names.clone().map(|name| (strsim::osa_distance(&word, name), name));
-    let closest = distances.filter(|(distance, _)| *distance <= allowed).min_by_key(|(distance, _)| *distance);
-    closest.map(|(_, name)| name).or_else(|| {
-        let mut begun = names.filter(|name| word.len() > 3 && name.starts_with(&word));
-        begun.next().filter(|first| begun.all(|other| other == *first))
-    })
-}
-
-/// The case of a single letter matters.
-fn normalised(word: &str) -> String {
-    if word.len() == 1 { word.into() } else { word.to_ascii_lowercase().replace('_', "-") }
 }

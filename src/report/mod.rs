@@ -8,7 +8,6 @@ pub mod labels;
 pub mod log;
 pub mod markdown;
 mod progress;
-pub mod status;
 pub mod step;
 pub mod terminal;
 pub mod timeout_annotation;

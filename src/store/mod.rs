@@ -85,7 +85,7 @@ impl NameStatus {
         let queued = occupancy.count(Claim::SlotQueue) + occupancy.count(Claim::CallQueue);
         let mut record = record.or_else(|| (running + queued > 0).then(Record::default))?;
         record.follow_clock(now);
-        record.settle_runs(occupancy);
+        record.end_dead_runs(occupancy);
         Some(Self { record, now, running, queued })
     }
 }

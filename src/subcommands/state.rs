@@ -1,24 +1,20 @@
 //! `status`, `pause` and `reset`: seeing and steering the state that runs share.
 
-use std::rc::Rc;
 use std::time::Duration;
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
+use anyhow::{Context, Result, anyhow, bail};
 
-use super::{block_on, print};
 use crate::cli::flag::{Flag, Group};
 use crate::cli::guards::{self, STATE};
 use crate::cli::resolve::Overrides;
 use crate::cli::rules::{Rows, Rule};
 use crate::cli::settings::Settings;
 use crate::cli::subcommand::{Subcommand, positional};
-use crate::cli::{profile, synonyms, values};
+use crate::cli::{profile, values};
 use crate::exit::Exit;
-use crate::policy::guards::{EndedRun, RunId};
-use crate::report::status::{self, StatusRow};
-use crate::report::terminal::print_message;
-use crate::store::{BlobKind, Lease, Location, Name, Warn};
-use crate::text::{counted, printable};
+use crate::platform::runtime::block_on;
+use crate::status::{self, Format, View};
+use crate::store::Name;
 
 const NAME: &str = "NAME";
 const RUN_ID: &str = "RUN_ID";
@@ -94,146 +90,36 @@ fn name(settings: &Settings) -> Result<Option<Name>> {
     Name::new(word.to_str().context("the name is not valid UTF-8")?).map(Some)
 }
 
-fn warn() -> Warn {
-    Rc::new(|warning| print_message(&format!("warning: {}", printable(&warning))))
+fn required_name(settings: &Settings) -> Result<Name> {
+    name(settings)?.ok_or_else(|| anyhow!("give a NAME"))
 }
 
 fn show(settings: Settings) -> Result<Exit> {
     let (name, location) = (name(&settings)?, guards::location(&settings)?);
     let run_id = settings.words(RUN_ID).pop().map(|word| word.to_string_lossy().into_owned());
-    if settings.is_on(&OUTPUT) {
-        let name = name.context("--output needs a NAME, as in: dobara status backup --output")?;
-        return print(kept_output(&name, &location, run_id.as_deref())?);
-    }
-    ensure!(run_id.is_none(), "give one NAME; a RUN_ID after it needs --output");
-    if settings.is_on(&RUNS) {
-        let runs = ended_runs(&name.context("--runs needs a NAME, as in: dobara status backup --runs")?, &location)?;
-        return print(if settings.is_on(&JSON) { status::json(&runs)? } else { status::runs_table(&runs) });
-    }
-    let (mut rows, mut unreadable) = (Vec::new(), Vec::new());
-    for reading in block_on(location.read_statuses(name.as_ref()))? {
-        match reading.status {
-            Ok(status) => rows.extend(status.map(|status| StatusRow::new(&reading.name, status))),
-            Err(error) if name.is_some() => return Err(error),
-            // One bad record must not hide every other name from a monitor.
-            Err(error) => {
-                warn()(format!("{error:#}"));
-                unreadable.push(StatusRow::unreadable(&reading.name, format!("{error:#}")));
-            }
-        }
-    }
-    rows.append(&mut unreadable);
-    if let Some(name) = name.filter(|_| rows.is_empty()) {
-        // A reader of JSON still gets a whole document.
-        if settings.is_on(&JSON) {
-            print(status::json(&rows)?)?;
-        }
-        return block_on(refuse_unknown(&name, &location));
-    }
-    if settings.is_on(&JSON) {
-        return print(status::json(&rows)?);
-    }
-    if settings.is_on(&PROMETHEUS) {
-        return print(status::prometheus(&rows));
-    }
-    print(status::table(&rows))
-}
-
-/// The runs of the name that have ended, newest first.
-fn ended_runs(name: &Name, location: &Location) -> Result<Vec<EndedRun>> {
-    let entry = block_on(location.read_statuses(Some(name)))?.pop();
-    let status = entry.map(|entry| entry.status).transpose()?.flatten();
-    let Some(runs) = status.map(|status| status.record.runs) else {
-        return block_on(refuse_unknown(name, location));
+    let view = if settings.is_on(&OUTPUT) {
+        View::Output { name: name.context("--output needs a NAME, as in: dobara status backup --output")?, run_id }
+    } else if run_id.is_some() {
+        bail!("give one NAME; a RUN_ID after it needs --output")
+    } else if settings.is_on(&RUNS) {
+        let name = name.context("--runs needs a NAME, as in: dobara status backup --runs")?;
+        View::Runs { name, as_json: settings.is_on(&JSON) }
+    } else if settings.is_on(&JSON) {
+        View::Names { only: name, format: Format::Json }
+    } else if settings.is_on(&PROMETHEUS) {
+        View::Names { only: name, format: Format::Prometheus }
+    } else {
+        View::Names { only: name, format: Format::Table }
     };
-    // Without this notice, an earlier run's output could be taken for that of a job that hangs.
-    if !runs.active.is_empty() {
-        let active = counted(runs.active.len() as u64, "run");
-        print_message(&format!("{name} has {active} under way; only runs that have ended are shown"));
-    }
-    Ok(runs.ended)
+    block_on(status::show(view, &location)).map(|()| Exit::SUCCESS)
 }
 
-fn kept_output(name: &Name, location: &Location, run_id: Option<&str>) -> Result<Vec<u8>> {
-    let runs = ended_runs(name, location)?;
-    let run = match run_id {
-        None => runs.first().with_context(|| format!("no run of {name} has ended"))?,
-        Some(id) => runs.iter().find(|run| id.parse::<RunId>() == Ok(run.run_id)).with_context(|| {
-            format!("{name} has no run '{}'; `dobara status NAME --runs` lists the last 20", printable(id))
-        })?,
-    };
-    let (id, blobs) = (run.run_id, location.blobs(name, BlobKind::Output, Lease::default().length));
-    let why = if run.was_killed() { "it was killed before it could be" } else { "runs need --keep-output for that" };
-    let blob = block_on(blobs.get(&id.to_string(), Duration::MAX))?;
-    Ok(blob.with_context(|| format!("the output of run {id} of {name} is not kept; {why}"))?.bytes)
-}
-
-fn required_name(settings: &Settings) -> Result<Name> {
-    name(settings)?.ok_or_else(|| anyhow!("give a NAME"))
-}
-
-/// Whether the name has no state, which may be a typing mistake. A record that cannot be read is for a transaction to
-/// set aside or refuse.
-async fn is_unknown(name: &Name, location: &Location) -> bool {
-    location.read_statuses(Some(name)).await.is_ok_and(|readings| readings.is_empty())
-}
-
-/// The names that have state, from the most like `name` to the least.
-async fn names_by_likeness(name: &Name, location: &Location) -> Result<Vec<Name>> {
-    let mut names: Vec<_> = location.read_statuses(None).await?.into_iter().map(|entry| entry.name).collect();
-    names.sort_by_cached_key(|other| strsim::osa_distance(name.as_str(), other.as_str()));
-    Ok(names)
-}
-
-async fn refuse_unknown<T>(name: &Name, location: &Location) -> Result<T> {
-    let remedy = match names_by_likeness(name, location).await?.first() {
-        Some(nearest) => format!("the nearest name is '{nearest}'"),
-        None => "run this as the job's user, and with the job's --state".into(),
-    };
-    bail!("nothing is recorded for {name} in {location}; {remedy}")
-}
-
-/// A name may be paused before its first run. If the name looks like a slip for another name, whose job goes on,
-/// the pause is stored but is no success.
 fn pause(settings: Settings) -> Result<Exit> {
-    let (name, location, span) = (required_name(&settings)?, guards::location(&settings)?, settings.get(&FOR));
-    block_on(async {
-        let is_new = is_unknown(&name, &location).await;
-        let others = if is_new { names_by_likeness(&name, &location).await? } else { Vec::new() };
-        location.open(&name, Lease::default(), warn())?.transact(|record, _, now| record.pause(span, now)).await?;
-        let notice = format!("paused {name}, a name that has not run in {location}");
-        let is_slip_for = |other: &&Name| {
-            let other = other.as_str().to_ascii_lowercase().replace('_', "-");
-            synonyms::misspelt(name.as_str(), std::iter::once(other.as_str())).is_some()
-        };
-        if let Some(meant) = others.iter().find(is_slip_for) {
-            bail!("{notice}; did you mean '{meant}'?");
-        }
-        if is_new {
-            print_message(&format!("{notice}; `dobara status` lists the names"));
-        }
-        Ok(Exit::SUCCESS)
-    })
+    let (name, location) = (required_name(&settings)?, guards::location(&settings)?);
+    block_on(status::pause(&name, &location, settings.get(&FOR))).map(|()| Exit::SUCCESS)
 }
 
 fn reset(settings: Settings) -> Result<Exit> {
-    let (name, location, lease) = (required_name(&settings)?, guards::location(&settings)?, Lease::default());
-    block_on(async {
-        let mut had_state = !is_unknown(&name, &location).await;
-        if had_state {
-            let store = location.open(&name, lease, warn())?;
-            let forget = store.transact(|record, claims, _| {
-                record.settle_runs(claims);
-                record.reset();
-            });
-            forget.await?;
-        }
-        for kind in BlobKind::ALL {
-            had_state |= location.blobs(&name, kind, lease.length).clear().await?;
-        }
-        if had_state || name.as_str() == crate::run::cache::SHARED_NAME {
-            return Ok(Exit::SUCCESS);
-        }
-        refuse_unknown(&name, &location).await
-    })
+    let (name, location) = (required_name(&settings)?, guards::location(&settings)?);
+    block_on(status::reset(&name, &location)).map(|()| Exit::SUCCESS)
 }

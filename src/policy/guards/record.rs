@@ -146,7 +146,7 @@ impl Record {
     }
 
     /// Lists as killed the runs that died before they could record their end.
-    pub fn settle_runs(&mut self, occupancy: &dyn Occupancy) {
+    pub fn end_dead_runs(&mut self, occupancy: &dyn Occupancy) {
         self.runs.end_dead_runs(occupancy);
     }
 

@@ -41,7 +41,7 @@ impl OwnRun {
     }
 
     fn begin(&self, attempt: u64, record: &mut Record, claims: &mut dyn Claims, now: Moment) {
-        record.settle_runs(claims);
+        record.end_dead_runs(claims);
         let Self { id: run_id, has_slot, .. } = *self;
         let (pid, host, since) = (std::process::id(), self.host.clone(), now.minus(self.elapsed()));
         record.runs.begin(ActiveRun { run_id, pid, host, since, attempt, has_slot }, claims);

@@ -96,7 +96,7 @@ impl GuardedRun<'_> {
             // Without a slot this transaction writes nothing, so the run is listed with its first attempt instead.
             SlotDecision::Enters if guards.bulkhead.is_some() => self.list_as_running(1, record, claims, now),
             SlotDecision::Rejected(..) => {
-                record.settle_runs(claims);
+                record.end_dead_runs(claims);
                 record.runs.last_rejected = Some(now);
                 return (arrival, oldest_holder(record, now));
             }
@@ -133,7 +133,7 @@ impl GuardedRun<'_> {
         }
         let failure = failure_signature(run_end);
         let left = self.transact_or_warn(|record, claims, now| {
-            record.settle_runs(claims);
+            record.end_dead_runs(claims);
             claims.release_all();
             if is_listed {
                 self.own_run.end(run_end, exit, self.attempts(), record, now);
