@@ -134,7 +134,7 @@ impl Hints {
 
     fn subcommand(&self, word: &str) -> Option<String> {
         let names = self.settings.subcommand_names.iter().copied();
-        let name = synonyms::misspelt(word, names).filter(|_| !self.settings.command_follows_dashes)?;
+        let name = crate::spelling::misspelt(word, names).filter(|_| !self.settings.command_follows_dashes)?;
         Some(format!("did you mean 'dobara {name}'?"))
     }
 }

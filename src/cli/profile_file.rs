@@ -153,7 +153,7 @@ fn nearest<'a>(key: &str, specs: impl Iterator<Item = &'a FlagSpec> + Clone) -> 
     }
     match synonyms::lookup(key, None).find(|synonym| longs.clone().any(|long| long == synonym.flag)) {
         Some(synonym) => Some(format!("'{}' ({})", synonym.flag, synonym.advice)),
-        None => synonyms::misspelt(key, longs).map(|long| format!("'{long}'")),
+        None => crate::spelling::misspelt(key, longs).map(|long| format!("'{long}'")),
     }
 }
 

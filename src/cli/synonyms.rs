@@ -1,7 +1,6 @@
 //! Other tools' words for dobara's options, and likely typing mistakes. They only ever lead to a message: the command
 //! line and profiles both refuse the word, and say what to write.
 
-pub use crate::spelling::misspelt;
 use crate::spelling::normalised;
 
 /// Words that mean one of dobara's options.

@@ -50,7 +50,7 @@ fn unknown_option(all: &[&Subcommand], subcommand: &Subcommand, words: &[OsStrin
         );
     }
     let longs = subcommand.flags().map(|own| own.spec().long).chain(["help"]);
-    match synonyms::misspelt(word, longs) {
+    match crate::spelling::misspelt(word, longs) {
         Some(long) => format!("there is no {flag}; did you mean --{long}?"),
         None if is_default => format!(
             "there is no {flag}; see 'dobara -h', and put a command's own options after its name: dobara -- COMMAND {flag}"

@@ -35,7 +35,7 @@ impl JsonMatcher {
             }
             return;
         };
-        let decoded = decode(&document, None);
+        let decoded = decode(document, None);
         let plain = without_escapes(&decoded);
         let mut obstacle = None;
         for (index, condition) in &self.sought {
