@@ -19,7 +19,7 @@ const MAX_CLASSES: usize = 5000;
 /// The regex crate does not tell a regex's size, so it is compiled under each limit in turn. The last is its default.
 const SIZE_LIMITS: [usize; 3] = [8 << 10, 256 << 10, 10 << 20];
 
-/// What is being attempted. It decides which conditions make sense, and what is retried by default.
+/// The kind of target decides which conditions make sense, and what is retried by default.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub enum TargetKind {
     #[default]
@@ -33,7 +33,7 @@ pub enum Condition {
     Timeout,
     Signal(Option<Signal>),
     Network,
-    /// It has no syntax: `--retry-connrefused` adds it.
+    /// Only `--retry-connrefused` adds this condition, which has no syntax.
     CannotConnect,
     Transient,
     /// As `Transient`, and `Conditions::judge` also allows one retry of an unknown failure.
@@ -64,7 +64,7 @@ pub struct Pattern {
 pub enum PatternKind {
     /// `^` and `$` match at the ends of each line.
     Regex(Regex),
-    /// Its place is stdout, until `Conditions::register` makes it the body of a request.
+    /// The document is stdout, until `Conditions::register` points the condition at the body of a request.
     Json(JsonCondition),
 }
 
@@ -197,7 +197,7 @@ fn condition(item: &str, signal: ParseSignal) -> Result<Condition, String> {
         "transient" => Condition::Transient,
         "auto" => Condition::Auto,
         "any" => Condition::Any,
-        // These are the words of `retry` and nick-fields/retry.
+        // `retry` and nick-fields/retry take these words.
         "success" | "true" => return Err("dobara retries until a success by default, so leave this out".into()),
         "fail" | "failure" | "false" | "error" => {
             return Err("write any for every failure, or codes such as 1-255; --until 1-255 repeats a command \

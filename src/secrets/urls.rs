@@ -23,7 +23,7 @@ pub fn shown(url: &Url) -> String {
 }
 
 /// The word without its login, the tokens in a web URL's path, and the values after its path. A word that is not like
-/// a URL is unchanged, and so is one that `shown` has made.
+/// a URL is unchanged, and so is a URL that `shown` has made.
 pub fn masked(word: &str) -> String {
     let word = masked_around_path(word);
     let Some((scheme, rest)) = word.split_once("://") else { return word };

@@ -1,4 +1,4 @@
-//! JUnit XML reports: finding those that a command wrote, reading them, and merging them.
+//! JUnit XML reports: finding the reports that a command wrote, reading them, and merging them.
 
 mod cases;
 pub mod files;
