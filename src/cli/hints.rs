@@ -12,7 +12,7 @@ use crate::cli::settings::Settings;
 use crate::cli::subcommand::COMMAND;
 use crate::cli::timeouts::{self, TIMEOUT, TOTAL_TIMEOUT};
 use crate::cli::wait_target::is_host_and_port;
-use crate::cli::{retry, synonyms, values};
+use crate::cli::{retry, values};
 use crate::event::{Event, LogEntry, OutcomeName, RunEntry, RunResult};
 use crate::policy::classify::Verdict;
 use crate::report::terminal::queue_message;
