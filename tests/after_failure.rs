@@ -123,3 +123,21 @@ fn an_interrupt_during_done_if_is_no_success() {
     assert!(!running.finish().status.success());
     assert_eq!(dir.column("log", "attempt", "verdict"), json!(["stop"]));
 }
+
+#[test]
+fn work_that_was_done_after_all_delivers_no_data_and_warns_of_its_file() {
+    let dir = Scratch::new();
+    let run = |flags: &str| dir.dobara(&format!("--done-if 'helper true' {flags}")).steps("echo half, exit 3");
+    for flags in ["", "-n 1"] {
+        run(flags).stdout_to(dir.create("data")).run().code(0).stderr_has("discarded 5 bytes").stderr_lacks("warning");
+        assert_eq!(dir.read("data"), "");
+    }
+    run("--hold-last").run().code(0).stdout("half\n");
+    run("-o out").run().code(0).stderr_has("out was not written");
+    let server = Server::script([Reply::close()]);
+    let post = dir.dobara("http -d x -o out --done-if 'helper true'").arg(server.url("/"));
+    post.run().code(0).stderr_has("out was not written");
+    assert!(!dir.exists("out"));
+    run("-o out --hold-last").run().code(0).stderr_lacks("warning");
+    assert_eq!(dir.read("out"), "half\n");
+}

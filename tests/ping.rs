@@ -101,6 +101,15 @@ fn a_request_is_reported_and_its_headers_stay_away_from_the_monitor() {
 }
 
 #[test]
+fn an_errors_body_that_is_data_stays_away_from_the_monitor() {
+    let (dir, monitor, server) = (Scratch::new(), monitor(), Server::start(|_| Reply::status(404).body("private")));
+    let call = dir.dobara("http --fail-with-body --ping").arg(monitor.url("/key")).arg(server.url("/"));
+    call.run().code(22).stdout("private");
+    let body = monitor.requests()[1].text();
+    assert!(body.starts_with("HTTP/1.1 404 Not Found\n") && !body.contains("private"), "{body}");
+}
+
+#[test]
 fn a_ping_is_retried() {
     let monitor = Server::script([Reply::ok("OK"), Reply::status(503), Reply::close(), Reply::ok("OK")]);
     Scratch::new().dobara("--ping").arg(monitor.url("/key")).steps("true").run().code(0).stderr("");

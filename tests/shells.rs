@@ -1,6 +1,6 @@
 //! The shell that runs scripts, and the failures that it must not miss.
 
-use crate::harness::{Call, Scratch, helper};
+use crate::harness::{Call, Ran, Scratch, helper};
 
 /// dobara where there is no bash, and where `sh` runs this line.
 fn without_bash(dir: &Scratch, sh: &str, flags: &str) -> Call {
@@ -93,4 +93,64 @@ fn a_scripts_default_name_does_not_depend_on_finding_bash() {
     let dir = Scratch::new();
     dir.dobara("-n 1 --breaker 1 -- sh -e -c false").run().code(1);
     dir.dobara("-n 1 --breaker 1 -c false").run().code(75);
+}
+
+#[test]
+fn a_script_whose_reader_left_early_is_repeated_only_on_request() {
+    for (flags, runs) in [("", 1), ("--retry-on any", 1), ("--retry-on auto", 1), ("--retry-on 141", 2)] {
+        let dir = Scratch::new();
+        let ran = dir.dobara(&format!("-n 2 --delay 0 {flags}")).script("echo >>runs; yes | grep -q y").run().code(141);
+        assert_eq!((dir.read("runs").len(), ran.err.contains("closed a pipe early")), (runs, runs == 1), "{flags}");
+    }
+    for flags in ["--shell sh -c 'exit 141'", "-- helper exit 141"] {
+        Scratch::new().dobara(&format!("-n 2 --delay 0 {flags}")).run().code(141).stderr_has("after 2 attempts");
+    }
+}
+
+#[test]
+fn a_failure_that_the_script_tests_does_not_stop_it() {
+    let dir = Scratch::new();
+    dir.dobara("-n 1").script("false && echo built; ! true; echo went on").run().code(0).stdout("went on\n");
+    dir.dobara("-n 1").script("false && echo built").run().code(1).stdout("");
+}
+
+fn in_bash(dir: &Scratch, line: &str) -> Ran {
+    dir.program("bash").args(["-c", line]).run()
+}
+
+#[test]
+fn a_command_that_names_a_pipe_is_not_repeated() {
+    let dir = Scratch::new();
+    dir.write("kept", "old");
+    for line in [
+        "dobara -- diff <(echo a) <(echo b)",
+        "dobara -- diff --from-file=<(echo a) /dev/null",
+        "dobara -c 'diff /dev/fd/7 /dev/null' 7< <(echo a)",
+        r#"dobara -o kept -- sh -c 'cat "$0"; [ $DOBARA_ATTEMPT = 2 ]' <(echo a)"#,
+        "mkfifo fifo; echo x >fifo & dobara -- grep y fifo",
+    ] {
+        in_bash(&dir, line).code(1).stderr_has("after 1 attempt").stderr_has("read only once; save it to a file");
+    }
+    assert_eq!(dir.read("kept"), "old");
+    in_bash(&dir, "dobara -- cat <(echo a)").code(0).stdout("a\n").stderr("");
+}
+
+#[test]
+fn pipes_that_a_retry_can_use_do_not_prevent_it() {
+    for command in [
+        "-c 'diff <(echo a) <(echo b)'",
+        "-- grep y /dev/stdin /dev/fd/0",
+        "-- false >(cat) /dev/stdout /dev/stderr",
+        "-- grep y /dev/fd/7 7</dev/null",
+    ] {
+        let ran = in_bash(&Scratch::new(), &format!("echo x | dobara -n 2 --delay 0 {command}"));
+        ran.code(1).stderr_has("after 2 attempts");
+    }
+}
+
+#[test]
+fn a_batch_whose_items_would_share_a_pipe_is_refused() {
+    let dir = Scratch::new();
+    in_bash(&dir, "dobara --each <(echo a; echo b) -- grep {} <(echo a; echo b)").refused("read only once");
+    in_bash(&dir, r#"dobara --each <(echo b) -c 'grep "$1" <(echo a; echo b)'"#).code(0).stdout("b\n");
 }

@@ -39,6 +39,7 @@ use self::tally::Tally;
 pub use self::work::Work;
 use crate::event::{Event, RunResult};
 use crate::exit::Exit;
+use crate::output::stdout;
 use crate::platform::stdio::Stream;
 use crate::platform::{descriptors, interrupts};
 use crate::policy::outcome::OutcomeKind;
@@ -52,6 +53,14 @@ use crate::run::run_end::{LastFailure, RunEnd};
 const SHARED_DESCRIPTORS: usize = 32;
 const SETTLING: &str = "a server may have acted on the items in doubt, so a resume does not send them; \
     to settle them, add --done-if SCRIPT or --retry-unsafe";
+/// On Windows, an empty file under `>>` looks the same as under `>`.
+const EMPTIED: &str = if cfg!(windows) {
+    "> has emptied the file with the results of the items that the journal has as done; \
+     to go on without them, use >> and another file; to redo them, name a new journal"
+} else {
+    "> has emptied the file with the results of the items that the journal has as done; \
+     to go on without them, use >>; to redo them, name a new journal"
+};
 
 /// Runs the batch as the whole work of the process.
 pub fn execute(plan: &BatchPlan) -> Result<Exit> {
@@ -85,6 +94,9 @@ impl<'p> Batch<'p> {
         }
         let mut journal = options.journal.as_ref().map(|journal| Journal::open(journal, options.jobs)).transpose()?;
         let stdout_file = StdoutFile::open().context("cannot write to stdout")?;
+        if let Some((journal, file)) = journal.as_ref().zip(stdout_file.as_ref()) {
+            ensure!(!(journal.has_results_in(file.id) && stdout::is_emptied_file()), EMPTIED);
+        }
         if let Some((journal, range)) = journal.as_ref().and_then(|own| Some((own, own.unfinished_output()?))) {
             let repaired = stdout_file.as_ref().map_or(Ok(()), |file| file.repair(range));
             repaired.context("cannot remove part of a result from the end of stdout's file")?;
@@ -263,7 +275,11 @@ impl<'p> Batch<'p> {
         let cut =
             cut.or_else(|| (is_unfinished && context.time_left() == Some(Duration::ZERO)).then(RunEnd::total_timeout));
         let (counts, emit) = (tally.counts, |event| context.listener.emit(event));
-        let resume = if self.journal.is_some() { "; run the same command again to resume" } else { "" };
+        let resume = match self.journal {
+            Some(_) if stdout::is_data_file() => "; run the same command again to resume, with >> to keep the output",
+            Some(_) => "; run the same command again to resume",
+            None => "",
+        };
         let headline = match &cut {
             Some(_) => format!("stopped early: {}{resume}", tally.headline()),
             None => tally.headline(),

@@ -105,6 +105,9 @@ impl ResultWriter<'_> {
             let (record, files) = (item.record(), item.item.files.take());
             let wrote_stdout = length > 0 && self.stdout_file.is_some();
             if record.is_done() && (wrote_stdout || !files.is_empty()) {
+                if let Some(file) = self.stdout_file.filter(|_| wrote_stdout) {
+                    journal.record_results_file(file.id)?;
+                }
                 journal.record_written(&record)?;
                 let sent = self.unsynced.send(Unsynced { record, files, wrote_stdout }).await;
                 sent.ok().context("cannot put the output on the disk")?;

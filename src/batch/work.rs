@@ -1,20 +1,31 @@
 //! What a batch does with each item, so that a journal is not taken for that of other work.
 
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::{Component, Path};
 use std::sync::LazyLock;
 
+use anyhow::{Context, Result};
 use regex::bytes::{Captures, Regex};
 use ring::digest;
 
 use crate::policy::template::is_template;
 use crate::secrets::names;
 
+/// A file is hashed in pieces of this size.
+const PIECE_BYTES: u64 = 1 << 20;
+
 /// Named values without their credentials, which may change between two invocations of the same work.
 #[derive(Default)]
-pub struct Work(Vec<(&'static str, Vec<u8>)>);
+pub struct Work {
+    values: Vec<(&'static str, Vec<u8>)>,
+    /// The same words do other work in another folder, as a command's do.
+    pub depends_on_folder: bool,
+}
 
 impl Work {
     pub fn add(&mut self, name: &'static str, value: &[u8]) {
-        self.0.push((name, without_credentials(value)));
+        self.values.push((name, without_credentials(value)));
     }
 
     /// Leaves out a header that may be a credential, unless the item is in it.
@@ -34,17 +45,51 @@ impl Work {
         }
     }
 
+    /// Adds the contents of a file that every item sends.
+    pub fn add_file(&mut self, path: &Path) -> Result<()> {
+        let hash = hash_contents(path).with_context(|| format!("cannot read {}", path.display()))?;
+        self.values.push(("file", hash.as_ref().to_vec()));
+        Ok(())
+    }
+
     /// The order of values with different names does not count. With `salt`, the hash cannot be looked up in a table.
-    pub fn hash(&self, salt: &str) -> String {
-        let mut values: Vec<_> = self.0.iter().map(|(name, value)| [name.as_bytes(), value]).collect();
+    pub fn hash(&self, salt: &str, journal: &Path) -> Result<String> {
+        let folder = self.depends_on_folder.then(|| way_to_working_folder(journal)).transpose();
+        let folder = folder.context("the working folder is unknown")?.map(|way| ("folder", way));
+        let mut values: Vec<_> =
+            self.values.iter().chain(&folder).map(|(name, value)| [name.as_bytes(), value]).collect();
         values.sort_by_key(|[name, _]| *name);
         let mut hash = digest::Context::new(&digest::SHA256);
         for part in std::iter::once(salt.as_bytes()).chain(values.into_iter().flatten()) {
             hash.update(&(part.len() as u64).to_be_bytes());
             hash.update(part);
         }
-        crate::text::hex(&hash.finish().as_ref()[..16])
+        Ok(crate::text::hex(&hash.finish().as_ref()[..16]))
     }
+}
+
+fn hash_contents(path: &Path) -> io::Result<digest::Digest> {
+    let (file, mut hash, mut piece) = (File::open(path)?, digest::Context::new(&digest::SHA256), Vec::new());
+    (&file).take(PIECE_BYTES).read_to_end(&mut piece)?;
+    // A short body may hold a credential. A long one is data, which would be slow to search.
+    if (piece.len() as u64) < PIECE_BYTES {
+        piece = without_credentials(&piece);
+    }
+    while !piece.is_empty() {
+        hash.update(&piece);
+        piece.clear();
+        (&file).take(PIECE_BYTES).read_to_end(&mut piece)?;
+    }
+    Ok(hash.finish())
+}
+
+/// The path is relative to the journal's folder, so that the two can be moved together.
+fn way_to_working_folder(journal: &Path) -> io::Result<Vec<u8>> {
+    let (journal, working) = (journal.canonicalize()?, Path::new(".").canonicalize()?);
+    let start = journal.parent().unwrap_or(&journal);
+    let shared = start.components().zip(working.components()).take_while(|(own, other)| own == other).count();
+    let steps = start.components().skip(shared).map(|_| Component::ParentDir).chain(working.components().skip(shared));
+    Ok(steps.map(|step| step.as_os_str().as_encoded_bytes()).collect::<Vec<_>>().join(&b'/'))
 }
 
 fn names_credential(name: &[u8]) -> bool {

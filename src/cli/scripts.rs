@@ -17,7 +17,8 @@ pub const COMMAND_SCRIPT: Flag<OsString> = Flag::script(
     if cfg!(windows) {
         "Run SCRIPT with cmd"
     } else {
-        "Run SCRIPT with bash; it stops at the first command that fails, even in a pipeline"
+        "Run SCRIPT with bash -e -o pipefail: a failure stops it, even in a pipeline, but not before && or ||, \
+         after !, or in a condition"
     },
 )
 .short('c')

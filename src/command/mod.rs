@@ -6,6 +6,7 @@ pub mod input;
 pub mod junit;
 mod launcher;
 mod process;
+mod read_once;
 mod rerun;
 mod stdout;
 mod whole_stdin;
@@ -23,8 +24,8 @@ use crate::output::destination::Destination;
 use crate::output::pipe_copier::DaemonPipe;
 use crate::output::sink::Sink;
 use crate::output::stdout::is_data_file;
-use crate::platform::Launch;
 use crate::platform::stdio::Stream;
+use crate::platform::{Launch, shell};
 use crate::policy::classify::Conditions;
 use crate::policy::outcome::{Outcome, OutcomeKind, TimeoutKind};
 use crate::target::cache_key::CacheKey;
@@ -35,6 +36,7 @@ pub use capture::PtyMode;
 pub use launcher::{Launcher, RunVariables, failure_to_start, shown_name};
 pub use process::KillPolicy;
 use process::Leftovers;
+pub use read_once::find_pipe;
 use rerun::Rerun;
 pub use rerun::RerunPlan;
 use stdout::CommandStdout;
@@ -98,6 +100,7 @@ impl<'a> CommandTarget<'a> {
         control: &AttemptControl,
     ) -> Result<Outcome> {
         self.context.variables.set(&mut launch, number);
+        let has_pipefail = self.plan.is_script && shell::sets_pipefail(&self.plan.words);
         let stdin_writer = self.input.attach(&mut launch, control)?;
         let held = stdout.begin()?;
         if !stdout.is_log() {
@@ -139,7 +142,7 @@ impl<'a> CommandTarget<'a> {
         // A program that never ran has no output to replace a file with.
         stdout.end(held.filter(|_| !matches!(outcome.kind, OutcomeKind::Spawn { .. })), &mut outcome);
         outcome.reader_gone |= !self.context.conditions.succeeds(&outcome) && Stream::Stdout.is_abandoned();
-        Ok(outcome)
+        Ok(Outcome { has_pipefail, ..outcome })
     }
 }
 
@@ -156,7 +159,7 @@ impl Target for CommandTarget<'_> {
         if let Some(rerun) = &self.rerun {
             rerun.finish(self.context.listener).await?;
         }
-        self.stdout.finish(summary.fallback_follows, self.context.listener).await
+        self.stdout.finish(summary, self.context.listener).await
     }
 
     fn flaky_tests(&self) -> Vec<String> {

@@ -5,6 +5,7 @@ use std::cell::{Cell, RefCell};
 use anyhow::Result;
 
 use crate::event::Listener;
+use crate::exit::Exit;
 use crate::output::destination::Destination;
 use crate::output::held::{HeldOutput, discarded};
 use crate::output::hold_back::{self, HoldBack};
@@ -14,6 +15,7 @@ use crate::output::stdout;
 use crate::platform::stdio::Stream;
 use crate::platform::threads::blocking;
 use crate::policy::outcome::Outcome;
+use crate::target::RunSummary;
 
 const PASSED_ON: &str = "its output was too long to hold, and is on stdout; to retry such a command, use -o FILE";
 
@@ -137,8 +139,10 @@ impl<'a> CommandStdout<'a> {
     }
 
     /// Called when no attempt will follow.
-    pub(super) async fn finish(&self, fallback_follows: bool, listener: &dyn Listener) -> Result<()> {
-        if fallback_follows || self.holding == Holding::Success {
+    pub(super) async fn finish(&self, summary: &RunSummary, listener: &dyn Listener) -> Result<()> {
+        // What a run that succeeds still holds is a failed attempt's, which `--done-if` has excused.
+        let would_pass_for_whole = summary.exit == Exit::SUCCESS && self.holding != Holding::Last;
+        if summary.fallback_follows || would_pass_for_whole || self.holding == Holding::Success {
             self.discard(listener).await;
         }
         self.deliver().await

@@ -177,7 +177,7 @@ impl Recorder {
         recording.pending[index].extend(rest);
     }
 
-    /// Records a part of a reply that is no payload, such as its status or an error's body.
+    /// Records a part of a reply that is no payload, such as its status.
     pub fn record_body(&self, bytes: &[u8]) {
         self.record_reply(bytes, false);
     }

@@ -95,3 +95,8 @@ pub fn script_words(program: &OsStr, is_chosen: bool, script: &OsStr) -> Vec<OsS
     words.splice(1..1, options.iter().map(OsString::from));
     words
 }
+
+/// Whether the words of a script turn `pipefail` on, by an option or in the script's text.
+pub fn sets_pipefail(words: &[OsString]) -> bool {
+    words.iter().skip(1).any(|word| word.to_string_lossy().contains("pipefail"))
+}

@@ -65,6 +65,10 @@ impl Judgement {
 }
 
 const UNTIL_NOT_MET: &str = "--until not met";
+/// What a shell reports for a command that SIGPIPE has ended.
+const BROKEN_PIPE: OutcomeKind = OutcomeKind::Exit(141);
+const CLOSED_EARLY: &str = "a reader in the script, such as head or grep -q, closed a pipe early; \
+    use one that reads to the end, such as sed -n 1p or grep >/dev/null, or add --shell sh";
 
 /// Why an attempt is not a success.
 enum FailureCause {
@@ -182,6 +186,8 @@ impl Conditions {
             Some("another copy won")
         } else if any_holds(&self.stop_on, outcome) {
             Some("--stop-on matched")
+        } else if matches!(failure, FailureCause::Outcome) && self.is_pipe_closed_early(outcome) {
+            Some(CLOSED_EARLY)
         } else if matches!(outcome.kind, OutcomeKind::Timeout(_))
             || matches!(failure, FailureCause::CheckFailed(_))
             || is_unknown_retry
@@ -197,6 +203,12 @@ impl Conditions {
                 .then_some("it is not a transient failure")
         };
         why.map(String::from)
+    }
+
+    /// Such a script would do its work and fail again, so only a `--retry-on` that names the code repeats it.
+    fn is_pipe_closed_early(&self, outcome: &Outcome) -> bool {
+        let names_code = |condition: &Condition| matches!(condition, Condition::Codes(_)) && condition.holds(outcome);
+        outcome.has_pipefail && outcome.kind == BROKEN_PIPE && !self.retry_on.iter().any(names_code)
     }
 
     /// Says why `--retry-on` does not pick a failure and, if its class is the reason, how to have it retried.

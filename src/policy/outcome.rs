@@ -68,6 +68,8 @@ pub struct Outcome {
     pub progressed: bool,
     /// Whoever read our stdout has closed it.
     pub reader_gone: bool,
+    /// The command is a script under `pipefail`, so a reader in it that leaves early fails it.
+    pub has_pipefail: bool,
     /// Another copy of a hedged request won, so this one says nothing about the service.
     pub superseded: bool,
 }
@@ -89,6 +91,7 @@ impl From<OutcomeKind> for Outcome {
             from_mirror: false,
             progressed: false,
             reader_gone: false,
+            has_pipefail: false,
             superseded: false,
         }
     }

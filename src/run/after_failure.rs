@@ -1,13 +1,19 @@
-//! What happens between a failed attempt and the decision to retry: `--kill-leftovers`, and then `--done-if`.
+//! What happens between a failed attempt and a retry: `--kill-leftovers`, `--done-if`, and a look for a spent pipe.
 
 use std::ffi::OsStr;
+use std::path::Path;
 
 use super::attempt::FinishedAttempt;
 use super::context::RunContext;
+use super::plan::RunPlan;
 use super::run_end::RunEnd;
 use super::scripts;
+use crate::command::{Holding, find_pipe};
 use crate::event::Event;
 use crate::exit::Exit;
+use crate::output::destination::Destination;
+use crate::platform::files::NULL_DEVICE;
+use crate::platform::threads::on_thread;
 use crate::policy::Health;
 use crate::policy::classify::{Judgement, Verdict};
 use crate::policy::outcome::{OutcomeKind, TimeoutKind};
@@ -68,4 +74,29 @@ fn count_as_done(context: &RunContext<'_>, finished: &mut FinishedAttempt) {
     let reason = format!("{}, --done-if passed", failure.reason);
     finished.judgement = Judgement::plain(Verdict::Success, Health::Healthy, reason);
     finished.is_done_anyway = true;
+    if let Some(file) = unwritten_file(context.plan) {
+        let warning = format!("{} was not written, because the attempt failed", file.display());
+        context.held_log.never_drop(&warning);
+        context.listener.emit(Event::Warning(warning));
+    }
+}
+
+/// The file of `-o`, unless it gets a failed attempt's output too.
+fn unwritten_file(plan: &RunPlan) -> Option<&Path> {
+    match plan.command().filter(|command| command.holding != Holding::Last).map(|command| &command.destination) {
+        Some(Some(Destination::File(file))) => Some(file),
+        _ => plan.request()?.output.file_name.as_deref().filter(|file| *file != "-" && *file != NULL_DEVICE),
+    }
+}
+
+/// Ends the run in place of a retry, if the command names a pipe that the failed attempt may have read.
+pub async fn refuse_spent_pipe(context: &RunContext<'_>, finished: &FinishedAttempt) -> Option<RunEnd> {
+    let mut words = context.plan.command()?.words.clone();
+    words.extend(context.variables.item.as_deref().map(Into::into));
+    // A path may lead to a network disk that hangs.
+    match context.unless_ended(on_thread(move || find_pipe(&words))).await {
+        Ok(Ok(why)) => Some(RunEnd::Exhausted(finished.failure().with_stop_reason(None, &why?))),
+        Ok(Err(error)) => Some(anyhow::Error::from(error).context("cannot start a thread").into()),
+        Err(run_end) => Some(run_end),
+    }
 }

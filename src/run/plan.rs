@@ -122,6 +122,10 @@ impl RunPlan {
         run_end.exit(self.conditions.target_kind, self.guards.rejected_exit)
     }
 
+    pub fn command(&self) -> Option<&CommandPlan> {
+        if let TargetPlan::Command(command) = &self.target { Some(command) } else { None }
+    }
+
     pub fn request(&self) -> Option<&RequestPlan> {
         if let TargetPlan::Request(request) = &self.target { Some(request) } else { None }
     }

@@ -81,12 +81,13 @@ impl Retries<'_> {
         std::future::pending().await
     }
 
-    /// Whether neither a retry nor a fallback can follow the attempt that is about to start.
+    /// Whether no retry, fallback or `--done-if` can follow the attempt that is about to start.
     fn is_last(&self, state: &RetryState, admission: &Admission) -> bool {
         let may_be_free = admission.permit.is_some() && self.context.plan.retry.refusals_are_free;
         !self.context.plan.retry.attempts.allow_more_than(state.attempts + 1 - state.uncounted)
             && !may_be_free
             && self.context.plan.hooks.fallback.is_none()
+            && self.context.plan.hooks.done_if.is_none()
     }
 
     async fn attempt_until_done(&self, state: &mut RetryState) -> Result<RunEnd, RunEnd> {
@@ -113,7 +114,12 @@ impl Retries<'_> {
                 self.conclude_loser(&loser, admission, state.uncounted).await;
             }
 
-            let step = self.decide(&finished, &admission, state);
+            let mut step = self.decide(&finished, &admission, state);
+            if step.wait().is_some()
+                && let Some(run_end) = after_failure::refuse_spent_pipe(self.context, &finished).await
+            {
+                step = NextStep::Finish(run_end);
+            }
             let wait = match self.conclude(&finished, admission, step, state.uncounted).await {
                 NextStep::Retry(wait) => wait,
                 NextStep::Finish(run_end) => return Ok(run_end),

@@ -182,3 +182,33 @@ fn after_a_kill_nothing_is_lost_and_only_items_in_flight_repeat() {
     results.dedup();
     assert_eq!(results, sorted(&list));
 }
+
+#[test]
+fn the_contents_of_a_file_that_every_item_sends_are_part_of_the_work() {
+    let server = echo_server();
+    for body in ["--json @body", "-T body", "-F a=@body"] {
+        let dir = Scratch::new();
+        let each = |contents: &str| {
+            dir.write("body", contents);
+            dir.dobara(&format!("http --each - --journal done {body}")).arg(server.url("/{}")).input("a").run()
+        };
+        each(r#"{"price": 1, "token": "one"}"#).code(0).stdout("a\n");
+        each(r#"{"price": 1, "token": "two"}"#).code(0).stdout("");
+        each(r#"{"price": 2, "token": "two"}"#).refused("--adopt-journal");
+    }
+}
+
+#[test]
+fn a_commands_folder_is_part_of_the_work_and_may_move_with_the_journal() {
+    for work in ["-- helper echo", "-c 'helper echo a'"] {
+        let dir = Scratch::new();
+        let each = |folder: &str| {
+            std::fs::create_dir_all(dir.path(folder)).unwrap();
+            dir.dobara(&format!("--each - --journal ../done {work}")).within(dir.path(folder)).input("a").run()
+        };
+        each("old/one").code(0).stdout("a\n");
+        each("old/two").refused("working folder");
+        std::fs::rename(dir.path("old"), dir.path("new")).unwrap();
+        each("new/one").code(0).stdout("");
+    }
+}

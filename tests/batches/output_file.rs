@@ -49,3 +49,29 @@ fn the_journal_says_done_only_after_the_output_is_synced() {
         assert!(position(["sync(", synced]).unwrap() < position(["write(", r#"event\":\"item"#]).unwrap(), "{trace}");
     }
 }
+
+#[test]
+fn a_resume_is_refused_if_the_shell_has_emptied_the_earlier_results() {
+    let dir = Scratch::new();
+    let each = |list: &str, to: &str| dir.sh(&format!("dobara --each - --journal done -- echo {to}")).input(list).run();
+    each("a", "> out").code(0);
+    for _ in 0..2 {
+        each("a\nb", "> out").refused("> has emptied").stderr_has("use >>").stderr_has("a new journal");
+    }
+    each("a\nb", ">> out").code(0);
+    each("a\nb\nc", "> other").code(0);
+    assert_eq!([dir.read("out"), dir.read("other")], ["b\n", "c\n"]);
+    for _ in 0..2 {
+        dir.sh("dobara --each - --journal silent -- true > empty").input("a").run().code(0);
+    }
+}
+
+#[test]
+fn the_advice_to_resume_into_a_file_is_to_append() {
+    let dir = Scratch::new();
+    let each = dir.dobara("--each - --journal done").steps("touch {}, sleep 600").input("began");
+    let running = each.stdout_to(dir.create("out")).spawn();
+    dir.wait_for("began");
+    running.signal(nix::sys::signal::Signal::SIGTERM);
+    running.finish().stderr_has("to resume, with >>");
+}

@@ -93,7 +93,7 @@ fn the_key_of_a_request_is_the_whole_call(site: &Site) {
         ("-u ann:hunter2", "/a"),
         ("-u bob:hunter2", "/a"),
         ("-H X-Team:1", "/a"),
-        ("-X DELETE", "/a"),
+        ("-X OPTIONS", "/a"),
         ("-d one --idempotency-key auto", "/a"),
         ("-d two --idempotency-key auto", "/a"),
         ("-F field=one", "/a"),
@@ -338,4 +338,20 @@ fn an_answer_of_the_first_release_is_a_miss_and_is_cleared() {
     assert_eq!(site.blobs("cache"), 2);
     site.dobara("reset x").run().code(0);
     assert_eq!(site.blobs("cache"), 0);
+}
+
+#[test]
+fn no_saved_answer_stands_in_for_a_request_that_changes_something() {
+    let (dir, server) = (crate::harness::Scratch::new(), Server::start(|_| Reply::ok("done")));
+    dir.write("file", "new");
+    dir.write("profiles.toml", "[kept]\ncache = '1h'\nstale-if-error = '1h'\n");
+    for (index, request) in ["-X DELETE", "-X PATCH -d a", "-T file"].into_iter().enumerate() {
+        let run = |flags: &str| dir.dobara(&format!("http {request} {flags}")).arg(server.url("/a")).run();
+        run("--cache 1h").refused("--cache does not apply to a");
+        run("--stale-if-error 1h").refused("--stale-if-error does not apply to a");
+        for _ in 0..2 {
+            run("--config profiles.toml --profile kept").code(0).stdout("done");
+        }
+        assert_eq!(server.count(), 2 * (index + 1));
+    }
 }

@@ -52,6 +52,8 @@ pub enum Entry {
     Output(OutputRange),
     /// That file no longer ends in part of a result.
     OutputEnd,
+    /// The file behind stdout has the result of an item that is done.
+    Results(ResultsFile),
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -89,6 +91,14 @@ pub struct OutputRange {
     pub inode: u64,
     pub from: u64,
     pub to: u64,
+}
+
+/// A file's number is given to another once it is deleted, so the time at which it was made counts too.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ResultsFile {
+    pub inode: u64,
+    /// In microseconds since 1970, if the file system keeps it.
+    pub created: Option<u64>,
 }
 
 fn first() -> u32 {

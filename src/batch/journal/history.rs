@@ -5,7 +5,9 @@ use std::io::{BufRead, Read};
 
 use anyhow::{Context, Result, ensure};
 
-use super::format::{self, Entry, ItemHash, ItemId, ItemRecord, Line, MAX_LINE_BYTES, OutputRange, text_hash};
+use super::format::{
+    self, Entry, ItemHash, ItemId, ItemRecord, Line, MAX_LINE_BYTES, OutputRange, ResultsFile, text_hash,
+};
 
 /// What the journal knows of an item. A later state in this list is never replaced by an earlier one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -30,6 +32,7 @@ pub struct History {
     /// By `text_hash`, the items that were upcoming at a restart.
     restarted: BTreeSet<String>,
     pub unfinished_output: Option<OutputRange>,
+    pub results_files: Vec<ResultsFile>,
     /// The files that servers have named for the items that are done.
     pub files: Vec<String>,
     /// Version 1 made the journal, and no later version has recorded an item in it.
@@ -109,6 +112,7 @@ impl History {
             }
             Entry::Output(range) => self.unfinished_output = Some(range),
             Entry::OutputEnd => self.unfinished_output = None,
+            Entry::Results(file) => self.results_files.push(file),
         }
     }
 

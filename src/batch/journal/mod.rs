@@ -24,7 +24,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use rand::RngExt;
 
-pub use self::format::{Entry, ItemId, ItemRecord, MAX_REASON_CHARACTERS, OutputRange};
+pub use self::format::{Entry, ItemId, ItemRecord, MAX_REASON_CHARACTERS, OutputRange, ResultsFile};
 use self::format::{ItemHash, hash, text_hash};
 use self::history::History;
 pub use self::history::Past;
@@ -64,6 +64,7 @@ pub struct Journal {
     /// The items of the last `Upcoming` line that have not been sent, and that line's number.
     upcoming: RefCell<(BTreeSet<String>, u64)>,
     recent_sends: RefCell<VecDeque<Instant>>,
+    has_noted_results_file: Cell<bool>,
     /// After a failed write or sync nothing more is written, because the file may end in part of a line.
     failure: OnceCell<String>,
 }
@@ -81,10 +82,11 @@ impl Journal {
             Some(batch_id) => batch_id.clone(),
             None => format!("{:032x}", crate::platform::random_generator()?.random::<u128>()),
         };
-        let work = work.hash(&batch_id);
+        let work = work.hash(&batch_id, path)?;
         ensure!(
             *adopts || history.work.as_ref().is_none_or(|own| *own == work),
-            "it records another command or request; name another file, or add --adopt-journal if the work is the same"
+            "it records another command, request or working folder; \
+             name another file, or add --adopt-journal if the work is the same"
         );
         end_with_whole_line(&mut file, length)?;
         let mut journal = Self {
@@ -101,6 +103,7 @@ impl Journal {
             syncing: tokio::sync::Mutex::default(),
             upcoming: RefCell::default(),
             recent_sends: RefCell::default(),
+            has_noted_results_file: Cell::new(false),
             failure: OnceCell::new(),
         };
         if journal.history.work.as_ref() != Some(&work) {
@@ -136,6 +139,17 @@ impl Journal {
     /// The result that an earlier invocation was writing when it died.
     pub fn unfinished_output(&self) -> Option<OutputRange> {
         self.history.unfinished_output
+    }
+
+    /// Whether an earlier invocation wrote the result of an item that is done to this file.
+    pub fn has_results_in(&self, file: ResultsFile) -> bool {
+        self.history.results_files.contains(&file)
+    }
+
+    /// Called for each item that is done and has its result in the file behind stdout.
+    pub fn record_results_file(&self, file: ResultsFile) -> Result<()> {
+        let is_known = self.has_noted_results_file.replace(true) || self.has_results_in(file);
+        if is_known { Ok(()) } else { self.append(Entry::Results(file)) }
     }
 
     /// The files that servers have named for the items that are done.

@@ -135,11 +135,16 @@ pub fn resolve(
     })
 }
 
-/// Checks that each item of a batch can read the files of the body anew.
-pub fn check_files_can_be_read_again(settings: &Settings) -> Result<()> {
+/// The files that the body is read from.
+pub fn files(settings: &Settings) -> Vec<PathBuf> {
     let data = settings.all_in_order(&DATA_FLAGS).into_iter().filter_map(|part| Some(part.file?.0));
     let fields = settings.all(&FORM).into_iter().filter_map(|field| field.file().map(PathBuf::from));
-    for path in data.chain(fields).chain(settings.all(&UPLOAD_FILE)) {
+    data.chain(fields).chain(settings.all(&UPLOAD_FILE)).collect()
+}
+
+/// Checks that each item of a batch can read the files of the body anew.
+pub fn check_files_can_be_read_again(settings: &Settings) -> Result<()> {
+    for path in files(settings) {
         let is_special = path.metadata().is_ok_and(|metadata| !metadata.is_file()) && path != Path::new(NULL_DEVICE);
         if is_special || path == *"-" || path == *"/dev/stdin" {
             bail!("every item of --each sends {}, so it must be a regular file; save it to one", path.display());

@@ -22,6 +22,7 @@ use super::request::{self, HEAD, LOCATION, LOCATION_TRUSTED, MAX_REDIRS, PROTO_R
 use super::updates::{ETAG_COMPARE, ETAG_SAVE, REMOTE_TIME, SKIP_EXISTING, TIME_COND};
 use super::urls::{self, MIRROR, MIRROR_TRUSTED};
 use crate::cli::batch::EACH;
+use crate::cli::cache::{CACHE, STALE_IF_ERROR};
 use crate::cli::guards::STATE;
 use crate::cli::retry::{ATTEMPTS, BACKOFF, DELAY, DELAYS, FACTOR};
 use crate::cli::rules::Rule::{Conflicts, ConflictsIf, Needs, OnlyIf, SameAs, Unless};
@@ -45,6 +46,7 @@ pub const REQUEST: Rows = &[
     (&[&EACH], Conflicts(&[&NO_BUFFER])),
     (&[&REMOTE_HEADER_NAME, &CONTINUE_AT, &NO_BUFFER, &DUMP_HEADER, &WRITE_OUT, &COOKIE_JAR], NOT_WITH_CACHE),
     (&[&TIME_COND, &ETAG_COMPARE, &ETAG_SAVE, &REMOTE_TIME], NOT_WITH_CACHE),
+    (&[&CACHE, &STALE_IF_ERROR], Unless(changes_server)),
     // Redirects
     (
         &[&MAX_REDIRS, &PROTO_REDIR],
@@ -124,6 +126,14 @@ pub const REQUEST: Rows = &[
     (&[&RETRY_DELAY], Conflicts(&[&BACKOFF, &DELAY, &DELAYS, &FACTOR])),
     (&[&MAX_TIME], SameAs(&[&TIMEOUT])),
 ];
+
+/// A POST may be a query, so it is left to the user.
+fn changes_server(settings: &Settings) -> Option<String> {
+    let method = request::method(settings);
+    ["PUT", "PATCH", "DELETE"].iter().any(|own| method.as_str().eq_ignore_ascii_case(own)).then(|| {
+        format!("does not apply to a {method}, since a saved answer would report a change that was not made; remove it")
+    })
+}
 
 fn sends_no_body(settings: &Settings) -> bool {
     body::implied_method(settings).is_none()

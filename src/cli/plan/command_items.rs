@@ -13,7 +13,7 @@ use crate::cli::item::Item;
 use crate::cli::settings::Settings;
 use crate::cli::subcommand::Subcommand;
 use crate::cli::{scripts, streams};
-use crate::command::{CommandPlan, Holding, failure_to_start};
+use crate::command::{CommandPlan, Holding, failure_to_start, find_pipe};
 use crate::output::destination::Destination;
 use crate::platform::paths::path_from_bytes;
 use crate::policy::shell_text::script_of_shell;
@@ -55,9 +55,15 @@ impl CommandItems {
         if script.is_none() && !words.iter().any(has_placeholder) {
             words.push(template::PLACEHOLDER.into());
         }
+        if let Some(why) = find_pipe(&words) {
+            bail!("every item of --each would read the same input, but {why}");
+        }
         options.descriptors = PROCESS_DESCRIPTORS;
-        if let Some(journal) = options.journal.as_mut().filter(|_| script.is_none()) {
-            journal.work.add_command(words.iter().map(|word| word.as_encoded_bytes()));
+        if let Some(journal) = &mut options.journal {
+            journal.work.depends_on_folder = true;
+            if script.is_none() {
+                journal.work.add_command(words.iter().map(|word| word.as_encoded_bytes()));
+            }
         }
         Ok(Self { template, words, has_fallback: settings.has(&scripts::FALLBACK) })
     }

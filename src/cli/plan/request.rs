@@ -1,5 +1,6 @@
 //! The plan of `dobara http`: a curl-style request.
 
+use std::path::PathBuf;
 use std::rc::Rc;
 
 use anyhow::Result;
@@ -9,7 +10,7 @@ use super::request_items::{self, RequestItems, step};
 use super::shared::{self, Outline};
 use super::{Plan, Purpose, batch};
 use crate::cli::http::destinations::Destinations;
-use crate::cli::http::{RequestFiles, connection, headers, output, repeats, request, urls};
+use crate::cli::http::{RequestFiles, body, connection, headers, output, repeats, request, urls};
 use crate::cli::settings::Settings;
 use crate::cli::subcommand::Subcommand;
 use crate::cli::{cache, scripts};
@@ -17,6 +18,7 @@ use crate::http::reply_output::ReplyOutput;
 use crate::http::request::Request;
 use crate::http::{RequestPlan, address};
 use crate::policy::retry::Attempts;
+use crate::policy::template::is_template;
 use crate::run::plan::{RunPlan, TargetPlan};
 
 pub fn resolve(settings: &Settings, subcommand: &Subcommand, purpose: Purpose) -> Result<Plan> {
@@ -32,6 +34,8 @@ pub fn resolve(settings: &Settings, subcommand: &Subcommand, purpose: Purpose) -
         if let Some(journal) = &mut options.journal {
             journal.work.add("method", request.method.as_str().as_bytes());
             journal.work.add("url", request.url.as_str().as_bytes());
+            let is_fixed = |file: &&PathBuf| !is_template(file.as_os_str().as_encoded_bytes());
+            body::files(settings).iter().filter(is_fixed).try_for_each(|file| journal.work.add_file(file))?;
             // An item that was sent with a key is not recorded as sent, so the item must not be sent again without a key.
             if request.has_key() {
                 journal.work.add("idempotency-key", b"");

@@ -10,6 +10,7 @@ use crate::http::head::Head;
 use crate::http::inspect::{Inspector, MAX_ERROR_BODY_BYTES, reads_body};
 use crate::http::reply_body::ReplyBody;
 use crate::http::reply_output::ErrorBody;
+use crate::output::stdout;
 use crate::policy::http::{
     RATE_LIMITED, body_may_explain, is_secondary_rate_limit, refusal_in_body, secondary_rate_limit_wait,
 };
@@ -26,6 +27,8 @@ struct ErrorReply {
     inspector: Inspector,
     /// Before decoding.
     received: u64,
+    /// The body goes to a stdout that is no log.
+    is_data: bool,
 }
 
 impl HttpTarget<'_> {
@@ -45,8 +48,13 @@ impl HttpTarget<'_> {
             body.discard().await;
             return Ok(outcome);
         }
-        let mut reply =
-            ErrorReply { decoder: self.decoder(head), inspector: self.inspector().keeping_copy(), received: 0 };
+        let is_data = self.output.error_body == ErrorBody::Stdout && !stdout::is_log();
+        let mut reply = ErrorReply {
+            decoder: self.decoder(head),
+            inspector: self.inspector().keeping_copy(),
+            received: 0,
+            is_data,
+        };
         let patience = if self.is_readiness_check { MAX_READINESS_READ } else { MAX_SILENCE };
         let is_complete = tokio::select! {
             biased;
@@ -91,7 +99,7 @@ impl ErrorReply {
             self.decoder.push(chunk);
             while let Some(bytes) = self.decoder.step().ok()? {
                 self.inspector.feed(&bytes);
-                control.recorder().record_body(&bytes);
+                control.recorder().record_reply(&bytes, self.is_data);
                 if self.inspector.size() > MAX_ERROR_BODY_BYTES as u64 {
                     return None;
                 }

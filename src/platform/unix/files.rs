@@ -2,11 +2,13 @@
 
 use std::fs::{self, File, Metadata, OpenOptions, Permissions};
 use std::io::{self, ErrorKind};
-use std::os::unix::fs::{FileExt, MetadataExt, OpenOptionsExt, PermissionsExt};
+use std::os::unix::fs::{FileExt, FileTypeExt, MetadataExt, OpenOptionsExt, PermissionsExt};
 use std::path::Path;
 
 use nix::unistd::{AccessFlags, access};
 use tempfile::NamedTempFile;
+
+use crate::platform::stdio::Stream;
 
 pub const NULL_DEVICE: &str = "/dev/null";
 
@@ -18,6 +20,20 @@ pub fn check_writable(path: &Path) -> io::Result<()> {
 /// Whether the path is another name for an open descriptor, which must be written to and not replaced.
 pub fn is_descriptor_alias(path: &Path) -> bool {
     ["/dev/fd", "/dev/stderr", "/proc"].iter().any(|alias| path.starts_with(alias))
+}
+
+/// Whether the path names a pipe, other than a standard stream, that a command could read. The pipe is not opened.
+pub fn is_input_pipe(path: &Path) -> bool {
+    let is_standard = || [Stream::Stdin, Stream::Stdout, Stream::Stderr].iter().any(|stream| stream.is_at(path));
+    if !path.metadata().is_ok_and(|metadata| metadata.file_type().is_fifo()) || is_standard() {
+        return false;
+    }
+    let number = ["/dev/fd", "/proc/self/fd"].iter().find_map(|folder| path.strip_prefix(folder).ok());
+    let Some(descriptor) = number.and_then(|number| number.to_str()?.parse::<libc::c_int>().ok()) else { return true };
+    // SAFETY: both calls only ask about the number.
+    let (flags, status) = unsafe { (libc::fcntl(descriptor, libc::F_GETFD), libc::fcntl(descriptor, libc::F_GETFL)) };
+    // A descriptor that closes on `exec` is dobara's own, so the command means another by that number.
+    flags & libc::FD_CLOEXEC == 0 && status & libc::O_ACCMODE != libc::O_WRONLY
 }
 
 /// Opens a file for reading, without waiting for the writer of a FIFO.

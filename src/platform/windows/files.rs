@@ -40,6 +40,11 @@ pub fn is_descriptor_alias(_: &Path) -> bool {
     false
 }
 
+/// A named pipe gives each client a stream of its own, and no shell here has `<(...)`.
+pub fn is_input_pipe(_: &Path) -> bool {
+    false
+}
+
 /// Opening never waits here. As on Unix, a directory opens too.
 pub fn open_without_waiting(path: &Path) -> io::Result<File> {
     File::options().read(true).custom_flags(FILE_FLAG_BACKUP_SEMANTICS).open(path)

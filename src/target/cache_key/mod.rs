@@ -1,7 +1,7 @@
 //! The key under which a call's answer is cached: a hash of a list of named bytes, which is everything that could
 //! change the answer.
 
-mod named_files;
+pub mod named_files;
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};

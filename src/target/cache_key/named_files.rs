@@ -1,5 +1,5 @@
-//! The programs and files that a command's words may name. A wrong guess costs at most a miss of the cache, so scripts
-//! are only split at punctuation, and not parsed.
+//! The programs and files that a command's words may name. A wrong guess costs at most a miss of the cache or a retry,
+//! so scripts are only split at punctuation, and not parsed.
 
 use std::collections::BTreeSet;
 use std::ffi::OsString;
