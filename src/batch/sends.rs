@@ -5,7 +5,7 @@ use async_trait::async_trait;
 
 use super::ListItem;
 use super::journal::{Entry, Journal};
-use crate::http::send_log::SendLog;
+use crate::http::target::send_log::SendLog;
 
 pub struct Sends<'a> {
     pub(super) journal: Option<&'a Journal>,

@@ -30,7 +30,7 @@ use crate::policy::classify::Conditions;
 use crate::policy::outcome::{Outcome, OutcomeKind, TimeoutKind};
 use crate::target::cache_key::CacheKey;
 use crate::target::control::{AttemptControl, StopReason};
-use crate::target::{RunSummary, Target};
+use crate::target::{Cacheable, NextAttempt, RunSummary, Target};
 use capture::Capture;
 pub use capture::PtyMode;
 pub use launcher::{Launcher, RunVariables, failure_to_start, shown_name};
@@ -155,15 +155,11 @@ impl Target for CommandTarget<'_> {
         }
     }
 
-    async fn finish(&self, summary: &RunSummary) -> Result<()> {
+    async fn finish(&self, summary: &mut RunSummary) -> Result<()> {
         if let Some(rerun) = &self.rerun {
-            rerun.finish(self.context.listener).await?;
+            rerun.finish(&mut summary.flaky_tests, self.context.listener).await?;
         }
         self.stdout.finish(summary, self.context.listener).await
-    }
-
-    fn flaky_tests(&self) -> Vec<String> {
-        self.rerun.as_ref().map(Rerun::flaky_tests).unwrap_or_default()
     }
 
     async fn clean_up_failure(&self, control: &AttemptControl) {
@@ -177,16 +173,27 @@ impl Target for CommandTarget<'_> {
         self.stdout.settle(succeeded).await
     }
 
-    async fn prepare_attempt(&self, is_last: bool) {
+    async fn prepare_attempt(&self, next: NextAttempt) {
         // A retry command can fail the attempt, and the output of the last whole run is then still the one to deliver.
         if self.rerun.is_none() {
             self.stdout.discard(self.context.listener).await;
         }
         // Under `--pty`, only a hold keeps colours out of a file.
         let needs_hold = self.plan.pty_mode == PtyMode::Always && is_data_file();
-        self.stdout.set_last(is_last && !needs_hold);
+        self.stdout.set_last(next.is_last && !needs_hold);
     }
 
+    fn has_written_stdout(&self) -> bool {
+        self.stdout.has_written()
+    }
+
+    fn cacheable(&self) -> Option<&dyn Cacheable> {
+        Some(self)
+    }
+}
+
+#[async_trait(?Send)]
+impl Cacheable for CommandTarget<'_> {
     async fn add_to_key(&self, key: &mut CacheKey) -> Result<()> {
         key.add_command(&self.plan.words, self.context.variables.item.as_deref()).await?;
         key.add_environment(&self.context.launcher.private_variables)?;
@@ -196,13 +203,5 @@ impl Target for CommandTarget<'_> {
 
     fn held_answer(&self, _number: u64, limit: u64) -> Result<Option<Vec<u8>>> {
         self.stdout.read_all(limit)
-    }
-
-    fn destination(&self) -> Option<&Destination> {
-        self.stdout.destination()
-    }
-
-    fn has_written_stdout(&self) -> bool {
-        self.stdout.has_written()
     }
 }

@@ -46,8 +46,6 @@ pub struct Rerun {
     results: RefCell<TestResults>,
     /// The history is moved to a thread while more reports are added.
     history: Cell<ReportHistory>,
-    /// The names of the flaky tests, once the run has finished.
-    flaky: RefCell<Vec<String>>,
 }
 
 /// What a command's reports say.
@@ -59,8 +57,8 @@ struct Reading {
 
 impl Rerun {
     pub fn new(RerunPlan { script, patterns, policy }: &RerunPlan) -> Self {
-        let (results, history, flaky) = Default::default();
-        Self { script: script.clone(), patterns: Arc::clone(patterns), policy: *policy, results, history, flaky }
+        let (results, history) = Default::default();
+        Self { script: script.clone(), patterns: Arc::clone(patterns), policy: *policy, results, history }
     }
 
     pub(super) async fn attempt(
@@ -197,9 +195,9 @@ impl Rerun {
     }
 
     /// Names the flaky tests, and puts the merged reports in place of the last ones.
-    pub(super) async fn finish(&self, listener: &dyn Listener) -> Result<()> {
+    pub(super) async fn finish(&self, flaky: &mut Vec<String>, listener: &dyn Listener) -> Result<()> {
         let (results, history) = (self.results.take(), self.history.take());
-        self.flaky.replace(announce(&results.with_standing(Standing::Flaky), listener));
+        *flaky = announce(&results.with_standing(Standing::Flaky), listener);
         if let Some(cleared) = listed(&results.with_standing(Standing::Cleared), CLEARED) {
             listener.emit(Event::Notice(cleared));
         }
@@ -215,10 +213,6 @@ impl Rerun {
             write.await.with_context(|| format!("cannot write the merged report {}", path.display()))?;
         }
         Ok(())
-    }
-
-    pub(super) fn flaky_tests(&self) -> Vec<String> {
-        self.flaky.borrow().clone()
     }
 }
 

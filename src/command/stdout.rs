@@ -56,10 +56,6 @@ impl<'a> CommandStdout<'a> {
         Self::new(self.destination, Holding::Success, self.sink)
     }
 
-    pub(super) fn destination(&self) -> Option<&Destination> {
-        self.destination
-    }
-
     /// Whether the command's stdout may be copied to a log.
     pub(super) fn is_log(&self) -> bool {
         self.destination.map_or_else(stdout::is_log, Destination::is_log)

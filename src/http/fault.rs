@@ -12,7 +12,7 @@ use crate::policy::outcome::{Outcome, OutcomeKind};
 /// Why an attempt ends early.
 pub enum FetchError {
     Failed(Box<Outcome>),
-    /// dobara itself has failed, as when the disk is full. This ends the run.
+    /// dobara itself has failed, as when the disk is full. Such a failure ends the run.
     Local(anyhow::Error),
 }
 
@@ -21,6 +21,16 @@ pub type FetchResult<T> = Result<T, FetchError>;
 impl From<anyhow::Error> for FetchError {
     fn from(error: anyhow::Error) -> Self {
         Self::Local(error)
+    }
+}
+
+impl FetchError {
+    /// The outcome of the failed attempt, or dobara's own error.
+    pub fn into_outcome(self) -> anyhow::Result<Outcome> {
+        match self {
+            Self::Failed(outcome) => Ok(*outcome),
+            Self::Local(error) => Err(error),
+        }
     }
 }
 
@@ -92,7 +102,7 @@ pub fn body_error(error: &hyper::Error, received: u64) -> FetchError {
 /// The error, and then everything under it.
 fn chain<'e>(error: &'e (dyn Error + 'static)) -> impl Iterator<Item = &'e (dyn Error + 'static)> {
     std::iter::successors(Some(error), |&cause| match cause.downcast_ref::<io::Error>() {
-        // Its `source` would skip the error that it wraps.
+        // The `source` of an `io::Error` would skip the wrapped error.
         Some(wrapper) => wrapper.get_ref().map(|inner| inner as &(dyn Error + 'static)),
         None => cause.source(),
     })

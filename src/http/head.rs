@@ -14,6 +14,7 @@ use url::Url;
 
 use super::address::{keep_backslashes, without_login};
 use crate::policy::condition::{Pattern, TextSource};
+use crate::policy::http::transient;
 use crate::secrets::MASK;
 use crate::secrets::names::is_harmless_header;
 
@@ -59,7 +60,7 @@ impl Head {
         (!codings.is_empty()).then(|| codings.join(", "))
     }
 
-    /// Whether `Transfer-Encoding` says anything but one final `chunked`. `identity` before it changes nothing.
+    /// Whether `Transfer-Encoding` says anything but one final `chunked`. An earlier `identity` changes nothing.
     pub fn has_unknown_transfer_coding(&self) -> bool {
         let lines = self.headers.get_all(TRANSFER_ENCODING).iter();
         let mut codings = lines.flat_map(|line| line.as_bytes().split(|byte| *byte == b',')).map(<[u8]>::trim_ascii);
@@ -92,6 +93,15 @@ impl Head {
         }
     }
 
+    pub fn status_line(&self) -> String {
+        format!("HTTP/{} {}", self.version(), self.status)
+    }
+
+    /// Why the reply looks short-lived, if it does. `sent_key` says that the request had an idempotency key.
+    pub fn transient(&self, sent_key: bool) -> Option<&'static str> {
+        transient(self.status.as_u16(), &|name| self.header(name), sent_key)
+    }
+
     /// For each pattern, whether it is about a header and matches one.
     pub fn matches(&self, patterns: &[Pattern]) -> Vec<bool> {
         let holds = |pattern: &Pattern| match (&pattern.place, pattern.regex()) {
@@ -103,7 +113,7 @@ impl Head {
         patterns.iter().map(holds).collect()
     }
 
-    /// As `-i` shows it. The parser has lost the case of the names, so HTTP/1 gets the usual capitals.
+    /// The head as `-i` shows it. The parser has lost the case of the names, so HTTP/1 gets the usual capitals.
     pub fn render(&self) -> Vec<u8> {
         let is_http1 = !self.is_http2();
         let usual = self.status.canonical_reason().filter(|_| is_http1).unwrap_or_default();

@@ -2,10 +2,14 @@
 
 use std::time::Duration;
 
+use http::HeaderName;
+
 use super::retry_after::{Headers, invites_retry, is_out_of_quota};
 
 /// The reason for a refusal by a rate limit. The `transient` catalogue uses the same words for a command.
 pub const RATE_LIMITED: &str = "rate limited";
+
+pub const IDEMPOTENCY_KEY: HeaderName = HeaderName::from_static("idempotency-key");
 
 /// How far a request got.
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -114,7 +114,7 @@ impl Attempter<'_> {
         judgement.is_waiting |= self.context.plan.retry.is_polling && !succeeded;
         // A success still counts if the lease was lost after the work was done.
         let is_cut =
-            |run_end: &RunEnd| matches!(run_end, RunEnd::Interrupted(_)) && !self.target.finishes_when_interrupted();
+            |run_end: &RunEnd| matches!(run_end, RunEnd::Interrupted(_)) && !self.context.finishes_when_interrupted();
         let forced = self.context.forced_end().filter(|run_end| !succeeded || is_cut(run_end));
         let mut forced = forced.or(own_failure).or(outcome.reader_gone.then_some(RunEnd::ReaderGone));
         if let Some(run_end) = &forced {

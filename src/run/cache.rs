@@ -23,7 +23,7 @@ use crate::policy::classify::Judgement;
 use crate::policy::guards::{Breaker, Rejection, Threshold};
 use crate::policy::outcome::Outcome;
 use crate::store::{Blob, BlobKind, Blobs, Name};
-use crate::target::Target;
+use crate::target::Cacheable;
 use crate::text::brief;
 
 /// Where the answers of runs with no name and no guard are kept, so that all of them share one bound.
@@ -37,7 +37,7 @@ const WAITING: &str = "waiting for another run of the same call";
 /// One run's use of the cache.
 pub struct Cache<'a> {
     context: &'a RunContext<'a>,
-    target: &'a dyn Target,
+    target: &'a dyn Cacheable,
     plan: &'a CachePlan,
     answers: Box<dyn Blobs>,
     breaker: Option<Breaker>,
@@ -54,7 +54,7 @@ pub struct Cache<'a> {
 
 impl<'a> Cache<'a> {
     /// `None` if the plan has no cache.
-    pub fn open(context: &'a RunContext<'a>, target: &'a dyn Target) -> Option<Self> {
+    pub fn open(context: &'a RunContext<'a>, target: &'a dyn Cacheable) -> Option<Self> {
         let (plan, state) = (context.plan.cache.as_deref()?, context.plan.guards.shared.as_ref());
         let name = state.map_or_else(|| Name::new(SHARED_NAME).ok(), |state| Some(state.name.clone()))?;
         let answers = plan.location.blobs(&name, BlobKind::Answer, plan.lease);
@@ -227,7 +227,7 @@ impl<'a> Cache<'a> {
     }
 
     async fn write_answer(&self, bytes: Vec<u8>) -> Result<()> {
-        let Some(destination) = self.target.destination() else { return Ok(()) };
+        let Some(destination) = self.context.plan.destination() else { return Ok(()) };
         let mut held = destination.hold()?;
         held.write_all(&bytes)?;
         self.began_delivery.set(true);

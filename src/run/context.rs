@@ -17,8 +17,8 @@ use super::session::Session;
 use crate::command::input::Input;
 use crate::command::{Launcher, OUTPUT_GRACE, RunVariables};
 use crate::event::{Event, Listener};
-use crate::http::send_log::SendLog;
-use crate::http::upload::Upload;
+use crate::http::request::upload::Upload;
+use crate::http::target::send_log::{LoggedSends, SendLog};
 use crate::output::deferred::DeferredOutput;
 use crate::output::sink::Sink;
 use crate::output::transcript::Transcript;
@@ -43,7 +43,7 @@ pub struct RunContext<'a> {
     pub(super) input: Input,
     pub sink: Sink,
     /// Told of each request that is unsafe to repeat.
-    pub(super) send_log: Option<&'a dyn SendLog>,
+    send_log: Option<&'a dyn SendLog>,
     /// What `--show` holds back.
     pub(super) held_log: DeferredOutput,
     pub(super) jitter: RefCell<Random>,
@@ -196,6 +196,17 @@ impl<'a> RunContext<'a> {
         let _ = self.unless_stalled(stdio::MESSAGES.flush()).await;
         self.unless_stalled(delivery).await??;
         Ok(self.held_log.check().await?)
+    }
+
+    /// Set for an item of a batch whose request is unsafe to repeat.
+    pub(super) fn logged_sends(&self) -> Option<LoggedSends<'_>> {
+        let log = self.send_log.filter(|_| self.plan.request().is_some_and(|plan| !plan.request.is_idempotent()))?;
+        Some(LoggedSends { log, grace: self.launcher.termination.kill_after })
+    }
+
+    /// Whether an attempt goes on for a while after an interrupt, because it could not be repeated. Its success counts.
+    pub(super) fn finishes_when_interrupted(&self) -> bool {
+        self.logged_sends().is_some()
     }
 
     /// Waits for a backoff or a splay, unless that would pass the deadline.

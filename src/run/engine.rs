@@ -80,7 +80,7 @@ async fn steps(context: &RunContext<'_>, work: Work<'_>) -> FinishedRun {
     let started = context.session.start_error.take().map_or(Ok(()), Err).and(show::hold_log(context).await);
     let work = started.map_or_else(|error| Work::Blocked(error.into()), |()| work);
     let target = if let Work::Attempts(target) = work { Some(target) } else { None };
-    let cache = target.and_then(|target| Cache::open(context, target));
+    let cache = target.and_then(Target::cacheable).and_then(|target| Cache::open(context, target));
     let engine = Engine { context, gate: Gate::new(context), target, cache };
 
     // Pass the guards, and do the work.
@@ -97,7 +97,7 @@ async fn steps(context: &RunContext<'_>, work: Work<'_>) -> FinishedRun {
     // Deliver the last output, or what stands in for it.
     let mut finished = match nested {
         Some(nested) => engine.conclude_nested(nested),
-        None => engine.conclude(run_end, &state).await,
+        None => engine.conclude(run_end, &mut state).await,
     };
 
     // Report. The nested runs have had their own log lines and hooks, which tell all unless they were cut short.
@@ -121,7 +121,7 @@ impl Engine<'_> {
         match work {
             Work::Blocked(run_end) => Err(run_end),
             Work::Attempts(target) => {
-                if let Some(why) = context.unless_ended(target.reason_to_skip()).await? {
+                if let Some(why) = context.unless_ended(context.plan.reason_to_skip()).await? {
                     return Ok(RunEnd::Skipped { reason: "output exists", why });
                 }
                 if let Some(cache) = cache
@@ -149,7 +149,7 @@ impl Engine<'_> {
         }
         let entered = self.gate.enter().await;
         if let Err(RunEnd::Skipped { .. }) = entered {
-            show::warn_of_emptied_file(self.context, self.target.and_then(Target::destination));
+            show::warn_of_emptied_file(self.context, self.target.and(self.context.plan.destination()));
         }
         entered
     }
@@ -173,7 +173,7 @@ impl Engine<'_> {
     }
 
     /// Delivers the last attempt's output, a stale answer or the fallback's output, and says why the run failed.
-    async fn conclude(&self, mut run_end: RunEnd, state: &RetryState) -> FinishedRun {
+    async fn conclude(&self, mut run_end: RunEnd, state: &mut RetryState) -> FinishedRun {
         let (context, plan, attempts) = (self.context, self.context.plan, state.attempts);
         let (mut stale, mut fallback) = (None, None);
         if let Some(target) = self.target {
@@ -186,11 +186,17 @@ impl Engine<'_> {
                 fallback = plan.hooks.fallback.as_ref().filter(|_| stale.is_none());
             }
             let fallback_follows = stale.is_some() || fallback.is_some();
-            let summary =
-                RunSummary { exit: plan.exit(&run_end), attempts, reason: run_end.reason(), fallback_follows };
-            if let Err(cut) = context.deliver(target.finish(&summary)).await {
+            let mut summary = RunSummary {
+                exit: plan.exit(&run_end),
+                attempts,
+                reason: run_end.reason(),
+                fallback_follows,
+                flaky_tests: Vec::new(),
+            };
+            if let Err(cut) = context.deliver(target.finish(&mut summary)).await {
                 (run_end, stale, fallback) = (cut, None, None);
             }
+            state.flaky_tests = summary.flaky_tests;
         }
         if let Some(event) = run_end.final_message(attempts, self.gate.name(), self.gate.holder()) {
             context.listener.emit(event);
@@ -225,7 +231,7 @@ impl Engine<'_> {
         if self.context.plan.hooks.on_success.is_none() {
             return true;
         }
-        let cannot_be_repeated = self.target.is_some_and(Target::finishes_when_interrupted);
+        let cannot_be_repeated = self.context.finishes_when_interrupted();
         if cannot_be_repeated {
             self.context.listener.emit(Event::Warning("the work is done, but the interrupt skips --on-success".into()));
         }
@@ -256,7 +262,7 @@ impl Engine<'_> {
             exit_code: finished.exit.code(),
             fallback: finished.used_fallback,
             target: self.context.plan.names.label.clone(),
-            flaky_tests: self.target.map(Target::flaky_tests).unwrap_or_default(),
+            flaky_tests: state.flaky_tests.clone(),
         })));
     }
 }

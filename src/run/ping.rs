@@ -4,8 +4,6 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use anyhow::{Result, anyhow, bail};
-use async_trait::async_trait;
-use http::{HeaderValue, Method};
 use rand::RngExt;
 use tokio::sync::Notify;
 use tokio::time::{Instant, sleep, timeout};
@@ -13,26 +11,19 @@ use url::Url;
 
 use super::context::RunContext;
 use super::work::{FinishedRun, WorkResult};
-use crate::event::{Event, Listener};
-use crate::http::reply_output::ReplyOutput;
+use crate::event::Event;
+use crate::http::client;
 use crate::http::request::Request;
 use crate::http::transport::Transport;
-use crate::http::upload::{BodyPart, Upload};
-use crate::http::{HttpTarget, RequestPlan};
-use crate::output::sink::Sink;
-use crate::output::transcript::Transcript;
 use crate::platform::interrupts;
-use crate::policy::classify::Conditions;
-use crate::policy::condition::TargetKind;
-use crate::policy::outcome::OutcomeKind;
+use crate::policy::outcome::{Outcome, OutcomeKind};
 use crate::secrets::{Credentials, mask};
-use crate::target::Target;
-use crate::target::control::AttemptControl;
 use crate::text::printable;
 use crate::tls::TlsOptions;
 
 /// A monitor keeps only the start of a longer body, and this is the default limit of a self-hosted one.
 const MAX_BODY_BYTES: usize = 10_000;
+const MAX_REPLY_BYTES: usize = 1024 * 1024;
 const MAX_SUMMARY_CHARS: usize = 400;
 const RETRY_WAITS: [Duration; 2] = [Duration::from_millis(250), Duration::from_millis(750)];
 /// How long the end's ping waits for the monitor to answer the start's.
@@ -50,16 +41,6 @@ pub struct Monitor {
     rid: String,
     /// Keeps the URL masked.
     _credentials: Rc<Credentials>,
-}
-
-/// A ping's own events are no part of the run.
-struct Unheard;
-
-#[async_trait(?Send)]
-impl Listener for Unheard {
-    fn emit(&self, _event: Event) {}
-
-    async fn flush(&self) {}
 }
 
 impl Monitor {
@@ -162,23 +143,16 @@ fn body(context: &RunContext<'_>, work: &FinishedRun) -> String {
 /// URL than its host and port.
 async fn send(url: Url, body: String) -> Result<()> {
     let transport = Transport::new(TlsOptions::default().config(url.scheme() == "https")?);
-    let text = HeaderValue::from_static("text/plain; charset=utf-8");
-    let upload = Some(Upload::new(vec![BodyPart::Text(body.into())], Some(text))?);
-    let request = Request { method: Method::POST, upload, retry_unsafe: true, ..Request::get(url) };
-    let conditions = Conditions { target_kind: TargetKind::Http, ..Conditions::default() };
-    let output = ReplyOutput { max_bytes: Some(1024 * 1024), ..ReplyOutput::default() };
-    let (plan, sink) =
-        (RequestPlan { request, transport: transport.into(), output, is_readiness_check: false }, Sink::Stdout);
-    let target = HttpTarget::new(&plan, &conditions, &Unheard, &sink);
-    let (replies, mut waits, mut number) = (Transcript::new(true), RETRY_WAITS.into_iter(), 0);
+    let request = Request::post(url, "text/plain; charset=utf-8", body.into())?;
+    let mut waits = RETRY_WAITS.into_iter();
     loop {
-        number += 1;
-        let control = AttemptControl::recording(replies.recorder());
-        let outcome = target.attempt(number, &control).await?;
-        if matches!(outcome.kind, OutcomeKind::Status(200..300)) {
-            replies.add(number, String::new, control.recorder());
-            return check_reply(replies.end_of(number, 64).0.trim_ascii_end());
-        }
+        let outcome = match client::fetch(&transport, &request, MAX_REPLY_BYTES).await {
+            Ok((head, reply)) if head.status.is_success() => return check_reply(reply.trim_ascii_end()),
+            Ok((head, _)) => {
+                Outcome { transient: head.transient(false), ..OutcomeKind::Status(head.status.as_u16()).into() }
+            }
+            Err(error) => error.into_outcome()?,
+        };
         let Some(wait) = waits.next().filter(|_| outcome.transient.is_some()) else {
             let detail = outcome.error.map(|error| format!(": {error}")).unwrap_or_default();
             bail!(outcome.kind.describe() + &detail)

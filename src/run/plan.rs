@@ -10,8 +10,9 @@ use super::run_end::RunEnd;
 use crate::command::input::StdinMode;
 use crate::command::{CommandPlan, Launcher};
 use crate::exit::{Exit, REJECTED};
-use crate::http::RequestPlan;
+use crate::http::target::RequestPlan;
 use crate::output::deferred::Show;
+use crate::output::destination::Destination;
 use crate::policy::classify::Conditions;
 use crate::policy::guards::Guards;
 use crate::policy::retry::{Retry, Timeouts};
@@ -19,7 +20,7 @@ use crate::policy::signal::Signal;
 use crate::report::consumers::ReportPlan;
 use crate::store::{Lease, Location, Name};
 use crate::target::cache_key::CacheKey;
-use crate::wait::ReadinessTarget;
+use crate::wait::{HttpCheckPlan, ReadinessTarget};
 
 /// The larger parts are shared, because a batch copies the plan for each item.
 #[derive(Clone)]
@@ -52,6 +53,8 @@ pub struct RunPlan {
 pub enum TargetPlan {
     Command(Rc<CommandPlan>),
     Request(Rc<RequestPlan>),
+    /// A URL that `wait` asks until the reply is a success.
+    HttpCheck(Rc<HttpCheckPlan>),
     /// A script that `wait` runs until it succeeds.
     ScriptCheck(OsString),
     /// A port, a file or a database that `wait` checks.
@@ -128,6 +131,19 @@ impl RunPlan {
 
     pub fn request(&self) -> Option<&RequestPlan> {
         if let TargetPlan::Request(request) = &self.target { Some(request) } else { None }
+    }
+
+    /// Where a payload that is held back goes.
+    pub fn destination(&self) -> Option<&Destination> {
+        match &self.target {
+            TargetPlan::Command(command) => command.destination.as_ref(),
+            _ => self.request()?.output.destination(),
+        }
+    }
+
+    /// Why the run is not needed, because its output is there already.
+    pub async fn reason_to_skip(&self) -> Option<String> {
+        self.request()?.output.reason_to_skip().await
     }
 }
 

@@ -20,7 +20,7 @@ use crate::policy::condition::TargetKind;
 use crate::policy::guards::Rejection;
 use crate::policy::rate_feedback::{RateFeedback, RateReply};
 use crate::policy::retry::{ExpectedRefusals, FailedAttempt, RetryDecision};
-use crate::target::Target;
+use crate::target::{NextAttempt, Target};
 use crate::text::brief;
 
 const MAX_LOG_TAIL_BYTES: usize = 8 * 1024;
@@ -38,6 +38,8 @@ pub struct RetryState {
     refusals: ExpectedRefusals,
     /// What the last attempt said about the service.
     pub health: Option<Health>,
+    /// The tests that passed only on a retry, once the target has finished.
+    pub flaky_tests: Vec<String>,
     /// An unknown failure has had the one retry that `auto` allows.
     has_retried_unknown: bool,
     backoff: BackoffState,
@@ -95,7 +97,8 @@ impl Retries<'_> {
         let mut last_failure: Option<LastFailure> = None;
         loop {
             let admission = self.admit(last_failure).await?;
-            self.context.unless_ended(self.target.prepare_attempt(self.is_last(state, &admission))).await?;
+            let next = NextAttempt { is_last: self.is_last(state, &admission), server_wait: admission.server_wait };
+            self.context.unless_ended(self.target.prepare_attempt(next)).await?;
             self.context.listener.emit(Event::AttemptBegins(state.attempts + 1));
             // Messages must come before the command's output, and must not pile up behind a stalled reader.
             self.context.unless_ended(self.context.listener.flush()).await?;
@@ -133,14 +136,10 @@ impl Retries<'_> {
 
     async fn admit(&self, last_failure: Option<LastFailure>) -> Result<Admission, RunEnd> {
         let admitted = self.gate.admit(last_failure.is_some(), self.target.has_mirror()).await;
-        let admission = admitted.map_err(|run_end| match (run_end, last_failure) {
+        admitted.map_err(|run_end| match (run_end, last_failure) {
             (RunEnd::Rejected(rejection), Some(failure)) => retry_rejected(failure, &rejection),
             (run_end, _) => run_end,
-        })?;
-        if let Some(wait) = admission.server_wait {
-            self.target.use_mirrors_for(wait);
-        }
-        Ok(admission)
+        })
     }
 
     fn decide(&self, finished: &FinishedAttempt, admission: &Admission, state: &mut RetryState) -> NextStep {

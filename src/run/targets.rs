@@ -6,10 +6,9 @@ use super::context::RunContext;
 use super::plan::TargetPlan;
 use super::run_end::RunEnd;
 use crate::command::{CommandTarget, ProcessContext};
-use crate::http::HttpTarget;
-use crate::http::send_log::LoggedSends;
+use crate::http::target::HttpTarget;
 use crate::target::Target;
-use crate::wait::ScriptCheck;
+use crate::wait::{HttpCheck, ScriptCheck};
 
 pub fn open<'a>(context: &'a RunContext) -> Result<Rc<dyn Target + 'a>, RunEnd> {
     let RunContext { plan, launcher, variables, input, sink, .. } = context;
@@ -18,9 +17,9 @@ pub fn open<'a>(context: &'a RunContext) -> Result<Rc<dyn Target + 'a>, RunEnd> 
     Ok(match &plan.target {
         TargetPlan::Command(command) => Rc::new(CommandTarget::new(command, process, input, sink)),
         TargetPlan::Request(request) => {
-            let sends = context.send_log.map(|log| LoggedSends { log, grace: launcher.termination.kill_after });
-            Rc::new(HttpTarget::new(request, conditions, listener, sink).logging_sends(sends))
+            Rc::new(HttpTarget::new(request, conditions, listener, sink, context.logged_sends()))
         }
+        TargetPlan::HttpCheck(check) => Rc::new(HttpCheck::new(check, conditions, listener)),
         TargetPlan::ScriptCheck(script) => Rc::new(ScriptCheck { script, process }),
         TargetPlan::ServiceCheck(check) => check.clone(),
         TargetPlan::Blocked(run_end) => return Err(run_end.clone()),

@@ -88,7 +88,7 @@ fn show_last_output(context: &RunContext, last_attempt: u64) {
     // The deadline often cuts the last check short, and then the check before it says more.
     let text = if before.starts_with(&last) { before } else { last };
     if !text.is_empty() {
-        let what = if matches!(context.plan.target, TargetPlan::Request(_)) { "reply" } else { "output" };
+        let what = if matches!(context.plan.target, TargetPlan::HttpCheck(_)) { "reply" } else { "output" };
         context.listener.emit(Event::Notice(format!("the last {what} of {}:", context.plan.names.label)));
         text.lines().for_each(|line| context.listener.emit(Event::Notice(format!("  {}", line.replace('\t', "    ")))));
     }

@@ -11,24 +11,22 @@ use anyhow::Result;
 use async_trait::async_trait;
 
 use crate::exit::Exit;
-use crate::output::destination::Destination;
 use crate::policy::outcome::Outcome;
 use cache_key::CacheKey;
 use control::AttemptControl;
 
 /// What the engine retries. An error is dobara's own failure, such as a full spool. A failed attempt is an `Outcome`.
+/// A target with no output needs only `attempt`. The first five methods are in the order of their calls.
 #[async_trait(?Send)]
 pub trait Target {
-    /// Why the run is not needed, because its output is there already. It is asked before any guard.
-    async fn reason_to_skip(&self) -> Option<String> {
-        None
-    }
+    /// Called when an attempt is sure to start.
+    async fn prepare_attempt(&self, _next: NextAttempt) {}
 
     /// Runs one attempt until it ends or `control` stops it, and returns only after clean-up.
     /// Under `--hedge`, two calls may overlap.
     async fn attempt(&self, number: u64, control: &AttemptControl) -> Result<Outcome>;
 
-    /// Called as soon as an attempt has been judged a failure. It ends what that attempt left running, if asked to.
+    /// Called as soon as an attempt has been judged a failure, to end what that attempt left running.
     async fn clean_up_failure(&self, _control: &AttemptControl) {}
 
     /// Delivers what the attempt held back if it succeeded, and disposes of it otherwise.
@@ -37,41 +35,13 @@ pub trait Target {
         Ok(())
     }
 
-    /// Called when an attempt is sure to start. With `is_last`, neither a retry nor a fallback can follow it.
-    async fn prepare_attempt(&self, _is_last: bool) {}
-
     /// Called once when no attempt will follow, before any fallback.
-    async fn finish(&self, _summary: &RunSummary) -> Result<()> {
+    async fn finish(&self, _summary: &mut RunSummary) -> Result<()> {
         Ok(())
-    }
-
-    /// The tests that passed only on a retry. They are known after `finish`.
-    fn flaky_tests(&self) -> Vec<String> {
-        Vec::new()
     }
 
     /// Whether part of a payload is already on stdout, so that a fallback's output would corrupt it.
     fn has_written_stdout(&self) -> bool {
-        false
-    }
-
-    /// Adds all that makes this call differ from another. An error says why it cannot be cached.
-    async fn add_to_key(&self, _key: &mut CacheKey) -> Result<()> {
-        anyhow::bail!("this kind of target has no answer")
-    }
-
-    /// A copy of the whole payload that the attempt holds back, if any. It is an error if it is over `limit` bytes.
-    fn held_answer(&self, _number: u64, _limit: u64) -> Result<Option<Vec<u8>>> {
-        Ok(None)
-    }
-
-    /// Where a payload that is held back goes.
-    fn destination(&self) -> Option<&Destination> {
-        None
-    }
-
-    /// Whether an attempt goes on for a while after an interrupt, because it could not be repeated. Its success counts.
-    fn finishes_when_interrupted(&self) -> bool {
         false
     }
 
@@ -80,8 +50,26 @@ pub trait Target {
         false
     }
 
-    /// Sends attempts to the mirrors for this long, because the main server has asked a run of this name to wait.
-    fn use_mirrors_for(&self, _wait: Duration) {}
+    fn cacheable(&self) -> Option<&dyn Cacheable> {
+        None
+    }
+}
+
+/// A target whose payload `--cache` can store.
+#[async_trait(?Send)]
+pub trait Cacheable {
+    /// Adds all that makes this call differ from another. An error says why the call cannot be cached.
+    async fn add_to_key(&self, key: &mut CacheKey) -> Result<()>;
+
+    /// A copy of the whole payload that the attempt holds back, if any. A payload over `limit` bytes is an error.
+    fn held_answer(&self, number: u64, limit: u64) -> Result<Option<Vec<u8>>>;
+}
+
+pub struct NextAttempt {
+    /// Neither a retry nor a fallback can follow the attempt.
+    pub is_last: bool,
+    /// The main server has asked a run of this name to wait for this long, so attempts go to the mirrors.
+    pub server_wait: Option<Duration>,
 }
 
 /// How the attempts ended.
@@ -90,4 +78,6 @@ pub struct RunSummary {
     pub attempts: u64,
     pub reason: String,
     pub fallback_follows: bool,
+    /// The tests that passed only on a retry, which `Target::finish` fills in.
+    pub flaky_tests: Vec<String>,
 }

@@ -1,5 +1,6 @@
-//! The targets of `wait` other than HTTP: a port, a socket, a file, a database or a script. Each attempt checks once.
+//! The targets of `wait`: a URL, a port, a socket, a file, a database or a script. Each attempt checks once.
 
+mod http;
 mod postgres;
 #[cfg(any(test, feature = "fuzzing"))]
 pub mod properties;
@@ -17,10 +18,11 @@ use async_trait::async_trait;
 use rustls::ClientConfig;
 use tokio::net::TcpStream;
 
+pub use self::http::{HttpCheck, HttpCheckPlan};
 pub use self::script::ScriptCheck;
 use self::service::Obstacle;
 pub use self::service::ServiceUrl;
-use crate::http::dial;
+use crate::http::transport::dial;
 use crate::platform::paths::connect_unix_socket;
 use crate::platform::threads::on_thread;
 use crate::policy::fault::NotReady;

@@ -13,7 +13,7 @@ use super::{RequestFiles, path, split_once};
 use crate::cli::flag::{Flag, Group};
 use crate::cli::item::Item;
 use crate::cli::settings::Settings;
-use crate::http::upload::{BodyFile, BodyFilter, BodyPart, Upload};
+use crate::http::request::upload::{BodyFile, BodyFilter, BodyPart, Upload};
 use crate::platform::files::NULL_DEVICE;
 use crate::platform::paths::path_from_bytes;
 use crate::platform::small_file;

@@ -12,10 +12,10 @@ use super::{output, path, text};
 use crate::cli::flag::{Flag, Group};
 use crate::cli::settings::Settings;
 use crate::http::address;
-use crate::http::connect_to::{self, ConnectTo};
-use crate::http::proxy::Proxies;
 use crate::http::request::Request;
-use crate::http::throttle::Throttle;
+use crate::http::transport::connect_to::{self, ConnectTo};
+use crate::http::transport::proxy::Proxies;
+use crate::http::transport::throttle::Throttle;
 use crate::http::transport::{HostOverride, Protocol, Reused, Transport};
 use crate::tls::TlsOptions;
 

@@ -9,7 +9,7 @@ use super::{RequestFiles, secret_bytes};
 use crate::cli::flag::Flag;
 use crate::cli::settings::Settings;
 use crate::cli::values;
-use crate::http::cookies::CookieJar;
+use crate::http::request::cookies::CookieJar;
 use crate::platform::paths::path_from_bytes;
 
 pub const COOKIE: Flag<Vec<u8>> = secret_bytes(

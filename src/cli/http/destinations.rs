@@ -13,7 +13,7 @@ use super::{cookies, request, updates};
 use crate::cli::cache;
 use crate::cli::flag::Flag;
 use crate::cli::settings::Settings;
-use crate::http::reply_output::{BodyDestination, ErrorBody, ReplyOutput};
+use crate::http::target::reply_output::{BodyDestination, ErrorBody, ReplyOutput};
 use crate::output::destination::Destination;
 use crate::report::terminal::Verbosity;
 

@@ -7,7 +7,7 @@ use rand::RngExt;
 
 use super::split_once;
 use crate::cli::item::Item;
-use crate::http::upload::{BodyFile, BodyFilter, BodyPart, Upload};
+use crate::http::request::upload::{BodyFile, BodyFilter, BodyPart, Upload};
 use crate::platform::paths::path_from_bytes;
 use crate::policy::template;
 use crate::secrets::names;

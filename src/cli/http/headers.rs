@@ -17,12 +17,13 @@ use crate::cli::item::Item;
 use crate::cli::scripts;
 use crate::cli::settings::Settings;
 use crate::cli::values::not_empty;
-use crate::http::bearer::BearerCommand;
-use crate::http::decode;
-use crate::http::header_files::{HeaderFiles, HeaderLine, TypedHeaders, line};
-use crate::http::netrc::Netrc;
-use crate::http::request::{IDEMPOTENCY_KEY as KEY_HEADER, Request, basic};
+use crate::http::download::decode;
+use crate::http::request::bearer::BearerCommand;
+use crate::http::request::header_files::{HeaderFiles, HeaderLine, TypedHeaders, line};
+use crate::http::request::netrc::Netrc;
+use crate::http::request::{Request, basic};
 use crate::platform::paths::path_from_bytes;
+use crate::policy::http::IDEMPOTENCY_KEY as KEY_HEADER;
 use crate::policy::template;
 
 pub const HEADER: Flag<Vec<u8>> =

@@ -12,8 +12,8 @@ use super::{RequestFiles, body, headers, updates};
 use crate::cli::batch::SettingsTemplate;
 use crate::cli::flag::{Flag, Group};
 use crate::cli::settings::Settings;
+use crate::http::request::schemes::Schemes;
 use crate::http::request::{Redirects, Request};
-use crate::http::schemes::Schemes;
 
 const METHOD: Flag<Method> = Flag::new(
     "request",

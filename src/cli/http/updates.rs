@@ -11,8 +11,8 @@ use crate::cli::flag::Flag;
 use crate::cli::item::Item;
 use crate::cli::settings::Settings;
 use crate::http::date;
-use crate::http::precondition::{Precondition, TimeCondition};
 use crate::http::request::Request;
+use crate::http::request::precondition::{Precondition, TimeCondition};
 use crate::platform::paths::path_from_bytes;
 use crate::policy::template;
 

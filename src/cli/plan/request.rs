@@ -14,9 +14,10 @@ use crate::cli::http::{RequestFiles, body, connection, headers, output, repeats,
 use crate::cli::settings::Settings;
 use crate::cli::subcommand::Subcommand;
 use crate::cli::{cache, scripts};
-use crate::http::reply_output::ReplyOutput;
+use crate::http::address;
 use crate::http::request::Request;
-use crate::http::{RequestPlan, address};
+use crate::http::target::RequestPlan;
+use crate::http::target::reply_output::ReplyOutput;
 use crate::policy::retry::Attempts;
 use crate::policy::template::is_template;
 use crate::run::plan::{RunPlan, TargetPlan};
@@ -116,5 +117,5 @@ fn load(
         Some(jobs) => transport.shared(jobs),
         None => Rc::new(transport),
     };
-    Ok(RequestPlan { request, transport, output, is_readiness_check: false })
+    Ok(RequestPlan { request, transport, output })
 }

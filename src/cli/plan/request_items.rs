@@ -20,9 +20,11 @@ use crate::cli::http::{body, cookies, headers, request, updates, urls};
 use crate::cli::item::Item;
 use crate::cli::settings::Settings;
 use crate::cli::subcommand::Subcommand;
-use crate::http::request::{IDEMPOTENCY_KEY, Request};
-use crate::http::{RequestPlan, address};
+use crate::http::address;
+use crate::http::request::Request;
+use crate::http::target::RequestPlan;
 use crate::output::destination::Destination;
+use crate::policy::http::IDEMPOTENCY_KEY;
 use crate::run::plan::{RunNames, RunPlan, TargetPlan};
 use crate::store::Name;
 
@@ -81,7 +83,7 @@ impl RequestItems {
         if self.writes_files || output.cookie_file.is_some() {
             destinations(&settings).create_folders(&output)?;
         }
-        Ok(RequestPlan { request, transport: Rc::clone(&sample.transport), output, is_readiness_check: false })
+        Ok(RequestPlan { request, transport: Rc::clone(&sample.transport), output })
     }
 }
 

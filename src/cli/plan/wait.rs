@@ -12,11 +12,10 @@ use crate::cli::wait::{CMD, PID, TARGET, has_http_target};
 use crate::cli::wait_target::{self, WaitTarget};
 use crate::cli::{conditions, reporting, retry, scripts, timeouts};
 use crate::command::input::StdinMode;
-use crate::http::header_files::TypedHeaders;
-use crate::http::reply_output::ReplyOutput;
+use crate::http::address;
 use crate::http::request::Request;
+use crate::http::request::header_files::TypedHeaders;
 use crate::http::transport::Transport;
-use crate::http::{RequestPlan, address};
 use crate::output::deferred::Show;
 use crate::policy::classify::Conditions;
 use crate::policy::condition::{Condition, TargetKind};
@@ -25,7 +24,7 @@ use crate::report::step;
 use crate::run::plan::{GuardPlan, RunNames, RunPlan, TargetPlan};
 use crate::run::wait::WaitPlan;
 use crate::secrets::urls;
-use crate::wait::ReadinessTarget;
+use crate::wait::{HttpCheckPlan, ReadinessTarget};
 
 /// Each target takes a socket, and 1,024 descriptors is a common limit.
 const MAX_TARGETS: usize = 250;
@@ -79,8 +78,7 @@ fn target_plan(settings: &Settings, target: WaitTarget, typed: &TypedHeaders) ->
             headers::resolve(settings, typed.clone(), &mut request, &RequestFiles::new(false))?;
             connection::allow_for_host_header(settings, &request, &mut transport);
             transport.proxy_for(&request.url)?;
-            let (transport, output) = (transport.into(), ReplyOutput::default());
-            TargetPlan::Request(RequestPlan { request, transport, output, is_readiness_check: true }.into())
+            TargetPlan::HttpCheck(HttpCheckPlan { request, transport }.into())
         }
         WaitTarget::Script(script) => TargetPlan::ScriptCheck(script),
         WaitTarget::Other(check) => TargetPlan::ServiceCheck(ReadinessTarget::new(check, &tls)?.into()),
