@@ -9,6 +9,8 @@ mod command;
 mod encoding;
 mod event;
 mod exit;
+#[cfg(any(test, feature = "fuzzing"))]
+pub mod fuzzing;
 mod http;
 mod output;
 mod platform;
