@@ -59,7 +59,7 @@ _dobara() {
 
     case "${cmd}" in
         dobara)
-            opts="-c -n -t -o -j -q -v -h -V --command --attempts --backoff --delay --factor --delays --max-delay --jitter --seed --splay --reset-after --timeout --idle-timeout --total-timeout --kill-after --signal --forward --kill-leftovers --retry-on --stop-on --success-on --fail-on --until --hold --hold-last --live --output --show --pty --no-pty --stdin --on-retry --done-if --fallback --on-success --on-failure --shell --retry-command --junit --fail-on-flaky --max-failed-tests --each --jobs --keep-order --journal --adopt-journal --item-timeout --cache --stale-if-error --name --breaker --min-calls --breaker-counts --cooldown --max-cooldown --probes --slow-call --on-change --concurrency --lock --max-wait --queue --trip-on-full --rate --burst --budget --budget-min --min-interval --keep-output --rejected-exit --state --state-errors --lease --log --label --quiet --verbose --no-annotations --fold --ping --log-tail --profile --config --help --version run http wait status reset pause plan simulate stats completions man help"
+            opts="-c -n -t -o -j -q -v -h -V --command --attempts --backoff --delay --factor --delays --max-delay --jitter --seed --splay --reset-after --timeout --idle-timeout --total-timeout --kill-after --signal --forward --kill-leftovers --retry-on --stop-on --success-on --fail-on --until --hold --hold-last --live --output --show --pty --no-pty --stdin --on-retry --done-if --fallback --on-success --on-failure --shell --tests --quarantine --fail-on-flaky --max-failed-tests --junit --retry-command --each --jobs --keep-order --journal --adopt-journal --item-timeout --cache --stale-if-error --name --breaker --min-calls --breaker-counts --cooldown --max-cooldown --probes --slow-call --on-change --concurrency --lock --max-wait --queue --trip-on-full --rate --burst --budget --budget-min --min-interval --keep-output --rejected-exit --state --state-errors --lease --log --label --quiet --verbose --no-annotations --fold --ping --log-tail --profile --config --help --version run http wait status reset pause plan simulate stats completions man help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 1 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -304,7 +304,11 @@ _dobara() {
                     fi
                     return 0
                     ;;
-                --retry-command)
+                --quarantine)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --max-failed-tests)
                     COMPREPLY=("${cur}")
                     if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
                         compopt -o nospace
@@ -315,7 +319,7 @@ _dobara() {
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
-                --max-failed-tests)
+                --retry-command)
                     COMPREPLY=("${cur}")
                     if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
                         compopt -o nospace
@@ -1522,7 +1526,7 @@ _dobara() {
             return 0
             ;;
         dobara__subcmd__plan)
-            opts="-c -n -t -o -j -q -v -h --json --command --attempts --backoff --delay --factor --delays --max-delay --jitter --seed --splay --reset-after --timeout --idle-timeout --total-timeout --kill-after --signal --forward --kill-leftovers --retry-on --stop-on --success-on --fail-on --until --hold --hold-last --live --output --show --pty --no-pty --stdin --on-retry --done-if --fallback --on-success --on-failure --shell --retry-command --junit --fail-on-flaky --max-failed-tests --each --jobs --keep-order --journal --adopt-journal --item-timeout --cache --stale-if-error --name --breaker --min-calls --breaker-counts --cooldown --max-cooldown --probes --slow-call --on-change --concurrency --lock --max-wait --queue --trip-on-full --rate --burst --budget --budget-min --min-interval --keep-output --rejected-exit --state --state-errors --lease --log --label --quiet --verbose --no-annotations --fold --ping --log-tail --profile --config --help"
+            opts="-c -n -t -o -j -q -v -h --json --command --attempts --backoff --delay --factor --delays --max-delay --jitter --seed --splay --reset-after --timeout --idle-timeout --total-timeout --kill-after --signal --forward --kill-leftovers --retry-on --stop-on --success-on --fail-on --until --hold --hold-last --live --output --show --pty --no-pty --stdin --on-retry --done-if --fallback --on-success --on-failure --shell --tests --quarantine --fail-on-flaky --max-failed-tests --junit --retry-command --each --jobs --keep-order --journal --adopt-journal --item-timeout --cache --stale-if-error --name --breaker --min-calls --breaker-counts --cooldown --max-cooldown --probes --slow-call --on-change --concurrency --lock --max-wait --queue --trip-on-full --rate --burst --budget --budget-min --min-interval --keep-output --rejected-exit --state --state-errors --lease --log --label --quiet --verbose --no-annotations --fold --ping --log-tail --profile --config --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1767,7 +1771,11 @@ _dobara() {
                     fi
                     return 0
                     ;;
-                --retry-command)
+                --quarantine)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --max-failed-tests)
                     COMPREPLY=("${cur}")
                     if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
                         compopt -o nospace
@@ -1778,7 +1786,7 @@ _dobara() {
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
-                --max-failed-tests)
+                --retry-command)
                     COMPREPLY=("${cur}")
                     if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
                         compopt -o nospace
@@ -2045,7 +2053,7 @@ _dobara() {
             return 0
             ;;
         dobara__subcmd__run)
-            opts="-c -n -t -o -j -q -v -h --command --attempts --backoff --delay --factor --delays --max-delay --jitter --seed --splay --reset-after --timeout --idle-timeout --total-timeout --kill-after --signal --forward --kill-leftovers --retry-on --stop-on --success-on --fail-on --until --hold --hold-last --live --output --show --pty --no-pty --stdin --on-retry --done-if --fallback --on-success --on-failure --shell --retry-command --junit --fail-on-flaky --max-failed-tests --each --jobs --keep-order --journal --adopt-journal --item-timeout --cache --stale-if-error --name --breaker --min-calls --breaker-counts --cooldown --max-cooldown --probes --slow-call --on-change --concurrency --lock --max-wait --queue --trip-on-full --rate --burst --budget --budget-min --min-interval --keep-output --rejected-exit --state --state-errors --lease --log --label --quiet --verbose --no-annotations --fold --ping --log-tail --profile --config --help"
+            opts="-c -n -t -o -j -q -v -h --command --attempts --backoff --delay --factor --delays --max-delay --jitter --seed --splay --reset-after --timeout --idle-timeout --total-timeout --kill-after --signal --forward --kill-leftovers --retry-on --stop-on --success-on --fail-on --until --hold --hold-last --live --output --show --pty --no-pty --stdin --on-retry --done-if --fallback --on-success --on-failure --shell --tests --quarantine --fail-on-flaky --max-failed-tests --junit --retry-command --each --jobs --keep-order --journal --adopt-journal --item-timeout --cache --stale-if-error --name --breaker --min-calls --breaker-counts --cooldown --max-cooldown --probes --slow-call --on-change --concurrency --lock --max-wait --queue --trip-on-full --rate --burst --budget --budget-min --min-interval --keep-output --rejected-exit --state --state-errors --lease --log --label --quiet --verbose --no-annotations --fold --ping --log-tail --profile --config --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -2290,7 +2298,11 @@ _dobara() {
                     fi
                     return 0
                     ;;
-                --retry-command)
+                --quarantine)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --max-failed-tests)
                     COMPREPLY=("${cur}")
                     if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
                         compopt -o nospace
@@ -2301,7 +2313,7 @@ _dobara() {
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
-                --max-failed-tests)
+                --retry-command)
                     COMPREPLY=("${cur}")
                     if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
                         compopt -o nospace

@@ -1,6 +1,6 @@
 # Print an optspec for argparse to handle cmd's options that are independent of any subcommand.
 function __fish_dobara_global_optspecs
-    string join \n c/command= n/attempts= backoff= delay= factor= delays= max-delay= jitter= seed= splay= reset-after= t/timeout= idle-timeout= total-timeout= kill-after= signal= forward= kill-leftovers retry-on= stop-on= success-on= fail-on= until= hold hold-last live o/output= show= pty no-pty stdin= on-retry= done-if= fallback= on-success= on-failure= shell= retry-command= junit= fail-on-flaky max-failed-tests= each= j/jobs= keep-order journal= adopt-journal item-timeout= cache= stale-if-error= name= breaker= min-calls= breaker-counts= cooldown= max-cooldown= probes= slow-call= on-change= concurrency= lock max-wait= queue= trip-on-full rate= burst= budget= budget-min= min-interval= keep-output rejected-exit= state= state-errors= lease= log= label= q/quiet v/verbose no-annotations fold ping= log-tail= profile= config= h/help V/version
+    string join \n c/command= n/attempts= backoff= delay= factor= delays= max-delay= jitter= seed= splay= reset-after= t/timeout= idle-timeout= total-timeout= kill-after= signal= forward= kill-leftovers retry-on= stop-on= success-on= fail-on= until= hold hold-last live o/output= show= pty no-pty stdin= on-retry= done-if= fallback= on-success= on-failure= shell= tests quarantine= fail-on-flaky max-failed-tests= junit= retry-command= each= j/jobs= keep-order journal= adopt-journal item-timeout= cache= stale-if-error= name= breaker= min-calls= breaker-counts= cooldown= max-cooldown= probes= slow-call= on-change= concurrency= lock max-wait= queue= trip-on-full rate= burst= budget= budget-min= min-interval= keep-output rejected-exit= state= state-errors= lease= log= label= q/quiet v/verbose no-annotations fold ping= log-tail= profile= config= h/help V/version
 end
 
 function __fish_dobara_needs_command
@@ -24,7 +24,7 @@ function __fish_dobara_using_subcommand
     contains -- $cmd[1] $argv
 end
 
-complete -c dobara -n "__fish_dobara_needs_command" -s c -l command -d 'Run SCRIPT with bash; it stops at the first command that fails, even in a pipeline' -r -f
+complete -c dobara -n "__fish_dobara_needs_command" -s c -l command -d 'Run SCRIPT with bash -e -o pipefail: a failure stops it, even in a pipeline, but not before && or ||, after !, or in a condition' -r -f
 complete -c dobara -n "__fish_dobara_needs_command" -s n -l attempts -d 'How many attempts to make in all, or \'unlimited\' [default: 5]' -r -f
 complete -c dobara -n "__fish_dobara_needs_command" -l backoff -d 'How waits grow: fixed, linear, exponential, fibonacci or decorrelated [default: exponential]' -r -f -a "fixed\t''
 linear\t''
@@ -90,9 +90,10 @@ complete -c dobara -n "__fish_dobara_needs_command" -l fallback -d 'Run SCRIPT i
 complete -c dobara -n "__fish_dobara_needs_command" -l on-success -d 'Run SCRIPT at the end if an attempt succeeded; DOBARA_OUTPUT_FILE names a file with the output' -r -f
 complete -c dobara -n "__fish_dobara_needs_command" -l on-failure -d 'Run SCRIPT at the end if the run failed or was rejected; it also gets DOBARA_OUTPUT_FILE' -r -f
 complete -c dobara -n "__fish_dobara_needs_command" -l shell -d 'The shell that runs scripts, in place of bash; \'sh\' ignores a failure before a |' -r -f
-complete -c dobara -n "__fish_dobara_needs_command" -l retry-command -d 'Start each retry with SCRIPT, and run the whole command only if that passes; with --junit, it gets the failed tests in the file DOBARA_FAILED_TESTS and as the regex DOBARA_FAILED_PATTERN' -r -f
-complete -c dobara -n "__fish_dobara_needs_command" -l junit -d 'Read this JUnit report to name the flaky tests, and add their earlier failures to it. It may be a glob' -r -F
+complete -c dobara -n "__fish_dobara_needs_command" -l quarantine -d 'Keep the tests that FILE lists, one on each line, from failing the run' -r -F
 complete -c dobara -n "__fish_dobara_needs_command" -l max-failed-tests -d 'Do not retry if more than N tests have failed [default: 10]' -r -f
+complete -c dobara -n "__fish_dobara_needs_command" -l junit -d 'For another runner: read this JUnit report to name the flaky tests, and add their earlier failures to it. It may be a glob' -r -F
+complete -c dobara -n "__fish_dobara_needs_command" -l retry-command -d 'Start each retry with SCRIPT, and run the whole command only if that passes; with --junit, it gets the failed tests in the file DOBARA_FAILED_TESTS and as the regex DOBARA_FAILED_PATTERN' -r -f
 complete -c dobara -n "__fish_dobara_needs_command" -l each -d 'Make one run for each line of FILE, with the line in place of {}; - is stdin' -r -F
 complete -c dobara -n "__fish_dobara_needs_command" -s j -l jobs -d 'Run at most N items of --each at once [default: 4]' -r -f
 complete -c dobara -n "__fish_dobara_needs_command" -l journal -d 'Record each finished item in FILE, and skip those that have already succeeded' -r -F
@@ -134,6 +135,7 @@ complete -c dobara -n "__fish_dobara_needs_command" -l hold-last -d 'As --hold, 
 complete -c dobara -n "__fish_dobara_needs_command" -l live -d 'Pass every attempt\'s stdout on as it comes, even to a pipe or a file'
 complete -c dobara -n "__fish_dobara_needs_command" -l pty -d 'Make the command\'s output a terminal, so that it keeps its colours in CI or a pipe'
 complete -c dobara -n "__fish_dobara_needs_command" -l no-pty -d 'When an option needs the command\'s output, read it through pipes and not a pseudo-terminal'
+complete -c dobara -n "__fish_dobara_needs_command" -l tests -d 'Run the command once, and retry each failed test inside its runner, such as pytest, jest, go test or cargo test. -n is then the attempts of each test, and 3 by default'
 complete -c dobara -n "__fish_dobara_needs_command" -l fail-on-flaky -d 'Fail if a test passed only on a retry'
 complete -c dobara -n "__fish_dobara_needs_command" -l keep-order -d 'Write the items\' output in the order of the list'
 complete -c dobara -n "__fish_dobara_needs_command" -l adopt-journal -d 'Use the journal although another command or request made it'
@@ -158,7 +160,7 @@ complete -c dobara -n "__fish_dobara_needs_command" -f -a "stats" -d 'Sum up att
 complete -c dobara -n "__fish_dobara_needs_command" -f -a "completions" -d 'Print a completion script for bash, zsh, fish or powershell'
 complete -c dobara -n "__fish_dobara_needs_command" -f -a "man" -d 'Print a man page'
 complete -c dobara -n "__fish_dobara_needs_command" -f -a "help" -d 'Print the help of dobara or of a subcommand'
-complete -c dobara -n "__fish_dobara_using_subcommand run" -s c -l command -d 'Run SCRIPT with bash; it stops at the first command that fails, even in a pipeline' -r -f
+complete -c dobara -n "__fish_dobara_using_subcommand run" -s c -l command -d 'Run SCRIPT with bash -e -o pipefail: a failure stops it, even in a pipeline, but not before && or ||, after !, or in a condition' -r -f
 complete -c dobara -n "__fish_dobara_using_subcommand run" -s n -l attempts -d 'How many attempts to make in all, or \'unlimited\' [default: 5]' -r -f
 complete -c dobara -n "__fish_dobara_using_subcommand run" -l backoff -d 'How waits grow: fixed, linear, exponential, fibonacci or decorrelated [default: exponential]' -r -f -a "fixed\t''
 linear\t''
@@ -224,9 +226,10 @@ complete -c dobara -n "__fish_dobara_using_subcommand run" -l fallback -d 'Run S
 complete -c dobara -n "__fish_dobara_using_subcommand run" -l on-success -d 'Run SCRIPT at the end if an attempt succeeded; DOBARA_OUTPUT_FILE names a file with the output' -r -f
 complete -c dobara -n "__fish_dobara_using_subcommand run" -l on-failure -d 'Run SCRIPT at the end if the run failed or was rejected; it also gets DOBARA_OUTPUT_FILE' -r -f
 complete -c dobara -n "__fish_dobara_using_subcommand run" -l shell -d 'The shell that runs scripts, in place of bash; \'sh\' ignores a failure before a |' -r -f
-complete -c dobara -n "__fish_dobara_using_subcommand run" -l retry-command -d 'Start each retry with SCRIPT, and run the whole command only if that passes; with --junit, it gets the failed tests in the file DOBARA_FAILED_TESTS and as the regex DOBARA_FAILED_PATTERN' -r -f
-complete -c dobara -n "__fish_dobara_using_subcommand run" -l junit -d 'Read this JUnit report to name the flaky tests, and add their earlier failures to it. It may be a glob' -r -F
+complete -c dobara -n "__fish_dobara_using_subcommand run" -l quarantine -d 'Keep the tests that FILE lists, one on each line, from failing the run' -r -F
 complete -c dobara -n "__fish_dobara_using_subcommand run" -l max-failed-tests -d 'Do not retry if more than N tests have failed [default: 10]' -r -f
+complete -c dobara -n "__fish_dobara_using_subcommand run" -l junit -d 'For another runner: read this JUnit report to name the flaky tests, and add their earlier failures to it. It may be a glob' -r -F
+complete -c dobara -n "__fish_dobara_using_subcommand run" -l retry-command -d 'Start each retry with SCRIPT, and run the whole command only if that passes; with --junit, it gets the failed tests in the file DOBARA_FAILED_TESTS and as the regex DOBARA_FAILED_PATTERN' -r -f
 complete -c dobara -n "__fish_dobara_using_subcommand run" -l each -d 'Make one run for each line of FILE, with the line in place of {}; - is stdin' -r -F
 complete -c dobara -n "__fish_dobara_using_subcommand run" -s j -l jobs -d 'Run at most N items of --each at once [default: 4]' -r -f
 complete -c dobara -n "__fish_dobara_using_subcommand run" -l journal -d 'Record each finished item in FILE, and skip those that have already succeeded' -r -F
@@ -268,6 +271,7 @@ complete -c dobara -n "__fish_dobara_using_subcommand run" -l hold-last -d 'As -
 complete -c dobara -n "__fish_dobara_using_subcommand run" -l live -d 'Pass every attempt\'s stdout on as it comes, even to a pipe or a file'
 complete -c dobara -n "__fish_dobara_using_subcommand run" -l pty -d 'Make the command\'s output a terminal, so that it keeps its colours in CI or a pipe'
 complete -c dobara -n "__fish_dobara_using_subcommand run" -l no-pty -d 'When an option needs the command\'s output, read it through pipes and not a pseudo-terminal'
+complete -c dobara -n "__fish_dobara_using_subcommand run" -l tests -d 'Run the command once, and retry each failed test inside its runner, such as pytest, jest, go test or cargo test. -n is then the attempts of each test, and 3 by default'
 complete -c dobara -n "__fish_dobara_using_subcommand run" -l fail-on-flaky -d 'Fail if a test passed only on a retry'
 complete -c dobara -n "__fish_dobara_using_subcommand run" -l keep-order -d 'Write the items\' output in the order of the list'
 complete -c dobara -n "__fish_dobara_using_subcommand run" -l adopt-journal -d 'Use the journal although another command or request made it'
@@ -557,7 +561,7 @@ complete -c dobara -n "__fish_dobara_using_subcommand pause" -l state -d 'Where 
 complete -c dobara -n "__fish_dobara_using_subcommand pause" -l profile -d 'Take settings from the [NAME] table of dobara.toml' -r -f
 complete -c dobara -n "__fish_dobara_using_subcommand pause" -l config -d 'Read profiles from FILE [default: dobara.toml in this folder, those above it, or your configuration folder]' -r -F
 complete -c dobara -n "__fish_dobara_using_subcommand pause" -s h -l help -d 'Print the common options (-h), or all of them (--help)'
-complete -c dobara -n "__fish_dobara_using_subcommand plan" -s c -l command -d 'Run SCRIPT with bash; it stops at the first command that fails, even in a pipeline' -r -f
+complete -c dobara -n "__fish_dobara_using_subcommand plan" -s c -l command -d 'Run SCRIPT with bash -e -o pipefail: a failure stops it, even in a pipeline, but not before && or ||, after !, or in a condition' -r -f
 complete -c dobara -n "__fish_dobara_using_subcommand plan" -s n -l attempts -d 'How many attempts to make in all, or \'unlimited\' [default: 5]' -r -f
 complete -c dobara -n "__fish_dobara_using_subcommand plan" -l backoff -d 'How waits grow: fixed, linear, exponential, fibonacci or decorrelated [default: exponential]' -r -f -a "fixed\t''
 linear\t''
@@ -623,9 +627,10 @@ complete -c dobara -n "__fish_dobara_using_subcommand plan" -l fallback -d 'Run 
 complete -c dobara -n "__fish_dobara_using_subcommand plan" -l on-success -d 'Run SCRIPT at the end if an attempt succeeded; DOBARA_OUTPUT_FILE names a file with the output' -r -f
 complete -c dobara -n "__fish_dobara_using_subcommand plan" -l on-failure -d 'Run SCRIPT at the end if the run failed or was rejected; it also gets DOBARA_OUTPUT_FILE' -r -f
 complete -c dobara -n "__fish_dobara_using_subcommand plan" -l shell -d 'The shell that runs scripts, in place of bash; \'sh\' ignores a failure before a |' -r -f
-complete -c dobara -n "__fish_dobara_using_subcommand plan" -l retry-command -d 'Start each retry with SCRIPT, and run the whole command only if that passes; with --junit, it gets the failed tests in the file DOBARA_FAILED_TESTS and as the regex DOBARA_FAILED_PATTERN' -r -f
-complete -c dobara -n "__fish_dobara_using_subcommand plan" -l junit -d 'Read this JUnit report to name the flaky tests, and add their earlier failures to it. It may be a glob' -r -F
+complete -c dobara -n "__fish_dobara_using_subcommand plan" -l quarantine -d 'Keep the tests that FILE lists, one on each line, from failing the run' -r -F
 complete -c dobara -n "__fish_dobara_using_subcommand plan" -l max-failed-tests -d 'Do not retry if more than N tests have failed [default: 10]' -r -f
+complete -c dobara -n "__fish_dobara_using_subcommand plan" -l junit -d 'For another runner: read this JUnit report to name the flaky tests, and add their earlier failures to it. It may be a glob' -r -F
+complete -c dobara -n "__fish_dobara_using_subcommand plan" -l retry-command -d 'Start each retry with SCRIPT, and run the whole command only if that passes; with --junit, it gets the failed tests in the file DOBARA_FAILED_TESTS and as the regex DOBARA_FAILED_PATTERN' -r -f
 complete -c dobara -n "__fish_dobara_using_subcommand plan" -l each -d 'Make one run for each line of FILE, with the line in place of {}; - is stdin' -r -F
 complete -c dobara -n "__fish_dobara_using_subcommand plan" -s j -l jobs -d 'Run at most N items of --each at once [default: 4]' -r -f
 complete -c dobara -n "__fish_dobara_using_subcommand plan" -l journal -d 'Record each finished item in FILE, and skip those that have already succeeded' -r -F
@@ -668,6 +673,7 @@ complete -c dobara -n "__fish_dobara_using_subcommand plan" -l hold-last -d 'As 
 complete -c dobara -n "__fish_dobara_using_subcommand plan" -l live -d 'Pass every attempt\'s stdout on as it comes, even to a pipe or a file'
 complete -c dobara -n "__fish_dobara_using_subcommand plan" -l pty -d 'Make the command\'s output a terminal, so that it keeps its colours in CI or a pipe'
 complete -c dobara -n "__fish_dobara_using_subcommand plan" -l no-pty -d 'When an option needs the command\'s output, read it through pipes and not a pseudo-terminal'
+complete -c dobara -n "__fish_dobara_using_subcommand plan" -l tests -d 'Run the command once, and retry each failed test inside its runner, such as pytest, jest, go test or cargo test. -n is then the attempts of each test, and 3 by default'
 complete -c dobara -n "__fish_dobara_using_subcommand plan" -l fail-on-flaky -d 'Fail if a test passed only on a retry'
 complete -c dobara -n "__fish_dobara_using_subcommand plan" -l keep-order -d 'Write the items\' output in the order of the list'
 complete -c dobara -n "__fish_dobara_using_subcommand plan" -l adopt-journal -d 'Use the journal although another command or request made it'

@@ -1,5 +1,6 @@
 //! The events through which a run reports what it does. Messages, the JSON log and `stats` all read these types.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use async_trait::async_trait;
@@ -114,9 +115,25 @@ pub struct RunEntry {
     pub fallback: bool,
     #[serde(serialize_with = "secrets::serialize")]
     pub target: String,
-    /// Under `--junit`, the tests that passed only on a retry.
-    #[serde(default, skip_serializing_if = "Vec::is_empty", serialize_with = "secrets::serialize")]
+    #[serde(flatten)]
+    pub tests: TestLists,
+}
+
+/// Under `--tests` or `--junit`, the tests that did not simply pass. Their names and errors are masked already.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct TestLists {
+    /// The tests that passed only on a retry.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
     pub flaky_tests: Vec<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub failed_tests: Vec<String>,
+    /// The tests that failed, but that the quarantine kept from failing the run.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub quarantined_tests: Vec<String>,
+    /// The first line of each test's first error, by the test's name.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub test_errors: BTreeMap<String, String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]

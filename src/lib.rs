@@ -17,6 +17,7 @@ mod platform;
 mod policy;
 mod report;
 mod run;
+mod runners;
 mod secrets;
 mod spelling;
 mod status;
@@ -54,6 +55,7 @@ fn run(arguments: &[OsString]) -> anyhow::Result<Exit> {
     platform::stdio::Stream::open_if_closed()?;
     match platform::helper_main::run_if_named(arguments) {
         Some(result) => Ok(result.map(|()| Exit::SUCCESS)?),
-        None => subcommands::dispatch(arguments.get(1..).unwrap_or_default()),
+        None => runners::run_if_named(arguments)
+            .unwrap_or_else(|| subcommands::dispatch(arguments.get(1..).unwrap_or_default())),
     }
 }

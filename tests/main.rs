@@ -28,6 +28,8 @@ mod profiles;
 mod pty;
 mod readiness;
 mod retries;
+#[cfg(unix)]
+mod runners;
 mod secrets;
 mod settings;
 #[cfg(unix)]

@@ -5,6 +5,7 @@ use crate::policy::condition::{Condition, TargetKind};
 use crate::policy::guards::{Guards, RateLimit};
 use crate::policy::retry::EXPECTED_REFUSALS;
 use crate::run::plan::{RunPlan, TargetPlan};
+use crate::text::counted;
 
 const AUTO_NOTE: &str = "That is for a transient failure. Under auto, a command's failure that is not recognised gets \
                          one further attempt in the run, and a permanent one gets none.";
@@ -23,7 +24,7 @@ pub fn of(run: &RunPlan) -> impl Iterator<Item = Block> {
              attempts. Set --attempts to count them."
         )
     });
-    limits_by_class.then(|| AUTO_NOTE.into()).into_iter().chain(rate_note).map(Block::Text)
+    limits_by_class.then(|| AUTO_NOTE.into()).into_iter().chain(rate_note).chain(tests_note(run)).map(Block::Text)
 }
 
 /// What else can take time before the total timeout, and cannot be known beforehand.
@@ -41,6 +42,13 @@ pub fn unknown_waits(run: &RunPlan) -> Vec<&'static str> {
         (run.request().is_some(), "a server's Retry-After"),
     ];
     waits.into_iter().filter_map(|(applies, what)| applies.then_some(what)).collect()
+}
+
+fn tests_note(run: &RunPlan) -> Option<String> {
+    let TargetPlan::Command(command) = &run.target else { return None };
+    let tests = &command.tests.as_ref()?.settings;
+    let (attempts, quarantined) = (counted(tests.attempts, "attempt"), counted(tests.quarantine.len() as u64, "test"));
+    Some(format!("Within that attempt, each test gets up to {attempts}. The quarantine has {quarantined}."))
 }
 
 fn guards(run: &RunPlan) -> Option<&Guards> {

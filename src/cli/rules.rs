@@ -14,8 +14,9 @@ use Rule::{Conflicts, ConflictsIf, Needs, OnlyIf, Unless};
 use super::batch::{ADOPT_JOURNAL, EACH, ITEM_TIMEOUT, JOBS, JOURNAL, KEEP_ORDER};
 use super::breaker::{BREAKER, COOLDOWN, COUNTS, MAX_COOLDOWN, MIN_CALLS, ON_CHANGE, PROBES, SLOW_CALL};
 use super::cache::{self, CACHE, STALE_IF_ERROR};
+use super::conditions::{RETRY_ON, STOP_ON, UNTIL};
 use super::flag::{Flag, Flags};
-use super::flaky_tests::{FAIL_ON_FLAKY, JUNIT, MAX_FAILED_TESTS, RETRY_COMMAND};
+use super::flaky_tests::{FAIL_ON_FLAKY, JUNIT, MAX_FAILED_TESTS, QUARANTINE, RETRY_COMMAND, TESTS};
 use super::guards::{
     self, BUDGET, BUDGET_MIN, BURST, CONCURRENCY, IGNORE_STATE_ERRORS, KEEP_OUTPUT, LEASE, LOCK, MAX_WAIT,
     MIN_INTERVAL, NAME, QUEUE, RATE, REJECTED_EXIT, STATE, TRIP_ON_FULL,
@@ -23,8 +24,8 @@ use super::guards::{
 use super::monitoring::LOG_TAIL;
 use super::profile::{CONFIG, PROFILE};
 use super::reporting::{FOLD, LABEL, LOG, QUIET, VERBOSE};
-use super::retry::{BACKOFF, DELAY, DELAYS, FACTOR, JITTER};
-use super::scripts::{self, DONE_IF, FALLBACK, SHELL};
+use super::retry::{ATTEMPTS, BACKOFF, DELAY, DELAYS, FACTOR, JITTER, MAX_DELAY, RESET_AFTER};
+use super::scripts::{self, DONE_IF, FALLBACK, ON_RETRY, SHELL};
 use super::settings::Settings;
 use super::simulation::{CAPACITY, OUTAGE, SCENARIO, ScenarioKind};
 use super::streams::{HOLD, HOLD_LAST, LIVE, NO_PTY, OUTPUT, PTY, SHOW, STDIN};
@@ -35,6 +36,7 @@ use crate::output::destination::Destination;
 use crate::platform::pty;
 use crate::policy::backoff::{Curve, Jitter};
 use crate::policy::guards::Threshold;
+use crate::policy::retry::Attempts;
 use crate::report::labels::MAX_LABELS;
 
 /// Each text completes a message that begins with the flag's name.
@@ -143,7 +145,32 @@ pub const COMMAND: Rows = &[
     (&[&PTY], OnlyIf(|_| pty::IS_SUPPORTED, "is not available on Windows; use the command's own switch for colours")),
     (&[&NO_PTY], Conflicts(&[&PTY])),
     // Flaky tests
-    (&[&FAIL_ON_FLAKY, &MAX_FAILED_TESTS], Needs(&[&JUNIT], "needs --junit, which says where the tests' results are")),
+    (
+        &[&FAIL_ON_FLAKY, &MAX_FAILED_TESTS],
+        Needs(&[&TESTS, &JUNIT], "needs --junit or --tests, by which dobara learns the tests' results"),
+    ),
+    (&[&QUARANTINE], Needs(&[&TESTS], "needs --tests")),
+    (&[&TESTS], Conflicts(&[&JUNIT, &RETRY_COMMAND, &EACH, &CACHE, &STALE_IF_ERROR])),
+    (
+        &[
+            &BACKOFF,
+            &DELAY,
+            &FACTOR,
+            &DELAYS,
+            &MAX_DELAY,
+            &JITTER,
+            &RESET_AFTER,
+            &RETRY_ON,
+            &STOP_ON,
+            &UNTIL,
+            &ON_RETRY,
+        ],
+        OnlyIf(
+            |settings| !settings.is_on(&TESTS),
+            "does not apply to --tests, which runs the command once and retries a test at once",
+        ),
+    ),
+    (&[&ATTEMPTS], OnlyIf(limits_each_test, "needs a number under --tests, or a broken test would run for ever")),
     (&[&DONE_IF], Conflicts(&[&JUNIT])),
     (
         &[&RETRY_COMMAND],
@@ -178,6 +205,10 @@ pub const SIMULATE: Rows = &[
 ];
 
 pub const STATS: Rows = &[(&[&analysis::MARKDOWN], Conflicts(&[&analysis::JSON]))];
+
+fn limits_each_test(settings: &Settings) -> bool {
+    !settings.is_on(&TESTS) || settings.get(&ATTEMPTS) != Some(Attempts::Unlimited)
+}
 
 fn is_exponential(settings: &Settings) -> bool {
     matches!(settings.value(&BACKOFF), Ok(Curve::Exponential { .. }))

@@ -1,7 +1,7 @@
 //! A program as a target: its process, its stdin, and as much of its output as the options need.
 
 mod capture;
-mod flaky_tests;
+mod in_runner;
 pub mod input;
 pub mod junit;
 mod launcher;
@@ -9,6 +9,7 @@ mod process;
 mod read_once;
 mod rerun;
 mod stdout;
+mod test_reports;
 mod whole_stdin;
 
 use std::cell::RefCell;
@@ -33,6 +34,8 @@ use crate::target::control::{AttemptControl, StopReason};
 use crate::target::{Cacheable, NextAttempt, RunSummary, Target};
 use capture::Capture;
 pub use capture::PtyMode;
+use in_runner::InRunner;
+pub use in_runner::TestsPlan;
 pub use launcher::{Launcher, RunVariables, failure_to_start, shown_name};
 pub use process::KillPolicy;
 use process::Leftovers;
@@ -52,6 +55,8 @@ pub struct CommandPlan {
     pub is_script: bool,
     /// Set under `--retry-command` or `--junit`.
     pub rerun: Option<RerunPlan>,
+    /// Set under `--tests`.
+    pub tests: Option<TestsPlan>,
     /// Where stdout goes after it has been held. With `None`, every attempt writes to stdout as it goes.
     pub destination: Option<Destination>,
     pub holding: Holding,
@@ -74,6 +79,7 @@ pub struct CommandTarget<'a> {
     context: ProcessContext<'a>,
     input: &'a Input,
     rerun: Option<Rerun>,
+    in_runner: Option<InRunner<'a>>,
     stdout: CommandStdout<'a>,
     /// Under `--kill-leftovers`, until the attempt has been judged. A pipe that is dropped gets a reader process, which
     /// would be taken for a leftover, so the pipes wait here too.
@@ -83,7 +89,15 @@ pub struct CommandTarget<'a> {
 impl<'a> CommandTarget<'a> {
     pub fn new(plan: &'a CommandPlan, context: ProcessContext<'a>, input: &'a Input, sink: &'a Sink) -> Self {
         let stdout = CommandStdout::new(plan.destination.as_ref(), plan.holding, sink);
-        Self { plan, context, input, rerun: plan.rerun.as_ref().map(Rerun::new), stdout, leftovers: RefCell::default() }
+        Self {
+            plan,
+            context,
+            input,
+            rerun: plan.rerun.as_ref().map(Rerun::new),
+            in_runner: plan.tests.as_ref().map(InRunner::new),
+            stdout,
+            leftovers: RefCell::default(),
+        }
     }
 
     fn launch(&self) -> Launch {
@@ -149,6 +163,13 @@ impl<'a> CommandTarget<'a> {
 #[async_trait(?Send)]
 impl Target for CommandTarget<'_> {
     async fn attempt(&self, number: u64, control: &AttemptControl) -> Result<Outcome> {
+        if let Some(in_runner) = &self.in_runner {
+            let mut launch = self.launch();
+            let session = in_runner.attach(&mut launch, self.context.listener)?;
+            let mut outcome = Box::pin(self.run(launch, &self.stdout, number, control)).await?;
+            in_runner.report(&session, &mut outcome, self.context.listener);
+            return Ok(outcome);
+        }
         match &self.rerun {
             Some(rerun) => Box::pin(rerun.attempt(self, number, control)).await,
             None => self.run(self.launch(), &self.stdout, number, control).await,
@@ -157,7 +178,10 @@ impl Target for CommandTarget<'_> {
 
     async fn finish(&self, summary: &mut RunSummary) -> Result<()> {
         if let Some(rerun) = &self.rerun {
-            rerun.finish(&mut summary.flaky_tests, self.context.listener).await?;
+            rerun.finish(&mut summary.tests, self.context.listener).await?;
+        }
+        if let Some(in_runner) = &self.in_runner {
+            summary.tests = in_runner.lists.take();
         }
         self.stdout.finish(summary, self.context.listener).await
     }

@@ -11,10 +11,11 @@ use std::sync::Arc;
 use anyhow::{Context, Result};
 use tempfile::TempPath;
 
-use super::flaky_tests::{announce, listed};
 use super::junit::files::{EarlierFiles, write_beside};
 use super::junit::history::ReportHistory;
+use super::test_reports::{announce, listed};
 use super::{CommandTarget, OUTPUT_GRACE};
+use crate::event::TestLists;
 use crate::event::{Event, Listener};
 use crate::platform::threads::{blocking, on_thread};
 use crate::platform::{TEMPORARY_DIRECTORY_VARIABLE, files};
@@ -195,9 +196,11 @@ impl Rerun {
     }
 
     /// Names the flaky tests, and puts the merged reports in place of the last ones.
-    pub(super) async fn finish(&self, flaky: &mut Vec<String>, listener: &dyn Listener) -> Result<()> {
+    pub(super) async fn finish(&self, tests: &mut TestLists, listener: &dyn Listener) -> Result<()> {
         let (results, history) = (self.results.take(), self.history.take());
-        *flaky = announce(&results.with_standing(Standing::Flaky), listener);
+        let (flaky, failed) = (results.with_standing(Standing::Flaky), results.latest_failures());
+        let without_errors = |names: Vec<_>| names.into_iter().map(|name| (name, ""));
+        *tests = announce(without_errors(flaky), std::iter::empty(), without_errors(failed), listener);
         if let Some(cleared) = listed(&results.with_standing(Standing::Cleared), CLEARED) {
             listener.emit(Event::Notice(cleared));
         }

@@ -6,6 +6,7 @@ mod async_stdout;
 mod concurrent_runs;
 mod conventions;
 pub mod drainer;
+pub mod helper_files;
 pub mod interrupts;
 mod launch;
 pub mod runtime;

@@ -2,6 +2,9 @@
 
 use std::fmt;
 
+/// Ends a name that was too long to show whole.
+pub const CUT_MARK: &str = "...";
+
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct TestName {
     /// The test's class or file, which may be empty.
@@ -25,6 +28,10 @@ impl fmt::Display for TestName {
 ///
 /// Go splits a pattern at `/` and `|` unless they are in parentheses, and nextest ends one at an unescaped `/`.
 pub fn name_pattern<'a>(names: impl Iterator<Item = &'a str>) -> String {
+    format!(r"^\s*({})\s*$", names.map(escape_for_regex).collect::<Vec<_>>().join("|"))
+}
+
+pub fn escape_for_regex(name: &str) -> String {
     let escape = |character: char| match character {
         '\\' | '.' | '+' | '*' | '?' | '(' | ')' | '|' | '[' | ']' | '{' | '}' | '^' | '$' | '/' => {
             format!("\\{character}")
@@ -35,8 +42,7 @@ pub fn name_pattern<'a>(names: impl Iterator<Item = &'a str>) -> String {
         char::REPLACEMENT_CHARACTER => ".".into(),
         _ => character.into(),
     };
-    let names: Vec<String> = names.map(|name| name.chars().map(escape).collect()).collect();
-    format!(r"^\s*({})\s*$", names.join("|"))
+    name.chars().map(escape).collect()
 }
 
 #[cfg(test)]

@@ -11,7 +11,7 @@ use anyhow::{Context, Result};
 use async_trait::async_trait;
 
 use super::{Consumer, RunIdentity, labels, markdown};
-use crate::event::{Event, LogEntry, RunEntry, RunResult};
+use crate::event::{Event, LogEntry, RunEntry, RunResult, TestLists};
 use crate::platform::stdio::write_message;
 use crate::platform::write_queue::WriteQueue;
 use crate::secrets::mask;
@@ -29,7 +29,7 @@ pub struct Annotations {
     /// The different reasons for the retries so far.
     reasons: RefCell<Vec<String>>,
     writes: WriteQueue,
-    /// How the write to the step summary went.
+    /// How the last write to the step summary went.
     written: RefCell<Option<Receiver<Result<()>>>>,
 }
 
@@ -56,12 +56,38 @@ impl Annotations {
             run.attempts,
             markdown::escape(reasons)
         );
+        self.add_to_summary(move |path| append_row(path, &row));
+    }
+
+    /// The runner has passed these tests, so nothing else would show them.
+    fn name_tests(&self, step: &str, tests: &TestLists) {
+        for (names, title, what_happened) in [
+            (&tests.flaky_tests, "dobara found flaky tests", "passed only on a retry"),
+            (&tests.quarantined_tests, "dobara excused quarantined tests", "failed in quarantine"),
+        ] {
+            if names.is_empty() {
+                continue;
+            }
+            let heading = format!("{} of {step} {what_happened}:", counted(names.len() as u64, "test"));
+            let with_error =
+                |name: &String| tests.test_errors.get(name).map_or(name.clone(), |error| format!("{name} ({error})"));
+            let lines: Vec<String> = names.iter().map(with_error).collect();
+            annotate_list(title, &heading, &lines);
+            let items: String = lines.iter().map(|line| format!("- {}\n", markdown::escape(line))).collect();
+            let list = format!("\n{}\n\n{items}", markdown::escape(&heading));
+            self.add_to_summary(move |path| {
+                File::options().append(true).create(true).open(path)?.write_all(list.as_bytes())
+            });
+        }
+    }
+
+    fn add_to_summary(&self, write: impl FnOnce(&Path) -> io::Result<()> + Send + 'static) {
         let Some(path) = self.summary.clone() else { return };
         let (sender, written) = channel();
         self.written.replace(Some(written));
         self.writes.push(move || {
             let failure = || format!("cannot write the step summary {}", path.display());
-            let _ = sender.send(append_row(&path, &row).with_context(failure));
+            let _ = sender.send(write(&path).with_context(failure));
         });
     }
 }
@@ -70,7 +96,7 @@ impl Annotations {
 impl Consumer for Annotations {
     fn consume(&self, identity: &RunIdentity, event: &Event) {
         if let Event::Log(LogEntry::Run(run)) = event {
-            name_flaky_tests(&mask(&identity.step), &run.flaky_tests);
+            self.name_tests(&mask(&identity.step), &run.tests);
         }
         let mut reasons = self.reasons.borrow_mut();
         match event {
@@ -95,14 +121,10 @@ impl Consumer for Annotations {
 }
 
 /// One annotation names as many as fit, because GitHub shows only ten warnings for a step.
-fn name_flaky_tests(step: &str, tests: &[String]) {
-    if tests.is_empty() {
-        return;
-    }
+fn annotate_list(title: &str, heading: &str, tests: &[String]) {
     let units = |data: &str| data.encode_utf16().count();
     let rest = |count: usize| workflow_data(&format!("\nand {count} more"));
-    let heading = format!("{} of {step} passed only on a retry:", counted(tests.len() as u64, "test"));
-    let mut message = workflow_data(&heading);
+    let mut message = workflow_data(heading);
     let mut room = MAX_MESSAGE_UNITS.saturating_sub(units(&message) + units(&rest(tests.len())));
     let mut left_out = 0;
     for line in tests.iter().map(|test| workflow_data(&format!("\n{test}"))) {
@@ -114,7 +136,7 @@ fn name_flaky_tests(step: &str, tests: &[String]) {
     if left_out > 0 {
         message += &rest(left_out);
     }
-    write_message(format!("\n::warning title=dobara found flaky tests::{message}\n"));
+    write_message(format!("\n::warning title={title}::{message}\n"));
 }
 
 fn append_row(path: &Path, row: &str) -> io::Result<()> {

@@ -16,7 +16,7 @@ use super::retries::{Retries, RetryState};
 use super::run_end::RunEnd;
 use super::work::FinishedRun;
 use super::{scripts, show, targets};
-use crate::event::{Event, LogEntry, RunEntry};
+use crate::event::{Event, LogEntry, RunEntry, TestLists};
 use crate::exit::Exit;
 use crate::platform::interrupts;
 use crate::policy::{Health, millis};
@@ -191,12 +191,12 @@ impl Engine<'_> {
                 attempts,
                 reason: run_end.reason(),
                 fallback_follows,
-                flaky_tests: Vec::new(),
+                tests: TestLists::default(),
             };
             if let Err(cut) = context.deliver(target.finish(&mut summary)).await {
                 (run_end, stale, fallback) = (cut, None, None);
             }
-            state.flaky_tests = summary.flaky_tests;
+            state.tests = summary.tests;
         }
         if let Some(event) = run_end.final_message(attempts, self.gate.name(), self.gate.holder()) {
             context.listener.emit(event);
@@ -262,7 +262,7 @@ impl Engine<'_> {
             exit_code: finished.exit.code(),
             fallback: finished.used_fallback,
             target: self.context.plan.names.label.clone(),
-            flaky_tests: state.flaky_tests.clone(),
+            tests: state.tests.clone(),
         })));
     }
 }

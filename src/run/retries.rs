@@ -10,6 +10,7 @@ use super::context::RunContext;
 use super::gate::{Admission, CallReport, Gate};
 use super::run_end::{LastFailure, RunEnd};
 use super::{after_failure, scripts};
+use crate::event::TestLists;
 use crate::event::{AttemptEntry, Event, LogEntry};
 use crate::exit::Exit;
 use crate::output::hold_back;
@@ -38,8 +39,7 @@ pub struct RetryState {
     refusals: ExpectedRefusals,
     /// What the last attempt said about the service.
     pub health: Option<Health>,
-    /// The tests that passed only on a retry, once the target has finished.
-    pub flaky_tests: Vec<String>,
+    pub tests: TestLists,
     /// An unknown failure has had the one retry that `auto` allows.
     has_retried_unknown: bool,
     backoff: BackoffState,

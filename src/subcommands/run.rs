@@ -31,6 +31,7 @@ pub const RUN: Subcommand = Subcommand {
         ("retry-on", "Retry only these: auto, 1,75 or 'stderr:REGEX'"),
         ("command", "Run a line of shell"),
         ("live", "Stream every attempt's stdout, even to a pipe"),
+        ("tests", "Retry failed tests inside their runner"),
         ("each", "Make a run for each line, which replaces {}"),
         ("jobs", "How many lines of --each run at once"),
         ("name", "Keep the run's history under this name"),

@@ -10,6 +10,7 @@ use std::time::Duration;
 use anyhow::Result;
 use async_trait::async_trait;
 
+use crate::event::TestLists;
 use crate::exit::Exit;
 use crate::policy::outcome::Outcome;
 use cache_key::CacheKey;
@@ -78,6 +79,6 @@ pub struct RunSummary {
     pub attempts: u64,
     pub reason: String,
     pub fallback_follows: bool,
-    /// The tests that passed only on a retry, which `Target::finish` fills in.
-    pub flaky_tests: Vec<String>,
+    /// `Target::finish` fills these in.
+    pub tests: TestLists,
 }

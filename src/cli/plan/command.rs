@@ -15,6 +15,7 @@ use crate::cli::{conditions, flaky_tests, reporting, retry, scripts, signals, st
 use crate::command::{CommandPlan, shown_name};
 use crate::policy::classify::Conditions;
 use crate::policy::condition::TargetKind;
+use crate::policy::retry::Attempts;
 use crate::report::step;
 use crate::run::plan::{RunPlan, TargetPlan};
 
@@ -44,8 +45,13 @@ fn run_plan(
     load: impl FnOnce() -> Result<TargetPlan>,
 ) -> Result<RunPlan> {
     let label = words.first().map(|program| label(program)).unwrap_or_default();
+    let mut retry = retry::resolve(settings)?;
+    // The attempts are then those of each test.
+    if settings.is_on(&flaky_tests::TESTS) {
+        retry.attempts = Attempts::AtMost(1);
+    }
     let outline = Outline {
-        retry: retry::resolve(settings)?,
+        retry,
         timeouts: timeouts::resolve(settings),
         conditions: command_conditions(settings, purpose)?,
         verbosity: reporting::verbosity(settings),
@@ -80,6 +86,7 @@ fn command_to_stdout(settings: &Settings, words: Vec<OsString>) -> Result<Comman
         words,
         is_script: settings.has(&scripts::COMMAND_SCRIPT),
         rerun: flaky_tests::resolve(settings)?,
+        tests: flaky_tests::in_runner(settings)?,
         destination: None,
         holding: streams::holding(settings),
         kills_leftovers: settings.is_on(&signals::KILL_LEFTOVERS),

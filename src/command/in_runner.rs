@@ -1,0 +1,97 @@
+//! `--tests`: lets the command's test runners retry their own tests, and reports what they tell.
+
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+
+use anyhow::Result;
+
+use super::test_reports::{self, listed};
+use crate::event::{Event, Listener, TestLists};
+use crate::platform::Launch;
+use crate::policy::outcome::{Outcome, OutcomeKind};
+use crate::runners;
+use crate::runners::protocol::{Record, TestRecord, TestResult, TestSettings};
+use crate::runners::session::Session;
+use crate::secrets::mask;
+
+const NO_RUNNER: &str = "--tests saw no test runner, so no test was retried. If a tool such as tox or docker gives the \
+    runner a new environment, run dobara inside that tool; for another runner, use --junit";
+
+pub struct TestsPlan {
+    pub settings: TestSettings,
+    pub fails_on_flaky: bool,
+    /// What to say about the entries of the quarantine that have expired.
+    pub expired: Vec<String>,
+}
+
+pub struct InRunner<'a> {
+    plan: &'a TestsPlan,
+    pub lists: RefCell<TestLists>,
+}
+
+impl<'a> InRunner<'a> {
+    pub fn new(plan: &'a TestsPlan) -> Self {
+        Self { plan, lists: RefCell::default() }
+    }
+
+    /// Leads the command's runners to a new session, which must last until the command has ended.
+    pub fn attach(&self, launch: &mut Launch, listener: &dyn Listener) -> Result<Session> {
+        self.plan.expired.iter().for_each(|entry| listener.emit(Event::Warning(entry.clone())));
+        let session = runners::start(&self.plan.settings)?;
+        session.variables.iter().for_each(|(name, value)| launch.set_variable(name, value));
+        Ok(session)
+    }
+
+    /// Names the tests that did not simply pass. Only `--fail-on-flaky` changes whether the attempt succeeds.
+    pub fn report(&self, session: &Session, outcome: &mut Outcome, listener: &dyn Listener) {
+        let (mut tests, mut notices, mut saw_runner) = (BTreeMap::<String, TestRecord>::new(), Vec::new(), false);
+        for record in runners::collect(session) {
+            match record {
+                Record::Runner { .. } => saw_runner = true,
+                Record::Notice { text } if !notices.contains(&text) => notices.push(text),
+                Record::Notice { .. } => {}
+                Record::Test(test) => {
+                    let result = test.result;
+                    let first = tests.entry(test.name.clone()).or_insert(test);
+                    first.result = first.result.max(result);
+                }
+            }
+        }
+        // A command that was stopped may not have come as far as its tests.
+        if !saw_runner && matches!(outcome.kind, OutcomeKind::Exit(_)) {
+            notices.push(NO_RUNNER.into());
+        }
+        notices.iter().for_each(|notice| listener.emit(Event::Warning(mask(notice))));
+
+        let with = |result: TestResult| tests.values().filter(move |test| test.result == result);
+        let names = |result: TestResult| with(result).map(|test| test.name.as_str()).collect::<Vec<_>>();
+        let errors = |result: TestResult| with(result).map(|test| (test.name.as_str(), test.error.as_str()));
+        let lists = test_reports::announce(
+            errors(TestResult::Flaky),
+            errors(TestResult::Quarantined),
+            errors(TestResult::Failed),
+            listener,
+        );
+        if let Some(skipped) = listed(&names(TestResult::Skipped), "in quarantine did not run") {
+            listener.emit(Event::Notice(skipped));
+        }
+        self.lists.replace(lists);
+
+        let failed = names(TestResult::Failed);
+        if !outcome.kind.is_good() {
+            let is_broken = failed.len() as u64 > self.plan.settings.max_failed && self.plan.settings.attempts > 1;
+            let why =
+                if is_broken { "; that is too many to be flaky, so retries stopped at --max-failed-tests" } else { "" };
+            outcome.error = outcome.error.take().or(listed(&failed, "failed").map(|failed| failed + why));
+        } else if self.plan.fails_on_flaky {
+            let quarantine =
+                self.plan.settings.quarantine_pattern.as_deref().and_then(|pattern| regex::Regex::new(pattern).ok());
+            let mut flaky = names(TestResult::Flaky);
+            flaky.retain(|name| !quarantine.as_ref().is_some_and(|quarantine| quarantine.is_match(name)));
+            if let Some(flaky) = listed(&flaky, "passed only on a retry") {
+                (outcome.flaw, outcome.unrepeatable) = (Some("flaky tests"), Some("--fail-on-flaky is set"));
+                outcome.error = Some(flaky);
+            }
+        }
+    }
+}

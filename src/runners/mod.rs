@@ -1,0 +1,62 @@
+//! `--tests`: reaches the test runners that a command starts, through its environment.
+//!
+//! The command runs once, and its status stays its own. Each failed test is retried inside its runner, by an adapter.
+//! Adapters and dobara talk through the files of a `Session`.
+
+pub mod protocol;
+pub mod quarantine;
+pub mod session;
+
+use std::ffi::OsString;
+use std::path::Path;
+
+use anyhow::Result;
+
+use self::protocol::Record;
+use self::session::Session;
+use crate::exit::Exit;
+
+/// A new runner is listed here.
+const ADAPTERS: &[&dyn Adapter] = &[];
+
+/// A way into one family of runners.
+trait Adapter {
+    /// Writes the adapter's files into the session, and sets the variables that make a runner load them.
+    /// It is called for every command, so it must be quick, and must keep what the user has in those variables.
+    fn install(&self, session: &mut Session) -> Result<()>;
+
+    /// The results of a runner that can only leave reports of its own. It is called once the command has ended.
+    fn collect(&self, _session: &Session) -> Result<Vec<Record>> {
+        Ok(Vec::new())
+    }
+
+    /// For a runner that starts its test programs through dobara: the name that `Session::link_dobara` was given,
+    /// and what dobara does with its arguments when it is started under that name.
+    fn wrapper(&self) -> Option<Wrapper> {
+        None
+    }
+}
+
+type Wrapper = (&'static str, fn(&[OsString]) -> Result<Exit>);
+
+/// Does an adapter's work, if a runner has started dobara as that adapter's wrapper.
+pub fn run_if_named(arguments: &[OsString]) -> Option<Result<Exit>> {
+    let (program, arguments) = arguments.split_first()?;
+    let name = Path::new(program).file_stem()?;
+    let (_, run) = ADAPTERS.iter().filter_map(|adapter| adapter.wrapper()).find(|(own, _)| name == *own)?;
+    Some(run(arguments))
+}
+
+/// A session that every adapter has been installed in.
+pub fn start(settings: &protocol::TestSettings) -> Result<Session> {
+    let mut session = Session::create(settings)?;
+    ADAPTERS.iter().try_for_each(|adapter| adapter.install(&mut session))?;
+    Ok(session)
+}
+
+/// All that the adapters have to tell, in order. An adapter's error becomes a notice, since the tests have run.
+pub fn collect(session: &Session) -> Vec<Record> {
+    let results = std::iter::once(session.records()).chain(ADAPTERS.iter().map(|adapter| adapter.collect(session)));
+    let or_notice = |error| vec![Record::Notice { text: format!("cannot read the tests' results: {error:#}") }];
+    results.flat_map(|records| records.unwrap_or_else(or_notice)).collect()
+}

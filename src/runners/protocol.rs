@@ -1,0 +1,61 @@
+//! What dobara and the adapters tell each other. The adapters in Python and JavaScript follow this file.
+//!
+//! `DOBARA_TEST_SESSION` names a folder that only the user can write, with these files:
+//!
+//! - `settings.json` holds the `TestSettings`.
+//! - `records.jsonl` gets a `Record` on each line. A line is appended in one write, so processes can share the file.
+//! - `failures` gets one byte for each test that has failed for good, and is not quarantined.
+
+use serde::{Deserialize, Serialize};
+
+pub const SESSION_VARIABLE: &str = "DOBARA_TEST_SESSION";
+pub(super) const SETTINGS_FILE: &str = "settings.json";
+pub(super) const RECORDS_FILE: &str = "records.jsonl";
+pub(super) const FAILURES_FILE: &str = "failures";
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct TestSettings {
+    /// The most attempts of each test, the first included.
+    pub attempts: u64,
+    /// A test is retried only while the file `failures` is shorter than this.
+    pub max_failed: u64,
+    /// The names of the quarantined tests, for a runner that can only be told to skip them.
+    pub quarantine: Vec<String>,
+    /// A regex for the whole of each such name, in the syntax that Python, JavaScript and Rust share. It allows for
+    /// the ways in which dobara changes a name when it prints one.
+    pub quarantine_pattern: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "event", rename_all = "lowercase")]
+pub enum Record {
+    /// A runner has started, whether or not the adapter supports its version.
+    Runner { runner: String },
+    /// One line for the user. It is shown once, however many processes record it.
+    Notice { text: String },
+    /// A test that did not simply pass.
+    Test(TestRecord),
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct TestRecord {
+    /// `PLACE::NAME`, where the place is a file, a package or a class. It is the same in every checkout.
+    pub name: String,
+    pub result: TestResult,
+    /// The message of the first failure. Only its first line is shown.
+    #[serde(default)]
+    pub error: String,
+}
+
+/// In rising order of weight: of several records for one test, the weightiest counts.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum TestResult {
+    /// The test is quarantined, and its runner could only leave it out.
+    Skipped,
+    /// The test failed and then passed, by dobara's retries or by the runner's own.
+    Flaky,
+    /// The test failed every attempt, but is quarantined and so did not fail the run.
+    Quarantined,
+    Failed,
+}
