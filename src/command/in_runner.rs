@@ -15,7 +15,8 @@ use crate::runners::session::Session;
 use crate::secrets::mask;
 
 const NO_RUNNER: &str = "--tests saw no test runner, so no test was retried. If a tool such as tox or docker gives the \
-    runner a new environment, run dobara inside that tool; for another runner, use --junit";
+    runner a new environment, run dobara inside that tool; if the command sets a variable such as PYTHONPATH, keep its \
+    old value in it; for another runner, use --junit";
 
 pub struct TestsPlan {
     pub settings: TestSettings,
@@ -42,14 +43,16 @@ impl<'a> InRunner<'a> {
         Ok(session)
     }
 
-    /// Names the tests that did not simply pass. Only `--fail-on-flaky` changes whether the attempt succeeds.
+    /// Names the tests that did not simply pass. Only a false pass or `--fail-on-flaky` fails a good attempt.
     pub fn report(&self, session: &Session, outcome: &mut Outcome, listener: &dyn Listener) {
         let (mut tests, mut notices, mut saw_runner) = (BTreeMap::<String, TestRecord>::new(), Vec::new(), false);
+        let mut false_pass = None;
         for record in runners::collect(session) {
             match record {
                 Record::Runner { .. } => saw_runner = true,
                 Record::Notice { text } if !notices.contains(&text) => notices.push(text),
                 Record::Notice { .. } => {}
+                Record::FalsePass { text } => false_pass = Some(text),
                 Record::Test(test) => {
                     let result = test.result;
                     let first = tests.entry(test.name.clone()).or_insert(test);
@@ -83,6 +86,9 @@ impl<'a> InRunner<'a> {
             let why =
                 if is_broken { "; that is too many to be flaky, so retries stopped at --max-failed-tests" } else { "" };
             outcome.error = outcome.error.take().or(listed(&failed, "failed").map(|failed| failed + why));
+        } else if let Some(why) = false_pass {
+            (outcome.flaw, outcome.unrepeatable) = (Some("failed tests"), Some("--tests runs a command once"));
+            outcome.error = listed(&failed, "failed").map(|failed| format!("{failed}; {}", mask(&why)));
         } else if self.plan.fails_on_flaky {
             let quarantine =
                 self.plan.settings.quarantine_pattern.as_deref().and_then(|pattern| regex::Regex::new(pattern).ok());

@@ -3,7 +3,9 @@
 //! The command runs once, and its status stays its own. Each failed test is retried inside its runner, by an adapter.
 //! Adapters and dobara talk through the files of a `Session`.
 
+mod maven;
 pub mod protocol;
+mod pytest;
 pub mod quarantine;
 pub mod session;
 
@@ -17,7 +19,7 @@ use self::session::Session;
 use crate::exit::Exit;
 
 /// A new runner is listed here.
-const ADAPTERS: &[&dyn Adapter] = &[];
+const ADAPTERS: &[&dyn Adapter] = &[&maven::Maven, &pytest::Pytest];
 
 /// A way into one family of runners.
 trait Adapter {

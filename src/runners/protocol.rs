@@ -33,6 +33,8 @@ pub enum Record {
     Runner { runner: String },
     /// One line for the user. It is shown once, however many processes record it.
     Notice { text: String },
+    /// The runner has let a failed test pass, for this reason. It fails a command that succeeded.
+    FalsePass { text: String },
     /// A test that did not simply pass.
     Test(TestRecord),
 }

@@ -1,5 +1,8 @@
 //! `--tests` and `--quarantine`. The tests here stand in for an adapter; each other file drives a real runner.
 
+mod maven;
+mod pytest;
+
 use std::path::PathBuf;
 
 use serde_json::{Value, json};
