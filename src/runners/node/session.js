@@ -1,0 +1,80 @@
+// The adapters' side of protocol.rs. Loading this file throws if the session has ended.
+"use strict";
+
+// These are taken now, because tests replace them with mocks.
+const { closeSync, existsSync, openSync, readFileSync, statSync, writeSync } = require("node:fs");
+const { join, relative, sep } = require("node:path");
+const { inspect, stripVTControlCharacters } = require("node:util");
+const { stringify } = JSON;
+
+const folder = process.env.DOBARA_TEST_SESSION ?? "";
+/** @type {{ attempts: number, max_failed: number, quarantine_pattern: string | null }} */
+const settings = JSON.parse(readFileSync(join(folder, "settings.json"), "utf8"));
+const quarantine = settings.quarantine_pattern ? new RegExp(settings.quarantine_pattern) : undefined;
+
+/** @param {string} file @param {string} text */
+function append(file, text) {
+  try {
+    const descriptor = openSync(join(folder, file), "a");
+    writeSync(descriptor, text);
+    closeSync(descriptor);
+  } catch {
+    // A runner can outlive the session, and must not fail for that.
+  }
+}
+
+/** @param {Record<string, string>} fields */
+function record(fields) {
+  // JSON would escape half of a surrogate pair, and dobara could not read the line. UTF-8 replaces it.
+  const line = stringify(fields, (_, value) => (typeof value === "string" ? Buffer.from(value).toString() : value));
+  append("records.jsonl", `${line}\n`);
+}
+
+/** @param {string} name @param {"flaky" | "failed" | "quarantined"} result @param {any} error */
+function recordTest(name, result, error) {
+  const message = typeof error === "string" ? error : error?.message || inspect(error);
+  record({ event: "test", name, result, error: stripVTControlCharacters(String(message)).trim().slice(0, 2000) });
+  if (result === "failed") append("failures", "x");
+}
+
+/** Leaves a sign for another process of the same runner. @param {string} name */
+function setFlag(name) {
+  append(name, "");
+}
+
+/** @param {string} name */
+function hasFlag(name) {
+  return existsSync(join(folder, name));
+}
+
+/** The retries that a test may have now. */
+function retries() {
+  try {
+    return statSync(join(folder, "failures")).size < settings.max_failed ? settings.attempts - 1 : 0;
+  } catch {
+    return 0;
+  }
+}
+
+/** @param {string} root @param {string} file @param {string[]} titles */
+function testName(root, file, titles) {
+  return `${relative(root, file).replaceAll(sep, "/")}::${titles.join(" > ")}`;
+}
+
+/** @param {string} name */
+function isQuarantined(name) {
+  return quarantine?.test(name) ?? false;
+}
+
+/**
+ * Tells the user of a version that is not supported.
+ * @param {string} runner @param {string} version @param {number[]} majors
+ */
+function supports(runner, version, majors) {
+  if (majors.includes(Number.parseInt(version, 10))) return true;
+  const text = `${runner} ${version} runs without retries or quarantine; --tests supports versions ${majors.join(", ")}`;
+  record({ event: "notice", text });
+  return false;
+}
+
+module.exports = { hasFlag, isQuarantined, record, recordTest, retries, setFlag, supports, testName };
