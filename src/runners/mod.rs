@@ -4,6 +4,7 @@
 //! Adapters and dobara talk through the files of a `Session`.
 
 mod maven;
+mod node;
 pub mod protocol;
 mod pytest;
 pub mod quarantine;
@@ -19,7 +20,7 @@ use self::session::Session;
 use crate::exit::Exit;
 
 /// A new runner is listed here.
-const ADAPTERS: &[&dyn Adapter] = &[&maven::Maven, &pytest::Pytest];
+const ADAPTERS: &[&dyn Adapter] = &[&maven::Maven, &node::Node, &pytest::Pytest];
 
 /// A way into one family of runners.
 trait Adapter {

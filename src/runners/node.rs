@@ -24,7 +24,9 @@ impl Adapter for Node {
             session.write(name, contents)?;
         }
         let preload = std::path::absolute(session.write("node/preload.js", include_str!("node/preload.js"))?)?;
-        let preload = preload.to_str().with_context(|| format!("Node cannot load {}, as its path is not UTF-8", preload.display()))?;
+        let preload = preload
+            .to_str()
+            .with_context(|| format!("Node cannot load {}, as its path is not UTF-8", preload.display()))?;
         // Between quotes in NODE_OPTIONS, a backslash escapes the next character.
         let escaped = preload.replace('\\', r"\\").replace('"', r#"\""#);
         session.append_to_variable("NODE_OPTIONS", " ", format!(r#"--require "{escaped}""#));

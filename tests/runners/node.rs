@@ -96,7 +96,8 @@ fn jest_ends_red_for_a_broken_test_and_for_a_failure_outside_the_tests() {
 fn vitest_retries_flakes_and_excuses_the_quarantine() {
     for (version, pool) in [("vitest3", "forks"), ("vitest4", "threads --no-isolate --maxWorkers 1")] {
         let dir = project_with(version);
-        let command = format!("npx vitest run --pool {pool} --bail 1 --reporter junit --outputFile report.xml green.test own");
+        let command =
+            format!("npx vitest run --pool {pool} --bail 1 --reporter junit --outputFile report.xml green.test own");
         under_dobara(&dir, "", &command).run().code(0).stderr_has("dobara:   attempt 1 failed");
         assert_eq!(logged(&dir, "flaky_tests"), GREEN_FLAKES, "{version}");
         assert_eq!(logged(&dir, "quarantined_tests"), ["green.test.js::cart > listed"]);
@@ -152,7 +153,8 @@ fn playwright_retries_flakes_and_ends_red_for_the_rest() {
     let dir = project_with("playwright");
     let playwright = |rest| under_dobara(&dir, "-n 2", &format!("playwright test -c playwright {rest}"));
     playwright("-x --reporter junit green").env("PLAYWRIGHT_JUNIT_OUTPUT_FILE", dir.path("report.xml")).run().code(0);
-    let names = |file: &str, tests: &[&str]| Vec::from_iter(tests.iter().map(|test| format!("playwright/{file}::{test}")));
+    let names =
+        |file: &str, tests: &[&str]| Vec::from_iter(tests.iter().map(|test| format!("playwright/{file}::{test}")));
     assert_eq!(logged(&dir, "flaky_tests"), names("green.spec.js", &["cart > flake", "own > retries"]));
     assert_eq!(logged(&dir, "quarantined_tests"), names("green.spec.js", &["cart > listed"]));
     assert_junit(&dir, 3);
@@ -177,7 +179,10 @@ fn only_the_outermost_runner_is_adapted_and_only_once() {
 fn an_unsupported_version_runs_untouched() {
     let dir = project();
     dir.write("old/package.json", r#"{"name": "jest", "version": "26.6.3"}"#);
-    dir.write("old/bin/jest.js", "console.log(Object.keys(require.cache).some((file) => file.endsWith('node/jest.js')))");
+    dir.write(
+        "old/bin/jest.js",
+        "console.log(Object.keys(require.cache).some((file) => file.endsWith('node/jest.js')))",
+    );
     let ran = under_dobara(&dir, "", "node old/bin/jest.js").run().code(0).stdout("false\n");
     ran.stderr_has("jest 26.6.3 runs without retries").stderr_lacks("saw no test runner");
 }
