@@ -35,7 +35,7 @@ pub use self::system::process_tree::ProcessTree;
 pub use self::system::state_dir::StateDir;
 pub use self::system::terminal::{can_draw, is_foreground_job};
 pub use self::system::watched_process::WatchedProcess;
-pub use self::system::{descriptors, disk, files, helper_main, paths, pipe, pty, signals};
+pub use self::system::{descriptors, disk, files, helper_main, paths, pipe, pty, signals, stand_in};
 #[cfg(unix)]
 use self::unix as system;
 #[cfg(windows)]

@@ -3,15 +3,17 @@
 //! The command runs once, and its status stays its own. Each failed test is retried inside its runner, by an adapter.
 //! Adapters and dobara talk through the files of a `Session`.
 
+mod cargo;
+mod go;
 mod maven;
 mod node;
 pub mod protocol;
 mod pytest;
 pub mod quarantine;
 pub mod session;
+mod wrapper;
 
 use std::ffi::OsString;
-use std::path::Path;
 
 use anyhow::Result;
 
@@ -20,7 +22,7 @@ use self::session::Session;
 use crate::exit::Exit;
 
 /// A new runner is listed here.
-const ADAPTERS: &[&dyn Adapter] = &[&maven::Maven, &node::Node, &pytest::Pytest];
+const ADAPTERS: &[&dyn Adapter] = &[&cargo::Cargo, &go::Go, &maven::Maven, &node::Node, &pytest::Pytest];
 
 /// A way into one family of runners.
 trait Adapter {
@@ -33,8 +35,8 @@ trait Adapter {
         Ok(Vec::new())
     }
 
-    /// For a runner that starts its test programs through dobara: the name that `Session::link_dobara` was given,
-    /// and what dobara does with its arguments when it is started under that name.
+    /// For a runner that starts its test programs through dobara: the first argument that dobara then gets, and what
+    /// it does with the others.
     fn wrapper(&self) -> Option<Wrapper> {
         None
     }
@@ -44,8 +46,7 @@ type Wrapper = (&'static str, fn(&[OsString]) -> Result<Exit>);
 
 /// Does an adapter's work, if a runner has started dobara as that adapter's wrapper.
 pub fn run_if_named(arguments: &[OsString]) -> Option<Result<Exit>> {
-    let (program, arguments) = arguments.split_first()?;
-    let name = Path::new(program).file_stem()?;
+    let (name, arguments) = arguments.get(1..)?.split_first()?;
     let (_, run) = ADAPTERS.iter().filter_map(|adapter| adapter.wrapper()).find(|(own, _)| name == *own)?;
     Some(run(arguments))
 }

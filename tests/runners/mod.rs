@@ -1,5 +1,7 @@
 //! `--tests` and `--quarantine`. The tests here stand in for an adapter; each other file drives a real runner.
 
+mod cargo;
+mod go;
 mod maven;
 mod pytest;
 

@@ -21,6 +21,7 @@ mod process_table;
 pub mod process_tree;
 pub mod pty;
 pub mod signals;
+pub mod stand_in;
 pub mod state_dir;
 mod stdio;
 pub mod terminal;

@@ -17,6 +17,7 @@ pub mod pipe;
 pub mod process_tree;
 pub mod pty;
 pub mod signals;
+pub mod stand_in;
 pub mod state_dir;
 mod stdio;
 pub mod terminal;
