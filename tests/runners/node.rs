@@ -67,7 +67,8 @@ fn assert_junit(dir: &Scratch, tests: usize) {
 fn jest_retries_flakes_and_excuses_the_quarantine() {
     for (version, command) in [("jest29", "jest -w 2"), ("jest30", "npm test -- --runInBand")] {
         let dir = project_with(version);
-        let run = under_dobara(&dir, "", &format!("{command} --bail --json --outputFile report.json green own"));
+        let run =
+            under_dobara(&dir, "", &format!("{command} --bail --json --outputFile report.json green.test own.test"));
         run.run().code(0).stderr_has("dobara:   attempt 1 failed");
         assert_eq!(logged(&dir, "flaky_tests"), GREEN_FLAKES, "{version}");
         assert_eq!(logged(&dir, "quarantined_tests"), ["green.test.js::cart > listed"]);
@@ -81,12 +82,15 @@ fn jest_retries_flakes_and_excuses_the_quarantine() {
 fn jest_ends_red_for_a_broken_test_and_for_a_failure_outside_the_tests() {
     for version in ["jest29", "jest30"] {
         let dir = project_with(version);
-        under_dobara(&dir, "--max-failed-tests 1", "jest --bail broken").run().code(1);
+        under_dobara(&dir, "--max-failed-tests 1", "jest --bail broken.test").run().code(1);
         assert_eq!(attempts(&dir), [3, 1], "{version}");
         assert_eq!(logged(&dir, "flaky_tests"), ["broken.test.js::flake"]);
         assert_eq!(logged(&dir, "failed_tests"), ["broken.test.js::broken a", "broken.test.js::broken b"]);
 
-        under_dobara(&dir, "", "jest --runInBand rejection hook").run().code(1).stderr_has("2 failed, 2 total");
+        under_dobara(&dir, "", "jest --runInBand rejection.test hook.test")
+            .run()
+            .code(1)
+            .stderr_has("2 failed, 2 total");
         assert_eq!(logged(&dir, "failed_tests"), ["hook.test.js::listed", "rejection.test.js::listed"]);
     }
 }
@@ -96,8 +100,9 @@ fn jest_ends_red_for_a_broken_test_and_for_a_failure_outside_the_tests() {
 fn vitest_retries_flakes_and_excuses_the_quarantine() {
     for (version, pool) in [("vitest3", "forks"), ("vitest4", "threads --no-isolate --maxWorkers 1")] {
         let dir = project_with(version);
-        let command =
-            format!("npx vitest run --pool {pool} --bail 1 --reporter junit --outputFile report.xml green.test own");
+        let command = format!(
+            "npx vitest run --pool {pool} --bail 1 --reporter junit --outputFile report.xml green.test own.test"
+        );
         under_dobara(&dir, "", &command).run().code(0).stderr_has("dobara:   attempt 1 failed");
         assert_eq!(logged(&dir, "flaky_tests"), GREEN_FLAKES, "{version}");
         assert_eq!(logged(&dir, "quarantined_tests"), ["green.test.js::cart > listed"]);
@@ -111,16 +116,19 @@ fn vitest_ends_red_for_a_broken_test_and_for_a_failure_outside_the_tests() {
     for (version, pool) in [("vitest3", "threads"), ("vitest4", "forks")] {
         let dir = project_with(version);
         let vitest = |files| under_dobara(&dir, "", &format!("vitest run --pool {pool} {files}")).run();
-        vitest("--bail 1 broken").code(1);
+        vitest("--bail 1 broken.test").code(1);
         assert_eq!(attempts(&dir), [3, 0], "{version}");
         assert_eq!(logged(&dir, "flaky_tests"), ["broken.test.js::flake"]);
 
-        vitest("counted").code(1);
-        assert_eq!(logged(&dir, "failed_tests"), ["counted.test.js::too few assertions"]);
-        vitest("rejection").code(1).stderr_has("nobody handles this");
+        vitest("counted.test").code(1);
+        assert_eq!(
+            logged(&dir, "failed_tests"),
+            ["counted.test.js::skips later", "counted.test.js::too few assertions"]
+        );
+        vitest("rejection.test").code(1).stderr_has("nobody handles this");
     }
     let dir = project_with("vitest4");
-    under_dobara(&dir, "--max-failed-tests 1", "vitest run broken").run().code(1);
+    under_dobara(&dir, "--max-failed-tests 1", "vitest run broken.test").run().code(1);
     assert_eq!(attempts(&dir), [3, 1]);
 }
 
@@ -140,10 +148,10 @@ fn mocha_retries_flakes_and_ends_red_for_the_rest() {
 
         under_dobara(&dir, "", "mocha --bail mocha/broken.js").run().code(1);
         assert_eq!(attempts(&dir), [3, 0]);
-        under_dobara(&dir, "--max-failed-tests 1", "mocha mocha/broken.js mocha/uncaught.js").run().code(3);
+        under_dobara(&dir, "--max-failed-tests 1", "mocha mocha/broken.js").run().code(2);
         assert_eq!(attempts(&dir), [3, 1]);
-        under_dobara(&dir, "", "mocha mocha/uncaught.js").run().code(1);
-        assert_eq!(logged(&dir, "failed_tests"), ["mocha/uncaught.js::listed"]);
+        under_dobara(&dir, "", "mocha mocha/uncaught.js").run().code(2);
+        assert_eq!(logged(&dir, "failed_tests"), ["mocha/uncaught.js::listed", "mocha/uncaught.js::skips later"]);
     }
 }
 
@@ -152,14 +160,17 @@ fn mocha_retries_flakes_and_ends_red_for_the_rest() {
 fn playwright_retries_flakes_and_ends_red_for_the_rest() {
     let dir = project_with("playwright");
     let playwright = |rest| under_dobara(&dir, "-n 2", &format!("playwright test -c playwright {rest}"));
-    playwright("-x --reporter junit green").env("PLAYWRIGHT_JUNIT_OUTPUT_FILE", dir.path("report.xml")).run().code(0);
+    playwright("-x --reporter junit green.spec")
+        .env("PLAYWRIGHT_JUNIT_OUTPUT_FILE", dir.path("report.xml"))
+        .run()
+        .code(0);
     let names =
         |file: &str, tests: &[&str]| Vec::from_iter(tests.iter().map(|test| format!("playwright/{file}::{test}")));
     assert_eq!(logged(&dir, "flaky_tests"), names("green.spec.js", &["cart > flake", "own > retries"]));
     assert_eq!(logged(&dir, "quarantined_tests"), names("green.spec.js", &["cart > listed"]));
     assert_junit(&dir, 3);
 
-    playwright("red").run().code(1).stdout_has("3 failed");
+    playwright("red.spec").run().code(1).stdout_has("3 failed");
     assert_eq!(logged(&dir, "failed_tests"), names("red.spec.js", &["broken", "hook > listed", "rejection"]));
 }
 

@@ -41,6 +41,12 @@ function adapt(runner, root) {
   runner.runTest = function (done) {
     const { test, forbidPending } = this;
     return runTest.call(this, (/** @type {unknown} */ error) => {
+      const first = firstFailures.get(originalOf(test));
+      // A test that skips itself on a retry must not erase its failure.
+      if (test.pending && first && !first.hasOwnRetries) {
+        test.pending = false;
+        error = first.error;
+      }
       if (!afterAttempt(test, error)) return done(error);
       test.pending = true;
       this.forbidPending = false;

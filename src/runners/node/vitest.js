@@ -48,9 +48,19 @@ function watch(object, key, onSet) {
 /** @param {any} test A test that is about to run. @param {string} root */
 function follow(test, root) {
   // With `repeats`, a retry would erase an earlier round's failure. With `fails`, a failure is the aim.
-  if (!test.repeats && !test.fails) test.retry ??= session.retries();
+  const isOurs = test.retry === undefined && !test.repeats && !test.fails;
+  if (isOurs) test.retry = session.retries();
+  /** @type {any} */
+  let running;
   watch(test, "result", (result) => {
+    if (isOurs && result?.pending && running?.retryCount > 0) {
+      // The test has skipped itself on a retry, which must not erase its failure.
+      test.mode = "run";
+      Object.assign(result, { state: "fail", pending: false, errors: running.errors });
+      conclude(test, root);
+    }
     if (result?.state !== "run") return;
+    running = result;
     // The `expect` of a test's context would add up the assertions of all attempts, and so satisfy `expect.assertions`.
     watch(result, "retryCount", () => test.context._local && test.context.expect.setState({ assertionCalls: 0 }));
     // The duration is set once the result is final, and before `--bail` or any reporter reads it.
