@@ -3,6 +3,7 @@
 mod cargo;
 mod go;
 mod maven;
+mod node;
 mod pytest;
 
 use std::path::PathBuf;
