@@ -76,7 +76,7 @@ fn broken_tests_end_red() {
 fn fail_fast_stops_at_a_broken_test_and_retries_stop_at_the_limit() {
     let (dir, pytest) = (project(), program(9, "pytest"));
     let command = format!("{pytest} --maxfail 2 test_flaky.py::test_plain test_broken.py");
-    under_dobara(&dir, "--max-failed-tests 1", &command).run().code(1).stdout_has("2 failed, 1 passed");
+    under_dobara(&dir, "--max-failed-tests 1", &command).run().code(1).stdout_has("2 failed, 1 passed, 1 error");
     assert_eq!(["plain", "broken", "skips"].map(|test| attempts(&dir, test)), [3, 3, 1]);
 }
 

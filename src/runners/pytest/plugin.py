@@ -140,6 +140,8 @@ class Retrier:
             if attempt.failed and report is not None and report.failed and self.is_excused(attempt):
                 report.outcome, report.wasxfail = "skipped", "quarantined by dobara"
                 self.failed_subtests().clear()
+            if report is not None and report.when == "teardown" and attempt.item.session.shouldfail:
+                call[2]["report"] = tear_down_session(attempt.item, report)
             self.call_plugins(*call)
 
     def is_excused(self, attempt: Attempt) -> bool:
@@ -240,6 +242,19 @@ def forget_failed_fixtures(attempt: Attempt) -> bool:
     except (Exception, pytest.fail.Exception, pytest.skip.Exception):
         return False
     return True
+
+
+def tear_down_session(item: Any, report: Any) -> Any:
+    """pytest does this in the teardown of the test that reaches `--maxfail`, but has learnt of that failure too late.
+
+    Left to the end of the session, an error here would cost the summary and the JUnit file. Returns the report to log.
+    """
+    import pytest
+
+    capture = item.config.pluginmanager.get_plugin("capturemanager")
+    with capture.item_capture("teardown", item) if capture else contextlib.nullcontext():
+        call = pytest.CallInfo.from_call(lambda: item.session._setupstate.teardown_exact(None), "teardown")
+    return pytest.TestReport.from_item_and_call(item, call) if call.excinfo and not report.failed else report
 
 
 def reset(item: Any, properties: list[Any], doctest_globals: Any) -> None:
