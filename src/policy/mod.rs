@@ -9,6 +9,7 @@ pub mod fault;
 pub mod guards;
 pub mod http;
 pub mod json_condition;
+pub mod network;
 pub mod outcome;
 pub mod rate_feedback;
 pub mod retry;
