@@ -44,8 +44,7 @@ def go() -> None:
     Path("m_test.go").write_text(
         'package m\nimport ("os"; "testing"; "time")\n'
         'func TestFlaky(t *testing.T) { if os.Getenv("FLAKE") != "" && os.Link("go.mod", "flaked") == nil '
-        "{ t.Fail() } }\n"
-        + "".join(f"func Test{number}{body}" for number in range(TESTS))
+        "{ t.Fail() } }\n" + "".join(f"func Test{number}{body}" for number in range(TESTS))
     )
     compare("go test, passing", "go test -vet=off -count=1 .")
     compare("go test, cached", "go test -vet=off .")

@@ -16,7 +16,7 @@ use crate::secrets::mask;
 
 const NO_RUNNER: &str = "--tests saw no test runner, so no test was retried. If a tool such as tox or docker gives the \
     runner a new environment, run dobara inside that tool; if the command sets a variable such as PYTHONPATH, keep its \
-    old value in it; for another runner, use --junit";
+    old value in it; for another runner, use --junit. Nothing is wrong if Go had every result cached";
 
 pub struct TestsPlan {
     pub settings: TestSettings,

@@ -120,3 +120,19 @@ fn nextest_keeps_its_report_and_its_own_retries() {
     assert_eq!((logged(&dir, "flaky_tests"), dir.read("broken").len()), (json!(["shop/shop::flaky"]), 5));
     assert_eq!(logged(&dir, "quarantined_tests"), json!(["shop/shop::broken"]));
 }
+
+#[test]
+#[ignore = "needs cargo"]
+fn a_signal_reaches_the_test_and_ends_its_attempts() {
+    let test = r#"#[test] fn stopped() {
+        attempt("n");
+        let wrapper = std::os::unix::process::parent_id();
+        // The pipe holds less than this, so the wrapper is reading by the time the write ends.
+        std::io::Write::write_all(&mut std::io::stdout(), &vec![b'\n'; 1 << 20]).unwrap();
+        std::process::Command::new("sh").arg("-c").arg(format!("kill {wrapper}")).status().unwrap();
+        loop { std::thread::park() }
+    }"#;
+    let dir = package("", test);
+    cargo(&dir, "", "cargo test --lib >/dev/null").run().code(101).stderr_has("SIGTERM");
+    assert_eq!(dir.read("n"), "x");
+}

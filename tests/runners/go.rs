@@ -163,3 +163,15 @@ fn the_users_settings_and_other_programs_are_left_as_they_were() {
     let ran = go(&dir, NEWEST, "", "go run .").run().code(1).stderr_has("exit status 2");
     assert_eq!(ran.err.matches("--- FAIL").count(), 1);
 }
+
+#[test]
+#[ignore = "needs Go"]
+fn without_a_session_or_with_an_old_go_a_test_runs_once() {
+    let dir = module(&[("a", r#"func TestBroken(t *testing.T) { try("n"); t.Fail() }"#)]);
+    let ran = go(&dir, NEWEST, "", "go env -w GOPRIVATE=x; DOBARA_TEST_SESSION=/gone go test -vet=off ./a").run();
+    ran.code(1).stderr_has("'go env -w' lasts only");
+    assert_eq!(dir.read("n"), "x");
+    dir.write("old/VERSION", "go1.19.8");
+    let ran = go(&dir, NEWEST, "", r#"echo "$GOFLAGS$GOENV""#).env("GOROOT", dir.path("old")).run();
+    ran.code(0).stdout("\n").stderr_has("needs Go 1.20");
+}
