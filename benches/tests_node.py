@@ -58,7 +58,7 @@ def measure(runner: str) -> None:
 
 
 def main() -> None:
-    for part in selected("other", *sized(list(RUNNERS), quick=["jest", "mocha"])):
+    for part in selected("other", *sized(list(RUNNERS), quick=["mocha"])):
         with tempfile.TemporaryDirectory() as scratch:
             os.chdir(scratch)
             if part == "other":
