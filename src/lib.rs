@@ -12,6 +12,7 @@ mod exit;
 #[cfg(any(test, feature = "fuzzing"))]
 pub mod fuzzing;
 mod http;
+mod network;
 mod output;
 mod platform;
 mod policy;
@@ -55,7 +56,8 @@ fn run(arguments: &[OsString]) -> anyhow::Result<Exit> {
     platform::stdio::Stream::open_if_closed()?;
     match platform::helper_main::run_if_named(arguments) {
         Some(result) => Ok(result.map(|()| Exit::SUCCESS)?),
-        None => runners::run_if_named(arguments)
+        None => network::shim::run_if_named(arguments)
+            .or_else(|| runners::run_if_named(arguments))
             .unwrap_or_else(|| subcommands::dispatch(arguments.get(1..).unwrap_or_default())),
     }
 }

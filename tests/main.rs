@@ -18,6 +18,8 @@ mod leftovers;
 mod log;
 mod log_or_data;
 mod manuals;
+#[cfg(unix)]
+mod network;
 mod output;
 mod ping;
 mod plan;

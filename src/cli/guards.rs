@@ -137,7 +137,7 @@ pub fn resolve(settings: &Settings, name: &str) -> Result<GuardPlan> {
         on_change: settings.get(&breaker::ON_CHANGE),
         guards,
     };
-    Ok(GuardPlan { shared: Some(state), rejected_exit: settings.value(&REJECTED_EXIT)?, server: None })
+    Ok(GuardPlan { shared: Some(state), rejected_exit: settings.value(&REJECTED_EXIT)?, ..GuardPlan::default() })
 }
 
 pub fn limits(settings: &Settings) -> Result<Guards> {

@@ -20,6 +20,7 @@ mod hints;
 pub mod http;
 pub mod item;
 pub mod monitoring;
+pub mod network;
 pub mod plan;
 pub mod profile;
 pub mod profile_file;

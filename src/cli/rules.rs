@@ -22,6 +22,7 @@ use super::guards::{
     MIN_INTERVAL, NAME, QUEUE, RATE, REJECTED_EXIT, STATE, TRIP_ON_FULL,
 };
 use super::monitoring::LOG_TAIL;
+use super::network::{ENV_FORMAT, NETWORK, NETWORK_BUDGET, PRINT_ENV, SUMMARY};
 use super::profile::{CONFIG, PROFILE};
 use super::reporting::{FOLD, LABEL, LOG, QUIET, VERBOSE};
 use super::retry::{ATTEMPTS, BACKOFF, DELAY, DELAYS, FACTOR, JITTER, MAX_DELAY, RESET_AFTER};
@@ -147,7 +148,7 @@ pub const COMMAND: Rows = &[
     // Flaky tests
     (
         &[&FAIL_ON_FLAKY, &MAX_FAILED_TESTS],
-        Needs(&[&TESTS, &JUNIT], "needs --junit or --tests, by which dobara learns the tests' results"),
+        Needs(&[&TESTS, &JUNIT, &SUMMARY], "needs --junit or --tests, by which dobara learns the tests' results"),
     ),
     (&[&QUARANTINE], Needs(&[&TESTS], "needs --tests")),
     (&[&TESTS], Conflicts(&[&JUNIT, &RETRY_COMMAND, &EACH, &CACHE, &STALE_IF_ERROR])),
@@ -166,7 +167,7 @@ pub const COMMAND: Rows = &[
             &ON_RETRY,
         ],
         OnlyIf(
-            |settings| !settings.is_on(&TESTS),
+            |settings| !settings.is_on(&TESTS) || settings.is_on(&NETWORK),
             "does not apply to --tests, which runs the command once and retries a test at once",
         ),
     ),
@@ -179,6 +180,20 @@ pub const COMMAND: Rows = &[
             "is blank; give it a command that runs the failed tests",
         ),
     ),
+    // Downloads in a job
+    (
+        &[&NETWORK, &PRINT_ENV, &SUMMARY],
+        OnlyIf(|_| cfg!(unix), "is not available on Windows; put dobara before each command, or run the job in WSL"),
+    ),
+    (&[&NETWORK], Conflicts(&[&JUNIT, &RETRY_COMMAND, &EACH])),
+    (
+        &[&UNTIL, &ON_RETRY],
+        OnlyIf(|settings| !settings.is_on(&NETWORK), "does not apply to --network, which runs the command once"),
+    ),
+    (&[&NETWORK_BUDGET], Needs(&[&NETWORK], "needs --network")),
+    (&[&PRINT_ENV], Needs(&[&NETWORK, &TESTS], "needs --network or --tests, which its lines turn on")),
+    (&[&PRINT_ENV], Conflicts(&[&SUMMARY])),
+    (&[&ENV_FORMAT], Needs(&[&PRINT_ENV], "needs --print-env")),
     // Batches
     (&[&EACH], Conflicts(&[&LIVE, &JUNIT, &RETRY_COMMAND])),
     (&[&EACH], ConflictsIf(&[&STDIN], passes_stdin, Some("the items of a batch get no stdin"))),

@@ -13,6 +13,9 @@ use crate::policy::outcome::{Outcome, OutcomeKind};
 use crate::policy::retry::Attempts;
 use crate::target::control::AttemptControl;
 
+/// Leads the shims of `--network` to their job. A command that does not get it runs its downloads untouched.
+pub const NETWORK_SESSION_VARIABLE: &str = "DOBARA_NETWORK_SESSION";
+
 #[derive(Clone)]
 pub struct Launcher {
     pub shell: OsString,
@@ -39,6 +42,10 @@ impl RunVariables {
         launch.set_variable("DOBARA_ATTEMPT", attempt.to_string());
         launch.set_variable("DOBARA_MAX_ATTEMPTS", self.max_attempts.to_string());
         launch.set_variable("DOBARA_RUN_ID", &self.run_id);
+        // Retries must not multiply.
+        if self.max_attempts.allow_more_than(1) {
+            launch.remove_variable(NETWORK_SESSION_VARIABLE.as_ref());
+        }
         if let Some(item) = &self.item {
             launch.set_variable("DOBARA_ITEM", item);
             launch.set_script_argument(item);

@@ -9,6 +9,7 @@ mod process;
 mod read_once;
 mod rerun;
 mod stdout;
+mod surroundings;
 mod test_reports;
 mod whole_stdin;
 
@@ -34,9 +35,8 @@ use crate::target::control::{AttemptControl, StopReason};
 use crate::target::{Cacheable, NextAttempt, RunSummary, Target};
 use capture::Capture;
 pub use capture::PtyMode;
-use in_runner::InRunner;
-pub use in_runner::TestsPlan;
-pub use launcher::{Launcher, RunVariables, failure_to_start, shown_name};
+pub use in_runner::{InRunner, TestsPlan};
+pub use launcher::{Launcher, NETWORK_SESSION_VARIABLE, RunVariables, failure_to_start, shown_name};
 pub use process::KillPolicy;
 use process::Leftovers;
 pub use read_once::find_pipe;
@@ -44,6 +44,7 @@ use rerun::Rerun;
 pub use rerun::RerunPlan;
 use stdout::CommandStdout;
 pub use stdout::Holding;
+pub use surroundings::Surroundings;
 
 /// How long a stalled reader of our output may hold up a run that has been told to end.
 pub const OUTPUT_GRACE: Duration = Duration::from_secs(1);
@@ -63,6 +64,7 @@ pub struct CommandPlan {
     pub kills_leftovers: bool,
     pub watches_idleness: bool,
     pub pty_mode: PtyMode,
+    pub surroundings: Surroundings,
 }
 
 /// What a run lends to the processes that its target starts.
@@ -128,6 +130,7 @@ impl<'a> CommandTarget<'a> {
             self.plan.pty_mode,
             control,
         )?;
+        self.plan.surroundings.apply(&mut launch, stdout.is_log())?;
 
         let (mut outcome, leftovers) =
             self.context.launcher.run_with_leftovers(launch, control, self.context.listener).await?;

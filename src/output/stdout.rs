@@ -2,7 +2,11 @@
 
 use std::sync::LazyLock;
 
+use crate::platform::helper_files;
 use crate::platform::stdio::{Stream, StreamKind};
+
+/// The identities of the streams that the dobara of a `--network` job knows to be logs.
+pub const LOGS_VARIABLE: &str = "DOBARA_LOG_STREAMS";
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum StdoutRole {
@@ -20,10 +24,22 @@ pub fn role() -> StdoutRole {
         StreamKind::Terminal => StdoutRole::Log,
         _ if Stream::Stdout.shares_file_with(Stream::Stderr) => StdoutRole::Log,
         StreamKind::Device if Stream::Stdout.is_null() => StdoutRole::Unread,
-        StreamKind::Pipe if Stream::stdout_is_job_log() => StdoutRole::Log,
+        _ if is_proven_log() => StdoutRole::Log,
         _ => StdoutRole::Data,
     });
     *ROLE
+}
+
+/// Whether stdout is a log for a better reason than that stderr goes there too, as it also does in `$(... 2>&1)`.
+pub fn is_proven_log() -> bool {
+    let is_named = |logs: String| {
+        let own = Stream::Stdout.duplicate().ok().and_then(|file| helper_files::identity(&file));
+        logs.split(' ').any(|log| Some(log) == own.as_deref())
+    };
+    let kind = Stream::Stdout.kind();
+    kind == StreamKind::Terminal
+        || std::env::var(LOGS_VARIABLE).is_ok_and(is_named)
+        || (kind == StreamKind::Pipe && Stream::stdout_is_job_log())
 }
 
 pub fn is_log() -> bool {

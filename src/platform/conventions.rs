@@ -4,12 +4,16 @@ use std::path::{Component, Path, PathBuf, Prefix};
 
 /// Whether a process can be sent a signal, and end by one.
 pub const HAS_SIGNALS: bool = cfg!(unix);
+/// Whether a command can be shown the bytes of a pipe without their being taken from it.
+pub const CAN_PEEK_PIPES: bool = cfg!(all(target_os = "linux", not(feature = "portable-unix")));
 pub const HAS_UNIX_SOCKETS: bool = cfg!(unix);
 /// Whether file names may ignore case, or refuse `:` and words such as `con`, as on Windows and macOS.
 pub const RESTRICTS_FILE_NAMES: bool = cfg!(any(windows, target_vendor = "apple"));
 
 /// The shell that is always there.
 pub const SYSTEM_SHELL: &str = if cfg!(windows) { "cmd" } else { "sh" };
+/// Where Unix seeks programs when `PATH` is not set.
+pub const DEFAULT_PATH: &str = "/usr/bin:/bin";
 /// What first asks a command to end.
 pub const DEFAULT_SIGNAL: &str = if cfg!(windows) { "BREAK" } else { "TERM" };
 /// The usual place of the user's profiles, as messages name it.

@@ -1,6 +1,7 @@
 //! What to start, and how starting or ending it can go wrong.
 
 use std::ffi::{OsStr, OsString};
+use std::fs::File;
 use std::io;
 use std::process::Command;
 
@@ -69,7 +70,14 @@ impl Launch {
     }
 
     pub fn set_variable(&mut self, name: &str, value: impl AsRef<OsStr>) {
+        self.variables.retain(|(earlier, _)| earlier != name);
         self.variables.push((name.into(), Some(value.as_ref().into())));
+    }
+
+    /// The value that the program will get.
+    pub fn variable(&self, name: &str) -> Option<OsString> {
+        let set = self.variables.iter().rfind(|(own, _)| own == name);
+        set.map_or_else(|| std::env::var_os(name), |(_, value)| value.clone())
     }
 
     pub fn remove_variable(&mut self, name: &OsStr) {
@@ -77,7 +85,14 @@ impl Launch {
     }
 
     pub fn redirect(&mut self, stream: Stream, to: impl Into<Redirect>) {
+        self.streams.retain(|(earlier, _)| *earlier != stream);
         self.streams.push((stream, to.into()));
+    }
+
+    /// What the program will get as this stream.
+    pub fn file_of(&self, stream: Stream) -> io::Result<File> {
+        let redirect = self.streams.iter().find(|(own, _)| *own == stream);
+        redirect.map_or_else(|| stream.duplicate(), |(_, file)| file.try_clone().map(File::from))
     }
 
     /// Gives the command its variables and its streams.

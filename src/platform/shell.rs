@@ -100,3 +100,8 @@ pub fn script_words(program: &OsStr, is_chosen: bool, script: &OsStr) -> Vec<OsS
 pub fn sets_pipefail(words: &[OsString]) -> bool {
     words.iter().skip(1).any(|word| word.to_string_lossy().contains("pipefail"))
 }
+
+/// Whether the words of a script start a bash that does not read `BASH_ENV`.
+pub fn ignores_bash_env(words: &[OsString]) -> bool {
+    matches!(words, [program, options @ .., _] if family(program) == "bash" && options.iter().any(|word| word == "-p"))
+}

@@ -3,10 +3,11 @@
 use std::time::Duration;
 
 use rand::RngExt;
+use serde::{Deserialize, Serialize};
 
 use super::{MAX_DURATION, Random};
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Curve {
     Fixed,
     Linear,
@@ -19,7 +20,7 @@ pub enum Curve {
     List(Vec<Duration>),
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Jitter {
     None,
     Full,
@@ -28,7 +29,7 @@ pub enum Jitter {
     Spread(f64),
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Backoff {
     pub curve: Curve,
     pub delay: Duration,

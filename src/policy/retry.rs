@@ -3,6 +3,8 @@
 use std::fmt;
 use std::time::Duration;
 
+use serde::{Deserialize, Serialize};
+
 use super::Random;
 use super::backoff::{Backoff, BackoffState, WaitRange};
 use super::rate_feedback::RateReply;
@@ -14,14 +16,14 @@ const LAST_POLL_MARGIN: Duration = Duration::from_millis(50);
 pub const EXPECTED_REFUSALS: u64 = 10;
 const EXPECTED_UNAVAILABLE: u64 = 2;
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Attempts {
     AtMost(u64),
     Unlimited,
 }
 
 /// The retry policy: how many attempts there are, and how long to wait between them.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Retry {
     pub attempts: Attempts,
     /// An attempt that moves a download forward does not count toward `attempts`.

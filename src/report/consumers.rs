@@ -23,6 +23,8 @@ pub struct ReportPlan {
     pub annotates: bool,
     /// Says after a failure what the command line probably meant.
     pub hints: Option<Rc<dyn Consumer>>,
+    /// A consumer of the caller's own.
+    pub observer: Option<Rc<dyn Consumer>>,
 }
 
 #[derive(Clone)]
@@ -53,6 +55,7 @@ pub fn start(plan: &ReportPlan, max_attempts: Attempts) -> (Consumers, Option<an
         }
         consumers.push(Rc::new(TimeoutAnnotation::default()));
     }
+    consumers.extend(plan.observer.clone());
     consumers.extend(plan.hints.clone());
     (consumers.into(), error)
 }

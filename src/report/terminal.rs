@@ -4,6 +4,8 @@ use std::cell::RefCell;
 use std::io::Write;
 use std::time::Duration;
 
+use serde::{Deserialize, Serialize};
+
 use super::progress::ProgressDisplay;
 use super::{Consumer, RunIdentity};
 use crate::event::{AttemptEntry, Event, LONG_WAIT, LogEntry, RunResult};
@@ -17,7 +19,7 @@ use crate::text::{brief, counted, printable};
 /// A shorter wait would only flicker.
 const SHORTEST_COUNTDOWN: Duration = Duration::from_millis(300);
 
-#[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
+#[derive(Clone, Copy, Debug, PartialEq, PartialOrd, Serialize, Deserialize)]
 pub enum Verbosity {
     Quiet,
     /// Only why the run failed, or why it waits for long.

@@ -82,6 +82,13 @@ pub struct GuardPlan {
     pub rejected_exit: u8,
     /// The runs of one process that name the same server here wait for each other's `Retry-After`, even with no state.
     pub server: Option<String>,
+    pub time_budget: Option<Rc<dyn TimeBudget>>,
+}
+
+/// A limit on the time that several runs may spend on retries together.
+pub trait TimeBudget {
+    /// Why no retry may follow after this wait, if none may.
+    fn refuses(&self, wait: Duration) -> Option<String>;
 }
 
 /// A run's guards, and where their state is stored.
@@ -149,6 +156,6 @@ impl RunPlan {
 
 impl Default for GuardPlan {
     fn default() -> Self {
-        Self { shared: None, rejected_exit: REJECTED, server: None }
+        Self { shared: None, rejected_exit: REJECTED, server: None, time_budget: None }
     }
 }

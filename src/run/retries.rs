@@ -174,9 +174,13 @@ impl Retries<'_> {
             progressed: outcome.progressed,
             is_expected_refusal,
         };
+        let time_budget = self.context.plan.guards.time_budget.as_ref();
         NextStep::Finish(
             match self.context.plan.retry.next(&failed, &mut state.backoff, &mut self.context.jitter.borrow_mut()) {
-                RetryDecision::Wait(wait) => return NextStep::Retry(wait),
+                RetryDecision::Wait(wait) => match time_budget.and_then(|budget| budget.refuses(wait)) {
+                    Some(why) => RunEnd::Exhausted(failure.with_stop_reason(None, &why)),
+                    None => return NextStep::Retry(wait),
+                },
                 RetryDecision::OutOfAttempts => RunEnd::Exhausted(failure),
                 RetryDecision::OutOfTime(wait) => RunEnd::wait_does_not_fit(Some(&failure.message), wait),
                 RetryDecision::OutsideWindow => RunEnd::Exhausted(

@@ -58,9 +58,11 @@ pub fn start(settings: &protocol::TestSettings) -> Result<Session> {
     Ok(session)
 }
 
-/// All that the adapters have to tell, in order. An adapter's error becomes a notice, since the tests have run.
+/// All that the adapters have yet to tell, in order. An adapter's error becomes a notice, since the tests have run.
 pub fn collect(session: &Session) -> Vec<Record> {
     let results = std::iter::once(session.records()).chain(ADAPTERS.iter().map(|adapter| adapter.collect(session)));
     let or_notice = |error| vec![Record::Notice { text: format!("cannot read the tests' results: {error:#}") }];
-    results.flat_map(|records| records.unwrap_or_else(or_notice)).collect()
+    let mut told = session.told();
+    let is_new = |record: &Record| told.iter().position(|old| old == record).map(|at| told.remove(at)).is_none();
+    results.flat_map(|records| records.unwrap_or_else(or_notice)).filter(is_new).collect()
 }

@@ -14,9 +14,14 @@ use crate::platform::{TEMPORARY_DIRECTORY_VARIABLE, helper_files};
 /// Room for about a hundred thousand failed tests.
 const MAX_RECORD_BYTES: u64 = 64 << 20;
 
+/// The records that a summary has told of.
+const TOLD_FILE: &str = "told.jsonl";
+
 /// Dropping the session removes its folder.
 pub struct Session {
-    folder: TempDir,
+    folder: PathBuf,
+    /// `None` in a session that outlives this process.
+    guard: Option<TempDir>,
     pub settings: TestSettings,
     /// What the command's environment gets.
     pub variables: Vec<(String, OsString)>,
@@ -27,15 +32,38 @@ impl Session {
         let folder = helper_files::private_folder("dobara-tests-")
             .with_context(|| format!("cannot make a folder for --tests; set {TEMPORARY_DIRECTORY_VARIABLE}"))?;
         let variables = vec![(SESSION_VARIABLE.into(), std::path::absolute(folder.path())?.into())];
-        let session = Self { folder, settings: settings.clone(), variables };
+        let session = Self { folder: folder.path().into(), guard: Some(folder), settings: settings.clone(), variables };
         session.write(SETTINGS_FILE, serde_json::to_vec(settings)?)?;
         session.write(RECORDS_FILE, "")?;
         session.write(FAILURES_FILE, "")?;
         Ok(session)
     }
 
+    /// Lets the session outlive this process, and returns its variables.
+    pub fn keep(self) -> Vec<(String, OsString)> {
+        self.guard.map(TempDir::keep);
+        self.variables
+    }
+
+    /// The session that the environment names, if it is still there.
+    pub fn reopen() -> Option<Self> {
+        let folder = PathBuf::from(std::env::var_os(SESSION_VARIABLE).filter(|folder| !folder.is_empty())?);
+        let settings = serde_json::from_slice(&fs::read(folder.join(SETTINGS_FILE)).ok()?).ok()?;
+        Some(Self { folder, guard: None, settings, variables: Vec::new() })
+    }
+
+    /// Keeps these records out of later summaries.
+    pub fn mark_as_told(&self, records: &[Record]) -> Result<()> {
+        let lines = self.told().iter().chain(records).map(serde_json::to_string).collect::<Result<Vec<_>, _>>()?;
+        self.write(TOLD_FILE, lines.join("\n")).map(drop)
+    }
+
+    pub(super) fn told(&self) -> Vec<Record> {
+        read_records(&self.path(TOLD_FILE)).unwrap_or_default()
+    }
+
     pub(super) fn path(&self, name: &str) -> PathBuf {
-        self.folder.path().join(name)
+        self.folder.join(name)
     }
 
     /// Writes a file of the session, whose name may have a folder in it, and returns its path.

@@ -3,15 +3,16 @@
 use anyhow::Result;
 
 use crate::cli::flag::Group;
-use crate::cli::plan::{self, Purpose};
+use crate::cli::plan::{self, Plan, Purpose};
 use crate::cli::resolve::Overrides;
 use crate::cli::settings::Settings;
 use crate::cli::subcommand::{Subcommand, command_words};
 use crate::cli::{
-    batch, cache, conditions, flaky_tests, guards, monitoring, profile, reporting, retry, rules, scripts, signals,
-    streams, timeouts,
+    batch, cache, conditions, flaky_tests, guards, monitoring, network, profile, reporting, retry, rules, scripts,
+    signals, streams, timeouts,
 };
 use crate::exit::Exit;
+use crate::network::{job, lasting};
 
 pub const RUN: Subcommand = Subcommand {
     name: "run",
@@ -31,6 +32,7 @@ pub const RUN: Subcommand = Subcommand {
         ("retry-on", "Retry only these: auto, 1,75 or 'stderr:REGEX'"),
         ("command", "Run a line of shell"),
         ("live", "Stream every attempt's stdout, even to a pipe"),
+        ("network", "Retry each download inside the command"),
         ("tests", "Retry failed tests inside their runner"),
         ("each", "Make a run for each line, which replaces {}"),
         ("jobs", "How many lines of --each run at once"),
@@ -50,6 +52,7 @@ pub const RUN: Subcommand = Subcommand {
         &streams::GROUP,
         &scripts::GROUP,
         &flaky_tests::GROUP,
+        &network::GROUP,
         &batch::GROUP,
         &cache::GROUP,
         &guards::GROUP,
@@ -64,5 +67,18 @@ pub const RUN: Subcommand = Subcommand {
 };
 
 fn run(settings: Settings) -> Result<Exit> {
-    super::execute(plan::command::resolve(&settings, &RUN, Purpose::Run)?)
+    if settings.is_on(&network::PRINT_ENV) {
+        network::refuse_options_of_a_run(&settings)?;
+        let (downloads, tests) = (network::resolve(&settings)?, flaky_tests::in_runner(&settings)?);
+        let format = settings.value(&network::ENV_FORMAT)?;
+        return lasting::print_env(downloads, tests, format, &network::summary_options(&settings)?);
+    }
+    if settings.is_on(&network::SUMMARY) {
+        network::refuse_options_of_a_run(&settings)?;
+        return lasting::summary(&plan::command::report(&settings), settings.is_on(&flaky_tests::FAIL_ON_FLAKY));
+    }
+    match (plan::command::resolve(&settings, &RUN, Purpose::Run)?, network::resolve(&settings)?) {
+        (Plan::Run(plan), Some(downloads)) => job::run(*plan, downloads),
+        (plan, _) => super::execute(plan),
+    }
 }

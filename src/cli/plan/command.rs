@@ -11,11 +11,12 @@ use super::shared::{self, Outline};
 use super::{Plan, Purpose, batch};
 use crate::cli::settings::Settings;
 use crate::cli::subcommand::{COMMAND, Subcommand};
-use crate::cli::{conditions, flaky_tests, reporting, retry, scripts, signals, streams, timeouts};
+use crate::cli::{conditions, flaky_tests, network, reporting, retry, scripts, signals, streams, timeouts};
 use crate::command::{CommandPlan, shown_name};
 use crate::policy::classify::Conditions;
 use crate::policy::condition::TargetKind;
 use crate::policy::retry::Attempts;
+use crate::report::consumers::ReportPlan;
 use crate::report::step;
 use crate::run::plan::{RunPlan, TargetPlan};
 
@@ -38,6 +39,11 @@ pub fn resolve(settings: &Settings, subcommand: &Subcommand, purpose: Purpose) -
     Ok(batch::split(settings, run, Box::new(items), options))
 }
 
+/// How to report on work that is not a run of this process.
+pub fn report(settings: &Settings) -> ReportPlan {
+    ReportPlan { hints: None, ..(*shared::report(settings, reporting::verbosity(settings), false)).clone() }
+}
+
 fn run_plan(
     settings: &Settings,
     words: &[OsString],
@@ -46,14 +52,18 @@ fn run_plan(
 ) -> Result<RunPlan> {
     let label = words.first().map(|program| label(program)).unwrap_or_default();
     let mut retry = retry::resolve(settings)?;
-    // The attempts are then those of each test.
-    if settings.is_on(&flaky_tests::TESTS) {
+    // The attempts are then those of each test or download.
+    if settings.is_on(&flaky_tests::TESTS) || settings.is_on(&network::NETWORK) {
         retry.attempts = Attempts::AtMost(1);
+    }
+    let mut conditions = command_conditions(settings, purpose)?;
+    if settings.is_on(&network::NETWORK) {
+        (conditions.retry_on, conditions.stop_on) = Default::default();
     }
     let outline = Outline {
         retry,
         timeouts: timeouts::resolve(settings),
-        conditions: command_conditions(settings, purpose)?,
+        conditions,
         verbosity: reporting::verbosity(settings),
         label: label.clone(),
         default_name: &|| default_name(scripts::naming_words(settings).as_deref().unwrap_or(words)),
@@ -92,6 +102,7 @@ fn command_to_stdout(settings: &Settings, words: Vec<OsString>) -> Result<Comman
         kills_leftovers: settings.is_on(&signals::KILL_LEFTOVERS),
         watches_idleness: timeouts::resolve(settings).idle.is_some(),
         pty_mode: streams::pty_mode(settings),
+        surroundings: Default::default(),
     })
 }
 

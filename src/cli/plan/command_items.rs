@@ -107,7 +107,15 @@ impl ItemPlanner for CommandItems {
         let (words, destination) = (self.words.iter().map(fill).collect(), Some(destination(&settings)?));
         Ok(RunPlan {
             target: TargetPlan::Command(
-                CommandPlan { words, destination, rerun: None, tests: None, ..**command }.into(),
+                CommandPlan {
+                    words,
+                    destination,
+                    rerun: None,
+                    tests: None,
+                    surroundings: Default::default(),
+                    ..**command
+                }
+                .into(),
             ),
             // The names come from the words as they were typed, so that the items share their guards.
             names: RunNames { item: Some(item.text.into()), ..sample.names.clone() },

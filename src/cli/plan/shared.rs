@@ -82,6 +82,7 @@ pub fn report(settings: &Settings, verbosity: Verbosity, is_wait: bool) -> Rc<Re
         folds: settings.is_on(&reporting::FOLD),
         annotates: !settings.is_on(&reporting::NO_ANNOTATIONS),
         hints: (verbosity >= Verbosity::Normal).then(|| hints::consumer(settings, is_wait)),
+        observer: None,
     })
 }
 

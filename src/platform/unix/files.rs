@@ -17,6 +17,10 @@ pub fn check_writable(path: &Path) -> io::Result<()> {
     Ok(access(path, AccessFlags::W_OK)?)
 }
 
+pub fn can_execute(path: &Path) -> bool {
+    access(path, AccessFlags::X_OK).is_ok() && path.is_file()
+}
+
 /// Whether the path is another name for an open descriptor, which must be written to and not replaced.
 pub fn is_descriptor_alias(path: &Path) -> bool {
     ["/dev/fd", "/dev/stderr", "/proc"].iter().any(|alias| path.starts_with(alias))

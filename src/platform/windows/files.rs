@@ -23,6 +23,10 @@ pub const NULL_DEVICE: &str = "NUL";
 const BUSY_TIMEOUT: Duration = Duration::from_secs(2);
 const BUSY_PAUSE: Duration = Duration::from_millis(2);
 
+pub fn can_execute(path: &Path) -> bool {
+    path.is_file()
+}
+
 /// Fails as a write would, but changes nothing. For a directory, the same right is that to add a file.
 pub fn check_writable(path: &Path) -> io::Result<()> {
     if names_device(path) {
