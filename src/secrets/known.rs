@@ -36,6 +36,7 @@ enum Source {
     Header(HeaderName, HeaderValue),
     Url(Url),
     SecretUrl(Url),
+    KeyOfUrl(Url),
     Login(Vec<u8>),
     Body(Bytes),
 }
@@ -45,6 +46,8 @@ enum Source {
 pub(super) struct Values {
     /// Masked in all text.
     pub sure: Vec<Vec<u8>>,
+    /// Masked in text that dobara quotes or keeps, but not in its own, where one of these may be an item or a name.
+    pub keys: Vec<Vec<u8>>,
     /// Masked only in text that dobara quotes. In its own, one of these is more likely a word, a name or an id.
     pub doubtful: Vec<Vec<u8>>,
 }
@@ -76,6 +79,11 @@ impl Credentials {
     /// For a URL whose path is its key, however plain that looks.
     pub fn add_secret_url(&self, url: &Url) {
         self.add(Source::SecretUrl(url.clone()));
+    }
+
+    /// For a secret URL that is of no known form, so that even a short last segment or value may be its key.
+    pub fn add_key_of_url(&self, url: &Url) {
+        self.add(Source::KeyOfUrl(url.clone()));
     }
 
     /// `login` is `user:password`.
@@ -178,6 +186,14 @@ impl Values {
                 self.add_encoded(url.path().trim_end_matches('/').as_bytes(), false);
                 self.add_encoded(url.query().unwrap_or_default().as_bytes(), false);
                 self.add_url(url);
+            }
+            Source::KeyOfUrl(url) => {
+                let (path, query) = (url.path().trim_matches('/'), url.query().unwrap_or_default());
+                let values = query.split('&').map(|field| after(field.as_bytes(), b'='));
+                let parts = [path, path.rsplit('/').next().unwrap_or_default(), query].map(str::as_bytes);
+                let mut spelt = Self::default();
+                parts.into_iter().chain(values).for_each(|part| spelt.add_encoded(part, false));
+                self.keys.extend(spelt.doubtful);
             }
             Source::Login(login) => self.add_login(login),
             Source::Body(text) => match serde_json::from_slice(text) {

@@ -68,7 +68,7 @@ pub fn mask_reply(text: &[u8]) -> Vec<u8> {
 
 /// For output that the user asked to keep. Only what requests have sent is masked.
 pub fn mask_credentials(text: &[u8]) -> Vec<u8> {
-    Marks::new(text).values(known::values().iter().flat_map(|values| &values.sure)).masked()
+    Marks::new(text).values(known::values().iter().flat_map(|values| values.sure.iter().chain(&values.keys))).masked()
 }
 
 /// For one line of a command's output, which a message quotes.
@@ -107,7 +107,7 @@ fn without_sure_values(text: &str) -> String {
 
 fn all_values(known: &[Arc<Values>]) -> impl Iterator<Item = &Vec<u8>> {
     let sets = known.iter().map(AsRef::as_ref).chain([&*ambient::VALUES]);
-    sets.flat_map(|values| values.sure.iter().chain(&values.doubtful))
+    sets.flat_map(|values| values.sure.iter().chain(&values.keys).chain(&values.doubtful))
 }
 
 /// Which bytes of a text are secret. All are found before any is replaced, because values may overlap.

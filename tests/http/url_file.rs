@@ -36,6 +36,49 @@ fn an_error_reply_that_quotes_the_url_is_masked() {
 }
 
 #[test]
+fn a_short_key_that_a_reply_quotes_is_in_no_message_log_or_state() {
+    for target in ["/services/T01/B02/hushKey1", "/hushtopic", "/send?to=hush1&as=bot"] {
+        let dir = Scratch::new();
+        let server = Server::start(|request| {
+            let key = request.target.split(['/', '=', '&']).find(|part| part.contains("hush")).unwrap();
+            Reply::status(404).body(format!("cannot POST {}: unknown key {key}", request.target))
+        });
+        dir.write("url", server.url(target));
+        let flags = "-v -d x --name hook --keep-output --log log --log-tail 5 --url @url";
+        let hook = "helper write reason print @DOBARA_RUN_NAME @DOBARA_REASON";
+        let ran = http(&dir, &server, flags).args(["--on-failure", hook]).run().code(22).stderr_lacks("hush");
+        let kept = dir.dobara("status hook --output").run().code(0).out;
+        for text in [&ran.err, &kept, &dir.read("log")] {
+            assert!(text.contains("unknown key ***") && !text.contains("hush"), "{text}");
+        }
+        assert_eq!(dir.read("reason"), "hook status 404");
+    }
+}
+
+#[test]
+fn a_run_that_cannot_start_shows_only_the_host() {
+    let (dir, server) = (Scratch::new(), Server::script([Reply::ok("")]));
+    dir.write("url", server.url("/hooks/hush"));
+    let hook = "--on-failure 'helper append told echo @DOBARA_RUN_NAME @DOBARA_REASON'";
+    for flags in ["--log log -d @gone", "--log log -o gone/out", "-H @gone"] {
+        http(&dir, &server, &format!("-v {hook} {flags} --url @url")).run().code(125).stderr_lacks("hush");
+    }
+    for text in [dir.read("log"), dir.read("told")] {
+        assert!(text.contains("127.0.0.1") && !text.contains("hush"), "{text}");
+    }
+}
+
+#[test]
+fn write_out_shows_only_the_host() {
+    let (dir, server) = (Scratch::new(), Server::script([redirect(302, "/hush/next")]));
+    dir.write("url", server.url("/hush"));
+    let info = http(&dir, &server, "-w %{json} --url @url").run().json();
+    for field in ["url", "url_effective", "redirect_url"] {
+        assert_eq!(info[field], server.url(""));
+    }
+}
+
+#[test]
 fn a_url_from_a_file_takes_the_item_of_a_batch() {
     let (dir, server) = (Scratch::new(), Server::start(|request| Reply::ok(&request.target)));
     dir.write("url", server.url("/hush/{}"));

@@ -55,7 +55,11 @@ fn run_plan(
     jobs: Option<usize>,
 ) -> Result<RunPlan> {
     // The names must be known even if a file of the request cannot be read.
-    let bare = Request { method: request::method(settings), ..Request::get(urls[0].clone()) };
+    let bare = Request {
+        method: request::method(settings),
+        has_secret_url: urls::is_secret(settings),
+        ..Request::get(urls[0].clone())
+    };
     let outline = Outline {
         retry: repeats::retry(settings)?,
         timeouts: repeats::timeouts(settings),

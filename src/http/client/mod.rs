@@ -160,9 +160,10 @@ impl<'a> Client<'a> {
     fn note_credentials(&self, request: &Request, url: &Url, headers: &HeaderMap) {
         let credentials = &request.credentials;
         if request.has_secret_url {
-            credentials.add_secret_url(url)
+            credentials.add_secret_url(url);
+            credentials.add_key_of_url(url);
         } else {
-            credentials.add_url(url)
+            credentials.add_url(url);
         }
         credentials.add_headers(headers);
         request.upload.iter().flat_map(Upload::texts).for_each(|text| credentials.add_body(text));

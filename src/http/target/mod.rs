@@ -190,7 +190,7 @@ impl Target for HttpTarget<'_> {
             Some(file) => self.plan.request.jar.save(file, self.sink).await,
             None => Ok(()),
         };
-        let closed = self.plan.output.close(last, summary, stdout_is_free, self.sink).await;
+        let closed = self.plan.output.close(&self.plan.request, last, summary, stdout_is_free, self.sink).await;
         saved.and(closed).map_err(fault::write_error)
     }
 

@@ -12,6 +12,7 @@ use crate::http::download::inspect::Checksum;
 use crate::http::download::server_name::{self, NewFile};
 use crate::http::download::sink::BodySink;
 use crate::http::head::Head;
+use crate::http::request::Request;
 use crate::output::destination::Destination;
 use crate::output::sink::Sink;
 use crate::output::stdout;
@@ -155,6 +156,7 @@ impl ReplyOutput {
     /// Writes what follows the last attempt: `-D`, an error's body, and `-w`.
     pub(super) async fn close(
         &self,
+        request: &Request,
         mut attempt: HttpAttempt,
         summary: &RunSummary,
         stdout_is_free: bool,
@@ -193,6 +195,7 @@ impl ReplyOutput {
             let named = last.head.as_ref().and_then(|head| self.server_named_file(head));
             let file_name = named.as_deref().or(self.file_name.as_deref());
             let (out, err) = template.render(&TransferInfo {
+                request,
                 exchange: last,
                 downloaded: attempt.downloaded,
                 ended: attempt.ended,

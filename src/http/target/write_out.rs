@@ -4,11 +4,13 @@ use std::path::Path;
 use std::time::Instant;
 
 use serde_json::{Value, json};
+use url::Url;
 
 use crate::exit::Exit;
 use crate::http::address;
 use crate::http::client::Exchange;
 use crate::http::head::Head;
+use crate::http::request::Request;
 use crate::target::RunSummary;
 use crate::text::printable_document;
 
@@ -29,6 +31,7 @@ enum Item {
 
 /// What the variables of `-w` are read from.
 pub struct TransferInfo<'a> {
+    pub request: &'a Request,
     pub exchange: &'a Exchange,
     pub downloaded: u64,
     pub ended: Instant,
@@ -61,7 +64,7 @@ const VARIABLES: &[(&str, Reader)] = &[
     ("num_headers", |info| Info::Count(info.head().map_or(0, |head| head.headers.len() as u64))),
     ("num_redirects", |info| Info::Count(info.exchange.metrics.redirects)),
     ("num_retries", |info| Info::Count(info.summary.attempts.saturating_sub(1))),
-    ("redirect_url", |info| info.of_head(|head| head.location()?.ok().map(String::from))),
+    ("redirect_url", |info| info.of_head(|head| head.location()?.ok().map(|url| info.url_text(url)))),
     ("remote_ip", |info| info.of_head(|head| Some(head.peer?.ip().to_string()))),
     ("remote_port", |info| Info::Count(info.head().and_then(|head| head.peer).map_or(0, |peer| peer.port().into()))),
     ("response_code", TransferInfo::status),
@@ -78,8 +81,8 @@ const VARIABLES: &[(&str, Reader)] = &[
     ("time_redirect", |info| info.time_to(info.exchange.metrics.redirected)),
     ("time_starttransfer", |info| info.time_to(info.exchange.metrics.replied)),
     ("time_total", |info| info.time_to(Some(info.ended))),
-    ("url", |info| Info::Text(Some(address::without_login(&info.exchange.start).into()))),
-    ("url_effective", |info| Info::Text(Some(address::without_login(&info.exchange.url).into()))),
+    ("url", |info| Info::Text(Some(info.url_text(address::without_login(&info.exchange.start))))),
+    ("url_effective", |info| Info::Text(Some(info.url_text(address::without_login(&info.exchange.url))))),
 ];
 
 impl Template {
@@ -169,6 +172,11 @@ fn variable(name: &str) -> Result<Item, String> {
 impl TransferInfo<'_> {
     fn failed(&self) -> bool {
         self.summary.exit != Exit::SUCCESS
+    }
+
+    /// `%{json}` has every URL, and often goes to a log.
+    fn url_text(&self, url: Url) -> String {
+        if self.request.has_secret_url { self.request.shown(&url) } else { url.into() }
     }
 
     fn head(&self) -> Option<&Head> {
