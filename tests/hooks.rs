@@ -38,6 +38,90 @@ fn a_skip_runs_no_hook_and_a_rejection_is_a_failure() {
     assert_eq!(dir.read("hooks"), "good success 0\nbad rejected 75\n");
 }
 
+const TELL: &str = "'helper append told echo @DOBARA_RUN_NAME @DOBARA_CHANGED @DOBARA_REASON'";
+
+#[test]
+fn a_hook_learns_the_name_the_reason_and_whether_the_result_changed() {
+    let dir = Scratch::new();
+    let run = |flags: &str, code: i32| {
+        let call = dir.dobara(&format!("-n 1 --name job --on-success {TELL} --on-failure {TELL} {flags}"));
+        call.steps(&format!("exit {code}")).run()
+    };
+    for code in [0, 0, 3, 3, 4, 0, 0] {
+        run("", code).code(code);
+    }
+    dir.dobara("pause job").run().code(0);
+    run("", 0).code(75);
+    let expected = ["0 exit 0", "0 exit 0", "1 exit 3", "0 exit 3", "1 exit 4", "1 exit 0", "0 exit 0", "0 paused"];
+    assert_eq!(dir.read("told"), expected.map(|line| format!("job {line}\n")).concat());
+}
+
+#[test]
+fn a_failure_with_no_last_run_to_compare_with_is_a_change() {
+    let hook = "'helper append told print @DOBARA_CHANGED'";
+    for (flags, code) in [("", 3), ("--name job --each list", 123)] {
+        let dir = Scratch::new();
+        dir.write("list", "a\n");
+        let call = || dir.dobara(&format!("-n 1 {flags} --on-success {hook} --on-failure {hook}"));
+        call().steps("exit 3").run().code(code);
+        call().steps("exit 3").run().code(code);
+        call().steps("true").run().code(0);
+        assert_eq!(dir.read("told"), "110", "{flags}");
+    }
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_success_whose_output_cannot_be_delivered_is_a_change() {
+    let dir = Scratch::new();
+    let server = Server::script([Reply::ok("data")]);
+    let call = dir.dobara("http --name job -o out -w done --on-failure 'helper append told print @DOBARA_CHANGED'");
+    call.arg(server.url("/")).stdout_to(dir.create("/dev/full")).run().code(23);
+    assert_eq!(dir.read("told"), "1");
+}
+
+#[test]
+fn a_retry_hook_and_a_fallback_learn_the_name_and_the_reason() {
+    let dir = Scratch::new();
+    let script = "'helper append told echo @DOBARA_RUN_NAME @DOBARA_NAME @DOBARA_REASON'";
+    let call = dir.dobara(&format!("-n 2 --delay 0 --name job --on-retry {script} --fallback {script}"));
+    call.steps("exit @DOBARA_ATTEMPT").run().code(0);
+    assert_eq!(dir.read("told"), "job unset exit 1\njob unset exit 2\n");
+}
+
+#[test]
+fn a_hooks_reason_is_masked_like_the_logs() {
+    let dir = Scratch::new();
+    let call = dir.dobara("--log log -o gone/hunter22 --on-failure 'helper append told print @DOBARA_REASON'");
+    call.env("API_TOKEN", "hunter22").steps("true").run().code(125);
+    let reason = dir.read("told");
+    assert!(reason.contains("***") && !reason.contains("hunter22"), "{reason}");
+    assert_eq!(dir.column("log", "run", "reason"), json!([reason]));
+}
+
+#[cfg(unix)]
+#[test]
+#[ignore = "needs jq"]
+fn the_manuals_chat_recipe_posts_on_the_first_failure_and_on_recovery() {
+    let recipe = include_str!("../docs/hooks.md").split("```sh\n#!/bin/sh\n").nth(1).unwrap();
+    let (dir, chat) = (Scratch::new(), Server::script([Reply::status(503), Reply::ok("ok")]));
+    dir.write_program("tell-chat", recipe.split("```").next().unwrap());
+    dir.write(".chat-url", chat.url("/services/hush\n"));
+    let name = "a \"b\" \\ $(touch ran) <!here> & é";
+    for code in [0, 3, 3, 3, 0, 0] {
+        let call = dir.dobara("-n 1 --on-failure ./tell-chat --on-success ./tell-chat --name").arg(name);
+        let ran = call.env("DOBARA_DELAY", "0").steps(&format!("exit {code}")).run();
+        ran.code(code).stderr_lacks("hush").stderr_lacks("warning");
+    }
+    let name = "a \"b\" \\ $(touch ran) &lt;!here&gt; &amp; é";
+    let [failed, recovered] = ["failed: exit 3", "has recovered"].map(|news| json!({"text": format!("{name} {news}")}));
+    let posts = chat.requests();
+    let bodies: Vec<serde_json::Value> = posts.iter().map(|post| serde_json::from_slice(&post.body).unwrap()).collect();
+    // The first post met a 503, and was sent again.
+    assert_eq!(bodies, [failed.clone(), failed, recovered]);
+    assert!(posts.iter().all(|post| post.method == "POST" && post.target == "/services/hush") && !dir.exists("ran"));
+}
+
 #[test]
 fn the_output_file_has_every_attempt_and_is_removed() {
     for flags in ["", "--hold", "-o out", "--show failure"].into_iter().chain(cfg!(unix).then_some("--pty")) {

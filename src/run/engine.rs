@@ -95,6 +95,7 @@ async fn steps(context: &RunContext<'_>, work: Work<'_>) -> FinishedRun {
     engine.gate.report_transitions(run_end.result().name(), plan.exit(&run_end)).await;
 
     // Deliver the last output, or what stands in for it.
+    let recorded = run_end.result();
     let mut finished = match nested {
         Some(nested) => engine.conclude_nested(nested),
         None => engine.conclude(run_end, &mut state).await,
@@ -103,7 +104,8 @@ async fn steps(context: &RunContext<'_>, work: Work<'_>) -> FinishedRun {
     // Report. The nested runs have had their own log lines and hooks, which tell all unless they were cut short.
     if !finished.is_told_by_nested_runs() {
         engine.log(&finished, &state);
-        scripts::run_last_hook(context, &finished).await;
+        // A success whose output could not be delivered is a failure that the record has not seen.
+        scripts::run_last_hook(context, &finished, has_changed || finished.run_end.result() != recorded).await;
     }
     show::finish(context, &mut finished, has_changed, engine.gate.unguarded_warning()).await;
     finished

@@ -1,6 +1,6 @@
 //! The user's scripts around the attempts. Values reach them through the environment only.
 
-use std::ffi::OsStr;
+use std::ffi::{OsStr, OsString};
 use std::io::{self, Write};
 
 use tempfile::TempPath;
@@ -20,7 +20,9 @@ use crate::platform::{Launch, TEMPORARY_DIRECTORY_VARIABLE, interrupts};
 use crate::policy::condition::TargetKind;
 use crate::policy::outcome::{Outcome, OutcomeKind};
 use crate::policy::retry::Timeouts;
+use crate::secrets;
 use crate::target::control::AttemptControl;
+use crate::text::printable;
 
 /// Runs a script for its side effects, under `limits`: it gets no stdin, its stdout goes to stderr, and its failure is a warning.
 pub async fn run_hook(
@@ -55,8 +57,8 @@ pub async fn run_aside(
     run_script(context, launch, &Input::Null, limits).await
 }
 
-/// Runs `--on-success` or `--on-failure`.
-pub async fn run_last_hook(run: &RunContext<'_>, finished: &FinishedRun) {
+/// Runs `--on-success` or `--on-failure`. `has_changed` says that the last run of the name ended differently.
+pub async fn run_last_hook(run: &RunContext<'_>, finished: &FinishedRun, has_changed: bool) {
     let (flag, script) = match finished.work_result() {
         WorkResult::Succeeded => ("--on-success", &run.plan.hooks.on_success),
         WorkResult::Failed | WorkResult::Rejected => ("--on-failure", &run.plan.hooks.on_failure),
@@ -74,16 +76,25 @@ pub async fn run_last_hook(run: &RunContext<'_>, finished: &FinishedRun) {
         )));
     }
     if interrupts::first().is_none() {
-        let last_exit = finished.work_exit.code().to_string();
-        let variables = [
-            ("DOBARA_RESULT", OsStr::new(finished.run_end.result().name())),
-            ("DOBARA_LAST_EXIT", OsStr::new(&last_exit)),
-            ("DOBARA_OUTPUT_FILE", path),
-        ];
+        // An item of a batch has no last run to compare with, so each failure counts as a change.
+        let has_changed = if run.is_nested { finished.work_result() == WorkResult::Failed } else { has_changed };
+        let mut variables =
+            result_variables(finished.run_end.result().name(), finished.work_exit, &finished.run_end.reason());
+        variables.push(("DOBARA_CHANGED", u8::from(has_changed).to_string().into()));
+        variables.push(("DOBARA_OUTPUT_FILE", path.into()));
         let limits = Timeouts { attempt: context.timeouts.total, ..Timeouts::default() };
         run_hook(context, flag, script, finished.attempts, &variables, limits).await;
     }
     let _ = context.unless_stalled(on_thread(move || drop(file))).await;
+}
+
+/// The reason is masked as in the log, because a script may send it off the machine.
+fn result_variables(result: &str, last_exit: Exit, reason: &str) -> Vec<(&'static str, OsString)> {
+    vec![
+        ("DOBARA_RESULT", result.into()),
+        ("DOBARA_LAST_EXIT", last_exit.code().to_string().into()),
+        ("DOBARA_REASON", printable(&secrets::mask(reason)).into()),
+    ]
 }
 
 fn launch_of(
@@ -95,6 +106,8 @@ fn launch_of(
     let mut launch = context.launcher.prepare(&context.launcher.script_words(script));
     launch.is_script = true;
     context.variables.set(&mut launch, attempt);
+    // A dobara in the script would take `DOBARA_NAME` for its own `--name`.
+    launch.set_variable("DOBARA_RUN_NAME", secrets::mask(&context.plan.names.name));
     variables.iter().for_each(|(name, value)| launch.set_variable(name, value));
     launch
 }
@@ -136,8 +149,8 @@ fn private_file(contents: &[u8]) -> io::Result<TempPath> {
 
 pub async fn run_on_retry(context: &RunContext<'_>, failure: &LastFailure, attempts: u64) -> Result<(), RunEnd> {
     let Some(script) = &context.plan.hooks.on_retry else { return Ok(()) };
-    let last_exit = Exit::of_failure(failure.kind, context.plan.conditions.target_kind).code().to_string();
-    let variables = [("DOBARA_RESULT", "retry"), ("DOBARA_LAST_EXIT", &last_exit)];
+    let last_exit = Exit::of_failure(failure.kind, context.plan.conditions.target_kind);
+    let variables = result_variables("retry", last_exit, &failure.reason);
     let limits = Timeouts { total: context.timeouts.total, ..Timeouts::default() };
     context.unless_ended(context.listener.flush()).await?;
     run_hook(context, "--on-retry", script, attempts, &variables, limits).await;
@@ -147,8 +160,7 @@ pub async fn run_on_retry(context: &RunContext<'_>, failure: &LastFailure, attem
 pub async fn fall_back(context: &RunContext<'_>, script: &OsStr, run_end: &RunEnd, attempts: u64) -> Exit {
     context.listener.emit(Event::Detail("running the fallback".into()));
     context.flush().await;
-    let last_exit = context.plan.exit(run_end).code().to_string();
-    let variables = [("DOBARA_RESULT", run_end.result().name()), ("DOBARA_LAST_EXIT", &last_exit)];
+    let variables = result_variables(run_end.result().name(), context.plan.exit(run_end), &run_end.reason());
     let limits = Timeouts { attempt: context.timeouts.attempt, ..Timeouts::default() };
     let launch = launch_of(context, script, attempts, &variables);
     let ran = if context.sink.is_collecting() {
