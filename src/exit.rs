@@ -46,6 +46,7 @@ impl std::fmt::Display for LocalFailure {
 
 impl Exit {
     pub const SUCCESS: Self = Self::Status(0);
+    pub const CHECK_FAILED: Self = Self::Status(1);
     /// As in xargs.
     pub const ITEMS_FAILED: Self = Self::Status(123);
     pub const TIMED_OUT: Self = Self::Status(124);

@@ -36,7 +36,7 @@ fn steps(page: &str) -> Vec<Step> {
 }
 
 /// Replaces what differs from run to run. That includes spacing, because columns and line breaks follow the values.
-struct Masks([(Regex, &'static str); 6]);
+struct Masks([(Regex, &'static str); 7]);
 
 impl Masks {
     fn new() -> Self {
@@ -47,6 +47,7 @@ impl Masks {
             (r"pid \d+ on [^ ,]+", "pid PID on HOST"),
             (r#"_ms":\d+"#, r#"_ms":N"#),
             (r"\b[\d.]+(ms|s|m)( \d+s)?\b", "DURATION"),
+            (r"(success 0 1 DURATION) \S+$", "$1 HOST"),
         ];
         Self(masks.map(|(pattern, mask)| (Regex::new(pattern).unwrap(), mask)))
     }

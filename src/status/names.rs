@@ -17,10 +17,12 @@ pub async fn names_by_likeness(name: &Name, location: &Location) -> Result<Vec<N
     Ok(names)
 }
 
+pub const WRONG_STORE_REMEDY: &str = "run this as the job's user, and with the job's --state";
+
 pub async fn refuse_unknown<T>(name: &Name, location: &Location) -> Result<T> {
     let remedy = match names_by_likeness(name, location).await?.first() {
         Some(nearest) => format!("the nearest name is '{nearest}'"),
-        None => "run this as the job's user, and with the job's --state".into(),
+        None => WRONG_STORE_REMEDY.into(),
     };
     bail!("nothing is recorded for {name} in {location}; {remedy}")
 }

@@ -1,6 +1,6 @@
 //! Names as Prometheus text.
 
-use super::row::{PAUSED, StatusRow};
+use super::row::{PAUSED, Problem, StatusRow};
 use crate::policy::guards::{BreakerState, Moment};
 use crate::text::printable;
 
@@ -49,6 +49,13 @@ pub fn render(rows: &[StatusRow]) -> String {
         for state in states.into_iter().chain([PAUSED]) {
             let (name, value) = (label(row), u8::from(state == row.breaker));
             text += &format!("dobara_breaker_state{{name=\"{name}\",state=\"{state}\"}} {value}\n");
+        }
+    }
+    text += &header("problem", "gauge", "1 for each problem that fails status --check.");
+    for row in rows.iter().filter(|row| row.error.is_none()) {
+        for problem in Problem::OF_A_JOB {
+            let (name, word, value) = (label(row), problem.as_str(), u8::from(row.problems.contains(&problem)));
+            text += &format!("dobara_problem{{name=\"{name}\",problem=\"{word}\"}} {value}\n");
         }
     }
     for (metric, kind, help, value) in METRICS {

@@ -1,18 +1,46 @@
 //! What `status` shows of one name. The fields are also its JSON.
 
+use std::time::Duration;
+
 use serde::Serialize;
 
 use crate::policy::guards::{ActiveRun, EndedRun, Moment};
 use crate::store::{Name, NameStatus};
+use crate::text::{brief, printable};
 
 pub const PAUSED: &str = "paused";
 const UNREADABLE: &str = "unreadable";
+
+/// What makes a name fail `status --check`.
+#[derive(Clone, Copy, PartialEq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Problem {
+    Failed,
+    Killed,
+    Unreadable,
+}
+
+impl Problem {
+    /// The problems that a readable record can show.
+    pub const OF_A_JOB: [Self; 2] = [Self::Failed, Self::Killed];
+
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Failed => "failed",
+            Self::Killed => "killed",
+            Self::Unreadable => UNREADABLE,
+        }
+    }
+}
 
 /// One name's line in the output of `status`.
 #[derive(Default, Serialize)]
 pub struct StatusRow {
     pub name: String,
+    pub problems: Vec<Problem>,
     pub breaker: &'static str,
+    #[serde(skip)]
+    pub has_breaker: bool,
     /// The counts are `None` for a name that cannot be read.
     pub failures: Option<u32>,
     /// When the cooldown or the pause ends.
@@ -44,9 +72,18 @@ impl StatusRow {
             Some(until) => (PAUSED, Some(until)),
             None => (record.breaker.state_at(now).as_str(), record.breaker.retry_at),
         };
+        // A failure stands until a run has succeeded, even while the next run is under way.
+        let failure = match record.runs.ended.first() {
+            Some(run) if run.was_killed() => Some(Problem::Killed),
+            Some(run) => (!run.succeeded()).then_some(Problem::Failed),
+            // The first release listed no runs.
+            None => record.last_run.failed.then_some(Problem::Failed),
+        };
         Self {
             name: name.as_str().to_owned(),
+            problems: failure.into_iter().collect(),
             breaker,
+            has_breaker: record.breaker.exists(),
             failures: Some(record.breaker.failures),
             retry_at: until.filter(|until| *until > now && *until != Moment::NEVER),
             running: Some(running),
@@ -66,6 +103,41 @@ impl StatusRow {
     }
 
     pub fn unreadable(name: &Name, error: String) -> Self {
-        Self { name: name.as_str().to_owned(), breaker: UNREADABLE, error: Some(error), ..Self::default() }
+        let (name, problems) = (name.as_str().to_owned(), vec![Problem::Unreadable]);
+        Self { name, problems, breaker: UNREADABLE, error: Some(error), ..Self::default() }
+    }
+
+    pub fn is_paused(&self) -> bool {
+        self.breaker == PAUSED
+    }
+
+    /// Whether the record tells of any run. A pause or a reset leaves one that does not.
+    pub fn has_run(&self) -> bool {
+        self.last_run.is_some() || self.last_success.is_some() || !self.holders.is_empty()
+    }
+
+    /// How long ago the moment was, in whole seconds.
+    pub fn age(&self, moment: Moment) -> String {
+        brief(Duration::from_secs(self.now.since(moment).as_secs()))
+    }
+
+    /// As in `exhausted (exit 2) 5s ago`.
+    pub fn last_run_text(&self) -> Option<String> {
+        let run = self.last_run.as_ref()?;
+        let exit = run.exit_code.filter(|_| !run.succeeded()).map(|code| format!(" (exit {code})"));
+        Some(format!("{}{} {} ago", printable(&run.result), exit.unwrap_or_default(), self.age(run.started)))
+    }
+
+    /// As in `pid 4121 on db1 for 8s`.
+    pub fn holder_text(&self) -> Option<String> {
+        let run = self.holders.iter().find(|run| run.has_slot).or(self.holders.first())?;
+        let others = (self.holders.len() > 1).then(|| format!(" and {} more", self.holders.len() - 1));
+        Some(format!(
+            "pid {} on {} for {}{}",
+            run.pid,
+            printable(&run.host),
+            self.age(run.since),
+            others.unwrap_or_default()
+        ))
     }
 }

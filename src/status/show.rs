@@ -99,6 +99,6 @@ async fn kept_output(name: &Name, location: &Location, run_id: Option<&str>) -> 
     Ok(blob.with_context(|| format!("the output of run {id} of {name} is not kept; {why}"))?.bytes)
 }
 
-fn print(text: impl AsRef<[u8]>) -> Result<()> {
+pub(super) fn print(text: impl AsRef<[u8]>) -> Result<()> {
     Stream::Stdout.write_all(text.as_ref()).context("cannot write to stdout")
 }

@@ -2,37 +2,50 @@
 
 use std::time::Duration;
 
-use super::row::StatusRow;
-use crate::policy::guards::{ActiveRun, EndedRun, Moment};
+use super::row::{PAUSED, StatusRow};
+use crate::policy::guards::EndedRun;
 use crate::text::{brief, printable};
 
-const HEADINGS: [&str; 13] = [
-    "NAME",
-    "BREAKER",
-    "FAILURES",
-    "RETRY IN",
-    "RUNNING",
-    "QUEUED",
-    "REJECTED",
-    "LAST SUCCESS",
-    "HELD FOR",
-    "AUTO RATE",
-    "FAILED RUNS",
-    "LAST RUN",
-    "HOLDER",
+/// A heading, and a row's cell if it has one.
+type Column = (&'static str, fn(&StatusRow) -> Option<String>);
+
+const COLUMNS: [Column; 14] = [
+    ("NAME", |row| Some(printable(&row.name))),
+    ("BREAKER", |row| row.has_breaker.then(|| row.breaker.into())),
+    ("FAILURES", |row| Some(row.failures.filter(|_| row.has_breaker)?.to_string())),
+    ("RETRY IN", |row| Some(brief(row.retry_at?.since(row.now)))),
+    ("STATE", state),
+    ("RUNNING", |row| Some(row.running?.to_string())),
+    ("QUEUED", |row| Some(row.queued?.to_string())),
+    ("REJECTED", |row| Some(row.rejected?.to_string())),
+    ("LAST SUCCESS", |row| {
+        let ago = row.last_success.map(|moment| format!("{} ago", row.age(moment)));
+        ago.or_else(|| row.error.is_none().then(|| "never".into()))
+    }),
+    ("HELD FOR", |row| Some(brief(row.held_until?.since(row.now)))),
+    ("AUTO RATE", |row| row.auto_rate.map(rate_text)),
+    ("FAILED RUNS", |row| Some(row.failed_runs?.to_string())),
+    ("LAST RUN", StatusRow::last_run_text),
+    ("HOLDER", StatusRow::holder_text),
 ];
 
-/// `HELD FOR`, `AUTO RATE` and `HOLDER` appear only while some name has one.
 pub fn of_names(rows: &[StatusRow]) -> String {
-    let is_held = rows.iter().any(|row| row.held_until.is_some());
-    let has_auto_rate = rows.iter().any(|row| row.auto_rate.is_some());
-    let has_holder = rows.iter().any(|row| !row.holders.is_empty());
-    aligned(HEADINGS, rows.iter().map(cells), |heading| match heading {
-        "HELD FOR" => is_held,
-        "AUTO RATE" => has_auto_rate,
-        "HOLDER" => has_holder,
+    let is_filled =
+        |heading: &str| COLUMNS.iter().any(|(own, cell)| *own == heading && rows.iter().any(|row| cell(row).is_some()));
+    let cells = |row: &StatusRow| COLUMNS.map(|(_, cell)| or_dash(cell(row)));
+    aligned(COLUMNS.map(|(heading, _)| heading), rows.iter().map(cells), |heading| match heading {
+        "RETRY IN" => is_filled(heading) || is_filled("BREAKER"),
+        "BREAKER" | "FAILURES" | "HELD FOR" | "AUTO RATE" | "HOLDER" => is_filled(heading),
         _ => true,
     })
+}
+
+/// Every word that applies, as in `failed,paused`.
+fn state(row: &StatusRow) -> Option<String> {
+    let mut words: Vec<_> = row.problems.iter().map(|problem| problem.as_str()).collect();
+    words.extend(row.is_paused().then_some(PAUSED));
+    words.extend((!row.holders.is_empty()).then_some("running"));
+    if words.is_empty() { row.has_run().then(|| "ok".into()) } else { Some(words.join(",")) }
 }
 
 pub fn of_runs(runs: &[EndedRun]) -> String {
@@ -44,9 +57,10 @@ pub fn of_runs(runs: &[EndedRun]) -> String {
             or_dash(run.exit_code),
             run.attempts.to_string(),
             or_dash(run.duration_ms.map(|millis| brief(Duration::from_millis(millis)))),
+            or_dash(run.host.as_deref().map(printable)),
         ]
     };
-    aligned(["RUN ID", "STARTED", "RESULT", "EXIT", "ATTEMPTS", "DURATION"], runs.iter().map(cells), |_| true)
+    aligned(["RUN ID", "STARTED", "RESULT", "EXIT", "ATTEMPTS", "DURATION", "HOST"], runs.iter().map(cells), |_| true)
 }
 
 fn aligned<const N: usize>(
@@ -71,33 +85,4 @@ fn or_dash(value: Option<impl ToString>) -> String {
 
 fn rate_text(per_second: f64) -> String {
     if per_second < 1.0 { format!("{:.1}/m", per_second * 60.0) } else { format!("{per_second:.1}/s") }
-}
-
-fn cells(row: &StatusRow) -> [String; HEADINGS.len()] {
-    let age = |moment| brief(Duration::from_secs(row.now.since(moment).as_secs()));
-    let ago = |moment| format!("{} ago", age(moment));
-    let left = |end: Moment| brief(end.since(row.now));
-    let last_run = |run: &EndedRun| {
-        let exit = run.exit_code.filter(|_| !run.succeeded()).map(|code| format!(" (exit {code})"));
-        format!("{}{} {}", printable(&run.result), exit.unwrap_or_default(), ago(run.started))
-    };
-    let holder = |run: &ActiveRun| {
-        let others = (row.holders.len() > 1).then(|| format!(" and {} more", row.holders.len() - 1));
-        format!("pid {} on {} for {}{}", run.pid, printable(&run.host), age(run.since), others.unwrap_or_default())
-    };
-    [
-        printable(&row.name),
-        row.breaker.into(),
-        or_dash(row.failures),
-        or_dash(row.retry_at.map(left)),
-        or_dash(row.running),
-        or_dash(row.queued),
-        or_dash(row.rejected),
-        or_dash(row.last_success.map(ago).or_else(|| row.error.is_none().then(|| "never".into()))),
-        or_dash(row.held_until.map(left)),
-        or_dash(row.auto_rate.map(rate_text)),
-        or_dash(row.failed_runs),
-        or_dash(row.last_run.as_ref().map(last_run)),
-        or_dash(row.holders.iter().find(|run| run.has_slot).or(row.holders.first()).map(holder)),
-    ]
 }

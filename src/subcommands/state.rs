@@ -1,8 +1,10 @@
 //! `status`, `pause` and `reset`: seeing and steering the state that runs share.
 
+use std::ffi::OsString;
 use std::time::Duration;
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Context, Result, bail};
+use clap::ArgAction;
 
 use crate::cli::flag::{Flag, Group};
 use crate::cli::guards::{self, STATE};
@@ -17,7 +19,11 @@ use crate::status::{self, Format, View};
 use crate::store::Name;
 
 const NAME: &str = "NAME";
-const RUN_ID: &str = "RUN_ID";
+const CHECK: Flag<bool> = Flag::switch(
+    "check",
+    "Print a line for each job, or each NAME, that failed, was killed or is overdue, and exit 1 if there is one",
+)
+.typed_only();
 const JSON: Flag<bool> = Flag::switch("json", "Print a JSON array").typed_only();
 const PROMETHEUS: Flag<bool> = Flag::switch("prometheus", "Print Prometheus text exposition").typed_only();
 const RUNS: Flag<bool> = Flag::switch("runs", "List the last 20 runs of NAME, newest first").typed_only();
@@ -27,25 +33,33 @@ const OUTPUT: Flag<bool> =
 const FOR: Flag<Duration> =
     Flag::new("for", "DUR", values::duration, "End the pause after this long [default: at reset]").typed_only();
 
-const STATUS_RULES: Rows =
-    &[(&[&JSON, &RUNS], Rule::Conflicts(&[&PROMETHEUS])), (&[&OUTPUT], Rule::Conflicts(&[&RUNS, &JSON, &PROMETHEUS]))];
+const STATUS_RULES: Rows = &[
+    (&[&JSON, &RUNS], Rule::Conflicts(&[&PROMETHEUS])),
+    (&[&OUTPUT, &CHECK], Rule::Conflicts(&[&RUNS, &JSON, &PROMETHEUS])),
+    (&[&CHECK], Rule::Conflicts(&[&OUTPUT])),
+];
 
 pub const STATUS: Subcommand = Subcommand {
     name: "status",
     about: "Show the last run, the lock's holder and the breaker of each name",
-    usage: "dobara status [OPTIONS] [NAME]\n       dobara status NAME --output [RUN_ID]",
-    examples: "  dobara status\n  dobara status backup --json\n  dobara status backup --runs\n  dobara status backup --output",
+    usage: "dobara status [OPTIONS] [NAME]\n       dobara status --check [NAME...]\n       dobara status NAME --output [RUN_ID]",
+    examples: "  dobara status\n  dobara status --check\n  dobara status backup --json\n  dobara status backup --runs\n  dobara status backup --output",
     common: &[
+        ("check", "Exit 1 if a job failed, was killed or is overdue"),
         ("runs", "List the last 20 runs of NAME"),
         ("output", "Print a run's output, if it had --keep-output"),
         ("json", "Print JSON"),
         ("prometheus", "Print metrics for Prometheus"),
         ("state", "The directory or redis:// URL that the runs use"),
     ],
-    groups: &[&Group { heading: "State", flags: &[&RUNS, &OUTPUT, &JSON, &PROMETHEUS, &STATE] }, &profile::GROUP],
+    groups: &[
+        &Group { heading: "State", flags: &[&CHECK, &RUNS, &OUTPUT, &JSON, &PROMETHEUS, &STATE] },
+        &profile::GROUP,
+    ],
     overrides: Overrides { rules: STATUS_RULES, ..Overrides::NONE },
     positionals: || {
-        vec![positional(NAME, "Show only this name"), positional(RUN_ID, "With --output, a run that --runs lists")]
+        let help = "Show only this name; --check takes several, and --output takes the id of a run after it";
+        vec![positional(NAME, help).action(ArgAction::Append)]
     },
     unknown_flag,
     run: show,
@@ -85,22 +99,26 @@ fn unknown_flag(flag: &str) -> Option<String> {
     (flag == "--name").then(|| "give the name as an argument, as in: dobara status backup".into())
 }
 
-fn name(settings: &Settings) -> Result<Option<Name>> {
-    let Some(word) = settings.words(NAME).pop() else { return Ok(None) };
-    Name::new(word.to_str().context("the name is not valid UTF-8")?).map(Some)
+fn parse_name(word: &OsString) -> Result<Name> {
+    Name::new(word.to_str().context("the name is not valid UTF-8")?)
 }
 
 fn required_name(settings: &Settings) -> Result<Name> {
-    name(settings)?.ok_or_else(|| anyhow!("give a NAME"))
+    parse_name(settings.words(NAME).first().context("give a NAME")?)
 }
 
 fn show(settings: Settings) -> Result<Exit> {
-    let (name, location) = (name(&settings)?, guards::location(&settings)?);
-    let run_id = settings.words(RUN_ID).pop().map(|word| word.to_string_lossy().into_owned());
-    let view = if settings.is_on(&OUTPUT) {
+    let (words, location) = (settings.words(NAME), guards::location(&settings)?);
+    if settings.is_on(&CHECK) {
+        let names = words.iter().map(parse_name).collect::<Result<Vec<_>>>()?;
+        return block_on(status::check(&names, &location));
+    }
+    let name = words.first().map(parse_name).transpose()?;
+    let run_id = words.get(1).map(|word| word.to_string_lossy().into_owned());
+    let view = if settings.is_on(&OUTPUT) && words.len() <= 2 {
         View::Output { name: name.context("--output needs a NAME, as in: dobara status backup --output")?, run_id }
     } else if run_id.is_some() {
-        bail!("give one NAME; a RUN_ID after it needs --output")
+        bail!("give one NAME; one RUN_ID after it needs --output, and several names need --check")
     } else if settings.is_on(&RUNS) {
         let name = name.context("--runs needs a NAME, as in: dobara status backup --runs")?;
         View::Runs { name, as_json: settings.is_on(&JSON) }

@@ -24,7 +24,7 @@ fn failures_show_without_a_breaker(site: &Site) {
     assert_eq!(json!([status["failed_runs"], status["failures"], status["holders"]]), json!([2, 0, []]));
     assert_eq!(runs(site, "exit_code"), json!([7, 1, 0]));
     site.dobara("status").run().stdout_has("exhausted (exit 7) ");
-    site.dobara("status x --runs").run().stdout_has(&format!("DURATION\n{id}  20"));
+    site.dobara("status x --runs").run().stdout_has(&format!("DURATION  HOST\n{id}  20"));
     let metrics = site.dobara("status --prometheus").run().stdout_has("dobara_last_run_success{name=\"x\"} 0\n");
     metrics.stdout_has("dobara_last_run_timestamp_seconds{").stdout_has("dobara_last_run_duration_seconds{");
 
@@ -64,6 +64,7 @@ fn a_rejection_names_the_holder_and_hides_no_run(site: &Site) {
 fn a_run_that_is_killed_outright_shows_as_killed(site: &Site) {
     let (mut killed, survivor) = (site.hold(""), site.hold(""));
     assert_eq!(site.status()["holders"].as_array().unwrap().len(), 2);
+    let host = site.status()["holders"][0]["host"].as_str().unwrap().to_owned();
     killed.0.kill();
     site.wait_until("failed_runs", 1);
     let status = site.status();
@@ -71,6 +72,8 @@ fn a_run_that_is_killed_outright_shows_as_killed(site: &Site) {
     assert_eq!(status["holders"][0]["pid"], survivor.0.id());
     survivor.end(0).code(0);
     assert_eq!(runs(site, "result"), json!(["success", "killed"]));
+    assert_eq!(runs(site, "host"), json!([host, host]));
+    site.dobara("status x --runs").run().stdout_has(&format!("  {host}\n"));
 }
 
 fn kept_output_is_opt_in_bounded_and_removed_by_reset(site: &Site) {

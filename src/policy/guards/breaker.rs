@@ -76,9 +76,17 @@ pub struct Circuit {
     probes_passed: u32,
     #[serde(skip_serializing_if = "History::is_empty")]
     history: History,
+    /// Whether the latest run had a breaker. A healthy breaker leaves no other trace for `status`.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub in_use: bool,
 }
 
 impl Circuit {
+    /// Whether the name has a breaker. The records of earlier releases show that only once it has counted a failure.
+    pub fn exists(&self) -> bool {
+        self.in_use || self.failures > 0 || self.state != BreakerState::Closed
+    }
+
     /// The state as a caller would find it.
     pub fn state_at(&self, now: Moment) -> BreakerState {
         match self.state {

@@ -42,6 +42,9 @@ pub struct EndedRun {
     pub started: Moment,
     pub duration_ms: Option<u64>,
     pub attempts: u64,
+    /// `None` for a run that an earlier release recorded.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub host: Option<String>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -108,10 +111,11 @@ impl History {
     /// Ends, as killed, every run that is listed as under way and whose process is gone.
     pub(super) fn end_dead_runs(&mut self, occupancy: &dyn Occupancy) {
         let dead: Vec<_> = self.active.extract_if(.., |run| !occupancy.is_alive(run.run_id)).collect();
-        for ActiveRun { run_id, since: started, attempt: attempts, .. } in dead {
+        for ActiveRun { run_id, since: started, attempt: attempts, host, .. } in dead {
             // A death can be noticed late, and must not then hide the runs that came after it.
             let place = self.ended.iter().take_while(|later| later.started > started).count();
-            let run = EndedRun { run_id, result: KILLED.into(), exit_code: None, started, duration_ms: None, attempts };
+            let (result, host) = (KILLED.into(), Some(host));
+            let run = EndedRun { run_id, result, exit_code: None, started, duration_ms: None, attempts, host };
             self.insert(place, run, started);
         }
     }
@@ -199,7 +203,18 @@ mod tests {
 
     fn ended(id: u64, result: &str) -> EndedRun {
         let (result, started) = (result.into(), Moment::from_micros(id));
-        EndedRun { run_id: RunId(id), result, exit_code: Some(1), started, duration_ms: Some(9), attempts: 1 }
+        let host = Some(active(id).host);
+        EndedRun { run_id: RunId(id), result, exit_code: Some(1), started, duration_ms: Some(9), attempts: 1, host }
+    }
+
+    #[test]
+    fn the_hosts_of_format_one_are_read_and_written_without_loss() {
+        let fixture = include_bytes!("../../../tests/fixtures/state-v1-hosts.json");
+        let record = Record::parse(fixture).unwrap();
+        assert_eq!(record.runs.ended.iter().map(|run| run.host.as_deref()).collect::<Vec<_>>(), [Some("db2"), None]);
+        let value = |json: &[u8]| serde_json::from_slice::<serde_json::Value>(json).unwrap();
+        let written = value(&record.to_json().unwrap());
+        assert!(["runs", "breaker"].iter().all(|field| written[field] == value(fixture)[field]), "{written}");
     }
 
     #[test]

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 #[serde(default)]
 pub struct LastRun {
     #[serde(rename = "last_run_failed")]
-    pub(super) failed: bool,
+    pub failed: bool,
     /// A few fixed words, such as `exit 3`.
     #[serde(rename = "last_failure", skip_serializing_if = "Option::is_none")]
     failure: Option<String>,

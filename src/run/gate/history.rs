@@ -68,6 +68,7 @@ impl OwnRun {
             started: listed.map_or_else(|| now.minus(self.elapsed()), |run| run.since),
             duration_ms: Some(millis(self.elapsed())),
             attempts,
+            host: Some(self.host.clone()),
         };
         record.runs.end(run, now);
     }
@@ -75,6 +76,9 @@ impl OwnRun {
 
 impl GuardedRun<'_> {
     pub(super) fn list_as_running(&self, attempt: u64, record: &mut Record, claims: &mut dyn Claims, now: Moment) {
+        if self.config.guards.breaker.is_some() || self.config.keeps_history {
+            record.breaker.in_use = self.config.guards.breaker.is_some();
+        }
         if self.config.keeps_history {
             self.own_run.begin(attempt, record, claims, now);
         }

@@ -1,5 +1,7 @@
 //! `status` and `reset`.
 
+mod check;
+
 use std::time::SystemTime;
 
 use serde_json::json;
@@ -22,7 +24,7 @@ fn saturation_shows_in_every_form(site: &Site) {
     }
     let counts = json!({"name": "x", "breaker": "open", "failures": 1, "retry_at": null, "running": 1, "queued": 1,
         "rejected": 1, "last_success": null, "held_until": null, "auto_rate": null, "failed_runs": 1,
-        "last_skipped": null});
+        "last_skipped": null, "problems": ["failed"]});
     assert_eq!(status, counts);
 
     let table = site.dobara("status").run().code(0).stdout_has("RETRY IN").stdout_has(" ago ").out;
@@ -90,7 +92,23 @@ fn a_mistyped_name_is_no_success(site: &Site) {
     site.dobara("reset cache").run().code(0);
 }
 
+fn a_breaker_has_columns_only_while_it_is_in_use(site: &Site) {
+    let words = |line: usize| {
+        let table = site.dobara("status").run().code(0).out;
+        table.lines().nth(line).unwrap().split_whitespace().take(3).collect::<Vec<_>>().join(" ")
+    };
+    site.run("false").code(1);
+    assert_eq!([words(0), words(1)], ["NAME STATE RUNNING", "x failed 0"]);
+    assert_eq!(json!([site.status()["breaker"], site.status()["failures"]]), json!(["closed", 0]));
+    site.run("--name y --breaker 3 true").code(0);
+    assert_eq!([words(0), words(1), words(2)], ["NAME BREAKER FAILURES", "x - -", "y closed 0"]);
+    site.run("--name y true").code(0);
+    site.dobara("pause x").run().code(0);
+    assert_eq!([words(1), words(2)], ["x failed,paused 0", "y ok 0"]);
+}
+
 on_both_stores!(
+    a_breaker_has_columns_only_while_it_is_in_use,
     a_mistyped_name_is_no_success,
     a_name_that_cannot_be_read_is_shown_as_such,
     saturation_shows_in_every_form,
