@@ -2,7 +2,7 @@
 """Scores --retry-on auto and transient on labelled failures, and times the first judgement.
 
 CLASSIFIER_SET names a file of JSON lines: {"label": "transient" or "permanent", "visible": true, "output": "..."}.
-Without it, tests/samples is scored, to which the rules were fitted.
+Without it, tests/samples is scored, to which the rules were fitted. Each failure is scored as it is, and inside noise.
 """
 
 import json
@@ -11,10 +11,24 @@ import statistics
 import subprocess
 import sys
 import tempfile
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from common import DOBARA, interleaved, selected, sized
+
+SURVIVED_ERRORS = [
+    "curl: (7) Failed to connect to 127.0.0.1 port 7001 after 0 ms: Couldn't connect to server",
+    "WARNING: Retrying after connection broken by 'ReadTimeoutError'",
+    "error: cannot reach the build cache: 503 Service Unavailable",
+    "curl: (22) The requested URL returned error: 404",
+    "ssh: connect to host 127.0.0.1 port 7001: Connection refused",
+]
+TRAILERS = [
+    "npm ERR! Test failed.  See above for more details.",
+    "make: *** [Makefile:12: all] Error 1",
+    "Error: Process completed with exit code 1.",
+    "ci.sh: the build step failed",
+]
 
 
 @dataclass
@@ -35,6 +49,13 @@ def read_failures() -> list[Failure]:
         for path in sorted((Path(__file__).parent.parent / "tests/samples").glob("*/*.jsonl"))
         for row in map(json.loads, path.read_bytes().splitlines())
     ][:: sized(1, quick=100)]
+
+
+def in_noise(failure: Failure, number: int) -> Failure:
+    """Puts an error that the command survived 300 lines before the failure, and a wrapper's trailer after it."""
+    log = [f"building part {part} of 300" for part in range(1, 301)]
+    survived, trailer = SURVIVED_ERRORS[number % len(SURVIVED_ERRORS)], TRAILERS[number % len(TRAILERS)]
+    return replace(failure, output="\n".join([survived, *log, failure.output, trailer, ""]))
 
 
 def further_attempts(failure: Failure, condition: str, *flags: str) -> int:
@@ -59,14 +80,20 @@ def mean_wasted(failures: list[Failure]) -> str:
     return f"{statistics.mean(wasted):.2f} over {len(wasted)}" if wasted else "none in the set"
 
 
-def accuracy(failures: list[Failure]) -> None:
+def score(failures: list[Failure]) -> None:
     transient = [failure for failure in failures if failure.label == "transient" and failure.visible]
-    permanent = [failure for failure in failures if failure.label == "permanent"]
-    visible = [failure for failure in permanent if failure.visible]
-    print("auto: visible transient failures retried:", share_retried(transient, "auto"))
-    print("auto: further attempts wasted on a permanent failure, on average:", mean_wasted(permanent))
-    print("transient: visible transient failures retried:", share_retried(transient, "transient"))
-    print("transient: visible permanent failures retried:", share_retried(visible, "transient"))
+    permanent = [failure for failure in failures if failure.label == "permanent" and failure.visible]
+    print("  auto: visible transient failures retried:", share_retried(transient, "auto"))
+    print("  auto: further attempts wasted on a visible permanent failure, on average:", mean_wasted(permanent))
+    print("  transient: visible transient failures retried:", share_retried(transient, "transient"))
+    print("  transient: visible permanent failures retried:", share_retried(permanent, "transient"))
+
+
+def accuracy(failures: list[Failure]) -> None:
+    print("as pasted")
+    score(failures)
+    print("inside noise")
+    score([in_noise(failure, number) for number, failure in enumerate(failures)])
 
 
 def judging_ms(failure: Failure) -> float:

@@ -240,3 +240,46 @@ fn pip_without_retries_of_its_own_is_retried_under_auto() {
         assert!(server.count() >= 2, "{case}");
     }
 }
+
+#[test]
+fn an_error_that_the_command_survived_costs_at_most_one_attempt() {
+    let steps = "stderr echo connection refused, seq 300, stderr echo cat: a: No such file or directory, exit 2";
+    let (one_pipe, two_pipes) = (Scratch::new(), Scratch::new());
+    auto(&one_pipe).steps(steps).merged().run().code(2);
+    assert_not_retried(&one_pipe);
+    // The order of two pipes is not certain, so the first error may seem to be the cause of the second.
+    auto(&two_pipes).steps(steps).run().code(2);
+    assert!(two_pipes.events("log", "attempt").len() <= 2);
+}
+
+#[test]
+fn a_summary_and_weak_evidence_get_one_more_attempt() {
+    for output in ["error: failed to push some refs", "E: Unable to locate package demo", "error: invalid name"] {
+        let scratch = Scratch::new();
+        auto(&scratch).steps(&format!("stderr echo {output}, exit 1")).run().code(1);
+        assert_eq!(scratch.column("log", "attempt", "class"), json!(["unknown", "unknown"]), "{output}");
+    }
+}
+
+#[test]
+fn a_wrappers_trailer_does_not_hide_the_cause() {
+    let scratch = Scratch::new();
+    scratch.write("output", "socket hang up\nnpm ERR! Test failed.  See above for more details.\n");
+    twice(&scratch).steps("stderr cat output, exit 1").run().code(1);
+    assert_retried(&scratch, "exit 1, connection closed early");
+}
+
+#[test]
+#[cfg(unix)]
+#[ignore = "needs curl"]
+fn a_silent_curl_is_judged_by_its_exit_code_only_where_it_is_the_command() {
+    let server = Server::start(|_| Reply::close());
+    for command in ["-- curl -s", "-- env LC_ALL=C curl -s"] {
+        let scratch = Scratch::new();
+        twice(&scratch).args(command.split(' ')).arg(server.url("/")).run().code(52);
+        assert_retried(&scratch, "exit 52, connection closed early");
+    }
+    let scratch = Scratch::new();
+    twice(&scratch).script(&format!("curl -s {}", server.url("/"))).run().code(52);
+    assert_not_retried(&scratch);
+}

@@ -1,11 +1,11 @@
 //! Puts a pipe or a pseudo-terminal on each of a command's output streams that needs one. The others are inherited.
 
 use std::io::{self, PipeWriter, Write};
+use std::time::Instant;
 
 use anyhow::{Context, Result, anyhow};
 use futures_util::future::try_join_all;
 
-use crate::output::excerpt::Excerpt;
 use crate::output::held::HeldOutput;
 use crate::output::pipe_copier::{DaemonPipe, PipeCopier};
 use crate::output::stdout;
@@ -16,12 +16,9 @@ use crate::platform::stdio::{Stream, StreamKind};
 use crate::policy::classify::Conditions;
 use crate::policy::condition::TextSource;
 use crate::policy::outcome::Outcome;
-use crate::policy::transient;
+use crate::policy::transient::{self, Failure, Program, Tail};
 use crate::target::control::AttemptControl;
 use crate::target::matcher::LineMatcher;
-
-/// How much of the end of each stream `transient` looks at.
-const TAIL_BYTES: usize = 1024 * 1024;
 
 /// When a stream gets a pseudo-terminal.
 #[derive(Clone, Copy, PartialEq)]
@@ -34,14 +31,18 @@ pub enum PtyMode {
 }
 
 /// The threads that copy a command's captured streams.
-pub struct Capture(Vec<PipeCopier<ObservedStream>>);
+pub struct Capture {
+    copiers: Vec<PipeCopier<ObservedStream>>,
+    program: Option<Program>,
+}
 
 /// Forwards or holds one output stream, and searches it for the conditions' patterns.
 struct ObservedStream {
     stream: Stream,
     held: Option<HeldOutput>,
     matcher: LineMatcher,
-    tail: Option<Excerpt>,
+    tail: Option<Tail>,
+    began: Instant,
     recorder: Recorder,
 }
 
@@ -54,14 +55,15 @@ impl Capture {
         pty_mode: PtyMode,
         control: &AttemptControl,
     ) -> Result<Self> {
+        let (began, program) = (Instant::now(), Program::run_by(launch.words()));
         let observed = |stream: Stream, place: TextSource, held: Option<HeldOutput>| -> Option<ObservedStream> {
             let matcher = LineMatcher::new(&conditions.patterns, &[place, TextSource::Output]);
-            let tail = conditions.asks_about_transient(false).then(|| Excerpt::tail(TAIL_BYTES));
+            let tail = conditions.asks_about_transient(false).then(Tail::default);
             let recorder = control.recorder().clone();
             let is_needed =
                 watches_idleness || recorder.is_on() || held.is_some() || matcher.is_seeking() || tail.is_some();
             let lacks_terminal = pty_mode == PtyMode::Always && stream.kind() != StreamKind::Terminal;
-            (is_needed || lacks_terminal).then_some(ObservedStream { stream, held, matcher, tail, recorder })
+            (is_needed || lacks_terminal).then_some(ObservedStream { stream, held, matcher, tail, began, recorder })
         };
         let streams_are_told_apart =
             held.is_some() || conditions.patterns.iter().any(|pattern| pattern.place != TextSource::Output);
@@ -73,7 +75,7 @@ impl Capture {
             if !streams_are_told_apart && Stream::Stdout.shares_file_with(Stream::Stderr) {
                 launch.redirect(Stream::Stdout, pipe.try_clone()?);
                 launch.redirect(Stream::Stderr, pipe);
-                return Ok(Self(copiers));
+                return Ok(Self { copiers, program });
             }
             launch.redirect(Stream::Stderr, pipe);
         }
@@ -82,7 +84,7 @@ impl Capture {
             copiers.push(copier);
             launch.redirect(Stream::Stdout, pipe);
         }
-        Ok(Self(copiers))
+        Ok(Self { copiers, program })
     }
 
     /// Adds what the output showed to the outcome, and returns the stdout that was held. The pipes of the other
@@ -95,8 +97,13 @@ impl Capture {
         live_pipes: &mut Vec<DaemonPipe>,
     ) -> Result<Option<(HeldOutput, DaemonPipe)>> {
         let mut held: Option<(HeldOutput, DaemonPipe)> = None;
-        let (mut stdout, mut stderr): (Vec<u8>, Vec<u8>) = Default::default();
-        for (observed, result) in try_join_all(self.0.into_iter().map(PipeCopier::finish)).await? {
+        let mut failure = Failure {
+            stdout_is_data: !stdout_is_log,
+            program: self.program,
+            exit_code: outcome.kind.code(),
+            ..Failure::default()
+        };
+        for (observed, result) in try_join_all(self.copiers.into_iter().map(PipeCopier::finish)).await? {
             let mut daemon_pipe = match result {
                 Err(error) if error.kind() == io::ErrorKind::BrokenPipe => {
                     outcome.reader_gone |= Stream::Stdout.is_abandoned();
@@ -112,16 +119,11 @@ impl Capture {
                     live_pipes.push(daemon_pipe);
                 }
             }
-            *(if observed.stream == Stream::Stdout { &mut stdout } else { &mut stderr }) =
-                observed.tail.map(Excerpt::into_end).unwrap_or_default();
+            *(if observed.stream == Stream::Stdout { &mut failure.stdout } else { &mut failure.stderr }) =
+                observed.tail.unwrap_or_default();
         }
         if conditions.asks_about_transient(outcome.kind.is_good()) {
-            let mut diagnosis = transient::diagnose(&stdout, &stderr);
-            // `-v` quotes the line, which it must not do with data.
-            if !stdout_is_log && !stdout.is_empty() {
-                diagnosis.line.take_if(|line| transient::diagnose(&[], &stderr).line.as_ref() != Some(line));
-            }
-            outcome.set_diagnosis(diagnosis);
+            outcome.set_diagnosis(transient::diagnose(failure));
         }
         Ok(held)
     }
@@ -170,15 +172,15 @@ fn turn_off_pagers(launch: &mut Launch) {
 impl Write for ObservedStream {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         // First, because the write may stall or fail.
+        if let Some(tail) = &mut self.tail {
+            tail.push(bytes, self.began.elapsed());
+        }
         self.recorder.record(self.stream, bytes);
         match &mut self.held {
             Some(held) => held.write_all(bytes)?,
             None => self.stream.write_all(bytes)?,
         }
         self.matcher.feed(bytes);
-        if let Some(tail) = &mut self.tail {
-            tail.push(bytes);
-        }
         Ok(bytes.len())
     }
 

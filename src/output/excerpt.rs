@@ -57,11 +57,6 @@ impl Excerpt {
         (self.start, self.left_out, self.end.into())
     }
 
-    /// All that a `tail` has kept.
-    pub fn into_end(self) -> Vec<u8> {
-        self.end.into()
-    }
-
     /// Up to `limit` bytes from the end, with no gap, and whether any came before them.
     pub fn last(&self, limit: usize) -> (Vec<u8>, bool) {
         let start = if self.left_out == 0 { &self.start[..] } else { &[] };

@@ -61,6 +61,10 @@ impl Launch {
         self.words.first().map_or(OsStr::new(""), OsString::as_os_str)
     }
 
+    pub fn words(&self) -> &[OsString] {
+        &self.words
+    }
+
     /// Gives a script its `$1`. Other shells than those of Unix would read a further word as code, so they get none.
     pub fn set_script_argument(&mut self, argument: &str) {
         if self.is_script && self.script_arguments == 0 && Shell::of(self.program()) == Shell::Posix {

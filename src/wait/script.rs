@@ -2,25 +2,22 @@
 
 use std::ffi::OsStr;
 use std::io::{self, Write};
+use std::time::Instant;
 
 use anyhow::Result;
 use async_trait::async_trait;
 
 use crate::command::ProcessContext;
 use crate::command::input::Input;
-use crate::output::excerpt::Excerpt;
 use crate::output::pipe_copier::PipeCopier;
 use crate::output::transcript::Recorder;
 use crate::platform::stdio::Stream;
 use crate::policy::condition::TextSource;
 use crate::policy::outcome::Outcome;
-use crate::policy::transient;
+use crate::policy::transient::{self, Failure, Tail};
 use crate::target::Target;
 use crate::target::control::AttemptControl;
 use crate::target::matcher::LineMatcher;
-
-/// How much of the end of each stream `transient` looks at.
-const TAIL_BYTES: usize = 1024 * 1024;
 
 pub struct ScriptCheck<'a> {
     pub script: &'a OsStr,
@@ -30,7 +27,8 @@ pub struct ScriptCheck<'a> {
 struct QuietStream {
     stream: Stream,
     matcher: LineMatcher,
-    tail: Excerpt,
+    tail: Tail,
+    began: Instant,
     recorder: Recorder,
 }
 
@@ -42,10 +40,11 @@ impl Target for ScriptCheck<'_> {
         self.process.variables.set(&mut launch, number);
         // Stdin belongs to the command that follows the wait.
         Input::Null.attach(&mut launch, control)?;
+        let began = Instant::now();
         let mut capture = |stream: Stream, place: TextSource| -> io::Result<PipeCopier<QuietStream>> {
             let matcher = LineMatcher::new(&self.process.conditions.patterns, &[place, TextSource::Output]);
             let sink =
-                QuietStream { stream, matcher, tail: Excerpt::tail(TAIL_BYTES), recorder: control.recorder().clone() };
+                QuietStream { stream, matcher, tail: Tail::default(), began, recorder: control.recorder().clone() };
             let (copier, pipe) = PipeCopier::start(sink, control.clone())?;
             launch.redirect(stream, pipe);
             Ok(copier)
@@ -54,17 +53,15 @@ impl Target for ScriptCheck<'_> {
 
         let mut outcome = self.process.launcher.run(launch, control, self.process.listener).await?;
 
-        let mut tails = Vec::new();
+        let mut failure = Failure::default();
         for copier in copiers {
             let (sink, copied) = copier.finish().await?;
             copied?;
             sink.matcher.finish(self.process.conditions, &mut outcome);
-            tails.push(sink.tail.into_end());
+            *(if sink.stream == Stream::Stdout { &mut failure.stdout } else { &mut failure.stderr }) = sink.tail;
         }
-        if let [stderr, stdout] = &tails[..]
-            && self.process.conditions.asks_about_transient(outcome.kind.is_good())
-        {
-            outcome.set_diagnosis(transient::diagnose(stdout, stderr));
+        if self.process.conditions.asks_about_transient(outcome.kind.is_good()) {
+            outcome.set_diagnosis(transient::diagnose(failure));
         }
         Ok(outcome)
     }
@@ -74,7 +71,7 @@ impl Write for QuietStream {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         self.recorder.record(self.stream, bytes);
         self.matcher.feed(bytes);
-        self.tail.push(bytes);
+        self.tail.push(bytes, self.began.elapsed());
         Ok(bytes.len())
     }
 

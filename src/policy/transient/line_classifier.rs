@@ -1,4 +1,4 @@
-//! Finds the lines of a stream that say something about a failure, and how much each one counts.
+//! Finds the messages that say something about a failure, and how much each one counts.
 
 use std::borrow::Cow;
 use std::mem;
@@ -6,17 +6,15 @@ use std::mem;
 use regex::bytes::Regex;
 use serde::Deserialize;
 
+use super::messages::{Message, MessageReader};
 use super::table::{Line, PatternEntry, PatternTable};
-use crate::policy::ansi::without_escapes;
-
-/// The time that a CI log puts before each line, and the step and time that a container build does.
-const PREFIX: &str = r"(?-u)^(?:[\d-]+T[\d:.]+Z |\[?\d\d:\d\d:\d\d\]? )?(?:#\d+ \d+\.\d+ )?";
+use super::tail::PrintedLine;
 
 /// The part of a failed test's message that gives the expected value, and not the actual one.
 const EXPECTATION: &str = r"(?i-u)^\s*(?:left|right): .*|\b(?:expected|want(?:ed|Err)?):? .*?(,| but | got |$)";
 
-/// Bounds the time spent on a stream of very short lines.
-const MAX_LINES: usize = 20_000;
+/// A test report or a usage text that is further from the end than this belongs to an earlier step.
+const DOCUMENT_LINES: usize = 250;
 
 /// Further from the end than this, words such as "not found" count only in a line that is shaped like an error.
 const CLOSING_LINES: usize = 15;
@@ -29,7 +27,9 @@ pub enum Evidence {
     LikelyTransient,
     MaybeTransient,
     Ambiguous,
+    Summary,
     MaybePermanent,
+    FailedStep,
     LikelyPermanent,
     Permanent,
     Progress,
@@ -45,19 +45,23 @@ pub enum LineKind {
     Document,
     Error,
     Warning,
+    Detail,
+    Trailer,
 }
 
-/// A line that counts.
+/// A message that counts.
 pub struct Clue<'a, 'line> {
     pub evidence: Evidence,
     pub reason: &'a str,
-    pub line: Cow<'line, [u8]>,
+    pub message: Message<'line>,
+    /// How many lines follow, apart from details and trailers.
+    pub distance: usize,
 }
 
 pub struct LineClassifier {
     pub catalogue: PatternTable<Evidence>,
     pub line_kinds: PatternTable<LineKind>,
-    prefix: Regex,
+    reader: MessageReader,
     expectation: Regex,
 }
 
@@ -66,32 +70,41 @@ impl LineClassifier {
         Ok(Self {
             catalogue: PatternTable::parse(catalogue)?,
             line_kinds: PatternTable::parse(line_kinds)?,
-            prefix: Regex::new(PREFIX)?,
+            reader: MessageReader::new()?,
             expectation: Regex::new(EXPECTATION)?,
         })
     }
 
-    /// Yields the lines of a stream, last first, without colours, prefixes or trailing space.
-    fn lines<'line>(&self, stream: &'line [u8]) -> impl Iterator<Item = Cow<'line, [u8]>> {
-        let lines = stream.rsplit(|byte| matches!(byte, b'\n' | b'\r')).filter(|line| !line.is_empty());
-        lines.take(MAX_LINES).map(|line| {
-            let prefix = |line: &[u8]| self.prefix.find(line).map_or(0, |found| found.end());
-            match without_escapes(line) {
-                Cow::Borrowed(line) => Cow::Borrowed(line[prefix(line)..].trim_ascii_end()),
-                Cow::Owned(line) => Cow::Owned(line[prefix(&line)..].trim_ascii_end().to_vec()),
-            }
-        })
+    fn is(&self, kind: LineKind, text: &[u8]) -> bool {
+        self.line_kinds.finds(kind, &Line::new(text))
     }
 
-    /// Yields the clues in one stream, last first.
-    pub fn clues<'a, 'line>(&'a self, stream: &'line [u8]) -> impl Iterator<Item = Clue<'a, 'line>> {
-        let is_document = self.lines(stream).any(|line| self.line_kinds.finds(LineKind::Document, &Line::new(&line)));
-        let mut pointer_below = false;
-        self.lines(stream).enumerate().filter_map(move |(from_end, text)| {
-            let line = Line::new(&text);
+    /// Yields the messages apart from trailers, last first.
+    fn messages<'line>(&self, lines: &[PrintedLine<'line>]) -> impl Iterator<Item = Message<'line>> {
+        let stands_alone = |text: &[u8]| {
+            [LineKind::Quotation, LineKind::Trailer, LineKind::Warning].into_iter().any(|kind| self.is(kind, text))
+        };
+        self.reader.messages(lines, stands_alone).filter(|message| !self.is(LineKind::Trailer, &message.text))
+    }
+
+    pub fn ends_in_error(&self, lines: &[PrintedLine]) -> bool {
+        self.messages(lines).take(CLOSING_LINES).any(|message| self.is(LineKind::Error, &message.text))
+    }
+
+    /// Yields the clues in lines that come last first.
+    pub fn clues<'a, 'line>(&'a self, lines: &[PrintedLine<'line>]) -> impl Iterator<Item = Clue<'a, 'line>> {
+        let is_document =
+            self.messages(lines).take(DOCUMENT_LINES).any(|message| self.is(LineKind::Document, &message.text));
+        let (mut pointer_below, mut summary_below, mut ordinary_lines) = (false, false, 0);
+        self.messages(lines).filter_map(move |message| {
+            let line = Line::new(&message.text);
             let is = |kind| self.line_kinds.finds(kind, &line);
             let pointed_at = mem::replace(&mut pointer_below, is(LineKind::Pointer));
-            let happened = is_document.then(|| self.expectation.replace_all(&text, b"$1"));
+            let distance = ordinary_lines;
+            if !(pointed_at || pointer_below || is(LineKind::Detail)) {
+                ordinary_lines += message.lines;
+            }
+            let happened = is_document.then(|| self.expectation.replace_all(&message.text, b"$1"));
             let PatternEntry { means, reason, .. } = match &happened {
                 Some(Cow::Owned(happened)) => self.catalogue.matching(&Line::new(happened)).next()?,
                 _ => self.catalogue.matching(&line).next()?,
@@ -110,10 +123,16 @@ impl LineClassifier {
                     Evidence::LikelyPermanent
                 }
                 Evidence::Permanent => *means,
-                _ if is(LineKind::Warning) || (from_end >= CLOSING_LINES && !is(LineKind::Error)) => return None,
-                Evidence::LikelyPermanent | Evidence::MaybePermanent => *means,
+                _ if is(LineKind::Warning) || (distance >= CLOSING_LINES && !is(LineKind::Error)) => return None,
+                // A remark such as "cache not found" does not explain a "download failed" below it.
+                Evidence::LikelyPermanent if summary_below && !is(LineKind::Error) => Evidence::Summary,
+                Evidence::MaybePermanent if !is(LineKind::Error) => return None,
+                Evidence::LikelyPermanent | Evidence::MaybePermanent | Evidence::FailedStep | Evidence::Summary => {
+                    *means
+                }
             };
-            Some(Clue { evidence, reason, line: text })
+            summary_below |= evidence == Evidence::Summary;
+            Some(Clue { evidence, reason, message, distance })
         })
     }
 }

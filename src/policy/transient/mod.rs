@@ -1,22 +1,34 @@
 //! Tells from a failed command's output whether trying again may help. docs/transient.md gives the rules.
 
+mod exit_codes;
 mod line_classifier;
+mod messages;
 mod prefilter;
 mod table;
+mod tail;
 #[cfg(test)]
 mod tests;
+mod weigh;
 
 use std::sync::LazyLock;
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use line_classifier::{Clue, Evidence, LineClassifier};
+pub use exit_codes::Program;
+use line_classifier::LineClassifier;
+use tail::PrintedLine;
+pub use tail::Tail;
+use weigh::{Finding, conflict, weigh};
 
 const CATALOGUE: &str = include_str!("catalogue.toml");
 const LINES: &str = include_str!("lines.toml");
 
 /// The data is compiled in and the tests load it, so this is never `None` in a tested build.
 static READER: LazyLock<Option<LineClassifier>> = LazyLock::new(|| LineClassifier::new(CATALOGUE, LINES).ok());
+
+/// Stdout that ends this soon after stderr's last line may have been written before that line.
+const FLUSH_TIME: Duration = Duration::from_secs(1);
 
 /// Whether a failure may pass by itself.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -37,66 +49,50 @@ pub struct Diagnosis {
     pub line: Option<String>,
 }
 
-pub fn diagnose(stdout: &[u8], stderr: &[u8]) -> Diagnosis {
-    // How the streams interleaved is unknown, so stderr is taken to be the later one.
-    let decided =
-        READER.as_ref().and_then(|reader| weigh([stderr, stdout].into_iter().flat_map(|stream| reader.clues(stream))));
-    match decided {
-        Some((class, Clue { reason, line, .. })) => {
-            Diagnosis { class, reason, line: Some(String::from_utf8_lossy(line.trim_ascii()).into_owned()) }
+/// What a command left to judge it by.
+#[derive(Default)]
+pub struct Failure {
+    pub stdout: Tail,
+    pub stderr: Tail,
+    /// No line of data is quoted.
+    pub stdout_is_data: bool,
+    pub program: Option<Program>,
+    pub exit_code: Option<u32>,
+}
+
+pub fn diagnose(mut failure: Failure) -> Diagnosis {
+    let lines = tail::merged(&mut failure.stdout, &mut failure.stderr);
+    let by_output = match READER.as_ref().and_then(|reader| read(reader, &lines)) {
+        Some((class, clue)) => {
+            let is_data = clue.message.is_stdout && failure.stdout_is_data;
+            let line = (!is_data).then(|| String::from_utf8_lossy(clue.message.text.trim_ascii()).into_owned());
+            Diagnosis { class, reason: clue.reason, line }
         }
         None => Diagnosis { class: FailureClass::Unknown, reason: "no known cause", line: None },
+    };
+    // Where the two agree, the output gives the more exact reason.
+    match failure.program.zip(failure.exit_code).and_then(|(program, code)| program.meaning(code, &lines)) {
+        Some((class, reason)) if class != by_output.class => Diagnosis { class, reason, line: None },
+        _ => by_output,
     }
 }
 
-/// Chooses the class, and the clue that shows it, from clues that come last first.
+/// Judges lines that come last first.
 ///
-/// Calling a transient failure permanent costs a build, and calling any failure unknown costs at most one attempt. So
-/// clues that disagree make a failure unknown.
-fn weigh<'a, 'line>(clues: impl Iterator<Item = Clue<'a, 'line>>) -> Option<(FailureClass, Clue<'a, 'line>)> {
-    use Evidence::*;
+/// A program flushes its stdout as it exits, after its error, and two pipes are not read in step. So stdout that just
+/// follows stderr's last line neither hides that line nor overrules it.
+fn read<'a, 'line>(reader: &'a LineClassifier, lines: &[PrintedLine<'line>]) -> Option<Finding<'a, 'line>> {
+    use FailureClass::Unknown;
 
-    let mut last_of_each: Vec<Clue> = Vec::new();
-    let mut was_survived = false;
-    for mut clue in clues {
-        let has = |evidence| last_of_each.iter().any(|seen| seen.evidence == evidence);
-        clue.evidence = match clue.evidence {
-            Progress if has(Permanent) || has(LikelyPermanent) || has(LikelyTransient) => break,
-            Progress => {
-                was_survived = true;
-                continue;
-            }
-            Transient | LikelyTransient if was_survived => MaybeTransient,
-            Permanent | LikelyPermanent if was_survived => Ambiguous,
-            MaybePermanent if was_survived => continue,
-            Transient | LikelyTransient if has(Permanent) => return Some(conflict(clue)),
-            Transient => return Some((FailureClass::Transient, clue)),
-            other => other,
-        };
-        // Damage that follows a firm cause, such as an error page that cannot be unpacked, is its consequence.
-        if clue.evidence == Permanent && has(LikelyTransient) {
-            return Some((FailureClass::Permanent, clue));
-        }
-        if !has(clue.evidence) {
-            last_of_each.push(clue);
+    let (late, earlier) = lines.split_at(lines.iter().take_while(|line| line.is_stdout).count());
+    let may_be_flush =
+        late.first().zip(earlier.first()).is_some_and(|(out, err)| out.arrived - err.arrived < FLUSH_TIME);
+    if may_be_flush && let Some((class, clue)) = weigh(reader.clues(earlier)).filter(|(class, _)| *class != Unknown) {
+        match weigh(reader.clues(late)).map_or(Unknown, |(class, _)| class) {
+            Unknown if reader.ends_in_error(late) => {}
+            other if other == Unknown || other == class => return Some((class, clue)),
+            _ => return Some(conflict(clue)),
         }
     }
-
-    let mut take = |evidence| Some(last_of_each.swap_remove(last_of_each.iter().position(|c| c.evidence == evidence)?));
-    if let Some(clue) = take(Permanent) {
-        return Some((FailureClass::Permanent, clue));
-    }
-    if let Some(clue) = take(LikelyTransient) {
-        return Some((FailureClass::Transient, clue));
-    }
-    match (take(MaybeTransient), take(Ambiguous), take(LikelyPermanent)) {
-        (Some(hint), _, Some(_)) => Some(conflict(hint)),
-        (Some(hint), _, None) => Some((FailureClass::Transient, hint)),
-        (None, Some(clue), _) => Some((FailureClass::Unknown, clue)),
-        (None, None, cause) => cause.or_else(|| take(MaybePermanent)).map(|clue| (FailureClass::Permanent, clue)),
-    }
-}
-
-fn conflict<'a, 'line>(clue: Clue<'a, 'line>) -> (FailureClass, Clue<'a, 'line>) {
-    (FailureClass::Unknown, Clue { reason: "signs of both a transient and a permanent cause", ..clue })
+    weigh(reader.clues(lines))
 }

@@ -2,6 +2,7 @@
 
 use proptest::prelude::*;
 
+use super::line_classifier::Evidence;
 use super::prefilter::Trigrams;
 use super::table::Line;
 use super::*;
@@ -47,6 +48,32 @@ fn samples() -> Vec<(FailureClass, Sample)> {
     samples
 }
 
+/// Output that arrives in pieces: the millisecond, whether it is stdout, and the bytes.
+fn printed(pieces: &[(u64, bool, &[u8])]) -> Failure {
+    let mut failure = Failure::default();
+    for &(time, is_stdout, bytes) in pieces {
+        let tail = if is_stdout { &mut failure.stdout } else { &mut failure.stderr };
+        tail.push(bytes, Duration::from_millis(time));
+    }
+    failure
+}
+
+const OUT: bool = true;
+const ERR: bool = false;
+
+fn diagnose(stdout: &[u8], stderr: &[u8]) -> Diagnosis {
+    super::diagnose(printed(&[(0, OUT, stdout), (1, ERR, stderr)]))
+}
+
+fn class_in_order(pieces: &[(u64, bool, &str)]) -> FailureClass {
+    let pieces: Vec<_> = pieces.iter().map(|&(time, stream, text)| (time, stream, text.as_bytes())).collect();
+    super::diagnose(printed(&pieces)).class
+}
+
+fn log(lines: usize) -> String {
+    (0..lines).map(|line| format!("building part {line}\n")).collect()
+}
+
 /// Why the failure is transient, if it is.
 fn transient(stdout: &[u8], stderr: &[u8]) -> Option<&'static str> {
     let Diagnosis { class, reason, .. } = diagnose(stdout, stderr);
@@ -70,8 +97,10 @@ fn each_entry_speaks_for_its_own_sample() {
         assert_eq!(entry.reason, reason, "{sample}");
         let expected = match entry.means {
             Evidence::Transient | Evidence::LikelyTransient | Evidence::MaybeTransient => FailureClass::Transient,
-            Evidence::Permanent | Evidence::LikelyPermanent | Evidence::MaybePermanent => FailureClass::Permanent,
-            Evidence::Ambiguous | Evidence::Progress => FailureClass::Unknown,
+            Evidence::Permanent | Evidence::LikelyPermanent | Evidence::FailedStep => FailureClass::Permanent,
+            Evidence::Ambiguous | Evidence::MaybePermanent | Evidence::Summary | Evidence::Progress => {
+                FailureClass::Unknown
+            }
         };
         assert_eq!(class(&[&sample]), expected, "{sample}");
     }
@@ -137,7 +166,9 @@ fn the_last_firm_evidence_decides() {
     assert_eq!(on_stderr(&[missing, busy].concat()), Some("service unavailable"));
     assert_eq!(transient(missing.as_bytes(), busy.as_bytes()), Some("service unavailable"));
     assert_eq!(transient(busy.as_bytes(), missing.as_bytes()), None);
-    assert_eq!(on_stderr(&[busy, "tar: x.tgz: No such file or directory"].concat()), Some("service unavailable"));
+    assert_eq!(class(&[busy, "tar: x.tgz: No such file or directory"]), FailureClass::Unknown);
+    assert_eq!(class(&[busy, "error: the name must be lower case"]), FailureClass::Unknown);
+    assert_eq!(class(&["npm error code ECONNRESET", "npm error enoent no such file"]), FailureClass::Transient);
 }
 
 #[test]
@@ -223,12 +254,14 @@ fn numbers_and_words_out_of_context_are_not_evidence() {
 }
 
 #[test]
-fn a_failed_transfer_is_transient_unless_a_permanent_cause_is_near() {
+fn a_summary_is_unknown_unless_a_cause_is_near() {
     let failed = "error: failed to download `demo v1.0.0`";
-    assert_eq!(on_stderr(failed), Some("failed transfer"));
+    assert_eq!(class(&[failed]), FailureClass::Unknown);
+    assert_eq!(class(&[failed, "  got HTTP 503"]), FailureClass::Transient);
     assert_eq!(class(&[failed, "  got HTTP 404"]), FailureClass::Permanent);
     assert_eq!(class(&["error: failed to download demo: Permission denied"]), FailureClass::Permanent);
-    assert_eq!(class(&["checking for demo... not found", failed]), FailureClass::Transient);
+    assert_eq!(class(&["checking for demo... not found", failed]), FailureClass::Unknown);
+    assert_eq!(class(&["Cache not found", failed]), FailureClass::Unknown);
 }
 
 #[test]
@@ -242,18 +275,20 @@ fn a_damaged_payload_is_transient_unless_the_request_was_rejected() {
 fn the_final_error_outranks_one_that_the_run_survived() {
     let (blip, missing) = ("error: connection reset by peer", "ModuleNotFoundError: No module named 'demo'");
     assert_eq!(class(&[blip, "Successfully installed six-1.16.0", missing]), FailureClass::Permanent);
-    assert_eq!(
-        class(&["error: HTTP 404", "added 3 packages in 1s", "error: download failed"]),
-        FailureClass::Transient
-    );
+    assert_eq!(class(&["error: HTTP 404", "added 3 packages in 1s", "error: download failed"]), FailureClass::Unknown);
     // Nothing shows that the blip was survived, so it may be the cause.
     assert_eq!(class(&[blip, "a.c:1:1: error: unknown type name"]), FailureClass::Unknown);
 }
 
 #[test]
-fn a_package_is_missing_for_good_only_if_the_index_was_read() {
+fn a_missing_package_is_transient_only_if_the_index_was_not_read() {
     let missing = "E: Unable to locate package demo";
-    assert_eq!(class(&[missing]), FailureClass::Permanent);
+    assert_eq!(class(&[missing]), FailureClass::Unknown);
+    for (left, expected) in [(4, FailureClass::Unknown), (0, FailureClass::Transient)] {
+        let warning =
+            format!("WARNING: Retrying (Retry(total={left})) after connection broken by 'ConnectionResetError'");
+        assert_eq!(class(&[&warning, "ERROR: No matching distribution found for demo"]), expected);
+    }
     assert_eq!(
         class(&["W: Failed to fetch http://a/InRelease  Temporary failure resolving 'a'", missing]),
         FailureClass::Transient
@@ -273,8 +308,113 @@ fn the_values_of_an_assertion_are_quotations() {
     }
 }
 
+#[test]
+fn an_older_error_can_make_a_failure_unknown_but_never_transient() {
+    let (blip, missing) = ("error: connection reset by peer", "cat: a: No such file or directory");
+    assert_eq!(class(&[blip, &log(300), missing]), FailureClass::Permanent);
+    assert_eq!(class(&[blip, &log(50), missing]), FailureClass::Unknown);
+    assert_eq!(class(&[blip, &log(300), "1 failed"]), FailureClass::Unknown);
+    let full_lines = ["copying", "linking"].map(|verb| format!("{verb} {}\n", "a".repeat(60))).concat().repeat(25);
+    assert_eq!(class(&[blip, &full_lines, "the quorum is resting"]), FailureClass::Unknown);
+    for older in [blip, "error: HTTP 404"] {
+        assert_eq!(class(&[older, &log(50), "the quorum is resting"]), FailureClass::Unknown);
+        assert_eq!(class(&[older, &log(50), "error: HTTP 503"]), FailureClass::Transient);
+    }
+}
+
+#[test]
+fn the_details_of_an_error_do_not_make_it_old() {
+    for detail in ["    at a.b.C.run(C.java:1)\n", "  port: 7001,\n", "npm error more\n", "  --flag  does a thing\n"] {
+        assert_eq!(class(&["Error: connection refused", &detail.repeat(300)]), FailureClass::Transient, "{detail}");
+    }
+}
+
+#[test]
+fn the_streams_are_read_in_their_order_of_arrival() {
+    let (blip, log) = ("error: HTTP 503\n", &log(300));
+    assert_eq!(class_in_order(&[(0, ERR, blip), (1, OUT, log), (2, ERR, "failed\n")]), FailureClass::Unknown);
+    assert_eq!(class_in_order(&[(0, OUT, log), (1, ERR, blip), (2, ERR, "failed\n")]), FailureClass::Transient);
+    assert_eq!(class_in_order(&[(0, ERR, "HTTP 404\n"), (5000, OUT, blip)]), FailureClass::Transient);
+    // The other stream does not cut a line in two.
+    let cut = [(0, ERR, "connection re"), (1, OUT, log), (2, ERR, "fused\n")];
+    assert_eq!(class_in_order(&cut), FailureClass::Transient);
+}
+
+#[test]
+fn stdout_that_is_flushed_after_the_error_neither_hides_nor_overrules_it() {
+    let after = |error, time, flushed: &str| class_in_order(&[(0, ERR, error), (time, OUT, &(log(300) + flushed))]);
+    assert_eq!(after("HTTP 503\n", 10, ""), FailureClass::Transient);
+    assert_eq!(after("HTTP 503\n", 10, "Successfully installed six\n"), FailureClass::Transient);
+    assert_eq!(after("HTTP 503\n", 10, "HTTP 404\n"), FailureClass::Unknown);
+    assert_eq!(after("HTTP 404\n", 10, "HTTP 503\n"), FailureClass::Unknown);
+    assert_eq!(after("HTTP 503\n", 10, "error: the quorum is resting\n"), FailureClass::Unknown);
+    assert_eq!(after("HTTP 503\n", 5000, ""), FailureClass::Unknown);
+}
+
+#[test]
+fn a_wrapped_message_is_joined() {
+    let start = "Error: the registry could not be asked for the provider: connection";
+    assert_eq!(class(&[start, "refused by the host"]), FailureClass::Transient);
+    assert_eq!(class(&["│ Error: failed to install: no route", "│ to host"]), FailureClass::Transient);
+    assert_eq!(class(&[start, "refused: 3 rows"]), FailureClass::Unknown);
+}
+
+#[test]
+fn a_trailer_changes_nothing() {
+    for (_, sample) in samples().iter().step_by(7) {
+        let trailed = format!("{}\nnpm ERR! Test failed.  See above for more details.\n", sample.stderr);
+        let judge = |stderr: &str| diagnose(sample.stdout.as_bytes(), stderr.as_bytes());
+        assert_eq!(judge(&trailed), judge(&sample.stderr), "{} {}", sample.tool, sample.case);
+    }
+}
+
+fn program(command: &str) -> Option<Program> {
+    Program::run_by(&command.split(' ').map(Into::into).collect::<Vec<_>>())
+}
+
+#[test]
+fn a_program_is_known_only_where_it_is_the_command() {
+    for command in ["curl -s a", "/usr/bin/curl", "CURL.EXE a", "sudo -E -u me env -i A=b curl", "env -- curl"] {
+        assert_eq!(program(command), Some(Program::Curl), "{command}");
+    }
+    for command in
+        ["sh -c curl", "curl.sh", "sudo -u curl make", "sudo -p curl make", "env -SA=b curl", "env -u", "env"]
+    {
+        assert_eq!(program(command), None, "{command}");
+    }
+}
+
+#[test]
+fn a_documented_exit_code_decides_in_any_language() {
+    for (command, code, output, expected) in [
+        ("wget", 4, "fehlgeschlagen: Verbindungsaufbau abgelehnt.", FailureClass::Transient),
+        ("wget", 5, "Dem Zertifikat wird nicht vertraut.", FailureClass::Permanent),
+        ("wget", 8, "FEHLER 503: Service Unavailable.", FailureClass::Transient),
+        ("curl", 18, "a page that says: 404 Not Found", FailureClass::Transient),
+        ("curl", 22, "", FailureClass::Unknown),
+        ("curl", 56, "curl: (56) CONNECT tunnel failed, response 403", FailureClass::Permanent),
+        ("psql", 2, "psql: erreur : Connexion refusée", FailureClass::Transient),
+        ("psql", 2, "psql: erreur : FATAL:  mauvais mot de passe", FailureClass::Unknown),
+        ("rsync", 30, "", FailureClass::Transient),
+        ("ssh", 255, "", FailureClass::Transient),
+        ("ssh", 255, "me@host: Permission denied (publickey).", FailureClass::Permanent),
+        ("ssh", 7, "", FailureClass::Unknown),
+    ] {
+        let output = printed(&[(0, ERR, output.as_bytes())]);
+        let failure = Failure { program: program(command), exit_code: Some(code), ..output };
+        assert_eq!(super::diagnose(failure).class, expected, "{command} {code}");
+    }
+}
+
 proptest! {
     #![proptest_config(crate::policy::seeded())]
+
+    #[test]
+    fn the_size_of_the_pieces_changes_nothing(size in 1..40usize, is_stdout: bool) {
+        let output = b"ok\r\n\nerror: HTTP 404\nretrying\nerror: connection refused\n";
+        let pieces: Vec<_> = (0..).zip(output.chunks(size)).map(|(time, piece)| (time, is_stdout, piece)).collect();
+        prop_assert_eq!(super::diagnose(printed(&pieces)), diagnose(b"", output));
+    }
 
     #[test]
     fn bytes_before_an_error_do_not_hide_it(noise in prop::collection::vec(any::<u8>(), 0..500)) {
