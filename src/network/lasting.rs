@@ -38,6 +38,12 @@ __dobara_chain() { trap "__dobara_at_exit \$? && :; ${3:-:}
 if [ -n "${BASH_VERSION-}" ]; then trap - URG; case $(trap -p EXIT) in *__dobara_at_exit*) ;; *) eval "__dobara_chain $(trap -p EXIT)";; esac; fi;
 "#;
 
+/// Picks out the bash that GitHub's runner starts for a step, since an action made of steps has no hook at the end of
+/// the job. An old bash has not yet set `$0`, so there it is any outermost one.
+const IF_SHELL_OF_STEP: &str = r#"export DOBARA_STEP_PID=${DOBARA_STEP_PID:-$$}
+if [[ $DOBARA_STEP_PID == "$$" && ($0 == "${RUNNER_TEMP-/}"/* || ${BASH_VERSINFO[0]} -lt 5) ]]; then
+"#;
+
 #[derive(Clone, Copy, PartialEq)]
 pub enum EnvFormat {
     Shell,
@@ -60,6 +66,7 @@ pub fn print_env(
     }
     if format == EnvFormat::Github {
         startup.extend(variables.remove("NODE_OPTIONS").map(|value| node_options(&value)).unwrap_or_default());
+        startup.extend([IF_SHELL_OF_STEP.as_bytes(), &summary_at_exit(summary_options)?, b"fi\n"].concat());
     }
     if let Some(settings) = network {
         let (session, guard) = Session::create(settings)?;
@@ -120,16 +127,20 @@ fn shell_lines(
     for (name, value) in variables {
         text.extend([b"export ", name.as_bytes(), b"=", &quoted(value), b";\n"].concat());
     }
-    let start = [std::env::current_exe()?.into(), "--summary".into()];
-    let words: Vec<Vec<u8>> = start.iter().chain(summary_options).map(|word| quoted(word)).collect();
-    let summary = quoted(path_from_bytes(&words.join(&b' ')).as_ref());
-    text.extend([b"__dobara_summary=", &summary[..], b";\n", SUMMARY_AT_EXIT.as_bytes()].concat());
+    text.extend(summary_at_exit(summary_options)?);
     if let Some(hook) = hook {
         // A trap that a sourced file sets may be undone when that file ends.
         let file = quoted(hook.path.as_ref());
         text.extend([b"if [ -n \"${BASH_VERSION-}\" ]; then eval \"$(< ", &file[..], b")\"; fi;\n"].concat());
     }
     Ok(text)
+}
+
+fn summary_at_exit(summary_options: &[OsString]) -> Result<Vec<u8>> {
+    let start = [std::env::current_exe()?.into(), "--summary".into()];
+    let words: Vec<Vec<u8>> = start.iter().chain(summary_options).map(|word| quoted(word)).collect();
+    let summary = quoted(path_from_bytes(&words.join(&b' ')).as_ref());
+    Ok([b"__dobara_summary=", &summary[..], b";\n", SUMMARY_AT_EXIT.as_bytes()].concat())
 }
 
 /// Tells what the sessions in the environment have seen since their last summary.

@@ -11,7 +11,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use crate::platform::helper_files::{self, Access};
-use crate::run::plan::TimeBudget;
+use crate::run::plan::RetryLimit;
 use crate::text::{brief, counted};
 
 const MAX_LISTED: usize = 20;
@@ -91,7 +91,7 @@ impl Ledger {
     }
 }
 
-impl TimeBudget for Ledger {
+impl RetryLimit for Ledger {
     fn refuses(&self, wait: Duration) -> Option<String> {
         (lost(&self.entries()).saturating_add(wait) > self.budget).then(|| {
             self.add(&Entry::Refusal);

@@ -8,6 +8,7 @@ mod bash;
 pub mod job;
 pub mod lasting;
 mod ledger;
+mod safety;
 mod session;
 pub mod shim;
 mod shim_files;

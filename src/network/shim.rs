@@ -45,8 +45,8 @@ fn run(called: &Path, is_shim: bool, arguments: &[OsString]) -> Result<Exit> {
         variables.push(("PATH".into(), env::join_paths(folders)?));
     }
     if let Some(session) = Session::join() {
-        if let Safety::Repeat { step, fail_on } = session.settings.catalogue()?.judge(&words(name)) {
-            return wrapped::run(&session, words(program.as_ref()), variables, step, fail_on);
+        if let Safety::Repeat(download) = session.settings.judge(&words(name))? {
+            return wrapped::run(&session, words(program.as_ref()), variables, download);
         }
         if bash::LAUNCHERS.iter().any(|launcher| name == *launcher) {
             variables.push(("PATH".into(), session.with_shims(Some(&path))?));

@@ -8,9 +8,9 @@ use std::time::Duration;
 
 use anyhow::{Result, anyhow};
 
-use super::NetworkSettings;
 use super::ledger::{Entry, Ledger};
 use super::session::Session;
+use super::{NetworkSettings, safety};
 use crate::command::input::StdinMode;
 use crate::command::{CommandPlan, Holding, KillPolicy, Launcher, NETWORK_SESSION_VARIABLE, PtyMode, Surroundings};
 use crate::event::{AttemptEntry, Event, LogEntry, RunResult};
@@ -23,6 +23,7 @@ use crate::platform::stdio::{Stream, StreamKind};
 use crate::platform::{CAN_PEEK_PIPES, DEFAULT_SIGNAL, SYSTEM_SHELL, signals};
 use crate::policy::classify::Conditions;
 use crate::policy::condition::{Condition, ConditionList, TargetKind};
+use crate::policy::network::Download;
 use crate::policy::outcome::OutcomeKind;
 use crate::policy::retry::Timeouts;
 use crate::report::consumers::{LogPlan, ReportPlan};
@@ -41,8 +42,7 @@ pub fn run(
     session: &Session,
     words: Vec<OsString>,
     variables: Vec<(String, OsString)>,
-    step: String,
-    fail_on: Option<&str>,
+    Download { step, fail_on, saves_in }: Download,
 ) -> Result<Exit> {
     let settings = &session.settings;
     let is_held = !stdout::is_proven_log() && !Stream::Stdout.is_null();
@@ -72,7 +72,7 @@ pub fn run(
         seed: settings.seed,
         timeouts: Timeouts::default(),
         conditions: conditions(settings, fail_on)?.into(),
-        guards: GuardPlan { time_budget: Some(ledger), ..GuardPlan::default() },
+        guards: GuardPlan { retry_limit: Some(safety::limit(saves_in, ledger)), ..GuardPlan::default() },
         cache: None,
         hooks: Rc::default(),
         launcher: Launcher {

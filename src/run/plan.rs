@@ -82,11 +82,11 @@ pub struct GuardPlan {
     pub rejected_exit: u8,
     /// The runs of one process that name the same server here wait for each other's `Retry-After`, even with no state.
     pub server: Option<String>,
-    pub time_budget: Option<Rc<dyn TimeBudget>>,
+    pub retry_limit: Option<Rc<dyn RetryLimit>>,
 }
 
-/// A limit on the time that several runs may spend on retries together.
-pub trait TimeBudget {
+/// A reason outside the run to make no retry, such as the time that several runs have spent on them together.
+pub trait RetryLimit {
     /// Why no retry may follow after this wait, if none may.
     fn refuses(&self, wait: Duration) -> Option<String>;
 }
@@ -156,6 +156,6 @@ impl RunPlan {
 
 impl Default for GuardPlan {
     fn default() -> Self {
-        Self { shared: None, rejected_exit: REJECTED, server: None, time_budget: None }
+        Self { shared: None, rejected_exit: REJECTED, server: None, retry_limit: None }
     }
 }

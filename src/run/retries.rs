@@ -174,10 +174,10 @@ impl Retries<'_> {
             progressed: outcome.progressed,
             is_expected_refusal,
         };
-        let time_budget = self.context.plan.guards.time_budget.as_ref();
+        let retry_limit = self.context.plan.guards.retry_limit.as_ref();
         NextStep::Finish(
             match self.context.plan.retry.next(&failed, &mut state.backoff, &mut self.context.jitter.borrow_mut()) {
-                RetryDecision::Wait(wait) => match time_budget.and_then(|budget| budget.refuses(wait)) {
+                RetryDecision::Wait(wait) => match retry_limit.and_then(|limit| limit.refuses(wait)) {
                     Some(why) => RunEnd::Exhausted(failure.with_stop_reason(None, &why)),
                     None => return NextStep::Retry(wait),
                 },

@@ -1,6 +1,7 @@
 //! `--network`, with small programs in place of the real tools.
 
 mod bash;
+mod catalogue;
 mod lasting;
 mod real_tools;
 mod shims;

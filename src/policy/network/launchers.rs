@@ -1,16 +1,20 @@
 //! Finds the program that a line really runs, behind `NAME=value`, `env`, `sudo` and `python -m`.
 
 use super::options::{Options, Scan, is_option};
+use super::startup_files;
 
 const SUDO: &str = "-E --preserve-env -H --set-home -n --non-interactive -P --preserve-groups -u= --user= -g= --group=";
-const ENV: &str = "-i --ignore-environment -u= --unset= -C= --chdir=";
+const ENV: &str = "-i --ignore-environment -u= --unset=";
 const PYTHON: &str = "-B -E -I -O -P -s -u -W= -X= -m=";
 
 /// The program's name and its arguments.
 pub fn look_through<'a, 'b>(mut words: &'b [&'a str]) -> Result<(&'a str, &'b [&'a str]), String> {
     loop {
         let word = words.split_off_first().ok_or("The line names no program.")?;
-        if is_assignment(word) {
+        if let Some(variable) = assigned_variable(word) {
+            if startup_files::VARIABLES.contains(&variable) {
+                return Err(format!("{variable} names a file of further options."));
+            }
             continue;
         }
         let name = program_name(word);
@@ -54,7 +58,7 @@ pub fn program_name(word: &str) -> &str {
     }
 }
 
-fn is_assignment(word: &str) -> bool {
+fn assigned_variable(word: &str) -> Option<&str> {
     let is_name = |name: &str| !name.is_empty() && name.chars().all(|it| it.is_ascii_alphanumeric() || it == '_');
-    word.split_once('=').is_some_and(|(name, _)| is_name(name))
+    word.split_once('=').map(|(name, _)| name).filter(|name| is_name(name))
 }

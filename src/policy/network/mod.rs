@@ -6,6 +6,7 @@
 pub mod entry;
 mod launchers;
 mod options;
+pub mod startup_files;
 mod table;
 #[cfg(test)]
 mod tests;
@@ -20,11 +21,22 @@ use table::{Command, Operands, PROGRAMS, Program};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Safety {
-    /// `step` is a label with no secret, such as `pip install`. `fail_on` is a regex for the output of a command
-    /// that exits 0 after a failed download.
-    Repeat { step: String, fail_on: Option<&'static str> },
+    Repeat(Download),
     /// `why` is one sentence, which quotes no value from the line.
-    Leave { why: String },
+    Leave {
+        why: String,
+    },
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Download {
+    /// A label with no secret, such as `pip install`.
+    pub step: String,
+    /// A regex for the output of a command that exits 0 after a failed download.
+    pub fail_on: Option<&'static str>,
+    /// The folder in which the command saves under a name that is free, as wget does. Once an attempt has left a file
+    /// there, another would save beside that file, and the job would read the half.
+    pub saves_in: Option<String>,
 }
 
 /// The built-in table, with a team's changes.
@@ -71,25 +83,25 @@ impl Catalogue {
     fn repeatable(&self, words: &[&str]) -> Result<Safety, String> {
         let (name, arguments) = launchers::look_through(words)?;
         let program = table::program(name);
-        let (subcommand, fail_on) = match program.and_then(|program| self.builtin_command(program, arguments)) {
-            Some(found) => found.map(|command| (command.name().to_owned(), command.fail_on))?,
-            None => (self.added_command(name, program, arguments)?, None),
+        let (subcommand, download) = match program.and_then(|program| self.builtin_command(program, arguments)) {
+            Some(found) => found?,
+            None => (self.added_command(name, program, arguments)?, Download::default()),
         };
         let step = format!("{name} {subcommand}").trim_end().to_owned();
         if self.is_removed(name, &subcommand) {
             return Err(format!("--network-remove takes {step} out of the catalogue."));
         }
-        Ok(Safety::Repeat { step, fail_on })
+        Ok(Safety::Repeat(Download { step, ..download }))
     }
 
-    /// `None` if the arguments name none of the program's safe commands.
-    fn builtin_command(&self, program: &Program, arguments: &[&str]) -> Option<Result<&'static Command, String>> {
+    /// The subcommand, and all of its download but the step. `None` if the arguments name no safe command.
+    fn builtin_command(&self, program: &Program, arguments: &[&str]) -> Option<Result<(String, Download), String>> {
         program.commands.iter().find_map(|command| {
             let added = self.added.iter().filter(|it| it.program == program.name && it.subcommand == command.name());
             let added = added.flat_map(|entry| &entry.options).map(String::as_str);
             let harmless = added.chain([program.options]).chain(command.options.iter().copied()).collect();
             let scan = Options { harmless, harmful: program.harmful }.scan(arguments);
-            command.is_named_by(&scan.operands).then(|| check(program, command, scan).map(|()| command))
+            command.is_named_by(&scan.operands).then(|| Ok((command.name().into(), check(program, command, scan)?)))
         })
     }
 
@@ -116,7 +128,7 @@ impl Catalogue {
 }
 
 /// Says why a line that names a safe command is not safe after all.
-fn check(program: &Program, command: &Command, scan: Scan) -> Result<(), String> {
+fn check(program: &Program, command: &Command, scan: Scan) -> Result<Download, String> {
     if let Some(why) = scan.objection {
         return Err(why);
     }
@@ -126,8 +138,7 @@ fn check(program: &Program, command: &Command, scan: Scan) -> Result<(), String>
     if command.operands == Operands::Urls {
         urls::check(&scan)?;
     }
-    match program.needs {
-        Some((names, why)) if scan.values_of(names).next().is_none() => Err(why.into()),
-        _ => Ok(()),
-    }
+    let saves_in = program.free_names.as_ref().filter(|names| scan.values_of(names.unless).next().is_none());
+    let saves_in = saves_in.map(|names| scan.values_of(names.folder).last().unwrap_or(".").into());
+    Ok(Download { step: String::new(), fail_on: command.fail_on, saves_in })
 }

@@ -1,4 +1,6 @@
+use proptest::collection::vec;
 use proptest::prelude::*;
+use proptest::sample::select;
 
 use super::*;
 
@@ -13,7 +15,7 @@ fn check_rows(catalogue: &Catalogue, rows: &str) {
         .filter_map(|row| {
             let (line, expected) = row.split_once(" => ").unwrap();
             match (judge_in(catalogue, line), expected.strip_prefix('!')) {
-                (Safety::Repeat { step, .. }, None) if step == expected => None,
+                (Safety::Repeat(Download { step, .. }), None) if step == expected => None,
                 (Safety::Leave { why }, Some(part)) if why.contains(part) => None,
                 (other, _) => Some(format!("{row}: {other:?}")),
             }
@@ -81,8 +83,8 @@ fn a_bad_entry_is_refused() {
 
 #[test]
 fn a_failed_update_is_recognised_in_any_language() {
-    let Safety::Repeat { fail_on: Some(pattern), .. } = judge_in(&Catalogue::builtin(), "apt update") else { panic!() };
-    let pattern = regex::Regex::new(pattern).unwrap();
+    let Safety::Repeat(download) = judge_in(&Catalogue::builtin(), "apt update") else { panic!() };
+    let pattern = regex::Regex::new(download.fail_on.unwrap()).unwrap();
     for failed in [
         "W: Failed to fetch http://127.0.0.1:1/dists/x/InRelease  Could not connect to 127.0.0.1:1",
         "W: Fehlschlag beim Holen von http://h/dists/x/InRelease Verbindung mit h nicht möglich",
@@ -121,21 +123,21 @@ proptest! {
 
     #[test]
     fn curl_that_sends_is_left_wherever_the_option_stands(
-        mut parts in prop::collection::vec(prop::sample::select(vec!["-fsSL", "-o f", "-H -d", "--url h", "h", "-X GET"]), 0..6),
-        sends in prop::sample::select(vec!["-d a", "-sda", "--data=a", "-XPUT", "-fX POST", "-T f", "--json a", "--dat a"]),
+        mut parts in vec(select(&["-fsSL", "-o f", "-H -d", "--url h", "h", "-X GET"][..]), 0..6),
+        sends in select(&["-d a", "-sda", "--data=a", "-XPUT", "-fX POST", "-T f", "--json a", "--dat a"][..]),
         at in any::<prop::sample::Index>(),
     ) {
         parts.push("http://h/x");
         let line = |parts: &[&str]| judge_in(&Catalogue::builtin(), &format!("curl {}", parts.join(" ")));
-        prop_assert!(matches!(line(&parts), Safety::Repeat { .. }), "{parts:?}");
+        prop_assert!(matches!(line(&parts), Safety::Repeat(_)), "{parts:?}");
         parts.insert(at.index(parts.len() + 1), sends);
         prop_assert!(matches!(line(&parts), Safety::Leave { .. }), "{parts:?}");
     }
 
     #[test]
     fn any_line_is_judged_without_quoting_a_value(
-        program in prop::sample::select(Catalogue::builtin().programs()),
-        words in prop::collection::vec("install|fetch|SECRET|-[a-zé]{0,3}|-[uH]SECRET|--[a-z]{0,4}(=SECRET)?|\\PC{0,4}", 0..6),
+        program in select(Catalogue::builtin().programs()),
+        words in vec("install|fetch|SECRET|-[a-zé]{0,3}|-[uH]SECRET|--[a-z]{0,4}(=SECRET)?|\\PC{0,4}", 0..6),
         launcher in "(sudo |env A=SECRET |python3 -m )?",
     ) {
         let verdict = judge_in(&Catalogue::builtin(), &format!("{launcher}{program} {}", words.join(" ")));

@@ -24,7 +24,7 @@ pub const YARN: Program = Program::new(
      --network-timeout= --network-concurrency= --cache-folder= --modules-folder= --mutex= --registry=",
     &[
         Command::new("install|", &[]).taking(Operands::None),
-        Command::new("add", &["-D --dev -P --peer -O --optional -E --exact -T --tilde -W --ignore-workspace-root-check"]),
+        Command::new("add", &["-D --dev -P --peer -O --optional -E --exact -W --ignore-workspace-root-check"]),
         Command::new("global add", &["--prefix="]),
         Command::new("workspaces focus", &["-A --all"]),
     ],
@@ -36,7 +36,8 @@ pub const PNPM: Program = Program::new(
      --frozen-lockfile --no-frozen-lockfile --prefer-frozen-lockfile --lockfile-only --no-lockfile --fix-lockfile
      --prefer-offline -P --prod --production -D --dev --no-optional --ignore-scripts --ignore-workspace --force
      --shamefully-hoist --strict-peer-dependencies --no-strict-peer-dependencies --store-dir= --registry=
-     --network-concurrency= --child-concurrency= --unsafe-perm --save-prod --save-dev -O --save-optional -E --save-exact",
+     --network-concurrency= --child-concurrency= --unsafe-perm --save-prod --save-dev -O --save-optional -E
+     --save-exact",
     &[Command::new("install|i", &[]), Command::new("add", &[]), Command::new("fetch", &[])],
 );
 

@@ -44,13 +44,18 @@ pub struct Program {
     pub options: &'static str,
     pub commands: &'static [Command],
     pub harmful: Harmful,
-    /// Options of which a line must have one, and the reason.
-    pub needs: Option<(&'static str, &'static str)>,
+    pub free_names: Option<FreeNames>,
+}
+
+/// For a program that saves `file.1` if `file` is there: the options that stop it, and those that choose the folder.
+pub struct FreeNames {
+    pub unless: &'static str,
+    pub folder: &'static str,
 }
 
 impl Program {
     const fn new(name: &'static str, options: &'static str, commands: &'static [Command]) -> Self {
-        Self { name, options, commands, harmful: &[], needs: None }
+        Self { name, options, commands, harmful: &[], free_names: None }
     }
 }
 

@@ -1,6 +1,6 @@
 //! git, curl and wget.
 
-use super::{Command, Operands, Program};
+use super::{Command, FreeNames, Operands, Program};
 
 pub const GIT: Program = Program {
     harmful: &[
@@ -76,16 +76,16 @@ pub const CURL: Program = Program {
          --remote-header-name -R --remote-time --output-dir= --create-dirs --create-file-mode= --remove-on-error -C=-
          --continue-at=- -r= --range= --url= --url-query= -X=GET|HEAD --request=GET|HEAD -G --get -I --head -i --include
          -D=-|* --dump-header=-|* -w= --write-out= -H= --header= -A= --user-agent= -e= --referer= -b= --cookie= -c=
-         --cookie-jar= -u= --user= --oauth2-bearer= --aws-sigv4= --basic --digest --ntlm --negotiate --anyauth -n --netrc
-         --netrc-optional --netrc-file= -k --insecure --cacert= --capath= --ca-native -E= --cert= --cert-type= --key=
-         --key-type= --pass= --pinnedpubkey= --ciphers= -1 --tlsv1 --tlsv1.0 --tlsv1.1 --tlsv1.2 --tlsv1.3 --tls-max=
-         --ssl --ssl-reqd --ssl-no-revoke --ssl-revoke-best-effort --proto= --proto-redir= -0 --http1.0 --http1.1
-         --http2 --http2-prior-knowledge --http3 --compressed -4 --ipv4 -6 --ipv6 --resolve= --connect-to= --interface=
-         -x= --proxy= -U= --proxy-user= --noproxy= --proxy-insecure --proxy-cacert= -p --proxytunnel --socks5=
-         --socks5-hostname= -m= --max-time= --connect-timeout= -Y= --speed-limit= -y= --speed-time= --limit-rate=
-         --max-filesize= --keepalive-time= --no-keepalive --tcp-nodelay -g --globoff --path-as-is -# --progress-bar
-         --no-progress-meter -v --verbose -q --disable -Z --parallel --parallel-max= -N --no-buffer --ftp-pasv
-         --disable-epsv --retry=0 --retry-delay= --retry-max-time=",
+         --cookie-jar= -u= --user= --oauth2-bearer= --aws-sigv4= --basic --digest --ntlm --negotiate --anyauth -n
+         --netrc --netrc-optional --netrc-file= -k --insecure --cacert= --capath= --ca-native -E= --cert= --cert-type=
+         --key= --key-type= --pass= --pinnedpubkey= --ciphers= -1 --tlsv1 --tlsv1.0 --tlsv1.1 --tlsv1.2 --tlsv1.3
+         --tls-max= --ssl --ssl-reqd --ssl-no-revoke --ssl-revoke-best-effort --proto= --proto-redir= -0 --http1.0
+         --http1.1 --http2 --http2-prior-knowledge --http3 --compressed -4 --ipv4 -6 --ipv6 --resolve= --connect-to=
+         --interface= -x= --proxy= -U= --proxy-user= --noproxy= --proxy-insecure --proxy-cacert= -p --proxytunnel
+         --socks5= --socks5-hostname= -m= --max-time= --connect-timeout= -Y= --speed-limit= -y= --speed-time=
+         --limit-rate= --max-filesize= --keepalive-time= --no-keepalive --tcp-nodelay -g --globoff --path-as-is -#
+         --progress-bar --no-progress-meter -v --verbose -q --disable -Z --parallel --parallel-max= -N --no-buffer
+         --ftp-pasv --disable-epsv --retry=0 --retry-delay= --retry-max-time=",
         &[Command::new("", &[]).taking(Operands::Urls)],
     )
 };
@@ -98,10 +98,7 @@ pub const WGET: Program = Program {
         ("--retry-connrefused --retry-on-http-error", "makes wget retry by itself"),
         ("-nc --no-clobber -N --timestamping", "would make a second attempt accept half a file"),
     ],
-    needs: Some((
-        "-O --output-document -c --continue --spider",
-        "Without -O or -c, a second attempt would leave half a file and save the whole one under another name.",
-    )),
+    free_names: Some(FreeNames { unless: "-O --output-document -c --continue", folder: "-P --directory-prefix" }),
     ..Program::new(
         "wget",
         "-O=-|/dev/stdout|* --output-document=-|/dev/stdout|* -c --continue --spider -P= --directory-prefix= -q --quiet
@@ -111,7 +108,7 @@ pub const WGET: Program = Program {
          --user-agent= --referer= --method=GET|HEAD --max-redirect= --compression= --no-cache --no-cookies
          --load-cookies= --no-proxy --proxy-user= --proxy-password= --https-only --secure-protocol=
          --no-check-certificate --ca-certificate= --ca-directory= --certificate= --private-key= --no-hsts --no-config
-         --no-use-server-timestamps",
+         --no-use-server-timestamps --content-disposition --trust-server-names",
         &[Command::new("", &[]).taking(Operands::Urls)],
     )
 };
