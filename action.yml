@@ -1,9 +1,15 @@
 name: dobara
-description: Retry a step, or put dobara on the PATH. Takes the inputs of nick-fields/retry, and any dobara option.
+description: Retry a job's downloads and flaky tests, or one step. Takes the inputs of nick-fields/retry too.
 
 inputs:
+  network:
+    description: Whether to retry the downloads of all later steps, such as pip install and git fetch. Not with command, or on Windows.
+    default: "false"
+  tests:
+    description: Whether to retry the failed tests of all later steps, inside their runners. Not with command, or on Windows.
+    default: "false"
   command:
-    description: The script to run. Without it, the action only puts dobara on the PATH.
+    description: The script to run. With or without it, the action puts dobara on the PATH.
   options:
     description: More options for dobara. Quotes group words, and nothing is expanded.
   max_attempts:
@@ -55,6 +61,8 @@ runs:
       shell: bash
       run: exec bash "$GITHUB_ACTION_PATH/packaging/action/step.sh"
       env:
+        INPUT_NETWORK: ${{ inputs.network }}
+        INPUT_TESTS: ${{ inputs.tests }}
         INPUT_COMMAND: ${{ inputs.command }}
         INPUT_OPTIONS: ${{ inputs.options }}
         INPUT_MAX_ATTEMPTS: ${{ inputs.max_attempts }}
@@ -74,6 +82,8 @@ runs:
       shell: pwsh
       run: '& "$env:GITHUB_ACTION_PATH/packaging/action/step.ps1"'
       env:
+        INPUT_NETWORK: ${{ inputs.network }}
+        INPUT_TESTS: ${{ inputs.tests }}
         INPUT_COMMAND: ${{ inputs.command }}
         INPUT_OPTIONS: ${{ inputs.options }}
         INPUT_MAX_ATTEMPTS: ${{ inputs.max_attempts }}

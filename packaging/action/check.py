@@ -100,6 +100,7 @@ class Steps(unittest.TestCase):
             "GITHUB_ACTION_PATH": str(self.action),
             "GITHUB_SERVER_URL": URL,
             "GITHUB_OUTPUT": str(self.work / "output"),
+            "GITHUB_ENV": str(self.work / "env"),
             "GITHUB_PATH": str(self.work / "path"),
             "RUNNER_TEMP": str(self.work),
         }
@@ -241,6 +242,52 @@ class Steps(unittest.TestCase):
 class OnLinux(Steps):
     system = "Linux"
 
+    def later_step(self, status: int, script: str, shell: str = "bash", **own: str) -> str:
+        """A `run:` step, with the environment that the runner makes from the action's files."""
+        variables = dict(line.split("=", 1) for line in (self.work / "env").read_text().splitlines())
+        self.assertFalse(variables.keys() & {"NODE_OPTIONS", "PATH"})
+        folders = [*reversed((self.work / "path").read_text().splitlines()), os.environ["PATH"]]
+        runner = {"PATH": ":".join(folders), "HOME": SITE.name, "GITHUB_ACTIONS": "true", "RUNNER_TEMP": str(self.work)}
+        (self.work / "later.sh").write_text(script)
+        ended = subprocess.run(
+            [shell, "-e", self.work / "later.sh"],
+            cwd=self.work,
+            env=runner | variables | own,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+            timeout=120,
+        )
+        self.assertEqual(ended.returncode, status, ended.stdout + ended.stderr)
+        return ended.stdout + ended.stderr
+
+    def test_network_covers_later_steps_and_each_sums_up_its_own(self) -> None:
+        self.run_step(0, network="true", options="--delay 1ms")
+        download = f"curl -fsS -o sums {URL}/damaged/SHA256SUMS"
+        for status, script in [(0, download), (7, f"bash -c '{download}'; {download}; exit 7")]:
+            QuietHandler.resets_left = 1
+            text = self.later_step(status, script)
+            self.assertEqual(text.count("--network retried 1 command"), 1, text)
+            self.assertIn("::warning title=dobara retried::curl", text)
+        self.assertEqual(self.later_step(0, download), "")
+        QuietHandler.resets_left = 1
+        self.later_step(0, download, shell="sh")
+        self.assertIn("--network retried 1 command", self.later_step(0, "true"))
+
+    def test_tests_covers_later_steps(self) -> None:
+        self.run_step(0, tests="true", options="--fail-on-flaky")
+        (self.work / "test_it.py").write_text("runs = []\ndef test_flaky():\n    runs.append(1)\n    assert runs[1:]\n")
+        text = self.later_step(1, "pytest -q test_it.py; touch passed")
+        self.assertTrue((self.work / "passed").exists(), text)
+        self.assertIn("::warning", text)
+        self.assertRegex(self.later_step(0, 'echo "$NODE_OPTIONS"', NODE_OPTIONS="--own"), r"^--own --require.*\n$")
+
+    def test_network_and_tests_refuse_what_they_would_ignore(self) -> None:
+        for inputs in [{"command": "touch ran"}, {"max_attempts": "2"}, {"options": "--odd"}, {"options": "-h"}]:
+            self.assertIn("::error", self.run_step(1, tests="true", **inputs).text)
+        self.assertIn("true or false", self.run_step(1, network="yes").text)
+        self.assertFalse((self.work / "ran").exists() or (self.work / "env").exists())
+
     def test_a_cancelled_job_ends_the_command(self) -> None:
         with self.start(command="echo began; sleep 600", continue_on_error="true") as process:
             assert process.stdout
@@ -255,6 +302,10 @@ class OnWindows(Steps):
     """The Windows step, under PowerShell for Linux."""
 
     system = "Windows"
+
+    def test_network_and_tests_are_refused(self) -> None:
+        for name in ["network", "tests"]:
+            self.assertIn("not available on Windows", self.run_step(1, **{name: "true"}).text)
 
     def test_the_command_does_not_inherit_the_module_folders_of_version_7(self) -> None:
         self.assertIn("modules=[]", self.run_step(0, command='echo "modules=[$PSModulePath]"').text)

@@ -143,6 +143,9 @@ function Get-ScriptArguments {
 function Read-Log($log) { if (Test-Path -LiteralPath $log -PathType Leaf) { Get-Content -LiteralPath $log } }
 
 Format-Inputs
+if ((Test-True network $env:INPUT_NETWORK) -or (Test-True tests $env:INPUT_TESTS)) {
+    Stop-Step "network and tests are not available on Windows; set them to the expression runner.os != 'Windows'"
+}
 $dobara = Install-Dobara
 if (-not $env:INPUT_COMMAND) {
     # An expression that came out empty must not pass for a step that ran.

@@ -166,13 +166,42 @@ write_outputs() {
     [[ $status == 0 ]] || echo "exit_error=$why" >>"$GITHUB_OUTPUT"
 }
 
+# PATH stays out of GITHUB_ENV, from where it would replace the PATH of a Docker action's image.
+cover_later_steps() {
+    local lines line folders at
+    [[ -z $INPUT_COMMAND$retry_inputs ]] ||
+        fail "network and tests cover the later steps, and take only options; move the other inputs to a step of their own"
+    split_options
+    lines=$(TMPDIR=$RUNNER_TEMP "$folder/dobara" run "${covered[@]}" --print-env --env-format=github "${words[@]}") ||
+        fail "dobara cannot cover the later steps; see its message above"
+    [[ $lines =~ ^[A-Z_]+= ]] || fail "options asks for help, so nothing would be retried; remove -h or --help"
+    while IFS= read -r line; do
+        if [[ $line != PATH=* ]]; then
+            echo "$line" >>"$GITHUB_ENV"
+            continue
+        fi
+        IFS=: read -ra folders <<<"${line#PATH=}"
+        # The runner puts the last line first.
+        for ((at = ${#folders[@]} - 1; at >= 0; at--)); do
+            [[ :$PATH: == *":${folders[at]}:"* ]] || echo "${folders[at]}" >>"$GITHUB_PATH"
+        done
+    done <<<"$lines"
+}
+
 normalize_inputs
 install
+retry_inputs=$INPUT_TIMEOUT_MINUTES$INPUT_TIMEOUT_SECONDS$INPUT_RETRY_ON_EXIT_CODE$INPUT_SHELL$INPUT_RETRY_ON
+retry_inputs+=$INPUT_ON_RETRY_COMMAND$INPUT_NEW_COMMAND_ON_RETRY$INPUT_MAX_ATTEMPTS$INPUT_RETRY_WAIT_SECONDS
+covered=()
+if is_true network "$INPUT_NETWORK"; then covered+=(--network); fi
+if is_true tests "$INPUT_TESTS"; then covered+=(--tests); fi
+if [[ ${#covered[@]} != 0 ]]; then
+    cover_later_steps
+    exit 0
+fi
 if [[ -z $INPUT_COMMAND ]]; then
     # An expression that came out empty must not pass for a step that ran.
-    given=$INPUT_OPTIONS$INPUT_TIMEOUT_MINUTES$INPUT_TIMEOUT_SECONDS$INPUT_RETRY_ON_EXIT_CODE$INPUT_SHELL
-    given+=$INPUT_ON_RETRY_COMMAND$INPUT_NEW_COMMAND_ON_RETRY$INPUT_MAX_ATTEMPTS$INPUT_RETRY_WAIT_SECONDS$INPUT_RETRY_ON
-    [[ -z $given ]] || fail "command is empty, so there is nothing to run"
+    [[ -z $INPUT_OPTIONS$retry_inputs ]] || fail "command is empty, so there is nothing to run"
     exit 0
 fi
 arguments=()
