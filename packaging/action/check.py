@@ -149,12 +149,15 @@ class Steps(unittest.TestCase):
         self.assertEqual(QuietHandler.resets_left, 0)
 
     def test_every_attempt_is_shown_while_it_runs(self) -> None:
-        os.mkfifo(self.work / "seen")
-        with self.start(command="echo try$DOBARA_ATTEMPT; timeout 60 cat seen; test $DOBARA_ATTEMPT = 2") as process:
+        gates = [self.work / "seen1", self.work / "seen2"]
+        for gate in gates:
+            os.mkfifo(gate)
+        script = "echo try$DOBARA_ATTEMPT; timeout 60 cat seen$DOBARA_ATTEMPT; test $DOBARA_ATTEMPT = 2"
+        with self.start(command=script) as process:
             assert process.stdout
-            for wanted in ["try1\n", "try2\n"]:
+            for wanted, gate in zip(["try1\n", "try2\n"], gates, strict=True):
                 self.assertIn(wanted, process.stdout)
-                (self.work / "seen").write_text("")
+                gate.write_text("")
             process.communicate(timeout=120)
             self.assertEqual(process.returncode, 0)
 
