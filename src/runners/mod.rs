@@ -30,6 +30,11 @@ trait Adapter {
     /// It is called for every command, so it must be quick, and must keep what the user has in those variables.
     fn install(&self, session: &mut Session) -> Result<()>;
 
+    /// As `install`, for a session whose results no dobara may ever read.
+    fn install_unwatched(&self, session: &mut Session) -> Result<()> {
+        self.install(session)
+    }
+
     /// The results of a runner that can only leave reports of its own. It is called once the command has ended.
     fn collect(&self, _session: &Session) -> Result<Vec<Record>> {
         Ok(Vec::new())
@@ -55,6 +60,13 @@ pub fn run_if_named(arguments: &[OsString]) -> Option<Result<Exit>> {
 pub fn start(settings: &protocol::TestSettings) -> Result<Session> {
     let mut session = Session::create(settings)?;
     ADAPTERS.iter().try_for_each(|adapter| adapter.install(&mut session))?;
+    Ok(session)
+}
+
+/// As `start`, for commands that dobara does not run, and so cannot fail.
+pub fn start_unwatched(settings: &protocol::TestSettings) -> Result<Session> {
+    let mut session = Session::create(settings)?;
+    ADAPTERS.iter().try_for_each(|adapter| adapter.install_unwatched(&mut session))?;
     Ok(session)
 }
 

@@ -50,6 +50,11 @@ impl Adapter for Maven {
         Ok(())
     }
 
+    /// Reruns can make Maven pass a broken test, which only a reader of its reports would catch.
+    fn install_unwatched(&self, _session: &mut Session) -> Result<()> {
+        Ok(())
+    }
+
     fn collect(&self, session: &Session) -> Result<Vec<Record>> {
         let notice = |text: &str| Record::Notice { text: text.into() };
         if log_pattern(session).is_none() {
