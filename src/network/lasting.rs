@@ -61,7 +61,7 @@ pub fn print_env(
     let (mut variables, mut startup, mut folder) = (BTreeMap::<String, OsString>::new(), Vec::new(), None);
     if let Some(tests) = tests {
         tests.expired.iter().for_each(|entry| print_message(&format!("warning: {entry}")));
-        variables.extend(runners::start(&tests.settings)?.keep());
+        variables.extend(runners::start_unwatched(&tests.settings)?.keep());
         folder = variables.get(SESSION_VARIABLE).map(PathBuf::from);
     }
     if format == EnvFormat::Github {

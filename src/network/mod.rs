@@ -11,7 +11,7 @@ mod ledger;
 mod safety;
 mod session;
 pub mod shim;
-mod shim_files;
+pub mod shim_files;
 mod wrapped;
 
 use std::path::PathBuf;

@@ -19,8 +19,10 @@ use crate::report::terminal::print_message;
 
 /// As `shim_files::ARGUMENT`, but the real program follows.
 pub const COMMAND_ARGUMENT: &str = "--as-network-command";
-/// A hash of the call that a shim last passed on, and then a hash of each program that has been given that call.
+/// A hash of the call that a shim last passed on, and then `PROGRAM'S HASH:PROCESS ID` for each time that it did so.
 const TRIED_VARIABLE: &str = "DOBARA_SHIM_TRIED";
+/// A task may start its own tool again with the same words, but not this often within itself.
+const MAX_NESTED_CALLS: usize = 4;
 const NOT_FOUND: Exit = Exit::Status(127);
 
 /// Does a shim's work, if this process was started as one.
@@ -62,7 +64,7 @@ fn run(called: &Path, is_shim: bool, arguments: &[OsString]) -> Result<Exit> {
 /// The program that the shim hides, and the new value of `TRIED_VARIABLE`.
 ///
 /// That program may be a shim of pyenv's or the like, which looks along `PATH` itself and so calls this one again.
-/// The same call then goes to the next program, or the two would call each other for ever.
+/// A call that comes back in the same process, or time after time, goes to the next program, or it would never end.
 fn next_program(shim: &Path, name: &OsStr, arguments: &[OsString], path: &OsStr) -> Result<Option<(PathBuf, String)>> {
     let folders: Vec<PathBuf> = env::split_paths(path).collect();
     let own = folders.iter().position(|folder| Some(folder.as_path()) == shim.parent()).unwrap_or(0);
@@ -71,8 +73,10 @@ fn next_program(shim: &Path, name: &OsStr, arguments: &[OsString], path: &OsStr)
 
     let call = hash((name, arguments, env::current_dir().ok()));
     let tried = env::var(TRIED_VARIABLE).ok().filter(|tried| tried.starts_with(&call)).unwrap_or(call);
-    let found = shim_files::real_programs(name, &path).find(|program| !tried.contains(&hash(program)));
-    Ok(found.map(|program| (program.clone(), format!("{tried} {}", hash(program)))))
+    let mark = |program: &PathBuf| format!("{}:{} ", hash(program), std::process::id());
+    let found = shim_files::real_programs(name, &path)
+        .find(|program| !tried.contains(&mark(program)) && tried.matches(&hash(program)).count() < MAX_NESTED_CALLS);
+    Ok(found.map(|program| (program.clone(), format!("{tried} {}", mark(&program)))))
 }
 
 fn hash(value: impl Hash) -> String {

@@ -58,3 +58,10 @@ fn the_lines_for_github_carry_node_options_in_bash_env() {
     let ran = lines.fold(step, |step, (name, value)| step.env(name, value)).run().code(0).stdout_has("--own --require");
     assert_eq!((ran.out.matches("--require").count(), calls(&dir).len()), (1, 2));
 }
+
+#[test]
+fn maven_gets_no_reruns_that_nothing_would_check() {
+    let dir = with_programs("git", FLAKY);
+    let printed = in_bin(&dir, dir.dobara("--tests --print-env")).run().code(0).stdout_has("PYTHONPATH");
+    assert!(!printed.out.contains("rerunFailingTestsCount"));
+}

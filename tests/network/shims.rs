@@ -70,3 +70,25 @@ fn sudo_is_retried_as_a_whole_and_sees_no_shim() {
     job(&dir, "", "sh", "sudo apt-get install -y x && sudo true").run().code(0);
     assert_eq!(calls(&dir), ["sudo", "apt-get install -y x", "sudo", "apt-get install -y x", "sudo"]);
 }
+
+#[test]
+fn a_tool_may_start_itself_again_and_a_manager_that_forks_does_not_loop() {
+    let dir = with_programs("bundle", r#"echo "depth ${DEPTH:-0}"; [ -n "$DEPTH" ] || { DEPTH=1 bundle "$@"; :; }"#);
+    job(&dir, "", "sh", "bundle exec rake").run().code(0).stdout("depth 0\ndepth 1\n");
+
+    // The count bounds the loop if dobara does not.
+    let search = r#""$(PATH=$(echo "$PATH" | sed "s|$HOME/manager:||"); command -v bundle)""#;
+    dir.write_program("manager/bundle", &format!(r#"export N=x$N; [ ${{#N}} -lt 20 ] && {search} "$@"; exit $?"#));
+    let script = "DEPTH=1 PATH=$HOME/manager:$PATH dobara --network -- sh -c 'bundle list'";
+    in_bin(&dir, dir.sh(script)).run().code(0).stdout("depth 1\n");
+}
+
+#[test]
+fn a_step_has_the_same_default_name_inside_a_job() {
+    let dir = with_programs("git", "true");
+    let step = "dobara --log log -- git status";
+    in_bin(&dir, dir.sh(step)).run().code(0);
+    job(&dir, "", "sh", step).run().code(0);
+    let runs = dir.events("log", "run");
+    assert_eq!(runs[0]["name"], runs[1]["name"]);
+}

@@ -13,6 +13,7 @@ use crate::cli::settings::Settings;
 use crate::cli::subcommand::{COMMAND, Subcommand};
 use crate::cli::{conditions, flaky_tests, network, reporting, retry, scripts, signals, streams, timeouts};
 use crate::command::{CommandPlan, shown_name};
+use crate::network::shim_files::is_shim_folder;
 use crate::policy::classify::Conditions;
 use crate::policy::condition::TargetKind;
 use crate::policy::retry::Attempts;
@@ -113,10 +114,11 @@ fn label(program: &OsStr) -> String {
 /// State is stored under this name, so the name must stay the same from release to release.
 fn default_name(words: &[OsString]) -> String {
     let Some((program, arguments)) = words.split_first() else { return "plan".into() };
-    let path =
-        which::which(program).and_then(|found| found.canonicalize().map_err(|_| which::Error::CannotCanonicalize));
+    // A run has the same name inside a job of `--network` as outside it.
+    let mut found = which::which_all(program).into_iter().flatten();
+    let path = found.find(|path| !path.parent().is_some_and(is_shim_folder)).and_then(|path| path.canonicalize().ok());
     let mut hash = digest::Context::new(&digest::SHA256);
-    hash.update(path.unwrap_or_else(|_| PathBuf::from(program)).as_os_str().as_encoded_bytes());
+    hash.update(path.unwrap_or_else(|| PathBuf::from(program)).as_os_str().as_encoded_bytes());
     for argument in arguments {
         hash.update(&[0]);
         hash.update(argument.as_encoded_bytes());
