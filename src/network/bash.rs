@@ -1,10 +1,11 @@
 //! The file that every bash of a job reads as it starts, by `BASH_ENV`.
 
-use std::ffi::{OsStr, OsString};
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
+use super::quoting::{quoted, replaced};
 use super::shim_files;
 use crate::platform::helper_files::{self, Access};
 use crate::platform::paths::path_from_bytes;
@@ -66,13 +67,4 @@ impl StartupFile {
 
 fn users_file() -> Option<OsString> {
     std::env::var_os("BASH_ENV").filter(|file| !file.is_empty())
-}
-
-/// One word for any Unix shell.
-pub fn quoted(text: &OsStr) -> Vec<u8> {
-    [b"'", &replaced(text.as_encoded_bytes(), b"'", |_| br"'\''".into())[..], b"'"].concat()
-}
-
-fn replaced(text: &[u8], special: &[u8], by: fn(u8) -> Vec<u8>) -> Vec<u8> {
-    text.iter().flat_map(|&byte| if special.contains(&byte) { by(byte) } else { vec![byte] }).collect()
 }

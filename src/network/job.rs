@@ -5,8 +5,9 @@ use std::rc::Rc;
 use anyhow::Result;
 use tempfile::TempDir;
 
-use super::bash::{StartupFile, quoted};
+use super::bash::StartupFile;
 use super::ledger::Ledger;
+use super::quoting::quoted;
 use super::session::Session;
 use super::{NetworkSettings, shim};
 use crate::command::{CommandPlan, Surroundings};

@@ -9,7 +9,8 @@ use anyhow::{Context, Result, bail};
 use rand::RngExt;
 
 use super::NetworkSettings;
-use super::bash::{StartupFile, quoted};
+use super::bash::StartupFile;
+use super::quoting::quoted;
 use super::session::{Session, search_path};
 use crate::command::{InRunner, TestsPlan};
 use crate::event::{Event, Listener, LogEntry, RunEntry, RunResult};

@@ -8,6 +8,7 @@ mod bash;
 pub mod job;
 pub mod lasting;
 mod ledger;
+mod quoting;
 mod safety;
 mod session;
 pub mod shim;

@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use ring::digest;
 
-use super::bash::quoted;
+use super::quoting::quoted;
 use crate::platform::files::can_execute;
 use crate::platform::helper_files::{self, Access};
 use crate::policy::network::Catalogue;
