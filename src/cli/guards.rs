@@ -6,8 +6,8 @@ use anyhow::{Context, Result};
 
 use super::flag::{AnyFlag, Flag, Flags, Group, concat_flags};
 use super::settings::Settings;
-use super::values::{duration, duration_or_unlimited};
-use super::{breaker, guard_values, timeouts};
+use super::values::duration_or_unlimited;
+use super::{breaker, guard_values, schedule, timeouts};
 use crate::policy::guards::{Budget, Bulkhead, Guards, Percent, Rate, RateLimit};
 use crate::run::plan::{GuardPlan, SharedState};
 use crate::store::{Lease, Location, Name};
@@ -85,8 +85,6 @@ pub const BUDGET: Flag<Percent> = Flag::new(
 pub const BUDGET_MIN: Flag<u32> =
     Flag::new("budget-min", "N", guard_values::count, "How many retries a minute are allowed in addition to --budget")
         .default("10");
-pub const MIN_INTERVAL: Flag<Duration> =
-    Flag::new("min-interval", "DUR", duration, "Skip the run, and exit 0, if the name has succeeded within DUR");
 pub const KEEP_OUTPUT: Flag<bool> =
     Flag::switch("keep-output", "Keep up to 1 MiB of what each of the last 20 runs printed, for status --output");
 pub const REJECTED_EXIT: Flag<u8> =
@@ -103,7 +101,8 @@ pub const GROUP: Group = Group {
         breaker::FLAGS,
         &[&breaker::ON_CHANGE],
         LIMITS,
-        &[&MIN_INTERVAL, &KEEP_OUTPUT, &REJECTED_EXIT, &STATE, &IGNORE_STATE_ERRORS, &LEASE],
+        schedule::FLAGS,
+        &[&KEEP_OUTPUT, &REJECTED_EXIT, &STATE, &IGNORE_STATE_ERRORS, &LEASE],
     ),
 };
 
@@ -111,6 +110,11 @@ pub fn keeps_state(settings: &Settings) -> bool {
     [&NAME as &dyn AnyFlag, &breaker::BREAKER, &CONCURRENCY, &LOCK, &RATE, &BUDGET]
         .iter()
         .any(|flag| settings.is_on(*flag))
+}
+
+/// Only the holder of a lock is stopped when others take it for dead, so `--until-success` takes the lock too.
+pub fn is_locked(settings: &Settings) -> bool {
+    settings.is_on(&LOCK) || settings.is_on(&schedule::UNTIL_SUCCESS)
 }
 
 pub fn has_auto_rate(settings: &Settings) -> bool {
@@ -141,7 +145,7 @@ pub fn resolve(settings: &Settings, name: &str) -> Result<GuardPlan> {
 }
 
 pub fn limits(settings: &Settings) -> Result<Guards> {
-    let slots = settings.get(&CONCURRENCY).or(settings.is_on(&LOCK).then_some(1));
+    let slots = settings.get(&CONCURRENCY).or(is_locked(settings).then_some(1));
     let (queue, trip_on_full) = (settings.get(&QUEUE), settings.is_on(&TRIP_ON_FULL));
     let (burst, min) = (settings.value(&BURST)?, settings.value(&BUDGET_MIN)?);
     Ok(Guards {
@@ -152,7 +156,8 @@ pub fn limits(settings: &Settings) -> Result<Guards> {
             RateLimit::Auto => limit,
         }),
         budget: settings.get(&BUDGET).map(|share| Budget { share, min }),
-        min_interval: settings.get(&MIN_INTERVAL),
+        min_interval: settings.get(&schedule::MIN_INTERVAL),
+        schedule: schedule::resolve(settings)?,
         max_wait: settings.get(&MAX_WAIT).map(|limit| limit.unwrap_or(Duration::MAX)),
         waits_for_resume: false,
     })

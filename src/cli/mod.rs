@@ -28,6 +28,7 @@ pub mod reporting;
 pub mod resolve;
 pub mod retry;
 pub mod rules;
+pub mod schedule;
 pub mod scripts;
 pub mod settings;
 pub mod signals;

@@ -18,14 +18,15 @@ use super::conditions::{RETRY_ON, STOP_ON, UNTIL};
 use super::flag::{Flag, Flags};
 use super::flaky_tests::{FAIL_ON_FLAKY, JUNIT, MAX_FAILED_TESTS, QUARANTINE, RETRY_COMMAND, TESTS};
 use super::guards::{
-    self, BUDGET, BUDGET_MIN, BURST, CONCURRENCY, IGNORE_STATE_ERRORS, KEEP_OUTPUT, LEASE, LOCK, MAX_WAIT,
-    MIN_INTERVAL, NAME, QUEUE, RATE, REJECTED_EXIT, STATE, TRIP_ON_FULL,
+    self, BUDGET, BUDGET_MIN, BURST, CONCURRENCY, IGNORE_STATE_ERRORS, KEEP_OUTPUT, LEASE, LOCK, MAX_WAIT, NAME, QUEUE,
+    RATE, REJECTED_EXIT, STATE, TRIP_ON_FULL,
 };
 use super::monitoring::LOG_TAIL;
 use super::network::{ENV_FORMAT, NETWORK, NETWORK_BUDGET, PRINT_ENV, SUMMARY};
 use super::profile::{CONFIG, PROFILE};
 use super::reporting::{FOLD, LABEL, LOG, QUIET, VERBOSE};
 use super::retry::{ATTEMPTS, BACKOFF, DELAY, DELAYS, FACTOR, JITTER, MAX_DELAY, RESET_AFTER};
+use super::schedule::{EXPECT, FORCE, MIN_INTERVAL, ONCE_PER, UNTIL_SUCCESS};
 use super::scripts::{self, DONE_IF, FALLBACK, ON_RETRY, SHELL};
 use super::settings::Settings;
 use super::simulation::{CAPACITY, OUTAGE, SCENARIO, ScenarioKind};
@@ -91,7 +92,7 @@ pub const SHARED: Rows = &[
         &[&EACH],
         ConflictsIf(
             &[&TRIP_ON_FULL],
-            |settings| settings.is_on(&LOCK),
+            guards::is_locked,
             Some("--lock turns away a whole batch, and the breaker counts items"),
         ),
     ),
@@ -104,9 +105,9 @@ pub const SHARED: Rows = &[
     (&[&COOLDOWN], ConflictsIf(&[&MAX_COOLDOWN], exceeds_maximum, Some("the maximum is shorter than the cooldown"))),
     // The other guards
     (&[&MAX_WAIT, &KEEP_OUTPUT, &REJECTED_EXIT, &IGNORE_STATE_ERRORS], OnlyIf(guards::keeps_state, NO_STATE)),
-    (&[&LOCK], ConflictsIf(&[&CONCURRENCY], |settings| settings.get(&CONCURRENCY) != Some(1), None)),
+    (&[&LOCK, &UNTIL_SUCCESS], ConflictsIf(&[&CONCURRENCY], |settings| settings.get(&CONCURRENCY) != Some(1), None)),
     (&[&MAX_WAIT], ConflictsIf(&[&QUEUE], queues_without_waiting, None)),
-    (&[&QUEUE, &TRIP_ON_FULL], Needs(&[&CONCURRENCY, &LOCK], "needs --concurrency or --lock")),
+    (&[&QUEUE, &TRIP_ON_FULL], Needs(&[&CONCURRENCY, &LOCK, &UNTIL_SUCCESS], "needs --concurrency or --lock")),
     (&[&BURST], Needs(&[&RATE], "needs --rate")),
     (
         &[&BURST],
@@ -117,6 +118,9 @@ pub const SHARED: Rows = &[
     ),
     (&[&BUDGET_MIN], Needs(&[&BUDGET], "needs --budget")),
     (&[&MIN_INTERVAL], Needs(&[&NAME], "needs --name, by which the last success is remembered")),
+    (&[&ONCE_PER, &EXPECT], Needs(&[&NAME], "needs --name, by which the job's runs are remembered")),
+    (&[&UNTIL_SUCCESS], Needs(&[&ONCE_PER], "needs --once-per; to retry until it works, use -n unlimited")),
+    (&[&FORCE], Needs(&[&ONCE_PER, &MIN_INTERVAL], "needs --once-per or --min-interval")),
     (&[&LEASE], NEEDS_STORE),
     (
         &[&LEASE],

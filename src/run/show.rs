@@ -18,7 +18,7 @@ pub async fn hold_log(context: &RunContext<'_>) -> Result<()> {
 /// The shell has destroyed the last run's output, and this run writes none.
 pub fn warn_of_emptied_file(context: &RunContext<'_>, destination: Option<&Destination>) {
     if destination.is_none_or(|to| *to == Destination::Stdout) && stdout::is_emptied_file() {
-        let warning = "--min-interval skipped the run, so the file that > emptied stays empty; \
+        let warning = "the run was skipped, so the file that > emptied stays empty; \
                        use -o FILE, which keeps the last output";
         context.listener.emit(Event::Warning(warning.into()));
         context.held_log.never_drop(warning);

@@ -21,11 +21,12 @@ Environment:
   Options for retries, timeouts, guards and the log can also be variables:
   DOBARA_ATTEMPTS=3 means --attempts 3. A typed option wins over a variable.
   The command and scripts get DOBARA_ATTEMPT, DOBARA_MAX_ATTEMPTS and
-  DOBARA_RUN_ID. Scripts also get DOBARA_RESULT and DOBARA_LAST_EXIT.
+  DOBARA_RUN_ID. Scripts also get DOBARA_RUN_NAME, DOBARA_RESULT, DOBARA_REASON
+  and DOBARA_LAST_EXIT, and the last hook gets DOBARA_CHANGED.
   With --each, the line is in DOBARA_ITEM.
 
 Exit status:
-  0         an attempt succeeded, or --min-interval skipped the run
+  0         an attempt succeeded, or --once-per or --min-interval skipped the run
   75        nothing ran, because of a pause or a guard such as --lock
   123       with --each, at least one item failed
   124       the total timeout passed, or a command's last attempt timed out

@@ -7,6 +7,7 @@ use super::http::HTTP;
 use super::run::RUN;
 use super::shown_settings;
 use super::{GRAMMAR, print};
+use crate::analysis::periods::Periods;
 use crate::analysis::plan::Plan as Schedule;
 use crate::analysis::run_notes;
 use crate::cli::analysis;
@@ -89,8 +90,13 @@ fn show(writer: &AnalysisOutput, settings: &Settings, planned: Plan) -> Result<E
     let schedule = Schedule::new(&run.retry, run.timeouts, run_notes::unknown_waits(&run));
     let mut json = schedule.to_json();
     json["settings"] = shown_settings::to_json(settings);
+    let periods = Periods::of(&run, std::time::SystemTime::now().into());
+    if let Some(periods) = &periods {
+        json["periods"] = periods.to_json();
+    }
     let exit = writer.print(&json, || {
-        shown_settings::table(settings).into_iter().chain(schedule.blocks()).chain(run_notes::of(&run)).collect()
+        let blocks = shown_settings::table(settings).into_iter().chain(schedule.blocks()).chain(run_notes::of(&run));
+        blocks.chain(periods.iter().flat_map(Periods::blocks)).collect()
     })?;
     for warning in schedule.warnings().into_iter().filter(|_| run.report.verbosity > Verbosity::Quiet) {
         print_message(&format!("warning: {warning}"));

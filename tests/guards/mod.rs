@@ -31,6 +31,7 @@ mod history;
 mod limits;
 #[cfg(unix)]
 mod lock_file;
+mod once_per;
 #[cfg(unix)]
 mod outages;
 #[cfg(unix)]

@@ -9,7 +9,7 @@ use super::{CutOff, Results, Simulation};
 use crate::policy::backoff::{BackoffState, WaitRange};
 use crate::policy::guards::{
     AdmissionRequest, BreakerToken, CallDecision, CallKind, CallResult, Claim, Claims, Guards, Moment, Permit, Record,
-    Rejection, SlotDecision,
+    Rejection, RunId, SlotDecision,
 };
 use crate::policy::rate_feedback::RateReply;
 use crate::policy::retry::{ExpectedRefusals, FailedAttempt, RetryDecision};
@@ -167,7 +167,8 @@ impl<'a> Trial<'a> {
 
     fn enter(&mut self, id: usize) {
         let queued_for = self.clients[id].waiting_since.map(|since| self.now.since(since));
-        let arrival = self.guards.arrive(&mut self.record, queued_for, &mut self.claims.of(id), self.now);
+        let arrival =
+            self.guards.arrive(&mut self.record, RunId(id as u64), queued_for, &mut self.claims.of(id), self.now);
         self.wake_queues();
         match arrival {
             SlotDecision::Enters => {

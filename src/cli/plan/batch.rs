@@ -7,11 +7,11 @@ use std::time::Duration;
 use super::Plan;
 use crate::batch::plan::{BatchOptions, BatchPlan, ItemPlanner};
 use crate::cli::batch::ITEM_TIMEOUT;
-use crate::cli::guards::LOCK;
+use crate::cli::guards;
 use crate::cli::settings::Settings;
 use crate::command::input::StdinMode;
 use crate::output::deferred::Show;
-use crate::policy::guards::Guards;
+use crate::policy::guards::{Guards, Schedule};
 use crate::policy::retry::{Retry, Timeouts};
 use crate::report::consumers::ReportPlan;
 use crate::report::terminal::Verbosity;
@@ -23,7 +23,7 @@ pub fn split(settings: &Settings, run: RunPlan, items: Box<dyn ItemPlanner>, mut
     // GitHub shows ten warnings for a step, which says nothing of thousands of items.
     let report = Rc::new(ReportPlan { annotates: false, ..(*run.report).clone() });
     let run = RunPlan { stdin: StdinMode::Null, report, ..run };
-    let is_locked = settings.is_on(&LOCK);
+    let is_locked = guards::is_locked(settings);
     // A hook that is written for an item could do harm without an item, as `rm -r "out/$1"` would.
     let on_failure = run.hooks.on_failure.clone().filter(|script| !may_name_item(script));
     let whole = RunPlan {
@@ -49,12 +49,12 @@ pub fn split(settings: &Settings, run: RunPlan, items: Box<dyn ItemPlanner>, mut
     Plan::Batch(Box::new(BatchPlan { whole, sample, items, options }))
 }
 
-/// `--lock` and `--min-interval` describe the batch.
+/// `--lock`, `--min-interval` and the schedule describe the batch.
 fn of_batch(state: SharedState, is_locked: bool) -> SharedState {
-    let Guards { bulkhead, min_interval, max_wait, .. } = state.guards;
+    let Guards { bulkhead, min_interval, schedule, max_wait, .. } = state.guards;
     let bulkhead = bulkhead.filter(|_| is_locked);
     SharedState {
-        guards: Guards { bulkhead, min_interval, max_wait, waits_for_resume: true, ..Guards::default() },
+        guards: Guards { bulkhead, min_interval, schedule, max_wait, waits_for_resume: true, ..Guards::default() },
         ..state
     }
 }
@@ -64,6 +64,7 @@ fn of_item(state: SharedState, is_locked: bool) -> SharedState {
     let guards = Guards {
         bulkhead: state.guards.bulkhead.filter(|_| !is_locked),
         min_interval: None,
+        schedule: Schedule::default(),
         // An item that is turned away is only followed by the next, so items wait.
         max_wait: state.guards.max_wait.or(Some(Duration::MAX)),
         waits_for_resume: true,

@@ -156,9 +156,10 @@ impl StateDir {
         drop(file);
         if super::kernel::exchange(&self.handle, draft, name) {
             let _ = remove_draft();
-            return Ok(());
+        } else {
+            self.rename(draft, name)?;
         }
-        self.rename(draft, name)
+        if durable { self.handle.sync_all() } else { Ok(()) }
     }
 
     pub fn remove(&self, name: &str) -> io::Result<()> {

@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use super::{
     Breaker, BreakerState, BreakerToken, Budget, CallUnit, Claim, Claims, Guards, Moment, Occupancy, Permit, Record,
-    Rejection, Transition,
+    Rejection, RunId, Transition,
 };
 use crate::policy::Health;
 
@@ -72,12 +72,20 @@ pub enum CallDecision {
 pub enum SlotDecision {
     /// The run takes a slot, if there is a bulkhead.
     Enters,
-    /// `--min-interval` skips it, because the last success was only this long ago.
-    Skips(Duration),
+    Skips(Skip),
     /// The run takes or keeps a place in the queue for a slot.
     Waits(Rejection),
     /// The run is turned away. The transition is set if `--trip-on-full` opened the breaker.
     Rejected(Rejection, Option<Transition>),
+}
+
+/// Why a run is not needed.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Skip {
+    /// The last success was only this long ago, which is within `--min-interval`.
+    RecentSuccess(Duration),
+    /// The period of `--once-per`, which ends after this long, has had its run.
+    PeriodUsed(Duration),
 }
 
 impl Guards {
@@ -85,11 +93,20 @@ impl Guards {
     pub fn arrive(
         &self,
         record: &mut Record,
+        run: RunId,
         queued_for: Option<Duration>,
         claims: &mut dyn Claims,
         now: Moment,
     ) -> SlotDecision {
-        let arrival = self.judge_arrival(record, queued_for, claims, now);
+        self.schedule.note_expectation(record);
+        let arrival = match self.schedule.skips(record, run, claims, now) {
+            Some(end) => SlotDecision::Skips(Skip::PeriodUsed(end.since(now))),
+            None => self.judge_arrival(record, queued_for, claims, now),
+        };
+        // The period is claimed with the slot, so that a start which loses the race is skipped, and not rejected.
+        if arrival == SlotDecision::Enters {
+            self.schedule.claim(record, run, now);
+        }
         match arrival {
             SlotDecision::Waits(_) => claims.acquire(Claim::SlotQueue),
             _ => claims.release(Claim::SlotQueue),
@@ -112,7 +129,7 @@ impl Guards {
         if !matches!(ahead, Some(pause @ Rejection::Paused(_)) if !waits_for(pause))
             && let Some(age) = self.skips(record, now)
         {
-            return SlotDecision::Skips(age);
+            return SlotDecision::Skips(Skip::RecentSuccess(age));
         }
         let rejection = match (ahead, self.bulkhead) {
             (Some(obstacle), _) if !waits_for(obstacle) => obstacle,
@@ -244,7 +261,7 @@ impl Guards {
     /// If `--min-interval` skips a run now, how long ago the last success was.
     fn skips(&self, record: &mut Record, now: Moment) -> Option<Duration> {
         let age = now.since(record.last_success?);
-        (age < self.min_interval?).then(|| {
+        (age < self.min_interval? && !self.schedule.force).then(|| {
             self.note_min_interval(record);
             age
         })

@@ -12,10 +12,12 @@ mod claim;
 mod history;
 mod last_run;
 mod moment;
+mod period;
 mod quota;
 mod rate;
 mod record;
 mod rejection;
+mod schedule;
 mod stray_refusals;
 mod threshold;
 mod window;
@@ -27,7 +29,7 @@ mod breaker_model;
 
 use std::time::Duration;
 
-pub use admission::{AdmissionRequest, AllowedCall, CallDecision, CallKind, CallResult, SlotDecision};
+pub use admission::{AdmissionRequest, AllowedCall, CallDecision, CallKind, CallResult, Skip, SlotDecision};
 pub use auto_rate::Permit;
 pub use breaker::{Breaker, BreakerState, BreakerToken, CallUnit, Transition};
 pub use budget::Budget;
@@ -35,9 +37,11 @@ pub use bulkhead::Bulkhead;
 pub use claim::{Claim, Claims, Occupancy};
 pub use history::{ActiveRun, EndedRun, MAX_ENDED_RUNS, RunId};
 pub use moment::Moment;
+pub use period::{Calendar, Period, Starts};
 pub use rate::{Rate, RateLimit};
 pub use record::{Record, Unreadable};
 pub use rejection::Rejection;
+pub use schedule::{Due, Schedule};
 pub use threshold::{Percent, Threshold};
 
 /// The limits that one caller asks to be held to. A guard that is off is `None`.
@@ -48,6 +52,7 @@ pub struct Guards {
     pub rate: Option<RateLimit>,
     pub budget: Option<Budget>,
     pub min_interval: Option<Duration>,
+    pub schedule: Schedule,
     /// `None` leaves each guard its own default; `Duration::MAX` is no limit.
     pub max_wait: Option<Duration>,
     /// Whether the caller waits out any pause, for at most `max_wait`. A single run is rejected by a pause with no end.

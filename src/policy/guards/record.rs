@@ -9,6 +9,7 @@ use super::breaker::Circuit;
 use super::history::History;
 use super::last_run::LastRun;
 use super::rate::RateLevel;
+use super::schedule::PeriodClaim;
 use super::window::Window;
 use super::{Moment, Occupancy, Permit};
 use crate::encoding::trim_line;
@@ -45,6 +46,11 @@ pub struct Record {
     /// The longest `--min-interval` seen, for which `last_success` must be kept.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) min_interval_s: Option<u64>,
+    /// The last `--expect` seen.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) expect_s: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) period: Option<PeriodClaim>,
     #[serde(default, skip_serializing_if = "History::is_empty")]
     pub runs: History,
 }
@@ -70,6 +76,8 @@ impl Default for Record {
             last_success: None,
             last_run: LastRun::default(),
             min_interval_s: None,
+            expect_s: None,
+            period: None,
             runs: History::default(),
         }
     }
@@ -129,8 +137,14 @@ impl Record {
     pub fn binding_until(&self) -> Moment {
         let interval = Duration::from_secs(self.min_interval_s.unwrap_or(0));
         let skips_until = self.last_success.map(|success| success.plus(interval));
-        let ends = [self.paused_until, self.held_until, self.breaker.retry_at, skips_until];
+        let due = self.due().map(|due| due.next.max(due.overdue_at));
+        let ends = [self.paused_until, self.held_until, self.breaker.retry_at, skips_until, due];
         ends.into_iter().flatten().max().unwrap_or_default()
+    }
+
+    /// Counters may be lost to a power cut or an eviction. An operator's pause and a period's claim may not.
+    pub fn must_last(&self, now: Moment) -> bool {
+        self.paused_until > Some(now) || self.period.is_some()
     }
 
     pub fn pause(&mut self, span: Option<Duration>, now: Moment) {

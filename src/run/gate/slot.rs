@@ -8,12 +8,12 @@ use tokio::time::Instant;
 
 use super::history::oldest_holder;
 use super::{GateOutcome, GuardedRun, RunEnd, Stage};
-use crate::event::LONG_WAIT;
+use crate::event::{Event, LONG_WAIT};
 use crate::exit::Exit;
 use crate::output::deferred::Show;
 use crate::policy::Health;
 use crate::policy::guards::{
-    Bulkhead, CallKind, CallResult, Claim, Claims, Guards, Moment, Record, Rejection, SlotDecision,
+    Bulkhead, CallKind, CallResult, Claim, Claims, Guards, Moment, Record, Rejection, RunId, Skip, SlotDecision,
 };
 use crate::store::Location;
 use crate::text::brief;
@@ -22,15 +22,24 @@ use crate::text::brief;
 const WATCHDOG_TIME: Duration = Duration::from_secs(3);
 
 impl GuardedRun<'_> {
+    pub(super) fn run_id(&self) -> RunId {
+        self.context.variables.run_id.parse().unwrap_or(RunId(0))
+    }
+
     pub(super) async fn enter(&self) -> Result<GateOutcome<()>> {
         let (began, mut explained) = (Instant::now(), false);
         loop {
             let queued_for = (self.stage.get() == Stage::WithoutSlot).then(|| began.elapsed());
             let decided = self.transact(|record, claims, now| {
                 let guards = self.guards_on_arrival(record, claims);
-                (self.arrive(&guards, record, queued_for, claims, now), guards)
+                let disagreement = guards.schedule.disagreement(record).filter(|_| queued_for.is_none());
+                (self.arrive(&guards, record, queued_for, claims, now), guards, disagreement)
             });
-            let ((arrival, holder), guards) = decided.await?;
+            let ((arrival, holder), guards, disagreement) = decided.await?;
+            if let Some(warning) = disagreement {
+                self.context.held_log.never_drop(&warning);
+                self.emit(Event::Warning(warning));
+            }
             match arrival {
                 SlotDecision::Enters => {
                     if guards.bulkhead.is_some() {
@@ -39,10 +48,9 @@ impl GuardedRun<'_> {
                     self.stage.set(Stage::Entered(queued_for.unwrap_or_default()));
                     return Ok(GateOutcome::Proceed(()));
                 }
-                SlotDecision::Skips(age) => {
+                SlotDecision::Skips(skip) => {
                     self.stage.set(Stage::Arriving);
-                    let why = format!("the last success was {} ago, within --min-interval", brief(age));
-                    return Ok(GateOutcome::End(RunEnd::Skipped { reason: "min interval", why }));
+                    return Ok(GateOutcome::End(skipped(skip)));
                 }
                 SlotDecision::Rejected(rejection, transition) => {
                     holder.into_iter().for_each(|holder| drop(self.holder.set(holder)));
@@ -91,7 +99,7 @@ impl GuardedRun<'_> {
         claims: &mut dyn Claims,
         now: Moment,
     ) -> (SlotDecision, Option<String>) {
-        let arrival = guards.arrive(record, queued_for, claims, now);
+        let arrival = guards.arrive(record, self.run_id(), queued_for, claims, now);
         match arrival {
             // Without a slot this transaction writes nothing, so the run is listed with its first attempt instead.
             SlotDecision::Enters if guards.bulkhead.is_some() => self.list_as_running(1, record, claims, now),
@@ -135,6 +143,11 @@ impl GuardedRun<'_> {
         let left = self.transact_or_warn(|record, claims, now| {
             record.end_dead_runs(claims);
             claims.release_all();
+            if !has_run {
+                record.give_back_period(self.run_id(), now);
+            } else if failure.is_none() {
+                record.settle_period(self.run_id());
+            }
             if is_listed {
                 self.own_run.end(run_end, exit, self.attempts(), record, now);
                 self.config.guards.finish(record, failure.as_deref(), now)
@@ -149,6 +162,19 @@ impl GuardedRun<'_> {
         }
         Some(changed)
     }
+}
+
+fn skipped(skip: Skip) -> RunEnd {
+    let (reason, why) = match skip {
+        Skip::RecentSuccess(age) => {
+            ("min interval", format!("the last success was {} ago, within --min-interval", brief(age)))
+        }
+        Skip::PeriodUsed(left) => (
+            "once per",
+            format!("this period has had its run, and the next begins in {}; --force runs it now", brief(left)),
+        ),
+    };
+    RunEnd::Skipped { reason, why }
 }
 
 /// Fixed words that tell one kind of failure from another. They are stored, so they quote no argument or output.

@@ -181,8 +181,7 @@ impl FileStore {
             own.mark_alive(run, &files.locks).with_context(|| self.cannot("lock"))?;
         }
         if let Some(record) = changed {
-            // Counters can be lost to a power cut; an operator's pause cannot.
-            let durable = record.paused_until > Some(now);
+            let durable = record.must_last(now);
             let [name, draft] = ["json", "new"].map(|extension| file_name(&self.name, extension));
             let json = record.to_json()?;
             files.directory.replace(&name, &draft, &json, durable).with_context(|| self.cannot("write"))?;

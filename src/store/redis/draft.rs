@@ -112,7 +112,7 @@ pub fn draft(
             || claims.run != client.run,
         next_revision,
         json: to_write.as_ref().map(Record::to_json).transpose()?.unwrap_or_default(),
-        pauses: to_write.is_some_and(|record| record.paused_until > Some(now)),
+        must_last: to_write.is_some_and(|record| record.must_last(now)),
         corrupt: stored.is_none(),
         keep_s: if binding == Moment::NEVER { 0 } else { (binding.since(now) + IDLE_RECORD_TTL).as_secs() },
         kept: claims.kept,

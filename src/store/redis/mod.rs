@@ -163,10 +163,11 @@ impl RedisStore {
         if let Some(problem) = problem {
             (self.warn)(format!("{problem}; moved it to the field `corrupt` and started afresh"));
         }
-        if let Some(policy) = session.client.eviction_policy.take_if(|_| commit.pauses || commit.held[Claim::Slot] > 0)
+        if let Some(policy) =
+            session.client.eviction_policy.take_if(|_| commit.must_last || commit.held[Claim::Slot] > 0)
         {
             (self.warn)(format!(
-                "{} may evict a lock or a pause when its memory is full; change its maxmemory-policy from {policy} to noeviction",
+                "{} may evict a lock, a pause or a period when its memory is full; change its maxmemory-policy from {policy} to noeviction",
                 self.server
             ));
         }

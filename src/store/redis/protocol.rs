@@ -115,9 +115,9 @@ pub struct Commit {
     pub json: Vec<u8>,
     /// The stored record cannot be parsed, and is to be copied to the field `corrupt`.
     pub corrupt: bool,
-    /// The new record has a pause that is yet to end.
+    /// The new record has a pause or a period, which an eviction would lose.
     #[serde(skip)]
-    pub pauses: bool,
+    pub must_last: bool,
     /// Zero keeps the record for ever.
     pub keep_s: u64,
     /// How many of the claims `held` after the commit were held before it. The rest are new.
