@@ -62,6 +62,7 @@ fn line(row: &StatusRow) -> Option<String> {
     let facts = [
         Some(problems.join(", ")),
         row.error.clone(),
+        row.due_text().map(|when| format!("due {when}")),
         row.last_run_text().map(|run| format!("last run {run}{host}")),
         row.failed_runs.filter(|count| *count > 1).map(|count| counted(count, "failed run") + " in a row"),
         row.is_paused().then(|| "paused".into()),

@@ -7,7 +7,7 @@ use crate::text::printable;
 /// Name, type, help, and a row's value if it has one.
 type Metric = (&'static str, &'static str, &'static str, fn(&StatusRow) -> Option<f64>);
 
-const METRICS: [Metric; 13] = [
+const METRICS: [Metric; 15] = [
     ("unreadable", "gauge", "1 if the name's state cannot be read.", |row| Some(u8::from(row.error.is_some()).into())),
     ("held_until_timestamp_seconds", "gauge", "When a server's Retry-After ends.", |row| row.held_until.map(seconds)),
     ("auto_rate_per_second", "gauge", "The rate that --rate auto allows.", |row| row.auto_rate),
@@ -17,6 +17,8 @@ const METRICS: [Metric; 13] = [
     ("queued", "gauge", "Runs that wait for a slot, a permit or the breaker.", |row| Some(row.queued? as f64)),
     ("rejected_total", "counter", "Runs that a guard turned away.", |row| Some(row.rejected? as f64)),
     ("last_success_timestamp_seconds", "gauge", "When a run last succeeded.", |row| row.last_success.map(seconds)),
+    ("next_due_timestamp_seconds", "gauge", "When the next run is due.", |row| row.next_due.map(seconds)),
+    ("overdue_at_timestamp_seconds", "gauge", "When the next run is overdue.", |row| row.overdue_at.map(seconds)),
     ("failed_runs", "gauge", "Runs in a row that did not succeed.", |row| Some(row.failed_runs? as f64)),
     ("last_run_success", "gauge", "1 if the last run succeeded.", |row| {
         Some(u8::from(row.last_run.as_ref()?.succeeded()).into())

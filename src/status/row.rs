@@ -17,17 +17,19 @@ const UNREADABLE: &str = "unreadable";
 pub enum Problem {
     Failed,
     Killed,
+    Overdue,
     Unreadable,
 }
 
 impl Problem {
     /// The problems that a readable record can show.
-    pub const OF_A_JOB: [Self; 2] = [Self::Failed, Self::Killed];
+    pub const OF_A_JOB: [Self; 3] = [Self::Failed, Self::Killed, Self::Overdue];
 
     pub fn as_str(self) -> &'static str {
         match self {
             Self::Failed => "failed",
             Self::Killed => "killed",
+            Self::Overdue => "overdue",
             Self::Unreadable => UNREADABLE,
         }
     }
@@ -58,6 +60,11 @@ pub struct StatusRow {
     pub failed_runs: Option<u64>,
     pub last_rejected: Option<Moment>,
     pub last_skipped: Option<Moment>,
+    /// The value of `--once-per`.
+    pub period: Option<String>,
+    pub next_due: Option<Moment>,
+    /// When the grace for the next run ends.
+    pub overdue_at: Option<Moment>,
     /// The runs that are under way, oldest first.
     pub holders: Vec<ActiveRun>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -79,9 +86,15 @@ impl StatusRow {
             // The first release listed no runs.
             None => record.last_run.failed.then_some(Problem::Failed),
         };
+        // Neither a pause nor a run under way is an excuse: a forgotten pause and a hung run are how jobs stop.
+        let due = record.due();
+        let overdue = due.is_some_and(|due| due.is_overdue(now)).then_some(Problem::Overdue);
         Self {
             name: name.as_str().to_owned(),
-            problems: failure.into_iter().collect(),
+            problems: failure.into_iter().chain(overdue).collect(),
+            period: record.period_text().map(String::from),
+            next_due: due.map(|due| due.next),
+            overdue_at: due.map(|due| due.overdue_at),
             breaker,
             has_breaker: record.breaker.exists(),
             failures: Some(record.breaker.failures),
@@ -119,6 +132,15 @@ impl StatusRow {
     /// How long ago the moment was, in whole seconds.
     pub fn age(&self, moment: Moment) -> String {
         brief(Duration::from_secs(self.now.since(moment).as_secs()))
+    }
+
+    /// As in `in 3h 5m` or `2days 1h ago`.
+    pub fn due_text(&self) -> Option<String> {
+        let next = self.next_due?;
+        Some(match next.left_at(self.now) {
+            Some(left) => format!("in {}", brief(Duration::from_secs(left.as_secs()))),
+            None => format!("{} ago", self.age(next)),
+        })
     }
 
     /// As in `exhausted (exit 2) 5s ago`.

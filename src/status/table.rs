@@ -9,7 +9,7 @@ use crate::text::{brief, printable};
 /// A heading, and a row's cell if it has one.
 type Column = (&'static str, fn(&StatusRow) -> Option<String>);
 
-const COLUMNS: [Column; 14] = [
+const COLUMNS: [Column; 15] = [
     ("NAME", |row| Some(printable(&row.name))),
     ("BREAKER", |row| row.has_breaker.then(|| row.breaker.into())),
     ("FAILURES", |row| Some(row.failures.filter(|_| row.has_breaker)?.to_string())),
@@ -26,6 +26,7 @@ const COLUMNS: [Column; 14] = [
     ("AUTO RATE", |row| row.auto_rate.map(rate_text)),
     ("FAILED RUNS", |row| Some(row.failed_runs?.to_string())),
     ("LAST RUN", StatusRow::last_run_text),
+    ("NEXT DUE", StatusRow::due_text),
     ("HOLDER", StatusRow::holder_text),
 ];
 
@@ -35,7 +36,7 @@ pub fn of_names(rows: &[StatusRow]) -> String {
     let cells = |row: &StatusRow| COLUMNS.map(|(_, cell)| or_dash(cell(row)));
     aligned(COLUMNS.map(|(heading, _)| heading), rows.iter().map(cells), |heading| match heading {
         "RETRY IN" => is_filled(heading) || is_filled("BREAKER"),
-        "BREAKER" | "FAILURES" | "HELD FOR" | "AUTO RATE" | "HOLDER" => is_filled(heading),
+        "BREAKER" | "FAILURES" | "HELD FOR" | "AUTO RATE" | "NEXT DUE" | "HOLDER" => is_filled(heading),
         _ => true,
     })
 }

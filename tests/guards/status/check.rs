@@ -1,8 +1,10 @@
 //! `status --check`, and the same facts in the other forms of `status`.
 
+use std::time::Duration;
+
 use serde_json::json;
 
-use crate::guards::Site;
+use crate::guards::{Site, time};
 use crate::harness::Ran;
 use crate::harness::server::ClosedPort;
 
@@ -64,7 +66,69 @@ fn what_cannot_be_found_or_read_fails_the_check(site: &Site) {
     }
 }
 
+fn a_job_that_has_not_come_is_overdue_even_if_it_is_paused_or_hangs(site: &Site) {
+    const LONG_AGO: &str = "2020-01-01T00:00:00Z";
+    site.run("--expect 26h true").code(0);
+    check(site, "").code(0).stdout("");
+    has_metric(site, "overdue", 0);
+    let status = site.status();
+    assert_eq!(time(&status["overdue_at"]), time(&status["last_run"]["started"]) + Duration::from_secs(26 * 3600));
+    site.dobara("status").run().stdout_has("NEXT DUE\nx     ok ").stdout_has("  in 1day ");
+
+    site.edit(|record| record["runs"]["ended"][0]["started"] = LONG_AGO.into());
+    check(site, "").code(1).stdout_has("x: overdue; due ").stdout_has(" ago; last run success ");
+    site.dobara("status").run().stdout_has("x     overdue ");
+    assert_eq!(site.status()["problems"], json!(["overdue"]));
+    has_metric(site, "overdue", 1);
+    site.dobara("pause x").run().code(0);
+    check(site, "x").code(1).stdout_has("; paused\n");
+    site.dobara("pause x --for 0").run().code(0);
+
+    let holder = site.hold("--expect 26h --lock");
+    check(site, "x").code(0).stdout("");
+    site.edit(|record| record["runs"]["active"][0]["since"] = LONG_AGO.into());
+    check(site, "x").code(1).stdout_has("x: overdue; ").stdout_has("; running as pid ");
+    holder.end(1).code(1);
+    check(site, "x").code(1).stdout_has("x: failed, overdue; ");
+    site.dobara("reset x").run().code(0);
+    check(site, "").code(0).stdout("");
+}
+
+fn a_period_shows_when_the_next_run_is_due(site: &Site) {
+    site.run("--once-per 5200w true").code(0);
+    let status = site.status();
+    assert_eq!(json!([status["period"], status["problems"]]), json!(["5200w", []]));
+    assert_eq!(status["next_due"], site.record()["period"]["end"]);
+    site.edit(|record| record["period"]["overdue_at"] = "2020-01-01T00:00:00Z".into());
+    check(site, "x").code(1).stdout_has("x: overdue; ");
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+#[ignore = "needs faketime"]
+fn a_nightly_job_that_has_been_dead_for_three_days_is_no_success() {
+    let dir = crate::harness::Scratch::new();
+    let at = |time: &str, arguments: &str| {
+        let call = dir.program("faketime").args(["-f", &format!("@2030-05-{time}:00"), "dobara"]);
+        call.args(arguments.split(' ')).env("TZ", "UTC0").run()
+    };
+    let job = "--name backup --once-per day@03:00 true";
+    at("01 03:00", job).code(0);
+    at("01 12:00", "status").stdout_has("backup  ok ").stdout_has("  in 1");
+    at("02 04:50", "status --check").code(0).stdout("");
+    at("02 05:10", "status --check").code(1).stdout_has("backup: overdue; due 2h 10m");
+    at("04 09:00", "status").code(0).stdout_has("backup  overdue ").stdout_has("  2days 6h ");
+    assert_eq!(at("04 09:00", "status --json").json()[0]["next_due"], "2030-05-02T03:00:00.000000Z");
+    let metrics = at("04 09:00", "status --prometheus");
+    let metrics = metrics.stdout_has("dobara_next_due_timestamp_seconds{name=\"backup\"} 1903921200\n");
+    metrics.stdout_has("dobara_overdue_at_timestamp_seconds{name=\"backup\"} 19039284");
+    at("04 09:00", job).code(0);
+    at("04 09:10", "status --check").code(0).stdout("");
+}
+
 on_both_stores!(
+    a_job_that_has_not_come_is_overdue_even_if_it_is_paused_or_hangs,
+    a_period_shows_when_the_next_run_is_due,
     a_failure_fails_the_check_until_a_run_has_succeeded,
     a_killed_run_fails_the_check,
     what_cannot_be_found_or_read_fails_the_check,

@@ -24,7 +24,7 @@ fn saturation_shows_in_every_form(site: &Site) {
     }
     let counts = json!({"name": "x", "breaker": "open", "failures": 1, "retry_at": null, "running": 1, "queued": 1,
         "rejected": 1, "last_success": null, "held_until": null, "auto_rate": null, "failed_runs": 1,
-        "last_skipped": null, "problems": ["failed"]});
+        "last_skipped": null, "problems": ["failed"], "period": null, "next_due": null, "overdue_at": null});
     assert_eq!(status, counts);
 
     let table = site.dobara("status").run().code(0).stdout_has("RETRY IN").stdout_has(" ago ").out;
