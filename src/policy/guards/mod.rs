@@ -41,7 +41,7 @@ pub use period::{Calendar, Period, Starts};
 pub use rate::{Rate, RateLimit};
 pub use record::{Record, Unreadable};
 pub use rejection::Rejection;
-pub use schedule::{Due, Schedule};
+pub use schedule::Schedule;
 pub use threshold::{Percent, Threshold};
 
 /// The limits that one caller asks to be held to. A guard that is off is `None`.
