@@ -1,6 +1,5 @@
 //! The real pytest.
 
-use super::project_file;
 use crate::harness::{Ran, Scratch};
 
 const FLAKE: &str = "import os\n\
@@ -15,9 +14,9 @@ fn run(dir: &Scratch, command: &str, tests: &str) -> Ran {
 
 #[test]
 #[ignore = "needs pytest"]
-fn the_manuals_recipe_works() {
-    let page = project_file("docs/flaky-tests.md");
-    let recipe = page.split("```sh\n").nth(1).and_then(|rest| rest.split("```").next()).unwrap();
+fn a_retry_command_screens_the_failed_tests_and_the_report_is_merged() {
+    let recipe = "dobara -n 3 --junit report.xml --retry-command 'pytest --last-failed --junitxml report.xml' \
+        -- pytest --junitxml report.xml";
     let dir = Scratch::new();
     dir.write("test_steady.py", "def test_it():\n    open('steady', 'a').write('x')\n");
     dir.write(
