@@ -1,9 +1,12 @@
 //! What `plan` says of a run beside its schedule of waits.
 
+use serde_json::{Value, json};
+
 use super::page::Block;
 use crate::policy::condition::{Condition, TargetKind};
 use crate::policy::guards::{Guards, RateLimit};
-use crate::policy::retry::EXPECTED_REFUSALS;
+use crate::policy::network::{Download, Safety};
+use crate::policy::retry::{Attempts, EXPECTED_REFUSALS};
 use crate::run::plan::{RunPlan, TargetPlan};
 use crate::text::counted;
 
@@ -25,6 +28,26 @@ pub fn of(run: &RunPlan) -> impl Iterator<Item = Block> {
         )
     });
     limits_by_class.then(|| AUTO_NOTE.into()).into_iter().chain(rate_note).chain(tests_note(run)).map(Block::Text)
+}
+
+/// Whether `--network` would retry the command itself, and why. `attempts` are those of each download.
+pub fn of_network(safety: &Safety, attempts: Attempts) -> (Block, Value) {
+    let each = match attempts {
+        Attempts::AtMost(count) => format!("up to {}", counted(count, "attempt")),
+        Attempts::Unlimited => "unlimited attempts".into(),
+    };
+    let (step, why) = match safety {
+        Safety::Repeat(Download { step, saves_in, .. }) => {
+            let unless = if saves_in.is_some() { ", unless it has left a file behind" } else { "" };
+            (Some(step), format!("The catalogue has {step} as safe to repeat with these options{unless}."))
+        }
+        Safety::Leave { why } => (None, why.clone()),
+    };
+    let text = match step {
+        Some(_) => format!("--network would retry this command. {why} A transient failure gets {each}."),
+        None => format!("--network would run this command once. {why} Each download that it starts gets {each}."),
+    };
+    (Block::Text(text), json!({"retried": step.is_some(), "step": step, "why": why}))
 }
 
 /// What else can take time before the total timeout, and cannot be known beforehand.

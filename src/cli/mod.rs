@@ -21,6 +21,7 @@ pub mod http;
 pub mod item;
 pub mod monitoring;
 pub mod network;
+mod network_changes;
 pub mod plan;
 pub mod profile;
 pub mod profile_file;

@@ -7,6 +7,7 @@ use std::time::Duration;
 use anyhow::{Result, bail};
 
 use super::flag::{AnyFlag, Flag, Flags, Group};
+use super::network_changes::{self, NETWORK_ADD, NETWORK_REMOVE};
 use super::settings::{SettingSource, Settings};
 use super::subcommand::COMMAND;
 use super::{conditions, flaky_tests, monitoring, profile, reporting, retry, values};
@@ -46,8 +47,10 @@ pub const SUMMARY: Flag<bool> = Flag::switch(
 )
 .typed_only();
 
-pub const GROUP: Group =
-    Group { heading: "Downloads in a job", flags: &[&NETWORK, &NETWORK_BUDGET, &PRINT_ENV, &ENV_FORMAT, &SUMMARY] };
+pub const GROUP: Group = Group {
+    heading: "Downloads in a job",
+    flags: &[&NETWORK, &NETWORK_BUDGET, &NETWORK_ADD, &NETWORK_REMOVE, &PRINT_ENV, &ENV_FORMAT, &SUMMARY],
+};
 
 /// The options that bear on `--summary`.
 const OF_SUMMARY: [&dyn AnyFlag; 4] =
@@ -91,8 +94,8 @@ pub fn resolve(settings: &Settings) -> Result<Option<NetworkSettings>> {
         retry_on: texts(&conditions::RETRY_ON),
         stop_on: texts(&conditions::STOP_ON),
         budget: settings.value(&NETWORK_BUDGET)?,
-        add: Vec::new(),
-        remove: Vec::new(),
+        add: network_changes::entries(settings, &NETWORK_ADD),
+        remove: network_changes::entries(settings, &NETWORK_REMOVE),
         verbosity: reporting::verbosity(settings),
         annotates: !settings.is_on(&reporting::NO_ANNOTATIONS),
         log: lasting_log(settings)?,

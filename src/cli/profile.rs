@@ -1,4 +1,5 @@
-//! Finds a named set of settings, and the sets that it extends. No file is read unless a profile is asked for.
+//! Finds a named set of settings, and the sets that it extends. No file is read unless a profile is asked for,
+//! or `--network` looks for its table.
 
 use std::path::{Path, PathBuf};
 
@@ -49,9 +50,9 @@ pub fn load(settings: &Settings, known: impl Iterator<Item = &'static dyn AnyFla
     let Some(name) = settings.get(&PROFILE) else {
         return Ok(None);
     };
-    let known: Vec<&dyn AnyFlag> = known.filter(|flag| !contains(GROUP.flags, *flag)).collect();
+    let known = settable(known);
     let named_file = settings.get(&CONFIG);
-    let files = named_file.clone().map_or_else(usual_files, |path| vec![path]);
+    let files = files(settings);
     let mut chain = vec![find(&name, files, &known, &format!("no profile '{name}'"))?];
     while let Some(FoundTable { name: child, path, table: ProfileTable { extends: Some(extends), .. } }) = chain.last()
     {
@@ -72,6 +73,27 @@ pub fn load(settings: &Settings, known: impl Iterator<Item = &'static dyn AnyFla
         chain.push(parent);
     }
     Ok(Some(Profile(chain)))
+}
+
+/// The entries of every table of this name, in all the files that a profile is sought in. `extends` is not followed.
+pub fn entries_everywhere(
+    name: &str,
+    settings: &Settings,
+    known: impl Iterator<Item = &'static dyn AnyFlag>,
+) -> Result<Vec<ProfileEntry>> {
+    let (known, mut entries) = (settable(known), Vec::new());
+    for path in files(settings) {
+        entries.extend(ProfileFile::read(path)?.table(name, &known)?.into_iter().flat_map(|table| table.entries));
+    }
+    Ok(entries)
+}
+
+fn settable(known: impl Iterator<Item = &'static dyn AnyFlag>) -> Vec<&'static dyn AnyFlag> {
+    known.filter(|flag| !contains(GROUP.flags, *flag)).collect()
+}
+
+fn files(settings: &Settings) -> Vec<PathBuf> {
+    settings.get(&CONFIG).map_or_else(usual_files, |path| vec![path])
 }
 
 /// Takes the profile from the first file that has the name. The later files are not read.

@@ -14,6 +14,8 @@ use clap::ArgMatches;
 use clap::parser::ValueSource;
 
 use super::flag::{AnyFlag, FlagValues, Flags, contains};
+use super::network::NETWORK;
+use super::network_changes;
 use super::profile::{self, Profile};
 use super::rules::{self, Rows, Rule};
 use super::settings::{Setting, SettingSource, Settings, typed_words};
@@ -74,8 +76,14 @@ pub fn resolve(
         let given = |flag| Candidate::find(flag, &empty.matches, &environment, profile, overrides);
         apply_rules(&flags.clone().filter(|flag| wanted(*flag)).filter_map(given).collect::<Vec<_>>(), empty.clone())
     };
-    let profile = profile::load(&resolve_with(None, &|flag| contains(profile::GROUP.flags, flag))?, known.into_iter())?;
-    resolve_with(profile.as_ref(), &|_| true)
+    // `--config` needs `--profile` or `--network`.
+    let of_files = resolve_with(None, &|flag| contains(profile::GROUP.flags, flag) || contains(&[&NETWORK], flag))?;
+    let profile = profile::load(&of_files, known.iter().copied())?;
+    let mut settings = resolve_with(profile.as_ref(), &|_| true)?;
+    if settings.is_on(&NETWORK) {
+        network_changes::add_from_files(&mut settings, known.into_iter())?;
+    }
+    Ok(settings)
 }
 
 /// A variable that names one of these flags is never ignored, unless another subcommand reads that variable.

@@ -23,6 +23,7 @@ use super::guards::{
 };
 use super::monitoring::LOG_TAIL;
 use super::network::{ENV_FORMAT, NETWORK, NETWORK_BUDGET, PRINT_ENV, SUMMARY};
+use super::network_changes::{NETWORK_ADD, NETWORK_REMOVE};
 use super::profile::{CONFIG, PROFILE};
 use super::reporting::{FOLD, LABEL, LOG, QUIET, VERBOSE};
 use super::retry::{ATTEMPTS, BACKOFF, DELAY, DELAYS, FACTOR, JITTER, MAX_DELAY, RESET_AFTER};
@@ -137,7 +138,7 @@ pub const SHARED: Rows = &[
     (&[&LOG_TAIL], Needs(&[&LOG], "needs --log FILE, to which the lines go")),
     (&[&QUIET], Conflicts(&[&VERBOSE])),
     // Profiles
-    (&[&CONFIG], Needs(&[&PROFILE], "needs --profile NAME to say which of its profiles to use")),
+    (&[&CONFIG], Needs(&[&PROFILE, &NETWORK], "needs --profile NAME to say which of its profiles to use")),
 ];
 
 /// The rows of `run` and `plan`.
@@ -194,7 +195,7 @@ pub const COMMAND: Rows = &[
         &[&UNTIL, &ON_RETRY],
         OnlyIf(|settings| !settings.is_on(&NETWORK), "does not apply to --network, which runs the command once"),
     ),
-    (&[&NETWORK_BUDGET], Needs(&[&NETWORK], "needs --network")),
+    (&[&NETWORK_BUDGET, &NETWORK_ADD, &NETWORK_REMOVE], Needs(&[&NETWORK], "needs --network")),
     (&[&PRINT_ENV], Needs(&[&NETWORK, &TESTS], "needs --network or --tests, which its lines turn on")),
     (&[&PRINT_ENV], Conflicts(&[&SUMMARY])),
     (&[&ENV_FORMAT], Needs(&[&PRINT_ENV], "needs --print-env")),

@@ -33,7 +33,11 @@ fn invocations(line: &str) -> Vec<Vec<OsString>> {
         }
         words.into_iter().map(OsString::from).collect()
     };
-    start.find_iter(line).map(|found| arguments(&line[found.end()..])).collect()
+    let rest = |found: regex::Match| match line[found.end()..].split_once(")\"") {
+        Some((substituted, _)) if line[..found.end()].ends_with("\"$(dobara ") => substituted,
+        _ => &line[found.end()..],
+    };
+    start.find_iter(line).map(|found| arguments(rest(found))).collect()
 }
 
 #[test]

@@ -10,13 +10,14 @@ use super::{GRAMMAR, print};
 use crate::analysis::periods::Periods;
 use crate::analysis::plan::Plan as Schedule;
 use crate::analysis::run_notes;
-use crate::cli::analysis;
 use crate::cli::flag::{AnyFlag, Group};
 use crate::cli::grammar::Parsed;
 use crate::cli::plan::{self, Plan, Purpose};
 use crate::cli::settings::{SettingSource, Settings};
 use crate::cli::subcommand::{COMMAND, Subcommand, command_words};
+use crate::cli::{analysis, network};
 use crate::exit::Exit;
+use crate::policy::network::Safety;
 use crate::report::terminal::{Verbosity, print_message};
 use crate::run::plan::TargetPlan;
 
@@ -87,15 +88,33 @@ fn show(writer: &AnalysisOutput, settings: &Settings, planned: Plan) -> Result<E
     if let TargetPlan::Blocked(run_end) = &run.target {
         bail!(run_end.explanation());
     }
-    let schedule = Schedule::new(&run.retry, run.timeouts, run_notes::unknown_waits(&run));
+    let downloads = network::resolve(settings)?;
+    let (mut retry, mut network_note) = (&run.retry, None);
+    if let (Some(downloads), TargetPlan::Command(command)) = (&downloads, &run.target) {
+        let safety = downloads.judge(&command.words)?;
+        // With no command, the waits of a download say more than the one attempt of a job.
+        if matches!(safety, Safety::Repeat(_)) || command.words.is_empty() {
+            retry = &downloads.retry;
+        }
+        network_note = (!command.words.is_empty()).then(|| run_notes::of_network(&safety, downloads.retry.attempts));
+    }
+    let (network_note, network_json) = network_note.unzip();
+    let schedule = Schedule::new(retry, run.timeouts, run_notes::unknown_waits(&run));
     let mut json = schedule.to_json();
     json["settings"] = shown_settings::to_json(settings);
     let periods = Periods::of(&run, std::time::SystemTime::now().into());
     if let Some(periods) = &periods {
         json["periods"] = periods.to_json();
     }
+    if let Some(verdict) = network_json {
+        json["network"] = verdict;
+    }
     let exit = writer.print(&json, || {
-        let blocks = shown_settings::table(settings).into_iter().chain(schedule.blocks()).chain(run_notes::of(&run));
+        let blocks = shown_settings::table(settings)
+            .into_iter()
+            .chain(schedule.blocks())
+            .chain(run_notes::of(&run))
+            .chain(network_note);
         blocks.chain(periods.iter().flat_map(Periods::blocks)).collect()
     })?;
     for warning in schedule.warnings().into_iter().filter(|_| run.report.verbosity > Verbosity::Quiet) {
