@@ -1,5 +1,6 @@
 //! Flags for retrying the downloads inside a job, and for turning that on in a shell.
 
+use std::ffi::OsString;
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -9,7 +10,6 @@ use anyhow::{Result, bail};
 use super::flag::{AnyFlag, Flag, Flags, Group};
 use super::network_changes::{self, NETWORK_ADD, NETWORK_REMOVE};
 use super::settings::{SettingSource, Settings};
-use super::subcommand::COMMAND;
 use super::{conditions, flaky_tests, monitoring, profile, reporting, retry, values};
 use crate::network::NetworkSettings;
 use crate::network::lasting::EnvFormat;
@@ -57,10 +57,10 @@ const OF_SUMMARY: [&dyn AnyFlag; 4] =
     [&reporting::LABEL, &reporting::QUIET, &reporting::NO_ANNOTATIONS, &flaky_tests::FAIL_ON_FLAKY];
 
 /// Refuses what would have no effect under `--print-env` or `--summary`, which run nothing.
-pub fn refuse_options_of_a_run(settings: &Settings) -> Result<()> {
+pub fn refuse_options_of_a_run(settings: &Settings, command: &[OsString]) -> Result<()> {
     let is_summary = settings.is_on(&SUMMARY);
     let own = if is_summary { "--summary" } else { "--print-env" };
-    if !settings.words(COMMAND).is_empty() {
+    if !command.is_empty() {
         bail!("{own} runs no command; leave out one of the two");
     }
     let of_both: [Flags; 3] = [&OF_SUMMARY, &[&SUMMARY, &reporting::LOG], profile::GROUP.flags];

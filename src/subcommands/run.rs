@@ -6,7 +6,7 @@ use crate::cli::flag::Group;
 use crate::cli::plan::{self, Plan, Purpose};
 use crate::cli::resolve::Overrides;
 use crate::cli::settings::Settings;
-use crate::cli::subcommand::{Subcommand, command_words};
+use crate::cli::subcommand::{COMMAND, Subcommand, command_words};
 use crate::cli::{
     batch, cache, conditions, flaky_tests, guards, monitoring, network, profile, reporting, retry, rules, scripts,
     signals, streams, timeouts,
@@ -68,13 +68,13 @@ pub const RUN: Subcommand = Subcommand {
 
 fn run(settings: Settings) -> Result<Exit> {
     if settings.is_on(&network::PRINT_ENV) {
-        network::refuse_options_of_a_run(&settings)?;
+        network::refuse_options_of_a_run(&settings, &settings.words(COMMAND))?;
         let (downloads, tests) = (network::resolve(&settings)?, flaky_tests::in_runner(&settings)?);
         let format = settings.value(&network::ENV_FORMAT)?;
         return lasting::print_env(downloads, tests, format, &network::summary_options(&settings)?);
     }
     if settings.is_on(&network::SUMMARY) {
-        network::refuse_options_of_a_run(&settings)?;
+        network::refuse_options_of_a_run(&settings, &settings.words(COMMAND))?;
         return lasting::summary(&plan::command::report(&settings), settings.is_on(&flaky_tests::FAIL_ON_FLAKY));
     }
     match (plan::command::resolve(&settings, &RUN, Purpose::Run)?, network::resolve(&settings)?) {
