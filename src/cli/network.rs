@@ -1,6 +1,5 @@
 //! Flags for retrying the downloads inside a job, and for turning that on in a shell.
 
-use std::ffi::OsString;
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
