@@ -59,7 +59,7 @@ _dobara() {
 
     case "${cmd}" in
         dobara)
-            opts="-c -n -t -o -j -q -v -h -V --command --attempts --backoff --delay --factor --delays --max-delay --jitter --seed --splay --reset-after --timeout --idle-timeout --total-timeout --kill-after --signal --forward --kill-leftovers --retry-on --stop-on --success-on --fail-on --until --hold --hold-last --live --output --show --pty --no-pty --stdin --on-retry --done-if --fallback --on-success --on-failure --shell --tests --quarantine --fail-on-flaky --max-failed-tests --junit --retry-command --each --jobs --keep-order --journal --adopt-journal --item-timeout --cache --stale-if-error --name --breaker --min-calls --breaker-counts --cooldown --max-cooldown --probes --slow-call --on-change --concurrency --lock --max-wait --queue --trip-on-full --rate --burst --budget --budget-min --min-interval --keep-output --rejected-exit --state --state-errors --lease --log --label --quiet --verbose --no-annotations --fold --ping --log-tail --profile --config --help --version run http wait status reset pause plan simulate stats completions man help"
+            opts="-c -n -t -o -j -q -v -h -V --command --attempts --backoff --delay --factor --delays --max-delay --jitter --seed --splay --reset-after --timeout --idle-timeout --total-timeout --kill-after --signal --forward --kill-leftovers --retry-on --stop-on --success-on --fail-on --until --hold --hold-last --live --output --show --pty --no-pty --stdin --on-retry --done-if --fallback --on-success --on-failure --shell --tests --quarantine --fail-on-flaky --max-failed-tests --junit --retry-command --network --network-budget --network-add --network-remove --print-env --env-format --summary --each --jobs --keep-order --journal --adopt-journal --item-timeout --cache --stale-if-error --name --breaker --min-calls --breaker-counts --cooldown --max-cooldown --probes --slow-call --on-change --concurrency --lock --max-wait --queue --trip-on-full --rate --burst --budget --budget-min --once-per --until-success --min-interval --force --expect --keep-output --rejected-exit --state --state-errors --lease --log --label --quiet --verbose --no-annotations --fold --ping --log-tail --profile --config --help --version run http wait status reset pause plan simulate stats completions man help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 1 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -326,6 +326,34 @@ _dobara() {
                     fi
                     return 0
                     ;;
+                --network-budget)
+                    COMPREPLY=("${cur}")
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o nospace
+                    fi
+                    return 0
+                    ;;
+                --network-add)
+                    COMPREPLY=("${cur}")
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o nospace
+                    fi
+                    return 0
+                    ;;
+                --network-remove)
+                    COMPREPLY=("${cur}")
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o nospace
+                    fi
+                    return 0
+                    ;;
+                --env-format)
+                    COMPREPLY=($(compgen -W "shell github" -- "${cur}"))
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o nospace
+                    fi
+                    return 0
+                    ;;
                 --each)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
@@ -481,7 +509,21 @@ _dobara() {
                     fi
                     return 0
                     ;;
+                --once-per)
+                    COMPREPLY=($(compgen -W "hour day week month" -- "${cur}"))
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o nospace
+                    fi
+                    return 0
+                    ;;
                 --min-interval)
+                    COMPREPLY=("${cur}")
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o nospace
+                    fi
+                    return 0
+                    ;;
+                --expect)
                     COMPREPLY=("${cur}")
                     if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
                         compopt -o nospace
@@ -585,7 +627,7 @@ _dobara() {
             return 0
             ;;
         dobara__subcmd__http)
-            opts="-X -I -g -L -H -A -e -b -c -r -u -d -G -F -T -o -O -J -C -z -R -N -i -D -f -w -s -S -k -E -x -U -4 -6 -n -t -m -j -q -v -h --url --request --head --globoff --location --location-trusted --max-redirs --proto --proto-redir --header --user-agent --referer --cookie --cookie-jar --range --user --oauth2-bearer --bearer-command --netrc --netrc-optional --netrc-file --data --data-ascii --data-raw --data-binary --data-urlencode --json --get --form --form-string --upload-file --output --remote-name --remote-header-name --output-dir --create-dirs --continue-at --skip-existing --time-cond --etag-compare --etag-save --remote-time --hold --no-buffer --include --dump-header --fail --fail-with-body --compressed --checksum --max-filesize --write-out --silent --show-error --no-progress-meter --progress-bar --show --connect-timeout --insecure --cacert --capath --cert --key --tlsv1.2 --tlsv1.3 --proxy --proxy-user --proxy-insecure --noproxy --resolve --connect-to --limit-rate --ipv4 --ipv6 --unix-socket --http1.1 --http2 --http2-prior-knowledge --idempotency-key --retry-unsafe --max-retry-after --mirror --mirror-trusted --hedge --attempts --backoff --delay --factor --delays --max-delay --jitter --seed --splay --reset-after --timeout --idle-timeout --total-timeout --kill-after --retry --retry-delay --retry-max-time --retry-all-errors --retry-connrefused --max-time --retry-on --stop-on --success-on --fail-on --until --on-retry --done-if --fallback --on-success --on-failure --shell --each --jobs --keep-order --journal --adopt-journal --item-timeout --cache --stale-if-error --name --breaker --min-calls --breaker-counts --cooldown --max-cooldown --probes --slow-call --on-change --concurrency --lock --max-wait --queue --trip-on-full --rate --burst --budget --budget-min --min-interval --keep-output --rejected-exit --state --state-errors --lease --log --label --quiet --verbose --no-annotations --fold --ping --log-tail --profile --config --help"
+            opts="-X -I -g -L -H -A -e -b -c -r -u -d -G -F -T -o -O -J -C -z -R -N -i -D -f -w -s -S -k -E -x -U -4 -6 -n -t -m -j -q -v -h --url --request --head --globoff --location --location-trusted --max-redirs --proto --proto-redir --header --user-agent --referer --cookie --cookie-jar --range --user --oauth2-bearer --bearer-command --netrc --netrc-optional --netrc-file --data --data-ascii --data-raw --data-binary --data-urlencode --json --get --form --form-string --upload-file --output --remote-name --remote-header-name --output-dir --create-dirs --continue-at --skip-existing --time-cond --etag-compare --etag-save --remote-time --hold --no-buffer --include --dump-header --fail --fail-with-body --compressed --checksum --max-filesize --write-out --silent --show-error --no-progress-meter --progress-bar --show --connect-timeout --insecure --cacert --capath --cert --key --tlsv1.2 --tlsv1.3 --proxy --proxy-user --proxy-insecure --noproxy --resolve --connect-to --limit-rate --ipv4 --ipv6 --unix-socket --http1.1 --http2 --http2-prior-knowledge --idempotency-key --retry-unsafe --max-retry-after --mirror --mirror-trusted --hedge --attempts --backoff --delay --factor --delays --max-delay --jitter --seed --splay --reset-after --timeout --idle-timeout --total-timeout --kill-after --retry --retry-delay --retry-max-time --retry-all-errors --retry-connrefused --max-time --retry-on --stop-on --success-on --fail-on --until --on-retry --done-if --fallback --on-success --on-failure --shell --each --jobs --keep-order --journal --adopt-journal --item-timeout --cache --stale-if-error --name --breaker --min-calls --breaker-counts --cooldown --max-cooldown --probes --slow-call --on-change --concurrency --lock --max-wait --queue --trip-on-full --rate --burst --budget --budget-min --once-per --until-success --min-interval --force --expect --keep-output --rejected-exit --state --state-errors --lease --log --label --quiet --verbose --no-annotations --fold --ping --log-tail --profile --config --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1400,7 +1442,21 @@ _dobara() {
                     fi
                     return 0
                     ;;
+                --once-per)
+                    COMPREPLY=($(compgen -W "hour day week month" -- "${cur}"))
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o nospace
+                    fi
+                    return 0
+                    ;;
                 --min-interval)
+                    COMPREPLY=("${cur}")
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o nospace
+                    fi
+                    return 0
+                    ;;
+                --expect)
                     COMPREPLY=("${cur}")
                     if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
                         compopt -o nospace
@@ -1526,7 +1582,7 @@ _dobara() {
             return 0
             ;;
         dobara__subcmd__plan)
-            opts="-c -n -t -o -j -q -v -h --json --command --attempts --backoff --delay --factor --delays --max-delay --jitter --seed --splay --reset-after --timeout --idle-timeout --total-timeout --kill-after --signal --forward --kill-leftovers --retry-on --stop-on --success-on --fail-on --until --hold --hold-last --live --output --show --pty --no-pty --stdin --on-retry --done-if --fallback --on-success --on-failure --shell --tests --quarantine --fail-on-flaky --max-failed-tests --junit --retry-command --each --jobs --keep-order --journal --adopt-journal --item-timeout --cache --stale-if-error --name --breaker --min-calls --breaker-counts --cooldown --max-cooldown --probes --slow-call --on-change --concurrency --lock --max-wait --queue --trip-on-full --rate --burst --budget --budget-min --min-interval --keep-output --rejected-exit --state --state-errors --lease --log --label --quiet --verbose --no-annotations --fold --ping --log-tail --profile --config --help"
+            opts="-c -n -t -o -j -q -v -h --json --command --attempts --backoff --delay --factor --delays --max-delay --jitter --seed --splay --reset-after --timeout --idle-timeout --total-timeout --kill-after --signal --forward --kill-leftovers --retry-on --stop-on --success-on --fail-on --until --hold --hold-last --live --output --show --pty --no-pty --stdin --on-retry --done-if --fallback --on-success --on-failure --shell --tests --quarantine --fail-on-flaky --max-failed-tests --junit --retry-command --network --network-budget --network-add --network-remove --print-env --env-format --summary --each --jobs --keep-order --journal --adopt-journal --item-timeout --cache --stale-if-error --name --breaker --min-calls --breaker-counts --cooldown --max-cooldown --probes --slow-call --on-change --concurrency --lock --max-wait --queue --trip-on-full --rate --burst --budget --budget-min --once-per --until-success --min-interval --force --expect --keep-output --rejected-exit --state --state-errors --lease --log --label --quiet --verbose --no-annotations --fold --ping --log-tail --profile --config --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1793,6 +1849,34 @@ _dobara() {
                     fi
                     return 0
                     ;;
+                --network-budget)
+                    COMPREPLY=("${cur}")
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o nospace
+                    fi
+                    return 0
+                    ;;
+                --network-add)
+                    COMPREPLY=("${cur}")
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o nospace
+                    fi
+                    return 0
+                    ;;
+                --network-remove)
+                    COMPREPLY=("${cur}")
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o nospace
+                    fi
+                    return 0
+                    ;;
+                --env-format)
+                    COMPREPLY=($(compgen -W "shell github" -- "${cur}"))
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o nospace
+                    fi
+                    return 0
+                    ;;
                 --each)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
@@ -1948,7 +2032,21 @@ _dobara() {
                     fi
                     return 0
                     ;;
+                --once-per)
+                    COMPREPLY=($(compgen -W "hour day week month" -- "${cur}"))
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o nospace
+                    fi
+                    return 0
+                    ;;
                 --min-interval)
+                    COMPREPLY=("${cur}")
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o nospace
+                    fi
+                    return 0
+                    ;;
+                --expect)
                     COMPREPLY=("${cur}")
                     if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
                         compopt -o nospace
@@ -2053,7 +2151,7 @@ _dobara() {
             return 0
             ;;
         dobara__subcmd__run)
-            opts="-c -n -t -o -j -q -v -h --command --attempts --backoff --delay --factor --delays --max-delay --jitter --seed --splay --reset-after --timeout --idle-timeout --total-timeout --kill-after --signal --forward --kill-leftovers --retry-on --stop-on --success-on --fail-on --until --hold --hold-last --live --output --show --pty --no-pty --stdin --on-retry --done-if --fallback --on-success --on-failure --shell --tests --quarantine --fail-on-flaky --max-failed-tests --junit --retry-command --each --jobs --keep-order --journal --adopt-journal --item-timeout --cache --stale-if-error --name --breaker --min-calls --breaker-counts --cooldown --max-cooldown --probes --slow-call --on-change --concurrency --lock --max-wait --queue --trip-on-full --rate --burst --budget --budget-min --min-interval --keep-output --rejected-exit --state --state-errors --lease --log --label --quiet --verbose --no-annotations --fold --ping --log-tail --profile --config --help"
+            opts="-c -n -t -o -j -q -v -h --command --attempts --backoff --delay --factor --delays --max-delay --jitter --seed --splay --reset-after --timeout --idle-timeout --total-timeout --kill-after --signal --forward --kill-leftovers --retry-on --stop-on --success-on --fail-on --until --hold --hold-last --live --output --show --pty --no-pty --stdin --on-retry --done-if --fallback --on-success --on-failure --shell --tests --quarantine --fail-on-flaky --max-failed-tests --junit --retry-command --network --network-budget --network-add --network-remove --print-env --env-format --summary --each --jobs --keep-order --journal --adopt-journal --item-timeout --cache --stale-if-error --name --breaker --min-calls --breaker-counts --cooldown --max-cooldown --probes --slow-call --on-change --concurrency --lock --max-wait --queue --trip-on-full --rate --burst --budget --budget-min --once-per --until-success --min-interval --force --expect --keep-output --rejected-exit --state --state-errors --lease --log --label --quiet --verbose --no-annotations --fold --ping --log-tail --profile --config --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -2320,6 +2418,34 @@ _dobara() {
                     fi
                     return 0
                     ;;
+                --network-budget)
+                    COMPREPLY=("${cur}")
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o nospace
+                    fi
+                    return 0
+                    ;;
+                --network-add)
+                    COMPREPLY=("${cur}")
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o nospace
+                    fi
+                    return 0
+                    ;;
+                --network-remove)
+                    COMPREPLY=("${cur}")
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o nospace
+                    fi
+                    return 0
+                    ;;
+                --env-format)
+                    COMPREPLY=($(compgen -W "shell github" -- "${cur}"))
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o nospace
+                    fi
+                    return 0
+                    ;;
                 --each)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
@@ -2475,7 +2601,21 @@ _dobara() {
                     fi
                     return 0
                     ;;
+                --once-per)
+                    COMPREPLY=($(compgen -W "hour day week month" -- "${cur}"))
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o nospace
+                    fi
+                    return 0
+                    ;;
                 --min-interval)
+                    COMPREPLY=("${cur}")
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o nospace
+                    fi
+                    return 0
+                    ;;
+                --expect)
                     COMPREPLY=("${cur}")
                     if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
                         compopt -o nospace
@@ -2864,7 +3004,7 @@ _dobara() {
             return 0
             ;;
         dobara__subcmd__status)
-            opts="-h --runs --output --json --prometheus --state --profile --config --help"
+            opts="-h --check --runs --output --json --prometheus --state --profile --config --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0

@@ -1,6 +1,6 @@
 # Print an optspec for argparse to handle cmd's options that are independent of any subcommand.
 function __fish_dobara_global_optspecs
-    string join \n c/command= n/attempts= backoff= delay= factor= delays= max-delay= jitter= seed= splay= reset-after= t/timeout= idle-timeout= total-timeout= kill-after= signal= forward= kill-leftovers retry-on= stop-on= success-on= fail-on= until= hold hold-last live o/output= show= pty no-pty stdin= on-retry= done-if= fallback= on-success= on-failure= shell= tests quarantine= fail-on-flaky max-failed-tests= junit= retry-command= each= j/jobs= keep-order journal= adopt-journal item-timeout= cache= stale-if-error= name= breaker= min-calls= breaker-counts= cooldown= max-cooldown= probes= slow-call= on-change= concurrency= lock max-wait= queue= trip-on-full rate= burst= budget= budget-min= min-interval= keep-output rejected-exit= state= state-errors= lease= log= label= q/quiet v/verbose no-annotations fold ping= log-tail= profile= config= h/help V/version
+    string join \n c/command= n/attempts= backoff= delay= factor= delays= max-delay= jitter= seed= splay= reset-after= t/timeout= idle-timeout= total-timeout= kill-after= signal= forward= kill-leftovers retry-on= stop-on= success-on= fail-on= until= hold hold-last live o/output= show= pty no-pty stdin= on-retry= done-if= fallback= on-success= on-failure= shell= tests quarantine= fail-on-flaky max-failed-tests= junit= retry-command= network network-budget= network-add= network-remove= print-env env-format= summary each= j/jobs= keep-order journal= adopt-journal item-timeout= cache= stale-if-error= name= breaker= min-calls= breaker-counts= cooldown= max-cooldown= probes= slow-call= on-change= concurrency= lock max-wait= queue= trip-on-full rate= burst= budget= budget-min= once-per= until-success min-interval= force expect= keep-output rejected-exit= state= state-errors= lease= log= label= q/quiet v/verbose no-annotations fold ping= log-tail= profile= config= h/help V/version
 end
 
 function __fish_dobara_needs_command
@@ -94,6 +94,11 @@ complete -c dobara -n "__fish_dobara_needs_command" -l quarantine -d 'Keep the t
 complete -c dobara -n "__fish_dobara_needs_command" -l max-failed-tests -d 'Do not retry if more than N tests have failed [default: 10]' -r -f
 complete -c dobara -n "__fish_dobara_needs_command" -l junit -d 'For another runner: read this JUnit report to name the flaky tests, and add their earlier failures to it. It may be a glob' -r -F
 complete -c dobara -n "__fish_dobara_needs_command" -l retry-command -d 'Start each retry with SCRIPT, and run the whole command only if that passes; with --junit, it gets the failed tests in the file DOBARA_FAILED_TESTS and as the regex DOBARA_FAILED_PATTERN' -r -f
+complete -c dobara -n "__fish_dobara_needs_command" -l network-budget -d 'Stop retrying downloads once the job has lost this much time to failed attempts and waits [default: 5m]' -r -f
+complete -c dobara -n "__fish_dobara_needs_command" -l network-add -d 'Also retry this command, such as \'helm pull\', or allow an option, as in \'curl --unix-socket=\'' -r -f
+complete -c dobara -n "__fish_dobara_needs_command" -l network-remove -d 'Never retry this program or command, such as \'npm install\'' -r -f
+complete -c dobara -n "__fish_dobara_needs_command" -l env-format -d 'What --print-env prints: shell, or github for the NAME=value lines of GITHUB_ENV [default: shell]' -r -f -a "shell\t''
+github\t''"
 complete -c dobara -n "__fish_dobara_needs_command" -l each -d 'Make one run for each line of FILE, with the line in place of {}; - is stdin' -r -F
 complete -c dobara -n "__fish_dobara_needs_command" -s j -l jobs -d 'Run at most N items of --each at once [default: 4]' -r -f
 complete -c dobara -n "__fish_dobara_needs_command" -l journal -d 'Record each finished item in FILE, and skip those that have already succeeded' -r -F
@@ -117,7 +122,12 @@ complete -c dobara -n "__fish_dobara_needs_command" -l rate -d 'Limit the attemp
 complete -c dobara -n "__fish_dobara_needs_command" -l burst -d 'How many attempts may start together under --rate [default: 1]' -r -f
 complete -c dobara -n "__fish_dobara_needs_command" -l budget -d 'Limit the retries of all runs of the name to this share of their first attempts, in any minute' -r -f
 complete -c dobara -n "__fish_dobara_needs_command" -l budget-min -d 'How many retries a minute are allowed in addition to --budget [default: 10]' -r -f
+complete -c dobara -n "__fish_dobara_needs_command" -l once-per -d 'Start at most one run of the name in each PERIOD of the local calendar, and skip the others: hour, day, week, month, 15m, day@03:00, week@mon,06:00 or a cron expression' -r -f -a "hour\t''
+day\t''
+week\t''
+month\t''"
 complete -c dobara -n "__fish_dobara_needs_command" -l min-interval -d 'Skip the run, and exit 0, if the name has succeeded within DUR' -r -f
+complete -c dobara -n "__fish_dobara_needs_command" -l expect -d 'Make status report the name as overdue if no run has started for DUR' -r -f
 complete -c dobara -n "__fish_dobara_needs_command" -l rejected-exit -d 'The exit status when a guard rejects the run [default: 75]' -r -f
 complete -c dobara -n "__fish_dobara_needs_command" -l state -d 'Where runs keep their shared state: a directory or a redis:// URL [default: ~/.local/state/dobara]' -r -F
 complete -c dobara -n "__fish_dobara_needs_command" -l state-errors -d 'What to do if the state cannot be reached: \'fail\', or \'ignore\' to run without the guards [default: fail]' -r -f -a "fail\t''
@@ -137,10 +147,15 @@ complete -c dobara -n "__fish_dobara_needs_command" -l pty -d 'Make the command\
 complete -c dobara -n "__fish_dobara_needs_command" -l no-pty -d 'When an option needs the command\'s output, read it through pipes and not a pseudo-terminal'
 complete -c dobara -n "__fish_dobara_needs_command" -l tests -d 'Run the command once, and retry each failed test inside its runner, such as pytest, jest, go test or cargo test. -n is then the attempts of each test, and 3 by default'
 complete -c dobara -n "__fish_dobara_needs_command" -l fail-on-flaky -d 'Fail if a test passed only on a retry'
+complete -c dobara -n "__fish_dobara_needs_command" -l network -d 'Run the command once, and retry each download inside it that is safe to repeat, such as pip install or git fetch. The retry options then apply to each download'
+complete -c dobara -n "__fish_dobara_needs_command" -l print-env -d 'Run nothing, and print shell lines for eval that turn --network or --tests on for all later commands'
+complete -c dobara -n "__fish_dobara_needs_command" -l summary -d 'Run nothing, and say which downloads and tests have been retried since --print-env or the last --summary'
 complete -c dobara -n "__fish_dobara_needs_command" -l keep-order -d 'Write the items\' output in the order of the list'
 complete -c dobara -n "__fish_dobara_needs_command" -l adopt-journal -d 'Use the journal although another command or request made it'
 complete -c dobara -n "__fish_dobara_needs_command" -l lock -d 'Allow only one run of the name at a time; with --each, only one batch'
 complete -c dobara -n "__fish_dobara_needs_command" -l trip-on-full -d 'Count a run that --lock or --concurrency rejects as a failure for the breaker'
+complete -c dobara -n "__fish_dobara_needs_command" -l until-success -d 'With --once-per, let a later start try again after a failure. It implies --lock'
+complete -c dobara -n "__fish_dobara_needs_command" -l force -d 'Run now, in spite of --once-per and --min-interval, and leave the period unused'
 complete -c dobara -n "__fish_dobara_needs_command" -l keep-output -d 'Keep up to 1 MiB of what each of the last 20 runs printed, for status --output'
 complete -c dobara -n "__fish_dobara_needs_command" -s q -l quiet -d 'Say nothing about retries or giving up'
 complete -c dobara -n "__fish_dobara_needs_command" -s v -l verbose -d 'Also report successes, timings and why each failure was or was not retried'
@@ -230,6 +245,11 @@ complete -c dobara -n "__fish_dobara_using_subcommand run" -l quarantine -d 'Kee
 complete -c dobara -n "__fish_dobara_using_subcommand run" -l max-failed-tests -d 'Do not retry if more than N tests have failed [default: 10]' -r -f
 complete -c dobara -n "__fish_dobara_using_subcommand run" -l junit -d 'For another runner: read this JUnit report to name the flaky tests, and add their earlier failures to it. It may be a glob' -r -F
 complete -c dobara -n "__fish_dobara_using_subcommand run" -l retry-command -d 'Start each retry with SCRIPT, and run the whole command only if that passes; with --junit, it gets the failed tests in the file DOBARA_FAILED_TESTS and as the regex DOBARA_FAILED_PATTERN' -r -f
+complete -c dobara -n "__fish_dobara_using_subcommand run" -l network-budget -d 'Stop retrying downloads once the job has lost this much time to failed attempts and waits [default: 5m]' -r -f
+complete -c dobara -n "__fish_dobara_using_subcommand run" -l network-add -d 'Also retry this command, such as \'helm pull\', or allow an option, as in \'curl --unix-socket=\'' -r -f
+complete -c dobara -n "__fish_dobara_using_subcommand run" -l network-remove -d 'Never retry this program or command, such as \'npm install\'' -r -f
+complete -c dobara -n "__fish_dobara_using_subcommand run" -l env-format -d 'What --print-env prints: shell, or github for the NAME=value lines of GITHUB_ENV [default: shell]' -r -f -a "shell\t''
+github\t''"
 complete -c dobara -n "__fish_dobara_using_subcommand run" -l each -d 'Make one run for each line of FILE, with the line in place of {}; - is stdin' -r -F
 complete -c dobara -n "__fish_dobara_using_subcommand run" -s j -l jobs -d 'Run at most N items of --each at once [default: 4]' -r -f
 complete -c dobara -n "__fish_dobara_using_subcommand run" -l journal -d 'Record each finished item in FILE, and skip those that have already succeeded' -r -F
@@ -253,7 +273,12 @@ complete -c dobara -n "__fish_dobara_using_subcommand run" -l rate -d 'Limit the
 complete -c dobara -n "__fish_dobara_using_subcommand run" -l burst -d 'How many attempts may start together under --rate [default: 1]' -r -f
 complete -c dobara -n "__fish_dobara_using_subcommand run" -l budget -d 'Limit the retries of all runs of the name to this share of their first attempts, in any minute' -r -f
 complete -c dobara -n "__fish_dobara_using_subcommand run" -l budget-min -d 'How many retries a minute are allowed in addition to --budget [default: 10]' -r -f
+complete -c dobara -n "__fish_dobara_using_subcommand run" -l once-per -d 'Start at most one run of the name in each PERIOD of the local calendar, and skip the others: hour, day, week, month, 15m, day@03:00, week@mon,06:00 or a cron expression' -r -f -a "hour\t''
+day\t''
+week\t''
+month\t''"
 complete -c dobara -n "__fish_dobara_using_subcommand run" -l min-interval -d 'Skip the run, and exit 0, if the name has succeeded within DUR' -r -f
+complete -c dobara -n "__fish_dobara_using_subcommand run" -l expect -d 'Make status report the name as overdue if no run has started for DUR' -r -f
 complete -c dobara -n "__fish_dobara_using_subcommand run" -l rejected-exit -d 'The exit status when a guard rejects the run [default: 75]' -r -f
 complete -c dobara -n "__fish_dobara_using_subcommand run" -l state -d 'Where runs keep their shared state: a directory or a redis:// URL [default: ~/.local/state/dobara]' -r -F
 complete -c dobara -n "__fish_dobara_using_subcommand run" -l state-errors -d 'What to do if the state cannot be reached: \'fail\', or \'ignore\' to run without the guards [default: fail]' -r -f -a "fail\t''
@@ -273,10 +298,15 @@ complete -c dobara -n "__fish_dobara_using_subcommand run" -l pty -d 'Make the c
 complete -c dobara -n "__fish_dobara_using_subcommand run" -l no-pty -d 'When an option needs the command\'s output, read it through pipes and not a pseudo-terminal'
 complete -c dobara -n "__fish_dobara_using_subcommand run" -l tests -d 'Run the command once, and retry each failed test inside its runner, such as pytest, jest, go test or cargo test. -n is then the attempts of each test, and 3 by default'
 complete -c dobara -n "__fish_dobara_using_subcommand run" -l fail-on-flaky -d 'Fail if a test passed only on a retry'
+complete -c dobara -n "__fish_dobara_using_subcommand run" -l network -d 'Run the command once, and retry each download inside it that is safe to repeat, such as pip install or git fetch. The retry options then apply to each download'
+complete -c dobara -n "__fish_dobara_using_subcommand run" -l print-env -d 'Run nothing, and print shell lines for eval that turn --network or --tests on for all later commands'
+complete -c dobara -n "__fish_dobara_using_subcommand run" -l summary -d 'Run nothing, and say which downloads and tests have been retried since --print-env or the last --summary'
 complete -c dobara -n "__fish_dobara_using_subcommand run" -l keep-order -d 'Write the items\' output in the order of the list'
 complete -c dobara -n "__fish_dobara_using_subcommand run" -l adopt-journal -d 'Use the journal although another command or request made it'
 complete -c dobara -n "__fish_dobara_using_subcommand run" -l lock -d 'Allow only one run of the name at a time; with --each, only one batch'
 complete -c dobara -n "__fish_dobara_using_subcommand run" -l trip-on-full -d 'Count a run that --lock or --concurrency rejects as a failure for the breaker'
+complete -c dobara -n "__fish_dobara_using_subcommand run" -l until-success -d 'With --once-per, let a later start try again after a failure. It implies --lock'
+complete -c dobara -n "__fish_dobara_using_subcommand run" -l force -d 'Run now, in spite of --once-per and --min-interval, and leave the period unused'
 complete -c dobara -n "__fish_dobara_using_subcommand run" -l keep-output -d 'Keep up to 1 MiB of what each of the last 20 runs printed, for status --output'
 complete -c dobara -n "__fish_dobara_using_subcommand run" -s q -l quiet -d 'Say nothing about retries or giving up'
 complete -c dobara -n "__fish_dobara_using_subcommand run" -s v -l verbose -d 'Also report successes, timings and why each failure was or was not retried'
@@ -424,7 +454,12 @@ complete -c dobara -n "__fish_dobara_using_subcommand http" -l rate -d 'Limit th
 complete -c dobara -n "__fish_dobara_using_subcommand http" -l burst -d 'How many attempts may start together under --rate [default: 1]' -r -f
 complete -c dobara -n "__fish_dobara_using_subcommand http" -l budget -d 'Limit the retries of all runs of the name to this share of their first attempts, in any minute' -r -f
 complete -c dobara -n "__fish_dobara_using_subcommand http" -l budget-min -d 'How many retries a minute are allowed in addition to --budget [default: 10]' -r -f
+complete -c dobara -n "__fish_dobara_using_subcommand http" -l once-per -d 'Start at most one run of the name in each PERIOD of the local calendar, and skip the others: hour, day, week, month, 15m, day@03:00, week@mon,06:00 or a cron expression' -r -f -a "hour\t''
+day\t''
+week\t''
+month\t''"
 complete -c dobara -n "__fish_dobara_using_subcommand http" -l min-interval -d 'Skip the run, and exit 0, if the name has succeeded within DUR' -r -f
+complete -c dobara -n "__fish_dobara_using_subcommand http" -l expect -d 'Make status report the name as overdue if no run has started for DUR' -r -f
 complete -c dobara -n "__fish_dobara_using_subcommand http" -l rejected-exit -d 'The exit status when a guard rejects the run [default: 75]' -r -f
 complete -c dobara -n "__fish_dobara_using_subcommand http" -l state -d 'Where runs keep their shared state: a directory or a redis:// URL [default: ~/.local/state/dobara]' -r -F
 complete -c dobara -n "__fish_dobara_using_subcommand http" -l state-errors -d 'What to do if the state cannot be reached: \'fail\', or \'ignore\' to run without the guards [default: fail]' -r -f -a "fail\t''
@@ -475,6 +510,8 @@ complete -c dobara -n "__fish_dobara_using_subcommand http" -l keep-order -d 'Wr
 complete -c dobara -n "__fish_dobara_using_subcommand http" -l adopt-journal -d 'Use the journal although another command or request made it'
 complete -c dobara -n "__fish_dobara_using_subcommand http" -l lock -d 'Allow only one run of the name at a time; with --each, only one batch'
 complete -c dobara -n "__fish_dobara_using_subcommand http" -l trip-on-full -d 'Count a run that --lock or --concurrency rejects as a failure for the breaker'
+complete -c dobara -n "__fish_dobara_using_subcommand http" -l until-success -d 'With --once-per, let a later start try again after a failure. It implies --lock'
+complete -c dobara -n "__fish_dobara_using_subcommand http" -l force -d 'Run now, in spite of --once-per and --min-interval, and leave the period unused'
 complete -c dobara -n "__fish_dobara_using_subcommand http" -l keep-output -d 'Keep up to 1 MiB of what each of the last 20 runs printed, for status --output'
 complete -c dobara -n "__fish_dobara_using_subcommand http" -s q -l quiet -d 'Say nothing about retries or giving up'
 complete -c dobara -n "__fish_dobara_using_subcommand http" -s v -l verbose -d 'Also report successes, timings and why each failure was or was not retried'
@@ -547,6 +584,7 @@ complete -c dobara -n "__fish_dobara_using_subcommand wait" -s h -l help -d 'Pri
 complete -c dobara -n "__fish_dobara_using_subcommand status" -l state -d 'Where runs keep their shared state: a directory or a redis:// URL [default: ~/.local/state/dobara]' -r -F
 complete -c dobara -n "__fish_dobara_using_subcommand status" -l profile -d 'Take settings from the [NAME] table of dobara.toml' -r -f
 complete -c dobara -n "__fish_dobara_using_subcommand status" -l config -d 'Read profiles from FILE [default: dobara.toml in this folder, those above it, or your configuration folder]' -r -F
+complete -c dobara -n "__fish_dobara_using_subcommand status" -l check -d 'Print a line for each job, or each NAME, that failed, was killed or is overdue, and exit 1 if there is one'
 complete -c dobara -n "__fish_dobara_using_subcommand status" -l runs -d 'List the last 20 runs of NAME, newest first'
 complete -c dobara -n "__fish_dobara_using_subcommand status" -l output -d 'Print what the last run of NAME, or the run RUN_ID, printed under --keep-output'
 complete -c dobara -n "__fish_dobara_using_subcommand status" -l json -d 'Print a JSON array'
@@ -631,6 +669,11 @@ complete -c dobara -n "__fish_dobara_using_subcommand plan" -l quarantine -d 'Ke
 complete -c dobara -n "__fish_dobara_using_subcommand plan" -l max-failed-tests -d 'Do not retry if more than N tests have failed [default: 10]' -r -f
 complete -c dobara -n "__fish_dobara_using_subcommand plan" -l junit -d 'For another runner: read this JUnit report to name the flaky tests, and add their earlier failures to it. It may be a glob' -r -F
 complete -c dobara -n "__fish_dobara_using_subcommand plan" -l retry-command -d 'Start each retry with SCRIPT, and run the whole command only if that passes; with --junit, it gets the failed tests in the file DOBARA_FAILED_TESTS and as the regex DOBARA_FAILED_PATTERN' -r -f
+complete -c dobara -n "__fish_dobara_using_subcommand plan" -l network-budget -d 'Stop retrying downloads once the job has lost this much time to failed attempts and waits [default: 5m]' -r -f
+complete -c dobara -n "__fish_dobara_using_subcommand plan" -l network-add -d 'Also retry this command, such as \'helm pull\', or allow an option, as in \'curl --unix-socket=\'' -r -f
+complete -c dobara -n "__fish_dobara_using_subcommand plan" -l network-remove -d 'Never retry this program or command, such as \'npm install\'' -r -f
+complete -c dobara -n "__fish_dobara_using_subcommand plan" -l env-format -d 'What --print-env prints: shell, or github for the NAME=value lines of GITHUB_ENV [default: shell]' -r -f -a "shell\t''
+github\t''"
 complete -c dobara -n "__fish_dobara_using_subcommand plan" -l each -d 'Make one run for each line of FILE, with the line in place of {}; - is stdin' -r -F
 complete -c dobara -n "__fish_dobara_using_subcommand plan" -s j -l jobs -d 'Run at most N items of --each at once [default: 4]' -r -f
 complete -c dobara -n "__fish_dobara_using_subcommand plan" -l journal -d 'Record each finished item in FILE, and skip those that have already succeeded' -r -F
@@ -654,7 +697,12 @@ complete -c dobara -n "__fish_dobara_using_subcommand plan" -l rate -d 'Limit th
 complete -c dobara -n "__fish_dobara_using_subcommand plan" -l burst -d 'How many attempts may start together under --rate [default: 1]' -r -f
 complete -c dobara -n "__fish_dobara_using_subcommand plan" -l budget -d 'Limit the retries of all runs of the name to this share of their first attempts, in any minute' -r -f
 complete -c dobara -n "__fish_dobara_using_subcommand plan" -l budget-min -d 'How many retries a minute are allowed in addition to --budget [default: 10]' -r -f
+complete -c dobara -n "__fish_dobara_using_subcommand plan" -l once-per -d 'Start at most one run of the name in each PERIOD of the local calendar, and skip the others: hour, day, week, month, 15m, day@03:00, week@mon,06:00 or a cron expression' -r -f -a "hour\t''
+day\t''
+week\t''
+month\t''"
 complete -c dobara -n "__fish_dobara_using_subcommand plan" -l min-interval -d 'Skip the run, and exit 0, if the name has succeeded within DUR' -r -f
+complete -c dobara -n "__fish_dobara_using_subcommand plan" -l expect -d 'Make status report the name as overdue if no run has started for DUR' -r -f
 complete -c dobara -n "__fish_dobara_using_subcommand plan" -l rejected-exit -d 'The exit status when a guard rejects the run [default: 75]' -r -f
 complete -c dobara -n "__fish_dobara_using_subcommand plan" -l state -d 'Where runs keep their shared state: a directory or a redis:// URL [default: ~/.local/state/dobara]' -r -F
 complete -c dobara -n "__fish_dobara_using_subcommand plan" -l state-errors -d 'What to do if the state cannot be reached: \'fail\', or \'ignore\' to run without the guards [default: fail]' -r -f -a "fail\t''
@@ -675,10 +723,15 @@ complete -c dobara -n "__fish_dobara_using_subcommand plan" -l pty -d 'Make the 
 complete -c dobara -n "__fish_dobara_using_subcommand plan" -l no-pty -d 'When an option needs the command\'s output, read it through pipes and not a pseudo-terminal'
 complete -c dobara -n "__fish_dobara_using_subcommand plan" -l tests -d 'Run the command once, and retry each failed test inside its runner, such as pytest, jest, go test or cargo test. -n is then the attempts of each test, and 3 by default'
 complete -c dobara -n "__fish_dobara_using_subcommand plan" -l fail-on-flaky -d 'Fail if a test passed only on a retry'
+complete -c dobara -n "__fish_dobara_using_subcommand plan" -l network -d 'Run the command once, and retry each download inside it that is safe to repeat, such as pip install or git fetch. The retry options then apply to each download'
+complete -c dobara -n "__fish_dobara_using_subcommand plan" -l print-env -d 'Run nothing, and print shell lines for eval that turn --network or --tests on for all later commands'
+complete -c dobara -n "__fish_dobara_using_subcommand plan" -l summary -d 'Run nothing, and say which downloads and tests have been retried since --print-env or the last --summary'
 complete -c dobara -n "__fish_dobara_using_subcommand plan" -l keep-order -d 'Write the items\' output in the order of the list'
 complete -c dobara -n "__fish_dobara_using_subcommand plan" -l adopt-journal -d 'Use the journal although another command or request made it'
 complete -c dobara -n "__fish_dobara_using_subcommand plan" -l lock -d 'Allow only one run of the name at a time; with --each, only one batch'
 complete -c dobara -n "__fish_dobara_using_subcommand plan" -l trip-on-full -d 'Count a run that --lock or --concurrency rejects as a failure for the breaker'
+complete -c dobara -n "__fish_dobara_using_subcommand plan" -l until-success -d 'With --once-per, let a later start try again after a failure. It implies --lock'
+complete -c dobara -n "__fish_dobara_using_subcommand plan" -l force -d 'Run now, in spite of --once-per and --min-interval, and leave the period unused'
 complete -c dobara -n "__fish_dobara_using_subcommand plan" -l keep-output -d 'Keep up to 1 MiB of what each of the last 20 runs printed, for status --output'
 complete -c dobara -n "__fish_dobara_using_subcommand plan" -s q -l quiet -d 'Say nothing about retries or giving up'
 complete -c dobara -n "__fish_dobara_using_subcommand plan" -s v -l verbose -d 'Also report successes, timings and why each failure was or was not retried'
