@@ -1,4 +1,5 @@
-//! The entry points of the targets in `fuzz/`. Each gives any bytes to one parser, and panics if an invariant is broken.
+//! The entry points of the targets in `fuzz/`.
+//! Each gives any bytes to one parser, and panics if an invariant is broken.
 //! The property test beside the parser calls the same function.
 
 pub use crate::batch::journal::properties::check as journal;

@@ -96,7 +96,8 @@ impl<'a> CommandStdout<'a> {
         self.held.borrow_mut().as_mut().map(|(held, _)| held.read_all(limit)).transpose()
     }
 
-    /// A failed attempt's output may stay held, because a guard or the total timeout can yet make that attempt the last.
+    /// A failed attempt's output may stay held, because a guard or the total timeout can yet make that attempt the
+    /// last.
     pub(super) async fn settle(&self, succeeded: bool) -> Result<()> {
         if succeeded {
             return self.deliver().await;
@@ -115,7 +116,8 @@ impl<'a> CommandStdout<'a> {
         Ok(())
     }
 
-    /// Drops what is held. The line about that waits until now, so that it follows the one that says why the attempt failed.
+    /// Drops what is held.
+    /// The line about that waits until now, so that it follows the one that says why the attempt failed.
     pub(super) async fn discard(&self, listener: &dyn Listener) {
         self.drop_held().await;
         if let length @ 1.. = self.untold_bytes.take() {

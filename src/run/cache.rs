@@ -5,7 +5,8 @@
 //! turns would make the last of them wait through everyone's retries.
 //!
 //! A call's permanent failures are counted beside its answer. While the last attempt was one, the answer is not served
-//! as stale. The breaker ignores such failures, since the service is up, so its cooldown is applied here to the one call.
+//! as stale.
+//! The breaker ignores such failures, since the service is up, so its cooldown is applied here to the one call.
 
 use std::cell::{Cell, OnceCell};
 use std::io::Write;

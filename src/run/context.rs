@@ -29,7 +29,8 @@ use crate::policy::retry::Timeouts;
 use crate::secrets;
 use crate::target::control::{AttemptControl, StopReason};
 
-/// How much output is read for a tail. Colour codes and progress bars can make it far longer than the text that it shows.
+/// How much output is read for a tail.
+/// Colour codes and progress bars can make it far longer than the text that it shows.
 const TAIL_WINDOW_BYTES: usize = 64 * 1024;
 
 /// The plan, clock, deadline and listener that every part of one run shares.

@@ -24,7 +24,8 @@ use crate::secrets;
 use crate::target::control::AttemptControl;
 use crate::text::printable;
 
-/// Runs a script for its side effects, under `limits`: it gets no stdin, its stdout goes to stderr, and its failure is a warning.
+/// Runs a script for its side effects, under `limits`: it gets no stdin, its stdout goes to stderr, and its failure is
+/// a warning.
 pub async fn run_hook(
     context: &RunContext<'_>,
     flag: &str,

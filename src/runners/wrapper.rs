@@ -1,4 +1,5 @@
-//! What dobara needs when a runner starts it in place of a test program: its side of the protocol, and a way to run that program.
+//! What dobara needs when a runner starts it in place of a test program: its side of the protocol, and a way to run
+//! that program.
 
 use std::ffi::OsString;
 use std::fs::{self, OpenOptions};
@@ -111,7 +112,8 @@ pub struct Ended {
     pub was_interrupted: bool,
 }
 
-/// Runs a test program, and gives `on_line` each line with its line break. A runner that a test starts finds no session.
+/// Runs a test program, and gives `on_line` each line with its line break.
+/// A runner that a test starts finds no session.
 pub fn run(words: &[OsString], watch: Watch, mut on_line: impl FnMut(&[u8])) -> Result<Ended> {
     let mut launch = Launch::new(words);
     launch.remove_variable(SESSION_VARIABLE.as_ref());

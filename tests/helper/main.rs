@@ -100,7 +100,8 @@ impl Helper {
             "append" => self.perform(rest, &File::options().create(true).append(true).open(word)?)?,
 
             "touch" => drop(File::options().create(true).append(true).open(text)?),
-            // Plays a test runner. Its Nth run copies N.in to r.xml, if there is one, and exits with what N.status holds.
+            // Plays a test runner.
+            // Its Nth run copies N.in to r.xml, if there is one, and exits with what N.status holds.
             "run-tests" => {
                 let ran = format!("{}{text} ", fs::read_to_string("ran")?);
                 let count = ran.split_whitespace().count();

@@ -9,7 +9,8 @@ mod wrapped;
 
 use crate::harness::{Call, Scratch};
 
-/// Notes its call in the file `calls`, prints a line, and fails as the network would on its first call with these words.
+/// Notes its call in the file `calls`, prints a line, and fails as the network would on its first call with these
+/// words.
 const FLAKY: &str = r#"call="${0##*/} $*"; echo "$call" >>"$HOME/calls"; count=$(grep -cxF -- "$call" "$HOME/calls")
 echo "output $count"
 [ "$count" -gt 1 ] || { echo 'error: Connection reset by peer' >&2; exit 56; }"#;

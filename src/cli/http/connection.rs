@@ -104,7 +104,8 @@ pub fn proxies(settings: &Settings) -> Proxies {
     Proxies::new(settings.get(&PROXY).as_deref(), settings.get(&NOPROXY))
 }
 
-/// The addresses that are connected to as written. Such an address skips the resolver, which heeds `-4` and `--resolve`.
+/// The addresses that are connected to as written.
+/// Such an address skips the resolver, which heeds `-4` and `--resolve`.
 pub fn literal_addresses(settings: &Settings, urls: &[Url]) -> Result<Vec<IpAddr>> {
     let (proxies, mut addresses) = (proxies(settings), Vec::new());
     for url in urls {

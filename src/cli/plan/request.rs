@@ -37,7 +37,8 @@ pub fn resolve(settings: &Settings, subcommand: &Subcommand, purpose: Purpose) -
             journal.work.add("url", request.url.as_str().as_bytes());
             let is_fixed = |file: &&PathBuf| !is_template(file.as_os_str().as_encoded_bytes());
             body::files(settings).iter().filter(is_fixed).try_for_each(|file| journal.work.add_file(file))?;
-            // An item that was sent with a key is not recorded as sent, so the item must not be sent again without a key.
+            // An item that was sent with a key is not recorded as sent, so the item must not be sent again without a
+            // key.
             if request.has_key() {
                 journal.work.add("idempotency-key", b"");
             }

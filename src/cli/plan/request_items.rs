@@ -1,7 +1,7 @@
 //! `dobara http --each`: the request of each item.
 //!
-//! The flags are resolved once, with a sample item. Each item's request is a copy of the sample's with its own URL, body
-//! and output, so that files are read once, and the items share connections, cookies and the token.
+//! The flags are resolved once, with a sample item. Each item's request is a copy of the sample's with its own URL,
+//! body and output, so that files are read once, and the items share connections, cookies and the token.
 
 use std::path::{Path, PathBuf};
 use std::rc::Rc;

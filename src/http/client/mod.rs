@@ -101,7 +101,8 @@ impl<'a> Client<'a> {
         }
     }
 
-    /// Must be awaited before an unfinished `send` is dropped, or the script of `--bearer-command` would be left running.
+    /// Must be awaited before an unfinished `send` is dropped, or the script of `--bearer-command` would be left
+    /// running.
     pub async fn stop(&self, why: StopReason, control: &AttemptControl) {
         if let Some(script) = self.script.get() {
             script.end_script(why, control).await;
@@ -199,7 +200,8 @@ impl<'a> Client<'a> {
 }
 
 /// Sends a small request that is no part of a run, such as a ping, and reads the reply into memory. The caller sets
-/// the time limit. A success whose body is cut, or over `max_bytes`, is a fault. An error comes with what could be read.
+/// the time limit. A success whose body is cut, or over `max_bytes`, is a fault.
+/// An error comes with what could be read.
 pub async fn fetch(transport: &Transport, request: &Request, max_bytes: usize) -> FetchResult<(Head, Vec<u8>)> {
     let client = Client::new(transport, &Unheard, ClientOptions::default());
     let mut exchange = Exchange::new(&request.url, &request.method);

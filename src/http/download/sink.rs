@@ -43,7 +43,8 @@ pub struct Streaming {
 }
 
 impl BodySink {
-    /// A file can be cut back and a log is waited for, so for them only `hold_back` bytes are held. 0 holds none at all.
+    /// A file can be cut back and a log is waited for, so for them only `hold_back` bytes are held.
+    /// 0 holds none at all.
     pub fn stdout(hold_back: usize) -> Self {
         let can_roll_back = hold_back > 0 && stdout::is_data_file();
         let held = match stdout::role() {

@@ -10,7 +10,8 @@ use tokio::time::{Instant, sleep};
 use crate::event::{Event, Listener};
 use crate::target::control::{AttemptControl, StopReason};
 
-/// `timeout` and service managers send one signal both to a process and to its group. Both count as the first interrupt.
+/// `timeout` and service managers send one signal both to a process and to its group.
+/// Both count as the first interrupt.
 const SAME_INTERRUPT: Duration = Duration::from_millis(200);
 
 #[async_trait(?Send)]
@@ -30,7 +31,8 @@ pub struct LoggedSends<'a> {
 }
 
 impl LoggedSends<'_> {
-    /// Resolves when the attempt must be dropped. Poll this before the request, so that a waiting stop prevents the send.
+    /// Resolves when the attempt must be dropped.
+    /// Poll this before the request, so that a waiting stop prevents the send.
     pub(super) async fn stopped(&self, control: &AttemptControl, listener: &dyn Listener) -> StopReason {
         if let Some(stop) = control.stopped().now_or_never() {
             return stop;

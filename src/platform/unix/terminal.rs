@@ -29,7 +29,8 @@ pub fn follow_stop(signal: i32) {
     }
 }
 
-/// Takes a command's death by INT for Ctrl-C, as a shell does: a prompt in raw mode reads that key and raises the signal.
+/// Takes a command's death by INT for Ctrl-C, as a shell does: a prompt in raw mode reads that key and raises the
+/// signal.
 pub fn follow_interrupt() {
     if in_foreground().is_some() {
         let _ = raise(Signal::SIGINT);

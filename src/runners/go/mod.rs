@@ -1,6 +1,7 @@
 //! `go test`: Go starts each package's test program through dobara, which repeats the whole program if a test fails.
 //!
-//! A package passes only by a whole clean run, so `-failfast`, panics, `TestMain`, coverage and `-race` need no guessing.
+//! A package passes only by a whole clean run, so `-failfast`, panics, `TestMain`, coverage and `-race` need no
+//! guessing.
 
 mod flags;
 mod output;

@@ -102,8 +102,8 @@ fn projects(session: &Session) -> Result<BTreeSet<PathBuf>> {
     Ok(logs.filter_map(|log| project(log.path())).filter(is_project).collect())
 }
 
-/// Once it may rerun tests, Surefire takes a failure and a pass under one name for a flake, as with two rows of a TestNG
-/// data provider. Then either nothing was rerun, or the broken test failed each of its attempts.
+/// Once it may rerun tests, Surefire takes a failure and a pass under one name for a flake, as with two rows of a
+/// TestNG data provider. Then either nothing was rerun, or the broken test failed each of its attempts.
 fn is_false_flake(case: &Case, attempts: u64) -> bool {
     case.test.result == TestResult::Flaky && attempts > 1 && (!case.can_rerun || case.failures.is_multiple_of(attempts))
 }

@@ -18,7 +18,8 @@ use crate::target::control::{AttemptControl, StopReason};
 /// More than servers take in a header.
 const MAX_OUTPUT_BYTES: usize = 64 * 1024;
 
-/// Lets one attempt end the script that it runs. A request is stopped by dropping it, which would leave a script behind.
+/// Lets one attempt end the script that it runs.
+/// A request is stopped by dropping it, which would leave a script behind.
 pub struct ScriptControl {
     control: AttemptControl,
     /// Held while the script runs. The lock is fair, so `end_script` gets it before the request can go on.

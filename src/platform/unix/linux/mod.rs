@@ -48,7 +48,8 @@ pub fn reopen_stdout() -> io::Result<File> {
     File::options().write(true).custom_flags(libc::O_NONBLOCK).open("/proc/self/fd/1")
 }
 
-/// Copies the first bytes of stdin, a pipe or a socket, into an empty one-page pipe without consuming them. 0 is the end.
+/// Copies the first bytes of stdin, a pipe or a socket, into an empty one-page pipe without consuming them.
+/// 0 is the end.
 pub fn peek_stdin_into(pipe: &PipeWriter) -> io::Result<usize> {
     use nix::sys::socket::{MsgFlags, recv};
     let mut page = [0u8; 4096];
