@@ -91,6 +91,7 @@ pub fn in_runner(settings: &Settings) -> Result<Option<TestsPlan>> {
             max_failed: settings.value(&MAX_FAILED_TESTS)?,
             quarantine_pattern: quarantine.pattern(),
             quarantine: quarantine.names,
+            root: std::env::current_dir().context("cannot find the working folder")?.to_string_lossy().into(),
         },
     }))
 }

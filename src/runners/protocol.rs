@@ -24,6 +24,8 @@ pub struct TestSettings {
     /// A regex for the whole of each such name, in the syntax that Python, JavaScript and Rust share. It allows for
     /// the ways in which dobara changes a name when it prints one.
     pub quarantine_pattern: Option<String>,
+    /// Where dobara started. The files of a project below it are named from here, so that two projects' tests differ.
+    pub root: String,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

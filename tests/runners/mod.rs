@@ -70,9 +70,10 @@ fn fail_on_flaky_spares_only_a_quarantined_test() {
 #[test]
 fn the_adapters_are_told_the_attempts_the_limit_and_the_quarantine() {
     let dir = Scratch::new();
+    let root = dir.path("").canonicalize().unwrap();
     assert_eq!(
         settings(&dir, ""),
-        json!({"attempts": 3, "max_failed": 10, "quarantine": [], "quarantine_pattern": null})
+        json!({"attempts": 3, "max_failed": 10, "quarantine": [], "quarantine_pattern": null, "root": root})
     );
     dir.write("list", "\u{feff}# flaky\r\n\r\n  a::b # until 2999-01-01\r\na::old # until 2020-01-01\r\n");
     let told = settings(&dir, "-n 5 --max-failed-tests 2 --quarantine list");

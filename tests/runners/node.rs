@@ -208,3 +208,12 @@ fn other_programs_run_as_before_even_after_the_session() {
     dir.wait_for("options");
     assert_eq!(dir.read("options"), "--no-deprecation");
 }
+
+#[test]
+#[ignore = "needs mocha"]
+fn a_project_below_the_working_folder_has_that_folder_in_its_names() {
+    let dir = project_with("mocha11");
+    dir.write("list", "green.js::cart > listed\n");
+    under_dobara(&dir, "", "sh -c 'cd mocha && ../node_modules/.bin/mocha green.js'").run().code(1);
+    assert_eq!(logged(&dir, "failed_tests"), ["mocha/green.js::cart > listed"]);
+}

@@ -163,3 +163,17 @@ fn pip_does_not_list_the_plugin() {
     dir.dobara(&format!("--tests {freeze}")).run().code(0);
     assert!(dir.read("frozen").contains("pytest==6.2.5") && !dir.read("frozen").contains("dobara"));
 }
+
+#[test]
+#[ignore = "needs pytest"]
+fn the_quarantine_tells_two_projects_apart() {
+    let dir = Scratch::new();
+    for project in ["a", "b"] {
+        dir.write(&format!("{project}/test_a.py"), "def test_x():\n    assert False\n");
+    }
+    dir.write("list", "a/test_a.py::test_x\n");
+    let command = format!("sh -c '(cd a; {DEBIAN}) && cd b && {DEBIAN}'");
+    under_dobara(&dir, "--quarantine list", &command).run().code(1);
+    assert_eq!(logged(&dir, "quarantined_tests"), json!(["a/test_a.py::test_x"]));
+    assert_eq!(logged(&dir, "failed_tests"), json!(["b/test_a.py::test_x"]));
+}

@@ -8,7 +8,7 @@ const { inspect, stripVTControlCharacters } = require("node:util");
 const { stringify } = JSON;
 
 const folder = process.env.DOBARA_TEST_SESSION ?? "";
-/** @type {{ attempts: number, max_failed: number, quarantine_pattern: string | null }} */
+/** @type {{ attempts: number, max_failed: number, quarantine_pattern: string | null, root: string }} */
 const settings = JSON.parse(readFileSync(join(folder, "settings.json"), "utf8"));
 const quarantine = settings.quarantine_pattern ? new RegExp(settings.quarantine_pattern) : undefined;
 
@@ -58,7 +58,8 @@ function retries() {
 
 /** @param {string} root @param {string} file @param {string[]} titles */
 function testName(root, file, titles) {
-  return `${relative(root, file).replaceAll(sep, "/")}::${titles.join(" > ")}`;
+  const start = root.startsWith(settings.root + sep) ? settings.root : root;
+  return `${relative(start, file).replaceAll(sep, "/")}::${titles.join(" > ")}`;
 }
 
 /** @param {string} name */

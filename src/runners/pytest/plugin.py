@@ -25,10 +25,13 @@ RUNNING_VARIABLE = "DOBARA_PYTEST_RUNNING"
 class Session:
     """The folder that is shared with dobara. It may be removed at any time."""
 
-    def __init__(self, folder: str) -> None:
+    def __init__(self, folder: str, project: str) -> None:
         self.folder = folder
         with open(os.path.join(folder, "settings.json"), encoding="utf-8") as file:
             self.settings = json.load(file)
+        root = self.settings["root"] + os.sep
+        # pytest's ids start at the project's folder, and dobara's names at the folder where dobara started.
+        self.prefix = project[len(root) :].replace(os.sep, "/") + "/" if project.startswith(root) else ""
 
     def append(self, name: str, data: bytes) -> None:
         with contextlib.suppress(OSError), open(os.path.join(self.folder, name), "ab", buffering=0) as file:
@@ -38,7 +41,7 @@ class Session:
         self.append("records.jsonl", json.dumps(fields, ensure_ascii=False).encode(errors="replace") + b"\n")
 
     def record_test(self, name: str, result: str, error: str) -> None:
-        self.record(event="test", name=name, result=result, error=error[:2000])
+        self.record(event="test", name=self.prefix + name, result=result, error=error[:2000])
         if result == "failed":
             self.append("failures", b".")
 
@@ -51,7 +54,7 @@ class Session:
 
     def is_quarantined(self, name: str) -> bool:
         pattern = self.settings["quarantine_pattern"]
-        return bool(pattern and re.search(pattern, name))
+        return bool(pattern and re.search(pattern, self.prefix + name))
 
 
 class Attempt:
@@ -290,7 +293,7 @@ def pytest_configure(config: Any) -> None:
     if not folder or (os.environ.get(RUNNING_VARIABLE) == folder and not is_our_worker):
         return
     try:
-        session = Session(folder)
+        session = Session(folder, str(getattr(config, "rootpath", "")))
     except (OSError, ValueError):
         return
     if not is_our_worker:
