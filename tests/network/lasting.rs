@@ -30,9 +30,10 @@ fn a_subshell_does_not_run_its_parents_trap() {
 }
 
 #[test]
-fn fail_on_flaky_fails_the_shell() {
+fn fail_on_flaky_needs_a_summary_that_is_sure_to_run() {
     let dir = with_programs("git", FLAKY);
-    let script = format!(r#"eval "$(dobara --tests --fail-on-flaky --print-env)"; {FLAKY_TEST}"#);
+    dir.dobara("--tests --fail-on-flaky --print-env").run().refused("--summary --fail-on-flaky").stdout("");
+    let script = format!(r#"eval "$(dobara --tests --print-env)"; {FLAKY_TEST}; dobara --summary --fail-on-flaky"#);
     bash(&dir, &script).run().code(1).stderr_has("1 test passed only on a retry");
 }
 
