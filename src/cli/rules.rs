@@ -119,7 +119,8 @@ pub const SHARED: Rows = &[
     ),
     (&[&BUDGET_MIN], Needs(&[&BUDGET], "needs --budget")),
     (&[&MIN_INTERVAL], Needs(&[&NAME], "needs --name, by which the last success is remembered")),
-    (&[&ONCE_PER, &EXPECT], Needs(&[&NAME], "needs --name, by which the job's runs are remembered")),
+    (&[&EXPECT], Needs(&[&NAME], "needs --name, by which the job's runs are remembered")),
+    (&[&CACHE], OnlyIf(may_replay, "would replay an old answer when --once-per or --force calls for a run; remove it")),
     (&[&UNTIL_SUCCESS], Needs(&[&ONCE_PER], "needs --once-per; to retry until it works, use -n unlimited")),
     (&[&FORCE], Needs(&[&ONCE_PER, &MIN_INTERVAL], "needs --once-per or --min-interval")),
     (&[&LEASE], NEEDS_STORE),
@@ -225,6 +226,11 @@ pub const SIMULATE: Rows = &[
 ];
 
 pub const STATS: Rows = &[(&[&analysis::MARKDOWN], Conflicts(&[&analysis::JSON]))];
+
+/// The period of a batch is not that of its items.
+fn may_replay(settings: &Settings) -> bool {
+    !settings.is_on(&FORCE) && (!settings.has(&ONCE_PER) || settings.has(&EACH))
+}
 
 fn limits_each_test(settings: &Settings) -> bool {
     !settings.is_on(&TESTS) || settings.get(&ATTEMPTS) != Some(Attempts::Unlimited)

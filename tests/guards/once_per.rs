@@ -146,6 +146,12 @@ fn a_bad_period_is_refused_with_an_example() {
         dir.dobara("--name x --once-per").arg(period).steps("echo ran").run().refused("day@03:00").stdout("");
     }
     dir.dobara("--once-per day").steps("echo ran").run().refused("needs --name");
+    dir.dobara("--lock").env("DOBARA_ONCE_PER", "day").steps("echo ran").run().refused("needs --name");
+    dir.write("dobara.toml", "[nightly]\nonce-per = 'day'\n");
+    dir.dobara("--profile nightly").steps("echo ran").run().refused("needs --name");
+    for flags in ["--once-per day", "--min-interval 1h --force"] {
+        dir.dobara(&format!("--name x --cache 1h {flags}")).steps("echo ran").run().refused("would replay");
+    }
     dir.dobara("--name x --until-success").steps("echo ran").run().refused("needs --once-per");
     dir.dobara("--name x --force").steps("echo ran").run().refused("needs --once-per or --min-interval");
     dir.dobara("--name x --once-per day").env("TZ", "Europe/Berlim").steps("echo ran").run().refused("Europe/Berlim");

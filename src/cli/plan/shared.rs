@@ -2,10 +2,10 @@
 
 use std::rc::Rc;
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 
 use crate::cli::settings::Settings;
-use crate::cli::{cache, guards, hints, monitoring, reporting, retry, scripts, signals, streams};
+use crate::cli::{cache, guards, hints, monitoring, reporting, retry, schedule, scripts, signals, streams};
 use crate::command::input::StdinMode;
 use crate::policy::classify::Conditions;
 use crate::policy::retry::{Attempts, Retry, Timeouts};
@@ -31,6 +31,10 @@ pub struct Outline<'a> {
 /// `load` may read files and ask for a password, so `load` runs only after every check for a usage error.
 pub fn run_plan(settings: &Settings, outline: Outline, load: impl FnOnce() -> Result<TargetPlan>) -> Result<RunPlan> {
     let Outline { retry, timeouts, conditions, verbosity, label, default_name, default_step } = outline;
+    // A row in `rules.rs` would drop a profile's period, and the job would then run at every start.
+    if settings.has(&schedule::ONCE_PER) && !settings.has(&guards::NAME) {
+        bail!("--once-per needs --name, by which the job's runs are remembered");
+    }
     let needs_name = settings.has(&reporting::LOG) || guards::GROUP.flags.iter().any(|flag| settings.has(*flag));
     let name = settings.get(&guards::NAME).unwrap_or_else(|| if needs_name { default_name() } else { label.clone() });
     let (launcher, hooks) = (scripts::launcher(settings)?, scripts::hooks(settings));
