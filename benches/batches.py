@@ -95,7 +95,7 @@ def memory(url: str) -> None:
         peak = peak_mib(f"test $({each} {url}/{{}} | wc -c) = {new * BODY_BYTES}")
         print(f"{ITEMS} items with a journal, {work}: {peak:.1f} MiB resident", flush=True)
     # No file is written, but each item's name is still remembered.
-    peak = peak_mib(f"{each} -o 'files/{{}}' {url}/{{}}")
+    peak = peak_mib(f"{each} --adopt-journal -o 'files/{{}}' {url}/{{}}")
     print(f"{ITEMS} items with a journal and -o, resumed when all are done: {peak:.1f} MiB resident", flush=True)
 
 
