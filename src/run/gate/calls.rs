@@ -51,7 +51,7 @@ impl GuardedRun<'_> {
                         CallDecision::Start(_) => self.list_as_running(self.attempts() + 1, record, claims, now),
                         CallDecision::Reject(_) if !is_retry => {
                             self.own_run.withdraw(record);
-                            record.give_back_period(self.run_id(), now);
+                            record.give_back_period(self.own_run.id, now);
                             record.runs.last_rejected = Some(now);
                         }
                         _ => {}

@@ -19,7 +19,7 @@ use crate::text::{brief, printable};
 const OUTPUT_LIFETIME: Duration = Duration::from_secs(35 * 86_400);
 
 pub struct OwnRun {
-    id: RunId,
+    pub id: RunId,
     host: String,
     has_slot: bool,
     /// When the guards let the run in.

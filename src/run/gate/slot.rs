@@ -13,7 +13,7 @@ use crate::exit::Exit;
 use crate::output::deferred::Show;
 use crate::policy::Health;
 use crate::policy::guards::{
-    Bulkhead, CallKind, CallResult, Claim, Claims, Guards, Moment, Record, Rejection, RunId, Skip, SlotDecision,
+    Bulkhead, CallKind, CallResult, Claim, Claims, Guards, Moment, Record, Rejection, Skip, SlotDecision,
 };
 use crate::store::Location;
 use crate::text::brief;
@@ -22,10 +22,6 @@ use crate::text::brief;
 const WATCHDOG_TIME: Duration = Duration::from_secs(3);
 
 impl GuardedRun<'_> {
-    pub(super) fn run_id(&self) -> RunId {
-        self.context.variables.run_id.parse().unwrap_or(RunId(0))
-    }
-
     pub(super) async fn enter(&self) -> Result<GateOutcome<()>> {
         let (began, mut explained) = (Instant::now(), false);
         loop {
@@ -99,7 +95,7 @@ impl GuardedRun<'_> {
         claims: &mut dyn Claims,
         now: Moment,
     ) -> (SlotDecision, Option<String>) {
-        let arrival = guards.arrive(record, self.run_id(), queued_for, claims, now);
+        let arrival = guards.arrive(record, self.own_run.id, queued_for, claims, now);
         match arrival {
             // Without a slot this transaction writes nothing, so the run is listed with its first attempt instead.
             SlotDecision::Enters if guards.bulkhead.is_some() => self.list_as_running(1, record, claims, now),
@@ -144,9 +140,9 @@ impl GuardedRun<'_> {
             record.end_dead_runs(claims);
             claims.release_all();
             if !has_run {
-                record.give_back_period(self.run_id(), now);
+                record.give_back_period(self.own_run.id, now);
             } else if failure.is_none() {
-                record.settle_period(self.run_id());
+                record.settle_period(self.own_run.id);
             }
             if is_listed {
                 self.own_run.end(run_end, exit, self.attempts(), record, now);
