@@ -9,6 +9,7 @@ use crate::event::RunResult;
 use crate::exit::Exit;
 use crate::output::spool::Spool;
 use crate::policy::millis;
+use crate::policy::outcome::OutcomeKind;
 
 /// One line of the list.
 pub struct ListItem {
@@ -16,7 +17,7 @@ pub struct ListItem {
     pub(super) line: u64,
     /// Under `--journal`, 2 for the second line with this text, and so on.
     pub(super) occurrence: u32,
-    past: Past,
+    pub(super) past: Past,
     /// How many requests that are unsafe to repeat may have had an effect. Earlier invocations' requests count as one.
     pub(super) unsettled_sends: Cell<u64>,
     /// The files that the item writes.
@@ -32,6 +33,8 @@ pub struct ItemEnd {
     pub result: RunResult,
     pub reason: String,
     pub attempts: u64,
+    /// How the last attempt failed, if that ended the run.
+    pub failure: Option<OutcomeKind>,
     /// `None` if no run could be made of the item.
     pub run_id: Option<String>,
 }
@@ -66,7 +69,7 @@ impl ListItem {
 impl ItemEnd {
     /// The end of an item that was decided with no run.
     pub fn without_run(exit: Exit, result: RunResult, reason: String) -> Self {
-        Self { exit, result, reason, attempts: 0, run_id: None }
+        Self { exit, result, reason, attempts: 0, failure: None, run_id: None }
     }
 
     /// A fallback or a stale answer can give the status 0, but it does not do the item's work.

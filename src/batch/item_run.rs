@@ -11,6 +11,7 @@ use crate::exit::Exit;
 use crate::output::sink::{Collected, Sink};
 use crate::report::shown_item;
 use crate::run::context::RunContext;
+use crate::run::plan::RunPlan;
 use crate::run::run_end::RunEnd;
 use crate::run::work::FinishedRun;
 use crate::run::{engine, scripts};
@@ -24,12 +25,7 @@ pub async fn run(
 ) -> Result<(ItemEnd, Collected)> {
     let sample_request = plan.sample.request().map(|sample| &sample.request);
     let is_in_doubt = item.check_doubt(sample_request.is_none_or(|request| request.is_idempotent()));
-    let facts = ItemFacts {
-        text: &item.text,
-        is_resumed: journal.is_some_and(|journal| !journal.is_new),
-        idempotency_key: &|| journal.map(|journal| journal.idempotency_key(&item.text, item.occurrence)),
-    };
-    let (item_plan, sends) = (plan.items.plan(&plan.sample, &facts)?, Sends { journal, item });
+    let (item_plan, sends) = (plan_item(plan, journal, item)?, Sends { journal, item });
     let context = batch.nested(&item_plan, Sink::collecting(), &sends);
     if is_in_doubt && is_done_after_all(&context, batch).await? {
         let end = ItemEnd::without_run(Exit::SUCCESS, RunResult::Success, "--done-if passed".into());
@@ -47,7 +43,22 @@ pub async fn run(
     }
     let FinishedRun { run_end, exit, attempts, .. } = finished;
     let run_id = Some(context.variables.run_id.clone());
-    Ok((ItemEnd { exit, result: run_end.result(), reason: run_end.reason(), attempts, run_id }, context.sink.take()))
+    let failure = match &run_end {
+        RunEnd::Exhausted(failure) | RunEnd::Permanent(failure) => Some(failure.kind),
+        _ => None,
+    };
+    let end = ItemEnd { exit, result: run_end.result(), reason: run_end.reason(), attempts, failure, run_id };
+    Ok((end, context.sink.take()))
+}
+
+pub fn plan_item(plan: &BatchPlan, journal: Option<&Journal>, item: &ListItem) -> Result<RunPlan> {
+    let facts = ItemFacts {
+        text: &item.text,
+        is_resumed: journal.is_some_and(|journal| !journal.is_new),
+        is_dry_run: plan.options.stops.is_dry_run,
+        idempotency_key: &|| journal.map(|journal| journal.idempotency_key(&item.text, item.occurrence)),
+    };
+    plan.items.plan(&plan.sample, &facts)
 }
 
 /// Settles an item that a server may have acted on. It is an error if the item is neither done nor safe to send.

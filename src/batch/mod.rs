@@ -10,6 +10,7 @@ pub mod journal;
 mod list;
 mod output_files;
 pub mod plan;
+mod queue;
 mod results;
 mod sends;
 mod stdout_file;
@@ -21,7 +22,7 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, ensure};
 use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
 use tokio::sync::mpsc::{self, UnboundedReceiver, UnboundedSender, unbounded_channel};
@@ -29,10 +30,10 @@ use tokio::sync::{Semaphore, SemaphorePermit};
 
 use self::item::{FinishedItem, ItemEnd, ListItem};
 pub use self::journal::JournalOptions;
-use self::journal::{Entry, Journal, Past};
-use self::list::{Line, List};
+use self::journal::{Entry, Journal};
 use self::output_files::OutputFiles;
 use self::plan::{BatchOptions, BatchPlan};
+use self::queue::Queue;
 use self::results::{Finished, ResultWriter};
 use self::stdout_file::StdoutFile;
 use self::tally::Tally;
@@ -125,12 +126,12 @@ impl<'p> Batch<'p> {
     /// `context` is the batch's own. Its deadline also limits each item.
     async fn run(&self, context: &RunContext<'_>) -> Result<NestedEnd> {
         let shows_bar = self.plan.options.shows_bar && crate::platform::can_draw();
-        let list = List::start(&self.plan.options.list)?;
+        let queue = Queue::start(self.plan, self.journal.as_ref(), &self.output_files, &self.tally)?;
         let bar = if shows_bar { Some(BatchBar::start(list::count(&self.plan.options.list))?) } else { None };
         let places = Semaphore::new(self.pool_size(context));
         let (sender, finished) = unbounded_channel();
         let all = async {
-            tokio::join!(biased; self.run_items(list, &places, context, sender), self.record(finished, context))
+            tokio::join!(biased; self.run_items(queue, &places, context, sender), self.record(finished, context))
         };
         match bar {
             None => drop(all.await),
@@ -175,7 +176,7 @@ impl<'p> Batch<'p> {
 
     async fn run_items<'a>(
         &self,
-        mut list: List,
+        mut queue: Queue<'_>,
         places: &'a Semaphore,
         context: &RunContext<'_>,
         finished: UnboundedSender<Finished<'a>>,
@@ -189,7 +190,7 @@ impl<'p> Batch<'p> {
                 if place.is_none() {
                     place = places.acquire().await.ok();
                 }
-                self.next_item(&mut list).await
+                self.next_item(&mut queue).await
             };
             tokio::select! {
                 biased;
@@ -207,39 +208,10 @@ impl<'p> Batch<'p> {
         }
     }
 
-    /// The next item that is not done yet, and whether it may run. The future may be dropped, and no line is lost.
-    async fn next_item(&self, list: &mut List) -> Option<(ListItem, Result<()>)> {
-        loop {
-            let Some(Line { number, bytes }) = list.next_if_read() else {
-                if list.read_more().await.map_err(|error| self.list_error.set(Some(error))).ok()? {
-                    continue;
-                }
-                self.reached_end.set(true);
-                return None;
-            };
-            let text = match String::from_utf8(bytes) {
-                Ok(text) => text,
-                Err(error) => {
-                    let item = ListItem::new(error.as_bytes().escape_ascii().to_string(), number, 1, Past::ToDo);
-                    return Some((item, Err(anyhow!("the line is not UTF-8 text; save the list as UTF-8"))));
-                }
-            };
-            let (occurrence, past) = self.journal.as_ref().map_or((1, Past::ToDo), |journal| journal.look_up(&text));
-            // An item that is done keeps its files.
-            let claim = |file: &PathBuf| self.output_files.borrow_mut().claim(file);
-            let claimed =
-                self.plan.items.output_files(&text).and_then(|files| files.iter().try_for_each(claim).map(|()| files));
-            if past != Past::Done {
-                let item = ListItem::new(text, number, occurrence, past);
-                let check = claimed.and_then(|files| {
-                    files.iter().try_for_each(|file| self.output_files.borrow().check_unshared(file))?;
-                    item.files.replace(files);
-                    self.journal.iter().try_for_each(|journal| journal.announce(&item.text, list.ahead()))
-                });
-                return Some((item, check));
-            }
-            self.tally.borrow_mut().counts.skipped += 1;
-        }
+    async fn next_item(&self, queue: &mut Queue<'_>) -> Option<(ListItem, Result<()>)> {
+        let next = queue.next().await.map_err(|error| self.list_error.set(Some(error))).ok()?;
+        self.reached_end.set(next.is_none());
+        next
     }
 
     async fn run_item(&self, item: ListItem, check: Result<()>, context: &RunContext<'_>) -> FinishedItem {

@@ -27,6 +27,14 @@ pub struct BatchOptions {
     pub shared_files: Vec<PathBuf>,
     /// Whether a terminal gets a progress bar.
     pub shows_bar: bool,
+    pub stops: Stops,
+}
+
+/// What keeps a batch from running all of its list.
+pub struct Stops {
+    pub is_dry_run: bool,
+    pub limit: Option<u32>,
+    pub halt_after: Option<u32>,
 }
 
 /// Puts an item in place of each `{}`. An error from either function is a failure of that item alone.
@@ -34,7 +42,7 @@ pub trait ItemPlanner {
     /// The files that the item will write. Called for every line, in order, and must touch nothing.
     fn output_files(&self, item: &str) -> Result<Vec<PathBuf>>;
 
-    /// Also makes the folders that the item writes in.
+    /// Also makes the folders that the item writes in, except in a dry run.
     fn plan(&self, sample: &RunPlan, item: &ItemFacts) -> Result<RunPlan>;
 }
 
@@ -43,6 +51,7 @@ pub struct ItemFacts<'a> {
     pub text: &'a str,
     /// An earlier invocation has used the journal, and may have delivered the item's file without recording that.
     pub is_resumed: bool,
+    pub is_dry_run: bool,
     /// The key that the item has in every invocation, if there is a journal.
     pub idempotency_key: &'a dyn Fn() -> Option<String>,
 }

@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use anyhow::{Result, anyhow, bail};
 
+use super::batch_stops::{self, DRY_RUN, HALT_AFTER, LIMIT};
 use super::flag::{AnyFlag, Flag, Group, contains};
 use super::item::Item;
 use super::settings::{Setting, Settings};
@@ -38,8 +39,10 @@ pub const ADOPT_JOURNAL: Flag<bool> =
 pub const ITEM_TIMEOUT: Flag<Option<Duration>> =
     Flag::timeout("item-timeout", "Time limit for each item of --each, with all its attempts and waits");
 
-pub const GROUP: Group =
-    Group { heading: "Batches", flags: &[&EACH, &JOBS, &KEEP_ORDER, &JOURNAL, &ADOPT_JOURNAL, &ITEM_TIMEOUT] };
+pub const GROUP: Group = Group {
+    heading: "Batches",
+    flags: &[&EACH, &JOBS, &KEEP_ORDER, &JOURNAL, &ADOPT_JOURNAL, &ITEM_TIMEOUT, &DRY_RUN, &LIMIT, &HALT_AFTER],
+};
 
 fn jobs(text: &str) -> Result<u32, String> {
     let jobs = guard_values::positive(text).ok().filter(|jobs| *jobs <= MAX_JOBS);
@@ -71,6 +74,7 @@ pub fn resolve(settings: &Settings, flags: impl Iterator<Item = &'static dyn Any
         journal,
         shared_files: shared_files(settings, flags),
         shows_bar: true,
+        stops: batch_stops::resolve(settings),
     }))
 }
 

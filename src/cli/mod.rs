@@ -7,6 +7,7 @@
 
 pub mod analysis;
 pub mod batch;
+mod batch_stops;
 pub mod breaker;
 pub mod cache;
 pub mod conditions;

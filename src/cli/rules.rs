@@ -12,6 +12,7 @@ use std::time::Duration;
 use Rule::{Conflicts, ConflictsIf, Needs, OnlyIf, Unless};
 
 use super::batch::{ADOPT_JOURNAL, EACH, ITEM_TIMEOUT, JOBS, JOURNAL, KEEP_ORDER};
+use super::batch_stops::{DRY_RUN, HALT_AFTER, LIMIT};
 use super::breaker::{BREAKER, COOLDOWN, COUNTS, MAX_COOLDOWN, MIN_CALLS, ON_CHANGE, PROBES, SLOW_CALL};
 use super::cache::{self, CACHE, STALE_IF_ERROR};
 use super::conditions::{RETRY_ON, STOP_ON, UNTIL};
@@ -86,7 +87,8 @@ pub const SHARED: Rows = &[
         ),
     ),
     // Batches
-    (&[&JOBS, &KEEP_ORDER, &JOURNAL, &ITEM_TIMEOUT], Needs(&[&EACH], "needs --each FILE")),
+    (&[&JOBS, &KEEP_ORDER, &JOURNAL, &ITEM_TIMEOUT, &LIMIT, &HALT_AFTER], Needs(&[&EACH], "needs --each FILE")),
+    (&[&DRY_RUN], Needs(&[&EACH], "needs --each FILE; for one run, 'dobara plan' shows what the options would do")),
     (&[&ADOPT_JOURNAL], Needs(&[&JOURNAL], "needs --journal FILE")),
     (&[&EACH], Conflicts(&[&FOLD])),
     (

@@ -145,8 +145,6 @@ pub const SYNONYMS: &[Synonym] = &[
     synonym("circuit-breaker", "breaker", "--breaker N stops calling after N failures in a row"),
     synonym("rate-limit throttle rps", "rate", "--rate N/DUR limits how often attempts start, as in --rate 10/s"),
     synonym("ttl cache-ttl", "cache", "--cache DUR reuses a recent answer"),
-    in_run("dry-run dryrun", "attempts", "'dobara plan OPTIONS' shows what the options would do, and runs nothing"),
-    in_http("dry-run dryrun", "attempts", "'dobara plan http OPTIONS URL' shows the waits, and sends nothing"),
     // xargs and GNU parallel.
     synonym("arg-file input-file", "each", "--each FILE makes a run for each line, with the line in place of {}"),
     in_run("a I replace L max-args", "each", "--each FILE makes a run for each line, with the line in place of {}"),
@@ -154,6 +152,7 @@ pub const SYNONYMS: &[Synonym] = &[
     in_run("r no-run-if-empty", "each", "--each FILE runs nothing for an empty list, and -n N sets the attempts"),
     in_run("P parallel", "jobs", "--each FILE -j N runs N items at once"),
     synonym("max-procs workers threads", "jobs", "--each FILE -j N runs N items at once"),
+    synonym("halt halt-on-error", "halt-after", "--halt-after N starts no more items after N failures in a row"),
     in_run("joblog resume resume-failed", "journal", "--journal FILE records the items, and skips those that are done"),
     // wget.
     in_http("output-document", "output", "-o FILE saves the body"),

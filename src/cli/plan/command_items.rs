@@ -101,7 +101,7 @@ impl ItemPlanner for CommandItems {
             }
             _ => word.clone(),
         };
-        if let Some(folder) = missing_folder(&settings) {
+        if let Some(folder) = missing_folder(&settings).filter(|_| !item.is_dry_run) {
             std::fs::create_dir_all(&folder).with_context(|| format!("cannot create {}", folder.display()))?;
         }
         let (words, destination) = (self.words.iter().map(fill).collect(), Some(destination(&settings)?));

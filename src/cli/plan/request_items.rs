@@ -80,7 +80,7 @@ impl RequestItems {
             let key = (facts.idempotency_key)().map_or_else(headers::new_uuid, Ok)?;
             request.headers.insert(IDEMPOTENCY_KEY, HeaderValue::try_from(key)?);
         }
-        if self.writes_files || output.cookie_file.is_some() {
+        if !facts.is_dry_run && (self.writes_files || output.cookie_file.is_some()) {
             destinations(&settings).create_folders(&output)?;
         }
         Ok(RequestPlan { request, transport: Rc::clone(&sample.transport), output })
