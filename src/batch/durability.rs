@@ -40,7 +40,7 @@ pub async fn record_when_synced(
             sync_files(files.iter().map(PathBuf::as_path))
         };
         blocking(sync).await.context("cannot put the output on the disk")?;
-        group.drain(..).try_for_each(|item| journal.append(Entry::Item(item.record)))?;
+        journal.append_all(group.drain(..).map(|item| Entry::Item(item.record)))?;
     }
     Ok(())
 }

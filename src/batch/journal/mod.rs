@@ -12,30 +12,27 @@ mod history;
 #[cfg(any(test, feature = "fuzzing"))]
 pub mod properties;
 pub mod sync;
+mod upcoming;
 
 use std::cell::{Cell, OnceCell, RefCell};
-use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::collections::BTreeMap;
 use std::fs::{File, TryLockError};
 use std::io::{self, BufReader, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use rand::RngExt;
+use tokio::sync::oneshot;
 
 pub use self::format::{Entry, ItemId, ItemRecord, MAX_REASON_CHARACTERS, OutputRange, ResultsFile};
-use self::format::{ItemHash, hash, text_hash};
+use self::format::{ItemHash, hash};
 use self::history::History;
 pub use self::history::Past;
+use self::upcoming::Upcoming;
 use super::work::Work;
 use crate::platform::stdio::Stream;
-use crate::platform::threads::blocking;
-use crate::platform::{IO_BUFFER_BYTES, disk, files};
-
-/// As many items are announced as were sent in this time, so a power cut leaves few in doubt that were never sent.
-const UPCOMING_PERIOD: Duration = Duration::from_millis(100);
-const MAX_UPCOMING: usize = 128;
+use crate::platform::{IO_BUFFER_BYTES, disk, files, threads};
 
 pub struct JournalOptions {
     pub path: PathBuf,
@@ -60,13 +57,18 @@ pub struct Journal {
     /// How many lines this invocation has written, and how many of the lines are on the disk.
     lines: Cell<u64>,
     synced_lines: Cell<u64>,
-    syncing: tokio::sync::Mutex<()>,
-    /// The items of the last `Upcoming` line that have not been sent, and that line's number.
-    upcoming: RefCell<(BTreeSet<String>, u64)>,
-    recent_sends: RefCell<VecDeque<Instant>>,
+    /// The last sync that was started, until someone has waited for it.
+    syncing: tokio::sync::Mutex<Option<StartedSync>>,
+    upcoming: RefCell<Upcoming>,
     has_noted_results_file: Cell<bool>,
     /// After a failed write or sync nothing more is written, because the file may end in part of a line.
     failure: OnceCell<String>,
+}
+
+struct StartedSync {
+    /// How many lines had been written before it.
+    lines: u64,
+    result: oneshot::Receiver<io::Result<()>>,
 }
 
 impl Journal {
@@ -102,7 +104,6 @@ impl Journal {
             synced_lines: Cell::new(0),
             syncing: tokio::sync::Mutex::default(),
             upcoming: RefCell::default(),
-            recent_sends: RefCell::default(),
             has_noted_results_file: Cell::new(false),
             failure: OnceCell::new(),
         };
@@ -177,26 +178,24 @@ impl Journal {
     /// Called as an item starts. While requests follow each other fast, one sync then serves this item and the next
     /// ones.
     pub fn announce<'a>(&self, item: &'a str, following: impl Iterator<Item = &'a str>) -> Result<()> {
-        let mut recent = self.recent_sends.borrow_mut();
-        while recent.pop_front_if(|sent| sent.elapsed() > UPCOMING_PERIOD).is_some() {}
-        let is_needed = || recent.len() > 1 && !self.upcoming.borrow().0.contains(&text_hash(item));
-        let Some(boot) = self.boot.clone().filter(|_| is_needed()) else { return Ok(()) };
-        let items: Vec<String> = std::iter::once(item).chain(following).take(recent.len()).map(text_hash).collect();
-        self.append(Entry::Upcoming { boot, items: items.clone() })?;
-        self.upcoming.replace((items.into_iter().collect(), self.lines.get()));
-        Ok(())
+        let Some(boot) = &self.boot else { return Ok(()) };
+        let items = self.upcoming.borrow_mut().renew(item, following, self.lines.get() + 1);
+        items.map_or(Ok(()), |items| self.append(Entry::Upcoming { boot: boot.clone(), items }))
     }
 
     /// Returns once no crash can hide that the item's request may have been sent.
     pub async fn record_send(&self, id: ItemId) -> Result<()> {
-        let is_announced = self.upcoming.borrow_mut().0.remove(&text_hash(&id.item));
+        let announced = self.upcoming.borrow_mut().take(&id.item);
         self.append(Entry::Send(id))?;
-        if self.recent_sends.borrow().len() == MAX_UPCOMING {
-            self.recent_sends.borrow_mut().pop_front();
+        self.sync_up_to(announced.unwrap_or(self.lines.get())).await?;
+        // The next items will need this sync. If it cannot be started now, they start it.
+        if self.synced_lines.get() < self.upcoming.borrow().line
+            && let Ok(mut syncing) = self.syncing.try_lock()
+            && syncing.is_none()
+        {
+            *syncing = self.start_sync().ok();
         }
-        self.recent_sends.borrow_mut().push_back(Instant::now());
-        let line = if is_announced { self.upcoming.borrow().1 } else { self.lines.get() };
-        self.sync_up_to(line).await
+        Ok(())
     }
 
     /// Notes that an item is done but for the sync of its output.
@@ -206,17 +205,22 @@ impl Journal {
 
     /// Withdraws the items that were announced and never sent, and puts every line on the disk.
     pub async fn close(&self) -> Result<()> {
-        if let Some(boot) = self.boot.clone().filter(|_| !self.upcoming.take().0.is_empty()) {
+        if let Some(boot) = self.boot.clone().filter(|_| !self.upcoming.take().is_empty()) {
             self.append(Entry::Upcoming { boot, items: Vec::new() })?;
         }
         self.sync_up_to(self.lines.get()).await
     }
 
-    /// One write for each line, so that a process that is killed leaves at most its last line unfinished.
     pub fn append(&self, entry: Entry) -> Result<()> {
+        self.append_all([entry])
+    }
+
+    /// Nothing is buffered, so a process that is killed leaves at most its last line unfinished.
+    pub fn append_all(&self, entries: impl IntoIterator<Item = Entry>) -> Result<()> {
         self.check(Ok(()))?;
-        self.check((&*self.file).write_all(&entry.into_line()?))?;
-        self.lines.update(|lines| lines + 1);
+        let lines = entries.into_iter().map(Entry::into_line).collect::<Result<Vec<_>>>()?;
+        self.check((&*self.file).write_all(&lines.concat()))?;
+        self.lines.update(|count| count + lines.len() as u64);
         Ok(())
     }
 
@@ -225,21 +229,33 @@ impl Journal {
         if self.synced_lines.get() >= line {
             return Ok(());
         }
-        let _turn = self.syncing.lock().await;
-        if self.synced_lines.get() < line {
-            let (lines, file) = (self.lines.get(), Arc::clone(&self.file));
-            self.check(blocking(move || file.sync_data()).await)?;
+        let mut syncing = self.syncing.lock().await;
+        while self.synced_lines.get() < line {
+            let sync = syncing.take().map_or_else(|| self.start_sync(), Ok);
+            let StartedSync { lines, result } = syncing.insert(self.check(sync)?);
+            let (lines, result) = (*lines, result.await);
+            *syncing = None;
+            self.check(result.map_err(io::Error::other).flatten())?;
             self.synced_lines.set(lines);
         }
         Ok(())
     }
 
+    fn start_sync(&self) -> io::Result<StartedSync> {
+        let file = Arc::clone(&self.file);
+        Ok(StartedSync { lines: self.lines.get(), result: threads::start(move || file.sync_data())? })
+    }
+
     /// Fails if this call or any earlier one has.
-    fn check(&self, result: io::Result<()>) -> Result<()> {
-        if let Err(error) = result {
-            self.failure.get_or_init(|| format!("cannot write to the journal {}: {error}", self.path.display()));
-        }
-        self.failure.get().map_or(Ok(()), |failure| Err(anyhow!("{failure}")))
+    fn check<T>(&self, result: io::Result<T>) -> Result<T> {
+        let failure = match (result, self.failure.get()) {
+            (_, Some(earlier)) => earlier,
+            (Ok(value), None) => return Ok(value),
+            (Err(error), None) => {
+                self.failure.get_or_init(|| format!("cannot write to the journal {}: {error}", self.path.display()))
+            }
+        };
+        bail!("{failure}")
     }
 }
 
