@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""`--each` beside `curl -Z` and `xargs -P`, and its memory with a million items.
+"""`--each` beside `curl -Z` and `xargs -P`, the cost of its journal, and its memory with a million items.
 
 Needs GNU time, curl, nginx, openssl and xargs.
 """
@@ -48,23 +48,27 @@ def write_list(count: int) -> None:
     Path("list").write_text("".join(f"{number}\n" for number in range(1, count + 1)))
 
 
-def compare(work: str, ours: list[str], peer: list[str], output_bytes: int) -> None:
+def compare(work: str, ours: list[str], peer: list[str], output_bytes: int, peer_name: str = "") -> None:
     """Prints the median times, and the least CPU times, which a busy machine disturbs less."""
-    cpu: dict[str, list[float]] = {ours[0]: [], peer[0]: []}
+    own_cpu: list[float] = []
+    peers_cpu: list[float] = []
 
-    def run(words: list[str]) -> None:
+    def clear() -> None:
+        Path("out").unlink(missing_ok=True)
+        Path("sent.jsonl").unlink(missing_ok=True)
+
+    def run(words: list[str], cpu: list[float]) -> None:
         before = resource.getrusage(resource.RUSAGE_CHILDREN)
         with open("list") as items, open("out", "w") as out:
             subprocess.run(words, check=True, stdin=items, stdout=out)
         after = resource.getrusage(resource.RUSAGE_CHILDREN)
-        cpu[words[0]].append(after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime)
+        cpu.append(after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime)
         assert Path("out").stat().st_size == output_bytes
 
-    own, peers = interleaved(7, partial(run, ours), partial(run, peer), before=partial(Path("out").unlink, True))
-    own_cpu, peers_cpu = min(cpu[ours[0]]), min(cpu[peer[0]])
+    own, peers = interleaved(7, partial(run, ours, own_cpu), partial(run, peer, peers_cpu), before=clear)
     print(
-        f"{work}: {own:.2f} s, and {peer[0]} {peers:.2f} s: {own / peers:.2f}x; "
-        f"CPU {own_cpu:.2f} s and {peers_cpu:.2f} s",
+        f"{work}: {own:.2f} s, and {peer_name or peer[0]} {peers:.2f} s: {own / peers:.2f}x; "
+        f"CPU {min(own_cpu):.2f} s and {min(peers_cpu):.2f} s",
         flush=True,
     )
 
@@ -76,6 +80,14 @@ def requests(urls: dict[str, str]) -> None:
         curl = ["curl", "-f", "--no-progress-meter", "-Z", "--parallel-max", "16", "--cacert", "cert.pem"]
         work = f"{REQUESTS} GETs of 1 KiB, 16 at a time, over {protocol}"
         compare(work, ours, [*curl, f"{url}/[1-{REQUESTS}]"], REQUESTS * BODY_BYTES)
+
+
+def journal(url: str) -> None:
+    """The journal and the output are in the temporary directory, so TMPDIR chooses the disk that is synced."""
+    write_list(REQUESTS)
+    bare = [DOBARA, "http", "--each", "list", "-j", "16", "-d", "id={}", url]
+    work = f"{REQUESTS} POSTs, 16 at a time, with a journal"
+    compare(work, [*bare, "--journal", "sent.jsonl"], bare, REQUESTS * BODY_BYTES, "with none")
 
 
 def commands() -> None:
@@ -103,6 +115,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(scratch), serving() as urls:
         parts: dict[str, Callable[[], None]] = {
             "requests": partial(requests, urls),
+            "journal": partial(journal, urls["HTTP"]),
             "commands": commands,
             "memory": partial(memory, urls["HTTP"]),
         }
