@@ -3,7 +3,7 @@
 //! The limits nest in this order, outermost first: fallback, stale answer, total timeout, cache, bulkhead, retries,
 //! breaker with rate and budget, attempt timeout.
 
-use std::pin::Pin;
+use std::pin::{Pin, pin};
 
 use anyhow::Result;
 
@@ -85,7 +85,8 @@ async fn steps(context: &RunContext<'_>, work: Work<'_>) -> FinishedRun {
 
     // Pass the guards, and do the work.
     let (mut state, mut nested) = (RetryState::default(), None);
-    let run_end = engine.unless_abandoned(engine.work(work, &mut state, &mut nested)).await;
+    // Pinned here, or its large state would be copied at each level.
+    let run_end = engine.unless_abandoned(pin!(engine.work(work, &mut state, &mut nested))).await;
 
     // Record the result, and free the slot.
     let has_changed = engine.gate.leave(&run_end, plan.exit(&run_end), state.health.unwrap_or(Health::Ignored)).await;

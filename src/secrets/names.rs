@@ -1,28 +1,51 @@
 //! What the name of a field, a variable or a header says about its value.
 
+use std::sync::OnceLock;
+
 use http::HeaderName;
 
 /// Every word that names a credential. A word marked `?` also names plain data, so it counts only as a whole word, and
 /// never in a body.
-const SECRET_WORDS: &str = "accesskey accesskeyid apikey appid? appkey assertion auth? authkey authorization bearer \
+static SECRET_WORDS: List = List::new(
+    "accesskey accesskeyid apikey appid? appkey assertion auth? authkey authorization bearer \
     cookie? credential credentials dsn? hmac? jwt key? keys? pass? passphrase passwd password pat? privatekey pwd \
-    secret secretkey secrets? session? sessionid sid? sig? signature token tokens? webhook?";
+    secret secretkey secrets? session? sessionid sid? sig? signature token tokens? webhook?",
+);
 /// These name a page of a list, and leaving one out would fetch another page.
-const PAGE_ENDINGS: &str = "continuationtoken nexttoken pagetoken paginationtoken";
+static PAGE_ENDINGS: List = List::new("continuationtoken nexttoken pagetoken paginationtoken");
 /// A name that ends in one of these words only says where a secret is, whose it is, or what kind it is.
-const PUBLIC_LAST_WORDS: &str = "address bus class desktop dir file manager path sock type user username";
+static PUBLIC_LAST_WORDS: List = List::new("address bus class desktop dir file manager path sock type user username");
 
 /// Any other header may carry a credential.
-const HARMLESS_HEADERS: &str = "accept accept-charset accept-encoding accept-language accept-ranges age allow \
+static HARMLESS_HEADERS: List = List::new(
+    "accept accept-charset accept-encoding accept-language accept-ranges age allow \
     cache-control connection content-digest content-encoding content-language content-length content-md5 \
     content-range content-type date etag expect expires host if-match if-modified-since if-none-match if-range \
     if-unmodified-since last-modified pragma prefer range retry-after retry-after-ms server stripe-should-retry te \
-    transfer-encoding upgrade user-agent vary via x-request-id x-should-retry";
+    transfer-encoding upgrade user-agent vary via x-request-id x-should-retry",
+);
+
+/// Words with spaces between them. They are split only once, because a batch looks up the names in every request.
+struct List(&'static str, OnceLock<Vec<&'static str>>);
+
+impl List {
+    const fn new(text: &'static str) -> Self {
+        Self(text, OnceLock::new())
+    }
+
+    fn words(&self) -> impl Iterator<Item = &str> {
+        self.1.get_or_init(|| self.0.split(' ').collect()).iter().copied()
+    }
+
+    fn has(&self, word: &str) -> bool {
+        self.words().any(|listed| listed.eq_ignore_ascii_case(word))
+    }
+}
 
 /// Whether the name is a credential's wherever it stands, whatever its case and punctuation.
 pub fn is_secret(name: &str) -> bool {
     let letters = letters_of(name);
-    SECRET_WORDS.split(' ').any(|word| letters.ends_with(word)) && !names_page(&letters)
+    SECRET_WORDS.words().any(|word| letters.ends_with(word)) && !names_page(&letters)
 }
 
 /// For a field of a query, where `key` and `sig` are credentials too.
@@ -32,29 +55,24 @@ pub fn is_secret_in_query(name: &str) -> bool {
 
 /// For a variable or a header, where any word counts, as in `SECRET_KEY_BASE`.
 pub fn suggests_secret(name: &str) -> bool {
-    let is_public = is_listed("pwd oldpwd", name)
+    let is_public = ["pwd", "oldpwd"].iter().any(|folder| folder.eq_ignore_ascii_case(name))
         || name.starts_with("GIT_CONFIG_KEY_")
-        || words_of(name).last().is_some_and(|last| is_listed(PUBLIC_LAST_WORDS, last));
+        || words_of(name).last().is_some_and(|last| PUBLIC_LAST_WORDS.has(last));
     !is_public && (is_secret(name) || words_of(name).any(is_secret_word))
 }
 
 /// Whether the header's value may be shown, and may go to another origin.
 pub fn is_harmless_header(name: &HeaderName) -> bool {
     let name = name.as_str();
-    is_listed(HARMLESS_HEADERS, name)
-        || ((name.contains("ratelimit") || name.ends_with("-version")) && !suggests_secret(name))
+    HARMLESS_HEADERS.has(name) || ((name.contains("ratelimit") || name.ends_with("-version")) && !suggests_secret(name))
 }
 
 fn is_secret_word(word: &str) -> bool {
-    SECRET_WORDS.split(' ').any(|secret| secret.trim_end_matches('?').eq_ignore_ascii_case(word))
-}
-
-fn is_listed(list: &str, word: &str) -> bool {
-    list.split(' ').any(|listed| listed.eq_ignore_ascii_case(word))
+    SECRET_WORDS.words().any(|secret| secret.trim_end_matches('?').eq_ignore_ascii_case(word))
 }
 
 fn names_page(letters: &str) -> bool {
-    PAGE_ENDINGS.split(' ').any(|ending| letters.ends_with(ending))
+    PAGE_ENDINGS.words().any(|ending| letters.ends_with(ending))
 }
 
 fn letters_of(name: &str) -> String {

@@ -12,14 +12,14 @@ const SAMPLE_LOGINS: [&str; 2] = [":PASSWORD", "USER:PASSWORD"];
 /// A request's URL as the log and messages show it. Of its query, only plain names are left.
 pub fn shown(url: &Url) -> String {
     let segments = url.path().split('/').map(|segment| segment.split_inclusive(';').next().unwrap_or_default());
-    let path = without_tokens(&segments.collect::<Vec<_>>().join("/"));
+    let path = segments.map(without_token).collect::<Vec<_>>().join("/");
     // In `c2VjcmV0==`, what looks like a name is a token with its padding.
     let name = |field: &str| match field.split_once('=') {
         Some((name, value)) if is_plain_name(name) && !value.starts_with('=') => format!("{name}="),
         _ => String::new(),
     };
     let query = url.query().map(|query| format!("?{}", query.split('&').map(name).collect::<Vec<_>>().join("&")));
-    format!("{}://{}{path}{}", url.scheme(), &url[Position::BeforeHost..Position::AfterPort], query.unwrap_or_default())
+    [url.scheme(), "://", &url[Position::BeforeHost..Position::AfterPort], &path, &query.unwrap_or_default()].concat()
 }
 
 /// The word without its login, the tokens in a web URL's path, and the values after its path. A word that is not like
@@ -96,7 +96,11 @@ fn is_plain_name(name: &str) -> bool {
 }
 
 fn without_tokens(path: &str) -> String {
-    path.split('/').map(|segment| if could_be_token(segment) { MASK } else { segment }).collect::<Vec<_>>().join("/")
+    path.split('/').map(without_token).collect::<Vec<_>>().join("/")
+}
+
+fn without_token(segment: &str) -> &str {
+    if could_be_token(segment) { MASK } else { segment }
 }
 
 #[cfg(test)]

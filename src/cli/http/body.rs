@@ -112,7 +112,7 @@ pub fn resolve(
     files: &RequestFiles,
 ) -> Result<Option<Upload>> {
     let data = settings.all_in_order(&DATA_FLAGS);
-    let home = urls.first().map(Url::origin).filter(|_| !settings.is_on(&MIRROR_TRUSTED));
+    let home = urls.first().filter(|_| urls.len() > 1 && !settings.is_on(&MIRROR_TRUSTED)).map(Url::origin);
     let is_untrusted = |url: &Url| home.as_ref().is_some_and(|home| url.origin() != *home);
     if settings.is_on(&GET) {
         return add_to_query(data, urls, is_untrusted, files).map(|()| None);

@@ -103,7 +103,8 @@ fn strong_validator(head: &Head) -> Option<(&'static str, &str)> {
     }
     // RFC 9110, 8.8.2.2: a file may change twice within the second that it is served in.
     let date = |name: HeaderName| httpdate::parse_http_date(head.header(name)?).ok();
-    let age = date(DATE)?.duration_since(date(LAST_MODIFIED)?).ok()?;
+    let modified = date(LAST_MODIFIED)?;
+    let age = date(DATE)?.duration_since(modified).ok()?;
     let is_strong = age >= Duration::from_secs(1) && head.encoding().is_none();
     Some(("last-modified", head.header(LAST_MODIFIED).filter(|_| is_strong)?))
 }

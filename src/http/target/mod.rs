@@ -44,10 +44,11 @@ pub struct HttpTarget<'a> {
     sends: Option<LoggedSends<'a>>,
     servers: RefCell<ServerRotation>,
     /// The attempts that await `deliver_or_discard`, by number. Under `--hedge` there can be two.
-    undelivered: RefCell<Vec<(u64, HttpAttempt)>>,
+    /// They are boxed, because they are large and are moved often.
+    undelivered: RefCell<Vec<(u64, Box<HttpAttempt>)>>,
     /// An incomplete download that the next attempt may resume.
     partial: RefCell<Option<Download>>,
-    last: RefCell<Option<HttpAttempt>>,
+    last: RefCell<Option<Box<HttpAttempt>>>,
     /// The total timeout can end a run while its payload is being written.
     began_delivery: Cell<bool>,
 }
@@ -129,7 +130,7 @@ impl Target for HttpTarget<'_> {
             partial => partial,
         };
         let server = bound.unwrap_or_else(|| self.servers.borrow_mut().choose());
-        let mut attempt = HttpAttempt::new(&self.plan.request, server, partial);
+        let mut attempt = Box::new(HttpAttempt::new(&self.plan.request, server, partial));
         if let Some(sends) = self.sends {
             sends.log.before_send().await?;
         }
@@ -185,12 +186,12 @@ impl Target for HttpTarget<'_> {
     async fn finish(&self, summary: &mut RunSummary) -> Result<()> {
         let stdout_is_free = !self.has_written_stdout() && !summary.fallback_follows;
         self.discard(self.partial.take());
-        let last = self.last.take().unwrap_or_else(|| HttpAttempt::new(&self.plan.request, 0, None));
+        let mut last = self.last.take().unwrap_or_else(|| HttpAttempt::new(&self.plan.request, 0, None).into());
         let saved = match &self.plan.output.cookie_file {
             Some(file) => self.plan.request.jar.save(file, self.sink).await,
             None => Ok(()),
         };
-        let closed = self.plan.output.close(&self.plan.request, last, summary, stdout_is_free, self.sink).await;
+        let closed = self.plan.output.close(&self.plan.request, &mut last, summary, stdout_is_free, self.sink).await;
         saved.and(closed).map_err(fault::write_error)
     }
 
@@ -221,7 +222,7 @@ impl Cacheable for HttpTarget<'_> {
             return Ok(None);
         }
         let mut attempts = self.undelivered.borrow_mut();
-        let attempt = attempts.iter_mut().find(|(own, _)| *own == number).map(|(_, attempt)| attempt);
+        let attempt = attempts.iter_mut().find(|(own, _)| *own == number).map(|(_, attempt)| &mut **attempt);
         let has_answer =
             |attempt: &&mut HttpAttempt| attempt.exchange.head.as_ref().is_none_or(|head| self.plan.is_cacheable(head));
         let download = attempt.filter(has_answer).and_then(|attempt| attempt.download.as_mut());

@@ -157,7 +157,7 @@ impl ReplyOutput {
     pub(super) async fn close(
         &self,
         request: &Request,
-        mut attempt: HttpAttempt,
+        attempt: &mut HttpAttempt,
         summary: &RunSummary,
         stdout_is_free: bool,
         sink: &Sink,
