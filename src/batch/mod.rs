@@ -14,6 +14,7 @@ mod queue;
 mod results;
 mod sends;
 mod stdout_file;
+mod stop;
 mod tally;
 mod work;
 
@@ -36,6 +37,7 @@ use self::plan::{BatchOptions, BatchPlan};
 use self::queue::Queue;
 use self::results::{Finished, ResultWriter};
 use self::stdout_file::StdoutFile;
+use self::stop::Stop;
 use self::tally::Tally;
 pub use self::work::Work;
 use crate::event::{Event, RunResult};
@@ -71,17 +73,23 @@ pub fn execute(plan: &BatchPlan) -> Result<Exit> {
     })
 }
 
+/// What a resume must add to the command.
+fn keeping_output() -> &'static str {
+    if stdout::is_data_file() { ", with >> to keep the output" } else { "" }
+}
+
 struct Batch<'p> {
     plan: &'p BatchPlan,
     journal: Option<Journal>,
     stdout_file: Option<StdoutFile>,
     output_files: RefCell<OutputFiles>,
     tally: RefCell<Tally>,
+    stop: RefCell<Stop<'p>>,
     /// Under `--keep-order`, the lines of the items that are under way.
     running: Option<RefCell<BTreeSet<u64>>>,
     /// Why the list could not be read to its end.
     list_error: Cell<Option<anyhow::Error>>,
-    /// Every item of the list was started or skipped.
+    /// Every item of the list was started or skipped, or the batch chose to leave the rest.
     reached_end: Cell<bool>,
 }
 
@@ -109,6 +117,7 @@ impl<'p> Batch<'p> {
             journal,
             stdout_file,
             tally: RefCell::default(),
+            stop: Stop::new(plan).into(),
             running: options.keeps_order.then(RefCell::default),
             list_error: Cell::new(None),
             reached_end: Cell::new(false),
@@ -194,13 +203,17 @@ impl<'p> Batch<'p> {
             };
             tokio::select! {
                 biased;
-                Some(item) = running.next() => drop(finished.send(item)),
+                Some((start, item, place)) = running.next() => {
+                    self.stop.borrow_mut().end(start, &item);
+                    drop(finished.send((item, place)));
+                }
                 _ = &mut ended, if has_more => has_more = false,
                 next = next, if has_more => match next.zip(place.take()).filter(|_| context.forced_end().is_none()) {
                     Some(((item, check), place)) => {
                         context.attempt_began.notify_one();
                         self.running.iter().for_each(|running| _ = running.borrow_mut().insert(item.line));
-                        running.push(async move { (self.run_item(item, check, context).await, place) });
+                        let start = self.stop.borrow_mut().start(&item, self.tally.borrow().counts.skipped);
+                        running.push(async move { (start, self.run_item(item, check, context).await, place) });
                     }
                     None => has_more = false,
                 },
@@ -209,7 +222,15 @@ impl<'p> Batch<'p> {
     }
 
     async fn next_item(&self, queue: &mut Queue<'_>) -> Option<(ListItem, Result<()>)> {
-        let next = queue.next().await.map_err(|error| self.list_error.set(Some(error))).ok()?;
+        let next = async {
+            if !self.stop.borrow().is_due() {
+                return queue.next().await;
+            }
+            let has_more = stop::has_more(queue, self.plan).await?;
+            self.stop.borrow_mut().has_left_items = has_more;
+            Ok(None)
+        };
+        let next = next.await.map_err(|error| self.list_error.set(Some(error))).ok()?;
         self.reached_end.set(next.is_none());
         next
     }
@@ -247,36 +268,40 @@ impl<'p> Batch<'p> {
         let cut =
             cut.or_else(|| (is_unfinished && context.time_left() == Some(Duration::ZERO)).then(RunEnd::total_timeout));
         let (counts, emit) = (tally.counts, |event| context.listener.emit(event));
-        let resume = match self.journal {
-            Some(_) if stdout::is_data_file() => "; run the same command again to resume, with >> to keep the output",
-            Some(_) => "; run the same command again to resume",
-            None => "",
-        };
-        let headline = match &cut {
-            Some(_) => format!("stopped early: {}{resume}", tally.headline()),
-            None => tally.headline(),
+        let stop = self.stop.borrow();
+        let headline = match (&cut, &self.journal) {
+            (Some(_), Some(_)) => {
+                format!("stopped early: {}; run the same command again to resume{}", tally.headline(), keeping_output())
+            }
+            (Some(_), None) => format!("stopped early: {}", tally.headline()),
+            (None, _) if stop.has_left_items => format!("stopped early: {}", tally.headline()),
+            (None, _) => tally.headline(),
         };
         if let Some(RunEnd::OwnFailure(why) | RunEnd::OutOfTime(why)) = &cut {
             emit(Event::Error(why.clone()));
         }
         if matches!(cut, Some(RunEnd::ReaderGone)) && counts.failed == 0 {
             emit(Event::Detail(headline.clone()));
-        } else if counts.failed > 0 {
+        } else if counts.failed > 0 || stop.has_halted() {
             let advice = tally.has_doubts.then(|| SETTLING.into());
             std::iter::once(headline.clone())
                 .chain(tally.failures())
                 .chain(advice)
                 .for_each(|line| emit(Event::GivingUp(line)));
-        } else if had_bar || counts.skipped > 0 || tally.replaced > 0 || cut.is_some() {
+        } else if had_bar || counts.skipped > 0 || tally.replaced > 0 || cut.is_some() || stop.has_left_items {
             emit(Event::Notice(headline.clone()));
         } else {
             emit(Event::Detail(headline.clone()));
         }
+        let has_failed = counts.failed > 0 || stop.has_halted();
+        if cut.is_none() {
+            stop.advice().into_iter().map(if has_failed { Event::GivingUp } else { Event::Notice }).for_each(emit);
+        }
         // As for a single run, a fallback changes the exit status, but the monitor still hears of the failure.
-        let is_replaced = cut.is_none() && counts.failed == 0 && tally.replaced > 0;
+        let is_replaced = cut.is_none() && !has_failed && tally.replaced > 0;
         let run_end = match cut {
             Some(run_end) => run_end,
-            None if counts.failed > 0 || is_replaced => RunEnd::Exhausted(LastFailure {
+            None if has_failed || is_replaced => RunEnd::Exhausted(LastFailure {
                 kind: OutcomeKind::Exit(Exit::ITEMS_FAILED.code()),
                 reason: "failed items".into(),
                 message: headline.clone(),

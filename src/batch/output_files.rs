@@ -22,6 +22,7 @@ pub struct OutputFiles {
     hasher: RandomState,
     /// Known from the first claim on.
     names: Option<Names>,
+    skips_probe: bool,
 }
 
 /// What decides whether two names are one file.
@@ -35,9 +36,14 @@ impl OutputFiles {
         Self { reserved, earlier, ..Self::default() }
     }
 
+    /// Makes no file to learn whether the disk ignores case, and goes by the system's custom instead.
+    pub fn without_probe(self) -> Self {
+        Self { skips_probe: true, ..self }
+    }
+
     pub fn claim(&mut self, file: &Path) -> Result<()> {
         let names = self.names.get_or_insert_with(|| {
-            let names = Names::around(file);
+            let names = Names::around(file, self.skips_probe);
             let earlier = std::mem::take(&mut self.earlier);
             self.claimed
                 .extend(self.reserved.iter().chain(&earlier).map(|own| self.hasher.hash_one(names.normal(own))));
@@ -72,10 +78,10 @@ fn real(file: &Path) -> Option<PathBuf> {
 
 impl Names {
     /// Asks the file system, because any system can mount a disk that ignores case.
-    fn around(file: &Path) -> Self {
+    fn around(file: &Path, skips_probe: bool) -> Self {
         let current_folder = std::env::current_dir().unwrap_or_default();
         let file = current_folder.join(file);
-        let folder = file.ancestors().skip(1).find(|folder| folder.is_dir());
+        let folder = file.ancestors().skip(1).find(|folder| folder.is_dir()).filter(|_| !skips_probe);
         let probe = folder.and_then(|folder| tempfile::Builder::new().prefix(".dobara-").tempfile_in(folder).ok());
         let ignores_case = probe.map_or(RESTRICTS_FILE_NAMES, |probe| {
             probe.path().with_file_name(probe.path().file_name().unwrap_or_default().to_ascii_uppercase()).exists()

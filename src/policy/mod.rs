@@ -7,6 +7,7 @@ pub mod classify;
 pub mod condition;
 pub mod fault;
 pub mod guards;
+pub mod halt;
 pub mod http;
 pub mod json_condition;
 pub mod network;

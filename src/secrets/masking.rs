@@ -18,6 +18,11 @@ static FIELD: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r#"(?-u)"([\w.-]+)" *: *"((?:[^"\\\n]|\\.)+)|([\w.-]+)=["']?([^\s&"']+)"#).expect("a valid pattern")
 });
 
+/// A text field of a multipart form. The groups are its name and its value.
+static FORM_PART: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r#"(?s-u); name="([^"]+)"\r\n(?:[^\r]+\r\n)*?\r\n(.*?)\r\n--"#).expect("a valid pattern")
+});
+
 /// For text that dobara wrote: a message, an annotation, a reason.
 pub fn mask(text: &str) -> String {
     urls::masked_words(&without_sure_values(text), urls::masked)
@@ -75,6 +80,11 @@ pub fn mask_credentials(text: &[u8]) -> Vec<u8> {
 pub fn mask_quoted(line: &str) -> String {
     let masked = Marks::new(line.as_bytes()).values(all_values(&known::values())).fields().masked();
     urls::masked_words(&String::from_utf8_lossy(&masked), urls::masked)
+}
+
+/// For a command or a request that is shown in place of being made. Its URLs keep all that is not known to be secret.
+pub fn mask_preview(text: &[u8]) -> Vec<u8> {
+    Marks::new(text).values(all_values(&known::values())).fields().named(&FORM_PART).masked()
 }
 
 /// The last `lines` lines of some output as plain text, in at most `max_bytes`, with no line end after the last.
@@ -144,8 +154,13 @@ impl<'a> Marks<'a> {
     }
 
     /// Output may hold a secret that nothing else knows yet, such as a new `access_token`.
-    fn fields(mut self) -> Self {
-        for field in FIELD.captures_iter(self.text) {
+    fn fields(self) -> Self {
+        self.named(&FIELD)
+    }
+
+    /// The pattern's groups are a name and its value.
+    fn named(mut self, pattern: &Regex) -> Self {
+        for field in pattern.captures_iter(self.text) {
             let mut groups = field.iter().skip(1).flatten();
             if let (Some(name), Some(value)) = (groups.next(), groups.next())
                 && is_secret(&String::from_utf8_lossy(name.as_bytes()))

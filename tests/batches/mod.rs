@@ -1,5 +1,6 @@
 //! `--each`: the list, the pool and the results.
 
+mod dry_run;
 mod guards;
 mod items;
 mod journal;
@@ -7,6 +8,7 @@ mod journal;
 mod output_file;
 #[cfg(unix)]
 mod signals;
+mod stops;
 mod unsafe_requests;
 #[cfg(unix)]
 mod whole_job;

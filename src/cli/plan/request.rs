@@ -29,6 +29,7 @@ pub fn resolve(settings: &Settings, subcommand: &Subcommand, purpose: Purpose) -
         return Ok(Plan::Run(run_plan(settings, urls, &default_name, purpose, None)?.into()));
     };
     let (items, sample_settings, urls) = RequestItems::new(settings, subcommand)?;
+    let purpose = if options.stops.is_dry_run { Purpose::Describe } else { purpose };
     let run = run_plan(&sample_settings, urls, &items.batch_name(&options.list), purpose, Some(options.jobs))?;
     if let Some(RequestPlan { request, output, .. }) = run.request() {
         options.shows_bar = output.shows_progress;

@@ -26,7 +26,7 @@ use self::upload::{BodyPart, Upload};
 use crate::http::address;
 use crate::http::address::{is_downgrade, is_same_origin, is_upgrade};
 use crate::policy::http::{IDEMPOTENCY_KEY, is_idempotent};
-use crate::secrets::names::is_harmless_header;
+use crate::secrets::names::{is_harmless_header, is_secret_in_query, suggests_secret};
 use crate::secrets::{Credentials, urls};
 
 pub const USER_AGENT: &str = concat!("dobara/", env!("CARGO_PKG_VERSION"));
@@ -110,6 +110,14 @@ impl Request {
 
     pub fn has_key(&self) -> bool {
         self.headers.get(IDEMPOTENCY_KEY).is_some_and(|key| !key.is_empty())
+    }
+
+    /// Whether the request says who sends it, in a header, a login or its query.
+    pub fn has_credentials(&self) -> bool {
+        let is_credential = |name: &HeaderName| name != IDEMPOTENCY_KEY && suggests_secret(name.as_str());
+        self.bearer.is_some()
+            || self.headers_for(&self.url, &self.url).keys().any(is_credential)
+            || self.url.query_pairs().any(|(name, _)| is_secret_in_query(&name))
     }
 
     /// Whether a second copy has no further effect, by its method or by its key.

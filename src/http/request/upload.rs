@@ -203,6 +203,15 @@ impl Upload {
         self.parts.iter().filter_map(|part| if let BodyPart::Text(text) = part { Some(text) } else { None })
     }
 
+    /// The body with the name of each file in place of its contents. It reads nothing.
+    pub fn outline(&self) -> Vec<u8> {
+        let outline = |part: &BodyPart| match part {
+            BodyPart::Text(text) => text.to_vec(),
+            BodyPart::Content(file, _) => format!("(the contents of {})", file.name).into_bytes(),
+        };
+        self.parts.iter().flat_map(outline).collect()
+    }
+
     /// What the body takes from stdin, so that a fallback can read it too.
     pub fn stdin_spool(&self) -> Option<Arc<Mutex<StdinSpool>>> {
         match &self.sources().find(|source| source.is_stdin)?.contents {
