@@ -3,6 +3,7 @@
 //! An item takes a place in the pool before it starts, and gives it up once its output is written and the journal has
 //! it. So a reader that stalls stops the pool, and a process that is killed loses only the items that had a place.
 
+mod dry_run;
 mod durability;
 mod item;
 mod item_run;
@@ -10,6 +11,7 @@ pub mod journal;
 mod list;
 mod output_files;
 pub mod plan;
+mod preview;
 mod queue;
 mod results;
 mod sends;
@@ -67,6 +69,9 @@ const EMPTIED: &str = if cfg!(windows) {
 
 /// Runs the batch as the whole work of the process.
 pub fn execute(plan: &BatchPlan) -> Result<Exit> {
+    if plan.options.stops.is_dry_run {
+        return dry_run::execute(plan);
+    }
     crate::run::execute(&plan.whole, async |context| {
         // The journal is opened once the guards have let the batch in, so that a second batch is rejected by the lock.
         engine::run_around(context, Box::pin(async { Batch::open(plan)?.run(context).await })).await

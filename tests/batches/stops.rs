@@ -27,7 +27,7 @@ fn a_limit_does_the_next_items_and_says_whether_any_are_left() {
     each("--limit 2").stdout("1\n2\n").stderr_has("--limit 2 has left").stderr_has("the items after line 2 ");
     each("--limit 3 --journal done").stdout("1\n2\n3\n").stderr_has("run the same command again to resume");
     each("--limit 3 --journal done").stdout("4\n5\n6\n").stderr_lacks("--limit");
-    each("--limit 1 --name job --once-per year").stderr_has("with --force");
+    each("--limit 1 --name job --once-per month").stderr_has("with --force");
     for flag in ["--limit", "--halt-after"] {
         dir.dobara(&format!("{flag} 2")).steps("true").run().refused("needs --each");
     }

@@ -44,6 +44,8 @@ pub struct JournalOptions {
 pub struct Journal {
     path: PathBuf,
     file: Arc<File>,
+    /// What is appended is dropped.
+    is_read_only: bool,
     /// No earlier invocation has used the journal.
     pub is_new: bool,
     /// Random, so that the idempotency keys of two batches differ.
@@ -74,11 +76,21 @@ struct StartedSync {
 impl Journal {
     /// Locks the file for as long as the process lives, and reads what earlier invocations recorded.
     pub fn open(options: &JournalOptions, jobs: usize) -> Result<Self> {
-        Self::locked(options, jobs).with_context(|| format!("cannot use the journal {}", options.path.display()))
+        let opened = lock(&options.path).and_then(|file| Self::load(file, options, jobs, false));
+        opened.with_context(|| format!("cannot use the journal {}", options.path.display()))
     }
 
-    fn locked(JournalOptions { path, work, adopts }: &JournalOptions, jobs: usize) -> Result<Self> {
-        let mut file = lock(path)?;
+    /// As `open`, but the file is not made, locked or changed. `None` if there is no file.
+    pub fn read(options: &JournalOptions, jobs: usize) -> Result<Option<Self>> {
+        let read = check_path(&options.path).and_then(|()| match File::open(&options.path) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
+            file => Self::load(file?, options, jobs, true).map(Some),
+        });
+        read.with_context(|| format!("cannot use the journal {}", options.path.display()))
+    }
+
+    fn load(mut file: File, options: &JournalOptions, jobs: usize, is_read_only: bool) -> Result<Self> {
+        let JournalOptions { path, work, adopts } = options;
         let (history, length) = History::read(BufReader::with_capacity(IO_BUFFER_BYTES, &file))?;
         let batch_id = match &history.batch_id {
             Some(batch_id) => batch_id.clone(),
@@ -90,10 +102,13 @@ impl Journal {
             "it records another command, request or working folder; \
              name another file, or add --adopt-journal if the work is the same"
         );
-        end_with_whole_line(&mut file, length)?;
+        if !is_read_only {
+            end_with_whole_line(&mut file, length)?;
+        }
         let mut journal = Self {
             path: path.clone(),
             file: file.into(),
+            is_read_only,
             is_new: history.batch_id.is_none(),
             batch_id,
             boot: disk::boot_id(),
@@ -107,7 +122,7 @@ impl Journal {
             has_noted_results_file: Cell::new(false),
             failure: OnceCell::new(),
         };
-        if journal.history.work.as_ref() != Some(&work) {
+        if !is_read_only && journal.history.work.as_ref() != Some(&work) {
             journal.append(Entry::Batch { batch_id: journal.batch_id.clone(), work: Some(work) })?;
             // No request may carry a key that a power cut could lose.
             journal.file.sync_data()?;
@@ -122,7 +137,7 @@ impl Journal {
         let is_this_boot = |boot: &String| self.boot.as_ref() == Some(boot);
         let written = std::mem::take(&mut self.history.written).into_values().filter(|(boot, _)| is_this_boot(boot));
         let mut entries: Vec<Entry> = written.map(|(_, record)| Entry::Item(record)).collect();
-        if !entries.is_empty() {
+        if !entries.is_empty() && !self.is_read_only {
             disk::sync_everything();
         }
         let History { upcoming, upcoming_boot, .. } = &self.history;
@@ -212,6 +227,9 @@ impl Journal {
     }
 
     pub fn append(&self, entry: Entry) -> Result<()> {
+        if self.is_read_only {
+            return Ok(());
+        }
         self.append_all([entry])
     }
 
@@ -259,10 +277,15 @@ impl Journal {
     }
 }
 
-fn lock(path: &Path) -> Result<File> {
+fn check_path(path: &Path) -> Result<()> {
     let is_special = path == "-" || path.metadata().is_ok_and(|metadata| !metadata.is_file());
     ensure!(!is_special, "it must be a regular file, which can be read again");
     ensure!(!Stream::Stdout.is_at(path) && !Stream::Stderr.is_at(path), "the output goes there; name another file");
+    Ok(())
+}
+
+fn lock(path: &Path) -> Result<File> {
+    check_path(path)?;
     path.parent().map(std::fs::create_dir_all).transpose()?;
     // Items may be URLs with secrets, so a new file is private.
     let file = files::create_options(true).read(true).open(path.canonicalize().as_deref().unwrap_or(path))?;
