@@ -1,5 +1,6 @@
 //! Copies a pipe or a pseudo-terminal to a writer on a thread. A daemon that keeps the pipe open is not waited for.
 
+use std::cell::RefCell;
 use std::io::{self, PipeReader, PipeWriter, Read, Write};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -20,6 +21,11 @@ const LATE_WRITER_TIME: Duration = Duration::from_secs(1);
 const LATE_WRITER_BYTES: usize = 4 * 1024 * 1024;
 /// More than any system lets a pseudo-terminal hold.
 const PTY_CAPACITY: usize = 256 * 1024;
+
+thread_local! {
+    /// A thread copies for one command after another, and clearing a buffer for each would slow a batch of short ones.
+    static BUFFER: RefCell<Vec<u8>> = RefCell::new(vec![0; IO_BUFFER_BYTES]);
+}
 
 /// What writes to the pipe, as far as the copier must tell it of the sink.
 pub trait Source: Send + 'static {
@@ -48,7 +54,6 @@ struct CopyState<S> {
     pty: Option<Arc<Pty>>,
     sink: S,
     source: Box<dyn Source>,
-    buffer: Vec<u8>,
 }
 
 /// The pipe, if a daemon still holds it. Without a reader the daemon's next write would kill it, so dropping this hands
@@ -70,13 +75,7 @@ impl<S: Write + Send + 'static> PipeCopier<S> {
     /// As `start`, for an open pipe or pseudo-terminal. The latter cannot raise PIPE in a writer, so any failure of the
     /// sink stops the attempt.
     pub fn start_on(reader: PipeReader, pty: Option<Arc<Pty>>, sink: S, source: impl Source) -> io::Result<Self> {
-        Self::run(CopyState {
-            pipe: Some(reader),
-            pty,
-            sink,
-            source: Box::new(source),
-            buffer: vec![0; IO_BUFFER_BYTES],
-        })
+        Self::run(CopyState { pipe: Some(reader), pty, sink, source: Box::new(source) })
     }
 
     fn run(mut state: CopyState<S>) -> io::Result<Self> {
@@ -155,12 +154,14 @@ impl<S: Write> CopyState<S> {
     }
 
     fn pass_on_some(&mut self) -> io::Result<usize> {
-        let count = match self.pipe.as_mut().map_or(Ok(0), |pipe| pipe.read(&mut self.buffer)) {
-            Err(error) if pty::is_end(&error) => 0,
-            count => count?,
-        };
-        self.pipe.take_if(|_| count == 0);
-        self.source.while_writing(&mut || self.sink.write_all(&self.buffer[..count])).map(|()| count)
+        BUFFER.with_borrow_mut(|buffer| {
+            let count = match self.pipe.as_mut().map_or(Ok(0), |pipe| pipe.read(buffer)) {
+                Err(error) if pty::is_end(&error) => 0,
+                count => count?,
+            };
+            self.pipe.take_if(|_| count == 0);
+            self.source.while_writing(&mut || self.sink.write_all(&buffer[..count])).map(|()| count)
+        })
     }
 }
 

@@ -16,7 +16,7 @@ use async_trait::async_trait;
 
 use super::lock_wait::LockWait;
 use super::{file_name, modified};
-use crate::platform::threads::{blocking, blocking_often};
+use crate::platform::threads::blocking;
 use crate::platform::{Byte, ByteLocks, StateDir};
 use crate::policy::guards::{Moment, Record};
 use crate::store::{Blob, BlobKind, Blobs, Name};
@@ -73,7 +73,7 @@ impl FileBlobs {
 impl Blobs for FileBlobs {
     async fn get(&self, key: &str, max_age: Duration) -> Result<Option<Blob>> {
         let (folder, key) = (self.folder.clone(), key.to_owned());
-        blocking_often(move || folder.read(&key, max_age)).await.with_context(|| self.cannot("read"))
+        blocking(move || folder.read(&key, max_age)).await.with_context(|| self.cannot("read"))
     }
 
     async fn put(&self, key: &str, bytes: Vec<u8>, lifetime: Duration) -> Result<()> {
@@ -84,7 +84,7 @@ impl Blobs for FileBlobs {
             locks.unlock(WRITER);
             written
         };
-        blocking_often(write).await.with_context(|| self.cannot("write to"))
+        blocking(write).await.with_context(|| self.cannot("write to"))
     }
 
     async fn clear(&self) -> Result<bool> {
