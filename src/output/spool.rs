@@ -2,9 +2,9 @@
 
 use std::io::{self, Read, Seek, SeekFrom, Write};
 
-use tempfile::SpooledTempFile;
+use tempfile::{SpooledData, SpooledTempFile};
 
-use crate::platform::TEMPORARY_DIRECTORY_VARIABLE;
+use crate::platform::{AsyncStdout, TEMPORARY_DIRECTORY_VARIABLE};
 
 const MAX_MEMORY_BYTES: usize = 1024 * 1024;
 
@@ -31,6 +31,13 @@ impl Spool {
     pub fn read_at(&mut self, offset: u64, buffer: &mut [u8]) -> io::Result<usize> {
         self.file.seek(SeekFrom::Start(offset))?;
         self.file.read(buffer)
+    }
+
+    pub fn push_to(self, stdout: &mut AsyncStdout) {
+        match self.file.into_inner() {
+            SpooledData::InMemory(bytes) => stdout.push(bytes.into_inner().into()),
+            SpooledData::OnDisk(file) => stdout.push_file(file, self.len),
+        }
     }
 
     /// Writes everything from `offset` on.

@@ -173,6 +173,21 @@ fn a_wrong_checksum_is_retried_and_never_delivered() {
 }
 
 #[test]
+#[cfg(target_os = "linux")]
+fn a_held_body_reaches_a_pipe_whole_with_or_without_splice() {
+    // The last piece of the first is a whole one, and that of the second is not.
+    for body in [pattern(LARGE, 0), pattern(LARGE + 1, 1)] {
+        let (dir, server) = (Scratch::new(), Server::script([Reply::ok(&body)]));
+        assert!(http(&dir, &server, "URL").run().code(0).bytes == body);
+        #[cfg(not(feature = "portable-unix"))]
+        {
+            let call = crate::harness::seccomp::refusing(http(&dir, &server, "URL"), libc::SYS_splice, 0, u32::MAX);
+            assert!(call.run().code(0).bytes == body);
+        }
+    }
+}
+
+#[test]
 fn a_reader_that_leaves_ends_the_run_quietly() {
     let (dir, server) = (Scratch::new(), Server::script([Reply::ok(pattern(LARGE, 0))]));
     let (mut reader, writer) = std::io::pipe().unwrap();

@@ -1,7 +1,7 @@
 //! Where a download's bytes are written, and whether they can still be taken back.
 
 use std::fs::File;
-use std::io::{self, Seek, SeekFrom, Write};
+use std::io::{Seek, SeekFrom, Write};
 
 use anyhow::{Context, Result};
 use bytes::Bytes;
@@ -12,10 +12,9 @@ use crate::http::fault::write_error;
 use crate::output::held::HeldOutput;
 use crate::output::hold_back::HoldBack;
 use crate::output::sink::Sink;
-use crate::output::spool::Spool;
 use crate::output::stdout::{self, StdoutRole};
+use crate::platform::AsyncStdout;
 use crate::platform::stdio::Stream;
-use crate::platform::{AsyncStdout, IO_BUFFER_BYTES};
 
 /// Dropping a sink that was not delivered removes its bytes, where that is possible.
 #[derive(Default)]
@@ -31,10 +30,6 @@ pub enum BodySink {
 /// Holds back the start of a body, so that a cut reply can simply be fetched again, and streams the rest.
 pub struct Streaming {
     held: HoldBack,
-    /// What `held` gave up, and how much of it `stdout` has been given.
-    backlog: (Spool, u64),
-    /// What follows the backlog.
-    later: Vec<Bytes>,
     stdout: AsyncStdout,
     released: u64,
     can_roll_back: bool,
@@ -52,8 +47,8 @@ impl BodySink {
             StdoutRole::Data if hold_back > 0 && !can_roll_back => HoldBack::for_data(),
             _ => HoldBack::up_to(hold_back as u64),
         };
-        let (backlog, later, stdout, released, start_in_file) = Default::default();
-        Self::Stdout(Streaming { held, backlog, later, stdout, released, can_roll_back, start_in_file })
+        let (stdout, released, start_in_file) = Default::default();
+        Self::Stdout(Streaming { held, stdout, released, can_roll_back, start_in_file })
     }
 
     pub fn accept(&mut self, bytes: Bytes) -> Result<()> {
@@ -75,7 +70,7 @@ impl BodySink {
     /// Waits for stdout's reader. The future may be dropped, and nothing is lost or repeated.
     pub async fn flush(&mut self) -> Result<()> {
         let Self::Stdout(stream) = self else { return Ok(()) };
-        stream.flush().await.context("cannot write to stdout").map_err(write_error)
+        stream.stdout.flush().await.context("cannot write to stdout").map_err(write_error)
     }
 
     /// Whether a reader may have seen bytes that cannot be taken back.
@@ -120,7 +115,7 @@ impl BodySink {
             Self::New(file) => file.deliver().await,
             Self::Stdout(ref mut stream) => {
                 stream.release(Bytes::new());
-                stream.flush().await.context("cannot write to stdout")?;
+                stream.stdout.flush().await.context("cannot write to stdout")?;
                 stream.start_in_file = None;
                 Ok(())
             }
@@ -132,30 +127,12 @@ impl Streaming {
     fn release(&mut self, bytes: Bytes) {
         if self.released == 0 {
             self.start_in_file = stdout::length().filter(|_| self.can_roll_back);
-            self.backlog = (self.held.release(), 0);
-            self.released = self.backlog.0.len();
+            let held = self.held.release();
+            self.released = held.len();
+            held.push_to(&mut self.stdout);
         }
         self.released += bytes.len() as u64;
-        self.later.push(bytes);
-    }
-
-    async fn flush(&mut self) -> io::Result<()> {
-        self.stdout.flush().await?;
-        while let (spool, offset) = &mut self.backlog
-            && *offset < spool.len()
-        {
-            let mut piece = vec![0; (spool.len() - *offset).min(IO_BUFFER_BYTES as u64) as usize];
-            let count @ 1.. = spool.read_at(*offset, &mut piece)? else {
-                return Err(io::ErrorKind::UnexpectedEof.into());
-            };
-            piece.truncate(count);
-            *offset += count as u64;
-            self.stdout.push(piece.into());
-            self.stdout.flush().await?;
-        }
-        self.backlog = Default::default();
-        self.later.drain(..).for_each(|bytes| self.stdout.push(bytes));
-        self.stdout.flush().await
+        self.stdout.push(bytes);
     }
 
     /// The length to cut stdout back to, if it is a file that has grown by our bytes and by no one else's.

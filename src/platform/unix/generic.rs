@@ -101,6 +101,10 @@ pub fn reopen_stdout() -> io::Result<File> {
     Err(Unsupported.into())
 }
 
+pub fn splice_file(_: &File, _offset: u64, _length: usize, _pipe: &File) -> io::Result<usize> {
+    Err(Unsupported.into())
+}
+
 pub fn peek_stdin_into(_: &PipeWriter) -> io::Result<usize> {
     Err(Unsupported.into())
 }

@@ -123,7 +123,19 @@ impl NonBlockingStdout {
 
     /// Writes what fits. If nothing does, it waits for room and returns 0.
     pub async fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        match self.pipe.get_ref().write(bytes) {
+        self.wait_if_full(self.pipe.get_ref().write(bytes)).await
+    }
+
+    /// As `write`, for a part of a file. The pipe shares the file's pages.
+    pub async fn splice(&mut self, file: &File, offset: u64, length: usize) -> io::Result<usize> {
+        match super::kernel::splice_file(file, offset, length, self.pipe.get_ref()) {
+            Ok(0) => Err(io::ErrorKind::UnexpectedEof.into()),
+            moved => self.wait_if_full(moved).await,
+        }
+    }
+
+    async fn wait_if_full(&mut self, written: io::Result<usize>) -> io::Result<usize> {
+        match written {
             Err(error) if error.kind() == io::ErrorKind::WouldBlock => {
                 if !std::mem::replace(&mut self.is_enlarged, true) {
                     super::kernel::resize_pipe(self.pipe.get_ref(), LARGEST_PIPE);

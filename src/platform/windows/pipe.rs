@@ -148,4 +148,8 @@ impl NonBlockingStdout {
     pub async fn write(&mut self, _: &[u8]) -> io::Result<usize> {
         match *self {}
     }
+
+    pub async fn splice(&mut self, _: &File, _offset: u64, _length: usize) -> io::Result<usize> {
+        match *self {}
+    }
 }

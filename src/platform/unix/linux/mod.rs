@@ -12,7 +12,7 @@ use std::path::{Path, PathBuf};
 
 use nix::NixPath;
 use nix::errno::Errno;
-use nix::fcntl::{FcntlArg, SpliceFFlags, fcntl, tee};
+use nix::fcntl::{FcntlArg, SpliceFFlags, fcntl, splice, tee};
 use nix::sys::inotify::{AddWatchFlags, InitFlags, Inotify};
 use tokio::io::Interest;
 use tokio::io::unix::AsyncFd;
@@ -46,6 +46,11 @@ pub fn resize_pipe(pipe: impl AsFd, bytes: usize) -> bool {
 pub fn reopen_stdout() -> io::Result<File> {
     use std::os::unix::fs::OpenOptionsExt;
     File::options().write(true).custom_flags(libc::O_NONBLOCK).open("/proc/self/fd/1")
+}
+
+/// Puts as much of a part of a file into a pipe as fits now, without copying it.
+pub fn splice_file(file: &File, offset: u64, length: usize, pipe: &File) -> io::Result<usize> {
+    Ok(splice(file, Some(&mut offset.cast_signed()), pipe, None, length, SpliceFFlags::SPLICE_F_NONBLOCK)?)
 }
 
 /// Copies the first bytes of stdin, a pipe or a socket, into an empty one-page pipe without consuming them.
