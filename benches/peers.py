@@ -5,10 +5,11 @@ import contextlib
 import os
 import shlex
 import shutil
+import statistics
 import subprocess
 import sys
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 
 from common import DOBARA, MIB, interleaved, nginx, reserve_port, selected, sized
@@ -44,19 +45,38 @@ def serving() -> Iterator[tuple[str, str]]:
         yield f"http://127.0.0.1:{plain}", f"https://127.0.0.1:{tls}"
 
 
-def runner(line: str) -> Callable[[], None]:
-    """Spawns directly: the subprocess module's own cost would hide a difference of this size."""
-    words = shlex.split(line)
-    program = DOBARA if words[0] == "dobara" else shutil.which(words[0]) or sys.exit(f"{words[0]} is not installed")
-    environment = {"PATH": "/usr/bin:/bin", "HOME": os.getcwd(), "CURL_CA_BUNDLE": os.path.abspath("roots.pem")}
-    nowhere = [(os.POSIX_SPAWN_OPEN, descriptor, os.devnull, os.O_RDWR, 0) for descriptor in (0, 1)]
+class Runner:
+    """Spawns directly: the subprocess module's own cost would hide a difference of this size.
 
-    def run() -> None:
-        _, status = os.waitpid(os.posix_spawn(program, words, environment, file_actions=nowhere), 0)
+    Stdout is /dev/null, or a pipe if the line ends in `| cat`.
+    """
+
+    def __init__(self, line: str) -> None:
+        self.line: str = line
+        self.is_piped: bool = line.endswith("| cat")
+        self.words: list[str] = shlex.split(line.removesuffix("| cat"))
+        name = self.words[0]
+        self.program: str = DOBARA if name == "dobara" else shutil.which(name) or sys.exit(f"{name} is not installed")
+        self.environment: dict[str, str] = {
+            "PATH": "/usr/bin:/bin",
+            "HOME": os.getcwd(),
+            "CURL_CA_BUNDLE": os.path.abspath("roots.pem"),
+        }
+        self.cpu_seconds: list[float] = []
+
+    def __call__(self) -> None:
+        if not self.is_piped:
+            return self.run((os.POSIX_SPAWN_OPEN, 1, os.devnull, os.O_RDWR, 0))
+        with subprocess.Popen(["cat"], stdin=subprocess.PIPE, stdout=subprocess.DEVNULL) as reader:
+            assert reader.stdin
+            self.run((os.POSIX_SPAWN_DUP2, reader.stdin.fileno(), 1))
+
+    def run(self, stdout: tuple[int | str, ...]) -> None:
+        streams = [(os.POSIX_SPAWN_OPEN, 0, os.devnull, os.O_RDWR, 0), stdout]
+        _, status, usage = os.wait4(os.posix_spawn(self.program, self.words, self.environment, file_actions=streams), 0)
         if status != 0:
-            sys.exit(f"failed: {line}")
-
-    return run
+            sys.exit(f"failed: {self.line}")
+        self.cpu_seconds.append(usage.ru_utime + usage.ru_stime)
 
 
 def main() -> None:
@@ -67,15 +87,22 @@ def main() -> None:
             ("guarded", 1000, f"dobara {guarded} -- true", "flock lock timeout 10 retry -- timeout 5 true"),
             ("small-http", 300, f"dobara http {http}/small", f"curl -s {http}/small"),
             ("small-https", 100, f"dobara http {https}/small", f"curl -s {https}/small"),
-            ("large-to-stdout", 21, f"dobara http {http}/large", f"curl -s {http}/large"),
+            ("large-to-null", 21, f"dobara http {http}/large", f"curl -s {http}/large"),
+            ("large-to-pipe", 21, f"dobara http {http}/large | cat", f"curl -s {http}/large | cat"),
             ("large-to-new-file", 21, f"dobara http -o new {http}/large", f"curl -s -o new {http}/large"),
             ("large-over-old-file", 11, f"dobara http -o ours {http}/large", f"curl -s -o theirs {http}/large"),
         ]
         parts = selected(*(row[0] for row in rows))
         for work, rounds, ours, theirs in rows:
             if work in parts:
-                own, peer = interleaved(rounds, runner(ours), runner(theirs), before=lambda: Path("new").unlink(True))
-                print(f"{work:20} {own * 1000:8.2f} ms against {peer * 1000:8.2f} ms: {own / peer:.2f}x", flush=True)
+                runners = Runner(ours), Runner(theirs)
+                own, peer = interleaved(rounds, *runners, before=lambda: Path("new").unlink(True))
+                own_cpu, peer_cpu = (statistics.median(runner.cpu_seconds) for runner in runners)
+                print(
+                    f"{work:20} {own * 1000:8.2f} ms against {peer * 1000:8.2f} ms: {own / peer:.2f}x; "
+                    f"CPU {own_cpu * 1000:.2f} ms against {peer_cpu * 1000:.2f} ms",
+                    flush=True,
+                )
     print(f"binary: {os.path.getsize(DOBARA) / 1e6:.1f} MB")
 
 
