@@ -56,33 +56,23 @@ impl ResultWriter<'_> {
     /// Ends when every item has been recorded, or with why no more can be.
     pub async fn run(self, mut finished: UnboundedReceiver<Finished<'_>>) -> Result<(), RunEnd> {
         let (mut stdout, mut waiting, mut patience) = (AsyncStdout::default(), Waiting::default(), LONGEST_GRACE);
-        while let Some((mut item, place)) = finished.recv().await {
-            let first_running = self.running.and_then(|running| {
-                running.borrow_mut().remove(&item.item.line);
-                running.borrow().first().copied()
-            });
-            if item.end.result == RunResult::Interrupted {
-                // The item is not done, so none of its output is written.
-                if item.is_in_doubt {
-                    item.output.clear();
-                    self.write_and_record(item, &mut stdout, &mut patience).await?;
-                }
+        let (mut arrived, mut due) = (Vec::new(), Vec::new());
+        while let places @ 1.. = finished.recv_many(&mut arrived, usize::MAX).await {
+            let has_interrupted = arrived.iter().any(|(item, _)| item.end.result == RunResult::Interrupted);
+            for (item, place) in arrived.drain(..) {
+                self.sort_in(item, &mut waiting, &mut due);
+                waiting.places.push(place);
+            }
+            while !due.is_empty() {
+                // A kill just after a write must repeat no more results than there are places.
+                let count = self.joinable(&due).min(places);
+                self.write_and_record(&mut due[..count], &mut stdout, &mut patience).await?;
+                due.drain(..count);
+            }
+            if has_interrupted {
                 // If nothing has stopped the batch, the item has found that stdout was closed.
                 self.context.forced_end().ok_or(RunEnd::ReaderGone)?;
-            } else if self.running.is_none() || item.output.is_empty() {
-                self.write_and_record(item, &mut stdout, &mut patience).await?;
-            } else {
-                waiting.bytes += item.output_bytes();
-                waiting.items.insert(item.item.line, item);
             }
-            while let Some(next) = waiting.items.first_entry()
-                && first_running.is_none_or(|line| *next.key() < line)
-            {
-                let next = next.remove();
-                waiting.bytes -= next.output_bytes();
-                self.write_and_record(next, &mut stdout, &mut patience).await?;
-            }
-            waiting.places.push(place);
             if waiting.items.len() < MAX_WAITING_ITEMS && waiting.bytes < MAX_WAITING_BYTES {
                 waiting.places.clear();
             }
@@ -90,47 +80,89 @@ impl ResultWriter<'_> {
         Ok(())
     }
 
+    /// Adds the item to those that wait or to those that are `due` to be written, with any that waited for it.
+    fn sort_in(&self, mut item: FinishedItem, waiting: &mut Waiting, due: &mut Vec<FinishedItem>) {
+        let first_running = self.running.and_then(|running| {
+            running.borrow_mut().remove(&item.item.line);
+            running.borrow().first().copied()
+        });
+        if item.end.result == RunResult::Interrupted {
+            // The item is not done, so none of its output is written.
+            item.output.clear();
+            due.extend(item.is_in_doubt.then_some(item));
+        } else if self.running.is_none() || item.output.is_empty() {
+            due.push(item);
+        } else {
+            waiting.bytes += item.output_bytes();
+            waiting.items.insert(item.item.line, item);
+        }
+        while let Some(next) = waiting.items.first_entry()
+            && first_running.is_none_or(|line| *next.key() < line)
+        {
+            waiting.bytes -= next.get().output_bytes();
+            due.push(next.remove());
+        }
+    }
+
+    /// How many of the first items to write as one. A reader may stall between two results, but a file does not.
+    fn joinable(&self, items: &[FinishedItem]) -> usize {
+        let mut bytes = 0;
+        let fits = |item: &&FinishedItem| {
+            bytes += item.output_bytes();
+            bytes <= WRITE_BYTES && self.stdout_file.is_some()
+        };
+        items.iter().take_while(fits).count().max(1)
+    }
+
     async fn write_and_record(
         &self,
-        mut item: FinishedItem,
+        items: &mut [FinishedItem],
         stdout: &mut AsyncStdout,
         patience: &mut Duration,
     ) -> Result<(), RunEnd> {
-        let length = item.output_bytes();
-        match self.stdout_file.filter(|_| length > 0) {
-            Some(file) => self.write_to_file(file, &mut item, stdout, patience).await?,
-            None => self.write(&mut item.output, 0, stdout, patience).await?,
+        match self.stdout_file.filter(|_| output_bytes(items) > 0) {
+            Some(file) => self.write_to_file(file, items, stdout, patience).await?,
+            None => self.write(items, 0, stdout, patience).await?,
         }
         if let Some(journal) = self.journal {
-            let (record, files) = (item.record(), item.item.files.take());
-            let wrote_stdout = length > 0 && self.stdout_file.is_some();
-            if record.is_done() && (wrote_stdout || !files.is_empty()) {
-                if let Some(file) = self.stdout_file.filter(|_| wrote_stdout) {
-                    journal.record_results_file(file.id)?;
-                }
-                journal.record_written(&record)?;
-                let sent = self.unsynced.send(Unsynced { record, files, wrote_stdout }).await;
-                sent.ok().context("cannot put the output on the disk")?;
-            } else {
-                journal.append(Entry::Item(record))?;
-            }
+            self.record(journal, items).await?;
         }
-        self.tally.borrow_mut().add(&item);
+        items.iter().for_each(|item| self.tally.borrow_mut().add(item));
         Ok(())
     }
 
-    /// Leaves all of the result in the file or none of it. After a kill, the journal lets a resume do that.
+    async fn record(&self, journal: &Journal, items: &[FinishedItem]) -> Result<()> {
+        let (mut entries, mut unsynced) = (Vec::new(), Vec::new());
+        for item in items {
+            let (record, files) = (item.record(), item.item.files.take());
+            let results_file = self.stdout_file.filter(|_| item.output_bytes() > 0);
+            if record.is_done() && (results_file.is_some() || !files.is_empty()) {
+                results_file.map(|file| journal.record_results_file(file.id)).transpose()?;
+                entries.extend(journal.written(&record));
+                unsynced.push(Unsynced { record, files, wrote_stdout: results_file.is_some() });
+            } else {
+                entries.push(Entry::Item(record));
+            }
+        }
+        journal.append_all(entries)?;
+        for item in unsynced {
+            self.unsynced.send(item).await.ok().context("cannot put the output on the disk")?;
+        }
+        Ok(())
+    }
+
+    /// Leaves all of the results in the file or none of them. After a kill, the journal lets a resume do that.
     async fn write_to_file(
         &self,
         file: &StdoutFile,
-        item: &mut FinishedItem,
+        items: &mut [FinishedItem],
         stdout: &mut AsyncStdout,
         patience: &mut Duration,
     ) -> Result<(), RunEnd> {
-        let range = file.next_range(item.output_bytes()).context("cannot write to stdout")?;
+        let range = file.next_range(output_bytes(items)).context("cannot write to stdout")?;
         let journal = self.journal.filter(|_| range.from / PAGE_BYTES != range.to / PAGE_BYTES);
         journal.map(|journal| journal.append(Entry::Output(range))).transpose()?;
-        let written = self.write(&mut item.output, range.from, stdout, patience).await;
+        let written = self.write(items, range.from, stdout, patience).await;
         if written.is_err() {
             file.take_back(range).context("cannot write to stdout, which now ends in part of a result")?;
         }
@@ -141,14 +173,14 @@ impl ResultWriter<'_> {
     /// Each piece but the last ends on a page of a file in which the output begins at `start`.
     async fn write(
         &self,
-        output: &mut [Spool],
+        items: &mut [FinishedItem],
         start: u64,
         stdout: &mut AsyncStdout,
         patience: &mut Duration,
     ) -> Result<(), RunEnd> {
-        let (mut piece, mut room) = (Vec::new(), WRITE_BYTES - start % PAGE_BYTES);
-        let mut left: u64 = output.iter().map(Spool::len).sum();
-        for spool in output {
+        let (mut left, mut room) = (output_bytes(items), WRITE_BYTES - start % PAGE_BYTES);
+        let mut piece = Vec::with_capacity(left.min(room) as usize);
+        for spool in items.iter_mut().flat_map(|item| &mut item.output) {
             let mut offset = 0;
             while offset < spool.len() {
                 let count = read_onto(&mut piece, spool, offset, room).context("cannot read an item's output back")?;
@@ -183,6 +215,10 @@ impl ResultWriter<'_> {
         *patience = patience.saturating_sub(late_start.map(|start| start.elapsed()).unwrap_or_default());
         Ok(())
     }
+}
+
+fn output_bytes(items: &[FinishedItem]) -> u64 {
+    items.iter().map(FinishedItem::output_bytes).sum()
 }
 
 fn read_onto(piece: &mut Vec<u8>, spool: &mut Spool, offset: u64, most: u64) -> Result<u64> {

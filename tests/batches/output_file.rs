@@ -1,6 +1,7 @@
 //! A batch whose stdout is a file, or is closed.
 
 use crate::harness::Scratch;
+use crate::harness::server::{Reply, Server};
 
 #[test]
 fn a_write_that_fails_halfway_leaves_whole_results_only() {
@@ -12,6 +13,17 @@ fn a_write_that_fails_halfway_leaves_whole_results_only() {
     assert!([10000, 30000].contains(&dir.read("out").len()));
     dir.sh(each).run().code(0);
     assert!(dir.read("out") == ["a", "b", "c", "d"].map(|item| item.repeat(10000)).concat());
+}
+
+#[test]
+fn results_that_share_a_failed_write_are_all_taken_back_and_made_again() {
+    let result = |path: &str| format!("{path:>2999}\n");
+    let (dir, server) = (Scratch::new(), Server::start(move |request| Reply::ok(result(&request.target))));
+    dir.write("list", super::numbers(40));
+    let each = format!("dobara http --each list -j 8 --keep-order --journal done '{}' >> out", server.url("/{}"));
+    dir.sh(&format!("ulimit -f 64; {each}")).run().code(125).stderr_has("cannot write to stdout");
+    dir.sh(&each).run().code(0);
+    assert!(dir.read("out") == dir.read("list").lines().map(|item| result(&format!("/{item}"))).collect::<String>());
 }
 
 #[test]

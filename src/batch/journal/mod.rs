@@ -213,9 +213,9 @@ impl Journal {
         Ok(())
     }
 
-    /// Notes that an item is done but for the sync of its output.
-    pub fn record_written(&self, record: &ItemRecord) -> Result<()> {
-        self.boot.clone().map_or(Ok(()), |boot| self.append(Entry::Written { boot, record: record.clone() }))
+    /// The line for an item that is done but for the sync of its output, if the system tells one boot from another.
+    pub fn written(&self, record: &ItemRecord) -> Option<Entry> {
+        self.boot.clone().map(|boot| Entry::Written { boot, record: record.clone() })
     }
 
     /// Withdraws the items that were announced and never sent, and puts every line on the disk.
