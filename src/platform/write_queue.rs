@@ -35,7 +35,9 @@ impl WriteQueue {
 
     /// Waits until every write so far is done. The caller supplies the deadline.
     pub async fn flush(&self) {
-        let _ = self.waiting.subscribe().wait_for(|waiting| *waiting == 0).await;
+        if !self.is_empty() {
+            let _ = self.waiting.subscribe().wait_for(|waiting| *waiting == 0).await;
+        }
     }
 
     fn start(&self) -> Option<Sender<Job>> {

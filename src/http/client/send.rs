@@ -77,8 +77,7 @@ impl Client<'_> {
                     let pacer = self.transport.download_limit.as_ref().map(|limit| limit.pacer(control));
                     let mut body = ReplyBody::new(&head, response.into_body(), &connection.flow, pacer);
                     if let Some(pool) = pool.filter(|_| leaves_connection_usable(&head, exchange)).cloned() {
-                        let origin = exchange.url.origin();
-                        body.release_at_end(BusyConnection { pool, origin, connection });
+                        body.release_at_end(BusyConnection { pool, url: exchange.url.clone(), connection });
                     }
                     return Ok((head, body));
                 }
@@ -118,7 +117,7 @@ impl Client<'_> {
     fn take_idle(&self, pool: &Pool, exchange: &Exchange, can_resend: bool) -> Option<Connection> {
         let Metrics { started, stages, .. } = &exchange.metrics;
         let may_use = |idle: &Connection| can_resend && (!self.options.is_retry || idle.opened >= *started);
-        let connection = pool.take(&exchange.url.origin()).filter(may_use)?;
+        let connection = pool.take(&exchange.url).filter(may_use)?;
         let _ = connection.route.tunnel_status.map(|status| stages.tunnel_status.set(status));
         let now = Instant::now();
         let _ = (stages.resolved.set(now), stages.connected.set(now));

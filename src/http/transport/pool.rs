@@ -9,9 +9,10 @@ use std::net::SocketAddr;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 use std::time::{Duration, Instant};
 
-use url::Origin;
+use url::Url;
 
 use super::connection::Connection;
+use crate::http::address::is_same_origin;
 
 /// Less than the usual servers allow, so that they seldom close first. It also soon frees a server that serves one
 /// connection at a time.
@@ -32,7 +33,7 @@ struct State {
 }
 
 struct Idle {
-    origin: Origin,
+    url: Url,
     connection: Connection,
     since: Instant,
 }
@@ -47,7 +48,7 @@ struct Lookup {
 /// A connection whose reply is still being read. Dropping it keeps the connection out of the pool.
 pub struct BusyConnection {
     pub pool: Pool,
-    pub origin: Origin,
+    pub url: Url,
     pub connection: Connection,
 }
 
@@ -58,12 +59,13 @@ impl Pool {
         Self(Arc::new(Mutex::new(state)))
     }
 
-    /// The connection to `origin` that was used last, of those that are not known to be closed.
+    /// The connection to the origin of `url` that was used last, of those that are not known to be closed.
     /// If there is none, a full pool closes its oldest, because the caller will open another.
-    pub fn take(&self, origin: &Origin) -> Option<Connection> {
+    pub fn take(&self, url: &Url) -> Option<Connection> {
         let State { idle, limit, .. } = &mut *self.state();
-        let is_usable =
-            |idle: &Idle| idle.origin == *origin && idle.connection.is_ready() && idle.since.elapsed() < MAX_IDLE;
+        let is_usable = |idle: &Idle| {
+            is_same_origin(&idle.url, url) && idle.connection.is_ready() && idle.since.elapsed() < MAX_IDLE
+        };
         let found = idle.iter().rposition(is_usable);
         if found.is_none() && idle.len() >= *limit {
             idle.pop_front();
@@ -103,7 +105,7 @@ impl BusyConnection {
     /// Call it only when the whole reply has been read.
     pub fn release(self) {
         let mut state = self.pool.state();
-        state.idle.push_back(Idle { origin: self.origin, connection: self.connection, since: Instant::now() });
+        state.idle.push_back(Idle { url: self.url, connection: self.connection, since: Instant::now() });
         if state.idle.len() > state.limit {
             state.idle.pop_front();
         }
