@@ -3,6 +3,7 @@
 //! The property test beside the parser calls the same function.
 
 pub use crate::batch::journal::properties::check as journal;
+pub use crate::batch::list::properties::check as list;
 pub use crate::cli::profile_file::properties::check as profile;
 pub use crate::command::junit::properties::check as junit;
 pub use crate::http::request::header_files::properties::check as header_file;

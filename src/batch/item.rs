@@ -2,6 +2,7 @@
 
 use std::cell::{Cell, OnceCell, RefCell};
 use std::path::PathBuf;
+use std::rc::Rc;
 use std::time::Duration;
 
 use super::journal::{ItemId, ItemRecord, MAX_REASON_CHARACTERS, Past};
@@ -10,10 +11,15 @@ use crate::exit::Exit;
 use crate::output::spool::Spool;
 use crate::policy::millis;
 use crate::policy::outcome::OutcomeKind;
+use crate::policy::record::{Fields, Record};
+use crate::report::shown_item;
 
-/// One line of the list.
+/// One line or row of the list.
 pub struct ListItem {
+    /// What identifies the item: its whole text, or what `--key` makes of it.
     pub text: String,
+    /// `None` for a row that cannot be read.
+    pub(super) record: Option<Rc<Record>>,
     pub(super) line: u64,
     /// Under `--journal`, 2 for the second line with this text, and so on.
     pub(super) occurrence: u32,
@@ -49,13 +55,30 @@ pub(super) struct FinishedItem {
 }
 
 impl ListItem {
-    pub(super) fn new(text: String, line: u64, occurrence: u32, past: Past) -> Self {
+    pub(super) fn new(text: String, record: Option<Rc<Record>>, line: u64, occurrence: u32, past: Past) -> Self {
         let unsettled_sends = Cell::new((past == Past::InDoubt).into());
-        Self { text, line, occurrence, past, unsettled_sends, files: RefCell::default(), named_file: OnceCell::new() }
+        Self {
+            text,
+            record,
+            line,
+            occurrence,
+            past,
+            unsettled_sends,
+            files: RefCell::default(),
+            named_file: OnceCell::new(),
+        }
     }
 
     pub(super) fn id(&self) -> ItemId {
         ItemId { item: self.text.clone(), occurrence: self.occurrence }
+    }
+
+    /// For a message about one of its fields.
+    pub(super) fn shown_with_line(&self) -> String {
+        match self.record.as_ref().map(|record| &record.fields) {
+            None | Some(Fields::None) => shown_item(&self.text),
+            Some(_) => format!("{} (line {})", shown_item(&self.text), self.line),
+        }
     }
 
     /// Whether an earlier invocation may have had the item acted on. Ask it before the first attempt.

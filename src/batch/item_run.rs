@@ -1,6 +1,6 @@
 //! Hands one item to the engine, with a sink that collects its output.
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Context, Result, bail, ensure};
 
 use super::item::{ItemEnd, ListItem};
 use super::journal::Journal;
@@ -53,7 +53,8 @@ pub async fn run(
 
 pub fn plan_item(plan: &BatchPlan, journal: Option<&Journal>, item: &ListItem) -> Result<RunPlan> {
     let facts = ItemFacts {
-        text: &item.text,
+        key: &item.text,
+        record: item.record.as_ref().context("the row cannot be read")?,
         is_resumed: journal.is_some_and(|journal| !journal.is_new),
         is_dry_run: plan.options.stops.is_dry_run,
         idempotency_key: &|| journal.map(|journal| journal.idempotency_key(&item.text, item.occurrence)),

@@ -8,7 +8,7 @@ mod durability;
 mod item;
 mod item_run;
 pub mod journal;
-mod list;
+pub mod list;
 mod output_files;
 pub mod plan;
 mod preview;
@@ -101,7 +101,7 @@ struct Batch<'p> {
 impl<'p> Batch<'p> {
     fn open(plan: &'p BatchPlan) -> Result<Self> {
         let options = &plan.options;
-        list::check(&options.list)?;
+        options.list.check()?;
         ensure!(!Stream::stdout_was_closed(), "stdout is closed, so the results would be lost; redirect it to a file");
         if options.jobs > 1 {
             crate::platform::expect_concurrent_runs();
@@ -141,7 +141,7 @@ impl<'p> Batch<'p> {
     async fn run(&self, context: &RunContext<'_>) -> Result<NestedEnd> {
         let shows_bar = self.plan.options.shows_bar && crate::platform::can_draw();
         let queue = Queue::start(self.plan, self.journal.as_ref(), &self.output_files, &self.tally)?;
-        let bar = if shows_bar { Some(BatchBar::start(list::count(&self.plan.options.list))?) } else { None };
+        let bar = if shows_bar { Some(BatchBar::start(self.plan.options.list.count())?) } else { None };
         let places = Semaphore::new(self.pool_size(context));
         let (sender, finished) = unbounded_channel();
         let all = async {
@@ -255,7 +255,7 @@ impl<'p> Batch<'p> {
             Ok(end) => end,
             Err(error) => {
                 let reason = format!("{error:#}");
-                context.listener.emit(Event::Error(format!("{}: {reason}", shown_item(&item.text))));
+                context.listener.emit(Event::Error(format!("{}: {reason}", item.shown_with_line())));
                 context.flush().await;
                 ItemEnd::without_run(Exit::OWN_FAILURE, RunResult::Permanent, reason)
             }

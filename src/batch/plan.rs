@@ -1,10 +1,13 @@
 //! Everything that decides how a batch goes.
 
 use std::path::PathBuf;
+use std::rc::Rc;
 
 use anyhow::Result;
 
 use super::journal::JournalOptions;
+use super::list::ListPlan;
+use crate::policy::record::Record;
 use crate::run::plan::RunPlan;
 
 pub struct BatchPlan {
@@ -17,7 +20,7 @@ pub struct BatchPlan {
 }
 
 pub struct BatchOptions {
-    pub list: PathBuf,
+    pub list: ListPlan,
     pub jobs: usize,
     pub keeps_order: bool,
     /// The most descriptors that one item has open at a time.
@@ -37,10 +40,10 @@ pub struct Stops {
     pub halt_after: Option<u32>,
 }
 
-/// Puts an item in place of each `{}`. An error from either function is a failure of that item alone.
+/// Puts an item in place of each placeholder. An error from either function is a failure of that item alone.
 pub trait ItemPlanner {
     /// The files that the item will write. Called for every line, in order, and must touch nothing.
-    fn output_files(&self, item: &str) -> Result<Vec<PathBuf>>;
+    fn output_files(&self, record: &Record) -> Result<Vec<PathBuf>>;
 
     /// Also makes the folders that the item writes in, except in a dry run.
     fn plan(&self, sample: &RunPlan, item: &ItemFacts) -> Result<RunPlan>;
@@ -48,7 +51,8 @@ pub trait ItemPlanner {
 
 /// What the list and the journal tell of an item.
 pub struct ItemFacts<'a> {
-    pub text: &'a str,
+    pub key: &'a str,
+    pub record: &'a Rc<Record>,
     /// An earlier invocation has used the journal, and may have delivered the item's file without recording that.
     pub is_resumed: bool,
     pub is_dry_run: bool,

@@ -2,12 +2,13 @@
 
 use std::cell::RefCell;
 use std::path::PathBuf;
+use std::rc::Rc;
 
 use anyhow::{Result, anyhow};
 
 use super::item::ListItem;
 use super::journal::{Journal, Past};
-use super::list::{Line, List};
+use super::list::{List, Row};
 use super::output_files::OutputFiles;
 use super::plan::BatchPlan;
 use super::tally::Tally;
@@ -19,6 +20,7 @@ pub struct Queue<'a> {
     output_files: &'a RefCell<OutputFiles>,
     /// Gets the count of the items that are done already.
     tally: &'a RefCell<Tally>,
+    has_checked_keys: bool,
 }
 
 impl<'a> Queue<'a> {
@@ -28,33 +30,45 @@ impl<'a> Queue<'a> {
         output_files: &'a RefCell<OutputFiles>,
         tally: &'a RefCell<Tally>,
     ) -> Result<Self> {
-        Ok(Self { list: List::start(&plan.options.list)?, plan, journal, output_files, tally })
+        Ok(Self { list: List::start(&plan.options.list)?, plan, journal, output_files, tally, has_checked_keys: false })
     }
 
     /// The next item that is not done yet, and whether it may run. It is an error if the list cannot be read on.
     /// The future may be dropped, and no line is lost.
     pub async fn next(&mut self) -> Result<Option<(ListItem, Result<()>)>> {
         loop {
-            let Some(Line { number, bytes }) = self.list.next_if_read() else {
+            let Some(Row { line, item }) = self.list.next_if_read() else {
                 if self.list.read_more().await? {
                     continue;
                 }
                 return Ok(None);
             };
-            let text = match String::from_utf8(bytes) {
-                Ok(text) => text,
-                Err(error) => {
-                    let item = ListItem::new(error.as_bytes().escape_ascii().to_string(), number, 1, Past::ToDo);
-                    return Ok(Some((item, Err(anyhow!("the line is not UTF-8 text; save the list as UTF-8")))));
-                }
+            let refused = |why: String| {
+                Ok(Some((ListItem::new(format!("line {line}"), None, line, 1, Past::ToDo), Err(anyhow!(why)))))
             };
-            let (occurrence, past) = self.journal.map_or((1, Past::ToDo), |journal| journal.look_up(&text));
+            let (key, record) = match item {
+                Ok(item) => item,
+                Err(why) => return refused(why),
+            };
+            let list_plan = &self.plan.options.list;
+            if let Some(journal) = self.journal.filter(|_| !std::mem::replace(&mut self.has_checked_keys, true)) {
+                journal.use_keys(list_plan.key_recipe(&record).as_deref())?;
+            }
+            let (occurrence, past) = self.journal.map_or((1, Past::ToDo), |journal| journal.look_up(&key));
+            // Once the list was sorted, the journal could not tell which of the two rows it has as done.
+            if occurrence > 1 && list_plan.key.is_some() {
+                let why = "an earlier item has the same key; remove one, or add a field to --key";
+                return refused(why.into());
+            }
             // An item that is done keeps its files.
             let claim = |file: &PathBuf| self.output_files.borrow_mut().claim(file);
-            let claimed =
-                self.plan.items.output_files(&text).and_then(|files| files.iter().try_for_each(claim).map(|()| files));
+            let claimed = self
+                .plan
+                .items
+                .output_files(&record)
+                .and_then(|files| files.iter().try_for_each(claim).map(|()| files));
             if past != Past::Done {
-                let item = ListItem::new(text, number, occurrence, past);
+                let item = ListItem::new(key, Some(Rc::new(record)), line, occurrence, past);
                 let check = claimed.and_then(|files| {
                     files.iter().try_for_each(|file| self.output_files.borrow().check_unshared(file))?;
                     item.files.replace(files);

@@ -106,7 +106,7 @@ impl<'p> Stop<'p> {
 /// Whether a batch that has stopped leaves any item undone. A pipe that stays open may have more.
 pub async fn has_more(queue: &mut Queue<'_>, plan: &BatchPlan) -> Result<bool> {
     let next = async { Ok(queue.next().await?.is_some()) };
-    if plan.options.list != *"-" && plan.options.list.is_file() {
+    if plan.options.list.can_be_read_twice() {
         return next.await;
     }
     tokio::time::timeout(PIPE_PATIENCE, next).await.unwrap_or(Ok(true))

@@ -10,6 +10,7 @@ use anyhow::{Result, anyhow, bail};
 use super::batch_stops::{self, DRY_RUN, HALT_AFTER, LIMIT};
 use super::flag::{AnyFlag, Flag, Group, contains};
 use super::item::Item;
+use super::records::{self, FORMAT, KEY};
 use super::settings::{Setting, Settings};
 use super::{conditions, guard_values, guards, reporting, scripts};
 use crate::batch::plan::BatchOptions;
@@ -26,7 +27,7 @@ const WORK_FLAGS: &str = "command data data-ascii data-binary data-raw data-urle
     upload-file header range output output-dir remote-name remote-header-name";
 
 pub const EACH: Flag<PathBuf> =
-    Flag::path("each", "FILE", "Make one run for each line of FILE, with the line in place of {}; - is stdin")
+    Flag::path("each", "FILE", "Make one run for each line or row of FILE, with the line in place of {} or a field in place of {.name}; - is stdin")
         .typed_only();
 pub const JOBS: Flag<u32> =
     Flag::new("jobs", "N", jobs, "Run at most N items of --each at once").short('j').default("4");
@@ -41,7 +42,19 @@ pub const ITEM_TIMEOUT: Flag<Option<Duration>> =
 
 pub const GROUP: Group = Group {
     heading: "Batches",
-    flags: &[&EACH, &JOBS, &KEEP_ORDER, &JOURNAL, &ADOPT_JOURNAL, &ITEM_TIMEOUT, &DRY_RUN, &LIMIT, &HALT_AFTER],
+    flags: &[
+        &EACH,
+        &FORMAT,
+        &KEY,
+        &JOBS,
+        &KEEP_ORDER,
+        &JOURNAL,
+        &ADOPT_JOURNAL,
+        &ITEM_TIMEOUT,
+        &DRY_RUN,
+        &LIMIT,
+        &HALT_AFTER,
+    ],
 };
 
 fn jobs(text: &str) -> Result<u32, String> {
@@ -49,12 +62,18 @@ fn jobs(text: &str) -> Result<u32, String> {
     jobs.ok_or_else(|| format!("write how many items of --each may run at once, from 1 to {MAX_JOBS}"))
 }
 
-pub fn resolve(settings: &Settings, flags: impl Iterator<Item = &'static dyn AnyFlag>) -> Result<Option<BatchOptions>> {
+/// `words` gives the command or the URL, if there is a batch.
+pub fn resolve(
+    settings: &Settings,
+    flags: impl Iterator<Item = &'static dyn AnyFlag>,
+    words: impl FnOnce(&std::path::Path) -> Vec<std::ffi::OsString>,
+) -> Result<Option<BatchOptions>> {
     let Some(list) = settings.get(&EACH) else { return Ok(None) };
     let reads_stdin = |setting: &&Setting| setting.words.iter().any(|word| word == "@-" || word == "@/dev/stdin");
     if let Some(setting) = settings.iter().find(reads_stdin).filter(|_| list == *"-") {
         bail!("{} and --each cannot both read stdin; give one of them a file", setting.name());
     }
+    let list = records::resolve(settings, list.clone(), &words(&list))?;
     let journal = settings.get(&JOURNAL);
     if journal.is_some() && journal == settings.get(&reporting::LOG) {
         bail!("--journal and --log name one file; give each its own");
@@ -108,13 +127,15 @@ impl SettingsTemplate {
     /// Refuses a `{}` that would be sent or used as it is. In a script or a condition, `{}` has another meaning.
     pub fn new(settings: &Settings, flags: impl Iterator<Item = &'static dyn AnyFlag>) -> Result<Self> {
         let mut templates = Vec::new();
-        for flag in flags.filter(|flag| !flag.spec().script && !contains(conditions::GROUP.flags, *flag)) {
+        for flag in flags.filter(|flag| {
+            !flag.spec().script && !contains(conditions::GROUP.flags, *flag) && !contains(&[&KEY], *flag)
+        }) {
             let has_placeholder =
                 |setting: &&Setting| setting.words.iter().any(|word| is_template(word.as_encoded_bytes()));
             match settings.find(flag).filter(has_placeholder) {
                 Some(_) if flag.takes_item() => templates.push(flag),
                 Some(setting) => {
-                    bail!("{} is the same for every item of --each, so it cannot have {{}}", setting.name())
+                    bail!("{} is the same for every item of --each, so it cannot have {{}} or a field", setting.name())
                 }
                 None => {}
             }

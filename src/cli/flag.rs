@@ -175,6 +175,12 @@ impl<T> Flag<T> {
         self
     }
 
+    /// Typed values follow the profile's values, and do not replace them.
+    pub const fn adds_to_profile(mut self) -> Self {
+        self.spec.adds_to_profile = true;
+        self
+    }
+
     /// The shell completes the value as a path.
     pub const fn completes_paths(mut self) -> Self {
         self.spec.completes_paths = true;

@@ -26,6 +26,7 @@ mod network_changes;
 pub mod plan;
 pub mod profile;
 pub mod profile_file;
+pub mod records;
 pub mod reporting;
 pub mod resolve;
 pub mod retry;

@@ -137,7 +137,11 @@ impl Candidate {
             && matches.value_source(spec.long) == Some(ValueSource::CommandLine);
         let variable = environment.iter().find(|(name, _)| spec.is_read_from(name));
         let (source, (place, words)) = match variable {
-            _ if is_typed => (SettingSource::Typed, ("command line".into(), typed_words(matches, spec.long))),
+            _ if is_typed => {
+                let kept = profile.filter(|_| spec.adds_to_profile).and_then(|profile| profile.get(spec));
+                let kept = kept.into_iter().flat_map(|(_, entry)| entry.values.clone());
+                (SettingSource::Typed, ("command line".into(), kept.chain(typed_words(matches, spec.long)).collect()))
+            }
             Some((name, value)) if overrides.reads_environment(flag) => {
                 (SettingSource::Environment, (name.to_string_lossy().into(), vec![value.clone()]))
             }

@@ -22,10 +22,12 @@ use super::guards::{
     self, BUDGET, BUDGET_MIN, BURST, CONCURRENCY, IGNORE_STATE_ERRORS, KEEP_OUTPUT, LEASE, LOCK, MAX_WAIT, NAME, QUEUE,
     RATE, REJECTED_EXIT, STATE, TRIP_ON_FULL,
 };
+use super::http::connection::CERT;
 use super::monitoring::LOG_TAIL;
 use super::network::{ENV_FORMAT, NETWORK, NETWORK_BUDGET, PRINT_ENV, SUMMARY};
 use super::network_changes::{NETWORK_ADD, NETWORK_REMOVE};
 use super::profile::{CONFIG, PROFILE};
+use super::records::{self, FORMAT, KEY};
 use super::reporting::{FOLD, LABEL, LOG, QUIET, VERBOSE};
 use super::retry::{ATTEMPTS, BACKOFF, DELAY, DELAYS, FACTOR, JITTER, MAX_DELAY, RESET_AFTER};
 use super::schedule::{EXPECT, FORCE, MIN_INTERVAL, ONCE_PER, UNTIL_SUCCESS};
@@ -87,7 +89,18 @@ pub const SHARED: Rows = &[
         ),
     ),
     // Batches
-    (&[&JOBS, &KEEP_ORDER, &JOURNAL, &ITEM_TIMEOUT, &LIMIT, &HALT_AFTER], Needs(&[&EACH], "needs --each FILE")),
+    (
+        &[&JOBS, &KEEP_ORDER, &JOURNAL, &ITEM_TIMEOUT, &LIMIT, &HALT_AFTER, &FORMAT],
+        Needs(&[&EACH], "needs --each FILE"),
+    ),
+    (&[&KEY], OnlyIf(|settings| !records::key_uses(settings).0 || settings.has(&EACH), "needs --each FILE")),
+    (
+        &[&KEY],
+        OnlyIf(
+            |settings| !records::key_uses(settings).1 || settings.has(&CERT),
+            "needs a placeholder to identify an item, as in --key '{.id}'; a file with a private key needs --cert",
+        ),
+    ),
     (&[&DRY_RUN], Needs(&[&EACH], "needs --each FILE; for one run, 'dobara plan' shows what the options would do")),
     (&[&ADOPT_JOURNAL], Needs(&[&JOURNAL], "needs --journal FILE")),
     (&[&EACH], Conflicts(&[&FOLD])),

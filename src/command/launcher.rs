@@ -10,8 +10,10 @@ use super::process::{self, KillPolicy, Leftovers};
 use crate::event::Listener;
 use crate::platform::{HeldSlot, Launch, ProcessTree, SpawnError, shell};
 use crate::policy::outcome::{Outcome, OutcomeKind};
+use crate::policy::record::Record;
 use crate::policy::retry::Attempts;
 use crate::target::control::AttemptControl;
+use std::rc::Rc;
 
 /// Leads the shims of `--network` to their job. A command that does not get it runs its downloads untouched.
 pub const NETWORK_SESSION_VARIABLE: &str = "DOBARA_NETWORK_SESSION";
@@ -33,8 +35,8 @@ pub struct Launcher {
 pub struct RunVariables {
     pub run_id: String,
     pub max_attempts: Attempts,
-    /// The line of the list, in a batch.
-    pub item: Option<String>,
+    /// Set in a batch.
+    pub item: Option<Rc<Record>>,
 }
 
 impl RunVariables {
@@ -47,9 +49,16 @@ impl RunVariables {
             launch.remove_variable(NETWORK_SESSION_VARIABLE.as_ref());
         }
         if let Some(item) = &self.item {
-            launch.set_variable("DOBARA_ITEM", item);
-            launch.set_script_argument(item);
+            launch.set_variable("DOBARA_ITEM", &item.text);
+            launch.set_script_argument(&item.text);
+            item.variables().iter().for_each(|(name, text)| launch.set_variable(name, text));
         }
+    }
+
+    /// The texts of the item that may name files.
+    pub fn item_texts(&self) -> Vec<OsString> {
+        let texts = self.item.iter().flat_map(|item| item.variables().into_values().chain([item.text.clone()]));
+        texts.map(Into::into).collect()
     }
 }
 

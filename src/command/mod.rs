@@ -222,7 +222,8 @@ impl Target for CommandTarget<'_> {
 #[async_trait(?Send)]
 impl Cacheable for CommandTarget<'_> {
     async fn add_to_key(&self, key: &mut CacheKey) -> Result<()> {
-        key.add_command(&self.plan.words, self.context.variables.item.as_deref()).await?;
+        key.add_command(&self.plan.words, &self.context.variables.item_texts()).await?;
+        key.add_each("field", self.context.variables.item.iter().flat_map(|item| item.variables().into_keys()));
         key.add_environment(&self.context.launcher.private_variables)?;
         key.add("stdin", whole_stdin::read(self.input).await?);
         Ok(())

@@ -68,6 +68,7 @@ pub fn run(
     let plan = RunPlan {
         target: TargetPlan::Command(command.into()),
         names: RunNames { name: step.clone(), step, label, item: None },
+        item: None,
         retry: settings.retry.clone(),
         seed: settings.seed,
         timeouts: Timeouts::default(),

@@ -7,6 +7,8 @@ use std::fmt;
 use serde::de::{DeserializeSeed, Deserializer, IgnoredAny, MapAccess, SeqAccess, Visitor};
 use serde_json::{Number, Value};
 
+use super::json_path::{self, Step};
+
 /// The parser recurses once for each step, and allows 128 levels. What it skips needs no recursion.
 const MAX_STEPS: usize = 100;
 const FORM: &str = "write it like json:.items[0].state=ready or json:.state!=pending, \
@@ -22,12 +24,6 @@ pub struct JsonCondition {
     text: String,
     /// What an unquoted value means as JSON, if anything.
     literal: Option<Value>,
-}
-
-#[derive(Clone, Debug, PartialEq)]
-enum Step {
-    Key(String),
-    Index(usize),
 }
 
 /// Why neither `=` nor `!=` holds.
@@ -48,7 +44,7 @@ enum Field {
 
 impl JsonCondition {
     pub fn parse(source: &str) -> Result<Self, String> {
-        let (steps, rest) = path(source).ok_or(FORM)?;
+        let (steps, rest) = json_path::parse(source).ok_or(FORM)?;
         if steps.len() > MAX_STEPS {
             return Err(format!("its path has more than {MAX_STEPS} steps"));
         }
@@ -94,44 +90,6 @@ impl JsonCondition {
 /// Integers are compared exactly, because ids are often too long for a float.
 fn is_same_number(one: &Number, other: &Number) -> bool {
     if one.is_f64() || other.is_f64() { one.as_f64() == other.as_f64() } else { one == other }
-}
-
-/// The path that the text begins with, and the rest.
-fn path(text: &str) -> Option<(Vec<Step>, &str)> {
-    let after_root = text.strip_prefix('.')?;
-    if after_root.trim_start().starts_with(['=', '!']) {
-        return Some((Vec::new(), after_root));
-    }
-    let (mut steps, mut rest) = (Vec::new(), text);
-    loop {
-        let (step, after) = if let Some(inside) = rest.strip_prefix(".[").or(rest.strip_prefix('[')) {
-            let (step, after) = quoted_key(inside).or_else(|| index(inside))?;
-            (step, after.strip_prefix(']')?)
-        } else if let Some(key) = rest.strip_prefix('.') {
-            quoted_key(key).or_else(|| bare_key(key))?
-        } else {
-            return Some((steps, rest));
-        };
-        steps.push(step);
-        rest = after;
-    }
-}
-
-fn quoted_key(text: &str) -> Option<(Step, &str)> {
-    text.strip_prefix('"')?;
-    let mut strings = serde_json::Deserializer::from_str(text).into_iter();
-    let key = strings.next()?.ok()?;
-    Some((Step::Key(key), &text[strings.byte_offset()..]))
-}
-
-fn bare_key(text: &str) -> Option<(Step, &str)> {
-    let rest = text.trim_start_matches(|letter: char| letter.is_alphanumeric() || "_-$@".contains(letter));
-    (rest.len() < text.len()).then(|| (Step::Key(text[..text.len() - rest.len()].into()), rest))
-}
-
-fn index(text: &str) -> Option<(Step, &str)> {
-    let (digits, rest) = text.split_at(text.find(']')?);
-    Some((Step::Index(digits.parse().ok()?), rest))
 }
 
 /// Reads one value, and gives what is at these steps below it.

@@ -92,7 +92,7 @@ fn unwritten_file(plan: &RunPlan) -> Option<&Path> {
 /// Ends the run in place of a retry, if the command names a pipe that the failed attempt may have read.
 pub async fn refuse_spent_pipe(context: &RunContext<'_>, finished: &FinishedAttempt) -> Option<RunEnd> {
     let mut words = context.plan.command()?.words.clone();
-    words.extend(context.variables.item.as_deref().map(Into::into));
+    words.extend(context.variables.item_texts());
     // A path may lead to a network disk that hangs.
     match context.unless_ended(on_thread(move || find_pipe(&words))).await {
         Ok(Ok(why)) => Some(RunEnd::Exhausted(finished.failure().with_stop_reason(None, &why?))),

@@ -73,7 +73,7 @@ impl<'a> RunContext<'a> {
         if let (Input::Spooled(own), Some(taken)) = (&mut input, upload.and_then(Upload::stdin_spool)) {
             *own = taken;
         }
-        let (run_id, item) = (reporter.identity.run_id.clone(), plan.names.item.clone());
+        let (run_id, item) = (reporter.identity.run_id.clone(), plan.item.clone());
         Self {
             plan,
             session,

@@ -15,6 +15,7 @@ use crate::output::deferred::Show;
 use crate::output::destination::Destination;
 use crate::policy::classify::Conditions;
 use crate::policy::guards::Guards;
+use crate::policy::record::Record;
 use crate::policy::retry::{Retry, Timeouts};
 use crate::policy::signal::Signal;
 use crate::report::consumers::ReportPlan;
@@ -27,6 +28,8 @@ use crate::wait::{HttpCheckPlan, ReadinessTarget};
 pub struct RunPlan {
     pub target: TargetPlan,
     pub names: RunNames,
+    /// In a batch, the item that scripts are told of.
+    pub item: Option<Rc<Record>>,
     pub retry: Retry,
     /// Seeds the jitter. With `None`, the system does.
     pub seed: Option<u64>,
@@ -71,7 +74,7 @@ pub struct RunNames {
     pub step: String,
     /// What the log calls the target.
     pub label: String,
-    /// The line of the list, in a batch.
+    /// The key of the item, in a batch.
     pub item: Option<String>,
 }
 

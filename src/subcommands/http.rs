@@ -76,7 +76,7 @@ Exit status:
         &profile::GROUP,
     ],
     overrides: Overrides {
-        defaults: &[&conditions::RETRY_ON.default_note("transient")],
+        defaults: &[&conditions::RETRY_ON.default_note("transient"), &crate::cli::records::KEY_OF_HTTP],
         rules: rules::REQUEST,
         ..Overrides::NONE
     },

@@ -6,6 +6,7 @@ mod items;
 mod journal;
 #[cfg(unix)]
 mod output_file;
+mod records;
 #[cfg(unix)]
 mod signals;
 mod stops;
@@ -51,7 +52,7 @@ fn a_list_is_read_as_people_save_it() {
 fn a_list_that_is_not_text_is_explained() {
     let dir = Scratch::new();
     let each = |list: &[u8]| dir.dobara("--each - -j 1").steps("echo {}").input(list).run();
-    each(b"a\n\xe9\nb\n").code(123).stdout("a\nb\n").stderr_has(r"\xe9: the line is not UTF-8");
+    each(b"a\n\xe9\nb\n").code(123).stdout("a\nb\n").stderr_has("line 2: it is not UTF-8");
     each(b"a\0b\0").refused("line 1 has a NUL byte");
     each(&vec![b'a'; 2 << 20]).refused("line 1 is longer than the limit");
     dir.dobara("--each missing --journal done").steps("true").run().refused("cannot read the list missing");

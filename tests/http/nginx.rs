@@ -97,6 +97,12 @@ fn a_client_certificate_is_presented() {
     let nginx = Nginx::with_tls(&dir, "server", verify);
     dir.write("both.pem", dir.read("client.key") + &dir.read("client.pem"));
     get(&dir, &nginx, "-k --cert client.pem --key client.key").code(0).stdout("CN=client");
+    // The key of an item hides the private key neither on the command line nor in a profile.
+    dir.write("list", "a\n");
+    dir.write("p.toml", "[p]\ncert = 'client.pem'\nkey = 'client.key'\n");
+    for keys in ["--cert client.pem --key client.key --key {}", "--config p.toml --profile p --key {}"] {
+        get(&dir, &nginx, &format!("-k --each list -H X:{{}} {keys}")).code(0).stdout("CN=client");
+    }
     get(&dir, &nginx, "-k -E both.pem").code(0).stdout("CN=client");
     get(&dir, &nginx, "-k").code(22);
     get(&dir, &nginx, "-k --cert client.pem").refused("--key");

@@ -32,6 +32,8 @@ pub struct Line {
 pub enum Entry {
     /// The first line, written again when other work adopts the journal. Version 1 has no `work`.
     Batch { batch_id: String, work: Option<String> },
+    /// A hash of what the items are known by, unless that is their whole line: `--key`, or the columns of a table.
+    Keys { recipe: Option<String> },
     /// The item's run has ended. If the item is done, its output is on the disk.
     Item(ItemRecord),
     /// The item is done, but its output is safe only until the system restarts.

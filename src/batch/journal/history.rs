@@ -24,6 +24,7 @@ pub enum Past {
 pub struct History {
     pub batch_id: Option<String>,
     pub work: Option<String>,
+    pub key_recipe: Option<String>,
     items: BTreeMap<ItemHash, Past>,
     /// The items that are done but whose output was not yet on the disk, each with its boot.
     pub written: BTreeMap<ItemHash, (String, ItemRecord)>,
@@ -63,6 +64,12 @@ impl History {
         Ok((history, length))
     }
 
+    /// Whether an earlier invocation has settled what the items are known by.
+    pub fn has_keys(&self) -> bool {
+        let has_items = !(self.items.is_empty() && self.upcoming.is_empty() && self.restarted.is_empty());
+        has_items || self.key_recipe.is_some() || self.is_version_1
+    }
+
     /// `None` if the journal has no line for the item.
     pub fn past(&self, id: &ItemId) -> Option<Past> {
         let was_upcoming = !self.restarted.is_empty() && self.restarted.contains(&text_hash(&id.item));
@@ -86,6 +93,7 @@ impl History {
                 self.batch_id.get_or_insert(batch_id);
                 self.work = work;
             }
+            Entry::Keys { recipe } => self.key_recipe = recipe,
             Entry::Item(record) => {
                 let (hash, is_done) = (record.id.hash(), record.is_done());
                 self.written.remove(&hash);

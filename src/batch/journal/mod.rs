@@ -173,6 +173,21 @@ impl Journal {
         std::mem::take(&mut self.history.files)
     }
 
+    /// Refuses items whose keys are made in another way than before, since every item would then look new.
+    pub fn use_keys(&self, recipe: Option<&str>) -> Result<()> {
+        let recipe = recipe.map(format::text_hash);
+        if recipe == self.history.key_recipe {
+            return Ok(());
+        }
+        ensure!(
+            !self.history.has_keys(),
+            "the journal {} knows its items by another --key, or by other columns, so all of them would run again; \
+             go back to those, or name a new journal",
+            self.path.display()
+        );
+        self.append(Entry::Keys { recipe })
+    }
+
     /// Counts the next line of the list. Returns which occurrence of its text the line is, and the item's past.
     pub fn look_up(&self, item: &str) -> (u32, Past) {
         let mut occurrences = self.occurrences.borrow_mut();

@@ -17,7 +17,7 @@ use crate::http::request::upload::{BodyFile, BodyFilter, BodyPart, Upload};
 use crate::platform::files::NULL_DEVICE;
 use crate::platform::paths::path_from_bytes;
 use crate::platform::small_file;
-use crate::policy::template;
+use crate::policy::template::{self, Piece};
 use crate::secrets::fields;
 
 /// One value of a data flag: text, then perhaps a file's bytes.
@@ -58,7 +58,7 @@ pub const JSON: Flag<DataPart> = data(
     |value| Ok(DataPart { separator: "", ..text_or_file(value, BodyFilter::Unchanged)? }),
     "POST this JSON, and accept JSON; @FILE or @- reads it",
 )
-.per_item(|part, item| Ok(part.filled(item.in_json(&part.text)?, item)));
+.per_item(|part, item| part.filled(item.in_json(&part.text)?, item));
 pub const GET: Flag<bool> = Flag::switch("get", "Put the data in the URL's query").short('G');
 pub const FORM: Flag<Field> = Flag::secret_bytes(
     "form",
@@ -77,7 +77,7 @@ pub const FORM_STRING: Flag<Field> =
 pub const UPLOAD_FILE: Flag<PathBuf> = path("upload-file", "FILE", "PUT this file; - is stdin")
     .short('T')
     .repeatable()
-    .per_item(|path, item| Ok(item.in_input_path(path)));
+    .per_item(|path, item| item.in_input_path(path));
 
 pub const GROUP: Group = Group {
     heading: "Request body",
@@ -154,24 +154,33 @@ pub fn check_files_can_be_read_again(settings: &Settings) -> Result<()> {
 }
 
 impl DataPart {
-    /// The item is encoded to suit the text around the `{}`. A bare `{}` gives the item unchanged.
+    /// The item is encoded to suit the text around the placeholder. With no such text, it is unchanged.
     fn with_item(&self, item: Item) -> Result<Self, String> {
         let text = match self.text.as_slice() {
-            text if text == template::PLACEHOLDER.as_bytes() => item.text.into(),
-            text if template::is_json(text) => item.in_json(text)?,
-            text => template::percent_encoded(text, item.text),
+            text if template::only_name(text).is_some() => template::as_it_is(text, item.values)?,
+            text if template::makes_json(text) => item.in_json(text)?,
+            text => template::percent_encoded(text, item.values)?,
         };
-        Ok(self.filled(text, item))
+        self.filled(text, item)
     }
 
-    /// The placeholder was encoded along with the rest of the text, except in the field's name.
+    /// The placeholders were encoded along with the rest of the text, except in the field's name.
     fn with_encoded_item(&self, item: Item) -> Result<Self, String> {
-        let text = template::replace(&self.text, "%7B%7D", template::PLACEHOLDER.as_bytes());
-        Ok(self.filled(template::percent_encoded(&text, item.text), item))
+        let (name, value) = self.text.split_at(self.text.iter().position(|byte| *byte == b'=').map_or(0, |at| at + 1));
+        let value: Vec<u8> = percent_encoding::percent_decode(&template::replace(value, "+", b" ")).collect();
+        let mut text = template::percent_encoded(name, item.values)?;
+        for piece in template::pieces(&value) {
+            match piece {
+                Piece::Text(plain) => text.extend(BodyFilter::UrlEncoded.apply(plain.into())),
+                Piece::Placeholder(name) => template::push_encoded_value(&mut text, &item.values.text(name)?),
+            }
+        }
+        self.filled(text, item)
     }
 
-    fn filled(&self, text: Vec<u8>, item: Item) -> Self {
-        Self { text, file: self.file.as_ref().map(|(path, filter)| (item.in_input_path(path), *filter)), ..*self }
+    fn filled(&self, text: Vec<u8>, item: Item) -> Result<Self, String> {
+        let file = self.file.as_ref().map(|(path, filter)| item.in_input_path(path).map(|path| (path, *filter)));
+        Ok(Self { text, file: file.transpose()?, ..*self })
     }
 
     /// A pipe or a large file is not looked at, since a pipe cannot be read twice and a large file is not kept.

@@ -29,7 +29,6 @@ pub const PROXY_INSECURE: Flag<bool> = Flag::switch("proxy-insecure", "Accept an
 pub const CACERT: Flag<PathBuf> = path("cacert", "FILE", "Trust only the CA certificates in this PEM file");
 pub const CAPATH: Flag<PathBuf> = path("capath", "DIR", "Trust only the CA certificates in this directory");
 pub const CERT: Flag<PathBuf> = path("cert", "FILE", "The client's certificate, in PEM").short('E');
-pub const KEY: Flag<PathBuf> = path("key", "FILE", "The client's private key, in PEM [default: in the --cert file]");
 const TLS12: Flag<bool> = Flag::switch("tlsv1.2", "Require TLS 1.2 or later, which dobara always does");
 const TLS13: Flag<bool> = Flag::switch("tlsv1.3", "TLS 1.3 only");
 pub const PROXY: Flag<String> =
@@ -81,7 +80,6 @@ pub const GROUP: Group = Group {
         &CACERT,
         &CAPATH,
         &CERT,
-        &KEY,
         &TLS12,
         &TLS13,
         &PROXY,
@@ -159,7 +157,7 @@ pub fn allow_for_host_header(settings: &Settings, request: &Request, transport: 
 
 pub fn tls(settings: &Settings) -> Result<TlsOptions> {
     let certificate = settings.get(&CERT);
-    let key = settings.get(&KEY);
+    let key = crate::cli::records::key_file(settings);
     Ok(TlsOptions {
         insecure: settings.is_on(&INSECURE),
         proxy_insecure: settings.is_on(&PROXY_INSECURE),

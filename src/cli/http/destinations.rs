@@ -90,7 +90,7 @@ impl<'a> Destinations<'a> {
             may_repeat: false,
             write_out: None,
             decodes: settings.is_on(&COMPRESSED),
-            checksum: settings.get(&CHECKSUM),
+            checksum: output::expected_checksum(settings)?,
             max_bytes: settings.get(&MAX_FILESIZE).filter(|most| *most > 0),
             starts_at: skipped_bytes(settings),
             file_name,

@@ -37,18 +37,18 @@ const TYPES: [(&str, &str); 10] = [
 
 impl Field {
     pub fn with_item(&self, item: Item) -> Result<Self, String> {
-        let fill = |text: &Vec<u8>| template::as_it_is(text, item.text);
-        let file = self.file.as_ref().map(|path| item.in_input_path(path));
+        let fill = |text: &Vec<u8>| template::as_it_is(text, item.values);
+        let file = self.file.as_ref().map(|path| item.in_input_path(path)).transpose()?;
         let own_name = |path: &Option<PathBuf>| Some(path.as_ref()?.file_name()?.as_encoded_bytes().to_vec());
         // A name that comes from the path has none of the item's folders.
         let is_from_path = self.filename.is_some() && self.filename == own_name(&self.file);
-        let filename = if is_from_path { own_name(&file) } else { self.filename.as_ref().map(fill) };
+        let filename = if is_from_path { own_name(&file) } else { self.filename.as_ref().map(fill).transpose()? };
         if self.content_type.as_deref().is_some_and(template::is_template) {
             return Err("a field's type cannot have {}".into());
         }
         Ok(Self {
-            name: fill(&self.name),
-            text: fill(&self.text),
+            name: fill(&self.name)?,
+            text: fill(&self.text)?,
             file,
             filename,
             content_type: self.content_type.clone(),

@@ -53,7 +53,7 @@ pub const IDEMPOTENCY_KEY: Flag<String> = Flag::new(
      random key",
 )
 .choices(&["auto"])
-.per_item(|key: &String, item| Ok(key.replace(template::PLACEHOLDER, item.text)))
+.per_item(|key: &String, item| template::as_key(key, item.values))
 .secret();
 
 pub const GROUP: Group = Group {
@@ -138,8 +138,13 @@ pub fn has_fixed_key(settings: &Settings) -> bool {
 fn line_with_item(text: &Vec<u8>, item: Item) -> Result<Vec<u8>, String> {
     match (template::find(text), split_once(text, b':')) {
         (None, _) => Ok(text.clone()),
-        (Some(at), Some((name, _))) if at > name.len() && !text.starts_with(b"@") => {
-            Ok(template::as_it_is(text, item.text))
+        (Some(at), Some((name, value))) if at > name.len() && !text.starts_with(b"@") => {
+            if name.trim_ascii().eq_ignore_ascii_case(KEY_HEADER.as_str().as_bytes()) {
+                template::as_key(&String::from_utf8_lossy(value), item.values)?;
+            }
+            // `Name:` would remove the header, and `Name;` sends it empty.
+            let value = template::as_it_is(value, item.values)?;
+            Ok(if value.trim_ascii().is_empty() { [name, b";"].concat() } else { [name, b":", &value].concat() })
         }
         _ => Err("{} can be only in a header's value".into()),
     }

@@ -15,6 +15,7 @@ use crate::http::target::write_out::Template;
 use crate::platform::paths::path_from_bytes;
 use crate::platform::small_file;
 use crate::policy::condition::{TargetKind, TextSource};
+use crate::policy::template::{self, Values};
 use crate::report::terminal::Verbosity;
 
 pub const FILE: Flag<PathBuf> = path("output", "FILE", "Write the body to FILE, replacing it atomically on success")
@@ -51,8 +52,14 @@ pub const FAIL: Flag<bool> =
     Flag::switch("fail", "Do not print the body of an error status, which otherwise goes to stderr").short('f');
 pub const FAIL_WITH_BODY: Flag<bool> = Flag::switch("fail-with-body", "Send the last error's body to stdout");
 pub const COMPRESSED: Flag<bool> = Flag::switch("compressed", "Ask for a compressed body, and decode it");
-pub const CHECKSUM: Flag<Checksum> =
-    Flag::new("checksum", "sha256:HEX", checksum, "Count a body with another checksum as a failure, and retry");
+/// The value is checked when it is parsed, or, if it has a placeholder, when it is filled.
+pub const CHECKSUM: Flag<String> = Flag::new(
+    "checksum",
+    "sha256:HEX",
+    |text| if template::is_template(text.as_bytes()) { Ok(text.into()) } else { checksum(text).map(|_| text.into()) },
+    "Count a body with another checksum as a failure, and retry",
+)
+.per_item(|text: &String, item| checksum_with_item(text, item));
 pub const MAX_FILESIZE: Flag<u64> =
     Flag::new("max-filesize", "BYTES", size, "Fail if the body is larger, such as 500k, 10M or 2G").curl_style();
 pub const WRITE_OUT: Flag<Vec<u8>> = Flag::bytes(
@@ -138,6 +145,28 @@ pub fn write_out(settings: &Settings) -> Result<Option<Template>> {
         bail!("invalid value for --write-out: it is longer than the limit of 128 KiB");
     }
     Template::parse(format).map(Some).map_err(|why| anyhow!("invalid value for --write-out: {why}"))
+}
+
+pub fn expected_checksum(settings: &Settings) -> Result<Option<Checksum>> {
+    let parsed = settings.get(&CHECKSUM).map(|text| checksum(&text)).transpose();
+    parsed.map_err(|why| anyhow!("invalid value for --checksum: {why}"))
+}
+
+fn checksum_with_item(text: &str, item: Item) -> Result<String, String> {
+    let fill = |values: &dyn Values| {
+        let filled = String::from_utf8_lossy(&template::as_it_is(text.as_bytes(), values)?).into_owned();
+        checksum(&filled).map(|_| filled)
+    };
+    if !item.is_sample {
+        return fill(item.values);
+    }
+    // A field may hold the algorithm as well as the digest, and then nothing can be checked before it is read.
+    let zeros = |digits: usize| "0".repeat(digits);
+    match template::find(text.as_bytes()) {
+        Some(0) if text.contains(':') => Ok(format!("sha256:{}", zeros(64))),
+        Some(0) => fill(&format!("sha256:{}", zeros(64)).as_str()),
+        _ => fill(&zeros(64).as_str()).or_else(|_| fill(&zeros(96).as_str())).or_else(|_| fill(&zeros(128).as_str())),
+    }
 }
 
 fn checksum(text: &str) -> Result<Checksum, String> {

@@ -7,9 +7,7 @@ use http::Method;
 use super::body::{
     self, DATA, DATA_ASCII, DATA_BINARY, DATA_RAW, DATA_URLENCODE, FORM, FORM_STRING, GET, JSON, UPLOAD_FILE,
 };
-use super::connection::{
-    self, CERT, CONNECT_TO, HTTP1, HTTP2, HTTP2_ONLY, IPV4, IPV6, KEY, PROXY, PROXY_USER, UNIX_SOCKET,
-};
+use super::connection::{self, CONNECT_TO, HTTP1, HTTP2, HTTP2_ONLY, IPV4, IPV6, PROXY, PROXY_USER, UNIX_SOCKET};
 use super::cookies::COOKIE_JAR;
 use super::destinations::{Destinations, discarded};
 use super::headers::{self, BEARER, BEARER_COMMAND, BYTE_RANGE, HEADER, IDEMPOTENCY_KEY, USER};
@@ -105,7 +103,6 @@ pub const REQUEST: Rows = &[
     (&[&INCLUDE], OnlyIf(keeps_no_part, "contradicts -C -, which keeps the body alone; use -D FILE")),
     (&[&FAIL], Conflicts(&[&FAIL_WITH_BODY])),
     // The connection
-    (&[&KEY], Needs(&[&CERT], "needs --cert")),
     (&[&PROXY_USER], OnlyIf(|settings| !connection::proxies(settings).is_empty(), "needs a proxy; add -x URL")),
     (&[&CONNECT_TO], Conflicts(&[&UNIX_SOCKET])),
     (&[&IPV4], Conflicts(&[&IPV6])),

@@ -22,9 +22,9 @@ pub const TIME_COND: Flag<PathBuf> = path(
     "Fetch only if it is newer than this date or file; with a leading -, only if it is older",
 )
 .short('z')
-.per_item(|path, item| Ok(own_file(path, item)));
+.per_item(|path, item| own_file(path, item));
 pub const ETAG_COMPARE: Flag<PathBuf> = path("etag-compare", "FILE", "Fetch only if the ETag is not the one in FILE")
-    .per_item(|path, item| Ok(own_file(path, item)));
+    .per_item(|path, item| own_file(path, item));
 pub const ETAG_SAVE: Flag<PathBuf> = path("etag-save", "FILE", "Write the ETag to FILE once the body is delivered")
     .per_item(|path, item| item.in_output_path(path));
 pub const REMOTE_TIME: Flag<bool> =
@@ -32,9 +32,9 @@ pub const REMOTE_TIME: Flag<bool> =
 pub const SKIP_EXISTING: Flag<bool> = Flag::switch("skip-existing", "Do nothing if the output file exists");
 
 /// An item at the start of the value is part of a file's name, and never a date or a sign.
-fn own_file(path: &Path, item: Item) -> PathBuf {
+fn own_file(path: &Path, item: Item) -> Result<PathBuf, String> {
     let start = if template::find(path.as_os_str().as_encoded_bytes()) == Some(0) { "." } else { "" };
-    Path::new(start).join(item.in_input_path(path))
+    Ok(Path::new(start).join(item.in_input_path(path)?))
 }
 
 /// A header that `-H` gives or removes overrides the flag.

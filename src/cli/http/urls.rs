@@ -1,5 +1,6 @@
 //! Flags for where the request goes.
 
+use std::ffi::OsString;
 use std::path::Path;
 use std::sync::OnceLock;
 
@@ -37,9 +38,14 @@ pub fn resolve(settings: &Settings) -> Result<Vec<Url>> {
     resolve_for(settings, None)
 }
 
+/// The URL as it was given, in whichever way, before an item is put in.
+pub fn templates(settings: &Settings) -> Vec<OsString> {
+    let of_flag = from_file(settings).ok().flatten().map(String::from).or_else(|| settings.get(&URL));
+    settings.words(URL_WORD).into_iter().chain(of_flag.map(Into::into)).collect()
+}
+
 pub fn has_placeholder(settings: &Settings) -> bool {
-    settings.words(URL_WORD).iter().any(|word| template::is_template(word.as_encoded_bytes()))
-        || matches!(from_file(settings), Ok(Some(text)) if template::is_template(text.as_bytes()))
+    templates(settings).iter().any(|word| template::is_template(word.as_encoded_bytes()))
 }
 
 /// Whether the URL is kept in a file, and so is a secret.
@@ -99,10 +105,11 @@ pub fn resolve_for(settings: &Settings, item: Option<Item>) -> Result<Vec<Url>> 
         let typed = |text: &str| if globoff { address::parse(text) } else { address::parse(&unescaped(text)?) };
         let url = match item {
             _ if text.starts_with('@') => Err("it starts with @; to read the URL from a file, use --url @FILE".into()),
-            Some(item) if text == template::PLACEHOLDER => {
-                address::parse(if item.is_sample { "http://item/item" } else { item.text })
-            }
-            Some(item) => template::in_url(text, item.text).and_then(|text| typed(&text)),
+            Some(item) => match template::only_name(text.as_bytes()) {
+                Some(_) if item.is_sample => address::parse("http://item/item"),
+                Some(name) => item.values.text(name).and_then(|url| address::parse(url.trim())),
+                None => template::in_url(text, item.values).and_then(|text| typed(&text)),
+            },
             None => typed(text),
         };
         url.map_err(|why| anyhow!("invalid {what}: {why}"))

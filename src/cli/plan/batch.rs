@@ -1,6 +1,5 @@
 //! Divides the settings of `--each` between the whole batch and its items.
 
-use std::ffi::OsString;
 use std::rc::Rc;
 use std::time::Duration;
 
@@ -8,6 +7,7 @@ use super::Plan;
 use crate::batch::plan::{BatchOptions, BatchPlan, ItemPlanner};
 use crate::cli::batch::ITEM_TIMEOUT;
 use crate::cli::guards;
+use crate::cli::records::may_name_item;
 use crate::cli::settings::Settings;
 use crate::command::input::StdinMode;
 use crate::output::deferred::Show;
@@ -71,17 +71,4 @@ fn of_item(state: SharedState, is_locked: bool) -> SharedState {
         ..state.guards
     };
     SharedState { guards, keeps_history: false, ..state }
-}
-
-const ITEM_ARGUMENTS: [&str; 4] = ["$1", "${1", "$@", "$*"];
-
-/// Whether the script surely reads its item. Between single quotes, `$1` is another program's, such as awk's.
-pub fn names_item(script: &OsString) -> bool {
-    let script = script.to_string_lossy();
-    let has_argument = |unquoted: &str| ITEM_ARGUMENTS.iter().any(|name| unquoted.contains(name));
-    script.contains("DOBARA_ITEM") || script.split('\'').step_by(2).any(has_argument)
-}
-
-fn may_name_item(script: &OsString) -> bool {
-    ITEM_ARGUMENTS.iter().chain(&["DOBARA_ITEM"]).any(|name| script.to_string_lossy().contains(name))
 }

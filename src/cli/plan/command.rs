@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use anyhow::{Result, bail};
 use ring::digest;
 
-use super::command_items::CommandItems;
+use super::command_items::{CommandItems, words_with_fields};
 use super::shared::{self, Outline};
 use super::{Plan, Purpose, batch};
 use crate::cli::settings::Settings;
@@ -31,7 +31,8 @@ pub fn resolve(settings: &Settings, subcommand: &Subcommand, purpose: Purpose) -
         ),
         (None, words) => words,
     };
-    let Some(mut options) = crate::cli::batch::resolve(settings, subcommand.flags())? else {
+    let templates = |list: &std::path::Path| words_with_fields(settings, &words, list);
+    let Some(mut options) = crate::cli::batch::resolve(settings, subcommand.flags(), templates)? else {
         let load = || Ok(TargetPlan::Command(command(settings, words.clone())?.into()));
         return Ok(Plan::Run(run_plan(settings, &words, purpose, load)?.into()));
     };

@@ -4,27 +4,32 @@ use std::ffi::OsString;
 use std::io;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 
-use super::batch::names_item;
+use std::rc::Rc;
+
+use crate::batch::list::Format;
 use crate::batch::plan::{BatchOptions, ItemFacts, ItemPlanner};
 use crate::cli::batch::{PROCESS_DESCRIPTORS, SettingsTemplate, check_with_sample};
 use crate::cli::item::Item;
+use crate::cli::records::{self, FORMAT};
 use crate::cli::settings::Settings;
 use crate::cli::subcommand::Subcommand;
 use crate::cli::{scripts, streams};
 use crate::command::{CommandPlan, Holding, failure_to_start, find_pipe};
 use crate::output::destination::Destination;
 use crate::platform::paths::path_from_bytes;
+use crate::policy::record::Record;
 use crate::policy::shell_text::script_of_shell;
-use crate::policy::template::{self, is_template};
+use crate::policy::template;
 use crate::run::plan::{RunNames, RunPlan, TargetPlan};
 use crate::run::run_end::{LastFailure, RunEnd};
 
 pub struct CommandItems {
     template: SettingsTemplate,
-    /// The command's words, of which at least one has a `{}` unless the command is a script.
     words: Vec<OsString>,
+    /// Under a plain list, `{.name}` in a word is the command's own, as kubectl's is.
+    has_fields: bool,
     has_fallback: bool,
 }
 
@@ -38,11 +43,11 @@ impl CommandItems {
     ) -> Result<Self> {
         let template = SettingsTemplate::new(settings, subcommand.flags())?;
         let script = settings.get(&scripts::COMMAND_SCRIPT);
+        let has_fields = options.list.format != Format::Lines;
+        let has_placeholder = |word: &OsString| has_placeholder(word, has_fields);
         if script.is_none() && script_of_shell(words).is_some_and(has_placeholder) {
-            bail!("the shell would run each item as code; give the script to dobara's -c, and write \"$1\" for {{}}");
-        }
-        if script.as_ref().is_some_and(|script| has_placeholder(script) && !names_item(script)) {
-            bail!("{{}} is not replaced in a script; write \"$1\", or use the variable DOBARA_ITEM");
+            let remedy = if has_fields { "\"$DOBARA_FIELD_NAME\" for {.name}" } else { "\"$1\" for {}" };
+            bail!("the shell would run each item as code; give the script to dobara's -c, and write {remedy}");
         }
         let writes_file = check_with_sample(|item| {
             let filled = template.fill(item)?;
@@ -52,8 +57,12 @@ impl CommandItems {
             bail!("every item would write the same --output; put {{}} in its name, or use > FILE for all the output");
         }
         let mut words = words.to_vec();
-        if script.is_none() && !words.iter().any(has_placeholder) {
+        // A program may read a row from its environment, but that is assumed only if the user knows of the table.
+        let reads_variables =
+            options.list.format.is_table() && (settings.has(&FORMAT) || !options.list.wanted.is_empty());
+        if script.is_none() && !reads_variables && !words.iter().any(has_placeholder) {
             words.push(template::PLACEHOLDER.into());
+            options.list.uses_whole_item = true;
         }
         if let Some(why) = find_pipe(&words) {
             bail!("every item of --each would read the same input, but {why}");
@@ -65,13 +74,36 @@ impl CommandItems {
                 journal.work.add_command(words.iter().map(|word| word.as_encoded_bytes()));
             }
         }
-        Ok(Self { template, words, has_fallback: settings.has(&scripts::FALLBACK) })
+        Ok(Self { template, words, has_fields, has_fallback: settings.has(&scripts::FALLBACK) })
+    }
+
+    fn words_of(&self, record: &Record) -> Result<Vec<OsString>> {
+        let (mut words, mut takes_options) = (Vec::with_capacity(self.words.len()), true);
+        for word in &self.words {
+            let typed = word.as_encoded_bytes();
+            let filled = match self.has_fields {
+                false => template::replace(typed, template::PLACEHOLDER, record.text.as_bytes()),
+                // An argument may be empty, but part of a path may not.
+                true if template::only_name(typed).is_some() => {
+                    template::as_it_is(typed, record).map_err(|why| anyhow!(why))?
+                }
+                true => template::in_path(typed, record).map_err(|why| anyhow!(why))?,
+            };
+            ensure!(
+                words.is_empty() || !takes_options || typed.starts_with(b"-") || !filled.starts_with(b"-"),
+                "the command would take the item for an option; write -- before {{}}, or ./{{}} for a file"
+            );
+            takes_options &= word != "--";
+            words.push(path_from_bytes(&filled).into());
+        }
+        Ok(words)
     }
 
     /// A program that is missing blocks the batch, since every item would fail in the same way.
     pub fn sample_target(&self, command: CommandPlan) -> Result<TargetPlan> {
-        let is_lost =
-            |program: &&OsString| !self.has_fallback && !has_placeholder(program) && is_missing(program.as_ref());
+        let is_lost = |program: &&OsString| {
+            !self.has_fallback && !has_placeholder(program, self.has_fields) && is_missing(program.as_ref())
+        };
         if let Some(program) = self.words.first().filter(is_lost) {
             let outcome = failure_to_start(program, &io::Error::new(io::ErrorKind::NotFound, "it is not on the PATH"));
             let (kind, message) = (outcome.kind, outcome.error.unwrap_or_default());
@@ -83,28 +115,19 @@ impl CommandItems {
 }
 
 impl ItemPlanner for CommandItems {
-    fn output_files(&self, item: &str) -> Result<Vec<PathBuf>> {
-        let file = self.template.fill(Item::new(item))?.get(&streams::OUTPUT);
+    fn output_files(&self, record: &Record) -> Result<Vec<PathBuf>> {
+        let file = self.template.fill(Item::new(record))?.get(&streams::OUTPUT);
         Ok(file.filter(|_| self.template.has_placeholder(&streams::OUTPUT)).into_iter().collect())
     }
 
     fn plan(&self, sample: &RunPlan, item: &ItemFacts) -> Result<RunPlan> {
         let TargetPlan::Command(command) = &sample.target else { return Ok(sample.clone()) };
-        let settings = self.template.fill(Item::new(item.text))?;
-        ensure!(
-            command.is_script || !becomes_option(&self.words, item.text),
-            "the command would take the item for an option; write -- before {{}}, or ./{{}} for a file"
-        );
-        let fill = |word: &OsString| match word.as_encoded_bytes() {
-            bytes if is_template(bytes) && !command.is_script => {
-                path_from_bytes(&template::as_it_is(bytes, item.text)).into()
-            }
-            _ => word.clone(),
-        };
+        let settings = self.template.fill(Item::new(&**item.record))?;
+        let words = if command.is_script { self.words.clone() } else { self.words_of(item.record)? };
         if let Some(folder) = missing_folder(&settings).filter(|_| !item.is_dry_run) {
             std::fs::create_dir_all(&folder).with_context(|| format!("cannot create {}", folder.display()))?;
         }
-        let (words, destination) = (self.words.iter().map(fill).collect(), Some(destination(&settings)?));
+        let destination = Some(destination(&settings)?);
         Ok(RunPlan {
             target: TargetPlan::Command(
                 CommandPlan {
@@ -118,14 +141,26 @@ impl ItemPlanner for CommandItems {
                 .into(),
             ),
             // The names come from the words as they were typed, so that the items share their guards.
-            names: RunNames { item: Some(item.text.into()), ..sample.names.clone() },
+            names: RunNames { item: Some(item.key.into()), ..sample.names.clone() },
+            item: Some(Rc::clone(item.record)),
             ..sample.clone()
         })
     }
 }
 
-fn has_placeholder(word: &OsString) -> bool {
-    is_template(word.as_encoded_bytes())
+fn has_placeholder(word: &OsString, has_fields: bool) -> bool {
+    template::names(word.as_encoded_bytes()).any(|name| has_fields || name.is_none())
+}
+
+/// The words of a command in which to look for fields. Under a plain list, these are the ones that look like a mistake.
+pub fn words_with_fields(settings: &Settings, words: &[OsString], list: &Path) -> Vec<OsString> {
+    let is_plain = records::format(settings, list) == Format::Lines;
+    let has_item = words.iter().any(|word| has_placeholder(word, false));
+    let may_mean_field = |word: &&OsString| {
+        let word = word.to_string_lossy();
+        !is_plain || word.contains("://") || !(has_item || word.contains("jsonpath"))
+    };
+    words.iter().filter(|_| !settings.has(&scripts::COMMAND_SCRIPT)).filter(may_mean_field).cloned().collect()
 }
 
 /// An item's stdout is always held, because the items share one stdout.
@@ -139,11 +174,6 @@ fn is_missing(program: &Path) -> bool {
         && program.components().count() == 1
         && std::env::var_os("PATH").is_some()
         && which::which(program).is_err()
-}
-
-fn becomes_option(words: &[OsString], item: &str) -> bool {
-    let mut options = words.iter().skip(1).take_while(|word| *word != "--");
-    item.starts_with('-') && options.any(|word| word.as_encoded_bytes().starts_with(template::PLACEHOLDER.as_bytes()))
 }
 
 fn missing_folder(settings: &Settings) -> Option<PathBuf> {

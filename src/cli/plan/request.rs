@@ -19,23 +19,30 @@ use crate::http::request::Request;
 use crate::http::target::RequestPlan;
 use crate::http::target::reply_output::ReplyOutput;
 use crate::policy::retry::Attempts;
-use crate::policy::template::is_template;
+use crate::policy::template::{self, is_template};
 use crate::run::plan::{RunPlan, TargetPlan};
 
 pub fn resolve(settings: &Settings, subcommand: &Subcommand, purpose: Purpose) -> Result<Plan> {
-    let Some(mut options) = crate::cli::batch::resolve(settings, subcommand.flags())? else {
+    let Some(mut options) = crate::cli::batch::resolve(settings, subcommand.flags(), |_| urls::templates(settings))?
+    else {
         let urls = urls::resolve(settings)?;
         let default_name = address::host_and_port(&urls[0]);
         return Ok(Plan::Run(run_plan(settings, urls, &default_name, purpose, None)?.into()));
     };
     let (items, sample_settings, urls) = RequestItems::new(settings, subcommand)?;
     let purpose = if options.stops.is_dry_run { Purpose::Describe } else { purpose };
-    let run = run_plan(&sample_settings, urls, &items.batch_name(&options.list), purpose, Some(options.jobs))?;
+    let run = run_plan(&sample_settings, urls, &items.batch_name(&options.list.path), purpose, Some(options.jobs))?;
     if let Some(RequestPlan { request, output, .. }) = run.request() {
         options.shows_bar = output.shows_progress;
         if let Some(journal) = &mut options.journal {
             journal.work.add("method", request.method.as_str().as_bytes());
             journal.work.add("url", request.url.as_str().as_bytes());
+            // The sample has the same text for every field.
+            for url in urls::templates(settings) {
+                template::names(url.as_encoded_bytes())
+                    .flatten()
+                    .for_each(|path| journal.work.add("field", path.as_bytes()));
+            }
             let is_fixed = |file: &&PathBuf| !is_template(file.as_os_str().as_encoded_bytes());
             body::files(settings).iter().filter(is_fixed).try_for_each(|file| journal.work.add_file(file))?;
             // An item that was sent with a key is not recorded as sent, so the item must not be sent again without a

@@ -6,7 +6,7 @@
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use http::HeaderValue;
 use url::Url;
 
@@ -15,16 +15,21 @@ use crate::batch::plan::{ItemFacts, ItemPlanner};
 use crate::cli::batch::{SettingsTemplate, check_with_sample};
 use crate::cli::guards::NAME;
 use crate::cli::http::destinations::{Destinations, discarded, file_name, in_output_dir};
-use crate::cli::http::output::{DUMP_HEADER, FILE, OUTPUT_DIR, REMOTE_HEADER_NAME, REMOTE_NAME};
+use crate::cli::http::output::{
+    CHECKSUM, DUMP_HEADER, FILE, OUTPUT_DIR, REMOTE_HEADER_NAME, REMOTE_NAME, expected_checksum,
+};
 use crate::cli::http::{body, cookies, headers, request, updates, urls};
 use crate::cli::item::Item;
+use crate::cli::records;
 use crate::cli::settings::Settings;
 use crate::cli::subcommand::Subcommand;
 use crate::http::address;
 use crate::http::request::Request;
 use crate::http::target::RequestPlan;
+use crate::http::target::reply_output::ReplyOutput;
 use crate::output::destination::Destination;
 use crate::policy::http::IDEMPOTENCY_KEY;
+use crate::policy::record::Record;
 use crate::run::plan::{RunNames, RunPlan, TargetPlan};
 use crate::store::Name;
 
@@ -65,14 +70,18 @@ impl RequestItems {
     }
 
     fn request(&self, sample: &RequestPlan, facts: &ItemFacts) -> Result<RequestPlan> {
-        let item = Item::new(facts.text);
+        let item = Item::new(&**facts.record);
         let settings = self.template.fill(item)?;
         let urls = urls::resolve_for(&self.settings, Some(item))?;
         let mut output = match self.writes_files {
             true => destinations(&settings).reply_output(&urls[0])?,
+            false if self.template.has_placeholder(&CHECKSUM) => {
+                ReplyOutput { checksum: expected_checksum(&settings)?, ..sample.output.clone() }
+            }
             false => sample.output.clone(),
         };
-        output.write_out = sample.output.write_out.as_ref().map(|format| format.with_item(item.text));
+        let write_out = sample.output.write_out.as_ref().map(|format| format.with_item(item.values)).transpose();
+        output.write_out = write_out.map_err(|why| anyhow!("--write-out: {why}"))?;
         output.shows_progress = false;
         output.may_repeat = facts.is_resumed;
         let mut request = request::for_item(&sample.request, &self.template, &settings, urls)?;
@@ -88,11 +97,11 @@ impl RequestItems {
 }
 
 impl ItemPlanner for RequestItems {
-    fn output_files(&self, text: &str) -> Result<Vec<PathBuf>> {
+    fn output_files(&self, record: &Record) -> Result<Vec<PathBuf>> {
         if !self.writes_files {
             return Ok(Vec::new());
         }
-        let item = Item::new(text);
+        let item = Item::new(record);
         files_of_item(&self.template, &*self.template.fill(item)?, || {
             Ok(urls::resolve_for(&self.settings, Some(item))?.remove(0))
         })
@@ -103,13 +112,17 @@ impl ItemPlanner for RequestItems {
         let planned = self.request(sample_request, facts)?;
         // With no name, the items share the guards of their server.
         let name = self.settings.get(&NAME).unwrap_or_else(|| address::host_and_port(&planned.request.url));
-        let names = shared::names(&self.settings, &name, planned.request.label(), &|| step(&planned.request));
+        // With a key, the other fields stay out of the log, and they may be in the path.
+        let has_key = records::item_key(&self.settings).is_some();
+        let label = if has_key { step(&planned.request) } else { planned.request.label() };
+        let names = shared::names(&self.settings, &name, label, &|| step(&planned.request));
         let mut plan = sample.clone();
         if let Some(state) = &mut plan.guards.shared {
             state.name = Name::new(&name).context("cannot keep state under the default name")?;
         }
         plan.guards.server = Some(name);
-        plan.names = RunNames { item: Some(facts.text.into()), ..names };
+        plan.names = RunNames { item: Some(facts.key.into()), ..names };
+        plan.item = Some(Rc::clone(facts.record));
         plan.target = TargetPlan::Request(planned.into());
         Ok(plan)
     }

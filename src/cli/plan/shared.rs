@@ -54,6 +54,7 @@ pub fn run_plan(settings: &Settings, outline: Outline, load: impl FnOnce() -> Re
     Ok(RunPlan {
         target: target.unwrap_or_else(blocked),
         names: names(settings, &name, label, default_step),
+        item: None,
         retry,
         seed: settings.get(&retry::SEED),
         timeouts,

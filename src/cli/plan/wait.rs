@@ -46,6 +46,7 @@ pub fn resolve(settings: &Settings) -> Result<WaitPlan> {
     let run = |target: WaitTarget| -> Result<RunPlan> {
         Ok(RunPlan {
             names: names(&target),
+            item: None,
             retry: Retry { is_polling: true, ..retry::resolve(settings)? },
             seed: settings.get(&retry::SEED),
             timeouts: timeouts::resolve(settings),

@@ -11,6 +11,7 @@ use crate::http::address;
 use crate::http::client::Exchange;
 use crate::http::head::Head;
 use crate::http::request::Request;
+use crate::policy::template::{self, Values};
 use crate::target::RunSummary;
 use crate::text::printable_document;
 
@@ -22,6 +23,8 @@ pub struct Template(Vec<Item>);
 enum Item {
     Byte(u8),
     Text(String),
+    /// Outside a batch it is printed as it is.
+    Placeholder(Vec<u8>),
     Variable(Reader),
     Header(String),
     Json,
@@ -86,10 +89,13 @@ const VARIABLES: &[(&str, Reader)] = &[
 ];
 
 impl Template {
-    pub fn parse(mut text: &[u8]) -> Result<Self, String> {
-        let mut items = Vec::new();
+    pub fn parse(format: &[u8]) -> Result<Self, String> {
+        let (mut items, mut text) = (Vec::new(), format);
         loop {
             let (item, rest) = match text {
+                _ if let Some((_, length)) = template::placeholder_at(format, format.len() - text.len()) => {
+                    (Item::Placeholder(text[..length].into()), &text[length..])
+                }
                 [] => return Ok(Self(items)),
                 [b'%', b'%', rest @ ..] => (Item::Byte(b'%'), rest),
                 [b'\\', b'n', rest @ ..] => (Item::Byte(b'\n'), rest),
@@ -106,19 +112,13 @@ impl Template {
         }
     }
 
-    /// Puts the item of a batch in place of each `{}`.
-    pub fn with_item(&self, text: &str) -> Self {
-        let (mut filled, mut rest) = (Vec::new(), self.0.as_slice());
-        while let [first, after @ ..] = rest {
-            if let [Item::Byte(b'{'), Item::Byte(b'}'), after @ ..] = rest {
-                filled.push(Item::Text(text.into()));
-                rest = after;
-            } else {
-                filled.push(first.clone());
-                rest = after;
-            }
-        }
-        Self(filled)
+    /// Puts the item of a batch in place of each placeholder.
+    pub fn with_item(&self, values: &dyn Values) -> Result<Self, String> {
+        let fill = |item: &Item| match item {
+            Item::Placeholder(typed) => Ok(Item::Text(values.text(template::only_name(typed).flatten())?.into())),
+            other => Ok(other.clone()),
+        };
+        self.0.iter().map(fill).collect::<Result<_, String>>().map(Self)
     }
 
     /// The bytes for stdout, and those for stderr.
@@ -131,6 +131,7 @@ impl Template {
                 |value: &str| if to_stderr { printable_document(value.as_bytes()) } else { value.into() }.into_bytes();
             match item {
                 Item::Byte(byte) => text.push(*byte),
+                Item::Placeholder(typed) => text.extend(typed),
                 Item::Text(item) => text.extend(shown(item)),
                 Item::Variable(read) => text.extend(shown(&read(info).plain())),
                 Item::Header(name) => text.extend(shown(info.head().and_then(|head| head.header(name)).unwrap_or(""))),

@@ -60,10 +60,10 @@ impl CacheKey {
     }
 
     /// Adds a command's words, and the programs and files that they or the item of a batch name.
-    pub async fn add_command(&mut self, words: &[OsString], item: Option<&str>) -> Result<()> {
+    pub async fn add_command(&mut self, words: &[OsString], item: &[OsString]) -> Result<()> {
         self.add_each("word", words.iter().map(|word| word.as_encoded_bytes()));
-        self.add_each("item", item);
-        let (mut key, words) = (self.clone(), words.iter().cloned().chain(item.map(Into::into)).collect::<Vec<_>>());
+        self.add_each("item", item.iter().map(|text| text.as_encoded_bytes()));
+        let (mut key, words) = (self.clone(), [words, item].concat());
         // A path may lead to a network disk that hangs.
         let add_files = move || {
             named_files::in_command(&words).iter().for_each(|path| key.add_file(path));
