@@ -23,7 +23,7 @@ fn a_table_is_read_as_people_save_it() {
     let semicolons = "id;First Name;note\n007;\"Ann \"\"A\"\", Jr\";\"two\nlines\"\n8;Zoë;\n";
     let utf16 =
         format!("\u{feff}{}", semicolons.replace(';', "\t")).encode_utf16().flat_map(u16::to_le_bytes).collect();
-    let tables: [(&str, Vec<u8>); 9] = [
+    let tables: [(&str, Vec<u8>); 10] = [
         ("users.csv", USERS.into()),
         ("USERS.CSV", format!("\u{feff}{}", USERS.replace('\n', "\r\n")).into()),
         ("users.csv", USERS.replace('\n', "\r").trim_end().into()),
@@ -31,6 +31,7 @@ fn a_table_is_read_as_people_save_it() {
         ("users.csv", format!("Users of March,,\n,,\n\n{}\n,,\n", USERS.replace("\n8", "\n , ,\n\n8")).into()),
         ("users.csv", USERS.replace("id,First Name,note", " ID ,FIRST_NAME,\"No\nte\"").into()),
         ("users.csv", USERS.replace("\n8", "\n\u{feff}id,First Name,note\n8").into()),
+        ("users.csv", USERS.replace(",F", ", F").replace(",n", ", n").replace(",Zoë,", ", Zoë, ").into()),
         ("users.tsv", utf16),
         ("users.txt --format csv", USERS.into()),
     ];
@@ -127,7 +128,12 @@ fn a_row_that_cannot_be_read_fails_alone_with_its_line() {
     dir.dobara("http --each t.csv").arg(server.url("/{.id}")).run().refused("line 2 is over the limit of 1 MiB");
     dir.write("t.csv", "id,name\n1,a\nname,id\nb,2\n");
     dir.dobara("http --each t.csv").arg(server.url("/{.id}")).run().refused("line 3 is a header");
+    dir.write("t.jsonl", "[\n{\"id\":1},\n{\"id\":2}\n]\n");
+    dir.dobara("http --each t.jsonl").arg(server.url("/{.id}")).run().refused("it is JSON over several lines");
     assert_eq!(server.count(), 3);
+    dir.write("t.csv", "id,amount\nTotal,1\nShell,2\nTotal:,3\n");
+    let ran = dir.dobara("http --each t.csv -j 1").arg(server.url("/{.id}")).run();
+    ran.code(123).stdout("Total\nShell\n").stderr_has("line 4: it looks like the table's total");
 }
 
 #[test]

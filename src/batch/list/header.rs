@@ -1,6 +1,7 @@
 //! Finds the separator and the header of a table, which may have a title above it.
 
 use std::cmp::Reverse;
+use std::sync::Arc;
 
 use anyhow::{Result, bail, ensure};
 
@@ -14,9 +15,11 @@ const MAX_ROWS: usize = 20;
 pub struct Header {
     pub separator: u8,
     pub line: u64,
-    pub columns: Columns,
+    pub columns: Arc<Columns>,
     /// The number of cells, with those that have no name.
     pub width: usize,
+    /// A space follows each separator, as in `id, name`.
+    pub is_spaced: bool,
 }
 
 /// `start` is what has been read of the table. Returns `None` if more must be read, or if the table is blank.
@@ -50,9 +53,12 @@ fn guess(readings: &[(u8, Vec<RawRow>)]) -> Result<Option<Header>> {
     let first_wide = |(separator, rows): &(u8, Vec<RawRow>)| {
         let at = rows.iter().position(|row| is_wide(row) || row.cells.is_err())?;
         let is_table = at == 0 || (at + 1 < rows.len() && rows[at..].iter().all(|row| width(row) == width(&rows[at])));
-        Header::of(*separator, &rows[at]).filter(|_| is_table)
+        let agreeing = rows[at..].iter().filter(|row| width(row) == width(&rows[at])).count();
+        Some((Header::of(*separator, &rows[at]).filter(|_| is_table)?, agreeing))
     };
-    let wide = readings.iter().filter_map(first_wide).min_by_key(|header| (header.line, Reverse(header.width)));
+    // On a tie the comma loses, since it is the separator that most often stands in a name.
+    let rank = |(header, agreeing): &(Header, usize)| (header.line, Reverse(*agreeing), Reverse(header.width));
+    let wide = readings.iter().rev().filter_map(first_wide).min_by_key(rank).map(|(header, _)| header);
     match readings.first().and_then(|(separator, rows)| Some((*separator, rows.first()?))) {
         _ if wide.is_some() => Ok(wide),
         Some((_, RawRow { line, cells: Err(why) })) => bail!("line {line}: {why}"),
@@ -63,7 +69,8 @@ fn guess(readings: &[(u8, Vec<RawRow>)]) -> Result<Option<Header>> {
 impl Header {
     fn of(separator: u8, row: &RawRow) -> Option<Self> {
         let cells = row.cells.as_ref().ok()?;
-        Some(Self { separator, line: row.line, columns: Columns::new(cells), width: cells.len() })
+        let is_spaced = cells.len() > 1 && (0..).zip(cells).all(|(at, cell)| cell.starts_with(' ') == (at > 0));
+        Some(Self { separator, line: row.line, columns: Columns::new(cells).into(), width: cells.len(), is_spaced })
     }
 
     /// Refuses a command line that the table cannot fill.

@@ -130,7 +130,7 @@ impl ListPlan {
         match self.format {
             // Where the comma is the decimal mark, a spreadsheet saves its CSV with another separator.
             Format::Csv => return table::read(source, b",;\t|", self, take),
-            Format::Tsv => return table::read(source, b"\t", self, take),
+            Format::Tsv => return table::read(source, b"\t,;|", self, take),
             Format::Sums => self
                 .wanted
                 .iter()
@@ -147,7 +147,16 @@ impl ListPlan {
             };
             Some((number, record))
         };
-        lines::split(source, |chunk| take(chunk.into_iter().filter_map(&mut record).collect()))
+        let (mut is_first, mut is_document) = (true, false);
+        lines::split(source, |chunk| {
+            // Some of a document's lines may be JSON by themselves, and only those items would run.
+            is_document = std::mem::take(&mut is_first)
+                && self.format == Format::Jsonl
+                && chunk.first().is_some_and(|line| matches!(line.bytes[..], [b'[' | b'{']));
+            !is_document && take(chunk.into_iter().filter_map(&mut record).collect())
+        })?;
+        ensure!(!is_document, "it is JSON over several lines; put each item on one line, as jq -c '.[]' does");
+        Ok(())
     }
 
     fn json_record(&self, text: String) -> Result<Record, String> {

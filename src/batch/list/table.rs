@@ -59,16 +59,18 @@ pub fn read(
     mut take: impl FnMut(Vec<(u64, Result<Record, String>)>) -> bool,
 ) -> Result<()> {
     let mut unread = Unread { source, bytes: Vec::new(), is_end: false };
-    let Some(Header { separator, line: header_line, columns, width }) = unread.header(separators, plan)? else {
-        return Ok(());
-    };
-    let (mut splitter, columns) = (Splitter::new(separator), Arc::new(columns));
+    let Some(header) = unread.header(separators, plan)? else { return Ok(()) };
+    let (mut splitter, columns) = (Splitter::new(header.separator), &header.columns);
+    // A row that would be the table's total if it turns out to be the last.
+    let mut total = None;
     loop {
         let (rows, used) = splitter.split(&unread.bytes, unread.is_end)?;
         unread.bytes.drain(..used);
         let mut chunk = Vec::with_capacity(rows.len());
-        for RawRow { line, cells } in rows.into_iter().filter(|row| row.line > header_line) {
+        for RawRow { line, cells } in rows.into_iter().filter(|row| row.line > header.line) {
+            chunk.extend(total.take());
             match cells {
+                Err(why) => chunk.push((line, Err(why.into()))),
                 // Files that were joined repeat their header. In one column, it may be a value that looks like it.
                 Ok(cells) if columns.are_named_by(&cells) => {
                     let is_same = Columns::new(&cells).simplified() == columns.simplified();
@@ -76,8 +78,13 @@ pub fn read(
                     let why = "it repeats the header; remove it, or rename the column";
                     chunk.extend((columns.count() == 1).then(|| (line, Err(why.into()))));
                 }
-                cells => chunk.push((line, cells.map_err(Into::into).and_then(|cells| record(&columns, width, cells)))),
+                Ok(cells) if looks_like_total(&cells) => total = Some((line, record(&header, cells))),
+                Ok(cells) => chunk.push((line, record(&header, cells))),
             }
+        }
+        if let Some((line, _)) = total.take_if(|_| unread.is_end) {
+            chunk
+                .push((line, Err("it looks like the table's total; remove it, or move it up if it is an item".into())));
         }
         if (!chunk.is_empty() && !take(chunk)) || unread.is_end {
             return Ok(());
@@ -86,14 +93,28 @@ pub fn read(
     }
 }
 
+/// A label such as `Total`, with only numbers beside it.
+fn looks_like_total(cells: &[String]) -> bool {
+    let mut words = cells.iter().filter(|cell| cell.contains(char::is_alphabetic));
+    let is_label = |cell: &String| {
+        let label = cell.trim().trim_end_matches(':');
+        ["total", "totals", "grand total", "sum"].iter().any(|own| label.eq_ignore_ascii_case(own))
+    };
+    cells.len() > 1 && cells.iter().find(|cell| !cell.is_empty()).is_some_and(is_label) && words.nth(1).is_none()
+}
+
 /// With a cell too many or too few, nothing tells which column each cell belongs to.
-fn record(columns: &Arc<Columns>, width: usize, mut cells: Vec<String>) -> Result<Record, String> {
-    if !(columns.count()..=width).contains(&cells.len()) {
+fn record(Header { columns, width, is_spaced, .. }: &Header, mut cells: Vec<String>) -> Result<Record, String> {
+    if *is_spaced && cells.iter().any(|cell| cell.starts_with(" \"")) {
+        return Err("a space comes before a quote, which makes the quote text; remove the space".into());
+    }
+    if !(columns.count()..=*width).contains(&cells.len()) {
         let remedy =
-            if cells.len() > width { "put quotes around a cell with a separator" } else { "add the empty ones" };
+            if cells.len() > *width { "put quotes around a cell with a separator" } else { "add the empty ones" };
         return Err(format!("it has {}, and the header has {width}; {remedy}", counted(cells.len() as u64, "cell")));
     }
     cells.truncate(columns.count());
+    cells.iter_mut().skip(1).filter(|cell| *is_spaced && cell.starts_with(' ')).for_each(|cell| _ = cell.remove(0));
     let quoted = |cell: &String| match cell.contains([',', '"', '\n']) {
         true => format!("\"{}\"", cell.replace('"', "\"\"")),
         false => cell.clone(),
