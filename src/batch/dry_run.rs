@@ -28,7 +28,7 @@ pub fn execute(plan: &BatchPlan) -> Result<Exit> {
         print_message(&printable(&run_end.explanation()));
         return Ok(plan.whole.exit(run_end));
     }
-    list::check(&plan.options.list)?;
+    plan.options.list.check()?;
     let mut journal =
         plan.options.journal.as_ref().map(|own| Journal::read(own, plan.options.jobs)).transpose()?.flatten();
     if let Some((journal, file)) = journal.as_ref().zip(StdoutFile::open().context("cannot write to stdout")?) {
