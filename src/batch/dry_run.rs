@@ -14,11 +14,10 @@ use super::queue::Queue;
 use super::stdout_file::StdoutFile;
 use super::stop::{self, Start, Stop};
 use super::tally::Tally;
-use super::{SETTLING, item_run, list, preview};
+use super::{SETTLING, item_run, preview};
 use crate::exit::Exit;
 use crate::platform::runtime;
 use crate::platform::stdio::Stream;
-use crate::report::shown_item;
 use crate::report::terminal::{Verbosity, print_message};
 use crate::run::plan::TargetPlan;
 use crate::text::{counted, printable};
@@ -57,7 +56,7 @@ async fn print_items(plan: &BatchPlan, journal: Option<&Journal>, files: &RefCel
             }
             Ok(None) => {}
             Err(error) => {
-                print_message(&printable(&format!("{}: {error:#}", shown_item(&item.text))));
+                print_message(&printable(&format!("{}: {error:#}", item.shown())));
                 *(if start.is_held { &mut held } else { &mut failed }) += 1;
             }
         }

@@ -1,5 +1,6 @@
 //! One item of a batch, from its line in the list to its record in the journal.
 
+use std::borrow::Cow;
 use std::cell::{Cell, OnceCell, RefCell};
 use std::path::PathBuf;
 use std::rc::Rc;
@@ -13,6 +14,7 @@ use crate::policy::millis;
 use crate::policy::outcome::OutcomeKind;
 use crate::policy::record::{Fields, Record};
 use crate::report::shown_item;
+use crate::secrets::names::suggests_secret;
 
 /// One line or row of the list.
 pub struct ListItem {
@@ -73,11 +75,31 @@ impl ListItem {
         ItemId { item: self.text.clone(), occurrence: self.occurrence }
     }
 
+    /// What the log calls the item. A cell does not look like a secret without its header, so a row that has one
+    /// goes by its line.
+    pub(super) fn name(&self) -> Cow<'_, str> {
+        match self.record.as_deref() {
+            Some(Record { text, fields: Fields::Cells(columns, _) })
+                if *text == self.text && columns.names().any(suggests_secret) =>
+            {
+                format!("line {}", self.line).into()
+            }
+            _ => self.text.as_str().into(),
+        }
+    }
+
+    /// What a message calls the item.
+    pub(super) fn shown(&self) -> String {
+        shown_item(&self.name())
+    }
+
     /// For a message about one of its fields.
     pub(super) fn shown_with_line(&self) -> String {
         match self.record.as_ref().map(|record| &record.fields) {
-            None | Some(Fields::None) => shown_item(&self.text),
-            Some(_) => format!("{} (line {})", shown_item(&self.text), self.line),
+            Some(Fields::Json | Fields::Cells(..)) if self.name() == self.text => {
+                format!("{} (line {})", self.shown(), self.line)
+            }
+            _ => self.shown(),
         }
     }
 

@@ -9,7 +9,6 @@ use super::sends::Sends;
 use crate::event::RunResult;
 use crate::exit::Exit;
 use crate::output::sink::{Collected, Sink};
-use crate::report::shown_item;
 use crate::run::context::RunContext;
 use crate::run::plan::RunPlan;
 use crate::run::run_end::RunEnd;
@@ -34,7 +33,7 @@ pub async fn run(
 
     let finished = run_until_batch_ends(&context, batch).await;
     if batch.transcript.is_on() {
-        batch.transcript.include(&context.transcript, &shown_item(&item.text), finished.work_exit != Exit::SUCCESS);
+        batch.transcript.include(&context.transcript, &item.shown(), finished.work_exit != Exit::SUCCESS);
     }
     // Every other item would fail in the same way.
     if sample_request.and_then(|request| request.bearer.as_ref()).is_some_and(|bearer| bearer.is_unusable()) {
@@ -53,7 +52,7 @@ pub async fn run(
 
 pub fn plan_item(plan: &BatchPlan, journal: Option<&Journal>, item: &ListItem) -> Result<RunPlan> {
     let facts = ItemFacts {
-        key: &item.text,
+        name: &item.name(),
         record: item.record.as_ref().context("the row cannot be read")?,
         is_resumed: journal.is_some_and(|journal| !journal.is_new),
         is_dry_run: plan.options.stops.is_dry_run,

@@ -49,7 +49,6 @@ use crate::platform::stdio::Stream;
 use crate::platform::{descriptors, interrupts};
 use crate::policy::outcome::OutcomeKind;
 use crate::report::batch_bar::BatchBar;
-use crate::report::shown_item;
 use crate::run::context::RunContext;
 use crate::run::engine::{self, NestedEnd};
 use crate::run::run_end::{LastFailure, RunEnd};

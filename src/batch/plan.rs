@@ -51,7 +51,8 @@ pub trait ItemPlanner {
 
 /// What the list and the journal tell of an item.
 pub struct ItemFacts<'a> {
-    pub key: &'a str,
+    /// For the log and messages.
+    pub name: &'a str,
     pub record: &'a Rc<Record>,
     /// An earlier invocation has used the journal, and may have delivered the item's file without recording that.
     pub is_resumed: bool,

@@ -22,6 +22,10 @@ use crate::text::printable_document;
 
 /// `sample` is the plan of a made-up item, which tells what is the same for all items.
 pub fn of_item(plan: &RunPlan, sample: &RunPlan) -> String {
+    // A field with the name of a secret is hidden wherever the item puts it.
+    let credentials = Credentials::default();
+    let fields = plan.item.iter().filter_map(|item| serde_json::to_vec(&item.variables()).ok());
+    fields.for_each(|json| credentials.add_body(&json.into()));
     if let Some((planned, sample)) = plan.request().zip(sample.request()) {
         return of_request(planned, &sample.request);
     }
@@ -32,12 +36,17 @@ pub fn of_item(plan: &RunPlan, sample: &RunPlan) -> String {
 fn of_command(plan: &RunPlan, command: &CommandPlan, sample: &CommandPlan) -> String {
     let mut launch = Launch::new(&command.words);
     launch.is_script = command.is_script;
-    let item = plan.names.item.as_deref().filter(|_| command.is_script);
-    item.into_iter().for_each(|item| launch.set_script_argument(item));
+    let mut variables = Vec::new();
+    if let Some(item) = plan.item.as_deref().filter(|_| command.is_script) {
+        launch.set_script_argument(&item.text);
+        variables.push(("DOBARA_ITEM".to_owned(), item.text.clone()));
+        variables.extend(item.variables());
+    }
     let _credentials = credentials_of_urls(&urls_in(launch.words()), &urls_in(&sample.words));
     let shown = |word: &OsStr| quoted(&mask_preview(word.as_encoded_bytes()));
 
-    let mut line: Vec<String> = item.iter().map(|item| format!("DOBARA_ITEM={}", shown(item.as_ref()))).collect();
+    let mut line: Vec<String> =
+        variables.iter().map(|(name, text)| format!("{name}={}", shown(text.as_ref()))).collect();
     let mut follows_secret_flag = false;
     for word in launch.words() {
         let text = word.to_string_lossy();

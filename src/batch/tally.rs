@@ -1,6 +1,6 @@
 //! Counts the items of a batch, and keeps a bounded list of the failed items.
 
-use super::{FinishedItem, shown_item};
+use super::FinishedItem;
 use crate::exit::Exit;
 use crate::policy::guards::Rejection;
 use crate::report::batch_bar::Counts;
@@ -44,7 +44,7 @@ impl Tally {
         });
         let failures = &mut self.failures[index];
         failures.count += 1;
-        failures.items.push((item.line, shown_item(&item.text)));
+        failures.items.push((item.line, item.shown()));
         failures.items.sort_by_key(|(line, _)| *line);
         failures.items.truncate(MAX_ITEMS_OF_A_REASON);
     }

@@ -23,7 +23,8 @@ Environment:
   The command and scripts get DOBARA_ATTEMPT, DOBARA_MAX_ATTEMPTS and
   DOBARA_RUN_ID. Scripts also get DOBARA_RUN_NAME, DOBARA_RESULT, DOBARA_REASON
   and DOBARA_LAST_EXIT, and the last hook gets DOBARA_CHANGED.
-  With --each, the line is in DOBARA_ITEM.
+  With --each, the item is in DOBARA_ITEM, and a field such as {.id} in
+  DOBARA_FIELD_ID.
 
 Exit status:
   0         an attempt succeeded, or --once-per or --min-interval skipped the run

@@ -31,6 +31,17 @@ fn a_shell_makes_of_the_printed_lines_what_the_batch_does() {
     }
 }
 
+#[cfg(unix)]
+#[test]
+fn a_dry_run_gives_a_script_its_fields_and_hides_those_that_are_secret() {
+    let dir = Scratch::new();
+    dir.write("users.csv", "id,First name,password\n7,Ada,S3CR3T\n");
+    let each = |words: &str| dir.dobara(&format!("--each users.csv --key {{.id}} --dry-run {words}")).run().code(0).out;
+    let printed = each(r#"-c 'echo "$DOBARA_FIELD_FIRST_NAME" "$1"'"#);
+    dir.program("bash").args(["-c", &printed]).run().code(0).stdout("Ada 7,Ada,***\n");
+    assert_eq!(each("-- helper {.id} {.password}"), "helper 7 '***'\n");
+}
+
 #[test]
 fn a_dry_run_prints_each_request_and_runs_no_script_for_its_token() {
     let (dir, server) = (Scratch::new(), echo_server());

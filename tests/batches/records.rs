@@ -250,3 +250,13 @@ fn a_row_starts_before_its_table_has_ended() {
     running.finish().code(0);
     assert!(dir.exists("second"));
 }
+
+#[test]
+fn a_row_with_a_secret_goes_by_its_line() {
+    let dir = Scratch::new();
+    dir.write("users.csv", "name,API key\nada,S3CR3T\n");
+    let each = dir.dobara("--each users.csv -n 1 --log log --name job --keep-output");
+    each.steps("touch {.name}, false").run().code(123).stderr_has("exit 1: line 2").stderr_lacks("S3CR3T");
+    assert_eq!(dir.column("log", "run", "item"), json!(["line 2"]));
+    assert!(!dir.dobara("status job --output").run().out.contains("S3CR3T"));
+}

@@ -3,10 +3,9 @@
 use std::ffi::OsString;
 use std::io;
 use std::path::{Path, PathBuf};
+use std::rc::Rc;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
-
-use std::rc::Rc;
 
 use crate::batch::list::Format;
 use crate::batch::plan::{BatchOptions, ItemFacts, ItemPlanner};
@@ -124,10 +123,14 @@ impl ItemPlanner for CommandItems {
         let TargetPlan::Command(command) = &sample.target else { return Ok(sample.clone()) };
         let settings = self.template.fill(Item::new(&**item.record))?;
         let words = if command.is_script { self.words.clone() } else { self.words_of(item.record)? };
-        if let Some(folder) = missing_folder(&settings).filter(|_| !item.is_dry_run) {
-            std::fs::create_dir_all(&folder).with_context(|| format!("cannot create {}", folder.display()))?;
-        }
-        let destination = Some(destination(&settings)?);
+        let destination = match missing_folder(&settings) {
+            Some(_) if item.is_dry_run => settings.get(&streams::OUTPUT).map(Destination::File),
+            Some(folder) => {
+                std::fs::create_dir_all(&folder).with_context(|| format!("cannot create {}", folder.display()))?;
+                Some(destination(&settings)?)
+            }
+            None => Some(destination(&settings)?),
+        };
         Ok(RunPlan {
             target: TargetPlan::Command(
                 CommandPlan {
@@ -141,7 +144,7 @@ impl ItemPlanner for CommandItems {
                 .into(),
             ),
             // The names come from the words as they were typed, so that the items share their guards.
-            names: RunNames { item: Some(item.key.into()), ..sample.names.clone() },
+            names: RunNames { item: Some(item.name.into()), ..sample.names.clone() },
             item: Some(Rc::clone(item.record)),
             ..sample.clone()
         })

@@ -121,7 +121,7 @@ impl ItemPlanner for RequestItems {
             state.name = Name::new(&name).context("cannot keep state under the default name")?;
         }
         plan.guards.server = Some(name);
-        plan.names = RunNames { item: Some(facts.key.into()), ..names };
+        plan.names = RunNames { item: Some(facts.name.into()), ..names };
         plan.item = Some(Rc::clone(facts.record));
         plan.target = TargetPlan::Request(planned.into());
         Ok(plan)
