@@ -14,6 +14,7 @@ use crate::policy::millis;
 use crate::policy::outcome::OutcomeKind;
 use crate::policy::record::{Fields, Record};
 use crate::report::shown_item;
+use crate::secrets::mask_fields;
 use crate::secrets::names::suggests_secret;
 
 /// One line or row of the list.
@@ -76,7 +77,7 @@ impl ListItem {
     }
 
     /// What the log calls the item. A cell does not look like a secret without its header, so a row that has one
-    /// goes by its line.
+    /// goes by its line. In JSON, the secret alone is masked.
     pub(super) fn name(&self) -> Cow<'_, str> {
         match self.record.as_deref() {
             Some(Record { text, fields: Fields::Cells(columns, _) })
@@ -84,6 +85,7 @@ impl ListItem {
             {
                 format!("line {}", self.line).into()
             }
+            _ if self.text.starts_with(['{', '[']) => mask_fields(&self.text).into(),
             _ => self.text.as_str().into(),
         }
     }
@@ -96,10 +98,9 @@ impl ListItem {
     /// For a message about one of its fields.
     pub(super) fn shown_with_line(&self) -> String {
         match self.record.as_ref().map(|record| &record.fields) {
-            Some(Fields::Json | Fields::Cells(..)) if self.name() == self.text => {
-                format!("{} (line {})", self.shown(), self.line)
-            }
-            _ => self.shown(),
+            Some(Fields::Cells(..)) if self.name() != self.text => self.shown(),
+            None | Some(Fields::None) => self.shown(),
+            Some(_) => format!("{} (line {})", self.shown(), self.line),
         }
     }
 

@@ -20,6 +20,8 @@ const FORMATS: &[(&str, Format)] = &[
     ("jsonl", Format::Jsonl),
     ("sums", Format::Sums),
 ];
+/// A longer file is data, and not a template that was given by mistake.
+const MAX_TEMPLATE_BYTES: u64 = 64 << 10;
 const ITEM_ARGUMENTS: [&str; 4] = ["$1", "${1", "$@", "$*"];
 
 pub const FORMAT: Flag<Format> = Flag::one_of(
@@ -83,6 +85,10 @@ pub fn resolve(settings: &Settings, path: PathBuf, words: &[OsString]) -> Result
         |setting: &&Setting| conditions::GROUP.flags.iter().any(|own| own.spec().long == setting.spec.long);
     let (scripts, flags): (Vec<_>, Vec<_>) = settings.iter().filter(|s| !is_condition(s)).partition(|s| s.spec.script);
     let templates = words.iter().chain(flags.iter().flat_map(|setting| &setting.words));
+    let mut lookalikes: Vec<String> =
+        templates.clone().filter_map(|word| word.to_str()).flat_map(template::lookalikes).map(Into::into).collect();
+    // Among a command's arguments, this is most likely a template of Go's, as in `docker --format`.
+    lookalikes.retain(|text| !text.starts_with("{{.") || words.len() == 1);
     let names: Vec<_> = templates.flat_map(|word| template::names(word.as_encoded_bytes())).collect();
     let mut wanted: Vec<FieldName> = names.iter().flatten().map(|path| FieldName::Path((*path).into())).collect();
     for setting in &scripts {
@@ -107,8 +113,21 @@ pub fn resolve(settings: &Settings, path: PathBuf, words: &[OsString]) -> Result
         format,
         key: key.map(Into::into),
         wanted,
+        lookalikes,
         uses_whole_item: names.contains(&None) || reads_only_item,
     })
+}
+
+/// A file that every item sends is no template, so a field in it would reach the server as it was typed.
+pub fn refuse_fields_in(file: &Path, list: &ListPlan) -> Result<()> {
+    let is_small = file.metadata().is_ok_and(|file| file.is_file() && file.len() <= MAX_TEMPLATE_BYTES);
+    let text = (is_small && list.format != Format::Lines).then(|| std::fs::read_to_string(file).ok()).flatten();
+    match text.iter().find_map(|text| template::names(text.as_bytes()).flatten().next()) {
+        Some(path) => {
+            bail!("{{{path}}} is not replaced in the file {0}; give its text, as in \"$(cat {0})\"", file.display())
+        }
+        None => Ok(()),
+    }
 }
 
 /// Refuses a script that would see a placeholder as it was typed. In most hooks, `{}` may be meant for `find`.

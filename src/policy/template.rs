@@ -82,6 +82,19 @@ pub fn placeholder_at(template: &[u8], at: usize) -> Option<(Name<'_>, usize)> {
     Some((Some(field[..field.len() - rest.len()].trim_ascii_end()), length))
 }
 
+/// The placeholders of other tools: `{name}` as in GNU parallel, and `{{name}}` as in Postman. `${name}` is a shell's,
+/// and `%{name}` is that of `-w`.
+pub fn lookalikes(template: &str) -> impl Iterator<Item = &str> {
+    template.match_indices('{').filter_map(|(at, _)| {
+        let (open, close) = if template[at..].starts_with("{{") { ("{{", "}}") } else { ("{", "}") };
+        let inside = &template[at + open.len()..];
+        let name = inside.strip_prefix('.').filter(|_| open == "{{").unwrap_or(inside);
+        let rest = name.trim_start_matches(|letter: char| letter.is_alphanumeric() || "_-".contains(letter));
+        let is_one = rest.len() < name.len() && rest.starts_with(close) && !template[..at].ends_with(['{', '$', '%']);
+        is_one.then(|| &template[at..template.len() - rest.len() + close.len()])
+    })
+}
+
 /// People write `{.First Name}` with no quotes. `{.a,.b}` is a shell's.
 fn after_column_name(field: &str) -> Option<&str> {
     let (name, rest) = field.split_at(field.find(['{', '}', '"', '\n'])?);

@@ -82,6 +82,11 @@ pub fn mask_quoted(line: &str) -> String {
     urls::masked_words(&String::from_utf8_lossy(&masked), urls::masked)
 }
 
+/// Hides the value of each field whose name is that of a secret.
+pub fn mask_fields(text: &str) -> String {
+    String::from_utf8_lossy(&Marks::new(text.as_bytes()).fields().masked()).into_owned()
+}
+
 /// For a command or a request that is shown in place of being made. Its URLs keep all that is not known to be secret.
 pub fn mask_preview(text: &[u8]) -> Vec<u8> {
     Marks::new(text).values(all_values(&known::values())).fields().named(&FORM_PART).masked()

@@ -15,7 +15,8 @@ pub mod urls;
 pub use ambient::set_arguments;
 pub use known::Credentials;
 pub use masking::{
-    mask, mask_credentials, mask_error, mask_label, mask_preview, mask_quoted, mask_reply, masked_tail, serialize,
+    mask, mask_credentials, mask_error, mask_fields, mask_label, mask_preview, mask_quoted, mask_reply, masked_tail,
+    serialize,
 };
 
 pub const MASK: &str = "***";

@@ -260,3 +260,31 @@ fn a_row_with_a_secret_goes_by_its_line() {
     assert_eq!(dir.column("log", "run", "item"), json!(["line 2"]));
     assert!(!dir.dobara("status job --output").run().out.contains("S3CR3T"));
 }
+
+#[test]
+fn a_secret_in_a_line_of_json_is_masked() {
+    let dir = Scratch::new();
+    let each = dir.dobara("--each - -n 1 --log log").input(r#"{"id":1,"user":{"password":"S3CR3T"}}"#);
+    each.steps("echo {}, false").run().code(123).stderr_lacks("S3CR3T");
+    assert_eq!(dir.column("log", "run", "item"), json!([r#"{"id":1,"user":{"password":"***"}}"#]));
+}
+
+#[test]
+fn what_was_meant_as_a_field_is_never_sent_as_it_was_typed() {
+    let (dir, server) = (Scratch::new(), super::echo_server());
+    dir.write("users.csv", "id,Name\n1,Ada\n");
+    dir.write("users.jsonl", r#"{"id":1,"name":"Ada"}"#);
+    dir.write("body", r#"{"name":"{.name}"}"#);
+    for list in ["users.csv", "users.jsonl"] {
+        let each = |flags: &str| dir.dobara(&format!("http --each {list} {flags}")).arg(server.url("/{.id}")).run();
+        for body in ["a={name}", "a={{name}}", "a={{.name}}"] {
+            each(&format!("-d {body}")).refused("write {.name} for the field");
+        }
+        each("--json @body").refused("{.name} is not replaced in the file body");
+        assert_eq!(server.count(), 0);
+        dir.dobara(&format!("--each {list}")).steps("touch {.id}{name}").run().refused("or { name } if");
+    }
+    let each = dir.dobara("http --each users.csv -d '{ name }{{ .name }}{other}'");
+    each.arg(server.url("/{.id}")).run().code(0);
+    assert_eq!(server.requests()[0].text(), "{ name }{{ .name }}{other}");
+}

@@ -44,6 +44,8 @@ pub struct ListPlan {
     /// The template of `--key`.
     pub key: Option<String>,
     pub wanted: Vec<FieldName>,
+    /// Texts such as `{name}`, which are a mistake if the items have a field of that name.
+    pub lookalikes: Vec<String>,
     /// The work has a `{}`, which a table cannot fill.
     pub uses_whole_item: bool,
 }
@@ -125,7 +127,30 @@ impl ListPlan {
     }
 
     fn parse(&self, source: impl Read, mut take: impl FnMut(Vec<Row>) -> bool) -> Result<()> {
-        let mut take = |chunk: Vec<_>| take(chunk.into_iter().map(|(line, record)| self.row(line, record)).collect());
+        let mut checked = None;
+        self.split(source, |chunk| {
+            let first = chunk.iter().find_map(|(_, record)| record.as_ref().ok());
+            checked = checked.take().or_else(|| first.map(|record| self.check_lookalikes(record)));
+            !matches!(checked, Some(Err(_)))
+                && take(chunk.into_iter().map(|(line, record)| self.row(line, record)).collect())
+        })?;
+        checked.unwrap_or(Ok(()))
+    }
+
+    fn check_lookalikes(&self, record: &Record) -> Result<()> {
+        for text in &self.lookalikes {
+            let name = text.trim_matches(['{', '}']);
+            let (path, spaced) = (format!(".{}", name.trim_start_matches('.')), format!(" {name} "));
+            ensure!(
+                !record.has(&FieldName::Path(path.clone())),
+                "{text} would stay as it is; write {{{path}}} for the field, or {} if it is not meant as one",
+                text.replace(name, &spaced),
+            );
+        }
+        Ok(())
+    }
+
+    fn split(&self, source: impl Read, mut take: impl FnMut(Vec<(u64, Result<Record, String>)>) -> bool) -> Result<()> {
         let mut sums = Sums::new();
         match self.format {
             // Where the comma is the decimal mark, a spreadsheet saves its CSV with another separator.

@@ -11,7 +11,8 @@ pub fn check(bytes: &[u8]) {
     let (first, rest) = bytes.split_at(bytes.len() / 2);
     for format in [Format::Csv, Format::Tsv, Format::Jsonl, Format::Sums] {
         let wanted = vec![FieldName::Path(".name".into())];
-        let plan = ListPlan { path: "-".into(), format, key: None, wanted, uses_whole_item: false };
+        let plan =
+            ListPlan { path: "-".into(), format, key: None, wanted, lookalikes: Vec::new(), uses_whole_item: false };
         let mut last_line = 0;
         let _ = plan.parse(first.chain(rest), |rows| {
             for row in rows {

@@ -54,7 +54,7 @@ impl Splitter {
                 raw.len() <= MAX_ITEM_BYTES,
                 "the row on line {line} is over the limit of 1 MiB; is a quote left open?"
             );
-            let ending = self.after_cells(raw, &record);
+            let ending = self.after_cells(raw, &record).filter(|_| !self.joins_whole_rows(raw, &record));
             if end == bytes.len() && !is_end && ending.is_none_or(<[u8]>::is_empty) {
                 return Ok((rows, used));
             }
@@ -88,6 +88,13 @@ impl Splitter {
             self.follows_cr = byte == b'\r';
         }
         bytes.len()
+    }
+
+    /// Many programs write TSV with no quoting, so two quotes that are text can enclose the rows between them.
+    fn joins_whole_rows(&self, raw: &[u8], record: &ByteRecord) -> bool {
+        let mut lines = raw.split(is_line_end).filter(|line| !line.is_empty());
+        let is_whole = |line: &[u8]| line.split(|byte| *byte == b'\t').count() == record.len();
+        self.separator == b'\t' && record.len() > 1 && lines.clone().nth(1).is_some() && lines.all(is_whole)
     }
 
     /// The line end that follows the cells, or `None` if the row is not its cells with proper quotes.
@@ -140,6 +147,13 @@ mod tests {
         let found: Vec<_> = rows.into_iter().map(|row| (row.line, row.cells.unwrap_or_default().join("|"))).collect();
         let expected = [(1, ""), (2, "2|Bob"), (4, "3|Cy"), (5, ""), (6, "5|5\" disk"), (7, "")];
         assert_eq!(found, expected.map(|(line, cells)| (line, cells.to_owned())));
+    }
+
+    #[test]
+    fn quotes_that_are_text_join_no_rows_of_a_tsv() {
+        let rows = split_in_two("1\t\"Al\n2\tB\n3\t5\"\n4\t\"a\nb\"\n", b'\t', 0);
+        let found: Vec<_> = rows.into_iter().map(|row| row.cells.unwrap_or_default().join("|")).collect();
+        assert_eq!(found, ["", "2|B", "3|5\"", "4|a\nb"]);
     }
 
     proptest! {

@@ -104,6 +104,11 @@ pub fn implied_method(settings: &Settings) -> Option<Method> {
     settings.is_on(&UPLOAD_FILE).then_some(Method::PUT).or(posts.then_some(Method::POST))
 }
 
+/// The files of `--data`, `--json` and the like.
+pub fn data_files(settings: &Settings) -> Vec<PathBuf> {
+    settings.all_in_order(&DATA_FLAGS).into_iter().filter_map(|part| Some(part.file?.0)).collect()
+}
+
 /// `-G` and `-T` may add to the URLs.
 pub fn resolve(
     settings: &Settings,

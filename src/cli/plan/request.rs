@@ -13,7 +13,7 @@ use crate::cli::http::destinations::Destinations;
 use crate::cli::http::{RequestFiles, body, connection, headers, output, repeats, request, urls};
 use crate::cli::settings::Settings;
 use crate::cli::subcommand::Subcommand;
-use crate::cli::{cache, scripts};
+use crate::cli::{cache, records, scripts};
 use crate::http::address;
 use crate::http::request::Request;
 use crate::http::target::RequestPlan;
@@ -30,6 +30,7 @@ pub fn resolve(settings: &Settings, subcommand: &Subcommand, purpose: Purpose) -
         return Ok(Plan::Run(run_plan(settings, urls, &default_name, purpose, None)?.into()));
     };
     let (items, sample_settings, urls) = RequestItems::new(settings, subcommand)?;
+    body::data_files(settings).iter().try_for_each(|file| records::refuse_fields_in(file, &options.list))?;
     let purpose = if options.stops.is_dry_run { Purpose::Describe } else { purpose };
     let run = run_plan(&sample_settings, urls, &items.batch_name(&options.list.path), purpose, Some(options.jobs))?;
     if let Some(RequestPlan { request, output, .. }) = run.request() {
