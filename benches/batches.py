@@ -109,6 +109,8 @@ def memory(url: str) -> None:
     # No file is written, but each item's name is still remembered.
     peak = peak_mib(f"{each} --adopt-journal -o 'files/{{}}' {url}/{{}}")
     print(f"{ITEMS} items with a journal and -o, resumed when all are done: {peak:.1f} MiB resident", flush=True)
+    peak = peak_mib(f"WEIGHED {DOBARA} http --each list -j 16 --otlp {url} {url}/{{}} >/dev/null")
+    print(f"{ITEMS} items with --otlp: {peak:.1f} MiB resident", flush=True)
 
 
 def main() -> None:

@@ -1,7 +1,7 @@
 //! The events through which a run reports what it does. Messages, the JSON log and `stats` all read these types.
 
 use std::collections::BTreeMap;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
@@ -18,6 +18,8 @@ pub const LONG_WAIT: Duration = Duration::from_secs(5);
 pub enum Event {
     /// Something that the log keeps.
     Log(LogEntry),
+    /// A batch has ended, and the log has the lines of its items in place of this entry.
+    BatchEnds(RunEntry),
     /// The attempt of this number is about to start. The second copy of a hedged request has no such event.
     AttemptBegins(u64),
     /// A wait of known length begins.
@@ -48,6 +50,11 @@ pub trait Listener {
 
     /// Waits until every event so far has been written. A reader may stall, so the caller supplies a deadline.
     async fn flush(&self);
+
+    /// As `flush`, at the very end of the work.
+    async fn close(&self) {
+        self.flush().await;
+    }
 }
 
 /// One line of the JSON log.
@@ -65,6 +72,14 @@ pub struct AttemptEntry {
     /// How many attempts so far did not count toward the limit. Only messages use it.
     #[serde(skip)]
     pub uncounted: u64,
+    /// When the attempt began and ended. Only its span uses this field and the next two.
+    #[serde(skip)]
+    pub times: Option<[Instant; 2]>,
+    #[serde(skip)]
+    pub is_from_mirror: bool,
+    /// dobara stopped the attempt on purpose, so its end is no fault.
+    #[serde(skip)]
+    pub is_cancelled: bool,
     pub duration_ms: u64,
     pub outcome: OutcomeName,
     #[serde(skip_serializing_if = "Option::is_none")]

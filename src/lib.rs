@@ -25,6 +25,7 @@ mod status;
 mod store;
 mod subcommands;
 mod target;
+mod telemetry;
 mod text;
 mod tls;
 mod wait;

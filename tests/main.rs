@@ -20,6 +20,7 @@ mod log_or_data;
 mod manuals;
 #[cfg(unix)]
 mod network;
+mod otlp;
 mod output;
 mod ping;
 mod plan;

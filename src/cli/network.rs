@@ -52,8 +52,8 @@ pub const GROUP: Group = Group {
 };
 
 /// The options that bear on `--summary`.
-const OF_SUMMARY: [&dyn AnyFlag; 4] =
-    [&reporting::LABEL, &reporting::QUIET, &reporting::NO_ANNOTATIONS, &flaky_tests::FAIL_ON_FLAKY];
+const OF_SUMMARY: [&dyn AnyFlag; 5] =
+    [&reporting::OTLP, &reporting::LABEL, &reporting::QUIET, &reporting::NO_ANNOTATIONS, &flaky_tests::FAIL_ON_FLAKY];
 
 /// Refuses what would have no effect under `--print-env` or `--summary`, which run nothing.
 pub fn refuse_options_of_a_run(settings: &Settings, command: &[OsString]) -> Result<()> {
@@ -105,7 +105,8 @@ pub fn resolve(settings: &Settings) -> Result<Option<NetworkSettings>> {
         verbosity: reporting::verbosity(settings),
         annotates: !settings.is_on(&reporting::NO_ANNOTATIONS),
         log: lasting_log(settings)?,
-        labels: reporting::log(settings).map(|log| log.labels).unwrap_or_default(),
+        collector: settings.get(&reporting::OTLP).map(Into::into),
+        labels: reporting::labels(settings),
         log_tail_lines: settings.get(&monitoring::LOG_TAIL).unwrap_or(0),
     }))
 }

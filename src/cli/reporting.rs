@@ -1,6 +1,9 @@
 //! Flags for what dobara says about a run, and where.
 
 use std::path::PathBuf;
+use std::rc::Rc;
+
+use url::Url;
 
 use super::flag::{Flag, Group};
 use super::settings::Settings;
@@ -9,11 +12,19 @@ use crate::output::deferred::Show;
 use crate::report::consumers::LogPlan;
 use crate::report::labels::{self, Label};
 use crate::report::terminal::Verbosity;
+use crate::telemetry::{self, TracePlan};
 
 pub const LOG: Flag<PathBuf> =
     Flag::path("log", "FILE", "Append a JSON line for each attempt and each run to FILE; - is stderr").env();
+pub const OTLP: Flag<Url> = Flag::new(
+    "otlp",
+    "URL",
+    telemetry::parse_url,
+    "Send each run and its attempts as spans to an OpenTelemetry collector, such as http://localhost:4318",
+)
+.env();
 pub const LABEL: Flag<Label> =
-    Flag::new("label", "KEY=VALUE", labels::parse, "Add a label to each log line, for 'stats --by KEY'")
+    Flag::new("label", "KEY=VALUE", labels::parse, "Add a label to each log line and span, for 'stats --by KEY'")
         .repeatable()
         .env();
 pub const QUIET: Flag<bool> = Flag::switch("quiet", "Say nothing about retries or giving up").short('q').env();
@@ -31,11 +42,16 @@ pub const FOLD: Flag<bool> =
     Flag::switch("fold", "Under GitHub Actions or GitLab, put each attempt in a collapsible section");
 
 pub const GROUP: Group =
-    Group { heading: "Reporting", flags: &[&LOG, &LABEL, &QUIET, &VERBOSE, &NO_ANNOTATIONS, &FOLD] };
+    Group { heading: "Reporting", flags: &[&LOG, &OTLP, &LABEL, &QUIET, &VERBOSE, &NO_ANNOTATIONS, &FOLD] };
+
+/// Whether the log or a span will have the run's names.
+pub fn is_recorded(settings: &Settings) -> bool {
+    settings.has(&LOG) || settings.has(&OTLP) || telemetry::spool::of_job().is_some()
+}
 
 /// Whether a consumer will show the run's step.
 pub fn shows_step(settings: &Settings) -> bool {
-    settings.has(&LOG) || labels::is_on_github() || settings.is_on(&FOLD)
+    is_recorded(settings) || labels::is_on_github() || settings.is_on(&FOLD)
 }
 
 pub fn verbosity(settings: &Settings) -> Verbosity {
@@ -48,5 +64,13 @@ pub fn verbosity(settings: &Settings) -> Verbosity {
 
 pub fn log(settings: &Settings) -> Option<LogPlan> {
     let (path, stderr_is_held) = (settings.get(&LOG)?, settings.get(&SHOW).is_some_and(|show| show != Show::Always));
-    Some(LogPlan { path, labels: labels::resolve(settings.all(&LABEL)), stderr_is_held })
+    Some(LogPlan { path, labels: labels(settings), stderr_is_held })
+}
+
+pub fn trace(settings: &Settings) -> Option<Rc<TracePlan>> {
+    TracePlan::new(settings.get(&OTLP), || labels(settings))
+}
+
+pub fn labels(settings: &Settings) -> labels::Labels {
+    labels::resolve(settings.all(&LABEL))
 }

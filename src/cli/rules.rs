@@ -28,7 +28,7 @@ use super::network::{ENV_FORMAT, NETWORK, NETWORK_BUDGET, PRINT_ENV, SUMMARY};
 use super::network_changes::{NETWORK_ADD, NETWORK_REMOVE};
 use super::profile::{CONFIG, PROFILE};
 use super::records::{self, FORMAT, KEY};
-use super::reporting::{FOLD, LABEL, LOG, QUIET, VERBOSE};
+use super::reporting::{FOLD, LABEL, LOG, OTLP, QUIET, VERBOSE};
 use super::retry::{ATTEMPTS, BACKOFF, DELAY, DELAYS, FACTOR, JITTER, MAX_DELAY, RESET_AFTER};
 use super::schedule::{EXPECT, FORCE, MIN_INTERVAL, ONCE_PER, UNTIL_SUCCESS};
 use super::scripts::{self, DONE_IF, FALLBACK, ON_RETRY, SHELL};
@@ -149,7 +149,7 @@ pub const SHARED: Rows = &[
     // Reporting
     (&[&SHOW], OnlyIf(can_tell_change, "change needs --name, by which the last run is remembered")),
     (&[&LOG], Unless(log_is_also_output)),
-    (&[&LABEL], Needs(&[&LOG], "needs --log")),
+    (&[&LABEL], Needs(&[&LOG, &OTLP], "needs --log or --otlp")),
     (&[&LABEL], Unless(too_many_labels)),
     (&[&LOG_TAIL], Needs(&[&LOG], "needs --log FILE, to which the lines go")),
     (&[&QUIET], Conflicts(&[&VERBOSE])),

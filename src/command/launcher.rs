@@ -3,6 +3,7 @@
 use std::cell::OnceCell;
 use std::ffi::{OsStr, OsString};
 use std::io;
+use std::rc::Rc;
 
 use anyhow::{Result, anyhow};
 
@@ -12,8 +13,9 @@ use crate::platform::{HeldSlot, Launch, ProcessTree, SpawnError, shell};
 use crate::policy::outcome::{Outcome, OutcomeKind};
 use crate::policy::record::Record;
 use crate::policy::retry::Attempts;
+use crate::policy::trace_context::SpanContext;
+use crate::report::TRACEPARENT;
 use crate::target::control::AttemptControl;
-use std::rc::Rc;
 
 /// Leads the shims of `--network` to their job. A command that does not get it runs its downloads untouched.
 pub const NETWORK_SESSION_VARIABLE: &str = "DOBARA_NETWORK_SESSION";
@@ -37,6 +39,8 @@ pub struct RunVariables {
     pub max_attempts: Attempts,
     /// Set in a batch.
     pub item: Option<Rc<Record>>,
+    /// Set if the run is traced.
+    pub span: Option<SpanContext>,
 }
 
 impl RunVariables {
@@ -44,6 +48,7 @@ impl RunVariables {
         launch.set_variable("DOBARA_ATTEMPT", attempt.to_string());
         launch.set_variable("DOBARA_MAX_ATTEMPTS", self.max_attempts.to_string());
         launch.set_variable("DOBARA_RUN_ID", &self.run_id);
+        self.span.iter().for_each(|span| launch.set_variable(TRACEPARENT, span.child(attempt).to_string()));
         // Retries must not multiply.
         if self.max_attempts.allow_more_than(1) {
             launch.remove_variable(NETWORK_SESSION_VARIABLE.as_ref());

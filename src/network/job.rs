@@ -30,6 +30,11 @@ pub fn run(mut plan: RunPlan, settings: NetworkSettings) -> Result<Exit> {
     if let Some((session, ..)) = attached.as_ref().filter(|_| plan.report.verbosity >= Verbosity::Normal) {
         Rc::make_mut(&mut plan.report).observer = Some(Rc::new(Summary(session.ledger())));
     }
+    if let Some(trace) = attached.as_ref().and_then(|(session, ..)| session.trace()) {
+        plan.trace = Some(trace);
+        // Each dobara inside the job would otherwise wait for the collector by itself.
+        plan.launcher.private_variables.push("DOBARA_OTLP".into());
+    }
     let exit = run::execute(&plan, engine::run);
     if let Some(Err(error)) = attached.as_ref().map(|(_, startup, _)| startup.hand_back_additions()) {
         print_message(&format!("warning: cannot keep what the job added to BASH_ENV: {error}"));
@@ -42,7 +47,7 @@ fn attach(command: &mut CommandPlan, settings: NetworkSettings) -> Result<(Sessi
     let hook = session.bash_hook()?;
     let startup = StartupFile::write(session.folder.join("env.bash"), &hook, true)?;
     command.surroundings = Surroundings {
-        variables: vec![session.variable(), startup.variable()],
+        variables: [session.variables()?, vec![startup.variable()]].concat(),
         first_on_path: Some(session.with_shims(None)?),
         names_logs: true,
         merges_streams: false,

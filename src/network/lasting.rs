@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
 use std::io::Write;
 use std::path::PathBuf;
+use std::rc::Rc;
 
 use anyhow::{Context, Result, bail};
 use rand::RngExt;
@@ -24,9 +25,10 @@ use crate::policy::outcome::{Outcome, OutcomeKind};
 use crate::policy::retry::Attempts;
 use crate::report::consumers::{self, ReportPlan};
 use crate::report::terminal::print_message;
-use crate::report::{Reporter, RunIdentity};
+use crate::report::{Reporter, RunIdentity, RunSpan, SpanTarget};
 use crate::runners;
 use crate::runners::protocol::{Record, SESSION_VARIABLE};
+use crate::telemetry::{TracePlan, Tracer};
 
 /// What the log calls the tests of a lasting session.
 const STEP: &str = "tests";
@@ -72,7 +74,7 @@ pub fn print_env(
     if let Some(settings) = network {
         let (session, guard) = Session::create(settings)?;
         let path = session.with_shims(Some(&variables.remove("PATH").unwrap_or_else(search_path)))?;
-        variables.extend([session.variable(), ("PATH".into(), path)]);
+        variables.extend(session.variables()?.into_iter().chain([("PATH".into(), path)]));
         startup.extend(session.bash_hook()?);
         folder = Some(guard.keep());
         // Once this process has ended, a file's number could pass to another file.
@@ -145,20 +147,23 @@ fn summary_at_exit(summary_options: &[OsString]) -> Result<Vec<u8>> {
 }
 
 /// Tells what the sessions in the environment have seen since their last summary.
-pub fn summary(report: &ReportPlan, fails_on_flaky: bool) -> Result<Exit> {
+pub fn summary(report: &ReportPlan, trace: Option<Rc<TracePlan>>, fails_on_flaky: bool) -> Result<Exit> {
     let (network, tests) = (Session::join(), runners::session::Session::reopen());
     if network.is_none() && tests.is_none() {
         bail!("--summary found no session; start one with: eval \"$(dobara --network --tests --print-env)\"");
     }
-    let (consumers, error) = consumers::start(report, Attempts::AtMost(1));
+    let trace = network.as_ref().and_then(Session::trace).or(trace);
+    let (consumers, error) = consumers::start(report, Attempts::AtMost(1), trace.as_deref().map(Tracer::start));
     error.map_or(Ok(()), Err)?;
-    let run_id = format!("{:016x}", random_generator()?.random::<u64>());
-    let reporter = Reporter::new(RunIdentity { run_id, name: STEP.into(), step: STEP.into(), item: None }, consumers);
+    let (id, new_trace) = random_generator()?.random();
+    let (run_id, span) = (format!("{id:016x}"), trace.map(|_| RunSpan::start(id, None, new_trace, SpanTarget::Other)));
+    let identity = RunIdentity { run_id, name: STEP.into(), step: STEP.into(), item: None, span };
+    let reporter = Reporter::new(identity, consumers);
     block_on(async {
         let lines = network.map(|session| session.ledger().summary()).unwrap_or_default();
         lines.into_iter().for_each(|line| reporter.emit(Event::Notice(line)));
         let exit = tests.map_or(Ok(Exit::SUCCESS), |session| sum_up_tests(&session, fails_on_flaky, &reporter));
-        reporter.flush().await;
+        reporter.close().await;
         exit
     })
 }

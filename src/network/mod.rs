@@ -43,6 +43,8 @@ pub struct NetworkSettings {
     pub annotates: bool,
     /// An absolute path, or `-`.
     pub log: Option<PathBuf>,
+    /// The URL of `--otlp`.
+    pub collector: Option<String>,
     pub labels: Labels,
     pub log_tail_lines: usize,
 }

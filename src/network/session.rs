@@ -2,6 +2,7 @@
 
 use std::ffi::OsString;
 use std::path::PathBuf;
+use std::rc::Rc;
 use std::{env, fs};
 
 use anyhow::{Context, Result};
@@ -13,6 +14,7 @@ use super::{NetworkSettings, bash, shim_files};
 use crate::command::NETWORK_SESSION_VARIABLE;
 use crate::platform::helper_files::{self, Access};
 use crate::platform::{DEFAULT_PATH, TEMPORARY_DIRECTORY_VARIABLE};
+use crate::telemetry::{Destination, TracePlan, spool};
 
 const SETTINGS_FILE: &str = "settings.json";
 
@@ -59,8 +61,19 @@ impl Session {
         Ledger::new(&self.folder, self.settings.budget)
     }
 
-    pub fn variable(&self) -> (String, OsString) {
-        (NETWORK_SESSION_VARIABLE.into(), self.folder.clone().into())
+    pub fn variables(&self) -> Result<Vec<(String, OsString)>> {
+        let spool = self.settings.collector.as_ref().map(|_| spool::create(&spool::within(&self.folder)));
+        Ok([(NETWORK_SESSION_VARIABLE.into(), self.folder.clone().into())]
+            .into_iter()
+            .chain(spool.transpose()?)
+            .collect())
+    }
+
+    /// How the job sends its own spans and those of the runs inside it, if it has a collector.
+    pub fn trace(&self) -> Option<Rc<TracePlan>> {
+        let url = self.settings.collector.as_ref()?.parse().ok()?;
+        let destination = Destination::Collector { url, spool: Some(spool::within(&self.folder)) };
+        Some(Rc::new(TracePlan { destination, labels: self.settings.labels.clone() }))
     }
 
     pub fn bash_hook(&self) -> Result<Vec<u8>> {

@@ -33,6 +33,7 @@ use crate::run::plan::{GuardPlan, RunNames, RunPlan, TargetPlan};
 use crate::run::run_end::RunEnd;
 use crate::run::{self, engine};
 use crate::secrets::mask;
+use crate::telemetry::TracePlan;
 use crate::text::brief;
 
 /// How long a command that has been sent a signal may take to end. Its caller can always send KILL sooner.
@@ -103,6 +104,7 @@ pub fn run(
             hints: None,
             observer: Some(Rc::new(recorder)),
         }),
+        trace: TracePlan::new(None, || settings.labels.clone()),
         ping: None,
         keeps_transcript: settings.log_tail_lines > 0,
         log_tail_lines: settings.log_tail_lines,

@@ -23,6 +23,7 @@ pub mod signal;
 pub mod template;
 pub mod test_names;
 pub mod test_results;
+pub mod trace_context;
 pub mod transient;
 
 use std::time::Duration;

@@ -36,7 +36,11 @@ pub struct LogPlan {
 }
 
 /// A log that cannot be opened is left out, so that the other consumers can report its error.
-pub fn start(plan: &ReportPlan, max_attempts: Attempts) -> (Consumers, Option<anyhow::Error>) {
+pub fn start(
+    plan: &ReportPlan,
+    max_attempts: Attempts,
+    tracer: Option<Rc<dyn Consumer>>,
+) -> (Consumers, Option<anyhow::Error>) {
     let mut consumers: Vec<Rc<dyn Consumer>> = Vec::new();
     // A section must close before the message about its attempt, so that the message stays in view.
     if let Some(folds) = plan.folds.then(Folds::if_in_ci).flatten() {
@@ -55,6 +59,7 @@ pub fn start(plan: &ReportPlan, max_attempts: Attempts) -> (Consumers, Option<an
         }
         consumers.push(Rc::new(TimeoutAnnotation::default()));
     }
+    consumers.extend(tracer);
     consumers.extend(plan.observer.clone());
     consumers.extend(plan.hints.clone());
     (consumers.into(), error)

@@ -81,7 +81,7 @@ impl Consumer for Log {
     fn consume(&self, run: &RunIdentity, event: &Event) {
         let Event::Log(entry) = event else { return };
         let time = humantime::format_rfc3339_millis(SystemTime::now().max(SystemTime::UNIX_EPOCH)).to_string();
-        let RunIdentity { run_id, name, step, item } = run;
+        let RunIdentity { run_id, name, step, item, .. } = run;
         let line = StampedEntry { v: VERSION, time, run_id, name, step, item, entry, labels: &self.labels };
         let Ok(line) = serde_json::to_string(&line).map(|json| json + "\n") else { return };
         if self.is_among_messages {

@@ -14,13 +14,16 @@ pub mod timeout_annotation;
 pub mod wait_messages;
 
 use std::rc::Rc;
+use std::time::Instant;
 
 use anyhow::Result;
 use async_trait::async_trait;
 
 use crate::event::{Event, Listener};
 use crate::platform::stdio;
+use crate::policy::trace_context::SpanContext;
 
+pub const TRACEPARENT: &str = "TRACEPARENT";
 const MAX_SHOWN_ITEM_CHARS: usize = 100;
 
 /// The id and the names that each of a run's log lines carries.
@@ -32,6 +35,34 @@ pub struct RunIdentity {
     pub step: String,
     /// The line of the list, in a batch.
     pub item: Option<String>,
+    /// Set if the run is traced.
+    pub span: Option<RunSpan>,
+}
+
+/// A run's place in a trace.
+#[derive(Clone)]
+pub struct RunSpan {
+    pub context: SpanContext,
+    pub parent_id: Option<u64>,
+    pub started: Instant,
+    pub target: SpanTarget,
+}
+
+/// What a run attempts, as the log's `target` has it.
+#[derive(Clone)]
+pub enum SpanTarget {
+    Program(String),
+    Request(String),
+    Other,
+}
+
+impl RunSpan {
+    /// The span has the run's id. With no parent of its own, it joins the trace in `TRACEPARENT`, or begins `new_trace`.
+    pub fn start(run_id: u64, parent: Option<SpanContext>, new_trace: u128, target: SpanTarget) -> Self {
+        let parent = parent.or_else(|| SpanContext::parse(&std::env::var(TRACEPARENT).ok()?));
+        let context = parent.map_or(SpanContext::root(new_trace, run_id), |parent| parent.with_id(run_id));
+        Self { context, parent_id: parent.map(|parent| parent.span_id), started: Instant::now(), target }
+    }
 }
 
 /// An item as messages name it.
@@ -51,6 +82,11 @@ pub trait Consumer {
 
     /// Waits for the writes so far. An error becomes a warning.
     async fn flush(&self) -> Result<()> {
+        Ok(())
+    }
+
+    /// Waits for what nothing but the end of the work should wait for. An error becomes a warning.
+    async fn close(&self) -> Result<()> {
         Ok(())
     }
 }
@@ -82,5 +118,14 @@ impl Listener for Reporter {
             }
         }
         stdio::MESSAGES.flush().await;
+    }
+
+    async fn close(&self) {
+        for consumer in self.consumers.iter() {
+            if let Err(error) = consumer.close().await {
+                self.emit(Event::Warning(format!("{error:#}")));
+            }
+        }
+        self.flush().await;
     }
 }

@@ -71,7 +71,7 @@ impl Consumer for TerminalConsumer {
                 let took = brief(Duration::from_millis(run.duration_ms));
                 (Verbosity::Verbose, format!("succeeded after {} in {took}", counted(run.attempts, "attempt")))
             }
-            Event::Log(LogEntry::Run(_)) => return,
+            Event::Log(LogEntry::Run(_)) | Event::BatchEnds(_) => return,
             Event::Detail(message) => (Verbosity::Verbose, message.clone()),
             Event::Notice(message) => (Verbosity::Normal, message.clone()),
             Event::GivingUp(message) | Event::LongWait(message) => (Verbosity::Failures, message.clone()),

@@ -25,6 +25,7 @@ const MAX_QUOTED: usize = 300;
 /// An attempt that has ended. Its output is not yet delivered, and its result is not yet recorded or logged.
 pub struct FinishedAttempt {
     pub number: u64,
+    pub started: Instant,
     pub duration: Duration,
     pub outcome: Outcome,
     pub judgement: Judgement,
@@ -122,8 +123,8 @@ impl Attempter<'_> {
         } else if outcome.kind == OutcomeKind::Timeout(TimeoutKind::Total) {
             forced = Some(RunEnd::total_timeout());
         }
-        let finished =
-            FinishedAttempt { number, duration: started.elapsed(), outcome, judgement, forced, is_done_anyway: false };
+        let duration = started.elapsed();
+        let finished = FinishedAttempt { number, started, duration, outcome, judgement, forced, is_done_anyway: false };
         self.context.transcript.add(number, || finished.failure().message, control.recorder());
         finished
     }
@@ -183,6 +184,9 @@ impl FinishedAttempt {
         AttemptEntry {
             attempt: self.number,
             uncounted: 0,
+            times: Some([self.started, self.started + self.duration].map(Into::into)),
+            is_from_mirror: self.outcome.from_mirror,
+            is_cancelled: self.outcome.superseded || matches!(self.forced, Some(RunEnd::Interrupted(_))),
             duration_ms: millis(self.duration),
             outcome,
             exit_code,

@@ -26,6 +26,7 @@ use crate::platform::{interrupts, stdio};
 use crate::policy::Random;
 use crate::policy::outcome::TimeoutKind;
 use crate::policy::retry::Timeouts;
+use crate::policy::trace_context::SpanContext;
 use crate::secrets;
 use crate::target::control::{AttemptControl, StopReason};
 
@@ -67,19 +68,24 @@ pub struct RunContext<'a> {
 impl<'a> RunContext<'a> {
     /// Starts the run's clock.
     pub(super) fn new(session: &'a Session, plan: &'a RunPlan) -> Self {
-        let (reporter, mut input) = (session.reporter(plan), Input::new(plan.stdin));
+        Self::under(session, plan, None)
+    }
+
+    fn under(session: &'a Session, plan: &'a RunPlan, parent: Option<SpanContext>) -> Self {
+        let (reporter, mut input) = (session.reporter(plan, parent), Input::new(plan.stdin));
         let upload = plan.request().and_then(|planned| planned.request.upload.as_ref());
         // A fallback must get the bytes of stdin that the request's body has taken.
         if let (Input::Spooled(own), Some(taken)) = (&mut input, upload.and_then(Upload::stdin_spool)) {
             *own = taken;
         }
         let (run_id, item) = (reporter.identity.run_id.clone(), plan.item.clone());
+        let span = reporter.identity.span.as_ref().map(|span| span.context);
         Self {
             plan,
             session,
             listener: Rc::new(reporter),
             launcher: plan.launcher.clone(),
-            variables: RunVariables { run_id, max_attempts: plan.retry.attempts, item },
+            variables: RunVariables { run_id, max_attempts: plan.retry.attempts, item, span },
             input,
             sink: Sink::Stdout,
             send_log: None,
@@ -100,7 +106,7 @@ impl<'a> RunContext<'a> {
     /// The context of a run that is made within this one, and so shares its slot and its deadline.
     pub fn nested(&self, plan: &'a RunPlan, sink: Sink, send_log: &'a dyn SendLog) -> Self {
         let total = plan.timeouts.total.into_iter().chain(self.time_left()).min();
-        let mut nested = Self::new(self.session, plan);
+        let mut nested = Self::under(self.session, plan, self.variables.span);
         nested.launcher.slot = self.launcher.slot.clone();
         nested.jitter = Random::from_rng(&mut *self.jitter.borrow_mut()).into();
         nested.hook_limit = nested.hook_limit.or(self.hook_limit);
@@ -190,6 +196,11 @@ impl<'a> RunContext<'a> {
     /// Waits for the messages and the log, so that what is printed next comes after them.
     pub async fn flush(&self) {
         let _ = self.unless_stalled(self.listener.flush()).await;
+    }
+
+    /// The last thing that the outermost run does.
+    pub(super) async fn close(&self) {
+        let _ = self.unless_stalled(self.listener.close()).await;
     }
 
     /// Writes output after the messages that came before it.

@@ -103,8 +103,11 @@ async fn steps(context: &RunContext<'_>, work: Work<'_>) -> FinishedRun {
     };
 
     // Report. The nested runs have had their own log lines and hooks, which tell all unless they were cut short.
-    if !finished.is_told_by_nested_runs() {
-        engine.log(&finished, &state);
+    let entry = engine.entry(&finished, &state);
+    if finished.is_told_by_nested_runs() {
+        context.listener.emit(Event::BatchEnds(entry));
+    } else {
+        context.listener.emit(Event::Log(LogEntry::Run(entry)));
         // A success whose output could not be delivered is a failure that the record has not seen.
         scripts::run_last_hook(context, &finished, has_changed || finished.run_end.result() != recorded).await;
     }
@@ -255,8 +258,8 @@ impl Engine<'_> {
         }
     }
 
-    fn log(&self, finished: &FinishedRun, state: &RetryState) {
-        self.context.listener.emit(Event::Log(LogEntry::Run(RunEntry {
+    fn entry(&self, finished: &FinishedRun, state: &RetryState) -> RunEntry {
+        RunEntry {
             result: finished.run_end.result(),
             reason: finished.run_end.reason(),
             attempts: finished.attempts,
@@ -266,6 +269,6 @@ impl Engine<'_> {
             fallback: finished.used_fallback,
             target: self.context.plan.names.label.clone(),
             tests: state.tests.clone(),
-        })));
+        }
     }
 }

@@ -34,7 +34,7 @@ pub fn execute(plan: &RunPlan, carry_out: impl AsyncFnOnce(&RunContext) -> Finis
     runtime::block_on_with_signals(&plan.forwarded, async {
         let context = RunContext::new(&session, plan);
         let finished = carry_out(&context).await;
-        context.flush().await;
+        context.close().await;
         Ok(interrupts::first().map_or(finished.exit, Exit::Signal))
     })
 }

@@ -21,6 +21,7 @@ use crate::policy::signal::Signal;
 use crate::report::consumers::ReportPlan;
 use crate::store::{Lease, Location, Name};
 use crate::target::cache_key::CacheKey;
+use crate::telemetry::TracePlan;
 use crate::wait::{HttpCheckPlan, ReadinessTarget};
 
 /// The larger parts are shared, because a batch copies the plan for each item.
@@ -44,6 +45,7 @@ pub struct RunPlan {
     pub forwarded: Vec<Signal>,
     pub show: Show,
     pub report: Rc<ReportPlan>,
+    pub trace: Option<Rc<TracePlan>>,
     pub ping: Option<Url>,
     /// Whether a hook, a ping or the log needs what the attempts print.
     pub keeps_transcript: bool,

@@ -17,9 +17,9 @@ pub fn open<'a>(context: &'a RunContext) -> Result<Rc<dyn Target + 'a>, RunEnd> 
     Ok(match &plan.target {
         TargetPlan::Command(command) => Rc::new(CommandTarget::new(command, process, input, sink)),
         TargetPlan::Request(request) => {
-            Rc::new(HttpTarget::new(request, conditions, listener, sink, context.logged_sends()))
+            Rc::new(HttpTarget::new(request, conditions, listener, sink, context.logged_sends(), variables.span))
         }
-        TargetPlan::HttpCheck(check) => Rc::new(HttpCheck::new(check, conditions, listener)),
+        TargetPlan::HttpCheck(check) => Rc::new(HttpCheck::new(check, conditions, listener, variables.span)),
         TargetPlan::ScriptCheck(script) => Rc::new(ScriptCheck { script, process }),
         TargetPlan::ServiceCheck(check) => check.clone(),
         TargetPlan::Blocked(run_end) => return Err(run_end.clone()),

@@ -62,7 +62,7 @@ async fn wait_for_target(context: &RunContext<'_>) -> Exit {
     if finished.work_result() == WorkResult::Failed {
         show_last_output(context, finished.last_attempt);
     }
-    context.flush().await;
+    context.close().await;
     finished.exit
 }
 

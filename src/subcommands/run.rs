@@ -75,7 +75,8 @@ fn run(settings: Settings) -> Result<Exit> {
     }
     if settings.is_on(&network::SUMMARY) {
         network::refuse_options_of_a_run(&settings, &settings.words(COMMAND))?;
-        return lasting::summary(&plan::command::report(&settings), settings.is_on(&flaky_tests::FAIL_ON_FLAKY));
+        let (report, trace) = (plan::command::report(&settings), reporting::trace(&settings));
+        return lasting::summary(&report, trace, settings.is_on(&flaky_tests::FAIL_ON_FLAKY));
     }
     match (plan::command::resolve(&settings, &RUN, Purpose::Run)?, network::resolve(&settings)?) {
         (Plan::Run(plan), Some(downloads)) => job::run(*plan, downloads),

@@ -46,6 +46,7 @@ Notes:
             heading: "Reporting",
             flags: &[
                 &reporting::LOG,
+                &reporting::OTLP,
                 &reporting::LABEL,
                 &reporting::QUIET,
                 &reporting::VERBOSE,

@@ -16,6 +16,7 @@ use crate::http::request::Request;
 use crate::http::transport::Transport;
 use crate::policy::classify::Conditions;
 use crate::policy::outcome::Outcome;
+use crate::policy::trace_context::SpanContext;
 use crate::target::Target;
 use crate::target::control::AttemptControl;
 
@@ -31,11 +32,17 @@ pub struct HttpCheck<'a> {
     plan: &'a HttpCheckPlan,
     judge: Judge<'a>,
     listener: &'a dyn Listener,
+    span: Option<SpanContext>,
 }
 
 impl<'a> HttpCheck<'a> {
-    pub fn new(plan: &'a HttpCheckPlan, conditions: &'a Conditions, listener: &'a dyn Listener) -> Self {
-        Self { plan, judge: Judge::new(conditions, &plan.request), listener }
+    pub fn new(
+        plan: &'a HttpCheckPlan,
+        conditions: &'a Conditions,
+        listener: &'a dyn Listener,
+        span: Option<SpanContext>,
+    ) -> Self {
+        Self { plan, judge: Judge::new(conditions, &plan.request), listener, span }
     }
 
     async fn ask(
@@ -72,7 +79,8 @@ impl<'a> HttpCheck<'a> {
 impl Target for HttpCheck<'_> {
     async fn attempt(&self, number: u64, control: &AttemptControl) -> Result<Outcome> {
         let HttpCheckPlan { request, transport } = self.plan;
-        let options = ClientOptions { is_retry: number > 1, ..ClientOptions::default() };
+        let span = self.span.map(|span| span.child(number));
+        let options = ClientOptions { is_retry: number > 1, span, ..ClientOptions::default() };
         let client = Client::new(transport, self.listener, options);
         let mut exchange = Exchange::new(&request.url, &request.method);
         let stopped = async {

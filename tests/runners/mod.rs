@@ -14,7 +14,7 @@ use crate::harness::{Call, Scratch};
 
 /// A file that a script in `.ci/runners/` has installed.
 #[track_caller]
-fn installed(path: &str) -> PathBuf {
+pub fn installed(path: &str) -> PathBuf {
     let cache =
         std::env::var_os("XDG_CACHE_HOME").map_or_else(|| std::env::home_dir().unwrap().join(".cache"), PathBuf::from);
     let path = cache.join("dobara-build/runners").join(path);

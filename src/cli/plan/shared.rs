@@ -35,7 +35,7 @@ pub fn run_plan(settings: &Settings, outline: Outline, load: impl FnOnce() -> Re
     if settings.has(&schedule::ONCE_PER) && !settings.has(&guards::NAME) {
         bail!("--once-per needs --name, by which the job's runs are remembered");
     }
-    let needs_name = settings.has(&reporting::LOG) || guards::GROUP.flags.iter().any(|flag| settings.has(*flag));
+    let needs_name = reporting::is_recorded(settings) || guards::GROUP.flags.iter().any(|flag| settings.has(*flag));
     let name = settings.get(&guards::NAME).unwrap_or_else(|| if needs_name { default_name() } else { label.clone() });
     let (launcher, hooks) = (scripts::launcher(settings)?, scripts::hooks(settings));
     let is_read_once = retry.attempts == Attempts::AtMost(1) && hooks.fallback.is_none() && !cache::is_on(settings);
@@ -67,6 +67,7 @@ pub fn run_plan(settings: &Settings, outline: Outline, load: impl FnOnce() -> Re
         forwarded: signals::forwarded(settings),
         show,
         report: report(settings, verbosity, false),
+        trace: reporting::trace(settings),
         ping: settings.get(&monitoring::PING),
         keeps_transcript: needs_transcript(settings),
         log_tail_lines: settings.get(&monitoring::LOG_TAIL).unwrap_or(0),

@@ -59,6 +59,7 @@ pub fn resolve(settings: &Settings) -> Result<WaitPlan> {
             forwarded: Vec::new(),
             show: Show::Always,
             report: shared::report(settings, reporting::verbosity(settings), true),
+            trace: reporting::trace(settings),
             ping: None,
             // The last reply or output is shown if the wait fails.
             keeps_transcript: !settings.is_on(&reporting::QUIET) && !matches!(target, WaitTarget::Other(_)),

@@ -11,7 +11,9 @@ use std::cell::OnceCell;
 use std::time::{Duration, Instant};
 
 use async_trait::async_trait;
-use http::header::{AUTHORIZATION, CONTENT_LENGTH, HeaderMap, REFERER, SET_COOKIE, TRANSFER_ENCODING, UPGRADE};
+use http::header::{
+    AUTHORIZATION, CONTENT_LENGTH, HeaderMap, HeaderName, HeaderValue, REFERER, SET_COOKIE, TRANSFER_ENCODING, UPGRADE,
+};
 use http::{Method, StatusCode};
 use url::Url;
 
@@ -25,8 +27,10 @@ use crate::http::request::bearer::ScriptControl;
 use crate::http::request::upload::Upload;
 use crate::http::transport::Transport;
 use crate::http::transport::pool::Pool;
+use crate::policy::trace_context::SpanContext;
 use crate::target::control::{AttemptControl, StopReason};
 
+const TRACEPARENT: HeaderName = HeaderName::from_static("traceparent");
 /// The most that the heads of one chain of redirects may add up to, where they are kept.
 const MAX_TRANSCRIPT_BYTES: usize = 4 * 1024 * 1024;
 /// An error's body only explains the error, so a stalled body is abandoned after this long.
@@ -51,6 +55,8 @@ pub struct ClientOptions {
     pub logs_heads: bool,
     /// The exchange keeps the head of each reply as text.
     pub keeps_heads: bool,
+    /// The span of the attempt, which the server is told of.
+    pub span: Option<SpanContext>,
 }
 
 impl<'a> Client<'a> {
@@ -78,6 +84,7 @@ impl<'a> Client<'a> {
                 headers.remove(TRANSFER_ENCODING);
             }
             self.note_credentials(request, &exchange.url, &headers);
+            self.add_traceparent(request, exchange, &mut headers);
             let asks_upgrade = headers.contains_key(UPGRADE);
             let (head, body) = self.send_with_token(request, exchange, headers, upload, control).await?;
             control.reset_idle_timer();
@@ -154,6 +161,16 @@ impl<'a> Client<'a> {
             body.discard().await;
             upload.map_or(Ok(()), Upload::check_unchanged)?;
             resends += 1;
+        }
+    }
+
+    /// The user's own header wins, and so does its removal.
+    fn add_traceparent(&self, request: &Request, exchange: &Exchange, headers: &mut HeaderMap) {
+        if let Some(value) = self.options.span.and_then(|span| HeaderValue::try_from(span.to_string()).ok())
+            && request.trusts(&exchange.url, &exchange.start)
+            && !request.removed.contains(&TRACEPARENT)
+        {
+            headers.entry(TRACEPARENT).or_insert(value);
         }
     }
 

@@ -32,6 +32,7 @@ use crate::output::held;
 use crate::output::sink::Sink;
 use crate::policy::classify::Conditions;
 use crate::policy::outcome::Outcome;
+use crate::policy::trace_context::SpanContext;
 use crate::target::cache_key::CacheKey;
 use crate::target::control::AttemptControl;
 use crate::target::{Cacheable, NextAttempt, RunSummary, Target};
@@ -42,6 +43,8 @@ pub struct HttpTarget<'a> {
     sink: &'a Sink,
     listener: &'a dyn Listener,
     sends: Option<LoggedSends<'a>>,
+    /// The run's span, if it is traced.
+    span: Option<SpanContext>,
     servers: RefCell<ServerRotation>,
     /// The attempts that await `deliver_or_discard`, by number. Under `--hedge` there can be two.
     /// They are boxed, because they are large and are moved often.
@@ -60,11 +63,12 @@ impl<'a> HttpTarget<'a> {
         listener: &'a dyn Listener,
         sink: &'a Sink,
         sends: Option<LoggedSends<'a>>,
+        span: Option<SpanContext>,
     ) -> Self {
         let fetcher = Fetcher::new(plan, conditions, listener, sink);
         let servers = ServerRotation::new(plan.request.mirrors.len()).into();
         let (undelivered, partial, last, began_delivery) = Default::default();
-        Self { plan, fetcher, sink, listener, sends, servers, undelivered, partial, last, began_delivery }
+        Self { plan, fetcher, sink, listener, sends, span, servers, undelivered, partial, last, began_delivery }
     }
 
     /// Once bytes are on stdout, only the server that sent them can continue.
@@ -92,9 +96,14 @@ impl<'a> HttpTarget<'a> {
     }
 
     /// Runs the attempt until it ends or is stopped.
-    async fn send(&self, attempt: &mut HttpAttempt, is_retry: bool, control: &AttemptControl) -> Result<Outcome> {
+    async fn send(&self, attempt: &mut HttpAttempt, number: u64, control: &AttemptControl) -> Result<Outcome> {
         let RequestPlan { transport, output, .. } = self.plan;
-        let options = ClientOptions { is_retry, logs_heads: output.logs_heads, keeps_heads: output.shows_heads() };
+        let options = ClientOptions {
+            is_retry: number > 1,
+            logs_heads: output.logs_heads,
+            keeps_heads: output.shows_heads(),
+            span: self.span.map(|span| span.child(number)),
+        };
         let client = Client::new(transport, self.listener, options);
         let stopped = async {
             let stop = match &self.sends {
@@ -134,7 +143,7 @@ impl Target for HttpTarget<'_> {
         if let Some(sends) = self.sends {
             sends.log.before_send().await?;
         }
-        let ended = self.send(&mut attempt, number > 1, control).await;
+        let ended = self.send(&mut attempt, number, control).await;
         self.sends.iter().filter(|_| attempt.was_turned_down()).for_each(|sends| sends.log.had_no_effect());
         if self.plan.output.shows_progress {
             self.listener.emit(Event::WaitEnds);
