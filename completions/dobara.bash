@@ -59,7 +59,7 @@ _dobara() {
 
     case "${cmd}" in
         dobara)
-            opts="-c -n -t -o -j -q -v -h -V --command --attempts --backoff --delay --factor --delays --max-delay --jitter --seed --splay --reset-after --timeout --idle-timeout --total-timeout --kill-after --signal --forward --kill-leftovers --retry-on --stop-on --success-on --fail-on --until --hold --hold-last --live --output --show --pty --no-pty --stdin --on-retry --done-if --fallback --on-success --on-failure --shell --tests --quarantine --fail-on-flaky --max-failed-tests --junit --retry-command --network --network-budget --network-add --network-remove --print-env --env-format --summary --each --jobs --keep-order --journal --adopt-journal --item-timeout --cache --stale-if-error --name --breaker --min-calls --breaker-counts --cooldown --max-cooldown --probes --slow-call --on-change --concurrency --lock --max-wait --queue --trip-on-full --rate --burst --budget --budget-min --once-per --until-success --min-interval --force --expect --keep-output --rejected-exit --state --state-errors --lease --log --label --quiet --verbose --no-annotations --fold --ping --log-tail --profile --config --help --version run http wait status reset pause plan simulate stats completions man help"
+            opts="-c -n -t -o -j -q -v -h -V --command --attempts --backoff --delay --factor --delays --max-delay --jitter --seed --splay --reset-after --timeout --idle-timeout --total-timeout --kill-after --signal --forward --kill-leftovers --retry-on --stop-on --success-on --fail-on --until --hold --hold-last --live --output --show --pty --no-pty --stdin --on-retry --done-if --fallback --on-success --on-failure --shell --tests --quarantine --fail-on-flaky --max-failed-tests --junit --retry-command --network --network-budget --network-add --network-remove --print-env --env-format --summary --each --format --key --jobs --keep-order --journal --adopt-journal --item-timeout --dry-run --limit --halt-after --cache --stale-if-error --name --breaker --min-calls --breaker-counts --cooldown --max-cooldown --probes --slow-call --on-change --concurrency --lock --max-wait --queue --trip-on-full --rate --burst --budget --budget-min --once-per --until-success --min-interval --force --expect --keep-output --rejected-exit --state --state-errors --lease --log --otlp --label --quiet --verbose --no-annotations --fold --ping --log-tail --profile --config --help --version run http wait status reset pause plan simulate stats completions man help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 1 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -358,6 +358,17 @@ _dobara() {
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
+                --format)
+                    COMPREPLY=($(compgen -W "lines csv tsv jsonl sums" -- "${cur}"))
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o nospace
+                    fi
+                    return 0
+                    ;;
+                --key)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
                 --jobs)
                     COMPREPLY=("${cur}")
                     if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
@@ -377,6 +388,20 @@ _dobara() {
                     return 0
                     ;;
                 --item-timeout)
+                    COMPREPLY=("${cur}")
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o nospace
+                    fi
+                    return 0
+                    ;;
+                --limit)
+                    COMPREPLY=("${cur}")
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o nospace
+                    fi
+                    return 0
+                    ;;
+                --halt-after)
                     COMPREPLY=("${cur}")
                     if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
                         compopt -o nospace
@@ -559,6 +584,13 @@ _dobara() {
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
+                --otlp)
+                    COMPREPLY=("${cur}")
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o nospace
+                    fi
+                    return 0
+                    ;;
                 --label)
                     COMPREPLY=("${cur}")
                     if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
@@ -627,7 +659,7 @@ _dobara() {
             return 0
             ;;
         dobara__subcmd__http)
-            opts="-X -I -g -L -H -A -e -b -c -r -u -d -G -F -T -o -O -J -C -z -R -N -i -D -f -w -s -S -k -E -x -U -4 -6 -n -t -m -j -q -v -h --url --request --head --globoff --location --location-trusted --max-redirs --proto --proto-redir --header --user-agent --referer --cookie --cookie-jar --range --user --oauth2-bearer --bearer-command --netrc --netrc-optional --netrc-file --data --data-ascii --data-raw --data-binary --data-urlencode --json --get --form --form-string --upload-file --output --remote-name --remote-header-name --output-dir --create-dirs --continue-at --skip-existing --time-cond --etag-compare --etag-save --remote-time --hold --no-buffer --include --dump-header --fail --fail-with-body --compressed --checksum --max-filesize --write-out --silent --show-error --no-progress-meter --progress-bar --show --connect-timeout --insecure --cacert --capath --cert --key --tlsv1.2 --tlsv1.3 --proxy --proxy-user --proxy-insecure --noproxy --resolve --connect-to --limit-rate --ipv4 --ipv6 --unix-socket --http1.1 --http2 --http2-prior-knowledge --idempotency-key --retry-unsafe --max-retry-after --mirror --mirror-trusted --hedge --attempts --backoff --delay --factor --delays --max-delay --jitter --seed --splay --reset-after --timeout --idle-timeout --total-timeout --kill-after --retry --retry-delay --retry-max-time --retry-all-errors --retry-connrefused --max-time --retry-on --stop-on --success-on --fail-on --until --on-retry --done-if --fallback --on-success --on-failure --shell --each --jobs --keep-order --journal --adopt-journal --item-timeout --cache --stale-if-error --name --breaker --min-calls --breaker-counts --cooldown --max-cooldown --probes --slow-call --on-change --concurrency --lock --max-wait --queue --trip-on-full --rate --burst --budget --budget-min --once-per --until-success --min-interval --force --expect --keep-output --rejected-exit --state --state-errors --lease --log --label --quiet --verbose --no-annotations --fold --ping --log-tail --profile --config --help"
+            opts="-X -I -g -L -H -A -e -b -c -r -u -d -G -F -T -o -O -J -C -z -R -N -i -D -f -w -s -S -k -E -x -U -4 -6 -n -t -m -j -q -v -h --url --request --head --globoff --location --location-trusted --max-redirs --proto --proto-redir --header --user-agent --referer --cookie --cookie-jar --range --user --oauth2-bearer --bearer-command --netrc --netrc-optional --netrc-file --data --data-ascii --data-raw --data-binary --data-urlencode --json --get --form --form-string --upload-file --output --remote-name --remote-header-name --output-dir --create-dirs --continue-at --skip-existing --time-cond --etag-compare --etag-save --remote-time --hold --no-buffer --include --dump-header --fail --fail-with-body --compressed --checksum --max-filesize --write-out --silent --show-error --no-progress-meter --progress-bar --show --connect-timeout --insecure --cacert --capath --cert --tlsv1.2 --tlsv1.3 --proxy --proxy-user --proxy-insecure --noproxy --resolve --connect-to --limit-rate --ipv4 --ipv6 --unix-socket --http1.1 --http2 --http2-prior-knowledge --idempotency-key --retry-unsafe --max-retry-after --mirror --mirror-trusted --hedge --attempts --backoff --delay --factor --delays --max-delay --jitter --seed --splay --reset-after --timeout --idle-timeout --total-timeout --kill-after --retry --retry-delay --retry-max-time --retry-all-errors --retry-connrefused --max-time --retry-on --stop-on --success-on --fail-on --until --on-retry --done-if --fallback --on-success --on-failure --shell --each --format --key --jobs --keep-order --journal --adopt-journal --item-timeout --dry-run --limit --halt-after --cache --stale-if-error --name --breaker --min-calls --breaker-counts --cooldown --max-cooldown --probes --slow-call --on-change --concurrency --lock --max-wait --queue --trip-on-full --rate --burst --budget --budget-min --once-per --until-success --min-interval --force --expect --keep-output --rejected-exit --state --state-errors --lease --log --otlp --label --quiet --verbose --no-annotations --fold --ping --log-tail --profile --config --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -971,10 +1003,6 @@ _dobara() {
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
-                --key)
-                    COMPREPLY=($(compgen -f "${cur}"))
-                    return 0
-                    ;;
                 --proxy)
                     COMPREPLY=("${cur}")
                     if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
@@ -1291,6 +1319,17 @@ _dobara() {
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
+                --format)
+                    COMPREPLY=($(compgen -W "lines csv tsv jsonl sums" -- "${cur}"))
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o nospace
+                    fi
+                    return 0
+                    ;;
+                --key)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
                 --jobs)
                     COMPREPLY=("${cur}")
                     if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
@@ -1310,6 +1349,20 @@ _dobara() {
                     return 0
                     ;;
                 --item-timeout)
+                    COMPREPLY=("${cur}")
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o nospace
+                    fi
+                    return 0
+                    ;;
+                --limit)
+                    COMPREPLY=("${cur}")
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o nospace
+                    fi
+                    return 0
+                    ;;
+                --halt-after)
                     COMPREPLY=("${cur}")
                     if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
                         compopt -o nospace
@@ -1490,6 +1543,13 @@ _dobara() {
                     ;;
                 --log)
                     COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --otlp)
+                    COMPREPLY=("${cur}")
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o nospace
+                    fi
                     return 0
                     ;;
                 --label)
@@ -1582,7 +1642,7 @@ _dobara() {
             return 0
             ;;
         dobara__subcmd__plan)
-            opts="-c -n -t -o -j -q -v -h --json --command --attempts --backoff --delay --factor --delays --max-delay --jitter --seed --splay --reset-after --timeout --idle-timeout --total-timeout --kill-after --signal --forward --kill-leftovers --retry-on --stop-on --success-on --fail-on --until --hold --hold-last --live --output --show --pty --no-pty --stdin --on-retry --done-if --fallback --on-success --on-failure --shell --tests --quarantine --fail-on-flaky --max-failed-tests --junit --retry-command --network --network-budget --network-add --network-remove --print-env --env-format --summary --each --jobs --keep-order --journal --adopt-journal --item-timeout --cache --stale-if-error --name --breaker --min-calls --breaker-counts --cooldown --max-cooldown --probes --slow-call --on-change --concurrency --lock --max-wait --queue --trip-on-full --rate --burst --budget --budget-min --once-per --until-success --min-interval --force --expect --keep-output --rejected-exit --state --state-errors --lease --log --label --quiet --verbose --no-annotations --fold --ping --log-tail --profile --config --help"
+            opts="-c -n -t -o -j -q -v -h --json --command --attempts --backoff --delay --factor --delays --max-delay --jitter --seed --splay --reset-after --timeout --idle-timeout --total-timeout --kill-after --signal --forward --kill-leftovers --retry-on --stop-on --success-on --fail-on --until --hold --hold-last --live --output --show --pty --no-pty --stdin --on-retry --done-if --fallback --on-success --on-failure --shell --tests --quarantine --fail-on-flaky --max-failed-tests --junit --retry-command --network --network-budget --network-add --network-remove --print-env --env-format --summary --each --format --key --jobs --keep-order --journal --adopt-journal --item-timeout --dry-run --limit --halt-after --cache --stale-if-error --name --breaker --min-calls --breaker-counts --cooldown --max-cooldown --probes --slow-call --on-change --concurrency --lock --max-wait --queue --trip-on-full --rate --burst --budget --budget-min --once-per --until-success --min-interval --force --expect --keep-output --rejected-exit --state --state-errors --lease --log --otlp --label --quiet --verbose --no-annotations --fold --ping --log-tail --profile --config --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1881,6 +1941,17 @@ _dobara() {
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
+                --format)
+                    COMPREPLY=($(compgen -W "lines csv tsv jsonl sums" -- "${cur}"))
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o nospace
+                    fi
+                    return 0
+                    ;;
+                --key)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
                 --jobs)
                     COMPREPLY=("${cur}")
                     if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
@@ -1900,6 +1971,20 @@ _dobara() {
                     return 0
                     ;;
                 --item-timeout)
+                    COMPREPLY=("${cur}")
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o nospace
+                    fi
+                    return 0
+                    ;;
+                --limit)
+                    COMPREPLY=("${cur}")
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o nospace
+                    fi
+                    return 0
+                    ;;
+                --halt-after)
                     COMPREPLY=("${cur}")
                     if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
                         compopt -o nospace
@@ -2080,6 +2165,13 @@ _dobara() {
                     ;;
                 --log)
                     COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --otlp)
+                    COMPREPLY=("${cur}")
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o nospace
+                    fi
                     return 0
                     ;;
                 --label)
@@ -2151,7 +2243,7 @@ _dobara() {
             return 0
             ;;
         dobara__subcmd__run)
-            opts="-c -n -t -o -j -q -v -h --command --attempts --backoff --delay --factor --delays --max-delay --jitter --seed --splay --reset-after --timeout --idle-timeout --total-timeout --kill-after --signal --forward --kill-leftovers --retry-on --stop-on --success-on --fail-on --until --hold --hold-last --live --output --show --pty --no-pty --stdin --on-retry --done-if --fallback --on-success --on-failure --shell --tests --quarantine --fail-on-flaky --max-failed-tests --junit --retry-command --network --network-budget --network-add --network-remove --print-env --env-format --summary --each --jobs --keep-order --journal --adopt-journal --item-timeout --cache --stale-if-error --name --breaker --min-calls --breaker-counts --cooldown --max-cooldown --probes --slow-call --on-change --concurrency --lock --max-wait --queue --trip-on-full --rate --burst --budget --budget-min --once-per --until-success --min-interval --force --expect --keep-output --rejected-exit --state --state-errors --lease --log --label --quiet --verbose --no-annotations --fold --ping --log-tail --profile --config --help"
+            opts="-c -n -t -o -j -q -v -h --command --attempts --backoff --delay --factor --delays --max-delay --jitter --seed --splay --reset-after --timeout --idle-timeout --total-timeout --kill-after --signal --forward --kill-leftovers --retry-on --stop-on --success-on --fail-on --until --hold --hold-last --live --output --show --pty --no-pty --stdin --on-retry --done-if --fallback --on-success --on-failure --shell --tests --quarantine --fail-on-flaky --max-failed-tests --junit --retry-command --network --network-budget --network-add --network-remove --print-env --env-format --summary --each --format --key --jobs --keep-order --journal --adopt-journal --item-timeout --dry-run --limit --halt-after --cache --stale-if-error --name --breaker --min-calls --breaker-counts --cooldown --max-cooldown --probes --slow-call --on-change --concurrency --lock --max-wait --queue --trip-on-full --rate --burst --budget --budget-min --once-per --until-success --min-interval --force --expect --keep-output --rejected-exit --state --state-errors --lease --log --otlp --label --quiet --verbose --no-annotations --fold --ping --log-tail --profile --config --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -2450,6 +2542,17 @@ _dobara() {
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
+                --format)
+                    COMPREPLY=($(compgen -W "lines csv tsv jsonl sums" -- "${cur}"))
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o nospace
+                    fi
+                    return 0
+                    ;;
+                --key)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
                 --jobs)
                     COMPREPLY=("${cur}")
                     if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
@@ -2469,6 +2572,20 @@ _dobara() {
                     return 0
                     ;;
                 --item-timeout)
+                    COMPREPLY=("${cur}")
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o nospace
+                    fi
+                    return 0
+                    ;;
+                --limit)
+                    COMPREPLY=("${cur}")
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o nospace
+                    fi
+                    return 0
+                    ;;
+                --halt-after)
                     COMPREPLY=("${cur}")
                     if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
                         compopt -o nospace
@@ -2649,6 +2766,13 @@ _dobara() {
                     ;;
                 --log)
                     COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --otlp)
+                    COMPREPLY=("${cur}")
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o nospace
+                    fi
                     return 0
                     ;;
                 --label)
@@ -3033,7 +3157,7 @@ _dobara() {
             return 0
             ;;
         dobara__subcmd__wait)
-            opts="-H -t -n -k -q -v -h --cmd --shell --header --pid --timeout --total-timeout --attempts --backoff --delay --factor --delays --max-delay --jitter --seed --splay --reset-after --retry-on --stop-on --success-on --fail-on --until --insecure --proxy-insecure --cacert --log --label --quiet --verbose --no-annotations --profile --config --help"
+            opts="-H -t -n -k -q -v -h --cmd --shell --header --pid --timeout --total-timeout --attempts --backoff --delay --factor --delays --max-delay --jitter --seed --splay --reset-after --retry-on --stop-on --success-on --fail-on --until --insecure --proxy-insecure --cacert --log --otlp --label --quiet --verbose --no-annotations --profile --config --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -3213,6 +3337,13 @@ _dobara() {
                     ;;
                 --log)
                     COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --otlp)
+                    COMPREPLY=("${cur}")
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o nospace
+                    fi
                     return 0
                     ;;
                 --label)

@@ -1,6 +1,6 @@
 # Print an optspec for argparse to handle cmd's options that are independent of any subcommand.
 function __fish_dobara_global_optspecs
-    string join \n c/command= n/attempts= backoff= delay= factor= delays= max-delay= jitter= seed= splay= reset-after= t/timeout= idle-timeout= total-timeout= kill-after= signal= forward= kill-leftovers retry-on= stop-on= success-on= fail-on= until= hold hold-last live o/output= show= pty no-pty stdin= on-retry= done-if= fallback= on-success= on-failure= shell= tests quarantine= fail-on-flaky max-failed-tests= junit= retry-command= network network-budget= network-add= network-remove= print-env env-format= summary each= j/jobs= keep-order journal= adopt-journal item-timeout= cache= stale-if-error= name= breaker= min-calls= breaker-counts= cooldown= max-cooldown= probes= slow-call= on-change= concurrency= lock max-wait= queue= trip-on-full rate= burst= budget= budget-min= once-per= until-success min-interval= force expect= keep-output rejected-exit= state= state-errors= lease= log= label= q/quiet v/verbose no-annotations fold ping= log-tail= profile= config= h/help V/version
+    string join \n c/command= n/attempts= backoff= delay= factor= delays= max-delay= jitter= seed= splay= reset-after= t/timeout= idle-timeout= total-timeout= kill-after= signal= forward= kill-leftovers retry-on= stop-on= success-on= fail-on= until= hold hold-last live o/output= show= pty no-pty stdin= on-retry= done-if= fallback= on-success= on-failure= shell= tests quarantine= fail-on-flaky max-failed-tests= junit= retry-command= network network-budget= network-add= network-remove= print-env env-format= summary each= format= key= j/jobs= keep-order journal= adopt-journal item-timeout= dry-run limit= halt-after= cache= stale-if-error= name= breaker= min-calls= breaker-counts= cooldown= max-cooldown= probes= slow-call= on-change= concurrency= lock max-wait= queue= trip-on-full rate= burst= budget= budget-min= once-per= until-success min-interval= force expect= keep-output rejected-exit= state= state-errors= lease= log= otlp= label= q/quiet v/verbose no-annotations fold ping= log-tail= profile= config= h/help V/version
 end
 
 function __fish_dobara_needs_command
@@ -99,10 +99,18 @@ complete -c dobara -n "__fish_dobara_needs_command" -l network-add -d 'Also retr
 complete -c dobara -n "__fish_dobara_needs_command" -l network-remove -d 'Never retry this program or command, such as \'npm install\'' -r -f
 complete -c dobara -n "__fish_dobara_needs_command" -l env-format -d 'What --print-env prints: shell, or github for the NAME=value lines of GITHUB_ENV [default: shell]' -r -f -a "shell\t''
 github\t''"
-complete -c dobara -n "__fish_dobara_needs_command" -l each -d 'Make one run for each line of FILE, with the line in place of {}; - is stdin' -r -F
+complete -c dobara -n "__fish_dobara_needs_command" -l each -d 'Make one run for each line or row of FILE, with the line in place of {} or a field in place of {.name}; - is stdin' -r -F
+complete -c dobara -n "__fish_dobara_needs_command" -l format -d 'The list is lines, csv, tsv, jsonl or sums; all but lines have fields, as in {.id} [default: by its extension]' -r -f -a "lines\t''
+csv\t''
+tsv\t''
+jsonl\t''
+sums\t''"
+complete -c dobara -n "__fish_dobara_needs_command" -l key -d 'What identifies an item in the journal, the log and messages, as in \'{.id}\' [default: the whole item]' -r -F
 complete -c dobara -n "__fish_dobara_needs_command" -s j -l jobs -d 'Run at most N items of --each at once [default: 4]' -r -f
 complete -c dobara -n "__fish_dobara_needs_command" -l journal -d 'Record each finished item in FILE, and skip those that have already succeeded' -r -F
 complete -c dobara -n "__fish_dobara_needs_command" -l item-timeout -d 'Time limit for each item of --each, with all its attempts and waits' -r -f
+complete -c dobara -n "__fish_dobara_needs_command" -l limit -d 'Run only the first N items of --each that are not done yet' -r -f
+complete -c dobara -n "__fish_dobara_needs_command" -l halt-after -d 'Start no more items of --each after N failures in a row; 0 means never. By default, after 20 in a row that are in doubt or whose credentials were refused' -r -f
 complete -c dobara -n "__fish_dobara_needs_command" -l cache -d 'If the same command or request succeeded within DUR, print its saved stdout and run nothing. Implies --hold' -r -f
 complete -c dobara -n "__fish_dobara_needs_command" -l stale-if-error -d 'If the run fails, but not permanently, or is rejected, print the last good stdout and exit 0. It may be as old as DUR plus --cache. Implies --hold' -r -f
 complete -c dobara -n "__fish_dobara_needs_command" -l name -d 'Runs with the same name share their history and their guards [default: made from the command or the host]' -r -f
@@ -134,7 +142,8 @@ complete -c dobara -n "__fish_dobara_needs_command" -l state-errors -d 'What to 
 ignore\t''"
 complete -c dobara -n "__fish_dobara_needs_command" -l lease -d 'With Redis, how long a run that has stopped responding keeps its lock [default: 15s]' -r -f
 complete -c dobara -n "__fish_dobara_needs_command" -l log -d 'Append a JSON line for each attempt and each run to FILE; - is stderr' -r -F
-complete -c dobara -n "__fish_dobara_needs_command" -l label -d 'Add a label to each log line, for \'stats --by KEY\'' -r -f
+complete -c dobara -n "__fish_dobara_needs_command" -l otlp -d 'Send each run and its attempts as spans to an OpenTelemetry collector, such as http://localhost:4318' -r -f
+complete -c dobara -n "__fish_dobara_needs_command" -l label -d 'Add a label to each log line and span, for \'stats --by KEY\'' -r -f
 complete -c dobara -n "__fish_dobara_needs_command" -l ping -d 'Report the start, the exit status and the end of the output to a monitor such as healthchecks.io' -r -f
 complete -c dobara -n "__fish_dobara_needs_command" -l log-tail -d 'Log the last N lines of a failed attempt\'s output, with secrets masked' -r -f
 complete -c dobara -n "__fish_dobara_needs_command" -l profile -d 'Take settings from the [NAME] table of dobara.toml' -r -f
@@ -152,6 +161,7 @@ complete -c dobara -n "__fish_dobara_needs_command" -l print-env -d 'Run nothing
 complete -c dobara -n "__fish_dobara_needs_command" -l summary -d 'Run nothing, and say which downloads and tests have been retried since --print-env or the last --summary'
 complete -c dobara -n "__fish_dobara_needs_command" -l keep-order -d 'Write the items\' output in the order of the list'
 complete -c dobara -n "__fish_dobara_needs_command" -l adopt-journal -d 'Use the journal although another command or request made it'
+complete -c dobara -n "__fish_dobara_needs_command" -l dry-run -d 'Print what --each would run or send, without the items that are done, and do nothing'
 complete -c dobara -n "__fish_dobara_needs_command" -l lock -d 'Allow only one run of the name at a time; with --each, only one batch'
 complete -c dobara -n "__fish_dobara_needs_command" -l trip-on-full -d 'Count a run that --lock or --concurrency rejects as a failure for the breaker'
 complete -c dobara -n "__fish_dobara_needs_command" -l until-success -d 'With --once-per, let a later start try again after a failure. It implies --lock'
@@ -250,10 +260,18 @@ complete -c dobara -n "__fish_dobara_using_subcommand run" -l network-add -d 'Al
 complete -c dobara -n "__fish_dobara_using_subcommand run" -l network-remove -d 'Never retry this program or command, such as \'npm install\'' -r -f
 complete -c dobara -n "__fish_dobara_using_subcommand run" -l env-format -d 'What --print-env prints: shell, or github for the NAME=value lines of GITHUB_ENV [default: shell]' -r -f -a "shell\t''
 github\t''"
-complete -c dobara -n "__fish_dobara_using_subcommand run" -l each -d 'Make one run for each line of FILE, with the line in place of {}; - is stdin' -r -F
+complete -c dobara -n "__fish_dobara_using_subcommand run" -l each -d 'Make one run for each line or row of FILE, with the line in place of {} or a field in place of {.name}; - is stdin' -r -F
+complete -c dobara -n "__fish_dobara_using_subcommand run" -l format -d 'The list is lines, csv, tsv, jsonl or sums; all but lines have fields, as in {.id} [default: by its extension]' -r -f -a "lines\t''
+csv\t''
+tsv\t''
+jsonl\t''
+sums\t''"
+complete -c dobara -n "__fish_dobara_using_subcommand run" -l key -d 'What identifies an item in the journal, the log and messages, as in \'{.id}\' [default: the whole item]' -r -F
 complete -c dobara -n "__fish_dobara_using_subcommand run" -s j -l jobs -d 'Run at most N items of --each at once [default: 4]' -r -f
 complete -c dobara -n "__fish_dobara_using_subcommand run" -l journal -d 'Record each finished item in FILE, and skip those that have already succeeded' -r -F
 complete -c dobara -n "__fish_dobara_using_subcommand run" -l item-timeout -d 'Time limit for each item of --each, with all its attempts and waits' -r -f
+complete -c dobara -n "__fish_dobara_using_subcommand run" -l limit -d 'Run only the first N items of --each that are not done yet' -r -f
+complete -c dobara -n "__fish_dobara_using_subcommand run" -l halt-after -d 'Start no more items of --each after N failures in a row; 0 means never. By default, after 20 in a row that are in doubt or whose credentials were refused' -r -f
 complete -c dobara -n "__fish_dobara_using_subcommand run" -l cache -d 'If the same command or request succeeded within DUR, print its saved stdout and run nothing. Implies --hold' -r -f
 complete -c dobara -n "__fish_dobara_using_subcommand run" -l stale-if-error -d 'If the run fails, but not permanently, or is rejected, print the last good stdout and exit 0. It may be as old as DUR plus --cache. Implies --hold' -r -f
 complete -c dobara -n "__fish_dobara_using_subcommand run" -l name -d 'Runs with the same name share their history and their guards [default: made from the command or the host]' -r -f
@@ -285,7 +303,8 @@ complete -c dobara -n "__fish_dobara_using_subcommand run" -l state-errors -d 'W
 ignore\t''"
 complete -c dobara -n "__fish_dobara_using_subcommand run" -l lease -d 'With Redis, how long a run that has stopped responding keeps its lock [default: 15s]' -r -f
 complete -c dobara -n "__fish_dobara_using_subcommand run" -l log -d 'Append a JSON line for each attempt and each run to FILE; - is stderr' -r -F
-complete -c dobara -n "__fish_dobara_using_subcommand run" -l label -d 'Add a label to each log line, for \'stats --by KEY\'' -r -f
+complete -c dobara -n "__fish_dobara_using_subcommand run" -l otlp -d 'Send each run and its attempts as spans to an OpenTelemetry collector, such as http://localhost:4318' -r -f
+complete -c dobara -n "__fish_dobara_using_subcommand run" -l label -d 'Add a label to each log line and span, for \'stats --by KEY\'' -r -f
 complete -c dobara -n "__fish_dobara_using_subcommand run" -l ping -d 'Report the start, the exit status and the end of the output to a monitor such as healthchecks.io' -r -f
 complete -c dobara -n "__fish_dobara_using_subcommand run" -l log-tail -d 'Log the last N lines of a failed attempt\'s output, with secrets masked' -r -f
 complete -c dobara -n "__fish_dobara_using_subcommand run" -l profile -d 'Take settings from the [NAME] table of dobara.toml' -r -f
@@ -303,6 +322,7 @@ complete -c dobara -n "__fish_dobara_using_subcommand run" -l print-env -d 'Run 
 complete -c dobara -n "__fish_dobara_using_subcommand run" -l summary -d 'Run nothing, and say which downloads and tests have been retried since --print-env or the last --summary'
 complete -c dobara -n "__fish_dobara_using_subcommand run" -l keep-order -d 'Write the items\' output in the order of the list'
 complete -c dobara -n "__fish_dobara_using_subcommand run" -l adopt-journal -d 'Use the journal although another command or request made it'
+complete -c dobara -n "__fish_dobara_using_subcommand run" -l dry-run -d 'Print what --each would run or send, without the items that are done, and do nothing'
 complete -c dobara -n "__fish_dobara_using_subcommand run" -l lock -d 'Allow only one run of the name at a time; with --each, only one batch'
 complete -c dobara -n "__fish_dobara_using_subcommand run" -l trip-on-full -d 'Count a run that --lock or --concurrency rejects as a failure for the breaker'
 complete -c dobara -n "__fish_dobara_using_subcommand run" -l until-success -d 'With --once-per, let a later start try again after a failure. It implies --lock'
@@ -359,7 +379,6 @@ complete -c dobara -n "__fish_dobara_using_subcommand http" -l connect-timeout -
 complete -c dobara -n "__fish_dobara_using_subcommand http" -l cacert -d 'Trust only the CA certificates in this PEM file' -r -F
 complete -c dobara -n "__fish_dobara_using_subcommand http" -l capath -d 'Trust only the CA certificates in this directory' -r -F
 complete -c dobara -n "__fish_dobara_using_subcommand http" -s E -l cert -d 'The client\'s certificate, in PEM' -r -F
-complete -c dobara -n "__fish_dobara_using_subcommand http" -l key -d 'The client\'s private key, in PEM [default: in the --cert file]' -r -F
 complete -c dobara -n "__fish_dobara_using_subcommand http" -s x -l proxy -d 'An HTTP or SOCKS proxy, or \'\' for none [default: from http_proxy, https_proxy or all_proxy]' -r -f
 complete -c dobara -n "__fish_dobara_using_subcommand http" -s U -l proxy-user -d 'The proxy\'s login' -r -f
 complete -c dobara -n "__fish_dobara_using_subcommand http" -l noproxy -d 'Hosts and networks that need no proxy, or * [default: no_proxy]' -r -f
@@ -431,10 +450,18 @@ complete -c dobara -n "__fish_dobara_using_subcommand http" -l fallback -d 'Run 
 complete -c dobara -n "__fish_dobara_using_subcommand http" -l on-success -d 'Run SCRIPT at the end if an attempt succeeded; DOBARA_OUTPUT_FILE names a file with the output' -r -f
 complete -c dobara -n "__fish_dobara_using_subcommand http" -l on-failure -d 'Run SCRIPT at the end if the run failed or was rejected; it also gets DOBARA_OUTPUT_FILE' -r -f
 complete -c dobara -n "__fish_dobara_using_subcommand http" -l shell -d 'The shell that runs scripts, in place of bash; \'sh\' ignores a failure before a |' -r -f
-complete -c dobara -n "__fish_dobara_using_subcommand http" -l each -d 'Make one run for each line of FILE, with the line in place of {}; - is stdin' -r -F
+complete -c dobara -n "__fish_dobara_using_subcommand http" -l each -d 'Make one run for each line or row of FILE, with the line in place of {} or a field in place of {.name}; - is stdin' -r -F
+complete -c dobara -n "__fish_dobara_using_subcommand http" -l format -d 'The list is lines, csv, tsv, jsonl or sums; all but lines have fields, as in {.id} [default: by its extension]' -r -f -a "lines\t''
+csv\t''
+tsv\t''
+jsonl\t''
+sums\t''"
+complete -c dobara -n "__fish_dobara_using_subcommand http" -l key -d 'What identifies an item in the journal, the log and messages, as in \'{.id}\' [default: the whole item]; or, with no placeholder, the file with the private key of --cert' -r -F
 complete -c dobara -n "__fish_dobara_using_subcommand http" -s j -l jobs -d 'Run at most N items of --each at once [default: 4]' -r -f
 complete -c dobara -n "__fish_dobara_using_subcommand http" -l journal -d 'Record each finished item in FILE, and skip those that have already succeeded' -r -F
 complete -c dobara -n "__fish_dobara_using_subcommand http" -l item-timeout -d 'Time limit for each item of --each, with all its attempts and waits' -r -f
+complete -c dobara -n "__fish_dobara_using_subcommand http" -l limit -d 'Run only the first N items of --each that are not done yet' -r -f
+complete -c dobara -n "__fish_dobara_using_subcommand http" -l halt-after -d 'Start no more items of --each after N failures in a row; 0 means never. By default, after 20 in a row that are in doubt or whose credentials were refused' -r -f
 complete -c dobara -n "__fish_dobara_using_subcommand http" -l cache -d 'If the same command or request succeeded within DUR, print its saved stdout and run nothing. Implies --hold' -r -f
 complete -c dobara -n "__fish_dobara_using_subcommand http" -l stale-if-error -d 'If the run fails, but not permanently, or is rejected, print the last good stdout and exit 0. It may be as old as DUR plus --cache. Implies --hold' -r -f
 complete -c dobara -n "__fish_dobara_using_subcommand http" -l name -d 'Runs with the same name share their history and their guards [default: made from the command or the host]' -r -f
@@ -466,7 +493,8 @@ complete -c dobara -n "__fish_dobara_using_subcommand http" -l state-errors -d '
 ignore\t''"
 complete -c dobara -n "__fish_dobara_using_subcommand http" -l lease -d 'With Redis, how long a run that has stopped responding keeps its lock [default: 15s]' -r -f
 complete -c dobara -n "__fish_dobara_using_subcommand http" -l log -d 'Append a JSON line for each attempt and each run to FILE; - is stderr' -r -F
-complete -c dobara -n "__fish_dobara_using_subcommand http" -l label -d 'Add a label to each log line, for \'stats --by KEY\'' -r -f
+complete -c dobara -n "__fish_dobara_using_subcommand http" -l otlp -d 'Send each run and its attempts as spans to an OpenTelemetry collector, such as http://localhost:4318' -r -f
+complete -c dobara -n "__fish_dobara_using_subcommand http" -l label -d 'Add a label to each log line and span, for \'stats --by KEY\'' -r -f
 complete -c dobara -n "__fish_dobara_using_subcommand http" -l ping -d 'Report the start, the exit status and the end of the output to a monitor such as healthchecks.io' -r -f
 complete -c dobara -n "__fish_dobara_using_subcommand http" -l log-tail -d 'Log the last N lines of a failed attempt\'s output, with secrets masked' -r -f
 complete -c dobara -n "__fish_dobara_using_subcommand http" -l profile -d 'Take settings from the [NAME] table of dobara.toml' -r -f
@@ -508,6 +536,7 @@ complete -c dobara -n "__fish_dobara_using_subcommand http" -l retry-all-errors 
 complete -c dobara -n "__fish_dobara_using_subcommand http" -l retry-connrefused -d 'Retry a failure to connect even if --retry-on leaves it out'
 complete -c dobara -n "__fish_dobara_using_subcommand http" -l keep-order -d 'Write the items\' output in the order of the list'
 complete -c dobara -n "__fish_dobara_using_subcommand http" -l adopt-journal -d 'Use the journal although another command or request made it'
+complete -c dobara -n "__fish_dobara_using_subcommand http" -l dry-run -d 'Print what --each would run or send, without the items that are done, and do nothing'
 complete -c dobara -n "__fish_dobara_using_subcommand http" -l lock -d 'Allow only one run of the name at a time; with --each, only one batch'
 complete -c dobara -n "__fish_dobara_using_subcommand http" -l trip-on-full -d 'Count a run that --lock or --concurrency rejects as a failure for the breaker'
 complete -c dobara -n "__fish_dobara_using_subcommand http" -l until-success -d 'With --once-per, let a later start try again after a failure. It implies --lock'
@@ -572,7 +601,8 @@ network\t''
 any\t''"
 complete -c dobara -n "__fish_dobara_using_subcommand wait" -l cacert -d 'Trust only the CA certificates in this PEM file' -r -F
 complete -c dobara -n "__fish_dobara_using_subcommand wait" -l log -d 'Append a JSON line for each attempt and each run to FILE; - is stderr' -r -F
-complete -c dobara -n "__fish_dobara_using_subcommand wait" -l label -d 'Add a label to each log line, for \'stats --by KEY\'' -r -f
+complete -c dobara -n "__fish_dobara_using_subcommand wait" -l otlp -d 'Send each run and its attempts as spans to an OpenTelemetry collector, such as http://localhost:4318' -r -f
+complete -c dobara -n "__fish_dobara_using_subcommand wait" -l label -d 'Add a label to each log line and span, for \'stats --by KEY\'' -r -f
 complete -c dobara -n "__fish_dobara_using_subcommand wait" -l profile -d 'Take settings from the [NAME] table of dobara.toml' -r -f
 complete -c dobara -n "__fish_dobara_using_subcommand wait" -l config -d 'Read profiles from FILE [default: dobara.toml in this folder, those above it, or your configuration folder]' -r -F
 complete -c dobara -n "__fish_dobara_using_subcommand wait" -s k -l insecure -d 'Accept any certificate from a server'
@@ -674,10 +704,18 @@ complete -c dobara -n "__fish_dobara_using_subcommand plan" -l network-add -d 'A
 complete -c dobara -n "__fish_dobara_using_subcommand plan" -l network-remove -d 'Never retry this program or command, such as \'npm install\'' -r -f
 complete -c dobara -n "__fish_dobara_using_subcommand plan" -l env-format -d 'What --print-env prints: shell, or github for the NAME=value lines of GITHUB_ENV [default: shell]' -r -f -a "shell\t''
 github\t''"
-complete -c dobara -n "__fish_dobara_using_subcommand plan" -l each -d 'Make one run for each line of FILE, with the line in place of {}; - is stdin' -r -F
+complete -c dobara -n "__fish_dobara_using_subcommand plan" -l each -d 'Make one run for each line or row of FILE, with the line in place of {} or a field in place of {.name}; - is stdin' -r -F
+complete -c dobara -n "__fish_dobara_using_subcommand plan" -l format -d 'The list is lines, csv, tsv, jsonl or sums; all but lines have fields, as in {.id} [default: by its extension]' -r -f -a "lines\t''
+csv\t''
+tsv\t''
+jsonl\t''
+sums\t''"
+complete -c dobara -n "__fish_dobara_using_subcommand plan" -l key -d 'What identifies an item in the journal, the log and messages, as in \'{.id}\' [default: the whole item]' -r -F
 complete -c dobara -n "__fish_dobara_using_subcommand plan" -s j -l jobs -d 'Run at most N items of --each at once [default: 4]' -r -f
 complete -c dobara -n "__fish_dobara_using_subcommand plan" -l journal -d 'Record each finished item in FILE, and skip those that have already succeeded' -r -F
 complete -c dobara -n "__fish_dobara_using_subcommand plan" -l item-timeout -d 'Time limit for each item of --each, with all its attempts and waits' -r -f
+complete -c dobara -n "__fish_dobara_using_subcommand plan" -l limit -d 'Run only the first N items of --each that are not done yet' -r -f
+complete -c dobara -n "__fish_dobara_using_subcommand plan" -l halt-after -d 'Start no more items of --each after N failures in a row; 0 means never. By default, after 20 in a row that are in doubt or whose credentials were refused' -r -f
 complete -c dobara -n "__fish_dobara_using_subcommand plan" -l cache -d 'If the same command or request succeeded within DUR, print its saved stdout and run nothing. Implies --hold' -r -f
 complete -c dobara -n "__fish_dobara_using_subcommand plan" -l stale-if-error -d 'If the run fails, but not permanently, or is rejected, print the last good stdout and exit 0. It may be as old as DUR plus --cache. Implies --hold' -r -f
 complete -c dobara -n "__fish_dobara_using_subcommand plan" -l name -d 'Runs with the same name share their history and their guards [default: made from the command or the host]' -r -f
@@ -709,7 +747,8 @@ complete -c dobara -n "__fish_dobara_using_subcommand plan" -l state-errors -d '
 ignore\t''"
 complete -c dobara -n "__fish_dobara_using_subcommand plan" -l lease -d 'With Redis, how long a run that has stopped responding keeps its lock [default: 15s]' -r -f
 complete -c dobara -n "__fish_dobara_using_subcommand plan" -l log -d 'Append a JSON line for each attempt and each run to FILE; - is stderr' -r -F
-complete -c dobara -n "__fish_dobara_using_subcommand plan" -l label -d 'Add a label to each log line, for \'stats --by KEY\'' -r -f
+complete -c dobara -n "__fish_dobara_using_subcommand plan" -l otlp -d 'Send each run and its attempts as spans to an OpenTelemetry collector, such as http://localhost:4318' -r -f
+complete -c dobara -n "__fish_dobara_using_subcommand plan" -l label -d 'Add a label to each log line and span, for \'stats --by KEY\'' -r -f
 complete -c dobara -n "__fish_dobara_using_subcommand plan" -l ping -d 'Report the start, the exit status and the end of the output to a monitor such as healthchecks.io' -r -f
 complete -c dobara -n "__fish_dobara_using_subcommand plan" -l log-tail -d 'Log the last N lines of a failed attempt\'s output, with secrets masked' -r -f
 complete -c dobara -n "__fish_dobara_using_subcommand plan" -l profile -d 'Take settings from the [NAME] table of dobara.toml' -r -f
@@ -728,6 +767,7 @@ complete -c dobara -n "__fish_dobara_using_subcommand plan" -l print-env -d 'Run
 complete -c dobara -n "__fish_dobara_using_subcommand plan" -l summary -d 'Run nothing, and say which downloads and tests have been retried since --print-env or the last --summary'
 complete -c dobara -n "__fish_dobara_using_subcommand plan" -l keep-order -d 'Write the items\' output in the order of the list'
 complete -c dobara -n "__fish_dobara_using_subcommand plan" -l adopt-journal -d 'Use the journal although another command or request made it'
+complete -c dobara -n "__fish_dobara_using_subcommand plan" -l dry-run -d 'Print what --each would run or send, without the items that are done, and do nothing'
 complete -c dobara -n "__fish_dobara_using_subcommand plan" -l lock -d 'Allow only one run of the name at a time; with --each, only one batch'
 complete -c dobara -n "__fish_dobara_using_subcommand plan" -l trip-on-full -d 'Count a run that --lock or --concurrency rejects as a failure for the breaker'
 complete -c dobara -n "__fish_dobara_using_subcommand plan" -l until-success -d 'With --once-per, let a later start try again after a failure. It implies --lock'

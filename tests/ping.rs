@@ -152,3 +152,15 @@ fn the_url_is_a_secret() {
     }
     assert_eq!(signals(&monitor), "start 0");
 }
+
+#[test]
+fn an_error_reply_that_counts_as_the_payload_stays_out_of_the_ping() {
+    let (dir, monitor) = (Scratch::new(), Server::start(|_| Reply::ok("OK")));
+    let server = Server::start(|_| Reply::status(409).body("PAYLOAD"));
+    let call = dir.dobara("http --success-on body:PAY -o out --ping").args([monitor.url("/check"), server.url("/")]);
+    call.run().code(0);
+    assert_eq!(
+        (dir.read("out"), monitor.requests().pop().unwrap().text()),
+        ("PAYLOAD".into(), "HTTP/1.1 409 Conflict\n".into())
+    );
+}

@@ -43,6 +43,7 @@ enum Work<'a> {
 struct Engine<'a> {
     context: &'a RunContext<'a>,
     gate: Gate<'a>,
+    /// `None` once it has finished.
     target: Option<&'a dyn Target>,
     cache: Option<Cache<'a>>,
 }
@@ -81,12 +82,18 @@ async fn steps(context: &RunContext<'_>, work: Work<'_>) -> FinishedRun {
     let work = started.map_or_else(|error| Work::Blocked(error.into()), |()| work);
     let target = if let Work::Attempts(target) = work { Some(target) } else { None };
     let cache = target.and_then(Target::cacheable).and_then(|target| Cache::open(context, target));
-    let engine = Engine { context, gate: Gate::new(context), target, cache };
+    let mut engine = Engine { context, gate: Gate::new(context), target, cache };
 
     // Pass the guards, and do the work.
     let (mut state, mut nested) = (RetryState::default(), None);
     // Pinned here, or its large state would be copied at each level.
-    let run_end = engine.unless_abandoned(pin!(engine.work(work, &mut state, &mut nested))).await;
+    let mut run_end = engine.unless_abandoned(pin!(engine.work(work, &mut state, &mut nested))).await;
+
+    // A success is recorded only once all that it writes is written.
+    if matches!(run_end, RunEnd::Success(_)) {
+        run_end = engine.finish_target(&run_end, &mut state, false).await.err().unwrap_or(run_end);
+        engine.target = None;
+    }
 
     // Record the result, and free the slot.
     let has_changed = engine.gate.leave(&run_end, plan.exit(&run_end), state.health.unwrap_or(Health::Ignored)).await;
@@ -108,7 +115,7 @@ async fn steps(context: &RunContext<'_>, work: Work<'_>) -> FinishedRun {
         context.listener.emit(Event::BatchEnds(entry));
     } else {
         context.listener.emit(Event::Log(LogEntry::Run(entry)));
-        // A success whose output could not be delivered is a failure that the record has not seen.
+        // An interrupt, or output that could not be delivered, is an ending that the record has not seen.
         scripts::run_last_hook(context, &finished, has_changed || finished.run_end.result() != recorded).await;
     }
     show::finish(context, &mut finished, has_changed, engine.gate.unguarded_warning()).await;
@@ -192,17 +199,9 @@ impl Engine<'_> {
                 fallback = plan.hooks.fallback.as_ref().filter(|_| stale.is_none());
             }
             let fallback_follows = stale.is_some() || fallback.is_some();
-            let mut summary = RunSummary {
-                exit: plan.exit(&run_end),
-                attempts,
-                reason: run_end.reason(),
-                fallback_follows,
-                tests: TestLists::default(),
-            };
-            if let Err(cut) = context.deliver(target.finish(&mut summary)).await {
+            if let Err(cut) = self.finish_target(&run_end, state, fallback_follows).await {
                 (run_end, stale, fallback) = (cut, None, None);
             }
-            state.tests = summary.tests;
         }
         if let Some(event) = run_end.final_message(attempts, self.gate.name(), self.gate.holder()) {
             context.listener.emit(event);
@@ -227,6 +226,22 @@ impl Engine<'_> {
             used_fallback: fallback.is_some(),
             headline: None,
         }
+    }
+
+    /// Lets the target write what follows its last attempt.
+    async fn finish_target(
+        &self,
+        run_end: &RunEnd,
+        state: &mut RetryState,
+        fallback_follows: bool,
+    ) -> Result<(), RunEnd> {
+        let Some(target) = self.target else { return Ok(()) };
+        let (exit, reason) = (self.context.plan.exit(run_end), run_end.reason());
+        let mut summary =
+            RunSummary { exit, attempts: state.attempts, reason, fallback_follows, tests: TestLists::default() };
+        let delivered = self.context.deliver(target.finish(&mut summary)).await;
+        state.tests = summary.tests;
+        delivered
     }
 
     /// A nested run that is interrupted will be made again, so one that has nothing left to do must stay a success.

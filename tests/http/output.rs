@@ -324,3 +324,14 @@ mod unix {
             .stderr_has("dobara: giving up after 1 attempt: timeout\n");
     }
 }
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_run_whose_last_write_fails_is_not_recorded_as_a_success() {
+    let (dir, server) = (Scratch::new(), Server::start(|_| Reply::ok("a")));
+    let run =
+        |flags: &str| dir.dobara(&format!("http --name job --min-interval 1h {flags}")).arg(server.url("/")).run();
+    run("-D /dev/full").code(23);
+    dir.dobara("status job --check").run().code(1);
+    run("").code(0).stdout("a");
+}

@@ -108,8 +108,7 @@ fn a_request_follows_the_conventions_for_http_and_tells_the_server_of_its_span()
     let spans = spans(&collector);
     assert_eq!(tree(&spans, ""), format!("GET 127.0.0.1:{}[GET!, GET]", server.port));
     assert_has(&spans[1], json!({"http.response.status_code": 503, "http.request.resend_count": null}));
-    let place =
-        json!({"server.address": "127.0.0.1", "server.port": server.port, "url.full": server.url("/a?token=")});
+    let place = json!({"server.address": "127.0.0.1", "server.port": server.port, "url.full": server.url("/a?token=")});
     assert_has(&spans[2], place);
     assert_has(&spans[2], json!({"http.request.method": "GET", "http.request.resend_count": 1, "error.type": null}));
     let [trace, id] = ["trace", "id"].map(|key| spans[2][key].as_str().unwrap());

@@ -113,7 +113,7 @@ impl ReplyOutput {
     }
 
     /// Whether a body that a condition has turned down is data, which must not go to stderr.
-    pub(super) fn is_data(&self) -> bool {
+    pub fn is_data(&self) -> bool {
         match &self.payload {
             BodyDestination::Discard => false,
             BodyDestination::Streamed(_) => !stdout::is_log(),

@@ -168,7 +168,11 @@ impl<'a> Fetcher<'a> {
             return Ok(outcome);
         }
         let patience = (!is_wanted).then_some(ERROR_BODY_PATIENCE);
-        let is_data = self.plan.output.error_body == ErrorBody::Stdout && !stdout::is_log();
+        let conditions = self.judge.conditions;
+        let may_succeed = conditions.succeeds(&outcome)
+            || (reads_body(conditions) && !(conditions.success_on.is_empty() && conditions.until.is_empty()));
+        let is_data = (self.plan.output.error_body == ErrorBody::Stdout && !stdout::is_log())
+            || (may_succeed && self.plan.output.is_data());
         let reader = ErrorReader { decoder: self.plan.decoder(head), inspector: self.inspector(), is_data, patience };
         let reply = self.judge.error_body((head, body), reader, &mut outcome, control).await;
         (attempt.downloaded, attempt.was_refused) = (reply.received, reply.is_refusal);
