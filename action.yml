@@ -12,6 +12,9 @@ inputs:
     description: The script to run. With or without it, the action puts dobara on the PATH.
   options:
     description: More options for dobara. Quotes group words, and nothing is expanded.
+  upload_log:
+    description: Whether to upload the job's log so far as an artifact, for dobara stats. With network or tests, give it to a last step.
+    default: "false"
   max_attempts:
     description: The most attempts to make, the first included. The default is 3.
   retry_wait_seconds:
@@ -59,7 +62,7 @@ runs:
     - id: unix
       if: runner.os != 'Windows'
       shell: bash
-      run: exec bash "$GITHUB_ACTION_PATH/packaging/action/step.sh"
+      run: __dobara_summary=${__dobara_summary-} exec bash "$GITHUB_ACTION_PATH/packaging/action/step.sh"
       env:
         INPUT_NETWORK: ${{ inputs.network }}
         INPUT_TESTS: ${{ inputs.tests }}
@@ -77,6 +80,9 @@ runs:
         INPUT_WARNING_ON_RETRY: ${{ inputs.warning_on_retry }}
         INPUT_CONTINUE_ON_ERROR: ${{ inputs.continue_on_error }}
         INPUT_DOWNLOAD_URL: ${{ inputs.download_url }}
+        INPUT_UPLOAD_LOG: ${{ inputs.upload_log }}
+        MATRIX_JOB_INDEX: ${{ strategy.job-index }}
+        MATRIX_JOB_TOTAL: ${{ strategy.job-total }}
     - id: windows
       if: runner.os == 'Windows'
       shell: pwsh
@@ -98,3 +104,12 @@ runs:
         INPUT_WARNING_ON_RETRY: ${{ inputs.warning_on_retry }}
         INPUT_CONTINUE_ON_ERROR: ${{ inputs.continue_on_error }}
         INPUT_DOWNLOAD_URL: ${{ inputs.download_url }}
+        INPUT_UPLOAD_LOG: ${{ inputs.upload_log }}
+        MATRIX_JOB_INDEX: ${{ strategy.job-index }}
+        MATRIX_JOB_TOTAL: ${{ strategy.job-total }}
+    - if: always() && (steps.unix.outputs.artifact || steps.windows.outputs.artifact)
+      uses: actions/upload-artifact@v7
+      continue-on-error: true
+      with:
+        name: ${{ steps.unix.outputs.artifact || steps.windows.outputs.artifact }}
+        path: ${{ runner.temp }}/${{ steps.unix.outputs.artifact || steps.windows.outputs.artifact }}

@@ -149,6 +149,24 @@ pub struct TestLists {
     /// The first line of each test's first error, by the test's name.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub test_errors: BTreeMap<String, String>,
+    /// The time that each flaky test's retries cost, where it is known.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub test_lost_ms: BTreeMap<String, u64>,
+    /// `None` if no test is known to have come to a result.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub other_tests: Option<OtherTests>,
+}
+
+/// What a run shows of the tests that it does not name.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum OtherTests {
+    Passed,
+    /// The runner may have taken earlier passes from its cache.
+    PassedOrCached,
+    /// The runner may have stopped before them, or the lists were too long for the log.
+    #[serde(other)]
+    Unknown,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]

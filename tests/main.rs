@@ -45,6 +45,7 @@ mod stats;
 mod stdin;
 #[cfg(unix)]
 mod terminal;
+mod test_history;
 #[cfg(unix)]
 mod tls;
 mod transient;

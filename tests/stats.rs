@@ -336,7 +336,7 @@ fn a_folder_is_searched_for_logs() {
     let log = Log::default().runs(2, "a", 1, 4, "success").text;
     let mut packed = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
     packed.write_all(log.as_bytes()).unwrap();
-    dir.write("logs/job/tries", &log);
+    dir.write("logs/job/tries", Log::default().runs(2, "b", 1, 4, "success").text);
     dir.write("logs/tries.jsonl.1.gz", packed.finish().unwrap());
     dir.write("logs/empty.jsonl", "");
     dir.write("logs/notes.txt", "hello\n");
@@ -344,6 +344,19 @@ fn a_folder_is_searched_for_logs() {
     std::os::unix::fs::symlink("..", dir.path("logs/job/up")).unwrap();
     let ran = dir.dobara("stats --json logs").run().code(0).stderr_has("warning: ignored");
     assert_eq!(pick(&ran.json(), &["runs", "skipped_lines"]), json!([4, 0]));
+}
+
+#[test]
+fn a_log_that_is_given_twice_counts_once_even_if_it_grew_in_between() {
+    let dir = Scratch::new();
+    let log = |runs| Log::default().runs(runs, "a", 2, 4, "success");
+    dir.write("early", log(2).runs(1, "a", 1, 4, "unfinished").text.lines().take(4).collect::<Vec<_>>().join("\r\n"));
+    dir.write("late", log(5).text);
+    dir.write("forked", log(1).runs(1, "b", 2, 4, "success").text);
+    for (files, runs) in [("late late", 5), ("early late", 5), ("late early", 5), ("late forked", 6)] {
+        let stats = dir.dobara(&format!("stats --json {files}")).run().code(0).json();
+        assert_eq!(pick(&stats, &["runs", "attempts", "unfinished"]), json!([runs, 2 * runs, 0]), "{files}");
+    }
 }
 
 #[test]

@@ -4,6 +4,7 @@
 import functools
 import hashlib
 import http.server
+import json
 import os
 import platform
 import re
@@ -20,6 +21,7 @@ import unittest
 import zipfile
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import yaml  # type: ignore[import-untyped]
 
@@ -70,6 +72,8 @@ def setUpModule() -> None:
 class Result:
     text: str
     outputs: dict[str, str]
+    # The folder that the last step would upload, under its own name.
+    artifact: Path | None
 
 
 class Steps(unittest.TestCase):
@@ -84,14 +88,17 @@ class Steps(unittest.TestCase):
             "runner.os == 'Windows'": self.system == "Windows",
             "runner.os != 'Windows'": self.system != "Windows",
         }
-        (self.step,) = [step for step in ACTION["runs"]["steps"] if conditions[step["if"]]]
+        (self.step,) = [step for step in ACTION["runs"]["steps"] if conditions.get(step["if"])]
+        self.strategy = {"job-index": "0", "job-total": "1"}
 
     def start(self, **given: str) -> subprocess.Popen[str]:
         self.assertLessEqual(given.keys(), ACTION["inputs"].keys())
         self.assertNotIn("${{", self.step["run"])
         defaults = {name: spec.get("default", "") for name, spec in ACTION["inputs"].items()}
         inputs = defaults | ({"retry_wait_seconds": "0", "shell": "bash"} if given.get("command") else {}) | given
-        environment = {name: inputs[value.split(".")[1].rstrip(" }")] for name, value in self.step["env"].items()} | {
+        contexts = {"inputs": inputs, "strategy": self.strategy}
+        references = {name: value.strip("${ }").split(".") for name, value in self.step["env"].items()}
+        environment = {name: contexts[context][key] for name, (context, key) in references.items()} | {
             "PATH": os.environ["PATH"],
             "HOME": SITE.name,
             "POWERSHELL_TELEMETRY_OPTOUT": "1",
@@ -99,15 +106,18 @@ class Steps(unittest.TestCase):
             "GITHUB_ACTIONS": "true",
             "GITHUB_ACTION_PATH": str(self.action),
             "GITHUB_SERVER_URL": URL,
+            "GITHUB_RUN_ID": "7",
             "GITHUB_OUTPUT": str(self.work / "output"),
             "GITHUB_ENV": str(self.work / "env"),
             "GITHUB_PATH": str(self.work / "path"),
             "RUNNER_TEMP": str(self.work),
         }
         (self.work / "output").write_text("")
+        if (self.work / "env").exists():
+            environment |= dict(line.split("=", 1) for line in (self.work / "env").read_text().splitlines())
         if self.step["shell"] == "bash":
             (self.work / "step").write_text(self.step["run"])
-            command = ["bash", "--noprofile", "--norc", "-eo", "pipefail", "step"]
+            command = ["bash", "--noprofile", "--norc", "-eo", "pipefail", str(self.work / "step")]
         else:
             # Expand-Archive drops the mode that Linux needs, so this stands in for it.
             expand = (
@@ -131,7 +141,32 @@ class Steps(unittest.TestCase):
         for name, spec in ACTION["outputs"].items():
             (key,) = re.findall(rf"steps\.{self.step['id']}\.outputs\.(\w+)", spec["value"])
             outputs[name] = written.get(key, "")
-        return Result(text, outputs)
+        upload = ACTION["runs"]["steps"][-1]
+        name = "${{ steps.unix.outputs.artifact || steps.windows.outputs.artifact }}"
+        self.assertEqual(upload["with"], {"name": name, "path": "${{ runner.temp }}/" + name})
+        self.assertEqual(upload["if"], f"always() && ({name.strip('${ }')})")
+        return Result(text, outputs, self.work / written["artifact"] if "artifact" in written else None)
+
+    def stats(self, *results: Result) -> Any:
+        folders = [str(result.artifact) for result in results]
+        return json.loads(subprocess.check_output([os.environ["TEST_BINARY"], "stats", "--json", *folders]))
+
+    def test_the_log_is_uploaded_after_a_failure_too_and_under_a_new_name(self) -> None:
+        self.assertIsNone(self.run_step(0, upload_log="true").artifact)
+        self.assertIsNone(self.run_step(0, command="true", options="--log 'own [1].log'").artifact)
+        first = self.run_step(7, command="exit 7", upload_log="true")
+        second = self.run_step(0, command="true", upload_log="true", options="--log 'own [1].log'")
+        assert first.artifact and second.artifact
+        self.assertRegex(first.artifact.name, r"^dobara-log-7-[0-9a-f]{16,}$")
+        self.assertNotEqual(first.artifact, second.artifact)
+        self.assertEqual([self.stats(*some)["runs"] for some in [[first], [second], [first, second]]], [2, 3, 3])
+
+    def test_a_leg_of_a_matrix_has_a_label(self) -> None:
+        self.run_step(0, command="true", options="--log alone")
+        self.assertNotIn("matrix", (self.work / "alone").read_text())
+        self.strategy = {"job-index": "0", "job-total": "2"}
+        self.run_step(0, command="true", options="--log leg --label a=b")
+        self.assertIn('"a":"b","matrix":"0"', (self.work / "leg").read_text())
 
     def test_without_a_command_it_installs_once(self) -> None:
         self.assertIn("Installed", self.run_step(0).text)
@@ -284,6 +319,29 @@ class OnLinux(Steps):
         self.assertTrue((self.work / "passed").exists(), text)
         self.assertIn("::warning", text)
         self.assertRegex(self.later_step(0, 'echo "$NODE_OPTIONS"', NODE_OPTIONS="--own"), r"^--own --require.*\n$")
+
+    def test_a_last_step_sums_up_and_uploads_the_whole_job(self) -> None:
+        self.assertIn("if: always()", self.run_step(1, tests="true", upload_log="true").text)
+        self.strategy = {"job-index": "1", "job-total": "2"}
+        self.run_step(0, network="true", tests="true", options="--delay 1ms --fail-on-flaky")
+        (self.work / "test_it.py").write_text("runs = []\ndef test_flaky():\n    runs.append(1)\n    assert runs[1:]\n")
+        (self.work / "test_sound.py").write_text("def test_sound():\n    pass\n")
+        QuietHandler.resets_left = 1
+        self.later_step(0, f"curl -fsS -o sums {URL}/damaged/SHA256SUMS; pytest -q test_sound.py")
+        self.later_step(0, "exec pytest -q test_it.py")
+        last = self.run_step(1, upload_log="true")
+        self.assertIn("passed only on a retry", last.text)
+        stats = self.stats(last)
+        self.assertEqual([(test["test"], test["runs"]) for test in stats["tests"]], [("test_it.py::test_flaky", 2)])
+        self.assertEqual(stats["succeeded_after_retry"], 1)
+        assert last.artifact
+        self.assertIn('"matrix":"1"', (last.artifact / "1.jsonl").read_text())
+
+    def test_network_and_tests_take_the_users_log(self) -> None:
+        self.run_step(0, network="true", options="--log own")
+        self.later_step(0, f"cd /; curl -fsS -o /dev/null {URL}/damaged/SHA256SUMS")
+        self.assertEqual(self.stats(self.run_step(0, upload_log="true"))["runs"], 1)
+        self.assertTrue((self.work / "own").exists())
 
     def test_network_and_tests_refuse_what_they_would_ignore(self) -> None:
         for inputs in [{"command": "touch ran"}, {"max_attempts": "2"}, {"options": "--odd"}, {"options": "-h"}]:

@@ -142,7 +142,23 @@ function Get-ScriptArguments {
 
 function Read-Log($log) { if (Test-Path -LiteralPath $log -PathType Leaf) { Get-Content -LiteralPath $log } }
 
+# Copies the job's logs for the upload. An artifact's name must be new in its run, and gh skips one that any run repeats.
+function Copy-Logs {
+    $artifact = "dobara-log-$env:GITHUB_RUN_ID-$([guid]::NewGuid().ToString('N'))"
+    $folder = [IO.Directory]::CreateDirectory((Join-Path $env:RUNNER_TEMP $artifact)).FullName
+    $count = 0
+    foreach ($path in @(Read-Log $logList) + $env:DOBARA_LOG | Sort-Object -Unique) {
+        if ($path -and [IO.File]::Exists($path) -and [IO.FileInfo]::new($path).Length) {
+            [IO.File]::Copy($path, (Join-Path $folder "$((++$count)).jsonl"))
+        }
+    }
+    if ($count) { Add-Content -LiteralPath $env:GITHUB_OUTPUT -Value "artifact=$artifact" }
+    else { Write-Host 'dobara: this job has no log to upload' }
+}
+
 Format-Inputs
+$uploads = Test-True upload_log $env:INPUT_UPLOAD_LOG
+$logList = Join-Path $env:RUNNER_TEMP 'dobara-logs.txt'
 if ((Test-True network $env:INPUT_NETWORK) -or (Test-True tests $env:INPUT_TESTS)) {
     Stop-Step "network and tests are not available on Windows; set them to the expression runner.os != 'Windows'"
 }
@@ -152,6 +168,7 @@ if (-not $env:INPUT_COMMAND) {
     $given = "$env:INPUT_OPTIONS$env:INPUT_TIMEOUT_MINUTES$env:INPUT_TIMEOUT_SECONDS$env:INPUT_RETRY_ON_EXIT_CODE$env:INPUT_SHELL"
     $given += "$env:INPUT_ON_RETRY_COMMAND$env:INPUT_NEW_COMMAND_ON_RETRY$env:INPUT_MAX_ATTEMPTS$env:INPUT_RETRY_WAIT_SECONDS$env:INPUT_RETRY_ON"
     if ($given) { Stop-Step 'command is empty, so there is nothing to run' }
+    if ($uploads) { Copy-Logs }
     exit 0
 }
 $words = @(Split-Options $env:INPUT_OPTIONS)
@@ -171,9 +188,15 @@ if (-not $log) {
     $arguments += "--log=$log"
 }
 $earlierLines = @(Read-Log $log).Count
+Add-Content -LiteralPath $logList -Value ([IO.Path]::Combine($PWD.Path, $log))
+# The legs of a matrix have one job's name. A typed label would replace those of a profile or of DOBARA_LABEL.
+if ([int]$env:MATRIX_JOB_TOTAL -gt 1 -and (-not (Test-Setting 'label') -or (Test-Setting 'label' 'command line'))) {
+    $arguments += "--label=matrix=$env:MATRIX_JOB_INDEX"
+}
 
 $process = [Diagnostics.Process]::Start((New-StartInfo (@('run') + $arguments + $words)))
 $process.WaitForExit()
+if ($uploads) { Copy-Logs }
 $status, $why = $process.ExitCode, "dobara exited with $($process.ExitCode)"
 
 $run = Read-Log $log | Select-Object -Skip $earlierLines | Where-Object { $_.Contains('"event":"run"') } |

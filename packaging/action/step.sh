@@ -58,8 +58,8 @@ split_options() {
 
 # `dobara plan` says what the options, the environment and a profile have set. The run itself reports a mistake in them.
 read_settings() {
-    settings=$("$folder/dobara" plan --json --command=true "${words[@]}" 2>/dev/null </dev/null) || return 0
-    [[ $settings == '{'* ]] || fail "options asks for help, so the command would not run; remove -h or --help"
+    settings=$("$folder/dobara" plan --json --command=true "${covered[@]}" "${words[@]}" 2>/dev/null </dev/null) || return 0
+    [[ $settings == '{'* ]] || fail "options asks for help, so nothing would be run or retried; remove -h or --help"
 }
 
 # is_set SETTINGS [SOURCE]
@@ -140,6 +140,28 @@ choose_log() {
     fi
     earlier_lines=0
     [[ ! -f $log ]] || earlier_lines=$(wc -l <"$log")
+    if [[ $log == /* ]]; then echo "$log"; else echo "$PWD/$log"; fi >>"$log_list"
+}
+
+# The legs of a matrix have one job's name. A typed label would replace those of a profile or of DOBARA_LABEL.
+label_matrix_leg() {
+    if [[ ${MATRIX_JOB_TOTAL:-1} != 1 ]] && { ! is_set label || is_set label 'command line'; }; then
+        arguments+=("--label=matrix=$MATRIX_JOB_INDEX")
+    fi
+}
+
+# Copies the job's logs for the upload. An artifact's name must be new in its run, and gh skips one that any run repeats.
+stage_logs() {
+    local artifact path count=0
+    artifact=dobara-log-$GITHUB_RUN_ID-$(od -An -N8 -tx1 /dev/urandom | tr -d ' \n')
+    mkdir "$RUNNER_TEMP/$artifact"
+    echo "${DOBARA_LOG-}" >>"$log_list"
+    while IFS= read -r path; do
+        [[ -f $path && -s $path && $path != /dev/* && $path != /proc/* ]] || continue
+        count=$((count + 1))
+        cp -- "$path" "$RUNNER_TEMP/$artifact/$count.jsonl"
+    done < <(sort -u "$log_list")
+    if [[ $count == 0 ]]; then echo "dobara: this job has no log to upload"; else echo "artifact=$artifact" >>"$GITHUB_OUTPUT"; fi
 }
 
 # With one stream, dobara knows that stdout is the log, and shows every attempt live.
@@ -171,10 +193,14 @@ cover_later_steps() {
     local lines line folders at
     [[ -z $INPUT_COMMAND$retry_inputs ]] ||
         fail "network and tests cover the later steps, and take only options; move the other inputs to a step of their own"
+    [[ -z $uploads ]] ||
+        fail "this step runs before there is a log; end the job with a step that has only upload_log, and 'if: always()'"
     split_options
-    lines=$(TMPDIR=$RUNNER_TEMP "$folder/dobara" run "${covered[@]}" --print-env --env-format=github "${words[@]}") ||
+    read_settings
+    choose_log
+    label_matrix_leg
+    lines=$(TMPDIR=$RUNNER_TEMP "$folder/dobara" run "${covered[@]}" --print-env --env-format=github "${arguments[@]}" "${words[@]}") ||
         fail "dobara cannot cover the later steps; see its message above"
-    [[ $lines =~ ^[A-Z_]+= ]] || fail "options asks for help, so nothing would be retried; remove -h or --help"
     while IFS= read -r line; do
         if [[ $line != PATH=* ]]; then
             echo "$line" >>"$GITHUB_ENV"
@@ -192,19 +218,22 @@ normalize_inputs
 install
 retry_inputs=$INPUT_TIMEOUT_MINUTES$INPUT_TIMEOUT_SECONDS$INPUT_RETRY_ON_EXIT_CODE$INPUT_SHELL$INPUT_RETRY_ON
 retry_inputs+=$INPUT_ON_RETRY_COMMAND$INPUT_NEW_COMMAND_ON_RETRY$INPUT_MAX_ATTEMPTS$INPUT_RETRY_WAIT_SECONDS
-covered=()
+covered=() arguments=() log_list=$RUNNER_TEMP/dobara-logs.txt
+if is_true upload_log "$INPUT_UPLOAD_LOG"; then uploads=1; else uploads=''; fi
 if is_true network "$INPUT_NETWORK"; then covered+=(--network); fi
 if is_true tests "$INPUT_TESTS"; then covered+=(--tests); fi
 if [[ ${#covered[@]} != 0 ]]; then
     cover_later_steps
     exit 0
 fi
+[[ -z $uploads ]] || trap stage_logs EXIT
 if [[ -z $INPUT_COMMAND ]]; then
     # An expression that came out empty must not pass for a step that ran.
     [[ -z $INPUT_OPTIONS$retry_inputs ]] || fail "command is empty, so there is nothing to run"
+    # An earlier step may have ended without its summary, as after an `exec`.
+    eval "${__dobara_summary-}"
     exit 0
 fi
-arguments=()
 split_options
 read_settings
 add_retry_arguments
@@ -212,6 +241,7 @@ add_script_arguments
 is_true warning_on_retry "$INPUT_WARNING_ON_RETRY" || is_set no-annotations 'command line' || arguments+=(--no-annotations)
 if is_true continue_on_error "$INPUT_CONTINUE_ON_ERROR"; then continues=1; else continues=''; fi
 choose_log
+label_matrix_leg
 run_dobara
 write_outputs
 [[ $status != 0 ]] || exit 0

@@ -240,7 +240,11 @@ pub const SIMULATE: Rows = &[
     ),
 ];
 
-pub const STATS: Rows = &[(&[&analysis::MARKDOWN], Conflicts(&[&analysis::JSON]))];
+pub const STATS: Rows = &[
+    (&[&analysis::MARKDOWN], Conflicts(&[&analysis::JSON])),
+    (&[&analysis::QUARANTINE], Conflicts(&[&analysis::JSON, &analysis::MARKDOWN, &analysis::HTML, &analysis::BY])),
+    (&[&analysis::CURRENT], Needs(&[&analysis::QUARANTINE], "needs --quarantine")),
+];
 
 /// The period of a batch is not that of its items.
 fn may_replay(settings: &Settings) -> bool {

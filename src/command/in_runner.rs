@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use anyhow::Result;
 
 use super::test_reports::{self, listed};
-use crate::event::{Event, Listener, TestLists};
+use crate::event::{Event, Listener, OtherTests, TestLists};
 use crate::platform::Launch;
 use crate::policy::outcome::{Outcome, OutcomeKind};
 use crate::runners;
@@ -46,22 +46,24 @@ impl<'a> InRunner<'a> {
     /// Names the tests that did not simply pass. Only a false pass or `--fail-on-flaky` fails a good attempt.
     pub fn report(&self, session: &Session, outcome: &mut Outcome, listener: &dyn Listener) {
         let (mut tests, mut notices, mut saw_runner) = (BTreeMap::<String, TestRecord>::new(), Vec::new(), false);
-        let mut false_pass = None;
+        let (mut false_pass, mut passed) = (None, OtherTests::Passed);
         for record in runners::collect(session) {
             match record {
                 Record::Runner { .. } => saw_runner = true,
+                Record::Caches => passed = OtherTests::PassedOrCached,
                 Record::Notice { text } if !notices.contains(&text) => notices.push(text),
                 Record::Notice { .. } => {}
                 Record::FalsePass { text } => false_pass = Some(text),
                 Record::Test(test) => {
-                    let result = test.result;
-                    let first = tests.entry(test.name.clone()).or_insert(test);
+                    let (result, lost_ms) = (test.result, test.lost_ms);
+                    let first = tests.entry(test.name.clone()).or_insert(TestRecord { lost_ms: Some(0), ..test });
                     first.result = first.result.max(result);
+                    first.lost_ms = first.lost_ms.zip(lost_ms).map(|(earlier, lost)| earlier.saturating_add(lost));
                 }
             }
         }
         // A command that was stopped may not have come as far as its tests.
-        if !saw_runner && matches!(outcome.kind, OutcomeKind::Exit(_)) {
+        if !saw_runner && tests.is_empty() && matches!(outcome.kind, OutcomeKind::Exit(_)) {
             notices.push(NO_RUNNER.into());
         }
         notices.iter().for_each(|notice| listener.emit(Event::Warning(mask(notice))));
@@ -69,15 +71,20 @@ impl<'a> InRunner<'a> {
         let with = |result: TestResult| tests.values().filter(move |test| test.result == result);
         let names = |result: TestResult| with(result).map(|test| test.name.as_str()).collect::<Vec<_>>();
         let errors = |result: TestResult| with(result).map(|test| (test.name.as_str(), test.error.as_str()));
-        let lists = test_reports::announce(
+        let mut lists = test_reports::announce(
             errors(TestResult::Flaky),
             errors(TestResult::Quarantined),
             errors(TestResult::Failed),
             listener,
         );
         if let Some(skipped) = listed(&names(TestResult::Skipped), "in quarantine did not run") {
+            passed = OtherTests::Unknown;
             listener.emit(Event::Notice(skipped));
         }
+        let times = with(TestResult::Flaky).filter_map(|test| Some((&test.name, test.lost_ms?)));
+        test_reports::add_time_lost(&mut lists, times);
+        let has_passed = saw_runner && matches!(outcome.kind, OutcomeKind::Exit(0));
+        lists.other_tests = test_reports::other_tests(&lists, has_passed.then_some(passed));
         self.lists.replace(lists);
 
         let failed = names(TestResult::Failed);

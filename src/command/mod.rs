@@ -45,6 +45,7 @@ pub use rerun::RerunPlan;
 use stdout::CommandStdout;
 pub use stdout::Holding;
 pub use surroundings::Surroundings;
+pub use test_reports::other_tests;
 
 /// How long a stalled reader of our output may hold up a run that has been told to end.
 pub const OUTPUT_GRACE: Duration = Duration::from_secs(1);

@@ -7,16 +7,16 @@ use std::collections::BTreeSet;
 use std::ffi::{OsStr, OsString};
 use std::io::{self, Write};
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use tempfile::TempPath;
 
 use super::junit::files::{EarlierFiles, write_beside};
 use super::junit::history::ReportHistory;
-use super::test_reports::{announce, listed};
+use super::test_reports::{add_time_lost, announce, listed, other_tests};
 use super::{CommandTarget, OUTPUT_GRACE};
-use crate::event::TestLists;
-use crate::event::{Event, Listener};
+use crate::event::{Event, Listener, OtherTests, TestLists};
 use crate::platform::threads::{blocking, on_thread};
 use crate::platform::{TEMPORARY_DIRECTORY_VARIABLE, files};
 use crate::policy::outcome::{Outcome, TimeoutKind};
@@ -47,6 +47,9 @@ pub struct Rerun {
     results: RefCell<TestResults>,
     /// The history is moved to a thread while more reports are added.
     history: Cell<ReportHistory>,
+    /// When the whole command first started, and how much later it last did, if that was for a failed test.
+    first_start: Cell<Option<Instant>>,
+    time_lost: Cell<Option<Duration>>,
 }
 
 /// What a command's reports say.
@@ -58,8 +61,16 @@ struct Reading {
 
 impl Rerun {
     pub fn new(RerunPlan { script, patterns, policy }: &RerunPlan) -> Self {
-        let (results, history) = Default::default();
-        Self { script: script.clone(), patterns: Arc::clone(patterns), policy: *policy, results, history }
+        let (results, history, first_start, time_lost) = Default::default();
+        Self {
+            script: script.clone(),
+            patterns: Arc::clone(patterns),
+            policy: *policy,
+            results,
+            history,
+            first_start,
+            time_lost,
+        }
     }
 
     pub(super) async fn attempt(
@@ -80,6 +91,9 @@ impl Rerun {
             target.context.listener.emit(Event::Notice("running the whole command again".into()));
         }
         target.stdout.discard(target.context.listener).await;
+        let first_start = self.first_start.get().unwrap_or_else(Instant::now);
+        self.first_start.set(Some(first_start));
+        self.time_lost.set(self.results.borrow().has_had_failures().then(|| first_start.elapsed()));
         let run = target.run(target.launch(), &target.stdout, number, control);
         let (mut outcome, reading) = self.with_reports(true, control, run).await?;
         if let Some(Reading { report, problem }) = reading {
@@ -200,8 +214,16 @@ impl Rerun {
         let (results, history) = (self.results.take(), self.history.take());
         let (flaky, failed) = (results.with_standing(Standing::Flaky), results.latest_failures());
         let without_errors = |names: Vec<_>| names.into_iter().map(|name| (name, ""));
-        *tests = announce(without_errors(flaky), std::iter::empty(), without_errors(failed), listener);
-        if let Some(cleared) = listed(&results.with_standing(Standing::Cleared), CLEARED) {
+        *tests = announce(without_errors(flaky.clone()), std::iter::empty(), without_errors(failed), listener);
+        // In a run that failed, the retries were not the flaky tests' doing alone.
+        if let Some(lost) = self.time_lost.get().filter(|_| results.has_passed()) {
+            let share = (lost.as_millis() / flaky.len().max(1) as u128) as u64;
+            add_time_lost(tests, flaky.iter().map(|name| (name, share)));
+        }
+        let cleared = results.with_standing(Standing::Cleared);
+        let passed = if cleared.is_empty() { OtherTests::Passed } else { OtherTests::Unknown };
+        tests.other_tests = other_tests(tests, results.has_passed().then_some(passed));
+        if let Some(cleared) = listed(&cleared, CLEARED) {
             listener.emit(Event::Notice(cleared));
         }
         if self.patterns.is_empty() {

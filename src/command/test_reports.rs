@@ -2,7 +2,7 @@
 
 use std::fmt::Display;
 
-use crate::event::{Event, Listener, TestLists};
+use crate::event::{Event, Listener, OtherTests, TestLists};
 use crate::policy::ansi::without_escapes;
 use crate::policy::test_names::CUT_MARK;
 use crate::secrets::mask;
@@ -40,6 +40,23 @@ pub fn announce<'a, Name: Display>(
     let quarantined = quarantined.take(MAX_OTHER_NAMES).map(|(name, error)| note(name, error, heading)).collect();
     let failed = failed.take(MAX_OTHER_NAMES).map(|(name, error)| note(name, error, None)).collect();
     TestLists { flaky_tests: flaky, quarantined_tests: quarantined, failed_tests: failed, ..lists }
+}
+
+/// Adds what each flaky test's retries cost.
+pub fn add_time_lost<Name: Display>(lists: &mut TestLists, times: impl Iterator<Item = (Name, u64)>) {
+    for (name, millis) in times.take(MAX_FLAKY_NAMES) {
+        let lost = lists.test_lost_ms.entry(shown(&name.to_string())).or_default();
+        *lost = lost.saturating_add(millis);
+    }
+}
+
+/// `passed` is how the command passed, if it did. A list that is full may have left a test out.
+pub fn other_tests(lists: &TestLists, passed: Option<OtherTests>) -> Option<OtherTests> {
+    let TestLists { flaky_tests: flaky, quarantined_tests: quarantined, failed_tests: failed, .. } = lists;
+    // A script can hide the status of a runner that stopped at its first failure.
+    let is_whole = failed.is_empty() && flaky.len() < MAX_FLAKY_NAMES && quarantined.len() < MAX_OTHER_NAMES;
+    let names_a_test = [flaky, quarantined, failed].iter().any(|names| !names.is_empty());
+    passed.filter(|_| is_whole).or(names_a_test.then_some(OtherTests::Unknown))
 }
 
 /// A phrase such as `2 tests still failing: a, b`, if there are any tests.

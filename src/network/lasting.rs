@@ -13,8 +13,8 @@ use super::NetworkSettings;
 use super::bash::StartupFile;
 use super::quoting::quoted;
 use super::session::{Session, search_path};
-use crate::command::{InRunner, TestsPlan};
-use crate::event::{Event, Listener, LogEntry, RunEntry, RunResult};
+use crate::command::{InRunner, TestsPlan, other_tests};
+use crate::event::{Event, Listener, LogEntry, OtherTests, RunEntry, RunResult};
 use crate::exit::Exit;
 use crate::output::stdout::LOGS_VARIABLE;
 use crate::platform::paths::path_from_bytes;
@@ -27,7 +27,7 @@ use crate::report::consumers::{self, ReportPlan};
 use crate::report::terminal::print_message;
 use crate::report::{Reporter, RunIdentity, RunSpan, SpanTarget};
 use crate::runners;
-use crate::runners::protocol::{Record, SESSION_VARIABLE};
+use crate::runners::protocol::SESSION_VARIABLE;
 use crate::telemetry::{TracePlan, Tracer};
 
 /// What the log calls the tests of a lasting session.
@@ -35,7 +35,7 @@ const STEP: &str = "tests";
 
 /// Makes bash run `$__dobara_summary` as it exits, and then the user's own trap, with `$?` as it was.
 /// In a subshell, `trap -p` shows the parent's traps until one has been changed.
-const SUMMARY_AT_EXIT: &str = r#"__dobara_at_exit() { __dobara_fails=; eval "$__dobara_summary" || __dobara_fails=$?:$1; return "$1"; };
+const SUMMARY_AT_EXIT: &str = r#"__dobara_at_exit() { __dobara_fails=; __dobara_status=$1 eval "$__dobara_summary" || __dobara_fails=$?:$1; return "$1"; };
 __dobara_chain() { trap "__dobara_at_exit \$? && :; ${3:-:}
 [ \"\$__dobara_fails\" != 1:0 ] || exit 1" EXIT; };
 if [ -n "${BASH_VERSION-}" ]; then trap - URG; case $(trap -p EXIT) in *__dobara_at_exit*) ;; *) eval "__dobara_chain $(trap -p EXIT)";; esac; fi;
@@ -170,8 +170,7 @@ pub fn summary(report: &ReportPlan, trace: Option<Rc<TracePlan>>, fails_on_flaky
 
 /// Only a flaw that the runners' own statuses have hidden is a failure here.
 fn sum_up_tests(session: &runners::session::Session, fails_on_flaky: bool, listener: &dyn Listener) -> Result<Exit> {
-    let mut news = runners::collect(session);
-    news.retain(|record| !matches!(record, Record::Runner { .. }));
+    let news = runners::collect(session);
     if news.is_empty() {
         return Ok(Exit::SUCCESS);
     }
@@ -181,6 +180,16 @@ fn sum_up_tests(session: &runners::session::Session, fails_on_flaky: bool, liste
     session.mark_as_told(&news)?;
     let exit = Exit::Status(outcome.flaw.is_some().into());
     outcome.error.into_iter().for_each(|why| listener.emit(Event::GivingUp(why)));
+    let mut tests = in_runner.lists.take();
+    // Only the shell's status shows that a runner came to its end, and only the trap knows that status.
+    match std::env::var_os("__dobara_status") {
+        Some(status) if status == "0" => {}
+        Some(_) => tests.other_tests = other_tests(&tests, None),
+        None => tests.other_tests = tests.other_tests.and(Some(OtherTests::Unknown)),
+    }
+    if tests.other_tests.is_none() && outcome.flaw.is_none() {
+        return Ok(exit);
+    }
     // The log and GitHub's annotations learn of tests from the end of a run.
     listener.emit(Event::Log(LogEntry::Run(RunEntry {
         result: if outcome.flaw.is_some() { RunResult::Permanent } else { RunResult::Success },
@@ -191,7 +200,7 @@ fn sum_up_tests(session: &runners::session::Session, fails_on_flaky: bool, liste
         exit_code: exit.code(),
         fallback: false,
         target: STEP.into(),
-        tests: in_runner.lists.take(),
+        tests,
     })));
     Ok(exit)
 }

@@ -57,7 +57,10 @@ fn from_ci() -> Vec<Label> {
     } else {
         return Vec::new();
     };
-    let labels = ["repo", "commit", "branch", "job", "url"].into_iter().zip(values);
+    // On GitHub, two workflows can have jobs of one name, and two steps can run the same runner.
+    let places = [("workflow", "GITHUB_WORKFLOW"), ("ci_step", "GITHUB_ACTION")];
+    let places = places.map(|(key, name)| (key, variable(name).filter(|_| is_on_github())));
+    let labels = ["repo", "commit", "branch", "job", "url"].into_iter().zip(values).chain(places);
     labels.filter_map(|(key, value)| Some((key.into(), value?))).collect()
 }
 
@@ -66,7 +69,9 @@ fn github() -> [Option<String>; 5] {
     // For a pull request, the ref's name is `NUMBER/merge`.
     let branch = variable("GITHUB_HEAD_REF").or_else(|| variable("GITHUB_REF_NAME"));
     let url = repo.as_ref().and_then(|repo| {
-        Some(format!("{}/{repo}/actions/runs/{}", variable("GITHUB_SERVER_URL")?, variable("GITHUB_RUN_ID")?))
+        let run = format!("{}/{repo}/actions/runs/{}", variable("GITHUB_SERVER_URL")?, variable("GITHUB_RUN_ID")?);
+        let rerun = variable("GITHUB_RUN_ATTEMPT").filter(|attempt| attempt != "1");
+        Some(run + &rerun.map(|attempt| format!("/attempts/{attempt}")).unwrap_or_default())
     });
     [repo, variable("GITHUB_SHA"), branch, variable("GITHUB_JOB"), url]
 }

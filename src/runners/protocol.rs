@@ -33,6 +33,8 @@ pub struct TestSettings {
 pub enum Record {
     /// A runner has started, whether or not the adapter supports its version.
     Runner { runner: String },
+    /// The runner leaves out the tests whose passes it has cached.
+    Caches,
     /// One line for the user. It is shown once, however many processes record it.
     Notice { text: String },
     /// The runner has let a failed test pass, for this reason. It fails a command that succeeded.
@@ -49,6 +51,8 @@ pub struct TestRecord {
     /// The message of the first failure. Only its first line is shown.
     #[serde(default)]
     pub error: String,
+    /// For a flaky test, the time that its retries cost, if the adapter can tell.
+    pub lost_ms: Option<u64>,
 }
 
 /// In rising order of weight: of several records for one test, the weightiest counts.

@@ -6,6 +6,7 @@ use anyhow::{Result, anyhow, bail, ensure};
 
 use crate::policy::test_names::{CUT_MARK, escape_for_regex};
 use crate::secrets::MASK;
+use crate::text::printable;
 
 /// Each runner tries a failed test's name against all of the entries.
 const MAX_ENTRIES: usize = 10_000;
@@ -54,6 +55,26 @@ impl Quarantine {
         Ok(())
     }
 
+    /// The name on a line of the file, whether or not it is in force, as dobara prints that name.
+    pub fn name_on(line: &str) -> Option<String> {
+        let quarantine = Self::parse(line, SystemTime::UNIX_EPOCH).ok()?;
+        quarantine.names.first().map(|name| name.replace(r"\#", "#"))
+    }
+
+    /// The entry for a test that dobara printed as `name`, unless it would cover other tests too, or none.
+    pub fn entry_for(name: &str) -> Option<String> {
+        let mut entry = String::new();
+        for character in name.chars() {
+            if character == '#' && (entry.is_empty() || entry.ends_with([' ', '\\', '#'])) {
+                entry.push('\\');
+            }
+            entry.push(character);
+        }
+        let is_pattern = name.contains(MASK) || name.ends_with(CUT_MARK) || name.contains(char::REPLACEMENT_CHARACTER);
+        let is_exact = !is_pattern && printable(&entry) == entry && Self::name_on(&entry).as_deref() == Some(name);
+        is_exact.then_some(entry)
+    }
+
     /// A regex for the tests whose names dobara prints as these.
     pub fn pattern(&self) -> Option<String> {
         let names: Vec<String> = self.names.iter().map(|name| name_pattern(name)).collect();
@@ -93,7 +114,7 @@ fn name_pattern(name: &str) -> String {
         None => (name.as_str(), ""),
     };
     let word = |word: &str| word.split(MASK).map(escape_for_regex).collect::<Vec<_>>().join(r"\S+");
-    start.split_whitespace().map(word).collect::<Vec<_>>().join(r"\s+") + rest
+    start.split([' ', '\t']).map(word).collect::<Vec<_>>().join(r"[ \t\r\n]") + rest
 }
 
 #[cfg(test)]
@@ -137,6 +158,18 @@ mod tests {
 
     proptest! {
         #![proptest_config(crate::policy::seeded())]
+
+        #[test]
+        fn a_written_entry_covers_only_its_test(name in r"[#a]?t::[a #*.\\\[]{0,5}b", other in r"#?t::[a #*.\\]{0,3}b") {
+            let Some(entry) = Quarantine::entry_for(&name) else {
+                prop_assert!(name.contains(MASK) || name.contains("#["));
+                return Ok(());
+            };
+            let line = format!("{entry}  # 2 flakes");
+            prop_assert!(covers(&line, &name));
+            prop_assert_eq!(covers(&line, &other), name == other);
+            prop_assert!(!covers(&line, &name.replacen(' ', "  ", 1)) || !name.contains(' '));
+        }
 
         #[test]
         fn an_entry_covers_its_own_test_and_no_other(name in r"[a-c.+?()\[\]{}|^$/\\é-]{1,8}", other in "[a-c]{1,8}", junk in "\\PC{0,20}") {

@@ -17,6 +17,9 @@ const MAX_RECORD_BYTES: u64 = 64 << 20;
 /// The records that a summary has told of.
 const TOLD_FILE: &str = "told.jsonl";
 
+/// Starts the name of a file which says that a record has been made, and has not been told of yet.
+pub(super) const SEEN_PREFIX: &str = "seen ";
+
 /// Dropping the session removes its folder.
 pub struct Session {
     folder: PathBuf,
@@ -54,6 +57,10 @@ impl Session {
 
     /// Keeps these records out of later summaries.
     pub fn mark_as_told(&self, records: &[Record]) -> Result<()> {
+        let files = fs::read_dir(&self.folder)?.flatten();
+        for seen in files.filter(|file| file.file_name().to_string_lossy().starts_with(SEEN_PREFIX)) {
+            let _ = fs::remove_file(seen.path());
+        }
         let lines = self.told().iter().chain(records).map(serde_json::to_string).collect::<Result<Vec<_>, _>>()?;
         self.write(TOLD_FILE, lines.join("\n")).map(drop)
     }

@@ -13,6 +13,7 @@ use regex::Regex;
 use super::protocol::{
     FAILURES_FILE, RECORDS_FILE, Record, SESSION_VARIABLE, SETTINGS_FILE, TestRecord, TestResult, TestSettings,
 };
+use super::session::SEEN_PREFIX;
 use crate::exit::Exit;
 use crate::platform::stand_in::StandIn;
 use crate::platform::stdio::Stream;
@@ -57,16 +58,25 @@ impl JoinedSession {
 
     /// Records the runner once, however many of its programs are wrapped.
     pub fn record_runner(&self, runner: &str) {
-        if fs::File::create_new(self.path(&format!("seen {runner}"))).is_ok() {
-            self.record(&Record::Runner { runner: runner.into() });
+        self.record_once(runner, &Record::Runner { runner: runner.into() });
+    }
+
+    pub fn record_once(&self, key: &str, record: &Record) {
+        if fs::File::create_new(self.path(&format!("{SEEN_PREFIX}{key}"))).is_ok() {
+            self.record(record);
         }
+    }
+
+    pub fn record_flake(&self, name: String, error: String, lost: Option<Duration>) {
+        let lost_ms = lost.and_then(|lost| lost.as_millis().try_into().ok());
+        self.record(&Record::Test(TestRecord { name, result: TestResult::Flaky, error, lost_ms }));
     }
 
     pub fn record_test(&self, name: String, result: TestResult, error: String) {
         if result == TestResult::Failed {
             self.append(FAILURES_FILE, b"x");
         }
-        self.record(&Record::Test(TestRecord { name, result, error }));
+        self.record(&Record::Test(TestRecord { name, result, error, lost_ms: None }));
     }
 
     /// Records a test that failed its last attempt, and says whether it is quarantined.

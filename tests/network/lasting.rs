@@ -23,6 +23,16 @@ fn the_lines_cover_the_rest_of_a_shell_and_bash_sums_up_at_its_exit() {
 }
 
 #[test]
+fn a_summary_logs_a_pass_only_if_the_shell_succeeded() {
+    let dir = with_programs("git", FLAKY);
+    let runner = r#"echo '{"event":"runner","runner":"r"}' >>"$DOBARA_TEST_SESSION/records.jsonl""#;
+    for (rest, status) in [("true", 0), ("exit 2", 2), ("dobara --summary --log log", 0)] {
+        bash(&dir, &format!(r#"eval "$(dobara --tests --log log --print-env)"; {runner}; {rest}"#)).run().code(status);
+    }
+    assert_eq!(dir.column("log", "run", "other_tests"), serde_json::json!(["passed", "unknown"]));
+}
+
+#[test]
 fn a_subshell_does_not_run_its_parents_trap() {
     let dir = with_programs("git", FLAKY);
     let script = r#"trap 'echo parent' EXIT; : | { eval "$(dobara --network --delay 0 --print-env)"; git fetch; }"#;

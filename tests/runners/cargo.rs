@@ -47,6 +47,7 @@ fn cargo_test_retries_only_the_failed_tests() {
     let dir = package("", TESTS);
     cargo(&dir, "", "cargo test --lib flaky -- --test-threads 1").run().code(0).stderr_has("dobara:   boom");
     assert_eq!(logged(&dir, "flaky_tests"), json!(["shop/shop::flaky"]));
+    assert!(!super::pytest::times_lost(&dir).is_empty());
     assert_eq!(dir.read("steady"), "x");
 
     cargo(&dir, "", "cargo test --lib").run().code(101);
@@ -108,6 +109,7 @@ fn nextest_keeps_its_report_and_its_own_retries() {
     dir.write("p/.config/nextest.toml", "[profile.default.junit]\npath = 'junit.xml'\n");
     cargo(&dir, "", "cargo nextest run flaky").run().code(0).stderr_has("dobara:   boom");
     assert_eq!(logged(&dir, "flaky_tests"), json!(["shop/shop::flaky"]));
+    assert!(!super::pytest::times_lost(&dir).is_empty());
     let junit = dir.read("p/target/nextest/default/junit.xml");
     assert!(junit.matches("<testcase").count() == 2 && !junit.contains("<failure"), "{junit}");
 

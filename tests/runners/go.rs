@@ -58,6 +58,7 @@ fn a_flake_ends_green_and_counts_once_in_json_and_junit() {
         go(&dir, version, "", script).run().code(0).stdout_has("DONE 6 tests in").stderr_has("boom").stderr_has("ouch");
         let names = json!(["example.com/m/a::TestFlaky/a_b", "example.com/m/a::TestPanics"]);
         assert_eq!(logged(&dir, "flaky_tests"), names);
+        assert!(!super::pytest::times_lost(&dir).is_empty());
         let (events, junit) = (dir.read("json"), dir.read("junit"));
         assert!(
             !events.contains(r#""Action":"fail""#) && events.matches(r#""Action":"pass""#).count() == 7,

@@ -71,6 +71,7 @@ fn jest_retries_flakes_and_excuses_the_quarantine() {
             under_dobara(&dir, "", &format!("{command} --bail --json --outputFile report.json green.test own.test"));
         run.run().code(0).stderr_has("dobara:   attempt 1 failed");
         assert_eq!(logged(&dir, "flaky_tests"), GREEN_FLAKES, "{version}");
+        assert!(!super::pytest::times_lost(&dir).is_empty());
         assert_eq!(logged(&dir, "quarantined_tests"), ["green.test.js::cart > listed"]);
         let report: Value = serde_json::from_str(&dir.read("report.json")).unwrap();
         assert_eq!(json!([report["numTotalTests"], report["numPassedTests"]]), json!([6, 5]));
@@ -105,6 +106,7 @@ fn vitest_retries_flakes_and_excuses_the_quarantine() {
         );
         under_dobara(&dir, "", &command).run().code(0).stderr_has("dobara:   attempt 1 failed");
         assert_eq!(logged(&dir, "flaky_tests"), GREEN_FLAKES, "{version}");
+        assert!(!super::pytest::times_lost(&dir).is_empty());
         assert_eq!(logged(&dir, "quarantined_tests"), ["green.test.js::cart > listed"]);
         assert_junit(&dir, 6);
     }
@@ -142,6 +144,7 @@ fn mocha_retries_flakes_and_ends_red_for_the_rest() {
         for mode in [&format!("--bail --forbid-pending {report}"), "--no-warnings --parallel --jobs 2"] {
             under_dobara(&dir, "", &format!("mocha {mode} mocha/green.js")).run().code(0);
             assert_eq!(logged(&dir, "flaky_tests"), ["mocha/green.js::cart > flake", "mocha/green.js::own retries"]);
+            assert!(!super::pytest::times_lost(&dir).is_empty());
             assert_eq!(logged(&dir, "quarantined_tests"), ["mocha/green.js::cart > listed"], "{version} {mode}");
         }
         assert_junit(&dir, 3);
@@ -167,6 +170,7 @@ fn playwright_retries_flakes_and_ends_red_for_the_rest() {
     let names =
         |file: &str, tests: &[&str]| Vec::from_iter(tests.iter().map(|test| format!("playwright/{file}::{test}")));
     assert_eq!(logged(&dir, "flaky_tests"), names("green.spec.js", &["cart > flake", "own > retries"]));
+    assert!(!super::pytest::times_lost(&dir).is_empty());
     assert_eq!(logged(&dir, "quarantined_tests"), names("green.spec.js", &["cart > listed"]));
     assert_junit(&dir, 3);
 

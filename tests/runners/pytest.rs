@@ -37,6 +37,26 @@ fn logged(dir: &Scratch, field: &str) -> Value {
     serde_json::from_str::<Value>(lines.lines().last().unwrap()).unwrap()[field].clone()
 }
 
+/// Each test that was flaky in the last run has the time that it lost, which is returned.
+#[track_caller]
+pub(super) fn times_lost(dir: &Scratch) -> Vec<u64> {
+    let (tests, times) = (logged(dir, "flaky_tests"), logged(dir, "test_lost_ms"));
+    let time = |test: &Value| times[test.as_str().unwrap()].as_u64().unwrap_or_else(|| panic!("{test}: {times}"));
+    tests.as_array().unwrap().iter().map(time).collect()
+}
+
+#[test]
+#[ignore = "needs pytest"]
+fn the_time_lost_is_that_of_the_failed_attempts() {
+    let dir = Scratch::new();
+    let test = "import time\nruns = []\ndef test_a():\n    runs.append(1)\n    time.sleep(0.05)\n    assert runs[2:]\n";
+    dir.write("test_it.py", test);
+    under_dobara(&dir, "", DEBIAN).run().code(0);
+    let lost = times_lost(&dir)[0];
+    assert!((100..logged(&dir, "duration_ms").as_u64().unwrap() - 50).contains(&lost), "{lost}");
+    assert_eq!(logged(&dir, "other_tests"), "passed");
+}
+
 fn attempts(dir: &Scratch, test: &str) -> usize {
     dir.read(&format!("{test}.count")).len()
 }

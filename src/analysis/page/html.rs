@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::{Block, Column, Row, Table, svg};
+use super::{Block, Column, Mark, Row, Table, svg, web_address};
 use crate::text::printable;
 
 const STYLE: &str = include_str!("style.css");
@@ -42,6 +42,10 @@ fn block(block: &Block) -> Result<String> {
             format!("<ul>{}</ul>", items.iter().map(|item| format!("<li>{}</li>", escape(item))).collect::<String>())
         }
         Block::Table(content) => table(content),
+        Block::MarksLegend => {
+            let keys = Mark::ALL.map(|one| format!(r#"<span class="marks">{} {}</span>"#, mark(one), one.word()));
+            format!(r#"<div class="legend"><span>Recent runs, oldest first:</span>{}</div>"#, keys.concat())
+        }
         Block::Histogram(histogram) => {
             let key = legend(histogram.kinds.iter().copied());
             figure("small", &histogram.title, &key, &svg::histogram(histogram)?)
@@ -70,15 +74,35 @@ fn legend<'a>(labels: impl ExactSizeIterator<Item = &'a str>) -> String {
     format!(r#"<div class="legend">{}</div>"#, keys.collect::<String>())
 }
 
+fn mark(mark: Mark) -> String {
+    format!(r#"<b class="{0}" title="{0}"></b>"#, mark.word())
+}
+
+fn content(column: &Column, text: &str) -> String {
+    match column {
+        Column::Text(_) | Column::Number(_) => escape(text),
+        Column::Link(_) => {
+            web_address(text).map(|url| format!(r#"<a href="{}">open</a>"#, escape(&url))).unwrap_or_default()
+        }
+        Column::Marks(_) => {
+            text.chars().filter_map(|sign| Mark::ALL.into_iter().find(|mark| mark.sign() == sign)).map(mark).collect()
+        }
+    }
+}
+
 fn table(table: &Table) -> String {
-    let cell = |tag: &str, column: &Column, text: &str| {
-        let class = if matches!(column, Column::Number(_)) { "figures" } else { "words" };
-        format!(r#"<{tag} class="{class}">{}</{tag}>"#, escape(text))
+    let cell = |tag: &str, column: &Column, html: String| {
+        let class = match column {
+            Column::Text(_) => "words",
+            Column::Number(_) | Column::Link(_) => "figures",
+            Column::Marks(_) => "marks",
+        };
+        format!(r#"<{tag} class="{class}">{html}</{tag}>"#)
     };
     let longest_bar = table.longest_bar();
     let row = |Row { cells, bar }: &Row| {
         let mut cells: String =
-            table.columns.iter().zip(cells).map(|(column, text)| cell("td", column, text)).collect();
+            table.columns.iter().zip(cells).map(|(column, text)| cell("td", column, content(column, text))).collect();
         if longest_bar > 0.0 {
             let [solid, light] = [bar.solid, bar.light].map(|length| length / longest_bar * 100.0);
             cells += &format!(
@@ -87,7 +111,7 @@ fn table(table: &Table) -> String {
         }
         format!("<tr>{cells}</tr>\n")
     };
-    let head: String = table.columns.iter().map(|column| cell("th", column, column.head())).collect();
+    let head: String = table.columns.iter().map(|column| cell("th", column, escape(column.head()))).collect();
     let head = if longest_bar > 0.0 { head + "<th></th>" } else { head };
     let rows: String = table.rows.iter().map(row).collect();
     format!("<div class=\"table\"><table><thead><tr>{head}</tr></thead><tbody>\n{rows}</tbody></table></div>")

@@ -1,6 +1,6 @@
 //! Renders blocks as Markdown, for a step summary or a comment on a pull request.
 
-use super::{Block, Column, Histogram, Row, Table, terminal};
+use super::{Block, Column, Histogram, Row, Table, marks_legend, terminal, web_address};
 use crate::report::markdown::escape;
 
 const CHART_WIDTH: usize = 80;
@@ -17,6 +17,7 @@ fn block(block: &Block) -> String {
         Block::Text(text) => format!("{}\n", escape(text)),
         Block::List(items) => items.iter().map(|item| format!("- {}\n", escape(item))).collect(),
         Block::Table(content) => table(content),
+        Block::MarksLegend => format!("{}\n", escape(&marks_legend())),
         Block::Histogram(Histogram { title, measure, kinds, bins }) => {
             let columns = [measure].into_iter().chain(*kinds).map(|head| Column::Number(head)).collect();
             let row = |(label, counts): &(String, [u64; 2])| {
@@ -36,7 +37,8 @@ fn code(text: &str) -> String {
 fn table(table: &Table) -> String {
     let line = |cells: Vec<String>| format!("| {} |\n", cells.join(" | "));
     let cell = |(column, text): (&Column, &String)| match column {
-        Column::Text(_) => code(text),
+        Column::Text(_) | Column::Marks(_) => code(text),
+        Column::Link(_) => web_address(text).map(|url| format!("[open]({url})")).unwrap_or_default(),
         Column::Number(_) => escape(text),
     };
     let alignment = |column: &Column| if matches!(column, Column::Number(_)) { "--:" } else { "---" }.to_owned();

@@ -16,6 +16,8 @@ pub enum Block {
     Table(Table),
     Histogram(Histogram),
     Chart(Chart),
+    /// Says what each `Mark` means.
+    MarksLegend,
 }
 
 pub struct Table {
@@ -28,6 +30,42 @@ pub struct Table {
 pub enum Column {
     Text(&'static str),
     Number(&'static str),
+    /// Each cell is a URL, or is empty.
+    Link(&'static str),
+    /// Each character of a cell is a `Mark`'s.
+    Marks(&'static str),
+}
+
+/// How a test did in one run.
+#[derive(Clone, Copy, Debug, PartialEq, serde::Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Mark {
+    Passed,
+    Flaky,
+    Failed,
+    Unknown,
+}
+
+impl Mark {
+    pub const ALL: [Self; 4] = [Self::Passed, Self::Flaky, Self::Failed, Self::Unknown];
+
+    pub fn sign(self) -> char {
+        ['.', '~', 'x', '?'][self as usize]
+    }
+
+    fn word(self) -> &'static str {
+        ["passed", "flaky", "failed", "unknown"][self as usize]
+    }
+}
+
+/// Only a web address may become a link. The result has no blank, quote or angle bracket.
+fn web_address(text: &str) -> Option<String> {
+    let url = url::Url::parse(text).ok().filter(|url| ["http", "https"].contains(&url.scheme()))?;
+    let encode = |character: char| match character {
+        '"' | '\'' | '<' | '>' | '(' | ')' | '|' | '\\' | '`' | ' ' => format!("%{:02X}", u32::from(character)),
+        _ => character.to_string(),
+    };
+    Some(url.as_str().chars().map(encode).collect())
 }
 
 pub struct Row {
@@ -74,7 +112,7 @@ pub struct Series {
 
 impl Column {
     fn head(self) -> &'static str {
-        let (Self::Text(head) | Self::Number(head)) = self;
+        let (Self::Text(head) | Self::Number(head) | Self::Link(head) | Self::Marks(head)) = self;
         head
     }
 }
@@ -116,6 +154,11 @@ impl Scale {
             Self::Percent => format!("{height:.0}%"),
         }
     }
+}
+
+fn marks_legend() -> String {
+    let keys = Mark::ALL.map(|mark| format!("{} {}", mark.sign(), mark.word()));
+    format!("Recent runs, oldest first: {}", keys.join(", "))
 }
 
 fn largest(values: impl Iterator<Item = f64>) -> f64 {

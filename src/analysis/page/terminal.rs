@@ -5,7 +5,7 @@ use std::time::Duration;
 use textwrap::core::display_width;
 use textwrap::{Options, WordSplitter};
 
-use super::{Bar, Block, Chart, Column, Histogram, Row, Scale, Table};
+use super::{Bar, Block, Chart, Column, Histogram, Row, Scale, Table, marks_legend};
 use crate::text::{brief, printable};
 
 const GAP: &str = "  ";
@@ -23,6 +23,7 @@ pub fn render(blocks: &[Block], width: usize) -> String {
         Block::Text(text) => wrap(text, width),
         Block::List(items) => items.iter().flat_map(|item| bullet(item, width)).collect(),
         Block::Table(content) => table(content, width),
+        Block::MarksLegend => wrap(&marks_legend(), width),
         Block::Histogram(content) => histogram(content, width),
         Block::Chart(content) => chart(content, width),
     });
@@ -64,8 +65,8 @@ fn table(table: &Table, width: usize) -> Vec<String> {
                 let text = cell.get(number).map_or("", String::as_str);
                 let padding = " ".repeat(width.saturating_sub(display_width(text)));
                 line.extend(match column {
-                    Column::Text(_) => [text, &padding, GAP],
-                    Column::Number(_) => [&padding, text, GAP],
+                    Column::Text(_) | Column::Link(_) => [text, &padding, GAP],
+                    Column::Number(_) | Column::Marks(_) => [&padding, text, GAP],
                 });
             }
             if number == 0 && longest_bar > 0.0 {

@@ -55,7 +55,8 @@ impl Grouping {
         Self { by, indexes: HashMap::new(), groups: Vec::new(), open_runs: OpenRuns::default() }
     }
 
-    pub fn add(&mut self, line: &LogLine) {
+    /// Returns the place of the line's group in `names`.
+    pub fn add(&mut self, line: &LogLine) -> usize {
         let index = match &self.by {
             GroupBy::Step => self.index_of(&line.step),
             GroupBy::Name => self.index_of(&line.name),
@@ -69,6 +70,11 @@ impl Grouping {
         if let Some(stats) = self.groups.get_mut(index) {
             stats.add(line);
         }
+        index
+    }
+
+    pub fn names(&self) -> Vec<&str> {
+        self.groups.iter().map(|group| group.name.as_str()).collect()
     }
 
     fn index_of(&mut self, name: &str) -> usize {

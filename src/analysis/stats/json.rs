@@ -9,6 +9,7 @@ use super::distribution::Distribution;
 use super::failing_lines::FailingLine;
 use super::flaky_tests::FlakyTest;
 use super::group_stats::{Bin, GroupStats, Reasons, RunCounts};
+use super::history::{GroupHistory, TestHistory};
 
 #[derive(Serialize)]
 struct StatsJson<'a> {
@@ -21,6 +22,9 @@ struct StatsJson<'a> {
     days: Vec<Value>,
     failing_lines: &'a [FailingLine],
     flaky_tests: &'a [FlakyTest],
+    tests: Vec<&'a TestHistory>,
+    test_groups: &'a [GroupHistory],
+    limits_reached: &'a [String],
 }
 
 #[derive(Serialize)]
@@ -47,6 +51,9 @@ impl Serialize for Stats {
             days: self.days.iter().map(day).collect(),
             failing_lines: &self.failing_lines,
             flaky_tests: &self.flaky_tests,
+            tests: self.history.listed().collect(),
+            test_groups: &self.history.groups,
+            limits_reached: &self.limits_reached,
         };
         stats.serialize(serializer)
     }

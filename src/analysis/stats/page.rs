@@ -5,7 +5,6 @@ use std::time::Duration;
 use super::Stats;
 use super::advice::advice;
 use super::failing_lines::FailingLine;
-use super::flaky_tests::FlakyTest;
 use super::group_stats::{Bin, GroupStats, Reasons, RunCounts};
 use super::grouping::{GroupBy, MAX_GROUPS};
 use crate::analysis::page::{Block, Column, Histogram, Row, Table, percent};
@@ -15,24 +14,38 @@ use crate::text::{brief, counted};
 /// How much a report has room for.
 #[derive(Clone, Copy)]
 pub struct NameLimits {
-    listed: usize,
+    pub(super) listed: usize,
     in_full: usize,
     days: usize,
     failing_lines: usize,
     has_histograms: bool,
+    /// Whether tables may have links and many columns.
+    pub(super) is_wide: bool,
 }
 
 impl NameLimits {
-    pub const TERMINAL: Self = Self { listed: 30, in_full: 3, days: 14, failing_lines: 10, has_histograms: true };
+    pub const TERMINAL: Self =
+        Self { listed: 30, in_full: 3, days: 14, failing_lines: 10, has_histograms: true, is_wide: false };
     /// Whatever the logs hold, this stays under GitHub's limit of 1 MiB for a step summary.
-    pub const SUMMARY: Self = Self { has_histograms: false, ..Self::TERMINAL };
-    pub const PAGE: Self =
-        Self { listed: usize::MAX, in_full: 50, days: usize::MAX, failing_lines: usize::MAX, has_histograms: true };
+    pub const SUMMARY: Self = Self { has_histograms: false, is_wide: true, ..Self::TERMINAL };
+    pub const PAGE: Self = Self {
+        listed: usize::MAX,
+        in_full: 50,
+        days: usize::MAX,
+        failing_lines: usize::MAX,
+        has_histograms: true,
+        is_wide: true,
+    };
 }
 
 impl Stats {
     pub fn blocks(&self, detail: NameLimits) -> Vec<Block> {
         let (mut blocks, noun) = (vec![Block::Text(self.summary())], self.by.noun());
+        blocks.extend(self.limits_reached.iter().map(|limit| Block::Text(format!("Note: {limit}."))));
+        let tests = self.history.blocks(detail, &self.by);
+        if !tests.is_empty() {
+            blocks.extend(tests.into_iter().chain([Block::Heading("All runs".into())]));
+        }
         if self.groups.len() > 1 {
             let order = match &self.by {
                 GroupBy::Label(key) => format!("By {key}, the"),
@@ -43,7 +56,6 @@ impl Stats {
             blocks.push(counts_table(noun, rows));
         }
         blocks.extend(self.trend(detail.days));
-        blocks.extend(self.flakiest_tests(detail.listed));
         blocks.extend(self.commonest_lines(detail.failing_lines));
         blocks.extend(self.groups.iter().take(detail.in_full).flat_map(|group| in_full(group, detail)));
         if self.groups.iter().any(|stats| stats.is_overflow) {
@@ -64,13 +76,6 @@ impl Stats {
             counts_row(&date, counts).with_bar(counts.share(counts.failed), counts.share(counts.flaky_runs()))
         });
         (all > 1).then(|| counts_table("day (UTC)", rows))
-    }
-
-    fn flakiest_tests(&self, most: usize) -> Option<Block> {
-        let row = |flaky: &FlakyTest| Row::new([flaky.runs.to_string(), flaky.test.clone(), flaky.step.clone()]);
-        let rows: Vec<Row> = self.flaky_tests.iter().take(most).map(row).collect();
-        let columns = vec![Column::Number("runs"), Column::Text("flaky test"), Column::Text("in")];
-        (!rows.is_empty()).then_some(Block::Table(Table { columns, rows }))
     }
 
     fn commonest_lines(&self, most: usize) -> Option<Block> {
@@ -195,6 +200,6 @@ fn time_label(bin: &Bin) -> String {
     }
 }
 
-fn time(millis: u64) -> String {
+pub(super) fn time(millis: u64) -> String {
     brief(Duration::from_millis(millis))
 }

@@ -1,6 +1,7 @@
 //! Reads the lines of a log, and counts the lines that are incomplete or were not written by dobara.
 
 use std::borrow::Cow;
+use std::collections::HashMap;
 use std::io::{self, BufRead, Read};
 use std::time::SystemTime;
 
@@ -8,7 +9,7 @@ use serde::Deserialize;
 
 use super::failing_lines::most_telling;
 use crate::encoding::{decoder, trim_line};
-use crate::event::{OutcomeName, RunResult};
+use crate::event::{OtherTests, OutcomeName, RunResult};
 use crate::platform::IO_BUFFER_BYTES;
 use crate::policy::classify::Verdict;
 use crate::policy::transient::FailureClass;
@@ -30,8 +31,20 @@ pub struct LogLine<'a> {
     /// What a failed attempt printed that best says why it failed, or else dobara's own error.
     pub failing_line: Option<String>,
     pub flaky_tests: Vec<String>,
+    pub other_tests: Option<OtherTests>,
     pub event: LoggedEvent,
-    json: &'a str,
+    pub json: &'a str,
+}
+
+/// The fields that only a run of tests needs.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct TestFields {
+    pub labels: Labels,
+    pub item: Option<String>,
+    pub failed_tests: Vec<String>,
+    pub quarantined_tests: Vec<String>,
+    pub test_lost_ms: HashMap<String, u64>,
 }
 
 impl LogLine<'_> {
@@ -42,6 +55,10 @@ impl LogLine<'_> {
             labels: Labels,
         }
         serde_json::from_str::<Labelled>(self.json).ok()?.labels.remove(key)
+    }
+
+    pub fn test_fields(&self) -> Option<TestFields> {
+        serde_json::from_str(self.json).ok()
     }
 }
 
@@ -117,6 +134,7 @@ struct RawLine<'a> {
     fallback: bool,
     #[serde(default)]
     flaky_tests: Vec<String>,
+    other_tests: Option<OtherTests>,
 }
 
 pub fn read(log: impl Read, label: &str, skipped: &mut SkippedLines, mut each: impl FnMut(&LogLine)) -> io::Result<()> {
@@ -182,9 +200,9 @@ fn parse(text: &[u8]) -> Option<LogLine<'_>> {
         _ => return None,
     };
     let time = humantime::parse_rfc3339(fields.time).ok()?;
-    let RawLine { run_id, name, step, reason, flaky_tests, .. } = fields;
+    let RawLine { run_id, name, step, reason, flaky_tests, other_tests, .. } = fields;
     let step = if step.is_empty() { name.clone() } else { step };
-    Some(LogLine { time, run_id, name, step, reason, failing_line, flaky_tests, event, json })
+    Some(LogLine { time, run_id, name, step, reason, failing_line, flaky_tests, other_tests, event, json })
 }
 
 fn is_throttled(fields: &RawLine, failing_line: Option<&str>) -> bool {

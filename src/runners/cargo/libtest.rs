@@ -5,6 +5,7 @@ use std::ffi::OsString;
 use std::fs::File;
 use std::io::Read;
 use std::path::Path;
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
@@ -12,7 +13,6 @@ use super::FirstError;
 use crate::exit::Exit;
 use crate::platform::IO_BUFFER_BYTES;
 use crate::platform::stdio::{Stream, StreamKind};
-use crate::runners::protocol::TestResult;
 use crate::runners::wrapper::{self, JoinedSession, Watch};
 
 /// One of the harness's messages. A program with `harness = false` lacks it.
@@ -52,6 +52,8 @@ pub fn run(session: &JoinedSession, place: &str, start: &[OsString], arguments: 
     let Some(mut first) = first.filter(|first| !first.failed.is_empty()) else { return Ok(exit) };
     let mut error = |test: &str| first.errors.remove(test).unwrap_or_default().text;
     let (mut failed, mut attempts, mut is_understood) = (first.failed, 1, true);
+    // The tests of one retry share its time equally.
+    let mut lost = Duration::ZERO;
     while !failed.is_empty()
         && session.may_retry_after(attempts)
         && failed.iter().map(|test| test.len() + 1).sum::<usize>() < MAX_NAME_BYTES
@@ -60,14 +62,16 @@ pub fn run(session: &JoinedSession, place: &str, start: &[OsString], arguments: 
         let words: Vec<_> =
             start.iter().cloned().chain(["--exact".into()]).chain(names).chain(options(arguments)).collect();
         let report;
+        let began = Instant::now();
         (exit, report) = attempt(&words)?;
+        lost += began.elapsed().div_f64(failed.len() as f64);
         attempts += 1;
         let Some(report) = report.filter(|report| report.passed + report.failed.len() == failed.len()) else {
             is_understood = false;
             break;
         };
         for test in failed.extract_if(.., |test| !report.failed.contains(test)) {
-            session.record_test(name(&test), TestResult::Flaky, error(&test));
+            session.record_flake(name(&test), error(&test), Some(lost));
         }
     }
     let unexcused = failed.iter().filter(|test| !session.record_failure(name(test), error(test))).count();

@@ -2,6 +2,7 @@
 
 use std::ffi::OsString;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+use std::time::Instant;
 use std::{env, fs};
 
 use anyhow::Result;
@@ -30,12 +31,15 @@ pub fn run(session: &JoinedSession, place: &str, words: &[OsString]) -> Result<E
     if attempt > 1 {
         error.text = fs::read_to_string(&kept_error).unwrap_or_default();
     }
+    let start = Instant::now();
     loop {
+        // nextest's own retries are other processes, whose times are not known here.
+        let lost = (own_attempts == 1).then(|| start.elapsed());
         let read = |line: &[u8]| error.read(&String::from_utf8_lossy(line));
         let ended = wrapper::run(words, Watch::Live(Stream::Stderr), read)?;
         if ended.exit == Exit::SUCCESS {
             if attempt > 1 && !ended.was_interrupted {
-                session.record_test(name, TestResult::Flaky, error.text);
+                session.record_flake(name, error.text, lost);
             }
             return Ok(ended.exit);
         }

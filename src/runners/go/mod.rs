@@ -9,6 +9,7 @@ mod output;
 use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
 use std::{env, fs};
 
 use anyhow::{Context, Result};
@@ -58,6 +59,7 @@ fn wrap(arguments: &[OsString]) -> Result<Exit> {
     let inputs = folder.join("testlog.txt");
     let mut first_only = Vec::new();
     if exec.is_empty() && flag(program, "count").is_none() {
+        session.record_once("go cache", &Record::Caches);
         first_only.push([OsString::from("-test.testlogfile="), inputs.clone().into()].into_iter().collect());
     }
     let flags_at = exec.len() + 2;
@@ -67,13 +69,14 @@ fn wrap(arguments: &[OsString]) -> Result<Exit> {
     let mut attempts = 0;
     loop {
         let command = [&words[..flags_at], &std::mem::take(&mut first_only), &words[flags_at..]].concat();
+        let began = Instant::now();
         let ended = wrapper::run(&command, Watch::Merged, |line| relay.take(line))?;
         attempts += 1;
         let has_passed = ended.exit == Exit::SUCCESS;
         let attempt = relay.attempt();
         let failed = if has_passed { Vec::new() } else { attempt.failed_tests() };
         let ran_all = has_passed || attempt.has_finished && flag(program, "failfast") != Some("true");
-        package.note(attempt, &failed, ran_all);
+        package.note(attempt, &failed, ran_all, began.elapsed());
 
         let may_repeat = !failed.is_empty() && !ended.was_interrupted && !attempt.has_timed_out;
         if !may_repeat || !package.session.may_retry_after(attempts) {
@@ -137,6 +140,8 @@ struct Failure {
     first_error: String,
     count: u64,
     has_since_passed: bool,
+    /// The tests that fail in one attempt of the package share its time equally.
+    lost: Duration,
 }
 
 impl Package {
@@ -150,7 +155,7 @@ impl Package {
         ends.map(|end| &test[..end]).find(|part| self.session.is_quarantined(&self.name(part)))
     }
 
-    fn note(&mut self, attempt: &Attempt, failed: &[String], ran_all: bool) {
+    fn note(&mut self, attempt: &Attempt, failed: &[String], ran_all: bool, took: Duration) {
         for (test, failure) in &mut self.failures {
             let is_related = |other: &String| output::is_within(test, other) || output::is_within(other, test);
             let was_left_out = self.skipped.iter().any(|skipped| output::is_within(test, skipped));
@@ -158,9 +163,15 @@ impl Package {
                 attempt.has_passed(test) || ran_all && !was_left_out && !failed.iter().any(is_related);
         }
         for test in failed {
-            let new = || Failure { first_error: attempt.error(test), count: 0, has_since_passed: false };
+            let new = || Failure {
+                first_error: attempt.error(test),
+                count: 0,
+                has_since_passed: false,
+                lost: Duration::ZERO,
+            };
             let failure = self.failures.entry(test.clone()).or_insert_with(new);
             (failure.count, failure.has_since_passed) = (failure.count + 1, false);
+            failure.lost += took.div_f64(failed.len() as f64);
         }
     }
 
@@ -190,12 +201,14 @@ impl Package {
 
     fn record(&self) {
         for (test, failure) in &self.failures {
-            let result = match failure.has_since_passed {
-                true => TestResult::Flaky,
-                false if self.quarantined_part(test).is_some() => TestResult::Quarantined,
-                false => TestResult::Failed,
-            };
-            self.session.record_test(self.name(test), result, failure.first_error.clone());
+            let (name, error) = (self.name(test), failure.first_error.clone());
+            if failure.has_since_passed {
+                self.session.record_flake(name, error, Some(failure.lost));
+            } else if self.quarantined_part(test).is_some() {
+                self.session.record_test(name, TestResult::Quarantined, error);
+            } else {
+                self.session.record_test(name, TestResult::Failed, error);
+            }
         }
     }
 }

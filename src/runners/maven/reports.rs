@@ -67,7 +67,8 @@ pub fn read(path: &Path, cases: &mut Vec<Case>) -> Result<()> {
                     let result = if element.starts_with("flaky") { TestResult::Flaky } else { TestResult::Failed };
                     let (kind, message) = (attribute(&tag, "type"), attribute(&tag, "message"));
                     let error = if message.is_empty() { kind } else { format!("{kind}: {message}") };
-                    cases.push(Case { test: TestRecord { name, result, error }, failures: 1, can_rerun });
+                    let test = TestRecord { name, result, error, lost_ms: None };
+                    cases.push(Case { test, failures: 1, can_rerun });
                 } else if let Some(case) = cases.last_mut() {
                     case.failures += 1;
                 }

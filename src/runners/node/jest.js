@@ -11,7 +11,7 @@ const EVENT_HANDLERS = Symbol.for("EVENT_HANDLERS");
 const MATCHERS = Symbol.for("$$jest-matchers-object");
 
 /** @typedef {{ name: string, parent?: Block }} Block */
-/** @typedef {Block & { errors: unknown[], invocations: number, status: string, fn: unknown }} Test */
+/** @typedef {Block & { errors: unknown[], invocations: number, status: string, fn: unknown, duration?: number }} Test */
 
 function install() {
   afterLoading(/\/jest-(?:circus\/(?:build\/)?runner|jasmine2\/build\/index)\.js$/, (module) => {
@@ -73,6 +73,8 @@ function follow(sandbox, nameOf) {
   const ourRetries = String(retries);
   /** @type {Map<Test, unknown>} */
   const firstErrors = new Map();
+  /** @type {Map<Test, number>} */
+  const failedFor = new Map();
   /** @type {Map<Test, unknown>} */
   const bodies = new Map();
   /** Errors that may not be a test's own: those of `beforeAll`, uncaught exceptions and unhandled rejections. */
@@ -98,7 +100,8 @@ function follow(sandbox, nameOf) {
   function report(test, result) {
     if (recordedAsFailed.has(test)) return;
     if (result === "failed") recordedAsFailed.add(test);
-    session.recordTest(nameOf(titlesOf(test)), result, firstErrors.get(test) ?? errorOf(test.errors[0]));
+    const error = firstErrors.get(test) ?? errorOf(test.errors[0]);
+    session.recordTest(nameOf(titlesOf(test)), result, error, failedFor.get(test));
   }
 
   /** @param {Test} test */
@@ -111,6 +114,7 @@ function follow(sandbox, nameOf) {
   /** @param {Test} test @param {any} state */
   function afterFailure(test, state) {
     if (!firstErrors.has(test)) firstErrors.set(test, errorOf(test.errors[0]));
+    failedFor.set(test, (failedFor.get(test) ?? 0) + (test.duration ?? Number.NaN));
     if (sandbox[RETRY_TIMES] !== ourRetries || isInRetriedBlock(test, state)) return;
     if (test.invocations > retries || failedOutside(test)) giveUp(test);
     else waiting.add(test);

@@ -14,7 +14,7 @@ function install({ root }) {
 /** @param {any} runner The prototype of mocha's runners. @param {string} root */
 function adapt(runner, root) {
   const { fail, runTest } = runner;
-  /** @type {WeakMap<object, { error: unknown, hasOwnRetries: boolean }>} */
+  /** @type {WeakMap<object, { error: unknown, hasOwnRetries: boolean, failedFor: number }>} */
   const firstFailures = new WeakMap();
   /** mocha runs a copy of the test for each retry. @param {any} test */
   const originalOf = (test) => test.retriedTest() ?? test;
@@ -25,10 +25,11 @@ function adapt(runner, root) {
   function afterAttempt(test, error) {
     let first = firstFailures.get(originalOf(test));
     if (!error || test.pending) {
-      if (first) session.recordTest(nameOf(test), "flaky", first.error);
+      if (first) session.recordTest(nameOf(test), "flaky", first.error, first.failedFor);
       return false;
     }
-    first ??= { error, hasOwnRetries: test.retries() !== NO_RETRIES_SET };
+    first ??= { error, hasOwnRetries: test.retries() !== NO_RETRIES_SET, failedFor: 0 };
+    first.failedFor += test.duration;
     firstFailures.set(originalOf(test), first);
     // An uncaught exception is charged to whichever test is running, so it may not be this test's own.
     if (!first.hasOwnRetries) test.retries(error.uncaught ? 0 : session.retries());

@@ -78,7 +78,9 @@ function report(test, isFlaky, root) {
   const name = session.testName(root, test._requireFile, project ? [`[${project}]`, ...titles] : titles);
   const error = test.results.find((/** @type {any} */ result) => result.error)?.error;
   const result = isFlaky ? "flaky" : session.isQuarantined(name) && failedAlone(test) ? "quarantined" : "failed";
-  session.recordTest(name, result, error?.value ?? error ?? "it was expected to fail, but passed");
+  let failedFor = 0;
+  for (const attempt of test.results.slice(0, -1)) failedFor += Math.max(attempt.duration, 0);
+  session.recordTest(name, result, error?.value ?? error ?? "it was expected to fail, but passed", failedFor);
   if (result === "quarantined") {
     test.expectedStatus = "skipped";
     test.annotations.push({ type: "skip", description: "failed in quarantine" });

@@ -23,17 +23,23 @@ function append(file, text) {
   }
 }
 
-/** @param {Record<string, string>} fields */
+/** @param {Record<string, string | number | undefined>} fields */
 function record(fields) {
   // JSON would escape half of a surrogate pair, and dobara could not read the line. UTF-8 replaces it.
   const line = stringify(fields, (_, value) => (typeof value === "string" ? Buffer.from(value).toString() : value));
   append("records.jsonl", `${line}\n`);
 }
 
-/** @param {string} name @param {"flaky" | "failed" | "quarantined"} result @param {any} error */
-function recordTest(name, result, error) {
+/**
+ * @param {string} name @param {"flaky" | "failed" | "quarantined"} result @param {any} error
+ * @param {number} [failedFor] The milliseconds that the failed attempts took.
+ */
+function recordTest(name, result, error, failedFor = Number.NaN) {
   const message = typeof error === "string" ? error : error?.message || inspect(error);
-  record({ event: "test", name, result, error: stripVTControlCharacters(String(message)).trim().slice(0, 2000) });
+  const text = stripVTControlCharacters(String(message)).trim().slice(0, 2000);
+  // A test can set the clock, and dobara could not read the line with any other number in it.
+  const isKnown = result === "flaky" && failedFor >= 0 && failedFor < 2 ** 32;
+  record({ event: "test", name, result, error: text, lost_ms: isKnown ? Math.round(failedFor) : undefined });
   if (result === "failed") append("failures", "x");
 }
 

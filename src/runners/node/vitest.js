@@ -6,6 +6,9 @@
 
 const session = require("./session.js");
 
+// It is taken now, because tests replace the clock.
+const now = performance.now.bind(performance);
+
 const { defineProperty } = Object;
 
 /** @param {{ root: string, isWorker: boolean }} place */
@@ -61,10 +64,15 @@ function follow(test, root) {
     }
     if (result?.state !== "run") return;
     running = result;
-    // The `expect` of a test's context would add up the assertions of all attempts, and so satisfy `expect.assertions`.
-    watch(result, "retryCount", () => test.context._local && test.context.expect.setState({ assertionCalls: 0 }));
+    const began = now();
+    let failedFor = Number.NaN;
+    watch(result, "retryCount", (count) => {
+      if (count > 0) failedFor = now() - began;
+      // The `expect` of a test's context would add up the assertions of all attempts, and so satisfy `expect.assertions`.
+      if (test.context._local) test.context.expect.setState({ assertionCalls: 0 });
+    });
     // The duration is set once the result is final, and before `--bail` or any reporter reads it.
-    watch(result, "duration", () => conclude(test, root));
+    watch(result, "duration", () => conclude(test, root, failedFor));
   });
 }
 
@@ -73,14 +81,14 @@ function titlesOf(task) {
   return task && task !== task.file ? [...titlesOf(task.suite), task.name] : [];
 }
 
-/** @param {any} test @param {string} root */
-function conclude(test, root) {
+/** @param {any} test @param {string} root @param {number} [failedFor] */
+function conclude(test, root, failedFor) {
   const { result } = test;
   const isFlaky = result.state === "pass" && result.errors?.length > 0;
   if (!isFlaky && result.state !== "fail") return;
   const name = session.testName(root, test.file.filepath, titlesOf(test));
   const outcome = isFlaky ? "flaky" : session.isQuarantined(name) ? "quarantined" : "failed";
-  session.recordTest(name, outcome, result.errors?.[0]);
+  session.recordTest(name, outcome, result.errors?.[0], failedFor);
   if (outcome === "quarantined") {
     test.mode = "skip";
     Object.assign(result, { state: "skip", pending: true, errors: undefined, note: "failed in quarantine" });

@@ -37,11 +37,11 @@ class Session:
         with contextlib.suppress(OSError), open(os.path.join(self.folder, name), "ab", buffering=0) as file:
             file.write(data)
 
-    def record(self, **fields: str) -> None:
+    def record(self, **fields: str | int | None) -> None:
         self.append("records.jsonl", json.dumps(fields, ensure_ascii=False).encode(errors="replace") + b"\n")
 
-    def record_test(self, name: str, result: str, error: str) -> None:
-        self.record(event="test", name=self.prefix + name, result=result, error=error[:2000])
+    def record_test(self, name: str, result: str, error: str, lost_ms: int | None = None) -> None:
+        self.record(event="test", name=self.prefix + name, result=result, error=error[:2000], lost_ms=lost_ms)
         if result == "failed":
             self.append("failures", b".")
 
@@ -69,6 +69,10 @@ class Attempt:
         # The teardown of a class, module or session can fail through any of its tests. This test alone might pass it.
         self.shared_teardown_failed = False
         self.failed_fixtures: list[tuple[Any, Any]] = []
+        # A test's own report of a phase follows those of its subtests, and so replaces them here.
+        self.seconds_by_phase: dict[str, float] = {}
+        # The time of the attempts before this one, which is not known if another plugin made them.
+        self.seconds_before: float | None = None
 
     def has_own_retries(self) -> bool:
         """pytest-rerunfailures and flaky set these attributes on the tests that they look after."""
@@ -80,6 +84,7 @@ class Attempt:
 
     def note_report(self, report: Any) -> None:
         self.note_error(report)
+        self.seconds_by_phase[report.when] = max(getattr(report, "duration", 0), 0)
         if report.failed:
             self.failed = True
         elif report.outcome not in ("passed", "skipped"):
@@ -171,7 +176,8 @@ class Retrier:
             verdict = "quarantined" if self.is_excused(shown) else "failed"
             self.session.record_test(name_of(item), verdict, first.error or "")
         elif first.error is not None and shown.passed:
-            self.session.record_test(name_of(item), "flaky", first.error)
+            lost_ms = None if shown.seconds_before is None else round(shown.seconds_before * 1000)
+            self.session.record_test(name_of(item), "flaky", first.error, lost_ms)
         return result
 
     def retry(self, first: Attempt, call: tuple[Any, ...], properties: list[Any], doctest_globals: Any) -> Attempt:
@@ -183,7 +189,9 @@ class Retrier:
                 break
             reset(item, properties, doctest_globals)
             self.failed_subtests().clear()
+            seconds = (last.seconds_before or 0) + sum(last.seconds_by_phase.values())
             last = self.attempt = Attempt(item, is_first=False)
+            last.seconds_before = seconds
             self.call_plugins(*call)
             made += 1
         if last.shared_teardown_failed or (last.passed and not last.failed):
