@@ -100,8 +100,22 @@ def sprawling_log() -> Iterator[str]:
             )
 
 
+def log_of_tests() -> Iterator[str]:
+    """Only the last lines of runs, from forty repositories. One in ten names a test, out of 2000 in each."""
+    chance = random.Random(1)
+    for run in count():
+        repo, test = f"shop/repo-{run % 40}", f"tests/test_cart.py::test_{chance.randrange(2000)}"
+        labels = {"repo": repo, "commit": f"{run // 80:040x}", "job": "test", "url": f"https://ci.test/{repo}/{run}"}
+        fields: dict[str, object] = {"result": "success", "other_tests": "passed", "labels": labels}
+        if (draw := chance.random()) < 0.08:
+            fields |= {"flaky_tests": [test], "test_lost_ms": {test: 1200}}
+        elif draw < 0.1:
+            fields |= {"result": "exhausted", "failed_tests": [test], "other_tests": "unknown"}
+        yield line(run, "pytest", event="run", attempts=1, duration_ms=60_000, **fields)
+
+
 def quietly(*command: str) -> Callable[[], object]:
-    return lambda: subprocess.run(command, stdout=subprocess.DEVNULL, check=True)
+    return lambda: subprocess.run(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, check=True)
 
 
 def stats(log: Path) -> None:
@@ -113,6 +127,10 @@ def stats(log: Path) -> None:
     ours, jq = interleaved(3, quietly(DOBARA, "stats", str(log)), quietly("jq", "-c", ".event", str(log)))
     print(f"stats on {LINES} lines ({log.stat().st_size / MIB:.0f} MiB): {ours:.2f} s, {jq / ours:.1f}x as fast as jq")
     print(f"  peak memory: {peak_mib(f'WEIGHED {DOBARA} stats {log} >/dev/null'):.1f} MiB")
+    write(log_of_tests())
+    ours, jq = interleaved(3, quietly(DOBARA, "stats", str(log)), quietly("jq", "-c", ".event", str(log)))
+    memory = peak_mib(f"WEIGHED {DOBARA} stats {log} >/dev/null 2>&1")
+    print(f"  on as many runs of tests: {ours:.2f} s, {jq / ours:.1f}x as fast as jq, in {memory:.1f} MiB")
     write(sprawling_log())
     script = f"WEIGHED {DOBARA} stats --json --html {log}.html {log} >/dev/null"
     print(f"  on a sprawling log, with --json and --html: {peak_mib(script):.1f} MiB")

@@ -711,10 +711,13 @@ Register-ArgumentCompleter -Native -CommandName 'dobara' -ScriptBlock {
         'dobara;stats' {
             [CompletionResult]::new('--name', '--name', [CompletionResultType]::ParameterName, 'Count only the runs of this name or step')
             [CompletionResult]::new('--since', '--since', [CompletionResultType]::ParameterName, 'Count only the last DUR, such as 7d')
+            [CompletionResult]::new('--only', '--only', [CompletionResultType]::ParameterName, 'Count only the runs with this label, such as repo=shop/cart')
             [CompletionResult]::new('--by', '--by', [CompletionResultType]::ParameterName, 'Group the runs by step, by name, or by a label such as repo or branch [default: step]')
             [CompletionResult]::new('--html', '--html', [CompletionResultType]::ParameterName, 'Also write the charts as one self-contained page')
+            [CompletionResult]::new('--current', '--current', [CompletionResultType]::ParameterName, 'Start from the quarantine in FILE, and keep its entries until they are healthy')
             [CompletionResult]::new('--json', '--json', [CompletionResultType]::ParameterName, 'Print JSON in place of the charts')
             [CompletionResult]::new('--markdown', '--markdown', [CompletionResultType]::ParameterName, 'Print Markdown in place of the charts, as for a step summary')
+            [CompletionResult]::new('--quarantine', '--quarantine', [CompletionResultType]::ParameterName, 'Print the flakiest tests as a file for ''dobara --tests --quarantine'', and name those that are healthy again')
             [CompletionResult]::new('-h', '-h', [CompletionResultType]::ParameterName, 'Print the common options (-h), or all of them (--help)')
             [CompletionResult]::new('--help', '--help', [CompletionResultType]::ParameterName, 'Print the common options (-h), or all of them (--help)')
             break

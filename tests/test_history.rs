@@ -210,6 +210,8 @@ fn a_test_that_fails_on_one_leg_of_a_matrix_is_failing() {
         log.run(labels.clone(), failed(&["a::b"])).run(labels, json!({}))
     };
     assert_eq!((1..4).fold(Log::default(), legs).tests("state flakes failures"), json!([["failing", 0, 3]]));
+    let log = Log::default().run(json!({"commit": "c", "os": "windows"}), failed(&["a::b"]));
+    assert_eq!(log.run(json!({"commit": "c", "os": "linux"}), json!({})).tests("state"), json!([["failing"]]));
 }
 
 #[test]
@@ -291,6 +293,6 @@ fn past_its_limit_the_history_keeps_the_latest_runs_and_says_so() {
     let names: Vec<String> = (0..500).map(|number| format!("a::{number}")).collect();
     let mut log = Log::default().runs(260, json!({"flaky_tests": names}));
     log.0.rotate_left(100);
-    let ran = log.saved().dobara("stats --json log").run().code(0).stderr_has("has room only for the 247 runs");
-    assert_eq!(columns(&ran.json()["tests"], "runs flakes last_url")[0], json!([247, 247, "https://ci.test/259"]));
+    let ran = log.saved().dobara("stats --json log").run().code(0).stderr_has("has room only for the 165 runs");
+    assert_eq!(columns(&ran.json()["tests"], "runs flakes last_url")[0], json!([165, 165, "https://ci.test/259"]));
 }

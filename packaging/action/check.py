@@ -339,7 +339,7 @@ class OnLinux(Steps):
 
     def test_network_and_tests_take_the_users_log(self) -> None:
         self.run_step(0, network="true", options="--log own")
-        self.later_step(0, f"cd /; curl -fsS -o /dev/null {URL}/damaged/SHA256SUMS")
+        self.later_step(0, f"mkdir below; cd below; curl -fsS -o sums {URL}/damaged/SHA256SUMS")
         self.assertEqual(self.stats(self.run_step(0, upload_log="true"))["runs"], 1)
         self.assertTrue((self.work / "own").exists())
 

@@ -171,10 +171,10 @@ impl<'a> Suite<'a> {
 
     /// Whether a test's last sighting in this suite is a failure that no pass has followed.
     fn still_fails(&self, (failure, verdict): Seen) -> bool {
-        // A pass on the failure's own page may be that of another leg of a matrix.
+        // A pass of the same commit that did not make the failure a flake may be that of another leg of a matrix.
+        let change = |run: &TestRun| run.commit.or(run.url);
         let follows = |(place, run): (usize, &TestRun)| {
-            place > failure.place
-                && (run.url.is_none() || (run.url, run.commit) != (failure.run.url, failure.run.commit))
+            place > failure.place && (change(run).is_none() || change(run) != change(failure.run))
         };
         matches!(verdict, Verdict::Failed) && !self.last_success.is_some_and(follows)
     }

@@ -101,7 +101,7 @@ fn verdict(figures: &Figures) -> String {
     let cost = figures.time_lost_ms.map(|_| format!(", which cost {}", figures.time_lost())).unwrap_or_default();
     let [first, last] = [figures.first_seen, figures.last_seen].map(|time| or_not_known(date(time)));
     let when = if first == last { format!("on {last}") } else { format!("from {first} to {last}") };
-    format!("It was {} {when}{cost}. No test below flaked more often.", figures.how_flaky())
+    format!("It was {} {when}{cost}.", figures.how_flaky())
 }
 
 fn or_not_known(text: Option<String>) -> String {

@@ -8,7 +8,7 @@ use crate::analysis::stats::reader::{LogLine, LoggedEvent, TestFields};
 use crate::analysis::stats::truncated;
 use crate::event::{OtherTests, RunResult};
 
-const MAX_BYTES: usize = 48 << 20;
+const MAX_BYTES: usize = 32 << 20;
 /// What a run and a test in it take without their texts, both here and while their history is worked out.
 const RUN_BYTES: usize = 200;
 const TEST_BYTES: usize = 400;
