@@ -103,7 +103,7 @@ fn a_hooks_reason_is_masked_like_the_logs() {
 #[test]
 #[ignore = "needs jq"]
 fn the_manuals_chat_recipe_posts_on_the_first_failure_and_on_recovery() {
-    let recipe = include_str!("../docs/hooks.md").split("```sh\n#!/bin/sh\n").nth(1).unwrap();
+    let recipe = include_str!("../docs/monitoring.md").split("```sh\n#!/bin/sh\n").nth(1).unwrap();
     let (dir, chat) = (Scratch::new(), Server::script([Reply::status(503), Reply::ok("ok")]));
     dir.write_program("tell-chat", recipe.split("```").next().unwrap());
     dir.write(".chat-url", chat.url("/services/hush\n"));

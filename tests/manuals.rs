@@ -55,6 +55,16 @@ fn the_help_opens_with_examples_and_groups_its_flags() {
     dir.dobara("help nope").run().refused("choose from run");
 }
 
+#[test]
+fn everyday_options_come_first_and_curls_flags_are_only_named_at_the_end() {
+    let dir = Scratch::new();
+    let help = dir.dobara("http --help").run().code(0).out;
+    let parts = ["Everyday options:", "--json <DATA>", "Retries:", "Profiles:", "curl's flags", " -m/--max-time"];
+    assert!(parts.map(|part| help.find(part).expect(part)).is_sorted() && !help.contains("--max-time <"), "{help}");
+    let page = dir.dobara("man http").run().code(0).stdout_has("The same as \\-\\-timeout").out;
+    assert!(page.contains("time_namelookup") && page.contains("CONNECTIONS") && !help.contains("time_namelookup"));
+}
+
 /// The arguments that print each short help.
 fn short_helps() -> impl Iterator<Item = String> {
     let named = SUBCOMMANDS.iter().chain(&["completions", "man", "help"]).map(|name| format!("{name} -h"));

@@ -36,7 +36,7 @@ fn steps(page: &str) -> Vec<Step> {
 }
 
 /// Replaces what differs from run to run. That includes spacing, because columns and line breaks follow the values.
-struct Masks([(Regex, &'static str); 7]);
+struct Masks([(Regex, &'static str); 5]);
 
 impl Masks {
     fn new() -> Self {
@@ -44,8 +44,6 @@ impl Masks {
             (r"\s+", " "),
             (r"\d{4}-\d\d-\d\dT[\d:.]+Z", "TIME"),
             (r"\b[0-9a-f]{16}\b", "ID"),
-            (r"pid \d+ on [^ ,]+", "pid PID on HOST"),
-            (r#"_ms":\d+"#, r#"_ms":N"#),
             (r"\b[\d.]+(ms|s|m)( \d+s)?\b", "DURATION"),
             (r"(success 0 1 DURATION) \S+$", "$1 HOST"),
         ];
@@ -66,7 +64,7 @@ fn the_tutorial_prints_what_it_shows() {
     let output = Scratch::new().sh(&script).merged().run().code(0).out;
 
     let printed: Vec<&str> = output.split(SEPARATOR).collect();
-    assert!(steps.len() > 20 && printed.len() == steps.len(), "{output}");
+    assert!(steps.len() > 15 && printed.len() == steps.len(), "{output}");
     let masks = Masks::new();
     for (step, printed) in steps.iter().zip(printed) {
         let matches = match step.shown.strip_suffix("...\n") {

@@ -28,13 +28,28 @@ const WORK_FLAGS: &str = "command data data-ascii data-binary data-raw data-urle
 
 pub const EACH: Flag<PathBuf> =
     Flag::path("each", "FILE", "Make one run for each line or row of FILE, with the line in place of {} or a field in place of {.name}; - is stdin")
-        .typed_only();
+        .typed_only()
+.details(
+    "The list is UTF-8, or UTF-16 with a byte order mark, and an item may have 1 MiB. Blank lines and the spaces \
+     around an item are skipped. An item that would begin an argument with - fails, unless an earlier argument is \
+     --. A timeout ends only its own item's processes, and on Unix can miss one that has lost its parent, left \
+     its process group and cleared its environment.",
+);
 pub const JOBS: Flag<u32> =
     Flag::new("jobs", "N", jobs, "Run at most N items of --each at once").short('j').default("4");
-pub const KEEP_ORDER: Flag<bool> = Flag::switch("keep-order", "Write the items' output in the order of the list");
-pub const JOURNAL: Flag<PathBuf> =
-    Flag::path("journal", "FILE", "Record each finished item in FILE, and skip those that have already succeeded")
-        .typed_only();
+pub const KEEP_ORDER: Flag<bool> = Flag::switch("keep-order", "Write the items' output in the order of the list")
+    .details("No new item starts while 1,024 results or 16 MiB wait behind a slow one.");
+pub const JOURNAL: Flag<PathBuf> = Flag::path(
+    "journal",
+    "FILE",
+    "Record each finished item in FILE, and skip those that have already succeeded",
+)
+.typed_only()
+.details(
+    "A line that is in the list twice runs twice. One batch at a time can use a journal. The journal belongs to \
+     the command and its working folder, or to the method, URL, headers and body, and to the names of the output \
+     files. Credentials and flags such as --jobs may change.",
+);
 pub const ADOPT_JOURNAL: Flag<bool> =
     Flag::switch("adopt-journal", "Use the journal although another command or request made it").typed_only();
 pub const ITEM_TIMEOUT: Flag<Option<Duration>> =

@@ -145,6 +145,12 @@ impl<T> Flag<T> {
         self
     }
 
+    /// The limits and rare cases that only the man page tells.
+    pub const fn details(mut self, details: StaticStr) -> Self {
+        self.spec.details = details;
+        self
+    }
+
     /// Says which values turn the flag off.
     pub const fn off_when(mut self, is_off: fn(&T) -> bool) -> Self {
         self.is_off = is_off;

@@ -24,11 +24,20 @@ pub const TESTS: Flag<bool> = Flag::switch(
      -n is then the attempts of each test, and 3 by default",
 );
 pub const QUARANTINE: Flag<PathBuf> =
-    Flag::path("quarantine", "FILE", "Keep the tests that FILE lists, one on each line, from failing the run");
+    Flag::path("quarantine", "FILE", "Keep the tests that FILE lists, one on each line, from failing the run").details(
+        "A line may end in '# until 2027-01-31', and then holds through that day in UTC. Write \\# for a # between \
+     blanks in a name. A file may have 10,000 entries. Under Go, an entry covers its subtests. Playwright does \
+     not excuse a test of a serial group or a failed hook, because other tests were then left out.",
+    );
 pub const RETRY_COMMAND: Flag<OsString> = Flag::script(
     "retry-command",
     "Start each retry with SCRIPT, and run the whole command only if that passes; with --junit, it gets the failed \
      tests in the file DOBARA_FAILED_TESTS and as the regex DOBARA_FAILED_PATTERN",
+)
+.details(
+    "DOBARA_FAILED_TESTS has one name on each line, and DOBARA_FAILED_PATTERN matches those whole names. The \
+     script is left out if the report names no failed test, or too many for a command line. It shares --timeout \
+     with the whole command, and its stdout goes only to a log.",
 );
 pub const JUNIT: Flag<String> = Flag::new(
     "junit",
@@ -37,7 +46,14 @@ pub const JUNIT: Flag<String> = Flag::new(
     "For another runner: read this JUnit report to name the flaky tests, and add their earlier failures to it. It may be a glob",
 )
 .repeatable()
-.completes_paths();
+.completes_paths()
+.details(
+    "A report from before the attempt is never believed: dobara sets its time back to see whether it is written, \
+     and refuses one that has a timestamp and the same bytes as before. Two runs at once must not write one \
+     report. An attempt's reports may take 64 MiB, and may have no DOCTYPE. After a retry, each report holds the \
+     last run of the whole command in UTF-8, with the other runs' failures as Surefire's flakyFailure and \
+     rerunFailure.",
+);
 pub const FAIL_ON_FLAKY: Flag<bool> = Flag::switch("fail-on-flaky", "Fail if a test passed only on a retry");
 pub const MAX_FAILED_TESTS: Flag<u64> =
     Flag::new("max-failed-tests", "N", values::whole_number, "Do not retry if more than N tests have failed")

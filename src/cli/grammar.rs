@@ -44,7 +44,9 @@ impl Grammar {
     /// The help of a subcommand, or of the whole program.
     pub fn help(&self, topic: Option<&Subcommand>, is_long: bool) -> String {
         match topic {
-            _ if is_long => topic.map_or_else(|| self.definition(), help::definition).render_help().to_string(),
+            _ if is_long => {
+                help::long(topic.map_or_else(|| self.definition(), help::definition), topic.unwrap_or(self.default))
+            }
             Some(subcommand) => help::short(subcommand, &format!("dobara {}", subcommand.name), &[]),
             None => {
                 // Subcommands without options only print manuals, and are left to `--help`.

@@ -42,14 +42,19 @@ pub const LEASE: Flag<Duration> = Flag::new(
     "With Redis, how long a run that has stopped responding keeps its lock",
 )
 .env()
-.default("15s");
+.default("15s")
+.details(
+    "It may be from 1s to 24h. A holder that cannot renew it sends its command KILL after 90% of the lease, and \
+     TERM --kill-after before that, but at most a third of the lease before.",
+);
 
 pub const CONCURRENCY: Flag<u32> = Flag::new(
     "concurrency",
     "N",
     guard_values::positive,
     "Allow at most N runs of the name at once, and reject the others",
-);
+)
+.details("A run that dies gives up its slot or its place in the queue. One that is stopped, as by Ctrl-Z, keeps it.");
 pub const LOCK: Flag<bool> =
     Flag::switch("lock", "Allow only one run of the name at a time; with --each, only one batch");
 pub const MAX_WAIT: Flag<Option<Duration>> = Flag::new(
@@ -73,7 +78,13 @@ pub const RATE: Flag<RateLimit> = Flag::new(
     guard_values::rate_limit,
     "Limit the attempts of all runs of the name, such as 10/s or 100/5m; 'auto' finds the server's limit",
 )
-.choices(&["auto"]);
+.choices(&["auto"])
+.details(
+    "'auto' starts at 4 a second, and forgets its rate after an hour without an attempt. A 429, a 503 or a \
+     throttling error lowers the rate, and so does a command that prints one. Headers that announce a quota are \
+     obeyed. A run's first 10 refusals, or 2 for a 503, are retried with no backoff and on top of the default \
+     attempts.",
+);
 pub const BURST: Flag<u32> =
     Flag::new("burst", "N", guard_values::positive, "How many attempts may start together under --rate").default("1");
 pub const BUDGET: Flag<Percent> = Flag::new(
@@ -81,12 +92,20 @@ pub const BUDGET: Flag<Percent> = Flag::new(
     "P%",
     guard_values::share,
     "Limit the retries of all runs of the name to this share of their first attempts, in any minute",
+)
+.details(
+    "A first attempt is never refused. A run that finds the budget spent ends with its last attempt's status. A \
+     hedge counts as a retry.",
 );
 pub const BUDGET_MIN: Flag<u32> =
     Flag::new("budget-min", "N", guard_values::count, "How many retries a minute are allowed in addition to --budget")
         .default("10");
 pub const KEEP_OUTPUT: Flag<bool> =
-    Flag::switch("keep-output", "Keep up to 1 MiB of what each of the last 20 runs printed, for status --output");
+    Flag::switch("keep-output", "Keep up to 1 MiB of what each of the last 20 runs printed, for status --output")
+        .details(
+            "Output is kept for up to 35 days, and only you can read it. Only the credentials that a request sent are \
+     masked. A run that was killed has none.",
+        );
 pub const REJECTED_EXIT: Flag<u8> =
     Flag::new("rejected-exit", "N", guard_values::exit_status, "The exit status when a guard rejects the run")
         .default("75");

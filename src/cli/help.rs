@@ -5,6 +5,8 @@ use clap::{Arg, ArgAction, Command};
 use super::spec::FlagSpec;
 use super::subcommand::Subcommand;
 
+const MAX_PLAIN_GROUPS: usize = 3;
+const CURL_HEADING: &str = "More of curl's flags";
 const DURATIONS: &str = "DUR is a time such as 500ms, 30s, 5m or 1h. A bare number is seconds.";
 
 /// What each placeholder stands for.
@@ -32,7 +34,7 @@ const VALUES: [(&str, &str); 3] = [
 pub fn definition(subcommand: &Subcommand) -> Command {
     let help = Arg::new("help").short('h').long("help").action(ArgAction::Help);
     let help = help.help("Print the common options (-h), or all of them (--help)");
-    let command = subcommand.with_flags(|_| true).disable_help_flag(true).arg(help);
+    let command = subcommand.with_flags(|_| false).args(in_order(subcommand)).disable_help_flag(true).arg(help);
     let command = command.about(subcommand.about).override_usage(subcommand.usage);
     let notes = notes(subcommand);
     let command = if notes.is_empty() { command } else { command.after_help(notes) };
@@ -43,6 +45,35 @@ pub fn definition(subcommand: &Subcommand) -> Command {
         "{{about}}\n\nExamples:\n{}\n\n{{usage-heading}} {{usage}}\n\n{{all-args}}{{after-help}}",
         subcommand.examples
     ))
+}
+
+/// The everyday flags come first, and curl's last. A few groups need no such order.
+fn in_order(subcommand: &Subcommand) -> Vec<Arg> {
+    let everyday = if subcommand.groups.len() > MAX_PLAIN_GROUPS { subcommand.common } else { &[] };
+    let is_everyday = |spec: &FlagSpec| everyday.iter().any(|(long, _)| *long == spec.long);
+    let is_curls = |spec: &FlagSpec| subcommand.curl_flags.split(' ').any(|long| long == spec.long);
+    let first = everyday.iter().flat_map(|(long, _)| subcommand.args(move |spec| spec.long == *long));
+    let others = subcommand.args(|spec| !is_everyday(spec) && !is_curls(spec));
+    let last = subcommand.args(is_curls).map(|arg| arg.help_heading(CURL_HEADING));
+    first.map(|arg| arg.help_heading("Everyday options")).chain(others).chain(last).collect()
+}
+
+/// What `--help` prints of a definition. curl's flags are only named.
+pub fn long(definition: Command, subcommand: &Subcommand) -> String {
+    let is_curls = |arg: &Arg| arg.get_help_heading() == Some(CURL_HEADING);
+    let name = |arg: &Arg| match arg.get_short() {
+        Some(short) => format!("-{short}/--{}", arg.get_id()),
+        None => format!("--{}", arg.get_id()),
+    };
+    let names: Vec<String> = definition.get_arguments().filter(|arg| is_curls(arg)).map(name).collect();
+    let mut shown = definition.mut_args(|arg| if is_curls(&arg) { arg.hide(true) } else { arg });
+    if !names.is_empty() {
+        let layout = textwrap::Options::new(80).initial_indent("  ").subsequent_indent("  ");
+        let list = textwrap::fill(&names.join(" "), layout.word_splitter(textwrap::WordSplitter::NoHyphenation));
+        let heading = format!("{CURL_HEADING}, which 'dobara man {}' describes", subcommand.name);
+        shown = shown.after_help(paragraphs([section(&heading, list), notes(subcommand)]));
+    }
+    shown.render_help().to_string()
 }
 
 /// What closes `--help`: the placeholders that the subcommand's flags use, and its own notes.

@@ -11,7 +11,12 @@ pub const PING: Flag<Url> = Flag::new(
     ping_url,
     "Report the start, the exit status and the end of the output to a monitor such as healthchecks.io",
 )
-.secret();
+.secret()
+.details(
+    "It sends /start, and then the status before any fallback, with up to 10,000 bytes of the masked log. A \
+     rejected run sends /log, and a skipped one nothing. A ping that fails is tried three times, which adds at \
+     most 7 seconds. Pings use the environment's proxy and certificates, and follow no redirect.",
+);
 pub const LOG_TAIL: Flag<usize> = Flag::new(
     "log-tail",
     "N",
@@ -19,7 +24,8 @@ pub const LOG_TAIL: Flag<usize> = Flag::new(
     "Log the last N lines of a failed attempt's output, with secrets masked",
 )
 .env()
-.off_when(|lines| *lines == 0);
+.off_when(|lines| *lines == 0)
+.details("The lines are the field output_tail, without colour codes, and cut to their last 8 KiB.");
 
 pub const GROUP: Group = Group { heading: "Monitoring", flags: &[&PING, &LOG_TAIL] };
 

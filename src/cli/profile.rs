@@ -19,7 +19,11 @@ pub const CONFIG: Flag<PathBuf> = Flag::path(
     "FILE",
     "Read profiles from FILE [default: dobara.toml in this folder, those above it, or your configuration folder]",
 )
-.env();
+.env()
+.details(
+    "A file is UTF-8, or UTF-16 with a byte order mark. It may have 8 MiB and about 100,000 settings, and a chain \
+     of 'extends' 16 profiles.",
+);
 
 pub const GROUP: Group = Group { heading: "Profiles", flags: &[&PROFILE, &CONFIG] };
 

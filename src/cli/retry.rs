@@ -25,10 +25,19 @@ pub const ATTEMPTS: Flag<Attempts> =
         .short('n')
         .env()
         .default("5");
-pub const BACKOFF: Flag<Curve> =
-    Flag::one_of("backoff", "CURVE", CURVES, "How waits grow: fixed, linear, exponential, fibonacci or decorrelated")
-        .env()
-        .default("exponential");
+pub const BACKOFF: Flag<Curve> = Flag::one_of(
+    "backoff",
+    "CURVE",
+    CURVES,
+    "How waits grow: fixed, linear, exponential, fibonacci or decorrelated",
+)
+.env()
+.default("exponential")
+.details(
+    "For a --delay of d, the waits are d, 2d, 4d (exponential); d, d, d (fixed); d, 2d, 3d (linear); or d, d, 2d, \
+     3d (fibonacci). A decorrelated wait is a random time from d to three times the last wait, and takes no \
+     jitter.",
+);
 pub const DELAY: Flag<Duration> =
     Flag::new("delay", "DUR", first_delay, "The wait before the first retry").env().default("1s");
 pub const FACTOR: Flag<f64> =
@@ -40,7 +49,8 @@ pub const DELAYS: Flag<Vec<Duration>> =
 pub const MAX_DELAY: Flag<Duration> = Flag::new("max-delay", "DUR", duration, "The longest wait between two attempts")
     .default("1m")
     .default_note(", or --delay if larger; none with --delays")
-    .env();
+    .env()
+    .details("The cap includes the jitter.");
 pub const JITTER: Flag<Jitter> = Flag::new(
     "jitter",
     "KIND",

@@ -21,7 +21,14 @@ pub const ONCE_PER: Flag<(String, Starts)> = Flag::new(
     "Start at most one run of the name in each PERIOD of the local calendar, and skip the others: hour, day, week, \
      month, 15m, day@03:00, week@mon,06:00 or a cron expression",
 )
-.choices(&["hour", "day", "week", "month"]);
+.choices(&["hour", "day", "week", "month"])
+.details(
+    "A start that is up to a minute early, or a tenth of a short period, counts for the coming period. A time \
+     that daylight saving skips comes at the end of the gap, and a time that it repeats comes once. A host whose \
+     period or zone differs from the last run's warns, and is skipped until it has a period that overlaps no used \
+     one. The job is overdue when its next run is later in its period than the last one was, by a tenth of the \
+     period, but at least 1m and at most 2h.",
+);
 pub const UNTIL_SUCCESS: Flag<bool> =
     Flag::switch("until-success", "With --once-per, let a later start try again after a failure. It implies --lock");
 pub const FORCE: Flag<bool> =

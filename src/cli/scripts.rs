@@ -23,13 +23,24 @@ pub const COMMAND_SCRIPT: Flag<OsString> = Flag::script(
 )
 .short('c')
 .typed_only();
-pub const ON_RETRY: Flag<OsString> = Flag::script("on-retry", "Run SCRIPT before each retry, such as to clean up");
+pub const ON_RETRY: Flag<OsString> = Flag::script("on-retry", "Run SCRIPT before each retry, such as to clean up")
+    .details("It gets no stdin, and its stdout goes to stderr. If it fails, dobara warns and goes on.");
 pub const DONE_IF: Flag<OsString> = Flag::script(
     "done-if",
     "Run SCRIPT after a failed attempt; if it exits 0, the work was done after all, and the run succeeds",
+)
+.details(
+    "It also runs after the last attempt, a permanent failure and an attempt's timeout, but not after an \
+     interrupt or the total timeout, or once part of a reply has reached the reader. It gets no stdin, and its \
+     stdout goes to stderr. The attempt's data is still discarded, unless --hold-last is given, and nothing is \
+     cached. The breaker counts a success.",
 );
 pub const FALLBACK: Flag<OsString> =
-    Flag::script("fallback", "Run SCRIPT if the run fails or is rejected, and use its stdout and exit status");
+    Flag::script("fallback", "Run SCRIPT if the run fails or is rejected, and use its stdout and exit status").details(
+        "It gets the command's stdin. --timeout limits it, but --total-timeout does not. It never writes the file of \
+     -o, and the run is still recorded as a failure. It does not run after an interrupt or a failure of dobara \
+     itself, or once some output has reached the reader.",
+    );
 pub const ON_SUCCESS: Flag<OsString> = Flag::script(
     "on-success",
     "Run SCRIPT at the end if an attempt succeeded; DOBARA_OUTPUT_FILE names a file with the output",
@@ -37,6 +48,12 @@ pub const ON_SUCCESS: Flag<OsString> = Flag::script(
 pub const ON_FAILURE: Flag<OsString> = Flag::script(
     "on-failure",
     "Run SCRIPT at the end if the run failed or was rejected; it also gets DOBARA_OUTPUT_FILE",
+)
+.details(
+    "Like --on-success, it runs after any fallback and after the lock is released. It gets no stdin, its stdout \
+     goes to stderr, and its failure is a warning. --timeout limits it, or else the full length of \
+     --total-timeout. Its file holds about 1 MiB, from the start and the end of the first 5 and the last 15 \
+     attempts, and is not masked.",
 );
 pub const SHELL: Flag<OsString> = Flag::bytes(
     "shell",
@@ -47,6 +64,11 @@ pub const SHELL: Flag<OsString> = Flag::bytes(
     } else {
         "The shell that runs scripts, in place of bash; 'sh' ignores a failure before a |"
     },
+)
+.details(
+    "bash, zsh and pwsh 7.4 fail a script at a failure before a |. So do ksh, mksh, ash and yash, if their build \
+     has pipefail. sh, dash and cmd do not. A bash that you name reads BASH_ENV and exported functions, and the \
+     default bash does not.",
 );
 
 pub const GROUP: Group =

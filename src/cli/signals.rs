@@ -17,10 +17,21 @@ const FORWARD: Flag<Vec<Signal>> = Flag::new(
     "Pass these signals on to the command without ending the run, such as HUP,WINCH",
 )
 .comma_list()
-.env();
+.env()
+.details(
+    "USR1 and USR2 are always passed on. Between attempts, these signals are dropped. Any other signal that was \
+     ignored when dobara started, as under nohup, stays ignored.",
+);
 
-pub const KILL_LEFTOVERS: Flag<bool> =
-    Flag::switch("kill-leftovers", "End the processes that a failed attempt left running, as a timeout would").env();
+pub const KILL_LEFTOVERS: Flag<bool> = Flag::switch(
+    "kill-leftovers",
+    "End the processes that a failed attempt left running, as a timeout would",
+)
+.env()
+.details(
+    "It also finds a process that has made its own session or lost its parent. It leaves alone what a successful \
+     attempt or a script started, and cannot reach what a service started, such as a container.",
+);
 
 pub const GROUP: Group = Group { heading: "Signals", flags: &[&SIGNAL, &FORWARD, &KILL_LEFTOVERS] };
 

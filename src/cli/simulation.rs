@@ -34,9 +34,20 @@ pub const SCENARIO: Flag<ScenarioKind> = Flag::one_of(
     "What the clients meet: contention, outage, overload or limit",
 )
 .typed_only()
-.default("outage");
-const CLIENTS: Flag<u32> =
-    Flag::new("clients", "N", positive, "How many clients there are; each makes one run").typed_only().default("100");
+.default("outage")
+.details(
+    "In an outage, every call fails for --outage. In an overload, calls are served in order and refused once a \
+     second's work is waiting; a refusal costs a quarter of a call, so retries can keep the service down. A limit \
+     allows --capacity and a burst of 5. In contention, clients update one row by its version, as in the AWS \
+     Architecture Blog's 'Exponential Backoff And Jitter'. Each message takes about 10 ms.",
+);
+const CLIENTS: Flag<u32> = Flag::new("clients", "N", positive, "How many clients there are; each makes one run")
+    .typed_only()
+    .default("100")
+    .details(
+        "There may be 100,000, and ten million over all trials. A trial that needs over 20 million events, or a \
+     strategy that needs 100 million, is cut off.",
+    );
 const ARRIVALS: Flag<Duration> =
     Flag::new("arrive-over", "DUR", duration, "Start each client at random within this time [default: all at once]")
         .typed_only();

@@ -20,6 +20,8 @@ pub struct FlagSpec {
     /// The placeholder in the help. A switch has none.
     pub value: Option<&'static str>,
     pub help: &'static str,
+    /// What the man page adds to the help.
+    pub details: &'static str,
     pub scope: AllowedSources,
     pub repeatable: bool,
     /// The flag's variable is removed from a command's environment.
@@ -44,6 +46,7 @@ impl FlagSpec {
             short: None,
             value,
             help,
+            details: "",
             scope: AllowedSources::Profile,
             repeatable: false,
             private: false,

@@ -18,10 +18,18 @@ pub const HOLD_LAST: Flag<bool> =
     Flag::switch("hold-last", "As --hold, but stdout or -o gets the last attempt's output even if it failed");
 pub const LIVE: Flag<bool> =
     Flag::switch("live", "Pass every attempt's stdout on as it comes, even to a pipe or a file");
-pub const OUTPUT: Flag<PathBuf> =
-    Flag::path("output", "FILE", "Write the successful attempt's output to FILE, replacing it atomically")
-        .short('o')
-        .per_item(|path, item| item.in_output_path(path));
+pub const OUTPUT: Flag<PathBuf> = Flag::path(
+    "output",
+    "FILE",
+    "Write the successful attempt's output to FILE, replacing it atomically",
+)
+.short('o')
+.per_item(|path, item| item.in_output_path(path))
+.details(
+    "The file keeps its mode, a symlink is followed, and a device or a FIFO is written to. The directory must be \
+     writable, because each attempt writes to a .dobara-* file there, which stays behind after KILL. A file that \
+     cannot be renamed over, as when Docker mounts it alone, is overwritten once the output is whole.",
+);
 pub const SHOW: Flag<Show> = Flag::one_of(
     "show",
     "WHEN",
@@ -29,9 +37,20 @@ pub const SHOW: Flag<Show> = Flag::one_of(
     "When to print the log: always, after a 'failure', or after a 'change' in the run's result. Stdout \
      that goes to a pipe or a file of its own is written either way",
 )
-.default("always");
+.default("always")
+.details(
+    "A change is the first failure, a failure with another status, signal or kind of timeout, the first success \
+     after a failure, or the first run that finds the lock held. Under 'failure', a rejected run prints one line, \
+     unless --rejected-exit is 0.",
+);
 pub const PTY: Flag<bool> =
-    Flag::switch("pty", "Make the command's output a terminal, so that it keeps its colours in CI or a pipe").env();
+    Flag::switch("pty", "Make the command's output a terminal, so that it keeps its colours in CI or a pipe")
+        .env()
+        .details(
+            "Where dobara has no terminal, the command gets one of 80 columns and 24 rows. It carries only output, so \
+     pagers are turned off, and a program that sets its modes on stdout may need Enter after a key. Stdout that \
+     is data is always a pipe.",
+        );
 pub const NO_PTY: Flag<bool> = Flag::switch(
     "no-pty",
     "When an option needs the command's output, read it through pipes and not a pseudo-terminal",
@@ -43,7 +62,11 @@ pub const STDIN: Flag<StdinMode> = Flag::one_of(
     &[("replay", StdinMode::Replay), ("inherit", StdinMode::Inherit), ("null", StdinMode::Null)],
     "Give each attempt the same input (replay), what is left (inherit), or none (null)",
 )
-.default("replay");
+.default("replay")
+.details(
+    "Use inherit for an endless stream, or for a pipe that other processes read at the same time. After the first \
+     MiB, replay reads ahead of the command and keeps its copy in TMPDIR.",
+);
 
 pub const GROUP: Group =
     Group { heading: "Input and output", flags: &[&HOLD, &HOLD_LAST, &LIVE, &OUTPUT, &SHOW, &PTY, &NO_PTY, &STDIN] };

@@ -22,10 +22,14 @@ pub struct Subcommand {
     pub usage: &'static str,
     /// Lines of shell, indented by two spaces, that open the help.
     pub examples: &'static str,
-    /// The flags that `-h` shows, each with a text that fits on its line.
+    /// The flags that `-h` shows and `--help` puts first, each with a text that fits on its line.
     pub common: &'static [(&'static str, &'static str)],
     /// What closes `--help`.
     pub notes: &'static str,
+    /// What follows the notes in the man page, in the same form.
+    pub reference: &'static str,
+    /// The long names of the flags that are there for curl's sake, with spaces between. `--help` only lists them.
+    pub curl_flags: &'static str,
     pub groups: &'static [&'static Group],
     pub overrides: Overrides,
     pub positionals: fn() -> Vec<Arg>,
@@ -57,6 +61,8 @@ impl Subcommand {
         examples: "",
         common: &[],
         notes: "",
+        reference: "",
+        curl_flags: "",
         groups: &[],
         overrides: Overrides::NONE,
         positionals: Vec::new,
@@ -74,13 +80,17 @@ impl Subcommand {
         flags.find(|flag| flag.spec().long == long).map(|flag| flag.spec())
     }
 
-    /// Defines the positional arguments and the wanted flags for the parser.
-    pub fn with_flags(&self, wanted: impl Fn(&FlagSpec) -> bool) -> Command {
+    /// The wanted flags, as the parser defines them.
+    pub fn args(&self, wanted: impl Fn(&FlagSpec) -> bool) -> impl Iterator<Item = Arg> {
         let flags = self.groups.iter().flat_map(|group| group.flags.iter().map(|flag| (flag, group.heading)));
-        let flags = flags.filter(|(flag, _)| wanted(flag.spec())).map(|(flag, heading)| {
+        flags.filter(move |(flag, _)| wanted(flag.spec())).map(|(flag, heading)| {
             let own = self.overrides.defaults.iter().find(|own| own.spec().long == flag.spec().long);
             own.unwrap_or(flag).spec().to_arg(heading, flag.completions())
-        });
-        Command::new(self.name).args((self.positionals)()).args(flags)
+        })
+    }
+
+    /// Defines the positional arguments and the wanted flags for the parser.
+    pub fn with_flags(&self, wanted: impl Fn(&FlagSpec) -> bool) -> Command {
+        Command::new(self.name).args((self.positionals)()).args(self.args(wanted))
     }
 }

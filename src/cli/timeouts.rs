@@ -13,9 +13,19 @@ use crate::policy::retry::Timeouts;
 pub const TIMEOUT: Flag<Option<Duration>> =
     Flag::timeout("timeout", "Time limit for each attempt; 0 means none").short('t').env();
 pub const IDLE_TIMEOUT: Flag<Option<Duration>> =
-    Flag::timeout("idle-timeout", "End an attempt that prints or receives nothing for this long").env();
-pub const TOTAL_TIMEOUT: Flag<Option<Duration>> =
-    Flag::timeout("total-timeout", "Time limit for the whole run or batch, with all its attempts and waits").env();
+    Flag::timeout("idle-timeout", "End an attempt that prints or receives nothing for this long").env().details(
+        "For a request the default is 5m, unless -N or another timeout is given. Waiting for a slow reader of stdout, \
+     or for --limit-rate, does not count. A command that buffers its output looks idle; --pty prevents that.",
+    );
+pub const TOTAL_TIMEOUT: Flag<Option<Duration>> = Flag::timeout(
+    "total-timeout",
+    "Time limit for the whole run or batch, with all its attempts and waits",
+)
+.env()
+.details(
+    "It covers the splay, waiting for guards, --on-retry, and a pipe that an option reads before the run. It adds \
+     no attempts. If the next wait does not fit, the run ends at once.",
+);
 pub const KILL_AFTER: Flag<Option<Duration>> = Flag::new(
     "kill-after",
     "DUR",

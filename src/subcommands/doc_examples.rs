@@ -84,7 +84,7 @@ fn every_default_in_the_help_parses() {
 #[test]
 fn the_short_help_and_the_synonyms_name_only_flags_that_exist() {
     for subcommand in GRAMMAR.all() {
-        for (long, _) in subcommand.common {
+        for long in subcommand.common.iter().map(|(long, _)| *long).chain(subcommand.curl_flags.split_whitespace()) {
             assert!(subcommand.spec(long).is_some(), "{} has no --{long}", subcommand.name);
         }
     }

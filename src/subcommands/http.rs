@@ -18,7 +18,7 @@ pub const HTTP: Subcommand = Subcommand {
     examples: "  dobara http https://api.example.com/items | jq .
   dobara http -L -C - -o image.iso https://example.com/image.iso
   dobara http --json @order.json --idempotency-key auto https://example.com/buy
-  dobara http --each ids.txt -j 16 -o 'out/{}.json' 'https://example.com/{}'
+  dobara http --each ids.txt --journal done -o 'out/{}' 'https://example.com/{}'
   dobara http --until json:.status=UP -n 30 http://localhost:8080/health",
     common: &[
         ("request", "The method, such as PUT"),
@@ -30,7 +30,6 @@ pub const HTTP: Subcommand = Subcommand {
         ("output", "Save the body, once all of it has arrived"),
         ("continue-at", "With -, resume an earlier download"),
         ("attempts", "Attempts in all, or 'unlimited'"),
-        ("delay", "The first wait; later ones double"),
         ("timeout", "Time limit for each attempt"),
         ("total-timeout", "Time limit for the whole run"),
         ("retry-on", "What to retry, such as 404,transient"),
@@ -38,6 +37,7 @@ pub const HTTP: Subcommand = Subcommand {
         ("idempotency-key", "Make a POST safe to retry; 'auto' picks a key"),
         ("each", "Make a request for each line, which replaces {}"),
         ("jobs", "How many lines of --each run at once"),
+        ("journal", "Record the lines that are done, to resume"),
         ("rate", "Limit the requests, such as 10/s, or 'auto'"),
         ("log", "Append a JSON line for each attempt"),
         ("quiet", "Say nothing about retries"),
@@ -56,6 +56,15 @@ Exit status:
   124    the total timeout passed
   125    dobara itself failed, or was used wrongly
   other  curl's status for the same failure",
+    reference: include_str!("reference/http.txt"),
+    curl_flags: "url head globoff location-trusted max-redirs proto proto-redir user-agent referer cookie cookie-jar \
+        range oauth2-bearer netrc netrc-optional netrc-file data-ascii data-raw data-binary data-urlencode get form \
+        form-string upload-file remote-name remote-header-name output-dir create-dirs skip-existing time-cond \
+        etag-compare etag-save remote-time no-buffer include dump-header fail fail-with-body compressed max-filesize \
+        write-out silent show-error no-progress-meter progress-bar connect-timeout insecure cacert capath cert \
+        tlsv1.2 tlsv1.3 proxy proxy-user proxy-insecure noproxy resolve connect-to limit-rate ipv4 ipv6 unix-socket \
+        http1.1 http2 http2-prior-knowledge retry retry-delay retry-max-time retry-all-errors retry-connrefused \
+        max-time",
     groups: &[
         &request::GROUP,
         &headers::GROUP,

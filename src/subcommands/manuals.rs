@@ -20,11 +20,8 @@ pub const NOTES: &str = "\
 Environment:
   Options for retries, timeouts, guards and the log can also be variables:
   DOBARA_ATTEMPTS=3 means --attempts 3. A typed option wins over a variable.
-  The command and scripts get DOBARA_ATTEMPT, DOBARA_MAX_ATTEMPTS and
-  DOBARA_RUN_ID. Scripts also get DOBARA_RUN_NAME, DOBARA_RESULT, DOBARA_REASON
-  and DOBARA_LAST_EXIT, and the last hook gets DOBARA_CHANGED.
-  With --each, the item is in DOBARA_ITEM, and a field such as {.id} in
-  DOBARA_FIELD_ID.
+  The command and scripts get DOBARA_ATTEMPT, and under --each DOBARA_ITEM and
+  a field such as {.id} in DOBARA_FIELD_ID. 'dobara man' lists the others.
 
 Exit status:
   0         an attempt succeeded, or --once-per or --min-interval skipped the run
@@ -122,9 +119,16 @@ fn man_page(topic: Option<&'static Subcommand>) -> Result<Vec<u8>> {
         None => GRAMMAR.definition(),
     };
     let title = definition.get_display_name().unwrap_or("dobara").to_uppercase();
-    let man = Man::new(definition)
+    let with_details = |arg: Arg| match subcommand.spec(arg.get_id().as_str()).zip(arg.get_help()) {
+        Some((spec, help)) if !spec.details.is_empty() => {
+            let text = format!("{help}. {}", spec.details);
+            arg.help(text)
+        }
+        _ => arg,
+    };
+    let man = Man::new(definition.mut_args(with_details))
         .title(title)
-        .date("2026-12-25")
+        .date("2026-12-31")
         .source(concat!("dobara ", env!("CARGO_PKG_VERSION")))
         .manual("General Commands");
     let mut page: Vec<u8> = Vec::new();
@@ -140,7 +144,9 @@ fn man_page(topic: Option<&'static Subcommand>) -> Result<Vec<u8>> {
         man.render_subcommands_section(&mut options)?;
     }
     write_wrapped(&mut page, &String::from_utf8(options)?)?;
-    for note in help::notes(subcommand).split("\n\n").filter(|note| !note.is_empty()) {
+    for note in
+        help::notes(subcommand).split("\n\n").chain(subcommand.reference.split("\n\n")).filter(|note| !note.is_empty())
+    {
         let (heading, body) = note.split_once(":\n").unwrap_or(("Notes", note));
         let lines = body.lines().map(|line| line.strip_prefix("  ").unwrap_or(line));
         verbatim_section(&mut page, &heading.to_uppercase(), lines)?;

@@ -46,6 +46,7 @@ pub const PLAN: Subcommand = Subcommand {
         ("profile", "Take settings from dobara.toml"),
         ("json", "Print JSON in place of the chart"),
     ],
+    reference: include_str!("reference/plan.txt"),
     groups: &GROUPS,
     overrides: RUN.overrides,
     positionals: || vec![command_words("A command, which is not run")],

@@ -18,9 +18,9 @@ pub const RUN: Subcommand = Subcommand {
     name: "run",
     about: "Run a command or an HTTP request again until it works",
     usage: "dobara [run] [OPTIONS] [--] COMMAND [ARG...]\n       dobara [run] [OPTIONS] -c SCRIPT\n       dobara SUBCOMMAND ...",
-    examples: "  dobara -- npm ci
-  dobara -n 3 -t 5m --retry-on auto -- git fetch
-  dobara --name backup --lock --show failure -- ./backup.sh
+    examples: "  dobara -n 3 -t 5m --retry-on auto -- git fetch
+  dobara --network --tests -- ./ci.sh
+  dobara --name backup --once-per day --show change -- ./backup.sh
   dobara --each hosts.txt -j 8 -- ssh {} uptime
   dobara http https://api.example.com/items
   dobara wait db:5432 -- ./migrate",
@@ -35,14 +35,15 @@ pub const RUN: Subcommand = Subcommand {
         ("network", "Retry each download inside the command"),
         ("tests", "Retry failed tests inside their runner"),
         ("each", "Make a run for each line, which replaces {}"),
-        ("jobs", "How many lines of --each run at once"),
         ("name", "Keep the run's history under this name"),
         ("lock", "Allow only one run of the name at a time"),
+        ("once-per", "Start one run each hour, day, week or month"),
         ("show", "'failure' silences a success"),
         ("log", "Append a JSON line for each attempt"),
         ("quiet", "Say nothing about retries"),
     ],
     notes: super::manuals::NOTES,
+    reference: include_str!("reference/run.txt"),
     groups: &[
         &Group { heading: "Command", flags: &[&scripts::COMMAND_SCRIPT] },
         &retry::GROUP,

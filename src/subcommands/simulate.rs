@@ -38,6 +38,7 @@ pub const SIMULATE: Subcommand = Subcommand {
         ("rate", "Limit the attempts of all clients, such as 20/s"),
         ("html", "Also write the charts as a web page"),
     ],
+    reference: include_str!("reference/simulate.txt"),
     groups: &[&simulation::GROUP, &analysis::FORMS, &retry::GROUP, &CONDITIONS, &simulation::LIMITS, &profile::GROUP],
     overrides: Overrides { rules: rules::SIMULATE, ..Overrides::NONE },
     unknown_flag,

@@ -52,6 +52,7 @@ pub const STATUS: Subcommand = Subcommand {
         ("prometheus", "Print metrics for Prometheus"),
         ("state", "The directory or redis:// URL that the runs use"),
     ],
+    reference: include_str!("reference/status.txt"),
     groups: &[
         &Group { heading: "State", flags: &[&CHECK, &RUNS, &OUTPUT, &JSON, &PROMETHEUS, &STATE] },
         &profile::GROUP,

@@ -36,6 +36,8 @@ Notes:
   An attempt is one check of one target. Conditions apply to the HTTP targets,
   or to --cmd if there are none. Variables such as DOBARA_ATTEMPTS and
   DOBARA_TIMEOUT are ignored, because they are meant for runs.",
+    reference: include_str!("reference/wait.txt"),
+    curl_flags: "",
     groups: &[
         &Group { heading: "Checks", flags: &[&CMD, &scripts::SHELL, &HEADER, &PID] },
         &TIMEOUTS,

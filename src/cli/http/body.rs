@@ -69,7 +69,8 @@ pub const FORM: Flag<Field> = Flag::secret_bytes(
 .short('F')
 .names_file(Field::file)
 .per_item(Field::with_item)
-.repeatable();
+.repeatable()
+.details("A field takes one file, and no ;headers= or ;encoder=.");
 pub const FORM_STRING: Flag<Field> =
     Flag::secret_bytes("form-string", "NAME=VALUE", form::literal_field, "As --form, but @, < and ; are only text")
         .per_item(Field::with_item)
@@ -77,7 +78,11 @@ pub const FORM_STRING: Flag<Field> =
 pub const UPLOAD_FILE: Flag<PathBuf> = path("upload-file", "FILE", "PUT this file; - is stdin")
     .short('T')
     .repeatable()
-    .per_item(|path, item| item.in_input_path(path));
+    .per_item(|path, item| item.in_input_path(path))
+    .details(
+        "A pipe is copied to TMPDIR so that it can be sent again, unless -n 1 is given with neither -L nor \
+     --fallback. If a large file has changed by the time of a retry, the run fails with 26.",
+    );
 
 pub const GROUP: Group = Group {
     heading: "Request body",

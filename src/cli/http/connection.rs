@@ -27,8 +27,12 @@ const CONNECT_TIMEOUT: Flag<Option<Duration>> =
 pub const INSECURE: Flag<bool> = Flag::switch("insecure", "Accept any certificate from a server").short('k');
 pub const PROXY_INSECURE: Flag<bool> = Flag::switch("proxy-insecure", "Accept any certificate from an HTTPS proxy");
 pub const CACERT: Flag<PathBuf> = path("cacert", "FILE", "Trust only the CA certificates in this PEM file");
-pub const CAPATH: Flag<PathBuf> = path("capath", "DIR", "Trust only the CA certificates in this directory");
-pub const CERT: Flag<PathBuf> = path("cert", "FILE", "The client's certificate, in PEM").short('E');
+pub const CAPATH: Flag<PathBuf> = path("capath", "DIR", "Trust only the CA certificates in this directory")
+    .details("Only files with hashed names are read, so run 'openssl rehash DIR'.");
+pub const CERT: Flag<PathBuf> = path("cert", "FILE", "The client's certificate, in PEM").short('E').details(
+    "--key names its key, which must have no password. Like --cacert and --capath, it also applies to an HTTPS \
+     proxy.",
+);
 const TLS12: Flag<bool> = Flag::switch("tlsv1.2", "Require TLS 1.2 or later, which dobara always does");
 const TLS13: Flag<bool> = Flag::switch("tlsv1.3", "TLS 1.3 only");
 pub const PROXY: Flag<String> =
@@ -64,7 +68,8 @@ pub const CONNECT_TO: Flag<ConnectTo> = Flag::new(
 const LIMIT_RATE: Flag<u64> =
     Flag::new("limit-rate", "BYTES", speed, "Send and receive at most this much a second, such as 200k or 1.5M")
         .curl_style()
-        .off_when(|speed| *speed == 0);
+        .off_when(|speed| *speed == 0)
+        .details("The limit is for all the transfers of the process together, and its waits count toward --timeout.");
 pub const IPV4: Flag<bool> = Flag::switch("ipv4", "Resolve names to IPv4 addresses only").short('4');
 pub const IPV6: Flag<bool> = Flag::switch("ipv6", "Resolve names to IPv6 addresses only").short('6');
 pub const UNIX_SOCKET: Flag<PathBuf> = path("unix-socket", "PATH", "Connect through this Unix socket");

@@ -29,7 +29,11 @@ pub const COOKIE_JAR: Flag<PathBuf> = Flag::bytes(
 .completes_paths()
 .names_file(|path| Some(path))
 .curl_style()
-.short('c');
+.short('c')
+.details(
+    "It is written when the run ends, if a server replied, and only you can read it. A server can set cookies \
+     only for its own domain, and 50 in a reply. The jar holds 7 MiB.",
+);
 
 /// In wget, `-c URL` resumes a download.
 fn jar_path(value: &OsStr) -> Result<PathBuf, String> {

@@ -31,7 +31,13 @@ pub const HEADER: Flag<Vec<u8>> =
         .short('H')
         .names_file(|line| line.strip_prefix(b"@").map(path_from_bytes))
         .per_item(line_with_item)
-        .repeatable();
+        .repeatable()
+        .details(
+            "A file is read again for each attempt, except for the headers that identify the request, such as \
+     Idempotency-Key, Host and Range. If it has become missing or invalid, dobara warns and sends what it read \
+     last. Host can be replaced, which implies HTTP/1.1, but not removed. Removing Content-Length makes a body \
+     chunked. Names lose their case. There may be 1,000 headers.",
+        );
 const AGENT: Flag<Vec<u8>> = secret_bytes("user-agent", "TEXT", "The User-Agent header").short('A');
 const FROM_PAGE: Flag<Vec<u8>> =
     secret_bytes("referer", "URL", "The Referer header; add ';auto' to set it on each redirect").short('e');
@@ -40,8 +46,16 @@ pub const BYTE_RANGE: Flag<String> =
 pub const USER: Flag<Vec<u8>> =
     secret_bytes("user", "USER:PASSWORD", "Basic authentication; a missing password is asked for").short('u');
 pub const BEARER: Flag<Vec<u8>> = secret_bytes("oauth2-bearer", "TOKEN", "Bearer authentication");
-pub const BEARER_COMMAND: Flag<OsString> =
-    Flag::script("bearer-command", "Run SCRIPT for the bearer token, and again when the server answers 401").secret();
+pub const BEARER_COMMAND: Flag<OsString> = Flag::script(
+    "bearer-command",
+    "Run SCRIPT for the bearer token, and again when the server answers 401",
+)
+.secret()
+.details(
+    "The script must print only the token. If it fails, dobara retries, and in the end exits 94. If the new token \
+     is refused too, the attempt fails with the 401, and a batch asks for no other for 10 seconds. The token goes \
+     only to the URL's origin.",
+);
 const NETRC: Flag<bool> = Flag::switch("netrc", "Take each host's login from ~/.netrc");
 const NETRC_OPTIONAL: Flag<bool> = Flag::switch("netrc-optional", "As --netrc, if the file exists");
 const NETRC_FILE: Flag<std::path::PathBuf> = path("netrc-file", "FILE", "As --netrc, from FILE");

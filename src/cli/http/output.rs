@@ -25,9 +25,12 @@ pub const FILE: Flag<PathBuf> = path("output", "FILE", "Write the body to FILE, 
     .per_item(|path, item| item.in_output_path(path))
     .repeatable();
 pub const REMOTE_NAME: Flag<bool> = Flag::switch("remote-name", "As -o, named by the URL's last segment").short('O');
-pub const REMOTE_HEADER_NAME: Flag<bool> =
-    Flag::switch("remote-header-name", "With -O, use the file name that the server gives, unless that file exists")
-        .short('J');
+pub const REMOTE_HEADER_NAME: Flag<bool> = Flag::switch(
+    "remote-header-name",
+    "With -O, use the file name that the server gives, unless that file exists",
+)
+.short('J')
+.details("Folders are dropped from the name, and _ goes before a leading . or -. Only the last reply's header counts.");
 pub const OUTPUT_DIR: Flag<PathBuf> =
     path("output-dir", "DIR", "Where -o and -O write").per_item(|path, item| item.in_output_path(path));
 pub const CREATE_DIRS: Flag<bool> = Flag::switch("create-dirs", "Create the output file's directories");
@@ -40,9 +43,13 @@ pub const CONTINUE_AT: Flag<Option<u64>> = Flag::new(
      many bytes",
 )
 .short('C')
-.curl_style();
+.curl_style()
+.details(
+    "A later run resumes only with the same URL and, apart from credentials, the same headers. An existing FILE \
+     is fetched again. With a number, the rest goes only to stdout, and no upload is resumed.",
+);
 pub const HOLD: Flag<bool> =
-    Flag::switch("hold", "Print nothing until the whole body has arrived [default: hold back the first 8 MiB]");
+    Flag::switch("hold", "Print nothing until the whole body has arrived, however large it is");
 pub const NO_BUFFER: Flag<bool> = Flag::switch("no-buffer", "Send the body to stdout as it comes").short('N');
 pub const INCLUDE: Flag<bool> = Flag::switch("include", "Put the reply's headers before its body").short('i');
 pub const DUMP_HEADER: Flag<PathBuf> = path("dump-header", "FILE", "Write the reply's headers to FILE; - is stdout")
@@ -59,7 +66,8 @@ pub const CHECKSUM: Flag<String> = Flag::new(
     |text| if template::is_template(text.as_bytes()) { Ok(text.into()) } else { checksum(text).map(|_| text.into()) },
     "Count a body with another checksum as a failure, and retry",
 )
-.per_item(|text: &String, item| checksum_with_item(text, item));
+.per_item(|text: &String, item| checksum_with_item(text, item))
+.details("sha384: and sha512: work too. The checksum is that of the body after --compressed has decoded it.");
 pub const MAX_FILESIZE: Flag<u64> =
     Flag::new("max-filesize", "BYTES", size, "Fail if the body is larger, such as 500k, 10M or 2G").curl_style();
 pub const WRITE_OUT: Flag<Vec<u8>> = Flag::bytes(
@@ -71,7 +79,16 @@ pub const WRITE_OUT: Flag<Vec<u8>> = Flag::bytes(
 .short('w')
 .names_file(|format: &Vec<u8>| format.strip_prefix(b"@").map(path_from_bytes))
 .per_item(Item::later)
-.curl_style();
+.curl_style()
+.details(
+    "The variables are content_type, errormsg, exitcode, filename_effective, header_json, http_code, \
+     http_connect, http_version, method, num_connects, num_headers, num_redirects, num_retries, redirect_url, \
+     remote_ip, remote_port, response_code, scheme, size_download, size_header, size_upload, speed_download, \
+     speed_upload, time_appconnect, time_connect, time_namelookup, time_pretransfer, time_redirect, \
+     time_starttransfer, time_total, url and url_effective. %{json}, %header{NAME}, %{stdout}, %{stderr} and \
+     %{onerror} work too. Times count from the start of the last attempt, and time_connect includes TLS. After a \
+     resume, the reply is the one that began the body.",
+);
 pub const SILENT: Flag<bool> = Flag::switch("silent", "The same as --quiet").short('s');
 const SHOW_ERROR: Flag<bool> = Flag::switch("show-error", "Under -s, still say why the run failed").short('S');
 pub const NO_PROGRESS: Flag<bool> = Flag::switch("no-progress-meter", "Show no download bar");

@@ -34,7 +34,11 @@ pub const HEDGE: Flag<Duration> = Flag::new(
     duration,
     "Send a second copy of a request that has no reply after DUR, and take the first success. Implies --hold",
 )
-.env();
+.env()
+.details(
+    "The request must be safe to repeat. The copy is an attempt like any other, and goes to the next mirror. It \
+     is not sent if a guard would make it wait.",
+);
 
 pub const GROUP: Group = Group {
     heading: "Safe repeats",

@@ -22,7 +22,8 @@ pub const TIME_COND: Flag<PathBuf> = path(
     "Fetch only if it is newer than this date or file; with a leading -, only if it is older",
 )
 .short('z')
-.per_item(|path, item| own_file(path, item));
+.per_item(|path, item| own_file(path, item))
+.details("The time zones of Europe and North America are known by name, and others as an offset such as +0530.");
 pub const ETAG_COMPARE: Flag<PathBuf> = path("etag-compare", "FILE", "Fetch only if the ETag is not the one in FILE")
     .per_item(|path, item| own_file(path, item));
 pub const ETAG_SAVE: Flag<PathBuf> = path("etag-save", "FILE", "Write the ETag to FILE once the body is delivered")

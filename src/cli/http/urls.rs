@@ -29,7 +29,11 @@ pub const MIRROR: Flag<String> =
     text("mirror", "URL", "Another URL for the same thing, tried in turn on later attempts")
         .repeatable()
         .secret()
-        .per_item(Item::later);
+        .per_item(Item::later)
+        .details(
+            "A download is never continued from another server's bytes. A server that sent Retry-After is skipped for \
+     that time. The guards apply to the whole run, not to one server.",
+        );
 pub const MIRROR_TRUSTED: Flag<bool> =
     Flag::switch("mirror-trusted", "Also send credentials to mirrors on other hosts or ports");
 

@@ -1,4 +1,4 @@
-//! All that is remembered under one name, and its stored form (docs/state.md).
+//! All that is remembered under one name, and its stored form (docs/formats.md).
 
 use std::time::Duration;
 
