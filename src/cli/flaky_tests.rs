@@ -52,7 +52,8 @@ pub const JUNIT: Flag<String> = Flag::new(
      and refuses one that has a timestamp and the same bytes as before. Two runs at once must not write one \
      report. An attempt's reports may take 64 MiB, and may have no DOCTYPE. After a retry, each report holds the \
      last run of the whole command in UTF-8, with the other runs' failures as Surefire's flakyFailure and \
-     rerunFailure.",
+     rerunFailure. A test that a report marks with flakyFailure, or lists as passed after a failure, is flaky. One \
+     that failed, and did not run when the command passed, counts as skipped.",
 );
 pub const FAIL_ON_FLAKY: Flag<bool> = Flag::switch("fail-on-flaky", "Fail if a test passed only on a retry");
 pub const MAX_FAILED_TESTS: Flag<u64> =

@@ -40,6 +40,7 @@ pub const STATS: Subcommand = Subcommand {
         ("html", "Also write the charts as a web page"),
         ("quarantine", "Print the flakiest tests as a quarantine file"),
     ],
+    reference: include_str!("reference/stats.txt"),
     groups: &[&analysis::FILTERS, &analysis::STATS_FORMS],
     overrides: Overrides { rules: rules::STATS, ..Overrides::NONE },
     positionals: || {
