@@ -112,7 +112,7 @@ fn a_dry_run_leaves_out_what_is_done_and_names_what_would_not_be_sent() {
 }
 
 #[test]
-fn a_dry_run_finds_items_that_clash_and_stays_out_of_the_results() {
+fn a_dry_run_finds_items_that_clash() {
     let dir = Scratch::new();
     let each = |flags: &str| dir.dobara(&format!("--each - {flags}")).steps("echo {}").input("a\na\n../b\n");
     each("--dry-run -o out/{}")
@@ -120,6 +120,14 @@ fn a_dry_run_finds_items_that_clash_and_stays_out_of_the_results() {
         .code(123)
         .stderr_has("an earlier item")
         .stderr_has("1 item would run; 2 could not");
+}
+
+/// Wine gives a file's last change as the time of its creation, so it looks like another file after each write.
+#[cfg(unix)]
+#[test]
+fn a_dry_run_stays_out_of_the_results() {
+    let dir = Scratch::new();
+    let each = |flags: &str| dir.dobara(&format!("--each - {flags}")).steps("echo {}").input("a\nb\n");
     each("--journal done --limit 1").stdout_to(dir.append("results")).run().code(0);
     each("--journal done --dry-run").stdout_to(dir.append("results")).run().refused("the file of the batch's results");
     assert_eq!(dir.read("results"), "a\n");
