@@ -316,7 +316,7 @@ class OnLinux(Steps):
         self.run_step(0, tests="true", options="--fail-on-flaky")
         (self.work / "test_it.py").write_text("runs = []\ndef test_flaky():\n    runs.append(1)\n    assert runs[1:]\n")
         text = self.later_step(1, "pytest -q test_it.py; touch passed")
-        self.assertTrue((self.work / "passed").exists(), text)
+        self.assertFalse((self.work / "passed").exists(), text)
         self.assertIn("::warning", text)
         self.assertRegex(self.later_step(0, 'echo "$NODE_OPTIONS"', NODE_OPTIONS="--own"), r"^--own --require.*\n$")
 
@@ -328,7 +328,7 @@ class OnLinux(Steps):
         (self.work / "test_sound.py").write_text("def test_sound():\n    pass\n")
         QuietHandler.resets_left = 1
         self.later_step(0, f"curl -fsS -o sums {URL}/damaged/SHA256SUMS; pytest -q test_sound.py")
-        self.later_step(0, "exec pytest -q test_it.py")
+        self.later_step(1, "exec pytest -q test_it.py")
         last = self.run_step(1, upload_log="true")
         self.assertIn("passed only on a retry", last.text)
         stats = self.stats(last)

@@ -55,7 +55,8 @@ pub const JUNIT: Flag<String> = Flag::new(
      rerunFailure. A test that a report marks with flakyFailure, or lists as passed after a failure, is flaky. One \
      that failed, and did not run when the command passed, counts as skipped.",
 );
-pub const FAIL_ON_FLAKY: Flag<bool> = Flag::switch("fail-on-flaky", "Fail if a test passed only on a retry");
+pub const FAIL_ON_FLAKY: Flag<bool> =
+    Flag::switch("fail-on-flaky", "Fail if a test passed only on a retry; under --tests, its runner fails");
 pub const MAX_FAILED_TESTS: Flag<u64> =
     Flag::new("max-failed-tests", "N", values::whole_number, "Do not retry if more than N tests have failed")
         .default("10");
@@ -99,13 +100,13 @@ pub fn in_runner(settings: &Settings) -> Result<Option<TestsPlan>> {
     };
     Ok(Some(TestsPlan {
         expired: quarantine.expired.iter().map(describe).collect(),
-        fails_on_flaky: settings.is_on(&FAIL_ON_FLAKY),
         settings: TestSettings {
             attempts: match settings.get(&retry::ATTEMPTS) {
                 Some(Attempts::AtMost(attempts)) => attempts,
                 _ => DEFAULT_TEST_ATTEMPTS,
             },
             max_failed: settings.value(&MAX_FAILED_TESTS)?,
+            fail_on_flaky: settings.is_on(&FAIL_ON_FLAKY),
             quarantine_pattern: quarantine.pattern(),
             quarantine: quarantine.names,
             root: std::env::current_dir().context("cannot find the working folder")?.to_string_lossy().into(),

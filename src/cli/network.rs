@@ -62,13 +62,6 @@ pub fn refuse_options_of_a_run(settings: &Settings, command: &[OsString]) -> Res
     if !command.is_empty() {
         bail!("{own} runs no command; leave out one of the two");
     }
-    let has_shell_lines = !is_summary && settings.value(&ENV_FORMAT)? == EnvFormat::Shell;
-    if has_shell_lines && settings.is_on(&flaky_tests::FAIL_ON_FLAKY) {
-        bail!(
-            "--fail-on-flaky does not apply to --print-env, because a shell can end without a summary; \
-             run 'dobara --summary --fail-on-flaky' after the tests"
-        );
-    }
     let of_both: [Flags; 3] = [&OF_SUMMARY, &[&SUMMARY, &reporting::LOG], profile::GROUP.flags];
     let of_session: [Flags; 4] = [
         GROUP.flags,

@@ -14,13 +14,13 @@ use crate::runners::protocol::{Record, TestRecord, TestResult, TestSettings};
 use crate::runners::session::Session;
 use crate::secrets::mask;
 
-const NO_RUNNER: &str = "--tests saw no test runner, so no test was retried. If a tool such as tox or docker gives the \
-    runner a new environment, run dobara inside that tool; if the command sets a variable such as PYTHONPATH, keep its \
-    old value in it; for another runner, use --junit. Nothing is wrong if Go had every result cached";
+const NO_RUNNER: &str = "--tests saw no test runner, so no test was retried. Nothing is wrong if the command ended \
+    before its tests, or if Go had every result cached. If a tool such as tox or docker gives the runner a new \
+    environment, run dobara inside that tool; if the command sets a variable such as PYTHONPATH, keep its old value in \
+    it; for another runner, use --junit";
 
 pub struct TestsPlan {
     pub settings: TestSettings,
-    pub fails_on_flaky: bool,
     /// What to say about the entries of the quarantine that have expired.
     pub expired: Vec<String>,
 }
@@ -63,7 +63,8 @@ impl<'a> InRunner<'a> {
             }
         }
         // A command that was stopped may not have come as far as its tests.
-        if !saw_runner && tests.is_empty() && matches!(outcome.kind, OutcomeKind::Exit(_)) {
+        if !saw_runner && tests.is_empty() && session.told().is_empty() && matches!(outcome.kind, OutcomeKind::Exit(_))
+        {
             notices.push(NO_RUNNER.into());
         }
         notices.iter().for_each(|notice| listener.emit(Event::Warning(mask(notice))));
@@ -88,23 +89,27 @@ impl<'a> InRunner<'a> {
         self.lists.replace(lists);
 
         let failed = names(TestResult::Failed);
+        let refused = self.refused_flakes(names(TestResult::Flaky));
         if !outcome.kind.is_good() {
             let is_broken = failed.len() as u64 > self.plan.settings.max_failed && self.plan.settings.attempts > 1;
             let why =
                 if is_broken { "; that is too many to be flaky, so retries stopped at --max-failed-tests" } else { "" };
-            outcome.error = outcome.error.take().or(listed(&failed, "failed").map(|failed| failed + why));
+            let flaky = refused.map(|flaky| flaky + "; --fail-on-flaky is set");
+            outcome.error = outcome.error.take().or(listed(&failed, "failed").map(|failed| failed + why)).or(flaky);
         } else if let Some(why) = false_pass {
             (outcome.flaw, outcome.unrepeatable) = (Some("failed tests"), Some("--tests runs a command once"));
             outcome.error = listed(&failed, "failed").map(|failed| format!("{failed}; {}", mask(&why)));
-        } else if self.plan.fails_on_flaky {
-            let quarantine =
-                self.plan.settings.quarantine_pattern.as_deref().and_then(|pattern| regex::Regex::new(pattern).ok());
-            let mut flaky = names(TestResult::Flaky);
-            flaky.retain(|name| !quarantine.as_ref().is_some_and(|quarantine| quarantine.is_match(name)));
-            if let Some(flaky) = listed(&flaky, "passed only on a retry") {
-                (outcome.flaw, outcome.unrepeatable) = (Some("flaky tests"), Some("--fail-on-flaky is set"));
-                outcome.error = Some(flaky);
-            }
+        } else if refused.is_some() {
+            (outcome.flaw, outcome.unrepeatable) = (Some("flaky tests"), Some("--fail-on-flaky is set"));
+            outcome.error = refused;
         }
+    }
+
+    /// Names the flaky tests that `--fail-on-flaky` does not accept, if there are any.
+    fn refused_flakes(&self, mut flaky: Vec<&str>) -> Option<String> {
+        let settings = Some(&self.plan.settings).filter(|settings| settings.fail_on_flaky)?;
+        let quarantine = settings.quarantine_pattern.as_deref().and_then(|pattern| regex::Regex::new(pattern).ok());
+        flaky.retain(|name| !quarantine.as_ref().is_some_and(|quarantine| quarantine.is_match(name)));
+        listed(&flaky, "passed only on a retry")
     }
 }

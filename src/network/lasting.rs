@@ -174,7 +174,8 @@ fn sum_up_tests(session: &runners::session::Session, fails_on_flaky: bool, liste
     if news.is_empty() {
         return Ok(Exit::SUCCESS);
     }
-    let plan = TestsPlan { settings: session.settings.clone(), fails_on_flaky, expired: Vec::new() };
+    let mut plan = TestsPlan { settings: session.settings.clone(), expired: Vec::new() };
+    plan.settings.fail_on_flaky |= fails_on_flaky;
     let (in_runner, mut outcome) = (InRunner::new(&plan), Outcome::from(OutcomeKind::Exit(0)));
     in_runner.report(session, &mut outcome, listener);
     session.mark_as_told(&news)?;

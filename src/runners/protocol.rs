@@ -5,6 +5,8 @@
 //! - `settings.json` holds the `TestSettings`.
 //! - `records.jsonl` gets a `Record` on each line. A line is appended in one write, so processes can share the file.
 //! - `failures` gets one byte for each test that has failed for good, and is not quarantined.
+//! - `flakes` gets one byte for each flaky test that is not quarantined, under `fail_on_flaky`. That is how
+//!   a runner's main process learns of its workers' flakes.
 
 use serde::{Deserialize, Serialize};
 
@@ -12,6 +14,7 @@ pub const SESSION_VARIABLE: &str = "DOBARA_TEST_SESSION";
 pub(super) const SETTINGS_FILE: &str = "settings.json";
 pub(super) const RECORDS_FILE: &str = "records.jsonl";
 pub(super) const FAILURES_FILE: &str = "failures";
+pub(super) const FLAKES_FILE: &str = "flakes";
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct TestSettings {
@@ -19,6 +22,8 @@ pub struct TestSettings {
     pub attempts: u64,
     /// A test is retried only while the file `failures` is shorter than this.
     pub max_failed: u64,
+    /// A runner that had a flake must fail, so that a script does not go on to a step such as a deploy.
+    pub fail_on_flaky: bool,
     /// The names of the quarantined tests, for a runner that can only be told to skip them.
     pub quarantine: Vec<String>,
     /// A regex for the whole of each such name, in the syntax that Python, JavaScript and Rust share. It allows for

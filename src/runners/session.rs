@@ -8,7 +8,9 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use tempfile::TempDir;
 
-use super::protocol::{FAILURES_FILE, RECORDS_FILE, Record, SESSION_VARIABLE, SETTINGS_FILE, TestSettings};
+use super::protocol::{
+    FAILURES_FILE, FLAKES_FILE, RECORDS_FILE, Record, SESSION_VARIABLE, SETTINGS_FILE, TestSettings,
+};
 use crate::platform::{TEMPORARY_DIRECTORY_VARIABLE, helper_files};
 
 /// Room for about a hundred thousand failed tests.
@@ -39,6 +41,7 @@ impl Session {
         session.write(SETTINGS_FILE, serde_json::to_vec(settings)?)?;
         session.write(RECORDS_FILE, "")?;
         session.write(FAILURES_FILE, "")?;
+        session.write(FLAKES_FILE, "")?;
         Ok(session)
     }
 
@@ -65,7 +68,7 @@ impl Session {
         self.write(TOLD_FILE, lines.join("\n")).map(drop)
     }
 
-    pub(super) fn told(&self) -> Vec<Record> {
+    pub fn told(&self) -> Vec<Record> {
         read_records(&self.path(TOLD_FILE)).unwrap_or_default()
     }
 

@@ -1,6 +1,7 @@
 //! What dobara needs when a runner starts it in place of a test program: its side of the protocol, and a way to run
 //! that program.
 
+use std::cell::{Cell, OnceCell};
 use std::ffi::OsString;
 use std::fs::{self, OpenOptions};
 use std::io::{Read, Write};
@@ -30,7 +31,8 @@ pub struct JoinedSession {
     folder: PathBuf,
     settings: TestSettings,
     /// It is compiled only once a test has failed.
-    quarantine: std::cell::OnceCell<Option<Regex>>,
+    quarantine: OnceCell<Option<Regex>>,
+    has_refused_flake: Cell<bool>,
 }
 
 impl JoinedSession {
@@ -38,7 +40,7 @@ impl JoinedSession {
     pub fn join() -> Option<Self> {
         let folder = PathBuf::from(std::env::var_os(SESSION_VARIABLE).filter(|folder| !folder.is_empty())?);
         let settings = serde_json::from_slice(&fs::read(folder.join(SETTINGS_FILE)).ok()?).ok()?;
-        Some(Self { folder, settings, quarantine: Default::default() })
+        Some(Self { folder, settings, quarantine: OnceCell::new(), has_refused_flake: Cell::new(false) })
     }
 
     pub fn path(&self, name: &str) -> PathBuf {
@@ -68,8 +70,16 @@ impl JoinedSession {
     }
 
     pub fn record_flake(&self, name: String, error: String, lost: Option<Duration>) {
+        if self.settings.fail_on_flaky && !self.is_quarantined(&name) {
+            self.has_refused_flake.set(true);
+        }
         let lost_ms = lost.and_then(|lost| lost.as_millis().try_into().ok());
         self.record(&Record::Test(TestRecord { name, result: TestResult::Flaky, error, lost_ms }));
+    }
+
+    /// The status to give the runner, for a program that ended with `exit`.
+    pub fn status(&self, exit: Exit) -> Exit {
+        if exit == Exit::SUCCESS && self.has_refused_flake.get() { Exit::Status(1) } else { exit }
     }
 
     pub fn record_test(&self, name: String, result: TestResult, error: String) {

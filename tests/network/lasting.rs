@@ -40,9 +40,10 @@ fn a_subshell_does_not_run_its_parents_trap() {
 }
 
 #[test]
-fn fail_on_flaky_needs_a_summary_that_is_sure_to_run() {
+fn a_summary_can_fail_on_a_flake() {
     let dir = with_programs("git", FLAKY);
-    dir.dobara("--tests --fail-on-flaky --print-env").run().refused("--summary --fail-on-flaky").stdout("");
+    let inner = format!("{FLAKY_TEST}; dobara --summary --fail-on-flaky");
+    dir.sh(r#"dobara --tests -- sh -c "$INNER""#).env("INNER", inner).run().code(1).stderr_lacks("saw no test runner");
     let script = format!(r#"eval "$(dobara --tests --print-env)"; {FLAKY_TEST}; dobara --summary --fail-on-flaky"#);
     bash(&dir, &script).run().code(1).stderr_has("1 test passed only on a retry");
 }

@@ -138,3 +138,14 @@ fn a_signal_reaches_the_test_and_ends_its_attempts() {
     cargo(&dir, "", "cargo test --lib >/dev/null").run().code(101).stderr_has("SIGTERM");
     assert_eq!(dir.read("n"), "x");
 }
+
+#[test]
+#[ignore = "needs cargo-nextest"]
+fn fail_on_flaky_stops_a_script_at_the_runner() {
+    let dir = package("", TESTS);
+    for (command, status) in [("cargo test --lib", 1), ("cargo nextest run", 100)] {
+        let ran = cargo(&dir, "--fail-on-flaky", &format!("{command} flaky && touch ../deployed")).run();
+        ran.code(status).stderr_has("--fail-on-flaky is set");
+        assert!(!dir.exists("deployed"), "{command}");
+    }
+}

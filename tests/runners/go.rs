@@ -176,3 +176,12 @@ fn without_a_session_or_with_an_old_go_a_test_runs_once() {
     let ran = go(&dir, NEWEST, "", r#"echo "$GOFLAGS$GOENV""#).env("GOROOT", dir.path("old")).run();
     ran.code(0).stdout("\n").stderr_has("needs Go 1.20");
 }
+
+#[test]
+#[ignore = "needs Go"]
+fn fail_on_flaky_stops_a_script_at_the_runner() {
+    let dir = module(&[("a", r#"func TestFlaky(t *testing.T) { if try("flaky") == 1 { t.Fatal("boom") } }"#)]);
+    let ran = go(&dir, NEWEST, "--fail-on-flaky", "go test -vet=off ./... && touch ../deployed").run();
+    ran.code(1).stderr_has("--fail-on-flaky is set");
+    assert!(!dir.exists("deployed"));
+}

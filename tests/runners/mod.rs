@@ -39,7 +39,7 @@ fn settings(dir: &Scratch, flags: &str) -> Value {
 fn the_command_runs_once_and_keeps_its_status() {
     let dir = Scratch::new();
     let tests = [("a.py::one", "flaky", "boom"), ("a.py::two", "failed", "")];
-    telling(&dir, "", &tests, "exit 4").run().code(4).stderr_has("exit 4: 1 test failed: a.py::two");
+    telling(&dir, "", &tests, "exit 4").run().code(4).stderr_has("the job failed: exit 4: 1 test failed: a.py::two");
     assert_eq!(dir.read("trace"), "ran\n");
     let run = &dir.events("log", "run")[0];
     assert_eq!((&run["flaky_tests"], &run["failed_tests"]), (&json!(["a.py::one"]), &json!(["a.py::two"])));
@@ -73,7 +73,7 @@ fn the_adapters_are_told_the_attempts_the_limit_and_the_quarantine() {
     let root = dir.path("").canonicalize().unwrap();
     assert_eq!(
         settings(&dir, ""),
-        json!({"attempts": 3, "max_failed": 10, "quarantine": [], "quarantine_pattern": null, "root": root})
+        json!({"attempts": 3, "max_failed": 10, "fail_on_flaky": false, "quarantine": [], "quarantine_pattern": null, "root": root})
     );
     dir.write("list", "\u{feff}# flaky\r\n\r\n  a::b # until 2999-01-01\r\na::old # until 2020-01-01\r\n");
     let told = settings(&dir, "-n 5 --max-failed-tests 2 --quarantine list");

@@ -221,3 +221,21 @@ fn a_project_below_the_working_folder_has_that_folder_in_its_names() {
     under_dobara(&dir, "", "sh -c 'cd mocha && ../node_modules/.bin/mocha green.js'").run().code(1);
     assert_eq!(logged(&dir, "failed_tests"), ["mocha/green.js::cart > listed"]);
 }
+
+#[test]
+#[ignore = "needs jest, vitest, mocha and Playwright"]
+fn fail_on_flaky_stops_a_script_at_the_runner() {
+    for (version, command) in [
+        ("jest29", "jest -w 2 green.test own.test"),
+        ("jest30", "jest --runInBand green.test"),
+        ("vitest4", "vitest run --globals green.test"),
+        ("mocha12", "mocha mocha/green.js"),
+        ("mocha11", "mocha --exit mocha/green.js"),
+        ("playwright", "playwright test -c playwright green"),
+    ] {
+        let dir = project_with(version);
+        let ran = under_dobara(&dir, "--fail-on-flaky", &format!("sh -c '{command} && touch deployed'")).run();
+        ran.code(1).stderr_has("--fail-on-flaky is set");
+        assert!(!dir.exists("deployed"), "{command}");
+    }
+}

@@ -197,3 +197,17 @@ fn the_quarantine_tells_two_projects_apart() {
     assert_eq!(logged(&dir, "quarantined_tests"), json!(["a/test_a.py::test_x"]));
     assert_eq!(logged(&dir, "failed_tests"), json!(["b/test_a.py::test_x"]));
 }
+
+#[test]
+#[ignore = "needs pytest"]
+fn fail_on_flaky_stops_a_script_at_the_runner() {
+    for pytest in [DEBIAN.into(), program(9, "pytest") + " -n 1"] {
+        let dir = Scratch::new();
+        dir.write("test_it.py", "runs = []\ndef test_a():\n    runs.append(1)\n    assert runs[1:]\n");
+        dir.write("list", "test_it.py::test_a\n");
+        let job = |flags| under_dobara(&dir, flags, &format!("sh -c '{pytest} && touch deployed'")).run();
+        job("--fail-on-flaky").code(1).stderr_has("only on a retry: test_it.py::test_a; --fail-on-flaky is set");
+        assert!(!dir.exists("deployed"));
+        job("--fail-on-flaky --quarantine list").code(0);
+    }
+}

@@ -83,13 +83,14 @@ fn wrap(arguments: &[OsString]) -> Result<Exit> {
         return wrapper::pass_through(&words);
     };
     let place = format!("{}/{target}", env::var("CARGO_PKG_NAME").unwrap_or_default());
-    if env::var_os("NEXTEST").is_some() && has("--exact") {
+    let exit = if env::var_os("NEXTEST").is_some() && has("--exact") {
         nextest::run(&session, &place, &words)
     } else if libtest::is_in(program) {
         libtest::run(&session, &place, &start, arguments)
     } else {
         wrapper::pass_through(&words)
-    }
+    };
+    Ok(session.status(exit?))
 }
 
 /// Cargo adds a hash to the name of a test program, but not to one that `cargo run` or rustdoc starts.

@@ -83,7 +83,7 @@ fn wrap(arguments: &[OsString]) -> Result<Exit> {
             if !may_repeat || !package.skip_quarantined(&failed) {
                 relay.finish();
                 package.record();
-                return Ok(ended.exit);
+                return Ok(package.session.status(ended.exit));
             }
             // The attempts that went to the quarantined tests are not held against the others.
             attempts = 0;

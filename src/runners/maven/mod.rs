@@ -46,6 +46,9 @@ impl Adapter for Maven {
                 options += &format!(" {property}{reruns}");
             }
         }
+        if session.settings.fail_on_flaky {
+            options += " -Dsurefire.failOnFlakeCount=1 -Dfailsafe.failOnFlakeCount=1";
+        }
         session.append_to_variable(OPTIONS_VARIABLE, " ", options);
         Ok(())
     }

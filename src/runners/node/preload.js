@@ -35,9 +35,10 @@ function start(session) {
 
   if (found && (!owner || isRestart)) {
     const { runner, version } = found;
-    const { record, supports } = require("./session.js");
+    const { failOnFlaky, record, supports } = require("./session.js");
     record({ event: "runner", runner: runner.name });
     if (!supports(runner.name, version, runner.majors)) return passOn({});
+    failOnFlaky();
     passOn({ runner: runner.name, pid: process.pid, root: process.cwd() });
     require(`./${runner.name}.js`).install({ root: process.cwd(), isWorker: false });
   } else if (found) {

@@ -8,7 +8,7 @@ const { inspect, stripVTControlCharacters } = require("node:util");
 const { stringify } = JSON;
 
 const folder = process.env.DOBARA_TEST_SESSION ?? "";
-/** @type {{ attempts: number, max_failed: number, quarantine_pattern: string | null, root: string }} */
+/** @type {{ attempts: number, max_failed: number, fail_on_flaky: boolean, quarantine_pattern?: string, root: string }} */
 const settings = JSON.parse(readFileSync(join(folder, "settings.json"), "utf8"));
 const quarantine = settings.quarantine_pattern ? new RegExp(settings.quarantine_pattern) : undefined;
 
@@ -41,6 +41,21 @@ function recordTest(name, result, error, failedFor = Number.NaN) {
   const isKnown = result === "flaky" && failedFor >= 0 && failedFor < 2 ** 32;
   record({ event: "test", name, result, error: text, lost_ms: isKnown ? Math.round(failedFor) : undefined });
   if (result === "failed") append("failures", "x");
+  if (result === "flaky" && settings.fail_on_flaky && !isQuarantined(name)) append("flakes", "x");
+}
+
+/** Under --fail-on-flaky, makes this process fail if it or a worker has a flake. */
+function failOnFlaky() {
+  if (!settings.fail_on_flaky) return;
+  const count = () => statSync(join(folder, "flakes"), { throwIfNoEntry: false })?.size ?? 0;
+  const before = count();
+  const check = () => {
+    if (!Number(process.exitCode ?? 0) && count() > before) process.exitCode = 1;
+  };
+  // A runner may set the status in a listener of its own, so this one is moved behind each that is added.
+  process.on("exit", check).on("newListener", (event, listener) => {
+    if (event === "exit" && listener !== check) queueMicrotask(() => process.off("exit", check).on("exit", check));
+  });
 }
 
 /** Leaves a sign for another process of the same runner. @param {string} name */
@@ -84,4 +99,4 @@ function supports(runner, version, majors) {
   return false;
 }
 
-module.exports = { hasFlag, isQuarantined, record, recordTest, retries, setFlag, supports, testName };
+module.exports = { failOnFlaky, hasFlag, isQuarantined, record, recordTest, retries, setFlag, supports, testName };

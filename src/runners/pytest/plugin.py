@@ -44,6 +44,14 @@ class Session:
         self.record(event="test", name=self.prefix + name, result=result, error=error[:2000], lost_ms=lost_ms)
         if result == "failed":
             self.append("failures", b".")
+        elif result == "flaky" and self.settings["fail_on_flaky"] and not self.is_quarantined(name):
+            self.append("flakes", b".")
+
+    def count_flakes(self) -> int:
+        try:
+            return os.path.getsize(os.path.join(self.folder, "flakes"))
+        except OSError:
+            return 0
 
     def may_retry(self, attempts_made: int) -> bool:
         try:
@@ -231,6 +239,18 @@ class XdistController:
             self.session.record_test(report.nodeid, "flaky", self.crashes.pop(report.nodeid))
 
 
+class FailOnFlaky:
+    """Fails a pytest that had a flake, whether in its own process or in a worker."""
+
+    def __init__(self, session: Session) -> None:
+        self.session = session
+        self.flakes_before = session.count_flakes()
+
+    def pytest_sessionfinish(self, session: Any) -> None:
+        if session.exitstatus == 0 and self.session.count_flakes() > self.flakes_before:
+            session.exitstatus = 1
+
+
 def name_of(item: Any) -> str:
     """Leaves out the group that xdist's `--dist loadgroup` adds to an id."""
     has_group = getattr(item.config.option, "loadgroup", False) and item.get_closest_marker("xdist_group")
@@ -317,5 +337,7 @@ def pytest_configure(config: Any) -> None:
     patches.setenv(RUNNING_VARIABLE, folder)
     patches.setattr(config.pluginmanager, "_inner_hookexec", retrier.call_hook)
     patches.setattr(FixtureDef, "finish", retrier.watch_teardowns(FixtureDef.finish))
+    if session.settings["fail_on_flaky"] and not is_our_worker:
+        config.pluginmanager.register(FailOnFlaky(session))
     if hasattr(config.hook, "pytest_configure_node") and not is_our_worker:
         config.pluginmanager.register(XdistController(session))
