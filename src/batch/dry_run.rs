@@ -87,7 +87,7 @@ async fn describe(
     start: Start,
 ) -> Result<Option<String>> {
     if start.is_held {
-        bail!("in doubt: the server may have acted on an earlier request");
+        bail!(item_run::IN_DOUBT);
     }
     let item_plan = item_run::plan_item(plan, journal, item)?;
     if item_plan.reason_to_skip().await.is_some() {

@@ -17,6 +17,9 @@ use crate::report::shown_item;
 use crate::secrets::mask_fields;
 use crate::secrets::names::suggests_secret;
 
+/// The reason of an item that was in doubt until its check passed.
+pub const FOUND_DONE: &str = "--done-if passed";
+
 /// One line or row of the list.
 pub struct ListItem {
     /// What identifies the item: its whole text, or what `--key` makes of it.

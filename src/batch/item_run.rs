@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::item::{ItemEnd, ListItem};
+use super::item::{FOUND_DONE, ItemEnd, ListItem};
 use super::journal::Journal;
 use super::plan::{BatchPlan, ItemFacts};
 use super::sends::Sends;
@@ -14,6 +14,8 @@ use crate::run::plan::RunPlan;
 use crate::run::run_end::RunEnd;
 use crate::run::work::FinishedRun;
 use crate::run::{engine, scripts};
+
+pub const IN_DOUBT: &str = "in doubt: the server may have acted on an earlier request";
 
 /// `batch` is the context of the run that encloses the items.
 pub async fn run(
@@ -27,7 +29,7 @@ pub async fn run(
     let (item_plan, sends) = (plan_item(plan, journal, item)?, Sends { journal, item });
     let context = batch.nested(&item_plan, Sink::collecting(), &sends);
     if is_in_doubt && is_done_after_all(&context, batch).await? {
-        let end = ItemEnd::without_run(Exit::SUCCESS, RunResult::Success, "--done-if passed".into());
+        let end = ItemEnd::without_run(Exit::SUCCESS, RunResult::Success, FOUND_DONE.into());
         return Ok((end, Collected::default()));
     }
 
@@ -66,13 +68,18 @@ async fn is_done_after_all(context: &RunContext<'_>, batch: &RunContext<'_>) -> 
     let Some(planned) = context.plan.request() else {
         bail!("a server may have acted on the item's request, so no command is run for it");
     };
-    match scripts::ask_done_if(context).await?.filter(|_| batch.forced_end().is_none()) {
-        Some(0) => return Ok(true),
-        // Any other failure may be that of the check itself.
-        Some(1) => {}
-        _ => ensure!(planned.request.retry_unsafe, "in doubt: the server may have acted on an earlier request"),
+    if context.plan.hooks.done_if.is_none() {
+        ensure!(planned.request.retry_unsafe, IN_DOUBT);
+        return Ok(false);
     }
-    Ok(false)
+    match scripts::ask_done_if(context).await?.filter(|_| batch.forced_end().is_none()) {
+        Some(0) => Ok(true),
+        // A shell gives these for a command that it could not run, or that a signal ended.
+        None | Some(126..) => bail!("in doubt: --done-if gave no answer"),
+        Some(_) if planned.request.retry_unsafe => Ok(false),
+        // A check that has crashed exits like one that found nothing, so only the user can tell.
+        Some(status) => bail!("in doubt: --done-if exited {status}; if that means not done, add --retry-unsafe too"),
+    }
 }
 
 async fn run_until_batch_ends(context: &RunContext<'_>, batch: &RunContext<'_>) -> FinishedRun {

@@ -56,14 +56,14 @@ use crate::run::run_end::{LastFailure, RunEnd};
 /// The descriptors that are left for all that the items share.
 const SHARED_DESCRIPTORS: usize = 32;
 const SETTLING: &str = "a server may have acted on the items in doubt, so a resume does not send them; \
-    to settle them, add --done-if SCRIPT or --retry-unsafe";
+    add --done-if SCRIPT to find those that are done, and --retry-unsafe to send the others again";
 /// On Windows, an empty file under `>>` looks the same as under `>`.
 const EMPTIED: &str = if cfg!(windows) {
     "> has emptied the file with the results of the items that the journal has as done; \
-     to go on without them, use >> and another file; to redo them, name a new journal"
+     to go on without them, use >> and another file; a new journal would do every item again"
 } else {
     "> has emptied the file with the results of the items that the journal has as done; \
-     to go on without them, use >>; to redo them, name a new journal"
+     to go on without them, use >>; a new journal would do every item again"
 };
 
 /// Runs the batch as the whole work of the process.

@@ -53,8 +53,8 @@ impl<'p> Stop<'p> {
     pub fn start(&mut self, item: &ListItem, skipped: u64) -> Start {
         let request = self.plan.sample.request().map(|sample| &sample.request);
         let is_in_doubt = item.check_doubt(request.is_none_or(|request| request.is_idempotent()));
-        let can_settle = request.is_some_and(|own| own.retry_unsafe || self.plan.sample.hooks.done_if.is_some());
-        let start = Start { is_held: is_in_doubt && !can_settle, is_in_doubt, follows_done: skipped > self.skipped };
+        let may_send = request.is_some_and(|own| own.retry_unsafe);
+        let start = Start { is_held: is_in_doubt && !may_send, is_in_doubt, follows_done: skipped > self.skipped };
         // Items that are held would use up the limit of every later invocation.
         self.taken += u64::from(!start.is_held);
         (self.last_line, self.skipped) = (item.line, skipped);

@@ -1,6 +1,7 @@
 //! Counts the items of a batch, and keeps a bounded list of the failed items.
 
 use super::FinishedItem;
+use super::item::FOUND_DONE;
 use crate::exit::Exit;
 use crate::policy::guards::Rejection;
 use crate::report::batch_bar::Counts;
@@ -14,6 +15,8 @@ pub struct Tally {
     pub counts: Counts,
     /// How many successes came from a fallback or a stale answer.
     pub replaced: u64,
+    /// How many successes were in doubt until `--done-if` passed.
+    found_done: u64,
     pub has_doubts: bool,
     failures: Vec<Failures>,
 }
@@ -31,6 +34,7 @@ impl Tally {
         if end.exit == Exit::SUCCESS && !is_in_doubt {
             self.counts.succeeded += 1;
             self.replaced += u64::from(!end.is_done());
+            self.found_done += u64::from(end.reason == FOUND_DONE);
             return;
         }
         self.counts.failed += 1;
@@ -56,6 +60,9 @@ impl Tally {
         let mut headline = if failed == 0 { format!("{ran} succeeded") } else { format!("{failed} of {ran} failed") };
         if self.replaced > 0 {
             headline += &format!("; {} needed a fallback or a stale answer", self.replaced);
+        }
+        if self.found_done > 0 {
+            headline += &format!("; --done-if found {} done, with nothing sent", self.found_done);
         }
         if skipped > 0 {
             headline += &format!("; the journal had {skipped} more as done");

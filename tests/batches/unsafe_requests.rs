@@ -60,14 +60,17 @@ fn a_fallback_does_not_hide_a_doubt() {
 }
 
 #[test]
-fn done_if_settles_a_doubt_only_with_a_clear_answer() {
+fn done_if_alone_sends_nothing_again() {
     let (dir, server) =
         (Scratch::new(), Server::script([Reply::close(), Reply::close(), Reply::close(), Reply::ok("")]));
-    dir.write("list", "0\n1\n7\n");
+    dir.write("list", "0\n1\n127\n");
     post(&dir, server.port, "-j 1").run().code(123);
-    let resumed = post(&dir, server.port, "-j 1 --done-if 'helper exit @DOBARA_ITEM'").run();
-    resumed.code(123).stderr_has("1 of 3 items failed").stderr_has("in doubt: 7\n");
-    assert_eq!(bodies(&server), "0 1 7 1");
+    let resume = |flags: &str| post(&dir, server.port, &format!("-j 1 --done-if 'helper exit @DOBARA_ITEM' {flags}"));
+    let ran = resume("").run().code(123).stderr_has("2 of 3 items failed; --done-if found 1 done");
+    ran.stderr_has("1: in doubt: --done-if exited 1; if that means not done, add --retry-unsafe too");
+    assert_eq!(bodies(&server), "0 1 127");
+    resume("--retry-unsafe").run().code(123).stderr_has("127: in doubt: --done-if gave no answer");
+    assert_eq!(bodies(&server), "0 1 127 1");
 }
 
 #[test]

@@ -63,8 +63,8 @@ pub const IDEMPOTENCY_KEY: Flag<String> = Flag::new(
     "idempotency-key",
     "KEY",
     |key| not_empty(key.as_ref()).map(|_| key.into()),
-    "Send this Idempotency-Key header with every attempt, so that a POST may be repeated; 'auto' makes a \
-     random key",
+    "Send this Idempotency-Key header with every attempt, and repeat a POST, which is safe only if the server \
+     honours such keys; 'auto' makes a random key",
 )
 .choices(&["auto"])
 .per_item(|key: &String, item| template::as_key(key, item.values))

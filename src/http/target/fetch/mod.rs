@@ -28,7 +28,7 @@ use crate::policy::outcome::Outcome;
 use crate::target::control::AttemptControl;
 
 const MAY_HAVE_ACTED: &str = "the server may have acted on the request, so it is not sent again; \
-    allow that with --idempotency-key auto or --retry-unsafe";
+    allow that with --retry-unsafe, or with --idempotency-key auto if the server honours such keys";
 const BODY_ON_STDOUT: &str = "part of the body is on stdout and the rest cannot be had; use --hold or -o FILE";
 
 /// Makes the attempts of one run, and remembers what they learn about the payload.
