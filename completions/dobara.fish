@@ -1,6 +1,6 @@
 # Print an optspec for argparse to handle cmd's options that are independent of any subcommand.
 function __fish_dobara_global_optspecs
-    string join \n n/attempts= delay= t/timeout= total-timeout= retry-on= c/command= live network tests each= name= lock once-per= show= log= q/quiet backoff= factor= delays= max-delay= jitter= seed= splay= reset-after= idle-timeout= kill-after= signal= forward= kill-leftovers stop-on= success-on= fail-on= until= hold hold-last o/output= pty no-pty stdin= on-retry= done-if= fallback= on-success= on-failure= shell= quarantine= fail-on-flaky max-failed-tests= junit= retry-command= network-budget= network-add= network-remove= print-env env-format= summary format= key= j/jobs= keep-order journal= adopt-journal item-timeout= dry-run limit= halt-after= cache= stale-if-error= breaker= min-calls= breaker-counts= cooldown= max-cooldown= probes= slow-call= on-change= concurrency= max-wait= queue= trip-on-full rate= burst= budget= budget-min= until-success min-interval= force expect= keep-output rejected-exit= state= state-errors= lease= otlp= label= v/verbose no-annotations fold ping= log-tail= profile= config= h/help V/version
+    string join \n n/attempts= delay= t/timeout= total-timeout= retry-on= c/command= live network tests each= name= lock once-per= until-success show= log= q/quiet backoff= factor= delays= max-delay= jitter= seed= splay= reset-after= idle-timeout= kill-after= signal= forward= kill-leftovers stop-on= success-on= fail-on= until= hold hold-last o/output= pty no-pty stdin= on-retry= done-if= fallback= on-success= on-failure= shell= quarantine= fail-on-flaky max-failed-tests= junit= retry-command= network-budget= network-add= network-remove= print-env env-format= summary format= key= j/jobs= keep-order journal= adopt-journal item-timeout= dry-run limit= halt-after= cache= stale-if-error= breaker= min-calls= breaker-counts= cooldown= max-cooldown= probes= slow-call= on-change= concurrency= max-wait= queue= trip-on-full rate= burst= budget= budget-min= min-interval= force expect= keep-output rejected-exit= state= state-errors= lease= otlp= label= v/verbose no-annotations fold ping= log-tail= profile= config= h/help V/version
 end
 
 function __fish_dobara_needs_command
@@ -37,7 +37,7 @@ any\t''"
 complete -c dobara -n "__fish_dobara_needs_command" -s c -l command -d 'Run SCRIPT with bash -e -o pipefail: a failure stops it, even in a pipeline, but not before && or ||, after !, or in a condition' -r -f
 complete -c dobara -n "__fish_dobara_needs_command" -l each -d 'Make one run for each line or row of FILE, with the line in place of {} or a field in place of {.name}; - is stdin' -r -F
 complete -c dobara -n "__fish_dobara_needs_command" -l name -d 'Runs with the same name share their history and their guards [default: made from the command or the host]' -r -f
-complete -c dobara -n "__fish_dobara_needs_command" -l once-per -d 'Start at most one run of the name in each PERIOD of the local calendar, and skip the others: hour, day, week, month, 15m, day@03:00, week@mon,06:00 or a cron expression' -r -f -a "hour\t''
+complete -c dobara -n "__fish_dobara_needs_command" -l once-per -d 'Start at most one run of the name in each PERIOD of the local calendar, and skip the others: hour, day, week, month, 15m, day@03:00, week@mon,06:00 or a cron expression. It implies --lock, unless --concurrency is given' -r -f -a "hour\t''
 day\t''
 week\t''
 month\t''"
@@ -152,21 +152,21 @@ complete -c dobara -n "__fish_dobara_needs_command" -l live -d 'Pass every attem
 complete -c dobara -n "__fish_dobara_needs_command" -l network -d 'Run the command once, and retry each download inside it that is safe to repeat, such as pip install or git fetch. The retry options then apply to each download'
 complete -c dobara -n "__fish_dobara_needs_command" -l tests -d 'Run the command once, and retry each failed test inside its runner, such as pytest, jest, go test or cargo test. -n is then the attempts of each test, and 3 by default'
 complete -c dobara -n "__fish_dobara_needs_command" -l lock -d 'Allow only one run of the name at a time; with --each, only one batch'
+complete -c dobara -n "__fish_dobara_needs_command" -l until-success -d 'With --once-per, let a later start try again after a failure'
 complete -c dobara -n "__fish_dobara_needs_command" -s q -l quiet -d 'Say nothing about retries or giving up'
 complete -c dobara -n "__fish_dobara_needs_command" -l kill-leftovers -d 'End the processes that a failed attempt left running, as a timeout would'
 complete -c dobara -n "__fish_dobara_needs_command" -l hold -d 'Print only the successful attempt\'s stdout, and none if all fail'
 complete -c dobara -n "__fish_dobara_needs_command" -l hold-last -d 'As --hold, but stdout or -o gets the last attempt\'s output even if it failed'
 complete -c dobara -n "__fish_dobara_needs_command" -l pty -d 'Make the command\'s output a terminal, so that it keeps its colours in CI or a pipe'
 complete -c dobara -n "__fish_dobara_needs_command" -l no-pty -d 'When an option needs the command\'s output, read it through pipes and not a pseudo-terminal'
-complete -c dobara -n "__fish_dobara_needs_command" -l fail-on-flaky -d 'Fail if a test passed only on a retry'
+complete -c dobara -n "__fish_dobara_needs_command" -l fail-on-flaky -d 'Fail if a test passed only on a retry; under --tests, its runner fails'
 complete -c dobara -n "__fish_dobara_needs_command" -l print-env -d 'Run nothing, and print shell lines for eval that turn --network or --tests on for all later commands'
 complete -c dobara -n "__fish_dobara_needs_command" -l summary -d 'Run nothing, and say which downloads and tests have been retried since --print-env or the last --summary'
 complete -c dobara -n "__fish_dobara_needs_command" -l keep-order -d 'Write the items\' output in the order of the list'
 complete -c dobara -n "__fish_dobara_needs_command" -l adopt-journal -d 'Use the journal although another command or request made it'
 complete -c dobara -n "__fish_dobara_needs_command" -l dry-run -d 'Print what --each would run or send, without the items that are done, and do nothing'
 complete -c dobara -n "__fish_dobara_needs_command" -l trip-on-full -d 'Count a run that --lock or --concurrency rejects as a failure for the breaker'
-complete -c dobara -n "__fish_dobara_needs_command" -l until-success -d 'With --once-per, let a later start try again after a failure. It implies --lock'
-complete -c dobara -n "__fish_dobara_needs_command" -l force -d 'Run now, in spite of --once-per and --min-interval, and leave the period unused'
+complete -c dobara -n "__fish_dobara_needs_command" -l force -d 'Run now, in spite of --once-per and --min-interval, and let the period\'s own run still happen'
 complete -c dobara -n "__fish_dobara_needs_command" -l keep-output -d 'Keep up to 1 MiB of what each of the last 20 runs printed, for status --output'
 complete -c dobara -n "__fish_dobara_needs_command" -s v -l verbose -d 'Also report successes, timings and why each failure was or was not retried'
 complete -c dobara -n "__fish_dobara_needs_command" -l no-annotations -d 'Under GitHub Actions, leave no warning or summary row for a run that needed retries or timed out'
@@ -177,7 +177,7 @@ complete -c dobara -n "__fish_dobara_needs_command" -f -a "run" -d 'Run a comman
 complete -c dobara -n "__fish_dobara_needs_command" -f -a "http" -d 'Make a curl-style request, and retry it when that is safe'
 complete -c dobara -n "__fish_dobara_needs_command" -f -a "wait" -d 'Wait for ports, URLs, databases and files, then run a command'
 complete -c dobara -n "__fish_dobara_needs_command" -f -a "status" -d 'Show the last run, the lock\'s holder and the breaker of each name'
-complete -c dobara -n "__fish_dobara_needs_command" -f -a "reset" -d 'Forget a name\'s pause, breaker, history, kept output and cache'
+complete -c dobara -n "__fish_dobara_needs_command" -f -a "reset" -d 'Forget a name\'s pause, period, breaker, history and cache'
 complete -c dobara -n "__fish_dobara_needs_command" -f -a "pause" -d 'Reject every run of a name, until reset or for a time'
 complete -c dobara -n "__fish_dobara_needs_command" -f -a "plan" -d 'Show the waits and the longest run that options give; run nothing'
 complete -c dobara -n "__fish_dobara_needs_command" -f -a "simulate" -d 'Try options on many simulated clients, and chart the load'
@@ -198,7 +198,7 @@ any\t''"
 complete -c dobara -n "__fish_dobara_using_subcommand run" -s c -l command -d 'Run SCRIPT with bash -e -o pipefail: a failure stops it, even in a pipeline, but not before && or ||, after !, or in a condition' -r -f
 complete -c dobara -n "__fish_dobara_using_subcommand run" -l each -d 'Make one run for each line or row of FILE, with the line in place of {} or a field in place of {.name}; - is stdin' -r -F
 complete -c dobara -n "__fish_dobara_using_subcommand run" -l name -d 'Runs with the same name share their history and their guards [default: made from the command or the host]' -r -f
-complete -c dobara -n "__fish_dobara_using_subcommand run" -l once-per -d 'Start at most one run of the name in each PERIOD of the local calendar, and skip the others: hour, day, week, month, 15m, day@03:00, week@mon,06:00 or a cron expression' -r -f -a "hour\t''
+complete -c dobara -n "__fish_dobara_using_subcommand run" -l once-per -d 'Start at most one run of the name in each PERIOD of the local calendar, and skip the others: hour, day, week, month, 15m, day@03:00, week@mon,06:00 or a cron expression. It implies --lock, unless --concurrency is given' -r -f -a "hour\t''
 day\t''
 week\t''
 month\t''"
@@ -313,21 +313,21 @@ complete -c dobara -n "__fish_dobara_using_subcommand run" -l live -d 'Pass ever
 complete -c dobara -n "__fish_dobara_using_subcommand run" -l network -d 'Run the command once, and retry each download inside it that is safe to repeat, such as pip install or git fetch. The retry options then apply to each download'
 complete -c dobara -n "__fish_dobara_using_subcommand run" -l tests -d 'Run the command once, and retry each failed test inside its runner, such as pytest, jest, go test or cargo test. -n is then the attempts of each test, and 3 by default'
 complete -c dobara -n "__fish_dobara_using_subcommand run" -l lock -d 'Allow only one run of the name at a time; with --each, only one batch'
+complete -c dobara -n "__fish_dobara_using_subcommand run" -l until-success -d 'With --once-per, let a later start try again after a failure'
 complete -c dobara -n "__fish_dobara_using_subcommand run" -s q -l quiet -d 'Say nothing about retries or giving up'
 complete -c dobara -n "__fish_dobara_using_subcommand run" -l kill-leftovers -d 'End the processes that a failed attempt left running, as a timeout would'
 complete -c dobara -n "__fish_dobara_using_subcommand run" -l hold -d 'Print only the successful attempt\'s stdout, and none if all fail'
 complete -c dobara -n "__fish_dobara_using_subcommand run" -l hold-last -d 'As --hold, but stdout or -o gets the last attempt\'s output even if it failed'
 complete -c dobara -n "__fish_dobara_using_subcommand run" -l pty -d 'Make the command\'s output a terminal, so that it keeps its colours in CI or a pipe'
 complete -c dobara -n "__fish_dobara_using_subcommand run" -l no-pty -d 'When an option needs the command\'s output, read it through pipes and not a pseudo-terminal'
-complete -c dobara -n "__fish_dobara_using_subcommand run" -l fail-on-flaky -d 'Fail if a test passed only on a retry'
+complete -c dobara -n "__fish_dobara_using_subcommand run" -l fail-on-flaky -d 'Fail if a test passed only on a retry; under --tests, its runner fails'
 complete -c dobara -n "__fish_dobara_using_subcommand run" -l print-env -d 'Run nothing, and print shell lines for eval that turn --network or --tests on for all later commands'
 complete -c dobara -n "__fish_dobara_using_subcommand run" -l summary -d 'Run nothing, and say which downloads and tests have been retried since --print-env or the last --summary'
 complete -c dobara -n "__fish_dobara_using_subcommand run" -l keep-order -d 'Write the items\' output in the order of the list'
 complete -c dobara -n "__fish_dobara_using_subcommand run" -l adopt-journal -d 'Use the journal although another command or request made it'
 complete -c dobara -n "__fish_dobara_using_subcommand run" -l dry-run -d 'Print what --each would run or send, without the items that are done, and do nothing'
 complete -c dobara -n "__fish_dobara_using_subcommand run" -l trip-on-full -d 'Count a run that --lock or --concurrency rejects as a failure for the breaker'
-complete -c dobara -n "__fish_dobara_using_subcommand run" -l until-success -d 'With --once-per, let a later start try again after a failure. It implies --lock'
-complete -c dobara -n "__fish_dobara_using_subcommand run" -l force -d 'Run now, in spite of --once-per and --min-interval, and leave the period unused'
+complete -c dobara -n "__fish_dobara_using_subcommand run" -l force -d 'Run now, in spite of --once-per and --min-interval, and let the period\'s own run still happen'
 complete -c dobara -n "__fish_dobara_using_subcommand run" -l keep-output -d 'Keep up to 1 MiB of what each of the last 20 runs printed, for status --output'
 complete -c dobara -n "__fish_dobara_using_subcommand run" -s v -l verbose -d 'Also report successes, timings and why each failure was or was not retried'
 complete -c dobara -n "__fish_dobara_using_subcommand run" -l no-annotations -d 'Under GitHub Actions, leave no warning or summary row for a run that needed retries or timed out'
@@ -360,7 +360,7 @@ timeout\t''
 signal\t''
 network\t''
 any\t''"
-complete -c dobara -n "__fish_dobara_using_subcommand http" -l idempotency-key -d 'Send this Idempotency-Key header with every attempt, so that a POST may be repeated; \'auto\' makes a random key' -r -f -a "auto\t''"
+complete -c dobara -n "__fish_dobara_using_subcommand http" -l idempotency-key -d 'Send this Idempotency-Key header with every attempt, and repeat a POST, which is safe only if the server honours such keys; \'auto\' makes a random key' -r -f -a "auto\t''"
 complete -c dobara -n "__fish_dobara_using_subcommand http" -l each -d 'Make one run for each line or row of FILE, with the line in place of {} or a field in place of {.name}; - is stdin' -r -F
 complete -c dobara -n "__fish_dobara_using_subcommand http" -s j -l jobs -d 'Run at most N items of --each at once [default: 4]' -r -f
 complete -c dobara -n "__fish_dobara_using_subcommand http" -l journal -d 'Record each finished item in FILE, and skip those that have already succeeded' -r -F
@@ -442,7 +442,7 @@ complete -c dobara -n "__fish_dobara_using_subcommand http" -l queue -d 'Let at 
 complete -c dobara -n "__fish_dobara_using_subcommand http" -l burst -d 'How many attempts may start together under --rate [default: 1]' -r -f
 complete -c dobara -n "__fish_dobara_using_subcommand http" -l budget -d 'Limit the retries of all runs of the name to this share of their first attempts, in any minute' -r -f
 complete -c dobara -n "__fish_dobara_using_subcommand http" -l budget-min -d 'How many retries a minute are allowed in addition to --budget [default: 10]' -r -f
-complete -c dobara -n "__fish_dobara_using_subcommand http" -l once-per -d 'Start at most one run of the name in each PERIOD of the local calendar, and skip the others: hour, day, week, month, 15m, day@03:00, week@mon,06:00 or a cron expression' -r -f -a "hour\t''
+complete -c dobara -n "__fish_dobara_using_subcommand http" -l once-per -d 'Start at most one run of the name in each PERIOD of the local calendar, and skip the others: hour, day, week, month, 15m, day@03:00, week@mon,06:00 or a cron expression. It implies --lock, unless --concurrency is given' -r -f -a "hour\t''
 day\t''
 week\t''
 month\t''"
@@ -500,17 +500,17 @@ complete -c dobara -n "__fish_dobara_using_subcommand http" -l retry-delay -d 'W
 complete -c dobara -n "__fish_dobara_using_subcommand http" -l retry-max-time -d 'Start no retry later than this into the run' -r -f
 complete -c dobara -n "__fish_dobara_using_subcommand http" -s m -l max-time -d 'The same as --timeout' -r -f
 complete -c dobara -n "__fish_dobara_using_subcommand http" -s L -l location -d 'Follow redirects'
+complete -c dobara -n "__fish_dobara_using_subcommand http" -l dry-run -d 'Print what --each would run or send, without the items that are done, and do nothing'
 complete -c dobara -n "__fish_dobara_using_subcommand http" -s q -l quiet -d 'Say nothing about retries or giving up'
 complete -c dobara -n "__fish_dobara_using_subcommand http" -l hold -d 'Print nothing until the whole body has arrived, however large it is'
 complete -c dobara -n "__fish_dobara_using_subcommand http" -l retry-unsafe -d 'Repeat a POST or PATCH even if the server may have acted on it'
 complete -c dobara -n "__fish_dobara_using_subcommand http" -l mirror-trusted -d 'Also send credentials to mirrors on other hosts or ports'
 complete -c dobara -n "__fish_dobara_using_subcommand http" -l keep-order -d 'Write the items\' output in the order of the list'
 complete -c dobara -n "__fish_dobara_using_subcommand http" -l adopt-journal -d 'Use the journal although another command or request made it'
-complete -c dobara -n "__fish_dobara_using_subcommand http" -l dry-run -d 'Print what --each would run or send, without the items that are done, and do nothing'
 complete -c dobara -n "__fish_dobara_using_subcommand http" -l lock -d 'Allow only one run of the name at a time; with --each, only one batch'
 complete -c dobara -n "__fish_dobara_using_subcommand http" -l trip-on-full -d 'Count a run that --lock or --concurrency rejects as a failure for the breaker'
-complete -c dobara -n "__fish_dobara_using_subcommand http" -l until-success -d 'With --once-per, let a later start try again after a failure. It implies --lock'
-complete -c dobara -n "__fish_dobara_using_subcommand http" -l force -d 'Run now, in spite of --once-per and --min-interval, and leave the period unused'
+complete -c dobara -n "__fish_dobara_using_subcommand http" -l until-success -d 'With --once-per, let a later start try again after a failure'
+complete -c dobara -n "__fish_dobara_using_subcommand http" -l force -d 'Run now, in spite of --once-per and --min-interval, and let the period\'s own run still happen'
 complete -c dobara -n "__fish_dobara_using_subcommand http" -l keep-output -d 'Keep up to 1 MiB of what each of the last 20 runs printed, for status --output'
 complete -c dobara -n "__fish_dobara_using_subcommand http" -s v -l verbose -d 'Also report successes, timings and why each failure was or was not retried'
 complete -c dobara -n "__fish_dobara_using_subcommand http" -l no-annotations -d 'Under GitHub Actions, leave no warning or summary row for a run that needed retries or timed out'
@@ -736,7 +736,7 @@ complete -c dobara -n "__fish_dobara_using_subcommand plan" -l rate -d 'Limit th
 complete -c dobara -n "__fish_dobara_using_subcommand plan" -l burst -d 'How many attempts may start together under --rate [default: 1]' -r -f
 complete -c dobara -n "__fish_dobara_using_subcommand plan" -l budget -d 'Limit the retries of all runs of the name to this share of their first attempts, in any minute' -r -f
 complete -c dobara -n "__fish_dobara_using_subcommand plan" -l budget-min -d 'How many retries a minute are allowed in addition to --budget [default: 10]' -r -f
-complete -c dobara -n "__fish_dobara_using_subcommand plan" -l once-per -d 'Start at most one run of the name in each PERIOD of the local calendar, and skip the others: hour, day, week, month, 15m, day@03:00, week@mon,06:00 or a cron expression' -r -f -a "hour\t''
+complete -c dobara -n "__fish_dobara_using_subcommand plan" -l once-per -d 'Start at most one run of the name in each PERIOD of the local calendar, and skip the others: hour, day, week, month, 15m, day@03:00, week@mon,06:00 or a cron expression. It implies --lock, unless --concurrency is given' -r -f -a "hour\t''
 day\t''
 week\t''
 month\t''"
@@ -761,7 +761,7 @@ complete -c dobara -n "__fish_dobara_using_subcommand plan" -l live -d 'Pass eve
 complete -c dobara -n "__fish_dobara_using_subcommand plan" -l pty -d 'Make the command\'s output a terminal, so that it keeps its colours in CI or a pipe'
 complete -c dobara -n "__fish_dobara_using_subcommand plan" -l no-pty -d 'When an option needs the command\'s output, read it through pipes and not a pseudo-terminal'
 complete -c dobara -n "__fish_dobara_using_subcommand plan" -l tests -d 'Run the command once, and retry each failed test inside its runner, such as pytest, jest, go test or cargo test. -n is then the attempts of each test, and 3 by default'
-complete -c dobara -n "__fish_dobara_using_subcommand plan" -l fail-on-flaky -d 'Fail if a test passed only on a retry'
+complete -c dobara -n "__fish_dobara_using_subcommand plan" -l fail-on-flaky -d 'Fail if a test passed only on a retry; under --tests, its runner fails'
 complete -c dobara -n "__fish_dobara_using_subcommand plan" -l network -d 'Run the command once, and retry each download inside it that is safe to repeat, such as pip install or git fetch. The retry options then apply to each download'
 complete -c dobara -n "__fish_dobara_using_subcommand plan" -l print-env -d 'Run nothing, and print shell lines for eval that turn --network or --tests on for all later commands'
 complete -c dobara -n "__fish_dobara_using_subcommand plan" -l summary -d 'Run nothing, and say which downloads and tests have been retried since --print-env or the last --summary'
@@ -770,8 +770,8 @@ complete -c dobara -n "__fish_dobara_using_subcommand plan" -l adopt-journal -d 
 complete -c dobara -n "__fish_dobara_using_subcommand plan" -l dry-run -d 'Print what --each would run or send, without the items that are done, and do nothing'
 complete -c dobara -n "__fish_dobara_using_subcommand plan" -l lock -d 'Allow only one run of the name at a time; with --each, only one batch'
 complete -c dobara -n "__fish_dobara_using_subcommand plan" -l trip-on-full -d 'Count a run that --lock or --concurrency rejects as a failure for the breaker'
-complete -c dobara -n "__fish_dobara_using_subcommand plan" -l until-success -d 'With --once-per, let a later start try again after a failure. It implies --lock'
-complete -c dobara -n "__fish_dobara_using_subcommand plan" -l force -d 'Run now, in spite of --once-per and --min-interval, and leave the period unused'
+complete -c dobara -n "__fish_dobara_using_subcommand plan" -l until-success -d 'With --once-per, let a later start try again after a failure'
+complete -c dobara -n "__fish_dobara_using_subcommand plan" -l force -d 'Run now, in spite of --once-per and --min-interval, and let the period\'s own run still happen'
 complete -c dobara -n "__fish_dobara_using_subcommand plan" -l keep-output -d 'Keep up to 1 MiB of what each of the last 20 runs printed, for status --output'
 complete -c dobara -n "__fish_dobara_using_subcommand plan" -s q -l quiet -d 'Say nothing about retries or giving up'
 complete -c dobara -n "__fish_dobara_using_subcommand plan" -s v -l verbose -d 'Also report successes, timings and why each failure was or was not retried'

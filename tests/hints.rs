@@ -151,5 +151,5 @@ fn a_regex_that_swallows_a_condition_is_refused() {
 
 #[test]
 fn no_arguments_give_examples() {
-    Scratch::new().dobara("").run().refused("dobara -- npm ci").stderr_has("dobara -h");
+    Scratch::new().dobara("").run().refused("-- git fetch").stderr_has("dobara -h");
 }

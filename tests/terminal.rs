@@ -178,3 +178,15 @@ fn the_foreground_is_taken_back_from_a_killed_shell() {
     session.press("more\n");
     session.screen.wait_for("got-more");
 }
+
+#[test]
+fn a_start_by_hand_says_that_it_was_skipped() {
+    let dir = Scratch::new();
+    let job = |flags: &str| dir.dobara(&format!("--name job --once-per 5200w {flags} -- true"));
+    job("").run().code(0);
+    for flags in ["", "--show change"] {
+        let session = Session::start(job(flags));
+        session.screen.wait_for("skipped: this period has had its run");
+        session.running.finish().code(0);
+    }
+}

@@ -231,7 +231,9 @@ fn the_quarantine_gets_the_worst_and_loses_the_healthy() {
         .runs(1, json!({"quarantined_tests": ["a::broke"]}));
     let dir = log.saved();
     let worst = "a::worst  # flaky in 3 of 34 runs, last on 2023-11-16\n";
-    let remarks = "# stats: still failing, so not listed: a::broke\n# stats: healthy again: a::mended\n";
+    let once = |name| format!("# stats: flaky only once, so not listed: a::{name}\n");
+    let remarks = once("kept") + &once("once");
+    let remarks = remarks + "# stats: still failing, so not listed: a::broke\n# stats: healthy again: a::mended\n";
     dir.dobara("stats --quarantine log").run().code(0).stdout(&format!("{worst}{remarks}"));
 
     dir.write(
@@ -241,7 +243,8 @@ fn the_quarantine_gets_the_worst_and_loses_the_healthy() {
     let ran = dir.dobara("stats --quarantine --current old log").run().code(0);
     ran.stdout(&format!(
         "# ours\na::kept # until 2020-01-01\na::broke\n{worst}# stats: healthy again, so removed: a::mended\n\
-         # stats: kept, but still failing: a::broke\n# stats: healthy again, so removed: a::unseen\n"
+         # stats: kept, but still failing: a::broke\n# stats: healthy again, so removed: a::unseen\n{}",
+        once("once")
     ));
     dir.dobara("stats --current old log").run().refused("needs --quarantine");
     dir.dobara("stats --quarantine --json log").run().refused("--json");

@@ -131,9 +131,11 @@ pub fn keeps_state(settings: &Settings) -> bool {
         .any(|flag| settings.is_on(*flag))
 }
 
-/// Only the holder of a lock is stopped when others take it for dead, so `--until-success` takes the lock too.
+/// Under `--once-per`, a slow run would otherwise put its result over that of the next period's run. `--until-success`
+/// cannot do without the lock, because only its holder is stopped when others take it for dead.
 pub fn is_locked(settings: &Settings) -> bool {
-    settings.is_on(&LOCK) || settings.is_on(&schedule::UNTIL_SUCCESS)
+    let locks_by_default = settings.has(&schedule::ONCE_PER) && !settings.has(&CONCURRENCY);
+    locks_by_default || settings.is_on(&LOCK) || settings.is_on(&schedule::UNTIL_SUCCESS)
 }
 
 pub fn has_auto_rate(settings: &Settings) -> bool {

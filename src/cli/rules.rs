@@ -123,7 +123,7 @@ pub const SHARED: Rows = &[
     (&[&MAX_WAIT, &KEEP_OUTPUT, &REJECTED_EXIT, &IGNORE_STATE_ERRORS], OnlyIf(guards::keeps_state, NO_STATE)),
     (&[&LOCK, &UNTIL_SUCCESS], ConflictsIf(&[&CONCURRENCY], |settings| settings.get(&CONCURRENCY) != Some(1), None)),
     (&[&MAX_WAIT], ConflictsIf(&[&QUEUE], queues_without_waiting, None)),
-    (&[&QUEUE, &TRIP_ON_FULL], Needs(&[&CONCURRENCY, &LOCK, &UNTIL_SUCCESS], "needs --concurrency or --lock")),
+    (&[&QUEUE, &TRIP_ON_FULL], Needs(&[&CONCURRENCY, &LOCK, &ONCE_PER], "needs --concurrency or --lock")),
     (&[&BURST], Needs(&[&RATE], "needs --rate")),
     (
         &[&BURST],

@@ -19,7 +19,7 @@ pub const ONCE_PER: Flag<(String, Starts)> = Flag::new(
     "PERIOD",
     |text| Ok((text.trim().into(), starts(text.trim()).map_err(|why| format!("{why}; {EXAMPLES}"))?)),
     "Start at most one run of the name in each PERIOD of the local calendar, and skip the others: hour, day, week, \
-     month, 15m, day@03:00, week@mon,06:00 or a cron expression",
+     month, 15m, day@03:00, week@mon,06:00 or a cron expression. It implies --lock, unless --concurrency is given",
 )
 .choices(&["hour", "day", "week", "month"])
 .details(
@@ -30,9 +30,11 @@ pub const ONCE_PER: Flag<(String, Starts)> = Flag::new(
      period, but at least 1m and at most 2h.",
 );
 pub const UNTIL_SUCCESS: Flag<bool> =
-    Flag::switch("until-success", "With --once-per, let a later start try again after a failure. It implies --lock");
-pub const FORCE: Flag<bool> =
-    Flag::switch("force", "Run now, in spite of --once-per and --min-interval, and leave the period unused");
+    Flag::switch("until-success", "With --once-per, let a later start try again after a failure");
+pub const FORCE: Flag<bool> = Flag::switch(
+    "force",
+    "Run now, in spite of --once-per and --min-interval, and let the period's own run still happen",
+);
 pub const EXPECT: Flag<Duration> = Flag::new(
     "expect",
     "DUR",

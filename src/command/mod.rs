@@ -55,6 +55,8 @@ pub struct CommandPlan {
     pub words: Vec<OsString>,
     /// The words come from `Launcher::script_words`.
     pub is_script: bool,
+    /// Under `--network` or `--tests`, the command runs once, and its parts are retried.
+    pub is_job: bool,
     /// Set under `--retry-command` or `--junit`.
     pub rerun: Option<RerunPlan>,
     /// Set under `--tests`.

@@ -57,6 +57,7 @@ pub fn run(
     let command = CommandPlan {
         words,
         is_script: false,
+        is_job: false,
         rerun: None,
         tests: None,
         destination: is_held.then_some(Destination::Stdout),

@@ -5,7 +5,7 @@
 
 use std::cell::RefCell;
 use std::fs::File;
-use std::io::{self, Write};
+use std::io::{self, IsTerminal, Write};
 
 use anyhow::{Context, Result, anyhow};
 use tokio::sync::watch;
@@ -70,6 +70,13 @@ impl DeferredOutput {
 
     pub fn is_active(&self) -> bool {
         !self.originals.borrow().is_empty()
+    }
+
+    /// Whether dobara was started with stderr on a terminal.
+    pub fn is_for_terminal(&self) -> bool {
+        let originals = self.originals.borrow();
+        let original = originals.iter().find(|(stream, _)| *stream == Stream::Stderr);
+        original.map_or_else(|| io::stderr().is_terminal(), |(_, file)| file.is_terminal())
     }
 
     /// Makes sure that the user sees a warning that has just been printed, whatever becomes of the rest.

@@ -203,8 +203,13 @@ impl Engine<'_> {
                 (run_end, stale, fallback) = (cut, None, None);
             }
         }
-        if let Some(event) = run_end.final_message(attempts, self.gate.name(), self.gate.holder()) {
-            context.listener.emit(event);
+        let is_job = plan.command().is_some_and(|command| command.is_job);
+        match run_end.final_message((!is_job).then_some(attempts), self.gate.name(), self.gate.holder()) {
+            Some(Event::Detail(text)) if show::tells_of_skip(context, &run_end) => {
+                context.listener.emit(Event::Notice(text));
+            }
+            Some(event) => context.listener.emit(event),
+            None => {}
         }
         let mut replacement: Option<Exit> = None;
         if let Some((cache, answer)) = self.cache.as_ref().zip(stale) {

@@ -12,6 +12,9 @@ use crate::policy::outcome::OutcomeKind;
 use crate::policy::signal::Signal;
 use crate::text::{brief, counted};
 
+/// The reason for a skip under `--once-per`.
+pub const PERIOD_USED: &str = "once per";
+
 /// Why a run ended.
 #[derive(Clone, Debug)]
 pub enum RunEnd {
@@ -137,10 +140,12 @@ impl RunEnd {
         matches!(self, Self::Exhausted(_) | Self::Permanent(_) | Self::OutOfTime(_) | Self::Rejected(_))
     }
 
-    pub fn final_message(&self, attempts: u64, name: Option<&str>, holder: Option<&str>) -> Option<Event> {
+    /// `attempts` is `None` for a job, whose attempts are those of its tests and downloads.
+    pub fn final_message(&self, attempts: Option<u64>, name: Option<&str>, holder: Option<&str>) -> Option<Event> {
         let giving_up = |why: &str| match attempts {
-            0 => Event::GivingUp(format!("giving up before the first attempt: {why}")),
-            _ => Event::GivingUp(format!("giving up after {}: {why}", counted(attempts, "attempt"))),
+            None => Event::GivingUp(format!("the job failed: {why}")),
+            Some(0) => Event::GivingUp(format!("giving up before the first attempt: {why}")),
+            Some(attempts) => Event::GivingUp(format!("giving up after {}: {why}", counted(attempts, "attempt"))),
         };
         Some(match self {
             Self::Success(_) | Self::ReaderGone => return None,

@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use super::context::RunContext;
-use super::run_end::RunEnd;
+use super::run_end::{PERIOD_USED, RunEnd};
 use super::work::FinishedRun;
 use crate::event::Event;
 use crate::exit::Exit;
@@ -25,6 +25,11 @@ pub fn warn_of_emptied_file(context: &RunContext<'_>, destination: Option<&Desti
     }
 }
 
+/// Someone who starts a scheduled job by hand would take a silent skip for a run.
+pub fn tells_of_skip(context: &RunContext<'_>, run_end: &RunEnd) -> bool {
+    matches!(run_end, RunEnd::Skipped { reason: PERIOD_USED, .. }) && context.held_log.is_for_terminal()
+}
+
 /// `has_changed` says that the last run of the name ended differently.
 pub async fn finish(
     context: &RunContext<'_>,
@@ -37,6 +42,7 @@ pub async fn finish(
     }
     let (plan, succeeded) = (context.plan, matches!(finished.run_end, RunEnd::Success(_)));
     let is_wanted = matches!(finished.run_end, RunEnd::OwnFailure(_) | RunEnd::Local(_))
+        || tells_of_skip(context, &finished.run_end)
         || if plan.show == Show::Change { has_changed } else { finished.exit != Exit::SUCCESS };
     // Cron sends no mail for a job that prints nothing.
     if plan.show == Show::Change && has_changed && succeeded {

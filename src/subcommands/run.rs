@@ -38,6 +38,7 @@ pub const RUN: Subcommand = Subcommand {
         ("name", "Keep the run's history under this name"),
         ("lock", "Allow only one run of the name at a time"),
         ("once-per", "Start one run each hour, day, week or month"),
+        ("until-success", "With --once-per, try again at a later start"),
         ("show", "'failure' silences a success"),
         ("log", "Append a JSON line for each attempt"),
         ("quiet", "Say nothing about retries"),

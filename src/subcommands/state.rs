@@ -85,7 +85,7 @@ pub const PAUSE: Subcommand = Subcommand {
 
 pub const RESET: Subcommand = Subcommand {
     name: "reset",
-    about: "Forget a name's pause, breaker, history, kept output and cache",
+    about: "Forget a name's pause, period, breaker, history and cache",
     usage: "dobara reset [OPTIONS] NAME",
     examples: "  dobara reset backup",
     common: &[("state", "The directory or redis:// URL that the runs use")],

@@ -15,11 +15,13 @@ on_both_stores!(
     a_run_that_is_turned_away_leaves_the_period,
     hosts_that_disagree_are_told,
     the_next_period_gets_its_run,
+    a_run_never_overlaps_that_of_the_next_period,
+    a_success_after_a_kill_is_a_change,
     a_batch_has_one_period_for_all_its_items,
 );
 
 fn one_of_many_racing_starts_runs(site: &Site) {
-    for (name, lock) in [("free", ""), ("locked", "--lock"), ("again", "--until-success")] {
+    for (name, lock) in [("free", "--concurrency 20"), ("locked", "--lock"), ("again", "--until-success")] {
         let start = || site.call(&format!("{ONCE} --name {name} {lock}")).steps("echo ran").spawn();
         let starts: Vec<_> = (0..20).map(|_| start()).collect();
         let printed: String = starts.into_iter().map(|start| start.finish().code(0).stderr("").out).collect();
@@ -59,7 +61,10 @@ fn until_success_tries_again_only_after_a_failure(site: &Site) {
     let start = || site.call(&flags).steps("echo ran").run().code(0);
     let holder = site.hold(&flags);
     start().stdout("");
+    let due = || time(&site.status()["next_due"]);
+    assert_eq!(due(), time(&site.record()["period"]["end"]));
     holder.end(1).code(1);
+    assert!(due() < std::time::SystemTime::now());
     site.call(ONCE).steps("echo ran").run().code(0).stdout("");
 
     let mut holder = site.hold(&flags);
@@ -108,6 +113,25 @@ fn the_next_period_gets_its_run(site: &Site) {
         periods.len() == 3
     });
     assert!(periods[0] < periods[1] && periods[1] < periods[2], "{periods:?}");
+}
+
+fn a_run_never_overlaps_that_of_the_next_period(site: &Site) {
+    let start = |flags: &str| site.call(&format!("--once-per 1s {flags}")).steps("echo ran").run();
+    let holder = site.hold("--once-per 1s");
+    eventually("the next period begins", || start("").stdout("").err.contains("already running"));
+    start("--force").code(75);
+    start("--concurrency 2").code(0).stdout("ran\n");
+    holder.end(0).code(0);
+}
+
+fn a_success_after_a_kill_is_a_change(site: &Site) {
+    let mut holder = site.hold(ONCE);
+    holder.0.kill();
+    holder.0.finish();
+    site.wait_until("problems", serde_json::json!(["killed"]));
+    let start = || site.call(&format!("{ONCE} --force --max-wait 1m --show change")).steps("exit 0").run().code(0);
+    start().stderr_has("succeeded after failing");
+    start().stderr("");
 }
 
 fn a_batch_has_one_period_for_all_its_items(site: &Site) {

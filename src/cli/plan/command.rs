@@ -55,7 +55,7 @@ fn run_plan(
     let label = words.first().map(|program| label(program)).unwrap_or_default();
     let mut retry = retry::resolve(settings)?;
     // The attempts are then those of each test or download.
-    if settings.is_on(&flaky_tests::TESTS) || settings.is_on(&network::NETWORK) {
+    if is_job(settings) {
         retry.attempts = Attempts::AtMost(1);
     }
     let mut conditions = command_conditions(settings, purpose)?;
@@ -75,6 +75,10 @@ fn run_plan(
         },
     };
     shared::run_plan(settings, outline, load)
+}
+
+fn is_job(settings: &Settings) -> bool {
+    settings.is_on(&flaky_tests::TESTS) || settings.is_on(&network::NETWORK)
 }
 
 fn command_conditions(settings: &Settings, purpose: Purpose) -> Result<Conditions> {
@@ -97,6 +101,7 @@ fn command_to_stdout(settings: &Settings, words: Vec<OsString>) -> Result<Comman
     Ok(CommandPlan {
         words,
         is_script: settings.has(&scripts::COMMAND_SCRIPT),
+        is_job: is_job(settings),
         rerun: flaky_tests::resolve(settings)?,
         tests: flaky_tests::in_runner(settings)?,
         destination: None,

@@ -14,7 +14,7 @@ pub const MAX_ENDED_RUNS: usize = 20;
 /// A run that finds this many under way is listed only once it has ended.
 const MAX_ACTIVE_RUNS: usize = 32;
 const SUCCESS: &str = "success";
-const KILLED: &str = "killed";
+pub(super) const KILLED: &str = "killed";
 
 /// The run id of the log and of `DOBARA_RUN_ID`: 16 hex digits.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -109,7 +109,9 @@ impl History {
     }
 
     /// Ends, as killed, every run that is listed as under way and whose process is gone.
-    pub(super) fn end_dead_runs(&mut self, occupancy: &dyn Occupancy) {
+    /// Returns whether one of them is now the last run.
+    pub(super) fn end_dead_runs(&mut self, occupancy: &dyn Occupancy) -> bool {
+        let mut is_last = false;
         let dead: Vec<_> = self.active.extract_if(.., |run| !occupancy.is_alive(run.run_id)).collect();
         for ActiveRun { run_id, since: started, attempt: attempts, host, .. } in dead {
             // A death can be noticed late, and must not then hide the runs that came after it.
@@ -117,7 +119,9 @@ impl History {
             let (result, host) = (KILLED.into(), Some(host));
             let run = EndedRun { run_id, result, exit_code: None, started, duration_ms: None, attempts, host };
             self.insert(place, run, started);
+            is_last |= place == 0;
         }
+        is_last
     }
 
     fn insert(&mut self, place: usize, run: EndedRun, at: Moment) {

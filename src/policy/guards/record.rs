@@ -161,7 +161,9 @@ impl Record {
 
     /// Lists as killed the runs that died before they could record their end.
     pub fn end_dead_runs(&mut self, occupancy: &dyn Occupancy) {
-        self.runs.end_dead_runs(occupancy);
+        if self.runs.end_dead_runs(occupancy) {
+            self.last_run.note_result(Some(super::history::KILLED));
+        }
     }
 
     pub fn count_rejection(&mut self) {

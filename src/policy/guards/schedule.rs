@@ -30,6 +30,8 @@ pub struct PeriodClaim {
     period: Period,
     run_id: RunId,
     state: ClaimState,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    until_success: bool,
     overdue_at: Moment,
     /// Stretches of consecutive periods that were claimed, newest first.
     used: Vec<Period>,
@@ -104,6 +106,7 @@ impl Schedule {
             period,
             run_id,
             state: ClaimState::Started,
+            until_success: self.until_success,
             overdue_at: expected.plus((next.length() / 10).clamp(MIN_GRACE, MAX_GRACE)),
             used,
         });
@@ -142,8 +145,13 @@ impl Record {
 
     /// `None` for a name with neither a period nor `--expect`. With both, `--expect` says when it is overdue.
     pub fn due(&self) -> Option<Due> {
+        let is_open = |claim: &PeriodClaim| match claim.state {
+            ClaimState::Unused => true,
+            ClaimState::Started => claim.until_success && self.runs.active.is_empty(),
+            ClaimState::Succeeded => false,
+        };
         let by_period = self.period.as_ref().map(|claim| Due {
-            next: if claim.state == ClaimState::Unused { claim.period.start } else { claim.period.end },
+            next: if is_open(claim) { claim.period.start } else { claim.period.end },
             overdue_at: claim.overdue_at,
         });
         let starts = self.runs.active.iter().map(|run| run.since).chain(self.runs.ended.iter().map(|run| run.started));

@@ -15,6 +15,7 @@ use crate::policy::Health;
 use crate::policy::guards::{
     Bulkhead, CallKind, CallResult, Claim, Claims, Guards, Moment, Record, Rejection, Skip, SlotDecision,
 };
+use crate::run::run_end::PERIOD_USED;
 use crate::store::Location;
 use crate::text::brief;
 
@@ -166,7 +167,7 @@ fn skipped(skip: Skip) -> RunEnd {
             ("min interval", format!("the last success was {} ago, within --min-interval", brief(age)))
         }
         Skip::PeriodUsed(left) => (
-            "once per",
+            PERIOD_USED,
             format!("this period has had its run, and the next begins in {}; --force runs it now", brief(left)),
         ),
     };

@@ -53,8 +53,10 @@ impl History {
                 "still failing, so not listed"
             } else if test.state == State::Healthy && self.is_healthy(name, &by_name) {
                 "healthy again"
-            } else if test.state != State::Flaky || figures.flakes < MIN_FLAKES {
+            } else if test.state != State::Flaky {
                 continue;
+            } else if figures.flakes < MIN_FLAKES {
+                "flaky only once, so not listed"
             } else if added == MAX_NEW_ENTRIES {
                 "flaky, but not among the worst"
             } else if let Some(entry) = Quarantine::entry_for(name) {
