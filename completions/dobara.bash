@@ -659,7 +659,7 @@ _dobara() {
             return 0
             ;;
         dobara__subcmd__http)
-            opts="-X -H -d -u -L -o -C -n -t -j -q -v -I -g -A -e -b -c -r -G -F -T -O -J -z -R -N -i -D -f -w -s -S -k -E -x -U -4 -6 -m -h --request --header --data --json --user --location --output --continue-at --attempts --timeout --total-timeout --retry-on --until --idempotency-key --each --jobs --journal --dry-run --rate --log --quiet --bearer-command --hold --checksum --show --retry-unsafe --max-retry-after --mirror --mirror-trusted --hedge --backoff --delay --factor --delays --max-delay --jitter --seed --splay --reset-after --idle-timeout --kill-after --stop-on --success-on --fail-on --on-retry --done-if --fallback --on-success --on-failure --shell --format --key --keep-order --adopt-journal --item-timeout --limit --halt-after --cache --stale-if-error --name --breaker --min-calls --breaker-counts --cooldown --max-cooldown --probes --slow-call --on-change --concurrency --lock --max-wait --queue --trip-on-full --burst --budget --budget-min --once-per --until-success --min-interval --force --expect --keep-output --rejected-exit --state --state-errors --lease --otlp --label --verbose --no-annotations --fold --ping --log-tail --profile --config --url --head --globoff --location-trusted --max-redirs --proto --proto-redir --user-agent --referer --cookie --cookie-jar --range --oauth2-bearer --netrc --netrc-optional --netrc-file --data-ascii --data-raw --data-binary --data-urlencode --get --form --form-string --upload-file --remote-name --remote-header-name --output-dir --create-dirs --skip-existing --time-cond --etag-compare --etag-save --remote-time --no-buffer --include --dump-header --fail --fail-with-body --compressed --max-filesize --write-out --silent --show-error --no-progress-meter --progress-bar --connect-timeout --insecure --cacert --capath --cert --tlsv1.2 --tlsv1.3 --proxy --proxy-user --proxy-insecure --noproxy --resolve --connect-to --limit-rate --ipv4 --ipv6 --unix-socket --http1.1 --http2 --http2-prior-knowledge --retry --retry-delay --retry-max-time --retry-all-errors --retry-connrefused --max-time --help"
+            opts="-X -H -d -u -L -o -C -n -t -j -q -v -I -g -A -e -b -c -r -G -F -T -O -J -z -R -N -i -D -f -w -s -S -k -E -x -U -4 -6 -m -h --request --header --data --json --user --location --output --continue-at --attempts --timeout --total-timeout --retry-on --until --idempotency-key --each --jobs --journal --dry-run --done-if --rate --log --quiet --bearer-command --hold --checksum --show --retry-unsafe --max-retry-after --mirror --mirror-trusted --hedge --backoff --delay --factor --delays --max-delay --jitter --seed --splay --reset-after --idle-timeout --kill-after --stop-on --success-on --fail-on --on-retry --fallback --on-success --on-failure --shell --format --key --keep-order --adopt-journal --item-timeout --limit --halt-after --cache --stale-if-error --name --breaker --min-calls --breaker-counts --cooldown --max-cooldown --probes --slow-call --on-change --concurrency --lock --max-wait --queue --trip-on-full --burst --budget --budget-min --once-per --until-success --min-interval --force --expect --keep-output --rejected-exit --state --state-errors --lease --otlp --label --verbose --no-annotations --fold --ping --log-tail --profile --config --url --head --globoff --location-trusted --max-redirs --proto --proto-redir --user-agent --referer --cookie --cookie-jar --range --oauth2-bearer --netrc --netrc-optional --netrc-file --data-ascii --data-raw --data-binary --data-urlencode --get --form --form-string --upload-file --remote-name --remote-header-name --output-dir --create-dirs --skip-existing --time-cond --etag-compare --etag-save --remote-time --no-buffer --include --dump-header --fail --fail-with-body --compressed --max-filesize --write-out --silent --show-error --no-progress-meter --progress-bar --connect-timeout --insecure --cacert --capath --cert --tlsv1.2 --tlsv1.3 --proxy --proxy-user --proxy-insecure --noproxy --resolve --connect-to --limit-rate --ipv4 --ipv6 --unix-socket --http1.1 --http2 --http2-prior-knowledge --retry --retry-delay --retry-max-time --retry-all-errors --retry-connrefused --max-time --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -828,6 +828,13 @@ _dobara() {
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
+                --done-if)
+                    COMPREPLY=("${cur}")
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o nospace
+                    fi
+                    return 0
+                    ;;
                 --rate)
                     COMPREPLY=($(compgen -W "auto" -- "${cur}"))
                     if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
@@ -980,13 +987,6 @@ _dobara() {
                     return 0
                     ;;
                 --on-retry)
-                    COMPREPLY=("${cur}")
-                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
-                        compopt -o nospace
-                    fi
-                    return 0
-                    ;;
-                --done-if)
                     COMPREPLY=("${cur}")
                     if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
                         compopt -o nospace

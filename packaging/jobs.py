@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Does the README's three jobs with an installed dobara: packaging/jobs.py DOBARA. It needs curl and Debian's pytest."""
+"""Does the README's three jobs with an installed dobara: packaging/jobs.py DOBARA. It needs curl and pytest."""
 
 import gzip
 import os

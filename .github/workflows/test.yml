@@ -41,6 +41,9 @@ jobs:
       options: --privileged --init
     steps:
       - uses: actions/checkout@v5
+        with:
+          # `cargo install --git` clones this checkout.
+          fetch-depth: 0
       - uses: mamba-org/setup-micromamba@v3
         with:
           init-shell: none

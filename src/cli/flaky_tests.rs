@@ -24,11 +24,12 @@ pub const TESTS: Flag<bool> = Flag::switch(
      -n is then the attempts of each test, and 3 by default",
 );
 pub const QUARANTINE: Flag<PathBuf> =
-    Flag::path("quarantine", "FILE", "Keep the tests that FILE lists, one on each line, from failing the run").details(
-        "A line may end in '# until 2027-01-31', and then holds through that day in UTC. Write \\# for a # between \
+    Flag::path("quarantine", "FILE", "Keep the tests that FILE names, as dobara prints them, from failing the run")
+        .details(
+            "A line may end in '# until 2027-01-31', and then holds through that day in UTC. Write \\# for a # between \
      blanks in a name. A file may have 10,000 entries. Under Go, an entry covers its subtests. Playwright does \
      not excuse a test of a serial group or a failed hook, because other tests were then left out.",
-    );
+        );
 pub const RETRY_COMMAND: Flag<OsString> = Flag::script(
     "retry-command",
     "Start each retry with SCRIPT, and run the whole command only if that passes; with --junit, it gets the failed \

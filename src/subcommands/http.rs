@@ -39,6 +39,7 @@ pub const HTTP: Subcommand = Subcommand {
         ("jobs", "How many lines of --each run at once"),
         ("journal", "Record the lines that are done, to resume"),
         ("dry-run", "Print what --each would send"),
+        ("done-if", "Ask the server if a lost POST was done"),
         ("rate", "Limit the requests, such as 10/s, or 'auto'"),
         ("log", "Append a JSON line for each attempt"),
         ("quiet", "Say nothing about retries"),

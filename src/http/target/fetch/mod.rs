@@ -28,7 +28,8 @@ use crate::policy::outcome::Outcome;
 use crate::target::control::AttemptControl;
 
 const MAY_HAVE_ACTED: &str = "the server may have acted on the request, so it is not sent again; \
-    allow that with --retry-unsafe, or with --idempotency-key auto if the server honours such keys";
+    ask the server with --done-if, or repeat it with --idempotency-key auto if the server honours such keys, \
+    or with --retry-unsafe";
 const BODY_ON_STDOUT: &str = "part of the body is on stdout and the rest cannot be had; use --hold or -o FILE";
 
 /// Makes the attempts of one run, and remembers what they learn about the payload.
