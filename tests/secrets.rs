@@ -105,8 +105,12 @@ fn the_default_login_of_netrc_stays_with_the_typed_url() {
 fn a_credential_in_a_body_follows_a_redirect_to_another_origin_only_if_trusted() {
     let (dir, other) = (Scratch::new(), Server::script([Reply::ok("")]));
     let home = redirecting(307, &other.url("/"));
-    dir.dobara("http -L -d password=S").arg(home.url("/")).run().code(1).stderr_has("--location-trusted");
-    dir.dobara("http -L -d colour=red").arg(home.url("/")).run().code(0);
+    dir.write("login.json", r#"{"password": "S"}"#);
+    for body in ["-d password=S", "--json @login.json", "-d @-", "-F password=S"] {
+        let call = dir.dobara(&format!("http -L {body}")).arg(home.url("/")).input("user=a&password=S");
+        call.run().code(1).stderr_has("--location-trusted");
+    }
+    dir.dobara("http -L -d @-").arg(home.url("/")).input("colour=red").run().code(0);
     dir.dobara("http --location-trusted -d password=S").arg(home.url("/")).run().code(0);
     assert_eq!(other.requests().iter().map(|request| request.text()).collect::<Vec<_>>(), ["colour=red", "password=S"]);
 }

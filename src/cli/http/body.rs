@@ -13,7 +13,7 @@ use super::{RequestFiles, path, split_once};
 use crate::cli::flag::{Flag, Group};
 use crate::cli::item::Item;
 use crate::cli::settings::Settings;
-use crate::http::request::upload::{BodyFile, BodyFilter, BodyPart, Upload};
+use crate::http::request::upload::{BodyFile, BodyFilter, BodyPart, HasCredential, Upload};
 use crate::platform::files::NULL_DEVICE;
 use crate::platform::paths::path_from_bytes;
 use crate::platform::small_file;
@@ -252,6 +252,7 @@ fn whole_file(file: &Path, urls: &mut [Url]) -> Result<Upload> {
     let source = BodyFile::open(file)?;
     let chunked = source.is_stream();
     let mut upload = Upload::new(vec![BodyPart::Content(source, BodyFilter::Unchanged)], None)?;
+    upload.credential = HasCredential::Known(false);
     upload.chunked = chunked;
     Ok(upload)
 }

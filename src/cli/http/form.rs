@@ -7,9 +7,10 @@ use rand::RngExt;
 
 use super::split_once;
 use crate::cli::item::Item;
-use crate::http::request::upload::{BodyFile, BodyFilter, BodyPart, Upload};
+use crate::http::request::upload::{BodyFile, BodyFilter, BodyPart, HasCredential, Upload};
 use crate::platform::paths::path_from_bytes;
 use crate::policy::template;
+use crate::secrets::fields::has_secret_field;
 use crate::secrets::names;
 
 #[derive(Clone, Debug, Default)]
@@ -131,6 +132,7 @@ pub fn upload(fields: Vec<Field>, is_form: bool) -> Result<Upload> {
     let boundary = format!("{:-<8}{:032x}", "", crate::platform::random_generator()?.random::<u128>());
     let disposition = if is_form { "form-data" } else { "attachment" };
     let mut parts = Vec::new();
+    let has_credential = fields.iter().any(|field| field.is_secret() || has_secret_field(&field.text));
     for field in fields {
         parts.push(BodyPart::Text([b"--", boundary.as_bytes(), &field.head(disposition), &field.text].concat().into()));
         if let Some(file) = &field.file {
@@ -139,7 +141,9 @@ pub fn upload(fields: Vec<Field>, is_form: bool) -> Result<Upload> {
         parts.push(BodyPart::Text("\r\n".into()));
     }
     parts.push(BodyPart::Text(format!("--{boundary}--\r\n").into()));
-    Upload::new(parts, Some(format!("multipart/form-data; boundary={boundary}").try_into()?))
+    let mut upload = Upload::new(parts, Some(format!("multipart/form-data; boundary={boundary}").try_into()?))?;
+    upload.credential = HasCredential::Known(has_credential);
+    Ok(upload)
 }
 
 impl Field {

@@ -99,7 +99,9 @@ impl<'a> Client<'a> {
             if redirect::becomes_get(head.status.as_u16(), &exchange.method) {
                 (exchange.method, upload) = (Method::GET, None);
             }
-            upload.map_or(Ok(()), |upload| redirect::check_body_may_follow(request, upload, exchange, &next))?;
+            if let Some(upload) = upload {
+                Box::pin(redirect::check_body_may_follow(request, upload, exchange, &next)).await?;
+            }
             if rules.sets_referer && !request.removed.contains(&REFERER) {
                 extra.remove(REFERER);
                 extra.extend(redirect::referer(request, &head.url, &next).map(|from| (REFERER, from)));

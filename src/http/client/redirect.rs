@@ -9,7 +9,6 @@ use crate::http::address;
 use crate::http::fault::{Fault, FetchResult};
 use crate::http::request::upload::Upload;
 use crate::http::request::{Redirects, Request, origin_of};
-use crate::secrets::fields::has_secret_field;
 
 /// The URL of a redirect's `Location`, if the rules allow a request to it after `made` redirects.
 pub fn next_url(rules: Redirects, made: u64, location: Result<Url, url::ParseError>) -> FetchResult<Url> {
@@ -33,13 +32,18 @@ pub fn becomes_get(status: u16, method: &Method) -> bool {
     }
 }
 
-pub fn check_body_may_follow(request: &Request, upload: &Upload, exchange: &Exchange, next: &Url) -> FetchResult<()> {
+pub async fn check_body_may_follow(
+    request: &Request,
+    upload: &Upload,
+    exchange: &Exchange,
+    next: &Url,
+) -> FetchResult<()> {
     let to = address::host_and_port(next);
     if address::is_downgrade(&exchange.url, next) {
         return Err(Fault::DeniedScheme.error(format!("a redirect would send the body to {to} without TLS")));
     }
     let is_meant = request.trusts(next, &exchange.start) || request.stays_with(&exchange.start, next);
-    if !is_meant && upload.texts().any(|text| has_secret_field(text)) {
+    if !is_meant && upload.has_credential().await? {
         let why = format!("a redirect would send a credential in the body to {to}; --location-trusted allows that");
         return Err(Fault::DeniedRedirect.error(why));
     }

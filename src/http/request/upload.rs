@@ -16,6 +16,7 @@ use crate::http::fault::read_error;
 use crate::platform::stdio::Stream;
 use crate::platform::threads::on_thread;
 use crate::platform::{IO_BUFFER_BYTES, files, pipe};
+use crate::secrets::fields::has_secret_field;
 use crate::target::control::AttemptControl;
 
 /// Up to this many bytes of files are spooled for one body, so that a retry is unaffected if they change.
@@ -23,6 +24,9 @@ const MAX_KEPT_BYTES: u64 = 1024 * 1024;
 
 /// How much of a pipe is kept at a time when no retry needs it. A spool holds this much without a file.
 const STREAM_WINDOW: u64 = 512 * 1024;
+
+/// How much of a body is searched for a credential. A body that has one is far shorter.
+const SEARCHED_BYTES: usize = 1024 * 1024;
 
 /// The body of a request.
 #[derive(Clone)]
@@ -33,6 +37,15 @@ pub struct Upload {
     pub chunked: bool,
     /// No retry, redirect or fallback will read the body again, so a pipe need not be spooled.
     pub is_sent_once: bool,
+    pub credential: HasCredential,
+}
+
+/// Whether a body has a field that looks like a credential.
+#[derive(Clone, Copy)]
+pub enum HasCredential {
+    Known(bool),
+    /// It is form data or JSON, which may come from a file or a pipe.
+    InText,
 }
 
 pub enum BodyPart {
@@ -187,7 +200,8 @@ impl Upload {
                 *contents = Contents::Spooled(Arc::default());
             }
         }
-        let upload = Self { parts: parts.into(), content_type, chunked: false, is_sent_once: false };
+        let credential = HasCredential::InText;
+        let upload = Self { parts: parts.into(), content_type, chunked: false, is_sent_once: false, credential };
         if upload.sources().filter(|source| source.is_stdin).count() > 1 {
             bail!("stdin can be only one part of a request's body");
         }
@@ -201,6 +215,19 @@ impl Upload {
     /// The parts that are already in memory.
     pub fn texts(&self) -> impl Iterator<Item = &Bytes> {
         self.parts.iter().filter_map(|part| if let BodyPart::Text(text) = part { Some(text) } else { None })
+    }
+
+    pub async fn has_credential(&self) -> Result<bool> {
+        if let HasCredential::Known(answer) = self.credential {
+            return Ok(answer);
+        }
+        let (mut cursor, mut start) = (self.cursor(0, false), Vec::new());
+        while !cursor.is_at_end() && start.len() < SEARCHED_BYTES {
+            start.extend(cursor.step().await?);
+        }
+        // Binary data would sooner or later spell such a name by chance.
+        let text = start.split(|byte| *byte == 0).next().unwrap_or_default();
+        Ok(has_secret_field(text) || self.texts().any(|text| has_secret_field(text)))
     }
 
     /// The body with the name of each file in place of its contents. It reads nothing.
