@@ -103,7 +103,7 @@ pub const BUDGET_MIN: Flag<u32> =
 pub const KEEP_OUTPUT: Flag<bool> =
     Flag::switch("keep-output", "Keep up to 1 MiB of what each of the last 20 runs printed, for status --output")
         .details(
-            "Output is kept for up to 35 days, and only you can read it. Only the credentials that a request sent are \
+            "Output is kept for up to 35 days, and in a directory only you can read it. Only the credentials that a request sent are \
      masked. A run that was killed has none.",
         );
 pub const REJECTED_EXIT: Flag<u8> =
@@ -157,6 +157,10 @@ pub fn resolve(settings: &Settings, name: &str) -> Result<GuardPlan> {
         lease: lease(settings, &guards)?,
         location: location(settings)?,
         ignore_errors: settings.value(&IGNORE_STATE_ERRORS)?,
+        // The lock that `--once-per` implies is not worth cutting a job short during an outage of the store.
+        needs_slot: [&LOCK as &dyn AnyFlag, &CONCURRENCY, &schedule::UNTIL_SUCCESS]
+            .iter()
+            .any(|flag| settings.is_on(*flag)),
         keeps_history: true,
         keeps_output: settings.is_on(&KEEP_OUTPUT),
         on_change: settings.get(&breaker::ON_CHANGE),

@@ -104,6 +104,8 @@ pub struct SharedState {
     pub location: Location,
     pub lease: Lease,
     pub ignore_errors: bool,
+    /// Whether the command is stopped if its slot is lost.
+    pub needs_slot: bool,
     /// Whether the run is listed in the history, and counts as the name's last success or failure.
     pub keeps_history: bool,
     pub keeps_output: bool,

@@ -80,6 +80,16 @@ fn down_after_the_start_leaves_the_status_alone() {
 
 #[test]
 #[ignore = "needs redis-server"]
+fn a_periods_only_run_outlives_an_outage() {
+    let mut site = Site::on_redis();
+    let holder = site.hold("--once-per 5200w --lease 3s");
+    site.redis.as_mut().unwrap().stop();
+    holder.0.stderr.wait_for("the job goes on");
+    holder.end(0).code(0);
+}
+
+#[test]
+#[ignore = "needs redis-server"]
 fn a_frozen_server_holds_nothing_up_for_long() {
     let site = Site::on_redis();
     let (long_job, short_job) = (site.hold("--lock"), site.hold("--breaker 1"));

@@ -209,7 +209,7 @@ impl<'a> Gate<'a> {
         ))
     }
 
-    /// Keeps the run's slot. Resolves only if the slot is lost, with the time that the command has left to stop.
+    /// Keeps the run's slot. Resolves only if a slot that it needs is lost, with the time that the command has left to stop.
     pub async fn lost(&self) -> (anyhow::Error, Duration) {
         let Some(shared @ GuardedRun { store: Ok(OpenStore { store, .. }), config, .. }) = &self.shared else {
             return std::future::pending().await;
@@ -224,11 +224,16 @@ impl<'a> Gate<'a> {
             }
         };
         let grace = if store.lock_file().is_some() { OVERLAP_GRACE } else { config.lease.time_to_stop };
-        tokio::select! {
+        let why = tokio::select! {
             biased;
-            why = store.lost() => (why, grace),
+            why = store.lost() => why,
             never = relock => never,
+        };
+        if !config.needs_slot {
+            shared.emit(Event::Warning(format!("{why:#}; the job goes on, because it has no --lock")));
+            return std::future::pending().await;
         }
+        (why, grace)
     }
 
     pub fn unguarded_warning(&self) -> Option<String> {
