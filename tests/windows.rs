@@ -109,7 +109,7 @@ fn a_script_goes_on_after_it_has_run_a_batch_file() {
 #[test]
 fn windows_powershell_does_not_get_the_modules_of_version_7() {
     let dir = Scratch::new();
-    dir.write("tools/powershell.cmd", "@helper print @PSModulePath\r\n");
+    dir.write("tools/powershell.cmd", "@helper print @PSMODULEPATH\r\n");
     dir.write("7/pwsh.exe", "");
     let own = r"C:\WindowsPowerShell\Modules";
     let inherited = format!(r"C:\PowerShell\Modules;{}\Modules;{own}", dir.path("7").display());
@@ -203,7 +203,7 @@ fn a_daemon_lives_on_without_the_slot_or_the_pipes() {
     let dir = Scratch::new();
     let steps =
         "spawn-detached note daemon then await go then zeros 1000000 then touch wrote then await never, await daemon";
-    dir.dobara("--name job --lock --retry-on transient").steps(steps).run().code(0);
+    dir.dobara("--name job --lock --retry-on transient").steps(steps).merged().run().code(0);
     let daemon = Noted::read(&dir, "daemon");
     dir.dobara("--name job --lock").steps("touch go").run().code(0);
     dir.wait_for("wrote");
