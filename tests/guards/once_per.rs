@@ -212,8 +212,7 @@ fn a_year_of_nights_has_exactly_one_run_in_each() {
         };
         for second in seconds.into_iter().filter(|second| day > 0 || *second > 1800) {
             let now = format!("@{}", NEW_YEAR + day * 86_400 + second);
-            let call =
-                dir.program("faketime").args(["-f", &now]).env("FAKETIME_FMT", "%s").arg(crate::harness::binary());
+            let call = dir.dobara_at(&now).env("FAKETIME_FMT", "%s");
             let call = call.args(["--name", "x", "--once-per", "day@02:30", "--log", "log", "true"]);
             call.env("TZ", "Europe/Berlin").run().code(0).stderr("");
         }

@@ -111,6 +111,12 @@ impl Scratch {
         File::create(self.path(name)).unwrap()
     }
 
+    /// dobara under faketime. That has no effect on a static binary, so this is always the one that cargo built.
+    #[cfg(target_os = "linux")]
+    pub fn dobara_at(&self, clock: &str) -> Call {
+        self.program("faketime").args(["-f", clock, env!("CARGO_BIN_EXE_dobara")])
+    }
+
     /// Opens a file as `>>` does.
     pub fn append(&self, name: &str) -> File {
         File::options().create(true).append(true).open(self.path(name)).unwrap()

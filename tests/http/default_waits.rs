@@ -30,11 +30,11 @@ mod fast_clock {
     use serde_json::json;
 
     use super::*;
-    use crate::harness::{Call, binary};
+    use crate::harness::Call;
 
     /// A minute passes in 0.3 seconds.
     fn http(dir: &Scratch, server: &Server, flags: &str) -> Call {
-        let call = dir.program("faketime").args(["-f", "+0 x200"]).arg(binary());
+        let call = dir.dobara_at("+0 x200");
         call.args(["http", "--connect-timeout", "1h"]).args(flags.split_whitespace()).arg(server.url("/"))
     }
 

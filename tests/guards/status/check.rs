@@ -109,7 +109,7 @@ fn a_period_shows_when_the_next_run_is_due(site: &Site) {
 fn a_nightly_job_that_has_been_dead_for_three_days_is_no_success() {
     let dir = crate::harness::Scratch::new();
     let at = |time: &str, arguments: &str| {
-        let call = dir.program("faketime").args(["-f", &format!("@2030-05-{time}:00"), "dobara"]);
+        let call = dir.dobara_at(&format!("@2030-05-{time}:00"));
         call.args(arguments.split(' ')).env("TZ", "UTC0").run()
     };
     let job = "--name backup --once-per day@03:00 true";
