@@ -318,7 +318,7 @@ fn one_folder_under_two_names_makes_two_calls() {
 }
 
 #[test]
-#[cfg(target_os = "linux")]
+#[cfg(all(target_os = "linux", not(feature = "portable-unix")))]
 fn the_cache_leaves_a_loop_its_list() {
     let site = Site::in_directory();
     let script = "seq 3 | while read n; do dobara --cache 1h --state state -c \"echo $n; echo >> calls\"; done";
