@@ -88,7 +88,7 @@ impl Exit {
 /// What curl exits with for the same fault.
 fn curl_status(fault: Fault) -> u32 {
     match fault {
-        Fault::DeniedScheme | Fault::DeniedRedirect => 1,
+        Fault::DeniedScheme | Fault::DeniedRedirect | Fault::DeniedMirror => 1,
         Fault::BadRedirect => 3,
         Fault::ProxyName => 5,
         Fault::Name => 6,

@@ -6,6 +6,7 @@ pub enum Fault {
     BadRedirect,
     DeniedScheme,
     DeniedRedirect,
+    DeniedMirror,
     ProxyName,
     Name,
     Connect,
@@ -62,6 +63,7 @@ impl Fault {
             Self::BadRedirect => "bad redirect",
             Self::DeniedScheme => "protocol not allowed",
             Self::DeniedRedirect => "redirect not allowed",
+            Self::DeniedMirror => "mirror not allowed",
             Self::ProxyName => "cannot resolve the proxy",
             Self::Name => "cannot resolve the host",
             Self::Connect => "cannot connect",
@@ -105,6 +107,7 @@ impl Fault {
             Self::BadRedirect
             | Self::DeniedScheme
             | Self::DeniedRedirect
+            | Self::DeniedMirror
             | Self::ProxyLogin
             | Self::Handshake
             | Self::Certificate

@@ -261,6 +261,12 @@ fn a_mirror_at_another_origin_gets_secret_fields_only_if_trusted() {
         run(&format!("-X PUT {body} --mirror-trusted")).code(0);
     }
     run(r#"-X PUT --json '{"key": "token", "max_tokens": 9}'"#).code(0);
+
+    let before = mirror.count();
+    let piped = |body: &str| http(&dir, &first, &format!("-X PUT -d @- --mirror {} URL", mirror.url("/m"))).input(body);
+    piped("password=S").run().code(1).stderr_has("--mirror-trusted");
+    assert_eq!(mirror.count(), before);
+    piped("colour=red").run().code(0);
 }
 
 #[test]

@@ -76,6 +76,12 @@ impl<'a> Client<'a> {
             files.read_again(self.listener).await?;
         }
         let mut upload = request.upload.as_ref();
+        // A pipe or a large file could not be searched when the flags were read.
+        if let Some(upload) = upload.filter(|_| !request.trusts(&exchange.start, &exchange.start))
+            && Box::pin(upload.has_credential()).await?
+        {
+            return Err(Fault::DeniedMirror.error("the body has a credential; --mirror-trusted sends it to a mirror"));
+        }
         loop {
             let mut headers = request.headers_for(&exchange.url, &exchange.start);
             headers.extend(extra.clone());

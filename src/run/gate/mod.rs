@@ -209,7 +209,7 @@ impl<'a> Gate<'a> {
         ))
     }
 
-    /// Keeps the run's slot. Resolves only if a slot that it needs is lost, with the time that the command has left to stop.
+    /// Keeps the run's slot. Resolves only if a needed slot is lost, with the time that the command has left to stop.
     pub async fn lost(&self) -> (anyhow::Error, Duration) {
         let Some(shared @ GuardedRun { store: Ok(OpenStore { store, .. }), config, .. }) = &self.shared else {
             return std::future::pending().await;
