@@ -107,8 +107,10 @@ impl<'a> InRunner<'a> {
 
     /// Names the flaky tests that `--fail-on-flaky` does not accept, if there are any.
     fn refused_flakes(&self, mut flaky: Vec<&str>) -> Option<String> {
-        let settings = Some(&self.plan.settings).filter(|settings| settings.fail_on_flaky)?;
-        let quarantine = settings.quarantine_pattern.as_deref().and_then(|pattern| regex::Regex::new(pattern).ok());
+        if !self.plan.settings.fail_on_flaky || flaky.is_empty() {
+            return None;
+        }
+        let quarantine = self.plan.settings.quarantine_regex();
         flaky.retain(|name| !quarantine.as_ref().is_some_and(|quarantine| quarantine.is_match(name)));
         listed(&flaky, "passed only on a retry")
     }

@@ -8,6 +8,7 @@
 //! - `flakes` gets one byte for each flaky test that is not quarantined, under `fail_on_flaky`. That is how
 //!   a runner's main process learns of its workers' flakes.
 
+use regex::{Regex, RegexBuilder};
 use serde::{Deserialize, Serialize};
 
 pub const SESSION_VARIABLE: &str = "DOBARA_TEST_SESSION";
@@ -31,6 +32,13 @@ pub struct TestSettings {
     pub quarantine_pattern: Option<String>,
     /// Where dobara started. The files of a project below it are named from here, so that two projects' tests differ.
     pub root: String,
+}
+
+impl TestSettings {
+    pub fn quarantine_regex(&self) -> Option<Regex> {
+        // The largest quarantine is over the default limit.
+        RegexBuilder::new(self.quarantine_pattern.as_deref()?).size_limit(1 << 30).build().ok()
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -53,8 +53,7 @@ impl JoinedSession {
     }
 
     pub fn is_quarantined(&self, name: &str) -> bool {
-        let compile = |pattern| regex::RegexBuilder::new(pattern).size_limit(1 << 30).build().ok();
-        let pattern = self.quarantine.get_or_init(|| self.settings.quarantine_pattern.as_deref().and_then(compile));
+        let pattern = self.quarantine.get_or_init(|| self.settings.quarantine_regex());
         pattern.as_ref().is_some_and(|pattern| pattern.is_match(name))
     }
 

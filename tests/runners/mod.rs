@@ -65,6 +65,10 @@ fn fail_on_flaky_spares_only_a_quarantined_test() {
     telling(&dir, "--fail-on-flaky", &tests, "true").run().code(1).stderr_has("1 test passed only on a retry: a::b");
     dir.write("list", "a::b\n");
     telling(&dir, "--fail-on-flaky --quarantine list", &tests, "true").run().code(0);
+    let others =
+        (1..10_000).map(|number| format!("src/cart{number}.test.js::the cart > adds up its items > in euros\n"));
+    dir.write("list", others.collect::<String>() + "a::b\n");
+    telling(&dir, "--fail-on-flaky --quarantine list", &tests, "true").run().code(0);
 }
 
 #[test]
