@@ -86,6 +86,7 @@ fn is_true(name: &str) -> bool {
     std::env::var_os(name).is_some_and(|value| value == "true")
 }
 
-fn variable(name: &str) -> Option<String> {
+/// An empty variable counts as one that is not set, for CI systems as for OpenTelemetry.
+pub fn variable(name: &str) -> Option<String> {
     std::env::var_os(name).filter(|value| !value.is_empty()).map(|value| value.to_string_lossy().into())
 }

@@ -10,12 +10,13 @@ use rand::RngExt;
 use url::Url;
 
 use super::proto::ExportResponse;
-use super::resource::{pairs, variable};
+use super::resource::pairs;
 use crate::http::head::Head;
 use crate::http::request::Request;
 use crate::http::transport::Transport;
 use crate::http::{address, client};
 use crate::policy::retry_after::retry_after;
+use crate::report::labels::variable;
 use crate::secrets::{Credentials, mask_quoted};
 use crate::text::{counted, printable};
 use crate::tls::TlsOptions;

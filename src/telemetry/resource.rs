@@ -5,15 +5,10 @@ use std::collections::BTreeMap;
 use percent_encoding::percent_decode_str;
 
 use super::proto::{KeyValue, Resource, Value};
-use crate::report::labels::Labels;
+use crate::report::labels::{Labels, variable};
 use crate::secrets::mask_label;
 
 const ATTRIBUTES_VARIABLE: &str = "OTEL_RESOURCE_ATTRIBUTES";
-
-/// OpenTelemetry takes an empty variable as one that is not set.
-pub fn variable(name: &str) -> Option<String> {
-    std::env::var_os(name).filter(|value| !value.is_empty()).map(|value| value.to_string_lossy().into())
-}
 
 /// Reads `key=value,key=value`, with percent-encoding. The error quotes nothing, because a value may be a secret.
 pub fn pairs(name: &str, text: &str) -> Result<Vec<(String, String)>, String> {

@@ -147,9 +147,8 @@ pub fn resolve(
 
 /// The files that the body is read from.
 pub fn files(settings: &Settings) -> Vec<PathBuf> {
-    let data = settings.all_in_order(&DATA_FLAGS).into_iter().filter_map(|part| Some(part.file?.0));
     let fields = settings.all(&FORM).into_iter().filter_map(|field| field.file().map(PathBuf::from));
-    data.chain(fields).chain(settings.all(&UPLOAD_FILE)).collect()
+    data_files(settings).into_iter().chain(fields).chain(settings.all(&UPLOAD_FILE)).collect()
 }
 
 /// Checks that each item of a batch can read the files of the body anew.
