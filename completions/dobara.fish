@@ -92,7 +92,7 @@ complete -c dobara -n "__fish_dobara_needs_command" -l stdin -d 'Give each attem
 inherit\t''
 null\t''"
 complete -c dobara -n "__fish_dobara_needs_command" -l on-retry -d 'Run SCRIPT before each retry, such as to clean up' -r -f
-complete -c dobara -n "__fish_dobara_needs_command" -l done-if -d 'Run SCRIPT after a failed attempt; if it exits 0, the work was done after all, and the run succeeds. A resumed batch also asks it about each item in doubt, and sends the others only under --retry-unsafe' -r -f
+complete -c dobara -n "__fish_dobara_needs_command" -l done-if -d 'Run SCRIPT after a failed attempt; if it exits 0, the work was done after all, and the run succeeds. A resumed batch also runs it for each item in doubt; if it fails, only --retry-unsafe sends that item again' -r -f
 complete -c dobara -n "__fish_dobara_needs_command" -l fallback -d 'Run SCRIPT if the run fails or is rejected, and use its stdout and exit status' -r -f
 complete -c dobara -n "__fish_dobara_needs_command" -l on-success -d 'Run SCRIPT at the end if an attempt succeeded; DOBARA_OUTPUT_FILE names a file with the output' -r -f
 complete -c dobara -n "__fish_dobara_needs_command" -l on-failure -d 'Run SCRIPT at the end if the run failed or was rejected; it also gets DOBARA_OUTPUT_FILE' -r -f
@@ -253,7 +253,7 @@ complete -c dobara -n "__fish_dobara_using_subcommand run" -l stdin -d 'Give eac
 inherit\t''
 null\t''"
 complete -c dobara -n "__fish_dobara_using_subcommand run" -l on-retry -d 'Run SCRIPT before each retry, such as to clean up' -r -f
-complete -c dobara -n "__fish_dobara_using_subcommand run" -l done-if -d 'Run SCRIPT after a failed attempt; if it exits 0, the work was done after all, and the run succeeds. A resumed batch also asks it about each item in doubt, and sends the others only under --retry-unsafe' -r -f
+complete -c dobara -n "__fish_dobara_using_subcommand run" -l done-if -d 'Run SCRIPT after a failed attempt; if it exits 0, the work was done after all, and the run succeeds. A resumed batch also runs it for each item in doubt; if it fails, only --retry-unsafe sends that item again' -r -f
 complete -c dobara -n "__fish_dobara_using_subcommand run" -l fallback -d 'Run SCRIPT if the run fails or is rejected, and use its stdout and exit status' -r -f
 complete -c dobara -n "__fish_dobara_using_subcommand run" -l on-success -d 'Run SCRIPT at the end if an attempt succeeded; DOBARA_OUTPUT_FILE names a file with the output' -r -f
 complete -c dobara -n "__fish_dobara_using_subcommand run" -l on-failure -d 'Run SCRIPT at the end if the run failed or was rejected; it also gets DOBARA_OUTPUT_FILE' -r -f
@@ -364,7 +364,7 @@ complete -c dobara -n "__fish_dobara_using_subcommand http" -l idempotency-key -
 complete -c dobara -n "__fish_dobara_using_subcommand http" -l each -d 'Make one run for each line or row of FILE, with the line in place of {} or a field in place of {.name}; - is stdin' -r -F
 complete -c dobara -n "__fish_dobara_using_subcommand http" -s j -l jobs -d 'Run at most N items of --each at once [default: 4]' -r -f
 complete -c dobara -n "__fish_dobara_using_subcommand http" -l journal -d 'Record each finished item in FILE, and skip those that have already succeeded' -r -F
-complete -c dobara -n "__fish_dobara_using_subcommand http" -l done-if -d 'Run SCRIPT after a failed attempt; if it exits 0, the work was done after all, and the run succeeds. A resumed batch also asks it about each item in doubt, and sends the others only under --retry-unsafe' -r -f
+complete -c dobara -n "__fish_dobara_using_subcommand http" -l done-if -d 'Run SCRIPT after a failed attempt; if it exits 0, the work was done after all, and the run succeeds. A resumed batch also runs it for each item in doubt; if it fails, only --retry-unsafe sends that item again' -r -f
 complete -c dobara -n "__fish_dobara_using_subcommand http" -l rate -d 'Limit the attempts of all runs of the name, such as 10/s or 100/5m; \'auto\' finds the server\'s limit' -r -f -a "auto\t''"
 complete -c dobara -n "__fish_dobara_using_subcommand http" -l log -d 'Append a JSON line for each attempt and each run to FILE; - is stderr' -r -F
 complete -c dobara -n "__fish_dobara_using_subcommand http" -l bearer-command -d 'Run SCRIPT for the bearer token, and again when the server answers 401' -r -f
@@ -691,7 +691,7 @@ complete -c dobara -n "__fish_dobara_using_subcommand plan" -l stdin -d 'Give ea
 inherit\t''
 null\t''"
 complete -c dobara -n "__fish_dobara_using_subcommand plan" -l on-retry -d 'Run SCRIPT before each retry, such as to clean up' -r -f
-complete -c dobara -n "__fish_dobara_using_subcommand plan" -l done-if -d 'Run SCRIPT after a failed attempt; if it exits 0, the work was done after all, and the run succeeds. A resumed batch also asks it about each item in doubt, and sends the others only under --retry-unsafe' -r -f
+complete -c dobara -n "__fish_dobara_using_subcommand plan" -l done-if -d 'Run SCRIPT after a failed attempt; if it exits 0, the work was done after all, and the run succeeds. A resumed batch also runs it for each item in doubt; if it fails, only --retry-unsafe sends that item again' -r -f
 complete -c dobara -n "__fish_dobara_using_subcommand plan" -l fallback -d 'Run SCRIPT if the run fails or is rejected, and use its stdout and exit status' -r -f
 complete -c dobara -n "__fish_dobara_using_subcommand plan" -l on-success -d 'Run SCRIPT at the end if an attempt succeeded; DOBARA_OUTPUT_FILE names a file with the output' -r -f
 complete -c dobara -n "__fish_dobara_using_subcommand plan" -l on-failure -d 'Run SCRIPT at the end if the run failed or was rejected; it also gets DOBARA_OUTPUT_FILE' -r -f

@@ -275,7 +275,11 @@ impl<'p> Batch<'p> {
         let stop = self.stop.borrow();
         let headline = match (&cut, &self.journal) {
             (Some(RunEnd::OwnFailure(_)), Some(_)) => {
-                format!("stopped early: {}; mend that, and the journal resumes{}", tally.headline(), keeping_output())
+                format!(
+                    "stopped early: {}; fix that, and run the same command again to resume{}",
+                    tally.headline(),
+                    keeping_output()
+                )
             }
             (Some(_), Some(_)) => {
                 format!("stopped early: {}; run the same command again to resume{}", tally.headline(), keeping_output())

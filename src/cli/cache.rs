@@ -12,7 +12,7 @@ pub const CACHE: Flag<Option<Duration>> = Flag::timeout(
 .details(
     "An answer may have 8 MiB. A name keeps 1,000 answers and 128 MiB, and drops the oldest first. Stdin is part \
      of the call; if it is over 8 MiB, or a pipe that is silent for a second, the command runs without the cache. \
-     So it does if the cache cannot be reached. If several runs need one missing answer, one makes the call and \
+     It also runs without a cache that cannot be reached. If several runs need one missing answer, one makes the call and \
      the others wait.",
 );
 pub const STALE_IF_ERROR: Flag<Option<Duration>> = Flag::timeout(

@@ -26,8 +26,8 @@ pub const ONCE_PER: Flag<(String, Starts)> = Flag::new(
     "A start that is up to a minute early, or a tenth of a short period, counts for the coming period. A time \
      that daylight saving skips comes at the end of the gap, and a time that it repeats comes once. A host whose \
      period or zone differs from the last run's warns, and is skipped until it has a period that overlaps no used \
-     one. The job is overdue when its next run is later in its period than the last one was, by a tenth of the \
-     period, but at least 1m and at most 2h.",
+     one. The next run is expected at the same point in its period as the last run. The job is overdue once it is \
+     late by a tenth of the period, but at least 1m and at most 2h.",
 );
 pub const UNTIL_SUCCESS: Flag<bool> =
     Flag::switch("until-success", "With --once-per, let a later start try again after a failure");

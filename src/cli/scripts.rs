@@ -28,7 +28,7 @@ pub const ON_RETRY: Flag<OsString> = Flag::script("on-retry", "Run SCRIPT before
 pub const DONE_IF: Flag<OsString> = Flag::script(
     "done-if",
     "Run SCRIPT after a failed attempt; if it exits 0, the work was done after all, and the run succeeds. \
-     A resumed batch also asks it about each item in doubt, and sends the others only under --retry-unsafe",
+     A resumed batch also runs it for each item in doubt; if it fails, only --retry-unsafe sends that item again",
 )
 .details(
     "It also runs after the last attempt, a permanent failure and an attempt's timeout, but not after an \

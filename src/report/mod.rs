@@ -33,7 +33,7 @@ pub struct RunIdentity {
     pub name: String,
     /// What people call the run. Unlike a default name, it does not change with the arguments.
     pub step: String,
-    /// The line of the list, in a batch.
+    /// The key of the item, in a batch.
     pub item: Option<String>,
     /// Set if the run is traced.
     pub span: Option<RunSpan>,
